@@ -1,0 +1,1 @@
+"""A whole cloud in one folder: `manage.py up` and the servers it runs."""

@@ -1,0 +1,2 @@
+class LocalError(Exception):
+    """The local cloud cannot do what was asked. The message is one line, fit to show as it is."""

@@ -1,0 +1,27 @@
+"""TCP ports on the loopback interface."""
+
+import errno
+import socket
+
+from cloudsite.local.errors import LocalError
+
+LOOPBACK = "127.0.0.1"
+
+
+def listen(port: int) -> socket.socket:
+    """Take a port. Port 0 means any free one."""
+    try:
+        return socket.create_server((LOOPBACK, port), backlog=2048)
+    except OSError as error:
+        reason = "is already in use" if error.errno == errno.EADDRINUSE else "is not allowed"
+        raise LocalError(f"Port {port} {reason}. Choose another with --port.") from error
+
+
+def free_port(preferred: int = 0) -> int:
+    """Return `preferred` if nothing listens there, or else any free port."""
+    try:
+        listener = listen(preferred)
+    except LocalError:
+        listener = listen(0)
+    with listener:
+        return int(listener.getsockname()[1])
