@@ -1,0 +1,1 @@
+"""Cloudsite: a private cloud's control plane in one Django application."""

@@ -1,0 +1,24 @@
+"""The entry point behind both `manage.py` and `cloudsite`."""
+
+import os
+import sys
+
+NO_CLOUD = (
+    "No cloud is configured. Start one with `up`, name a local cloud's folder in CLOUDSITE_DIR, "
+    "or set CLOUDSITE_DATABASE_URL and CLOUDSITE_SECRET_KEY."
+)
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "cloudsite.settings"
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+
+    from cloudsite.core.errors import CloudError
+
+    try:
+        execute_from_command_line(sys.argv)
+    except CloudError as error:
+        sys.exit(error.message)
+    except ImproperlyConfigured as error:
+        sys.exit(str(error) if os.environ.get("CLOUDSITE_DATABASE_URL") else NO_CLOUD)

@@ -1,0 +1,45 @@
+"""The request that this thread is serving, in the API or, later, in a worker."""
+
+import logging
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+
+def new_request_id() -> str:
+    return f"req-{uuid.uuid4()}"
+
+
+@dataclass(slots=True)
+class RequestContext:
+    request_id: str = field(default_factory=new_request_id)
+    user_id: str | None = None
+    project_id: str | None = None
+    missing_cells: set[str] = field(default_factory=set)
+    """Cells whose part the answer lacks."""
+
+
+_current: ContextVar[RequestContext | None] = ContextVar("request", default=None)
+
+
+def current() -> RequestContext:
+    """Outside any request, as in a command, each call gives a fresh context."""
+    return _current.get() or RequestContext()
+
+
+@contextmanager
+def serving(context: RequestContext) -> Iterator[RequestContext]:
+    token = _current.set(context)
+    try:
+        yield context
+    finally:
+        _current.reset(token)
+
+
+class RequestIdFilter(logging.Filter):
+    def filter(self, record: logging.LogRecord) -> bool:
+        context = _current.get()
+        record.request_id = context.request_id if context else "-"
+        return True

@@ -1,0 +1,42 @@
+"""Add and remove database aliases while other threads are using theirs."""
+
+import threading
+
+from django.db import connections
+
+from cloudsite.core.db import breaker
+from cloudsite.core.db.router import CONTROL
+from cloudsite.core.db.urls import connection_settings
+
+_lock = threading.Lock()
+_urls: dict[str, str] = {}
+
+
+def point(alias: str, url: str) -> None:
+    """Make `alias` mean `url`. Threads that are connected to its old URL move over at their next call."""
+    with _lock:
+        if _urls.get(alias) == url:
+            return
+        filled = connections.configure_settings({CONTROL: connection_settings(url)})[CONTROL]
+        # A new dict, since other threads may be iterating over the old one.
+        connections.settings = {**connections.settings, alias: filled}
+        _urls[alias] = url
+    breaker.forget(alias)
+    if hasattr(connections._connections, alias):  # type: ignore[attr-defined]
+        connections[alias].close()
+        del connections[alias]
+
+
+def drop(alias: str) -> None:
+    with _lock:
+        if _urls.pop(alias, None) is None:
+            return
+        connections[alias].close()
+        del connections[alias]
+        connections.settings = {name: kept for name, kept in connections.settings.items() if name != alias}
+    breaker.forget(alias)
+
+
+def same_database(alias: str, url: str) -> bool:
+    ours, theirs = connections.settings[alias], connection_settings(url)
+    return all(ours.get(key, "") == theirs.get(key, "") for key in ("HOST", "PORT", "NAME"))

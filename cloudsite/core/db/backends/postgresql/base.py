@@ -1,0 +1,59 @@
+"""PostgreSQL with a deadline on every wait, also on an open connection."""
+
+import select
+import time
+from typing import Any
+
+import psycopg2
+from django.db.backends.postgresql import base
+from psycopg2 import extensions
+
+from cloudsite.core.db import deadlines
+from cloudsite.core.db.backends.guarded import Guarded
+from cloudsite.core.db.errors import DatabaseUnavailable
+from cloudsite.core.db.router import CONTROL
+
+_EVENTS = {extensions.POLL_READ: select.POLLIN, extensions.POLL_WRITE: select.POLLOUT}
+
+
+class DeadlinePassed(psycopg2.OperationalError):
+    pass
+
+
+class _CellConnection(extensions.connection):
+    """Tells `_wait` which limit applies, even while the connection is still being made."""
+
+
+def _wait(connection: extensions.connection) -> None:
+    """psycopg2 calls this in place of blocking, and closes the connection if it raises."""
+    in_cell = isinstance(connection, _CellConnection)
+    ends_at = deadlines.end_of_call(deadlines.CELL_TIMEOUT if in_cell else deadlines.CONTROL_TIMEOUT)
+    while (state := connection.poll()) != extensions.POLL_OK:
+        if not _ready(connection, _EVENTS[state], ends_at - time.monotonic()):
+            raise DeadlinePassed("no answer before the deadline")
+
+
+def _ready(connection: extensions.connection, event: int, seconds: float) -> bool:
+    poller = select.poll()
+    poller.register(connection.fileno(), event)
+    return bool(poller.poll(min(max(seconds, 0), 86_400) * 1000))
+
+
+extensions.set_wait_callback(_wait)
+
+
+class DatabaseWrapper(Guarded, base.DatabaseWrapper):
+    def get_connection_params(self) -> dict[str, Any]:
+        params: dict[str, Any] = super().get_connection_params()
+        if self.alias != CONTROL:
+            params["connection_factory"] = _CellConnection
+        return params
+
+    def has_gone_stale(self) -> bool:
+        # A server has nothing to say on an idle connection, except goodbye.
+        return bool(self.connection.closed) or _ready(self.connection, select.POLLIN, 0)
+
+    def outage_behind(self, error: BaseException) -> DatabaseUnavailable | None:
+        if isinstance(error, psycopg2.Error) and (self.connection is None or self.connection.closed):
+            return DatabaseUnavailable(self.alias, timed_out=isinstance(error, DeadlinePassed))
+        return None

@@ -1,0 +1,112 @@
+"""The list of cells, as each process sees it: at most a second old, and read again for an unknown name."""
+
+import re
+import time
+from dataclasses import dataclass, field
+
+from django.core.exceptions import ImproperlyConfigured
+
+from cloudsite.core import secrets
+from cloudsite.core.db import aliases, schema
+from cloudsite.core.db.errors import DatabaseUnavailable
+from cloudsite.core.db.models import Cell
+from cloudsite.core.db.router import CONTROL
+from cloudsite.core.db.transactions import lock, open_transaction, transaction
+from cloudsite.core.errors import BadRequest, Conflict, NotFound
+from cloudsite.core.fleet.release import RELEASE
+
+FRESH_FOR = 1.0
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}")
+
+
+@dataclass(frozen=True)
+class _Snapshot:
+    cells: dict[str, Cell] = field(default_factory=dict)
+    stale_at: float = 0.0
+
+
+_snapshot = _Snapshot()
+
+
+def every() -> list[Cell]:
+    """All cells by name, cell0 and the disabled ones included."""
+    return list(_cells().values())
+
+
+def names() -> list[str]:
+    return list(_cells())
+
+
+def find(name: str) -> Cell:
+    """The cell's record, whether or not it is in service."""
+    cell = _cells().get(name) or refresh().get(name)
+    if cell is None:
+        raise NotFound(f"There is no cell named {name}.")
+    return cell
+
+
+def get(name: str) -> Cell:
+    """The cell, for use. One that lacks this release's tables and columns counts as down."""
+    cell = find(name)
+    if cell.expanded_to < RELEASE:
+        raise DatabaseUnavailable(name, reason="has not been expanded; run `upgrade expand`")
+    return cell
+
+
+def refresh() -> dict[str, Cell]:
+    """Read the list now. Call it after changing a `Cell`, for this process to see the change at once."""
+    global _snapshot
+    if open_transaction() not in (None, CONTROL):
+        return _snapshot.cells
+    before = _snapshot.cells
+    found = {cell.name: cell for cell in Cell.objects.order_by("name")}
+    for name, cell in found.items():
+        if name not in before or before[name].sealed_url != cell.sealed_url:
+            aliases.point(name, secrets.decrypt(cell.sealed_url))
+    _snapshot = _Snapshot(found, time.monotonic() + FRESH_FOR)
+    for name in before.keys() - found.keys():
+        aliases.drop(name)
+    return found
+
+
+def register(name: str, url: str) -> Cell:
+    """Add a cell, creating its tables. Running processes take it up within a second."""
+    if not _NAME.fullmatch(name) or name == CONTROL:
+        raise BadRequest(f"{name!r} cannot name a cell. Use up to 63 letters, digits, hyphens and underscores.")
+    try:
+        _refuse_duplicate(name, url)
+        aliases.point(name, url)
+    except ImproperlyConfigured as error:
+        raise BadRequest(str(error)) from None
+    try:
+        schema.migrate(name)
+    except DatabaseUnavailable as error:
+        aliases.drop(name)
+        raise BadRequest(f"The database for cell {name} {error.reason}: {error.__cause__}".strip()) from None
+    with transaction(CONTROL):
+        lock("cells")
+        _refuse_duplicate(name, url)
+        Cell.objects.create(name=name, sealed_url=secrets.encrypt(url), expanded_to=RELEASE)
+    return refresh()[name]
+
+
+def move(name: str, url: str) -> None:
+    """Record a new URL for the same database, as after a fail-over or a change of password."""
+    if secrets.decrypt(find(name).sealed_url) != url:
+        Cell.objects.filter(name=name).update(sealed_url=secrets.encrypt(url))
+        refresh()
+
+
+def _refuse_duplicate(name: str, url: str) -> None:
+    cells = refresh()
+    if name in cells:
+        raise Conflict(f"A cell named {name} exists already.")
+    for alias in (CONTROL, *cells):
+        if aliases.same_database(alias, url):
+            holder = "the control database" if alias == CONTROL else f"the database of cell {alias}"
+            raise Conflict(f"That URL is {holder}. Each cell needs a database of its own.")
+
+
+def _cells() -> dict[str, Cell]:
+    snapshot = _snapshot
+    return snapshot.cells if time.monotonic() < snapshot.stale_at else refresh()

@@ -1,0 +1,44 @@
+"""How long a call to a database may take.
+
+A frozen server still holds its connections open, so no server-side or TCP time-out ever fires. The
+caller must stop waiting by itself. Every call has a limit of its own, and `deadline` can bound many.
+"""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from cloudsite.core.options import Option
+
+CELL_TIMEOUT = Option("cell_timeout", 2.0, "Seconds that a call to a cell's database may take.")
+CONTROL_TIMEOUT = Option("control_timeout", 30.0, "Seconds that a call to the control database may take.")
+
+_ends_at: ContextVar[float] = ContextVar("deadline", default=math.inf)
+_patience: ContextVar[float | None] = ContextVar("patience", default=None)
+
+
+@contextmanager
+def deadline(seconds: float) -> Iterator[None]:
+    """All of the block's calls together get this long, or less if an outer deadline is nearer."""
+    token = _ends_at.set(min(_ends_at.get(), time.monotonic() + seconds))
+    try:
+        yield
+    finally:
+        _ends_at.reset(token)
+
+
+@contextmanager
+def patience(seconds: float) -> Iterator[None]:
+    """Each of the block's calls gets this long in place of the usual limit. For DDL and maintenance."""
+    token = _patience.set(seconds)
+    try:
+        yield
+    finally:
+        _patience.reset(token)
+
+
+def end_of_call(usual: Option[float]) -> float:
+    """The monotonic time at which a call that starts now must give up."""
+    return min(_ends_at.get(), time.monotonic() + (_patience.get() or usual.value))

@@ -1,0 +1,71 @@
+"""Transactions that name their database and stay inside it.
+
+No commit spans two databases, so a transaction that touches a second one only looks atomic; and it
+would hold its locks for as long as that database, or a hypervisor, cares to hang. Both raise, always.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+
+from django.db import connections
+from django.db import transaction as django_transaction  # noqa: TID251
+
+from cloudsite.core.db.errors import TransactionCrossed
+from cloudsite.core.db.router import CONTROL, using_cell
+
+_open: ContextVar[str | None] = ContextVar("transaction", default=None)
+
+
+@contextmanager
+def transaction(alias: str, *, savepoint: bool = False) -> Iterator[None]:
+    """Commit the block's writes together. For a cell, this selects it too.
+
+    A nested block joins the outer one, and an error that leaves it dooms them both. To catch such an
+    error and go on, ask for a `savepoint`, which costs two more round trips.
+    """
+    check_stays_in(alias)
+    selection = nullcontext() if alias == CONTROL else using_cell(alias)
+    with selection, django_transaction.atomic(alias, savepoint=savepoint):
+        token = _open.set(alias)
+        try:
+            yield
+        finally:
+            _open.reset(token)
+
+
+def open_transaction() -> str | None:
+    """The database on which this thread has a transaction open."""
+    return _open.get()
+
+
+def on_commit(alias: str, then: Callable[[], object]) -> None:
+    """Call `then` once the open transaction commits, or now if there is none."""
+    if _open.get() == alias:
+        connections[alias].on_commit(then, robust=True)
+    else:
+        then()
+
+
+def lock(name: str) -> None:
+    """Hold a named lock until the open transaction ends. SQLite's writers are serial already."""
+    alias = _open.get()
+    if alias is None:
+        raise TransactionCrossed(f"The lock {name!r} needs a transaction.")
+    connection = connections[alias]
+    if connection.vendor == "postgresql":
+        key = int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True)
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [key])
+
+
+def outside_transaction(what: str) -> None:
+    """Drivers call this before they touch hardware."""
+    if (alias := _open.get()) is not None:
+        raise TransactionCrossed(f"{what} must not run inside a transaction, and one is open on {alias}.")
+
+
+def check_stays_in(alias: str) -> None:
+    if (inside := _open.get()) not in (None, alias):
+        raise TransactionCrossed(f"A transaction on {inside} must not touch {alias}.")

@@ -1,0 +1,57 @@
+"""DRF's policy classes, set to negotiate as OpenStack does."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import orjson
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+from rest_framework.versioning import BaseVersioning
+
+BROWSER_COOKIE = "cloudsite_token"
+_OPTIONS = orjson.OPT_UTC_Z | orjson.OPT_OMIT_MICROSECONDS
+
+
+class JsonRenderer(BaseRenderer):
+    """UUIDs, enums and dataclasses need no converting. A datetime becomes `2026-01-31T12:00:00Z`."""
+
+    media_type = "application/json"
+    format = "json"
+    charset = None
+
+    def render(
+        self, data: Any, accepted_media_type: str | None = None, renderer_context: Mapping[str, Any] | None = None
+    ) -> bytes:
+        if data is None:
+            return b""
+        indented = renderer_context and renderer_context.get("indent")
+        return orjson.dumps(data, option=_OPTIONS | orjson.OPT_INDENT_2 if indented else _OPTIONS)
+
+
+class JsonUnlessBrowser(BaseContentNegotiation):
+    """JSON, whatever `Accept` says, except for a logged-in browser or `?format=api`."""
+
+    def select_renderer(
+        self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        json, *others = renderers
+        renderer = others[0] if others and wants_html(request) else json
+        return renderer, renderer.media_type
+
+
+def wants_html(request: Request) -> bool:
+    environ = request.META
+    if "format=" in environ.get("QUERY_STRING", "") and (asked := request.GET.get("format")) in ("api", "json"):
+        return bool(asked == "api")
+    if "HTTP_X_AUTH_TOKEN" in environ:
+        return False
+    return "text/html" in environ.get("HTTP_ACCEPT", "") and BROWSER_COOKIE in request.COOKIES
+
+
+class Microversioning(BaseVersioning):
+    def determine_version(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        versions = request.parser_context["view"].service.versions
+        if versions is not None:
+            request.microversion = versions.negotiate(request.META)
+        return request.microversion

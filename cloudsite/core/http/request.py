@@ -1,0 +1,100 @@
+"""A request as views see it."""
+
+from functools import cached_property
+from typing import Any
+
+from django.http import QueryDict
+from rest_framework.request import Request
+
+from cloudsite.core.errors import InvalidField, Unauthorized, UnsupportedMediaType
+from cloudsite.core.http import bodies
+from cloudsite.core.http.microversions import UNVERSIONED, Version
+from cloudsite.core.http.schemas import Schema
+from cloudsite.core.options import Option
+from cloudsite.core.policy import Caller
+
+PUBLIC_URL = Option(
+    "public_url", "", "The cloud's address in links and the catalog. Default: the one that each request used."
+)
+MAX_PAGE = Option("max_page_size", 1000, "The most rows in one page of a list.")
+
+_TRUE = frozenset({"1", "t", "true", "on", "y", "yes"})
+_FALSE = frozenset({"0", "f", "false", "off", "n", "no"})
+
+
+class ApiRequest(Request):
+    microversion: Version = UNVERSIONED
+
+    @property
+    def caller(self) -> Caller:
+        caller: object = self.user
+        if not isinstance(caller, Caller):
+            raise Unauthorized("The request you have made requires authentication.")
+        return caller
+
+    @cached_property
+    def base_url(self) -> str:
+        """The cloud's root, with no trailing slash."""
+        return PUBLIC_URL.value.rstrip("/") or f"{self._request.scheme}://{self._request.get_host()}"
+
+    @cached_property
+    def raw_body(self) -> bytes:
+        return bodies.read(self._request)
+
+    @property
+    def upload(self) -> Any:
+        """The body as a file of any size, chunked or not."""
+        return bodies.stream(self._request)
+
+    def json(self, schema: Schema | None = None) -> Any:
+        """The body, checked against the schema for this microversion."""
+        if schema is not None:
+            schema.check(self._parsed, self.microversion)
+        return self._parsed
+
+    @cached_property
+    def _parsed(self) -> Any:
+        media_type = (self._request.content_type or "").lower()
+        # The browsable API aside, a browser's form cannot send a JSON type to another site.
+        if self.raw_body and media_type and "json" not in media_type:
+            raise UnsupportedMediaType(f"The media type {media_type} is not supported, use application/json")
+        return bodies.parse(self.raw_body)
+
+    @cached_property
+    def query(self) -> QueryDict:
+        """The query string, without the browsable API's own `format`."""
+        query = self._request.GET
+        if query.get("format") in ("api", "json"):
+            query = query.copy()
+            del query["format"]
+        return query
+
+    def flag(self, name: str) -> bool | None:
+        """A boolean parameter; None if absent. A bare `?name` is true."""
+        text = self.query.get(name)
+        if text is None:
+            return None
+        if text and text.lower() not in _TRUE | _FALSE:
+            raise InvalidField(name, f"It must be true or false, not {text[:40]!r}.")
+        return text.lower() not in _FALSE
+
+    def integer(self, name: str, *, minimum: int = 0, maximum: int = 2**31 - 1) -> int | None:
+        text = self.query.get(name)
+        if text is None:
+            return None
+        digits = text.removeprefix("-")
+        if not (digits.isascii() and digits.isdigit() and len(digits) < 20 and minimum <= int(text) <= maximum):
+            raise InvalidField(name, f"It must be an integer from {minimum} to {maximum}, not {text[:40]!r}.")
+        return int(text)
+
+    def page_size(self, default: int | None = None) -> int:
+        """The `limit` asked for, capped. Zero asks for the most."""
+        asked = self.integer("limit", maximum=2**63 - 1)
+        return min((default if asked is None else asked) or MAX_PAGE.value, MAX_PAGE.value)
+
+    def next_page(self, marker: object, **changes: object) -> str:
+        """This URL, continued after `marker`."""
+        query = self._request.GET.copy()
+        for name, value in {**changes, "marker": marker}.items():
+            query[name] = str(value)
+        return f"{self.base_url}{self._request.path}?{query.urlencode()}"

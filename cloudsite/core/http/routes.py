@@ -1,0 +1,57 @@
+"""URL patterns for API views, and a walk over all of them for the tests and the OpenAPI document."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.urls import URLPattern, URLResolver, get_resolver, re_path
+
+from cloudsite.core.errors import NotFound
+from cloudsite.core.http.service import Service
+from cloudsite.core.http.views import ApiView
+
+_PARAMETER = re.compile(r"\{(\w+)\}")
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    template: str
+    """The whole path, as in `/compute/v2.1/servers/{server_id}`."""
+    view: type[ApiView]
+
+
+def route(template: str, view: type[ApiView], **arguments: Any) -> URLPattern:
+    """Serve `view` at a path such as `servers/{server_id}`, with or without a trailing slash.
+
+    Parameters arrive as text. The `arguments` are passed to the handlers as well.
+    """
+    pieces = _PARAMETER.split(template)
+    pieces[::2] = map(re.escape, pieces[::2])
+    pieces[1::2] = (f"(?P<{name}>[^/]+)" for name in pieces[1::2])
+    pattern = re_path(f"^{''.join(pieces)}/?\\Z", view.as_view(), arguments)
+    pattern.template = template  # type: ignore[attr-defined]
+    return pattern
+
+
+class _Missing(ApiView):
+    def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        raise NotFound("The resource could not be found.")
+
+
+def fallback(prefix: str, service: Service) -> URLPattern:
+    """Answer every other path under `prefix` with that service's 404."""
+    view: Any = type("Missing", (_Missing,), {"service": service})
+    return re_path(f"^{re.escape(prefix)}(?:/|\\Z)", view.as_view())
+
+
+def every_route(patterns: Sequence[Any] | None = None, prefix: str = "/") -> Iterator[Route]:
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        template = prefix + getattr(pattern, "template", str(pattern.pattern))
+        if isinstance(pattern, URLResolver):
+            yield from every_route(pattern.url_patterns, template)
+        elif issubclass(view := getattr(pattern.callback, "cls", object), ApiView):
+            for method in view.http_method_names:
+                if hasattr(view, method):
+                    yield Route(method.upper(), template, view)

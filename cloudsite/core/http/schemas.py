@@ -1,0 +1,80 @@
+"""Check a request against a JSON Schema (draft 4), and name the field that is wrong."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from jsonschema import Draft4Validator, FormatChecker, ValidationError, validators
+from jsonschema.exceptions import best_match
+
+from cloudsite.core.errors import InvalidField
+from cloudsite.core.http.bodies import field_name
+from cloudsite.core.http.microversions import UNVERSIONED, Version
+
+Definition = Mapping[str, Any]
+
+_SECRET = re.compile("pass|secret|token|private_key", re.IGNORECASE)
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_QUOTED_AT_MOST = 300
+
+formats = FormatChecker(["ipv4", "ipv6"])
+"""Apps add their own with `@formats.checks("name")`."""
+
+
+@formats.checks("uuid")
+def _is_uuid(value: object) -> bool:
+    return not isinstance(value, str) or looks_like_uuid(value)
+
+
+def looks_like_uuid(text: str) -> bool:
+    """With or without hyphens, as OpenStack takes them."""
+    return _UUID.fullmatch(text) is not None
+
+
+def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+    # Python's `$` would let a trailing newline through.
+    strict = pattern[:-1] + r"\Z" if pattern.endswith("$") and not pattern.endswith(r"\$") else pattern
+    if isinstance(value, str) and not re.search(strict, value):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+_Validator = validators.extend(Draft4Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+
+
+class SchemaViolation(InvalidField):
+    """`keyword` is the part of the schema that failed, such as "maximum"."""
+
+    def __init__(self, error: ValidationError) -> None:
+        field = field_name(tuple(error.absolute_path))
+        self.keyword = str(error.validator)
+        quoted = repr(error.instance)
+        reason = error.message
+        if _SECRET.search(field.rpartition(".")[2]) or (not isinstance(error.instance, str) and _SECRET.search(quoted)):
+            reason = reason.replace(quoted, "The value")
+        elif len(quoted) > _QUOTED_AT_MOST:
+            reason = reason.replace(quoted, f"{quoted[:60]}...")
+        super().__init__(field, reason[: 4 * _QUOTED_AT_MOST])
+
+
+class Schema:
+    """A definition, or a function from the microversion to one."""
+
+    def __init__(self, definition: Definition | Callable[[Version], Definition]) -> None:
+        self._definition = definition
+        self._validators: dict[Version, Any] = {}
+
+    def at(self, version: Version) -> Definition:
+        return self._definition(version) if callable(self._definition) else self._definition
+
+    def check(self, value: Any, version: Version = UNVERSIONED) -> None:
+        validator = self._validators.get(version)
+        if validator is None:
+            validator = self._validators[version] = _Validator(self.at(version), format_checker=formats)
+        if first := next(validator.iter_errors(value), None):
+            raise SchemaViolation(best_match([first]))
+
+
+def object_of(properties: Definition, *required: str, others: bool | Definition = False) -> dict[str, Any]:
+    """An object with these properties, of which some are `required`, and by default no others."""
+    definition = {"type": "object", "properties": dict(properties), "additionalProperties": others}
+    return {**definition, "required": list(required)} if required else definition

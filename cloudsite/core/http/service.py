@@ -1,0 +1,34 @@
+"""What differs between the APIs: their microversions, their headers and the shape of their errors."""
+
+from typing import TYPE_CHECKING, Any
+
+from django.http.response import HttpResponseBase
+from rest_framework.response import Response
+
+from cloudsite.core import context
+from cloudsite.core.errors import CloudError
+from cloudsite.core.http.microversions import UNVERSIONED, Microversions
+
+if TYPE_CHECKING:
+    from cloudsite.core.http.request import ApiRequest
+
+
+class Service:
+    """Each API has one instance of a subclass. The defaults are those of Cloudsite's own API."""
+
+    def __init__(self, name: str, versions: Microversions | None = None) -> None:
+        self.name = name
+        self.versions = versions
+
+    def error_body(self, error: CloudError, request: "ApiRequest") -> Any:
+        details = {"code": error.status, "message": error.message}
+        return {"error": {**details, "request_id": context.current().request_id}}
+
+    def error_response(self, error: CloudError, request: "ApiRequest") -> HttpResponseBase:
+        return Response(self.error_body(error, request), status=error.status, headers=error.headers)
+
+    def headers(self, request: "ApiRequest") -> dict[str, str]:
+        """Added to every reply, errors too. The request id is added already."""
+        if self.versions and request.microversion != UNVERSIONED:
+            return self.versions.headers(request.microversion)
+        return {}

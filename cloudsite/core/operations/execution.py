@@ -1,0 +1,185 @@
+"""One worker's hold on one operation.
+
+Taking a row raises its epoch by compare-and-swap, and each later write names that epoch. A worker that
+was paused past its lease and replaced therefore changes nothing: its write matches no row, and the
+transaction around it rolls back. That write comes last in the transaction, so workers lock a subject
+before its operation, as actions do, and the two cannot deadlock.
+
+Each write also names the count of wakes that the worker has seen. A wake or a request to cancel that
+arrives during a step is thus noticed at its end, and never slept through.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
+
+from cloudsite.core import context
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, transaction, using_cell
+from cloudsite.core.errors import CloudError
+from cloudsite.core.operations.models import Operation, State
+from cloudsite.core.operations.workflow import Abort, Next, kinds
+
+log = logging.getLogger(__name__)
+
+OUTAGE_RETRY = 1.0
+LONGEST_BACKOFF = 30.0
+
+
+class Superseded(BaseException):
+    """The row is no longer this worker's. Not an `Exception`, so that no step catches it by accident."""
+
+
+def after(seconds: float) -> Any:
+    """A moment in the database's time."""
+    return Now() + timedelta(seconds=seconds) if seconds else Now()
+
+
+def available_to(worker: str) -> Q:
+    """Rows that nobody holds, that this worker held before it restarted, or whose holder fell silent."""
+    kept = [kind for kind, workflow in kinds.items() if not workflow.adoptable()]
+    lapsed = Q(lease_until__lt=Now()) & ~Q(kind__in=kept)
+    return Q(owner=None) | Q(owner=worker) | lapsed
+
+
+class Execution:
+    def __init__(self, operation: Operation, worker: str) -> None:
+        self.operation = operation
+        self.worker = worker
+        self.workflow = kinds[operation.kind]
+        self.resting_for: float | None = None
+        self._woken = False
+        self._fenced = False
+
+    def take(self) -> bool:
+        """Become the row's holder, unless it has changed hands since it was read."""
+        row = self._row()
+        if self.operation.owner not in (None, self.worker):
+            row = row.filter(lease_until__lt=Now())
+        epoch = self.operation.epoch + 1
+        if not row.update(epoch=epoch, owner=self.worker, lease_until=after(self.workflow.lease_seconds())):
+            return False
+        self.operation.epoch, self.operation.owner = epoch, self.worker
+        return True
+
+    def renew_lease(self) -> None:
+        self._row().filter(owner=self.worker).update(lease_until=after(self.workflow.lease_seconds()))
+
+    def hand_back(self) -> None:
+        """Let go between two steps, for any worker to go on at once."""
+        self._row().update(owner=None, lease_until=None, epoch=self.operation.epoch + 1)
+
+    def advance(self) -> Next:
+        """Run one step, or `undo`, and record the outcome."""
+        operation = self.operation
+        request = context.RequestContext(operation.request_id, operation.user_id, operation.project_id)
+        cell = nullcontext() if operation.database == CONTROL else using_cell(operation.database)
+        try:
+            with context.serving(request), cell:
+                try:
+                    return self._attempt()
+                except Exception as error:
+                    return self._recover(error)
+        except Superseded:
+            log.info("%s %s is no longer %s's", operation.kind, operation.subject, self.worker)
+            return Next.LET_GO
+
+    def move_to(self, step: str) -> Next:
+        self._record(step=step, attempts=0, error="")
+        return Next.GO_ON
+
+    def rest(self, seconds: float, **changes: Any) -> Next:
+        """Let go of the row until later."""
+        settled = {"attempts": 0} if self.operation.undoing else {"attempts": 0, "error": ""}
+        self._record(rest=seconds, **(settled | changes))
+        return Next.LET_GO
+
+    def finish(self, state: str) -> Next:
+        cleared = {"error": ""} if state == State.DONE else {}
+        self._record(state=state, finished_at=Now(), owner=None, lease_until=None, **cleared)
+        return Next.LET_GO
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._fenced = False
+        with transaction(self.operation.database):
+            yield
+            if not self._fenced:
+                self._record()
+
+    def _attempt(self) -> Next:
+        operation = self.operation
+        if operation.undoing:
+            outcome = self.workflow(self).undo()
+        elif not self._committed() and operation.cancel_requested:
+            outcome = self._turn_back(State.CANCELLED, "It was cancelled.")
+        elif not self._committed() and self._overdue():
+            outcome = self._turn_back(State.FAILED, "It did not finish in time.")
+        else:
+            outcome = self.workflow(self).perform(operation.step)
+        if not isinstance(outcome, Next):
+            raise TypeError(f"{operation.kind} {operation.step} must end with goto, sleep or done.")
+        return outcome
+
+    def _recover(self, error: Exception) -> Next:
+        # What the step recorded may have been rolled back, or committed despite the error.
+        fresh = self._row().first()
+        if fresh is None or fresh.owner != self.worker:
+            raise Superseded
+        self._woken |= fresh.wakes != self.operation.wakes
+        operation = self.operation = fresh
+        if isinstance(error, DatabaseUnavailable):
+            return self._retry(OUTAGE_RETRY, error.message, operation.attempts)
+        if isinstance(error, Abort) and not operation.undoing:
+            return self._turn_back(State.FAILED, str(error))
+        expected = isinstance(error, (CloudError, Abort))
+        message = str(error) if expected else f"Unexpected {type(error).__name__}; see the worker's log."
+        trace = None if expected else error
+        log.warning("%s %s failed at %s: %s", operation.kind, operation.subject, operation.step, error, exc_info=trace)
+        attempts = operation.attempts + 1
+        if attempts >= self.workflow.max_attempts and not (operation.undoing or self._committed()):
+            return self._turn_back(State.FAILED, message)
+        return self._retry(min(0.1 * 2 ** min(attempts, 10), LONGEST_BACKOFF), message, attempts)
+
+    def _retry(self, seconds: float, error: str, attempts: int) -> Next:
+        # While undoing, the error stays the one that turned the work back.
+        return self.rest(seconds, attempts=attempts, error=self.operation.error if self.operation.undoing else error)
+
+    def _turn_back(self, ending: State, error: str) -> Next:
+        self._record(undoing=ending, error=error, attempts=0)
+        return Next.GO_ON
+
+    def _committed(self) -> bool:
+        return self.workflow.steps[self.operation.step]
+
+    def _overdue(self) -> bool:
+        return self.operation.deadline is not None and self._row().filter(deadline__lt=Now()).exists()
+
+    def _row(self) -> QuerySet[Operation]:
+        operation = self.operation
+        return Operation.objects.using(operation.database).filter(pk=operation.pk, epoch=operation.epoch)
+
+    def _record(self, rest: float | None = None, **changes: Any) -> None:
+        operation = self.operation
+        while True:
+            if rest is not None:
+                self.resting_for = 0 if self._woken else rest
+                # A new epoch, or a worker that read the row earlier could take it as it then was.
+                changes |= {"run_at": after(self.resting_for), "epoch": operation.epoch + 1}
+                changes |= {"owner": None, "lease_until": None}
+            elif "finished_at" in changes:
+                changes["epoch"] = operation.epoch + 1
+            if self._row().filter(wakes=operation.wakes).update(data=operation.data, **changes):
+                break
+            news = self._row().values_list("wakes", "cancel_requested").first()
+            if news is None:
+                raise Superseded
+            operation.wakes, operation.cancel_requested = news
+            self._woken = True
+        self._fenced = True
+        for name in changes.keys() & {"step", "state", "attempts", "error", "undoing"}:
+            setattr(operation, name, changes[name])

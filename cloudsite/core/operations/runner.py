@@ -1,0 +1,95 @@
+"""A worker: a member of the fleet, with a shift for each database that it serves."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from django.db import connections
+from django.db.models.functions import Now
+
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells
+from cloudsite.core.db.models import Cell
+from cloudsite.core.fleet import members, membership
+from cloudsite.core.fleet.models import Role
+from cloudsite.core.operations.shift import Shift
+from cloudsite.core.operations.workflow import kinds
+from cloudsite.core.options import Option
+
+log = logging.getLogger(__name__)
+
+GRACE = Option("worker_grace_seconds", 10.0, "Seconds that a stopping worker waits for steps in progress.")
+
+
+class Runner:
+    """Runs operations on background threads, from `start` until `stop`.
+
+    With no `databases` it serves the control database and every cell, those added later too, and tells
+    `on_new` of each of these.
+    """
+
+    def __init__(
+        self, name: str, databases: Sequence[str] | None = None, on_new: Callable[[str], None] | None = None
+    ) -> None:
+        self.name = name
+        self.shifts: dict[str, Shift] = {}
+        self._wanted = databases
+        self._on_new = on_new
+        self._stopped = threading.Event()
+        self._follower = threading.Thread(target=self._follow, name="runner", daemon=True)
+
+    def start(self) -> None:
+        for database in self._wanted or ():
+            if database != CONTROL:
+                cells.find(database)
+        self._membership = membership.join(Role.WORKER, self.name, self._wanted)
+        self._match_shifts_to_cells()
+        self._follower.start()
+
+    def stop(self) -> None:
+        """Waits only for the steps in progress, never for queued or sleeping work."""
+        self._stopped.set()
+        self._follower.join(GRACE.value)
+        for shift in self.shifts.values():
+            shift.stop()
+        ends_at = time.monotonic() + GRACE.value
+        for shift in self.shifts.values():
+            shift.join(max(ends_at - time.monotonic(), 0))
+        self._membership.leave()
+        for database in self.shifts:
+            try:
+                self._close_down(database)
+            except DatabaseUnavailable as error:
+                log.warning("Could not close down in %s: %s", database, error)
+
+    def _close_down(self, database: str) -> None:
+        if not members.refresh().workers(database):
+            for workflow in kinds.values():
+                workflow.left_unserved(database)
+
+    def _follow(self) -> None:
+        noted_at = 0.0
+        while not self._stopped.wait(cells.FRESH_FOR):
+            try:
+                for database in self._match_shifts_to_cells():
+                    if self._on_new:
+                        self._on_new(database)
+                if time.monotonic() - noted_at > members.HEARTBEAT.value:
+                    heard = [name for name, s in self.shifts.items() if (s.last_contact or 0) > noted_at]
+                    noted_at = time.monotonic()
+                    Cell.objects.filter(name__in=heard).update(last_contact=Now())
+            except DatabaseUnavailable:
+                continue  # The heartbeat reports it.
+            except Exception:
+                log.exception("Could not follow the list of cells")
+        connections.close_all()
+
+    def _match_shifts_to_cells(self) -> list[str]:
+        wanted = [name for name in (CONTROL, *cells.names()) if self._wanted is None or name in self._wanted]
+        for database in self.shifts.keys() - wanted:
+            self.shifts.pop(database).stop()
+        added = [database for database in wanted if database not in self.shifts]
+        for database in added:
+            self.shifts[database] = Shift(database, self.name)
+            self.shifts[database].start()
+        return added

@@ -1,0 +1,45 @@
+"""Who may do what, with `rules`, under OpenStack's policy names.
+
+An app declares its policies in `policies.py`, and its actions and queries enforce them:
+
+    DELETE = Policy("os_compute_api:servers:delete", ADMIN | PROJECT_MEMBER, "Delete a server.")
+
+    caller.require(DELETE, project_id=server.project_id)
+
+Another project's things are hidden by the query that looks them up, so they give 404, not 403.
+"""
+
+from cloudsite.core.policy.caller import SYSTEM, Caller
+from cloudsite.core.policy.checks import (
+    ADMIN,
+    ANYONE,
+    NOBODY,
+    PROJECT_MANAGER,
+    PROJECT_MEMBER,
+    PROJECT_READER,
+    SAME_PROJECT,
+    SAME_USER,
+    SERVICE,
+    SYSTEM_SCOPE,
+    has_role,
+)
+from cloudsite.core.policy.registry import Policy, declared, load_overrides
+
+__all__ = [
+    "ADMIN",
+    "ANYONE",
+    "NOBODY",
+    "PROJECT_MANAGER",
+    "PROJECT_MEMBER",
+    "PROJECT_READER",
+    "SAME_PROJECT",
+    "SAME_USER",
+    "SERVICE",
+    "SYSTEM",
+    "SYSTEM_SCOPE",
+    "Caller",
+    "Policy",
+    "declared",
+    "has_role",
+    "load_overrides",
+]

@@ -1,0 +1,51 @@
+"""The one who asks: a token's holder, or Cloudsite itself."""
+
+from dataclasses import dataclass
+
+from cloudsite.core.errors import Forbidden
+from cloudsite.core.policy.registry import Policy
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    user_id: str
+    project_id: str | None
+    """None for a token that is unscoped or has system scope."""
+    roles: frozenset[str]
+    """With the implied ones: an admin is also a manager, a member and a reader."""
+    system_scope: bool = False
+    user_name: str = ""
+    project_name: str = ""
+
+    is_authenticated = True  # DRF's templates ask.
+
+    @property
+    def is_admin(self) -> bool:
+        return "admin" in self.roles
+
+    @property
+    def project(self) -> str:
+        """The project that will own what this caller creates."""
+        if self.project_id is None:
+            raise Forbidden("This request needs a token that is scoped to a project.")
+        return self.project_id
+
+    def may(self, policy: Policy, **target: str | None) -> bool:
+        """With no `target`, the thing acted on is the caller's own."""
+        if self is SYSTEM:
+            return True
+        return policy.allows(self, target or {"project_id": self.project_id, "user_id": self.user_id})
+
+    def require(self, policy: Policy, **target: str | None) -> None:
+        if not self.may(policy, **target):
+            raise Forbidden(f"Policy doesn't allow {policy.name} to be performed.")
+
+
+SYSTEM = Caller(
+    user_id="cloudsite",
+    project_id=None,
+    roles=frozenset({"admin", "manager", "member", "reader", "service"}),
+    system_scope=True,
+    user_name="cloudsite",
+)
+"""Workflows and the operator's commands. No policy file can lock them out."""

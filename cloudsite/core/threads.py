@@ -1,0 +1,62 @@
+"""A bounded thread pool that shrinks. Idle threads end and give back their database connections,
+which `ThreadPoolExecutor`'s never do; with many cells that would hold thousands of them."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from django.db import connections
+
+T = TypeVar("T")
+
+IDLE_SECONDS = 20.0
+
+
+class Pool:
+    def __init__(self, name: str, size: int) -> None:
+        self.name = name
+        self.size = size
+        self._lock = threading.Lock()
+        self._jobs: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
+        # A stack, so that light load reuses one thread and lets the others end.
+        self._idle: list[threading.Event] = []
+        self._threads = 0
+
+    def submit(self, job: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+        with self._lock:
+            self._jobs.append((future, job))
+            if self._idle:
+                self._idle.pop().set()
+            elif self._threads < self.size:
+                self._threads += 1
+                threading.Thread(target=self._work, name=self.name, daemon=True).start()
+        return future
+
+    def _work(self) -> None:
+        try:
+            while taken := self._take():
+                future, job = taken
+                if future.set_running_or_notify_cancel():
+                    try:
+                        future.set_result(job())
+                    except Exception as error:
+                        future.set_exception(error)
+        finally:
+            connections.close_all()
+
+    def _take(self) -> tuple[Future[Any], Callable[[], Any]] | None:
+        while True:
+            with self._lock:
+                if self._jobs:
+                    return self._jobs.popleft()
+                called = threading.Event()
+                self._idle.append(called)
+            called.wait(IDLE_SECONDS)
+            with self._lock:
+                if not called.is_set():
+                    self._idle.remove(called)
+                    self._threads -= 1
+                    return None

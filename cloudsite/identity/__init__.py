@@ -1,0 +1,1 @@
+"""Identity v3: projects, users, roles and tokens."""

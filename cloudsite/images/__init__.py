@@ -1,0 +1,1 @@
+"""Image v2: image records and their data."""

@@ -1,0 +1,1 @@
+"""Network v2: networks, subnets, ports and security groups."""

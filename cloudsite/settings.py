@@ -1,0 +1,78 @@
+"""Django's settings, all from `CLOUDSITE_*` variables. Tunables are `Option`s, beside the code they tune."""
+
+import os
+from pathlib import Path
+
+from cloudsite import environment
+from cloudsite.core.db.urls import connection_settings
+
+environment.load()
+
+DEBUG = False
+SECRET_KEY = os.environ.get("CLOUDSITE_SECRET_KEY", "")
+BROKER_URL = os.environ.get("CLOUDSITE_BROKER_URL", "")
+POLICY_FILE = os.environ.get("CLOUDSITE_POLICY_FILE", "")
+STATE_DIR = Path(os.environ.get("CLOUDSITE_STATE_DIR") or environment.directory())
+ALLOWED_HOSTS = os.environ.get("CLOUDSITE_ALLOWED_HOSTS", "localhost,127.0.0.1,[::1]").split(",")
+
+# Cells are rows in the control database, and get their aliases at run time.
+_control_url = os.environ.get("CLOUDSITE_DATABASE_URL")
+DATABASES = {"default": connection_settings(_control_url) if _control_url else {}}
+DATABASE_ROUTERS = ["cloudsite.core.db.router.CellRouter"]
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "cloudsite.core",
+    "cloudsite.identity",
+    "cloudsite.images",
+    "cloudsite.network",
+    "placement",
+    "compute",
+    "baremetal",
+    "migrations_plan",
+    "cloudsite.local",
+    "django.contrib.staticfiles",
+    "rest_framework",
+]
+MIDDLEWARE = ["cloudsite.core.http.middleware.request_context"]
+ROOT_URLCONF = "cloudsite.urls"
+WSGI_APPLICATION = "cloudsite.wsgi.application"
+APPEND_SLASH = False
+STATIC_URL = "/static/"
+USE_I18N = False
+USE_TZ = True
+TIME_ZONE = "UTC"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [Path(__file__).resolve().parent.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {"context_processors": ["django.template.context_processors.request"]},
+    }
+]
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_PARSER_CLASSES": [],
+    # The second renderer, if any, is the one that browsers get.
+    "DEFAULT_RENDERER_CLASSES": ["cloudsite.core.http.negotiation.JsonRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "cloudsite.core.http.negotiation.JsonUnlessBrowser",
+    "DEFAULT_VERSIONING_CLASS": "cloudsite.core.http.negotiation.Microversioning",
+    "DEFAULT_METADATA_CLASS": None,
+    "UNAUTHENTICATED_USER": None,
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "filters": {"request_id": {"()": "cloudsite.core.context.RequestIdFilter"}},
+    "formatters": {"text": {"format": "%(asctime)s %(levelname)s %(name)s [%(request_id)s] %(message)s"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "filters": ["request_id"], "formatter": "text"}
+    },
+    "root": {"handlers": ["stderr"], "level": os.environ.get("CLOUDSITE_LOG_LEVEL", "WARNING").upper()},
+    # Django would log every 4xx and every down-cell 500; the views log what is unexpected.
+    "loggers": {"django": {"handlers": [], "level": "WARNING"}, "django.request": {"level": "CRITICAL"}},
+}

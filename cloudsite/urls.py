@@ -1,0 +1,33 @@
+"""Every service on one port, under the prefixes that the catalog names."""
+
+from django.urls import URLPattern, URLResolver, include, path
+
+from cloudsite.core.http import fallback
+from cloudsite.core.http.health import Health
+from cloudsite.core.http.native import NATIVE
+
+# Each module's `urlpatterns` begin with its service's prefix, such as "compute".
+SERVICES: list[str] = [
+    # compute
+    # placement
+    # baremetal
+    # identity
+    # images
+    # network
+]
+
+# What only Cloudsite has. Each module's `urlpatterns` are served under /cloudsite/v1/.
+NATIVE_ROUTES: list[str] = [
+    # core
+    # compute
+    # placement
+    # baremetal
+    # migrations_plan
+]
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    *(path("", include(module)) for module in SERVICES),
+    *(path("cloudsite/v1/", include(module)) for module in NATIVE_ROUTES),
+    fallback("cloudsite", NATIVE),
+    path("healthz", Health.as_view()),
+]

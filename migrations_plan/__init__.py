@@ -1,0 +1,1 @@
+"""Online upgrades: releases, data migrations, schema safety and contract gates."""
