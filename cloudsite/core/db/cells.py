@@ -72,7 +72,9 @@ def refresh() -> dict[str, Cell]:
 def register(name: str, url: str) -> Cell:
     """Add a cell, creating its tables. Running processes take it up within a second."""
     if not _NAME.fullmatch(name) or name == CONTROL:
-        raise BadRequest(f"{name!r} cannot name a cell. Use up to 63 letters, digits, hyphens and underscores.")
+        raise BadRequest(
+            f"{name!r} cannot name a cell. Use up to 63 letters, digits, hyphens and underscores."
+        )
     try:
         _refuse_duplicate(name, url)
         aliases.point(name, url)

@@ -1,20 +1,20 @@
 """What every API route is made of.
 
-    VERSIONS = Microversions("compute")                      # in the app's versions.py
-    BASE = VERSIONS.add("2.1", "The first version.")
+VERSIONS = Microversions("compute")                      # in the app's versions.py
+BASE = VERSIONS.add("2.1", "The first version.")
 
-    class Keypairs(ApiView):
-        service = COMPUTE                                    # a `Service`: its versions and error format
+class Keypairs(ApiView):
+    service = COMPUTE                                    # a `Service`: its versions and error format
 
-        @endpoint(body=CREATE)
-        def post(self, request: ApiRequest) -> Response:
-            keypair = keypairs.create(request.caller, request.json(CREATE)["keypair"]["name"])
-            return Response({"keypair": present(keypair)}, status=201)
+    @endpoint(body=CREATE)
+    def post(self, request: ApiRequest) -> Response:
+        keypair = keypairs.create(request.caller, request.json(CREATE)["keypair"]["name"])
+        return Response({"keypair": present(keypair)}, status=201)
 
-    urlpatterns = [
-        path("compute/", include([route("v2.1/os-keypairs", Keypairs)])),
-        fallback("compute", COMPUTE),
-    ]
+urlpatterns = [
+    path("compute/", include([route("v2.1/os-keypairs", Keypairs)])),
+    fallback("compute", COMPUTE),
+]
 """
 
 from rest_framework.response import Response

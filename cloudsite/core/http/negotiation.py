@@ -21,7 +21,10 @@ class JsonRenderer(BaseRenderer):
     charset = None
 
     def render(
-        self, data: Any, accepted_media_type: str | None = None, renderer_context: Mapping[str, Any] | None = None
+        self,
+        data: Any,
+        accepted_media_type: str | None = None,
+        renderer_context: Mapping[str, Any] | None = None,
     ) -> bytes:
         if data is None:
             return b""
@@ -42,7 +45,10 @@ class JsonUnlessBrowser(BaseContentNegotiation):
 
 def wants_html(request: Request) -> bool:
     environ = request.META
-    if "format=" in environ.get("QUERY_STRING", "") and (asked := request.GET.get("format")) in ("api", "json"):
+    if "format=" in environ.get("QUERY_STRING", "") and (asked := request.GET.get("format")) in (
+        "api",
+        "json",
+    ):
         return bool(asked == "api")
     if "HTTP_X_AUTH_TOKEN" in environ:
         return False

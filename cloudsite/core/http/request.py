@@ -83,7 +83,9 @@ class ApiRequest(Request):
         if text is None:
             return None
         digits = text.removeprefix("-")
-        if not (digits.isascii() and digits.isdigit() and len(digits) < 20 and minimum <= int(text) <= maximum):
+        if not (
+            digits.isascii() and digits.isdigit() and len(digits) < 20 and minimum <= int(text) <= maximum
+        ):
             raise InvalidField(name, f"It must be an integer from {minimum} to {maximum}, not {text[:40]!r}.")
         return int(text)
 

@@ -42,14 +42,16 @@ _Validator = validators.extend(Draft4Validator, {"pattern": _pattern})  # type: 
 
 
 class SchemaViolation(InvalidField):
-    """`keyword` is the part of the schema that failed, such as "maximum"."""
+    """`error` is jsonschema's own account, which may quote any of the body."""
 
     def __init__(self, error: ValidationError) -> None:
         field = field_name(tuple(error.absolute_path))
-        self.keyword = str(error.validator)
+        self.error = error
         quoted = repr(error.instance)
         reason = error.message
-        if _SECRET.search(field.rpartition(".")[2]) or (not isinstance(error.instance, str) and _SECRET.search(quoted)):
+        if _SECRET.search(field.rpartition(".")[2]) or (
+            not isinstance(error.instance, str) and _SECRET.search(quoted)
+        ):
             reason = reason.replace(quoted, "The value")
         elif len(quoted) > _QUOTED_AT_MOST:
             reason = reason.replace(quoted, f"{quoted[:60]}...")

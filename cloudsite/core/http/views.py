@@ -1,4 +1,4 @@
-"""The base of every API view: authenticate, pick the microversion, and answer errors in the service's format."""
+"""The base of every API view: authenticate, pick the microversion, answer errors in its service's way."""
 
 import logging
 from collections.abc import Callable

@@ -139,7 +139,9 @@ class Execution:
         expected = isinstance(error, (CloudError, Abort))
         message = str(error) if expected else f"Unexpected {type(error).__name__}; see the worker's log."
         trace = None if expected else error
-        log.warning("%s %s failed at %s: %s", operation.kind, operation.subject, operation.step, error, exc_info=trace)
+        log.warning(
+            "%s %s failed at %s: %s", operation.kind, operation.subject, operation.step, error, exc_info=trace
+        )
         attempts = operation.attempts + 1
         if attempts >= self.workflow.max_attempts and not (operation.undoing or self._committed()):
             return self._turn_back(State.FAILED, message)
@@ -147,7 +149,9 @@ class Execution:
 
     def _retry(self, seconds: float, error: str, attempts: int) -> Next:
         # While undoing, the error stays the one that turned the work back.
-        return self.rest(seconds, attempts=attempts, error=self.operation.error if self.operation.undoing else error)
+        return self.rest(
+            seconds, attempts=attempts, error=self.operation.error if self.operation.undoing else error
+        )
 
     def _turn_back(self, ending: State, error: str) -> Next:
         self._record(undoing=ending, error=error, attempts=0)

@@ -48,7 +48,9 @@ class Operation(InEveryDatabase, models.Model):
             models.Index(fields=["subject"], name="operation_subject"),
         ]
         constraints = [
-            models.UniqueConstraint(fields=["key"], condition=models.Q(finished_at=None), name="operation_key")
+            models.UniqueConstraint(
+                fields=["key"], condition=models.Q(finished_at=None), name="operation_key"
+            )
         ]
 
     @property

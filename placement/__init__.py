@@ -1,0 +1,1 @@
+"""Who provides which resources, who has claimed them, and where a request still fits."""

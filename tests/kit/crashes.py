@@ -1,0 +1,52 @@
+"""How an app describes its workflows to the generic crash test, tests/crashes/test_workflows.py.
+
+In tests/<app>/crash_scenarios.py:
+
+    @scenario("compute.boot")
+    def boot(member, hosts):                    # Any fixtures.
+        server = start_a_boot(member)           # Start the work, and do not run it.
+        yield
+        assert status_of(server) == "ACTIVE"    # What must hold, wherever the workers died.
+
+    @invariant
+    def claims_match_servers(): ...             # Checked after every app's scenarios.
+"""
+
+import importlib
+from dataclasses import dataclass
+from pathlib import Path
+
+scenarios = []
+invariants = []
+
+
+@dataclass(frozen=True)
+class Scenario:
+    kinds: tuple
+    play: object
+
+
+def scenario(*kinds):
+    """Declare a scene that runs these kinds of work.
+
+    If it yields a function, that is called once in mid-flight, after each step in turn: use it to
+    delete the subject or to cancel the work meanwhile. The scene is then played many times in one cloud.
+    """
+
+    def declare(play):
+        scenarios.append(Scenario(kinds, play))
+        return play
+
+    return declare
+
+
+def invariant(check):
+    invariants.append(check)
+    return check
+
+
+def load(module):
+    """Import tests/*/<module>.py."""
+    for path in sorted(Path(__file__).parents[1].glob(f"*/{module}.py")):
+        if path.parent.name != "kit":
+            importlib.import_module(f"tests.{path.parent.name}.{module}")
