@@ -10,6 +10,13 @@ NO_CLOUD = (
 
 
 def main() -> None:
+    if sys.argv[1:2] in (["up"], ["local"]):
+        # These two run before a cloud exists, or while it is down, and so without Django.
+        from cloudsite.local import commands
+
+        commands.main(sys.argv)
+        return
+
     os.environ["DJANGO_SETTINGS_MODULE"] = "cloudsite.settings"
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line

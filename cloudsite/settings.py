@@ -43,10 +43,14 @@ USE_I18N = False
 USE_TZ = True
 TIME_ZONE = "UTC"
 
+# A wheel has the templates inside the package, and a checkout beside it.
+_package = Path(__file__).resolve().parent
+TEMPLATES_DIR = _package / "templates" if (_package / "templates").is_dir() else _package.parent / "templates"
+
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [Path(__file__).resolve().parent.parent / "templates"],
+        "DIRS": [TEMPLATES_DIR],
         "APP_DIRS": True,
         "OPTIONS": {"context_processors": ["django.template.context_processors.request"]},
     }

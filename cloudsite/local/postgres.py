@@ -1,7 +1,6 @@
 """A private PostgreSQL cluster in a folder, on a loopback port."""
 
 import contextlib
-import fcntl
 import json
 import secrets
 import shutil
@@ -11,14 +10,16 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
 import psycopg2
 from psycopg2 import sql
 
 from cloudsite.local import accounts
 from cloudsite.local.errors import LocalError
 from cloudsite.local.ports import LOOPBACK, free_port
-from cloudsite.local.processes import POLL_SECONDS, Process
+from cloudsite.local.processes import POLL_SECONDS, Process, Program, try_lock
 
+DEBIAN_VERSIONS = Path("/usr/lib/postgresql")
 USER = "cloudsite"
 SETTINGS = {
     "listen_addresses": LOOPBACK,
@@ -42,7 +43,7 @@ def binaries() -> Path:
     """The folder with PostgreSQL's server programs: the one on PATH, or Debian's newest."""
     if on_path := shutil.which("initdb"):
         return Path(on_path).resolve().parent
-    if installed := list(Path("/usr/lib/postgresql").glob("*/bin/initdb")):
+    if installed := list(DEBIAN_VERSIONS.glob("*/bin/initdb")):
         return max(installed, key=lambda initdb: float(initdb.parts[-3])).parent
     raise LocalError(
         "PostgreSQL is not installed. Install it (on Debian: apt-get install postgresql), "
@@ -50,38 +51,34 @@ def binaries() -> Path:
     )
 
 
-class Cluster:
+class Cluster(Program):
     """`directory` is the data directory. Only tests should give up `durable` commits."""
+
+    stop_signal = signal.SIGINT  # Fast shutdown: clients are not waited for.
 
     def __init__(self, directory: Path, *, durable: bool = True) -> None:
         self.directory = directory.absolute()
         self.durable = durable
-        self.process: Process | None = None
         self.port = 0
-        self._password = ""
         self._access_file = self.directory / "cloudsite.json"
 
-    @property
-    def running(self) -> bool:
-        return self.process is not None and self.process.running
-
     def url(self, name: str) -> str:
-        return f"postgresql://{USER}:{self._password}@{LOOPBACK}:{self.port}/{name}"
+        """Where a database is. Any process may ask, once the cluster has been started."""
+        access = json.loads(self._access_file.read_text())
+        return f"postgresql://{USER}:{access['password']}@{LOOPBACK}:{access['port']}/{name}"
 
-    def start(self) -> None:
+    def _launch(self) -> Process:
         """Create the cluster if it is new, and return once it accepts connections."""
-        if self.running:
-            return
         if not self._access_file.exists():
             self._initialise()
         with self._sole_use() as lock:
             access = json.loads(self._access_file.read_text())
-            self._password = access["password"]
-            self.port = free_port(access["port"])
+            # Only the first start may move to another port: afterwards clients hold the URL.
+            self.port = self.port or free_port(access["port"])
             if self.port != access["port"]:
-                self._save_access(self.directory)
+                self._save_access(self.directory, access["password"])
             settings = {**SETTINGS, **({} if self.durable else NOT_DURABLE), "port": self.port}
-            self.process = Process(
+            process = Process(
                 [
                     *accounts.hand_over(self.directory),
                     *(binaries() / "postgres", "-D", self.directory),
@@ -92,19 +89,8 @@ class Cluster:
                 pass_fds=[lock],
                 orphan_signal=signal.SIGQUIT,
             )
-        self.process.wait_until(self._ready, "PostgreSQL")
-
-    def stop(self) -> None:
-        if self.process:
-            self.process.stop(signal.SIGINT)  # Fast shutdown: clients are not waited for.
-
-    def freeze(self) -> None:
-        if self.process:
-            self.process.freeze()
-
-    def thaw(self) -> None:
-        if self.process:
-            self.process.thaw()
+        process.wait_until(self._ready, "PostgreSQL")
+        return process
 
     def create_database(self, name: str, template: str | None = None) -> None:
         """Create a database, unless it exists."""
@@ -124,8 +110,8 @@ class Cluster:
         staging = self.directory.with_name(f".{self.directory.name}.new")
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir(mode=0o700, parents=True)
-        self._password = secrets.token_hex(24)
-        (staging / "password").write_text(self._password)
+        password = secrets.token_hex(24)
+        (staging / "password").write_text(password)
         result = subprocess.run(
             [
                 *accounts.hand_over(staging),
@@ -140,13 +126,13 @@ class Cluster:
         )
         if result.returncode != 0:
             raise LocalError(f"initdb failed: {' '.join(result.stderr.split())}")
-        self._save_access(staging / "data")
+        self._save_access(staging / "data", password)
         (staging / "data").rename(self.directory)
         shutil.rmtree(staging)
 
-    def _save_access(self, directory: Path) -> None:
+    def _save_access(self, directory: Path, password: str) -> None:
         draft = directory / "cloudsite.json.new"
-        draft.write_text(json.dumps({"port": self.port, "password": self._password}))
+        draft.write_text(json.dumps({"port": self.port, "password": password}))
         draft.replace(directory / self._access_file.name)
 
     @contextlib.contextmanager
@@ -154,18 +140,20 @@ class Cluster:
         """Yield a lock for the server to inherit, once every process of the last one is gone."""
         deadline = time.monotonic() + PREDECESSOR_SECONDS
         with (self.directory / "cloudsite.lock").open("w") as lock:
-            while True:
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                except BlockingIOError:
-                    if time.monotonic() > deadline:
-                        raise LocalError(
-                            f"Another PostgreSQL is using {self.directory}. Stop it first."
-                        ) from None
-                    time.sleep(POLL_SECONDS)
+            while not try_lock(lock) or self._served_by_another():
+                if time.monotonic() > deadline:
+                    raise LocalError(f"Another PostgreSQL is using {self.directory}. Stop it.")
+                time.sleep(POLL_SECONDS)
             self._pid_file.unlink(missing_ok=True)
             yield lock.fileno()
+
+    def _served_by_another(self) -> bool:
+        """A server that someone started by hand holds no lock of ours."""
+        try:
+            server = psutil.Process(int(self._pid_file.read_text().partition("\n")[0]))
+            return Path(server.cwd()) == self.directory.resolve()
+        except (FileNotFoundError, ValueError, psutil.Error):
+            return False
 
     @property
     def _pid_file(self) -> Path:

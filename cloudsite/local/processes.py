@@ -5,13 +5,16 @@ blocks on a pipe from the parent, and signals the child when the pipe closes. Un
 parent-death signal, this is not tied to the starting thread and also ends a frozen child.
 """
 
+import abc
 import contextlib
+import fcntl
 import os
 import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -20,6 +23,15 @@ from cloudsite.local.errors import LocalError
 TETHER = 'read _; kill -s "$1" -- "-$2"; kill -s CONT -- "-$2"'
 START_SECONDS = 120
 POLL_SECONDS = 0.02
+
+
+def try_lock(file: IO[str]) -> bool:
+    """Lock a file until every process that has it open has closed it or died."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 class Process:
@@ -36,8 +48,8 @@ class Process:
         orphan_signal: signal.Signals = signal.SIGKILL,
     ) -> None:
         self.log = log
-        self.frozen = False
         with log.open("ab") as output:
+            self._log_start = output.tell()
             self._child = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
@@ -67,18 +79,30 @@ class Process:
         self._cut_tether()
         return False
 
+    @property
+    def succeeded(self) -> bool:
+        return self._child.poll() == 0
+
+    @property
+    def frozen(self) -> bool:
+        return self.running and psutil.Process(self.pid).status() == psutil.STATUS_STOPPED
+
     def wait_until(self, ready: Callable[[], bool], name: str) -> None:
         """Wait for the program to come up, or stop it and say why it did not."""
         deadline = time.monotonic() + START_SECONDS
         while not ready():
-            if not self.running or time.monotonic() > deadline:
+            if (not self.running and not ready()) or time.monotonic() > deadline:
                 self.kill()
-                raise LocalError(f"{name} did not start: {self.last_words()} (see {self.log}).")
+                last_line = self.output.strip().rpartition("\n")[2] or "it printed nothing"
+                raise LocalError(f"{name} did not start: {last_line} (see {self.log}).")
             time.sleep(POLL_SECONDS)
 
-    def last_words(self) -> str:
-        lines = self.log.read_bytes()[-2000:].decode(errors="replace").strip().splitlines()
-        return lines[-1].strip() if lines else "it printed nothing"
+    @property
+    def output(self) -> str:
+        """What this run has added to the log."""
+        with self.log.open("rb") as log:
+            log.seek(self._log_start)
+            return log.read().decode(errors="replace")
 
     def stop(self, how: signal.Signals = signal.SIGTERM, *, grace: float = 15) -> None:
         """Ask the program to end, and kill it if it has not after `grace` seconds."""
@@ -98,11 +122,11 @@ class Process:
         # The parent goes first, so that it cannot fork a child that we would miss.
         self._child.send_signal(signal.SIGSTOP)
         self._signal_family(signal.SIGSTOP)
-        self.frozen = True
+        while self.running and not self.frozen:
+            time.sleep(POLL_SECONDS / 10)
 
     def thaw(self) -> None:
         self._signal_family(signal.SIGCONT)
-        self.frozen = False
 
     def _signal_family(self, number: signal.Signals) -> None:
         if not self.running:
@@ -117,3 +141,45 @@ class Process:
         if self._tether.returncode is None:
             self._tether.kill()
             self._tether.communicate()
+
+
+class Program(abc.ABC):
+    """A server that can be started again after it has stopped: each time a new process."""
+
+    stop_signal = signal.SIGTERM
+    process: Process | None = None
+
+    @abc.abstractmethod
+    def _launch(self) -> Process: ...
+
+    @property
+    def running(self) -> bool:
+        return self.process is not None and self.process.running
+
+    @property
+    def frozen(self) -> bool:
+        return self.process is not None and self.process.frozen
+
+    @property
+    def pid(self) -> int | None:
+        return self.process.pid if self.process and self.process.running else None
+
+    def start(self) -> None:
+        if not self.running:
+            self.process = self._launch()
+
+    def stop(self) -> None:
+        if self.process:
+            self.process.stop(self.stop_signal)
+
+    def kill(self) -> None:
+        if self.process:
+            self.process.kill()
+
+    def freeze(self) -> None:
+        if self.process:
+            self.process.freeze()
+
+    def thaw(self) -> None:
+        if self.process:
+            self.process.thaw()

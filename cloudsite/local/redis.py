@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cloudsite.local.errors import LocalError
 from cloudsite.local.ports import LOOPBACK, free_port
-from cloudsite.local.processes import Process
+from cloudsite.local.processes import Process, Program
 
 
 def binary() -> str:
@@ -19,50 +19,28 @@ def binary() -> str:
     )
 
 
-class RedisServer:
-    """Its URL stays the same from one start to the next, unless the port was taken meanwhile."""
+class RedisServer(Program):
+    """Its URL stays the same from one start to the next."""
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory.absolute()
-        self.process: Process | None = None
         self.port = 0
         self._password = secrets.token_hex(24)
-
-    @property
-    def running(self) -> bool:
-        return self.process is not None and self.process.running
 
     def url(self, database: int = 0) -> str:
         return f"redis://:{self._password}@{LOOPBACK}:{self.port}/{database}"
 
-    def start(self) -> None:
-        if self.running:
-            return
+    def _launch(self) -> Process:
         program = binary()
         self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.port = free_port(self.port)
+        self.port = self.port or free_port()
         # The password is in a file because any user can read a command line.
         config = self.directory / "redis.conf"
         config.touch(mode=0o600)
-        config.write_text(
-            f'bind {LOOPBACK}\nport {self.port}\nrequirepass {self._password}\nsave ""\n'
-        )
-        self.process = Process(
-            [program, config], log=self.directory / "server.log", cwd=self.directory
-        )
-        self.process.wait_until(self._ready, "Redis")
-
-    def stop(self) -> None:
-        if self.process:
-            self.process.stop()
-
-    def freeze(self) -> None:
-        if self.process:
-            self.process.freeze()
-
-    def thaw(self) -> None:
-        if self.process:
-            self.process.thaw()
+        config.write_text(f'bind {LOOPBACK}\nport {self.port}\nrequirepass {self._password}\nsave ""\n')
+        process = Process([program, config], log=self.directory / "server.log", cwd=self.directory)
+        process.wait_until(self._ready, "Redis")
+        return process
 
     def _ready(self) -> bool:
         try:

@@ -1,0 +1,112 @@
+"""The command lines of `up` and `local`, the two commands that run without Django."""
+
+import argparse
+import math
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from cloudsite.local import control
+from cloudsite.local.errors import LocalError
+from cloudsite.local.folder import DEFAULT_FOLDER, Folder
+from cloudsite.local.supervisor import OUTAGE_ACTIONS
+from cloudsite.local.up import Request, up
+
+DEFAULT_PORT = 8000
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"must be a whole number from {least} to {most}")
+        return int(text)
+
+    return parse
+
+
+def seconds(text: str) -> float:
+    value = float(text)
+    if not 0 <= value < math.inf:
+        raise argparse.ArgumentTypeError("must be 0 or more")
+    return value
+
+
+def _add_folder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--dir",
+        default=os.environ.get("CLOUDSITE_DIR") or DEFAULT_FOLDER,
+        help=f"the cloud's folder (default: CLOUDSITE_DIR, or {DEFAULT_FOLDER})",
+    )
+
+
+def _up_parser(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Run a whole cloud in one folder, until Ctrl-C."
+    _add_folder(parser)
+    parser.add_argument(
+        "--port",
+        type=whole_number(0, 65535),
+        default=DEFAULT_PORT,
+        help="on 127.0.0.1; 0 takes any free port (default: %(default)s)",
+    )
+    parser.add_argument("--cells", type=whole_number(1, 100), help="how many cells (default: 2)")
+    parser.add_argument(
+        "--hosts", type=whole_number(0, 10_000), help="simulated hosts in each cell (default: 2)"
+    )
+    parser.add_argument(
+        "--postgres",
+        action="store_true",
+        help="run on private PostgreSQL clusters, Redis and Celery workers, instead of SQLite",
+    )
+    parser.add_argument(
+        "--migration-seconds",
+        type=seconds,
+        metavar="S",
+        help="how long a simulated live migration takes",
+    )
+
+
+def _up(options: argparse.Namespace) -> None:
+    up(
+        Request(
+            folder=Folder(options.dir),
+            port=options.port,
+            postgres=options.postgres,
+            cells=options.cells,
+            hosts=options.hosts,
+            migration_seconds=options.migration_seconds,
+        )
+    )
+
+
+def _local_parser(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Stage an outage on a cloud that `up` is running, or show its parts."
+    parser.add_argument("action", choices=[*OUTAGE_ACTIONS, "status"])
+    parser.add_argument("name", nargs="?", default="", help="a part, such as cell2; see status")
+    _add_folder(parser)
+
+
+def _local(options: argparse.Namespace) -> None:
+    if options.action != "status" and not options.name:
+        raise LocalError(f"Say what to {options.action}, as in `local {options.action} cell2`.")
+    print(control.ask(Folder(options.dir).control_socket, options.action, options.name))
+
+
+@dataclass(frozen=True)
+class PlainCommand:
+    describe: Callable[[argparse.ArgumentParser], None]
+    run: Callable[[argparse.Namespace], None]
+
+
+COMMANDS = {"up": PlainCommand(_up_parser, _up), "local": PlainCommand(_local_parser, _local)}
+
+
+def main(argv: Sequence[str]) -> None:
+    """Run one of COMMANDS. `argv` is the program, the command's name and its arguments."""
+    program, name, *arguments = argv
+    parser = argparse.ArgumentParser(prog=f"{os.path.basename(program)} {name}")
+    COMMANDS[name].describe(parser)
+    try:
+        COMMANDS[name].run(parser.parse_args(arguments))
+    except LocalError as error:
+        sys.exit(str(error))

@@ -1,0 +1,19 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from cloudsite import environment
+from cloudsite.local.folder import Folder
+from cloudsite.local.preparation import Preparation
+
+
+class Command(BaseCommand):
+    help = "Bring a local cloud's tables and first data up to date. `up` runs this by itself."
+    requires_system_checks: list[str] = []
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        folder = Folder(environment.directory())
+        cloud = folder.read_cloud()
+        if cloud is None:
+            raise CommandError(f"{folder.path} holds no local cloud. Start one with `up`.")
+        Preparation(folder, cloud, warn=self.stdout.write).run()

@@ -1,0 +1,61 @@
+"""What `up` does to the databases before anything serves: tables, cells and first data."""
+
+from collections.abc import Callable
+from pathlib import PurePath
+from urllib.parse import urlsplit
+
+from cloudsite.core import db, secrets
+from cloudsite.core.db import cells, schema
+from cloudsite.local.folder import Cloud, Folder
+
+
+class Preparation:
+    def __init__(self, folder: Folder, cloud: Cloud, warn: Callable[[str], None]) -> None:
+        self.folder = folder
+        self.cloud = cloud
+        self.warn = warn
+
+    def run(self) -> None:
+        self._once("control", schema.migrate, db.CONTROL)
+        for name in (db.CELL0, *self.cloud.cell_names):
+            self._once(name, self._add_cell, name)
+        self._expand()
+        self._seed()
+
+    def _once(self, step: str, action: Callable[..., object], *arguments: object) -> None:
+        """A step is recorded after it is done, so each must be safe to do twice."""
+        if step not in self.cloud.seeded:
+            action(*arguments)
+            self.cloud.seeded.append(step)
+            self.folder.write_cloud(self.cloud)
+
+    def _add_cell(self, name: str) -> None:
+        if name not in cells.names():
+            cells.register(name, self.folder.database_url(self.cloud, name))
+
+    def _expand(self) -> None:
+        if not schema.is_current(db.CONTROL):
+            schema.migrate(db.CONTROL)
+        for name in cells.names():
+            if name in self.cloud.database_names:
+                self._follow_move(name)
+            try:
+                if not schema.is_current(name):
+                    schema.migrate(name)
+            except db.DatabaseUnavailable:
+                self.warn(f"The database of {name} does not answer. The cloud starts without it.")
+
+    def _follow_move(self, name: str) -> None:
+        """Since the last run, the folder may have been moved or a cluster's port taken."""
+        url = self.folder.database_url(self.cloud, name)
+        if _fingerprint(url) == _fingerprint(secrets.decrypt(cells.find(name).sealed_url)):
+            cells.move(name, url)
+
+    def _seed(self) -> None:
+        """Each app's first data."""
+
+
+def _fingerprint(url: str) -> tuple[str | None, tuple[str, ...]]:
+    """What a move leaves alone. A cell that the operator has pointed elsewhere differs in it."""
+    parts = urlsplit(url)
+    return parts.password, PurePath(parts.path).parts[-2:]

@@ -1,0 +1,106 @@
+"""The parts of a local cloud that can be started, stopped, frozen and thawed."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from cloudsite.local.folder import Folder
+from cloudsite.local.processes import Process, Program
+
+WORKER_READY = " is ready\n"
+
+
+class Service(Protocol):
+    @property
+    def running(self) -> bool: ...
+
+    @property
+    def frozen(self) -> bool: ...
+
+    @property
+    def pid(self) -> int | None: ...
+
+    def start(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+    def freeze(self) -> None: ...
+
+    def thaw(self) -> None: ...
+
+
+class SqliteFile:
+    """SQLite has no server to stop, so an outage is a marker file that the backend honours."""
+
+    pid = None
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._stopped = Path(f"{path}.stopped")
+        self._frozen = Path(f"{path}.frozen")
+
+    @property
+    def running(self) -> bool:
+        return not self._stopped.exists()
+
+    @property
+    def frozen(self) -> bool:
+        return self._frozen.exists()
+
+    def start(self) -> None:
+        self.path.parent.mkdir(exist_ok=True)
+        self.thaw()
+        self._stopped.unlink(missing_ok=True)
+
+    def stop(self) -> None:
+        self._stopped.touch()
+        self.thaw()
+
+    def freeze(self) -> None:
+        self._frozen.touch()
+
+    def thaw(self) -> None:
+        self._frozen.unlink(missing_ok=True)
+
+
+class ManageCommand(Program):
+    """Another run of the program that we are, `manage.py` or `cloudsite`, on the same cloud."""
+
+    def __init__(
+        self, folder: Folder, name: str, arguments: Sequence[str], pass_fds: Sequence[int] = ()
+    ) -> None:
+        self.folder = folder
+        self.log = folder.logs / f"{name}.log"
+        self.arguments = arguments
+        self.pass_fds = pass_fds
+
+    @property
+    def succeeded(self) -> bool:
+        return self.process is not None and self.process.succeeded
+
+    @property
+    def output(self) -> str:
+        return self.process.output if self.process else ""
+
+    def said_ready(self) -> bool:
+        return WORKER_READY in self.output
+
+    def wait_until(self, ready: Callable[[], bool], name: str) -> None:
+        if self.process:
+            self.process.wait_until(ready, name)
+
+    def _launch(self) -> Process:
+        return Process(
+            [sys.executable, Path(sys.argv[0]).absolute(), *self.arguments],
+            log=self.log,
+            env={
+                # By default glibc gives each thread an arena, which the GIL makes pure waste.
+                "MALLOC_ARENA_MAX": "2",
+                **os.environ,
+                "CLOUDSITE_DIR": str(self.folder.path),
+                "PYTHONUNBUFFERED": "1",
+            },
+            pass_fds=self.pass_fds,
+        )

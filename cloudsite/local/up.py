@@ -1,0 +1,215 @@
+"""`manage.py up`: start a whole cloud in one folder, and watch over it until told to stop.
+
+This process never loads Django. The schema and the first data are the work of a child that
+then exits, so the parent that lives as long as the cloud stays small and cannot hang on a cell.
+"""
+
+import contextlib
+import os
+import select
+import shlex
+import signal
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from cloudsite.local import control, ports, postgres, redis
+from cloudsite.local.errors import LocalError
+from cloudsite.local.folder import CONTROL, POSTGRES_DATABASE, Cloud, Folder
+from cloudsite.local.services import ManageCommand, SqliteFile
+from cloudsite.local.supervisor import Supervisor
+
+IMAGE = "cirros"
+API_PROCESSES = 2
+CELERY_WORKERS = 2
+TEND_SECONDS = 0.2
+OWNED_SETTINGS = (
+    "CLOUDSITE_DATABASE_URL",
+    "CLOUDSITE_BROKER_URL",
+    "CLOUDSITE_SECRET_KEY",
+    "CLOUDSITE_STATE_DIR",
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What was asked for. None means as last time, or the default in a new folder."""
+
+    folder: Folder
+    port: int
+    postgres: bool
+    cells: int | None
+    hosts: int | None
+    migration_seconds: float | None
+
+
+def up(request: Request) -> None:
+    _refuse_foreign_settings()
+    os.umask(0o077)  # The folder is full of secrets.
+    launch = Launch(request)
+    with contextlib.ExitStack() as cleanup:
+        try:
+            launch.start(cleanup)
+        except LocalError:
+            if not launch.stopping:  # Ctrl-C also interrupts initdb, and that is no error.
+                raise
+        launch.watch()
+    _say("Cloudsite has stopped. Its data is kept.")
+
+
+class Launch:
+    """One run of a local cloud."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.folder = request.folder
+        self.supervisor = Supervisor(report=_say)
+        self.stopping = False
+        self._began = time.monotonic()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._on_signal)
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(signal.SIGHUP, self._on_signal)
+
+    def start(self, cleanup: contextlib.ExitStack) -> None:
+        cleanup.enter_context(self.folder.claim())
+        # We hold the port and lend it out, so clients queue while the API is restarted.
+        listener = cleanup.enter_context(ports.listen(self.request.port))
+        url = f"http://{ports.LOOPBACK}:{listener.getsockname()[1]}"
+        cloud = _reconcile(self.folder, self.request)
+        self._control = cleanup.enter_context(control.listen(self.folder.control_socket))
+        cleanup.callback(self.supervisor.stop_all)
+
+        broker_url = self._start_servers(cloud) if cloud.postgres else self._open_files(cloud, cleanup)
+        self.folder.update_settings(self._settings(cloud, broker_url))
+        self._prepare()
+        self._start_cloudsite(cloud, listener)
+        self.folder.write_clouds_yaml(cloud, url)
+        _say(_welcome(self.folder, cloud, url, time.monotonic() - self._began))
+
+    def watch(self) -> None:
+        while not self.stopping:
+            self.supervisor.tend()
+            control.answer_next(self._control, self.supervisor.handle, timeout=TEND_SECONDS)
+
+    def _on_signal(self, *_: object) -> None:
+        self.stopping = True
+
+    def _open_files(self, cloud: Cloud, cleanup: contextlib.ExitStack) -> str:
+        files = {name: SqliteFile(self.folder.sqlite_file(name)) for name in cloud.database_names}
+        self.supervisor.start(files, restart=False)
+        for file in files.values():
+            cleanup.callback(file.start)  # A staged outage ends with the run.
+        return ""
+
+    def _start_servers(self, cloud: Cloud) -> str:
+        clusters = {name: self.folder.cluster(name) for name in cloud.database_names}
+        broker = redis.RedisServer(self.folder.redis)
+        # A database that ends was most likely stopped on purpose, to see what happens.
+        established = [name for name in clusters if name != CONTROL and name in cloud.seeded]
+        self.supervisor.start(clusters, restart=False, optional=established)
+        self.supervisor.start({"redis": broker}, restart=True)
+        for name, cluster in clusters.items():
+            if name not in cloud.seeded:
+                cluster.create_database(POSTGRES_DATABASE)
+        return broker.url()
+
+    def _settings(self, cloud: Cloud, broker_url: str) -> dict[str, str]:
+        database_url = self.folder.database_url(cloud, CONTROL)
+        values = (database_url, broker_url, cloud.secret_key, str(self.folder.state))
+        settings = dict(zip(OWNED_SETTINGS, values, strict=True))
+        if self.request.migration_seconds is not None:
+            settings["CLOUDSITE_SIMULATED_MIGRATION_SECONDS"] = str(self.request.migration_seconds)
+        return settings
+
+    def _prepare(self) -> None:
+        command = ManageCommand(self.folder, "prepare", ["prepare_local_cloud"])
+        command.start()
+        try:
+            self._wait(command, lambda: command.succeeded, "The cloud")
+        finally:
+            command.kill()
+        if warnings := command.output.strip():
+            _say(warnings)
+
+    def _start_cloudsite(self, cloud: Cloud, listener: socket.socket) -> None:
+        serve = ["serve", f"--bind=fd://{listener.fileno()}"]
+        if cloud.postgres:
+            serve += [f"--workers={API_PROCESSES}"]
+            names = [f"worker{number}" for number in range(1, CELERY_WORKERS + 1)]
+        else:
+            serve += ["--workers=1", "--run-operations"]
+            names = []
+        workers = {name: ManageCommand(self.folder, name, ["worker", f"--name={name}"]) for name in names}
+        api = ManageCommand(self.folder, "api", serve, pass_fds=[listener.fileno()])
+        self.supervisor.start({"api": api, **workers}, restart=True)
+
+        with socket.create_connection(listener.getsockname()) as probe:
+            probe.sendall(f"GET /healthz HTTP/1.0\r\nHost: {ports.LOOPBACK}\r\n\r\n".encode())
+            self._wait(api, lambda: bool(select.select([probe], [], [], 0)[0]), "The API")
+            if b" 200 " not in probe.recv(16):
+                raise LocalError(f"The API is not healthy (see {api.log}).")
+        for name, worker in workers.items():
+            self._wait(worker, worker.said_ready, name)
+
+    def _wait(self, command: ManageCommand, ready: Callable[[], bool], name: str) -> None:
+        command.wait_until(lambda: self.stopping or ready(), name)
+        if self.stopping:
+            raise LocalError("Interrupted.")
+
+
+def _refuse_foreign_settings() -> None:
+    """The environment outranks the folder, so `up` would fill somebody's real database."""
+    for name in OWNED_SETTINGS:
+        if os.environ.get(name):
+            raise LocalError(f"{name} is set, but a local cloud chooses its own. Unset it.")
+
+
+def _reconcile(folder: Folder, request: Request) -> Cloud:
+    """Settle the cloud's shape. It can grow, but `up` never takes anything away."""
+    known = folder.read_cloud()
+    cloud = known or Cloud(postgres=request.postgres)
+    cells = cloud.cells if request.cells is None else request.cells
+    hosts = cloud.hosts if request.hosts is None else request.hosts
+    if request.postgres and not cloud.postgres:
+        raise LocalError(
+            f"{folder.path} holds a cloud on SQLite. "
+            "Leave out --postgres, or choose another folder with --dir."
+        )
+    if known and (cells < known.cells or hosts < known.hosts):
+        raise LocalError(
+            f"{folder.path} holds a cloud with --cells {known.cells} --hosts {known.hosts}, "
+            "and `up` removes nothing. Use `cell remove` or `host remove`, or another --dir."
+        )
+    if cloud.postgres:  # Before the folder is committed to it.
+        postgres.binaries()
+        redis.binary()
+    cloud = replace(cloud, cells=cells, hosts=hosts)
+    if cloud != known:
+        folder.write_cloud(cloud)
+    return cloud
+
+
+def _welcome(folder: Folder, cloud: Cloud, url: str, seconds: float) -> str:
+    engine = "PostgreSQL, Redis and Celery" if cloud.postgres else "SQLite"
+    return f"""\
+Cloudsite is ready ({seconds:.1f} s, on {engine}). Its hosts are simulated. Ctrl-C stops it.
+
+  Cloud     {url}/
+  Identity  {url}/identity/v3
+  Compute   {url}/compute/v2.1
+  Logins    {folder.clouds_yaml}
+  Logs      {folder.logs}
+
+Try this in another terminal (pip install python-openstackclient):
+
+  export OS_CLIENT_CONFIG_FILE={shlex.quote(str(folder.clouds_yaml))} OS_CLOUD=cloudsite
+  openstack server create --flavor m1.tiny --image {IMAGE} --network private --wait first
+"""
+
+
+def _say(text: str) -> None:
+    # A closed terminal or pipe must not cut short the stopping of our children.
+    with contextlib.suppress(OSError):
+        print(text, flush=True)

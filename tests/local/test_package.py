@@ -1,0 +1,62 @@
+"""The wheel, installed where the checkout cannot be seen."""
+
+import os
+import sys
+import sysconfig
+import tomllib
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tests.kit.live import ROOT, LiveCloud, run
+
+PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
+PACKAGES = ("cloudsite", "compute", "placement", "baremetal", "migrations_plan")
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    build = ("wheel", "--no-deps", "--no-build-isolation", "--no-index", f"--wheel-dir={folder}")
+    run([*PIP, *build, ROOT], env=os.environ)
+    (built,) = folder.glob("*.whl")
+    return built
+
+
+def files_below(folder):
+    paths = (path for path in (ROOT / folder).rglob("*") if "__pycache__" not in path.parts)
+    return {str(path.relative_to(ROOT)) for path in paths if path.is_file()}
+
+
+def test_the_wheel_has_every_source_file_template_and_static_file(wheel):
+    expected = {name for package in PACKAGES for name in files_below(package)}
+    expected |= {f"cloudsite/{name}" for name in files_below("templates")}
+    with zipfile.ZipFile(wheel) as archive:
+        assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
+
+
+def test_the_installed_command_runs_a_cloud_outside_the_checkout(wheel, tmp_path):
+    environment = tmp_path / "venv"
+    venv.create(environment, symlinks=True)
+    install = ("install", "--no-deps", "--no-index", wheel)
+    run([*PIP, f"--python={environment / 'bin/python'}", *install], env=os.environ)
+    # The libraries are borrowed from this virtualenv, which spares the test a download.
+    (site_packages,) = environment.glob("lib/*/site-packages")
+    (site_packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+
+    with LiveCloud(tmp_path / "cloud", program=[environment / "bin/cloudsite"]) as cloud:
+        assert cloud.member.boot()
+        where = cloud.manage("shell", "-c", "import compute; print(compute.__file__)").stdout
+        assert Path(where.splitlines()[-1]).is_relative_to(site_packages)
+
+
+def test_every_dependency_is_pinned_within_its_range():
+    lines = (ROOT / "requirements.txt").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for dependency in map(Requirement, project["dependencies"]):
+        assert pins[canonicalize_name(dependency.name)] in dependency.specifier

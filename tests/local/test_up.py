@@ -1,0 +1,168 @@
+"""`manage.py up` and `manage.py local`, as somebody at a terminal meets them."""
+
+import json
+import os
+import signal
+import stat
+
+import psutil
+import pytest
+import requests
+import yaml
+
+from cloudsite.local import ports
+from cloudsite.local.folder import Cloud
+from tests.kit.live import LiveCloud
+from tests.kit.waiting import eventually
+from tests.local.family import all_gone, family
+
+pytestmark = pytest.mark.live
+
+
+def refusal(cloud, *arguments):
+    """Run a command that must fail with one line, and return the line."""
+    result = cloud.manage(*arguments, check=False)
+    assert result.returncode == 1
+    assert result.stdout == ""
+    (line,) = result.stderr.splitlines()
+    return line
+
+
+def health(cloud):
+    return requests.get(f"{cloud.url}/healthz", timeout=60).status_code
+
+
+@pytest.fixture
+def unstarted(tmp_path):
+    return LiveCloud(tmp_path / "cloud")
+
+
+def test_a_taken_port_gets_a_one_line_error(unstarted):
+    with ports.listen(0) as taken:
+        port = taken.getsockname()[1]
+        assert f"Port {port} is already in use" in refusal(unstarted, "up", f"--port={port}")
+    assert unstarted.folder.read_cloud() is None
+
+
+def test_a_folder_in_use_gets_a_one_line_error_and_its_cloud_carries_on(embedded_cloud):
+    assert "is in use by a running cloud" in refusal(embedded_cloud, "up", "--port=0")
+    assert health(embedded_cloud) == 200
+    assert embedded_cloud.pid("api")
+
+
+def test_a_file_is_no_folder(unstarted):
+    unstarted.folder.path.touch()
+    assert "Cannot use the folder" in refusal(unstarted, "up", "--port=0")
+
+
+def test_up_will_not_fill_a_database_named_in_the_environment(tmp_path):
+    elsewhere = tmp_path / "production.sqlite3"
+    settings = {"CLOUDSITE_DATABASE_URL": f"sqlite:///{elsewhere}"}
+    cloud = LiveCloud(tmp_path / "cloud", settings=settings)
+    assert "CLOUDSITE_DATABASE_URL is set" in refusal(cloud, "up", "--port=0")
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("option", "complaint"),
+    [("--postgres", "holds a cloud on SQLite"), ("--cells=1", "removes nothing")],
+)
+def test_a_folder_refuses_a_shape_that_would_lose_data(unstarted, option, complaint):
+    with unstarted.folder.claim():
+        unstarted.folder.write_cloud(Cloud())
+    assert complaint in refusal(unstarted, "up", "--port=0", option)
+
+
+@pytest.mark.parametrize("option", ["--cells=0", "--hosts=-1", "--port=70000", "--migration-seconds=nan"])
+def test_an_option_out_of_range_is_named(unstarted, option):
+    result = unstarted.manage("up", option, check=False)
+    assert result.returncode == 2
+    assert f"argument {option.partition('=')[0]}: must be" in result.stderr
+    assert not unstarted.folder.path.exists()
+
+
+def test_clouds_yaml_has_both_logins_and_secrets_are_private(live_cloud):
+    clouds = yaml.safe_load(live_cloud.folder.clouds_yaml.read_text())["clouds"]
+    assert list(clouds) == ["cloudsite", "cloudsite-admin"]
+    member, admin = (cloud["auth"] for cloud in clouds.values())
+    assert member["project_name"] == "demo"
+    assert member["auth_url"] == f"{live_cloud.url}/identity/v3"
+    assert member["password"] != admin["password"]
+    for name in ("clouds.yaml", "settings.json", "cloud.json"):
+        assert stat.S_IMODE((live_cloud.folder.path / name).stat().st_mode) == 0o600
+
+
+def test_everything_listens_on_loopback_only(postgres_cloud):
+    addresses = set()
+    for name in ("api", "redis", "control", "cell1"):
+        for connection in psutil.Process(postgres_cloud.pid(name)).net_connections():
+            if connection.status == psutil.CONN_LISTEN:
+                addresses.add(connection.laddr)
+    assert [address.ip for address in addresses] == ["127.0.0.1"] * 4
+
+
+def test_each_database_is_a_durable_cluster_of_its_own(postgres_cloud):
+    settings = "current_setting('data_directory'), current_setting('synchronous_commit')"
+    for name in ("control", "cell0", "cell1", "cell2"):
+        directory = str(postgres_cloud.folder.path / "postgres" / name)
+        found = postgres_cloud.sql(name, f"SELECT {settings}, current_setting('fsync')")
+        assert found == [(directory, "on", "on")]
+
+
+def test_a_connection_serves_several_requests(live_cloud):
+    with requests.Session() as session:
+        response = session.get(f"{live_cloud.url}/healthz", timeout=60)
+    assert response.headers["Connection"] == "keep-alive"
+
+
+@pytest.mark.parametrize(
+    ("outage", "state", "cure"), [("stop", "stopped", "start"), ("freeze", "frozen", "thaw")]
+)
+def test_the_cloud_outlives_a_staged_outage(live_cloud, outage, state, cure):
+    try:
+        assert live_cloud.manage("local", outage, "cell2").stdout == f"cell2 is {state}.\n"
+        assert health(live_cloud) == 200
+    finally:
+        assert live_cloud.manage("local", cure, "cell2").stdout == "cell2 is running.\n"
+    assert live_cloud.sql("cell2", "SELECT 1") == [(1,)]
+
+
+def test_local_says_what_is_wrong(embedded_cloud, unstarted):
+    assert "It has control, cell0, cell1, cell2" in refusal(embedded_cloud, "local", "stop", "x")
+    assert "Say what to freeze" in refusal(embedded_cloud, "local", "freeze")
+    assert "No cloud is running" in refusal(unstarted, "local", "stop", "cell2")
+
+
+def test_a_worker_that_dies_is_replaced(postgres_cloud):
+    victim = postgres_cloud.pid("worker2")
+    os.kill(victim, signal.SIGKILL)
+    eventually(lambda: postgres_cloud.pid("worker2") not in (None, victim), "a new worker")
+    assert "worker2 ended unexpectedly" in postgres_cloud.output
+
+
+def test_a_database_stopped_from_outside_is_reported_and_left_alone(postgres_cloud):
+    try:
+        os.kill(postgres_cloud.pid("cell2"), signal.SIGINT)
+        eventually(lambda: "local start cell2" in postgres_cloud.output, "the report")
+        assert postgres_cloud.pid("cell2") is None
+        assert health(postgres_cloud) == 200
+    finally:
+        postgres_cloud.local("start", "cell2")
+
+
+def test_a_killed_cloud_leaves_no_process_and_starts_again_larger(tmp_path):
+    with LiveCloud(tmp_path / "cloud", "--cells=1", "--hosts=0") as cloud:
+        cloud.folder.update_settings({"CLOUDSITE_SIMULATED_MIGRATION_SECONDS": "7"})
+        cloud.local("stop", "cell1")
+        processes = family(cloud.process.pid)
+        os.kill(cloud.process.pid, signal.SIGKILL)
+        eventually(lambda: all_gone(processes), "the orphans to end")
+
+    with LiveCloud(cloud.folder.path, "--cells=2", "--hosts=1") as cloud:
+        services = cloud.admin.get("/compute/v2.1/os-services?binary=nova-compute").json()
+        assert sorted(each["host"] for each in services["services"]) == [
+            "cell1-host1",
+            "cell2-host1",
+        ]
+        settings = json.loads((cloud.folder.path / "settings.json").read_text())
+        assert settings["CLOUDSITE_SIMULATED_MIGRATION_SECONDS"] == "7"
