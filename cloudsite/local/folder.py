@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import yaml
 
@@ -87,7 +88,7 @@ class Folder:
     def database_url(self, cloud: Cloud, name: str) -> str:
         if cloud.postgres:
             return self.cluster(name).url(POSTGRES_DATABASE)
-        return f"sqlite:///{self.sqlite_file(name)}"
+        return f"sqlite:///{quote(str(self.sqlite_file(name)))}"
 
     def read_cloud(self) -> Cloud | None:
         stored = _read_json(self._cloud_file)

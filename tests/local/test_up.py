@@ -150,15 +150,16 @@ def test_a_database_stopped_from_outside_is_reported_and_left_alone(postgres_clo
         postgres_cloud.local("start", "cell2")
 
 
-def test_a_killed_cloud_leaves_no_process_and_starts_again_larger(tmp_path):
-    with LiveCloud(tmp_path / "cloud", "--cells=1", "--hosts=0") as cloud:
+def test_a_killed_cloud_leaves_no_process_and_starts_again_moved_and_larger(tmp_path):
+    with LiveCloud(tmp_path / "odd %41?#é", "--cells=1", "--hosts=0") as cloud:
         cloud.folder.update_settings({"CLOUDSITE_SIMULATED_MIGRATION_SECONDS": "7"})
         cloud.local("stop", "cell1")
         processes = family(cloud.process.pid)
         os.kill(cloud.process.pid, signal.SIGKILL)
         eventually(lambda: all_gone(processes), "the orphans to end")
 
-    with LiveCloud(cloud.folder.path, "--cells=2", "--hosts=1") as cloud:
+    moved = cloud.folder.path.rename(tmp_path / "moved")
+    with LiveCloud(moved, "--cells=2", "--hosts=1") as cloud:
         services = cloud.admin.get("/compute/v2.1/os-services?binary=nova-compute").json()
         assert sorted(each["host"] for each in services["services"]) == [
             "cell1-host1",
