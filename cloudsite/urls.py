@@ -8,7 +8,7 @@ from cloudsite.core.http.native import NATIVE
 
 # Each module's `urlpatterns` begin with its service's prefix, such as "compute".
 SERVICES: list[str] = [
-    # compute
+    "compute.api.urls",
     # placement
     # baremetal
     # identity

@@ -1,0 +1,1 @@
+"""Compute's writers. Each takes the caller and authorises it."""

@@ -1,0 +1,1 @@
+"""The Compute API: parse, call one action or query, present the answer."""

@@ -1,0 +1,36 @@
+"""The kinds of value that Compute's request bodies share. Nova takes numbers and booleans as text too."""
+
+from typing import Any
+
+from cloudsite.core.errors import InvalidField
+from cloudsite.core.http.schemas import formats
+
+MAX_INT = 2**31 - 1
+
+_TRUE = [True, "True", "TRUE", "true", "1", "ON", "On", "on", "YES", "Yes", "yes"]
+_FALSE = [False, "False", "FALSE", "false", "0", "OFF", "Off", "off", "NO", "No", "no"]
+
+BOOLEAN = {"type": ["boolean", "string"], "enum": _TRUE + _FALSE}
+INTEGER = {"type": ["integer", "string"], "pattern": "^-?[0-9]{1,19}$"}
+"""Read it with `as_integer`, which checks the range of both forms."""
+NAME = {"type": "string", "minLength": 1, "maxLength": 255, "format": "name"}
+HOST_NAME = {"type": "string", "minLength": 1, "maxLength": 255, "pattern": "^[a-zA-Z0-9._-]+$"}
+METADATA_KEY = "^[a-zA-Z0-9_:. -]{1,255}(?![\\s\\S])"
+"""For `patternProperties`, where `$` would let a trailing newline through."""
+
+
+@formats.checks("name")
+def _is_name(value: object) -> bool:
+    """Printable, with no space at either end."""
+    return not isinstance(value, str) or (value.isprintable() and value == value.strip())
+
+
+def as_boolean(value: object) -> bool:
+    return value in _TRUE
+
+
+def as_integer(field: str, value: Any, minimum: int = 0, maximum: int = MAX_INT) -> int:
+    number = int(value)
+    if not minimum <= number <= maximum:
+        raise InvalidField(field, f"It must be from {minimum} to {maximum}, not {number}.")
+    return number

@@ -1,0 +1,68 @@
+"""What every Compute route shares: Nova's error bodies, headers and links."""
+
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+from cloudsite.core import context
+from cloudsite.core.errors import CloudError, InvalidField
+from cloudsite.core.http import ApiRequest, ApiView, Service, Version
+from compute.versions import STRICT_QUERIES, VERSIONS
+
+_FAULT_NAMES = {
+    400: "badRequest",
+    403: "forbidden",
+    404: "itemNotFound",
+    405: "badMethod",
+    409: "conflictingRequest",
+    413: "overLimit",
+    415: "badMediaType",
+    429: "overLimit",
+    501: "notImplemented",
+    503: "serviceUnavailable",
+}
+
+
+class ComputeService(Service):
+    def error_body(self, error: CloudError, request: ApiRequest) -> Any:
+        fault = {"code": error.status, "message": error.message}
+        if error.status == 401:  # In OpenStack this one comes from Keystone's middleware.
+            return {"error": {**fault, "title": "Unauthorized"}}
+        return {_FAULT_NAMES.get(error.status, "computeFault"): fault}
+
+    def headers(self, request: ApiRequest) -> dict[str, str]:
+        return {**super().headers(request), "X-Compute-Request-Id": context.current().request_id}
+
+
+COMPUTE = ComputeService("compute", VERSIONS)
+
+
+class ComputeView(ApiView):
+    service = COMPUTE
+
+
+def links(request: ApiRequest, collection: str, identifier: object) -> list[dict[str, str]]:
+    path = f"{collection}/{quote(str(identifier))}"
+    return [
+        {"rel": "self", "href": f"{request.base_url}/compute/v2.1/{path}"},
+        {"rel": "bookmark", "href": f"{request.base_url}/compute/{path}"},
+    ]
+
+
+def bookmark(request: ApiRequest, collection: str, identifier: object) -> list[dict[str, str]]:
+    return links(request, collection, identifier)[1:]
+
+
+def next_link(request: ApiRequest, marker: object) -> list[dict[str, str]]:
+    return [{"rel": "next", "href": request.next_page(marker)}]
+
+
+def precise_time(moment: datetime | None) -> str | None:
+    """Nova's other time format, with microseconds and no zone. A plain datetime renders with `Z`."""
+    return moment.replace(tzinfo=None).isoformat(timespec="microseconds") if moment else None
+
+
+def refuse_unknown_parameters(request: ApiRequest, *known: str, since: Version = STRICT_QUERIES) -> None:
+    """Older versions promise to overlook a parameter that they do not know."""
+    if request.microversion >= since and (unknown := sorted(request.query.keys() - known)):
+        raise InvalidField(unknown[0][:64], "This route has no such query parameter.")

@@ -1,0 +1,55 @@
+import uuid as uuids
+
+from django.db import models
+
+from cloudsite.core import secrets
+from cloudsite.core.db import InCell
+
+
+class HostMapping(models.Model):
+    """Which cell holds a host. Its id is the host's number as a service and as a hypervisor."""
+
+    name = models.CharField(max_length=255, unique=True)
+    uuid = models.UUIDField(unique=True, default=uuids.uuid4, help_text="Also its resource provider's.")
+    service_uuid = models.UUIDField(unique=True, default=uuids.uuid4)
+    cell = models.CharField(max_length=63, db_index=True)
+
+
+class Host(InCell, models.Model):
+    """A hypervisor, which the API also shows as a compute service. Its ids are its mapping's."""
+
+    id = models.BigIntegerField(primary_key=True)
+    name = models.CharField(max_length=255, unique=True)
+    uuid = models.UUIDField(unique=True, help_text="Also its resource provider's.")
+    service_uuid = models.UUIDField(unique=True)
+    driver = models.CharField(max_length=32)
+    sealed_uri = models.TextField(default="", help_text="How the driver connects to it, if it needs to.")
+
+    vcpus = models.PositiveIntegerField()
+    memory_mb = models.PositiveBigIntegerField()
+    disk_gb = models.PositiveBigIntegerField()
+    address = models.GenericIPAddressField(default="127.0.0.1")
+    hypervisor_type = models.CharField(max_length=64, default="")
+    hypervisor_version = models.BigIntegerField(default=0)
+    cpu_info = models.JSONField(default=dict)
+
+    disabled = models.BooleanField(default=False, help_text="Takes no new servers.")
+    disabled_reason = models.CharField(max_length=255, null=True)
+    forced_down = models.BooleanField(default=False, help_text="An operator vouches that it is fenced.")
+    unreachable_since = models.DateTimeField(null=True, help_text="Null while it answers its checks.")
+
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(null=True)
+
+    @property
+    def cell(self) -> str:
+        return str(self._state.db)
+
+    @property
+    def uri(self) -> str:
+        return secrets.decrypt(self.sealed_uri) if self.sealed_uri else ""
+
+    @property
+    def is_down(self) -> bool:
+        """Forced down, or failing its checks. One that nobody is checking is neither down nor up."""
+        return self.forced_down or self.unreachable_since is not None

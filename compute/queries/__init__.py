@@ -1,0 +1,1 @@
+"""Compute's reads, narrowed to what the caller may see."""
