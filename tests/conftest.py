@@ -7,6 +7,7 @@ pytest_plugins = [
     "tests.kit.live",
     "tests.kit.workers",
     "tests.kit.options",
+    "tests.kit.people",
 ]
 
 settings.register_profile(

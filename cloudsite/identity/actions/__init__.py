@@ -1,0 +1,1 @@
+"""The only writers of identity. Each takes the caller, and authorises."""

@@ -1,0 +1,1 @@
+"""Identity v3, in Keystone's shapes."""

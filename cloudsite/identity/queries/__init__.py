@@ -1,0 +1,1 @@
+"""Reads of identity, narrowed to what the caller may see."""
