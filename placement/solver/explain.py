@@ -1,0 +1,195 @@
+"""Says why a request does not fit: a funnel of its constraints, and the nearest miss.
+
+The funnel counts trees, that is root providers. Each is charged to the first constraint that it
+fails, and the amounts come after the other constraints, so the nearest miss is a host that would
+do if only it had more room.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from placement.solver.cloud import Cloud, Provider, Stock, Tree
+from placement.solver.request import UNNAMED, Filter, Request
+from placement.solver.search import MAX_SECONDS, search
+from placement.solver.slots import Plan
+
+Pools = dict[str, list[Provider]]  # who may still serve each group
+Test = Callable[[Tree, Pools], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    constraint: str  # the query parameter, such as "resources_NET" or "member_of"
+    description: str  # completes "3 hosts ..."
+    removed: int
+    remaining: int
+
+
+@dataclass(frozen=True, slots=True)
+class Shortage:
+    resource_class: str
+    asked: int
+    free: int
+    rule: str = ""  # the unit rule that the amount breaks, if it breaks one
+
+    def __str__(self) -> str:
+        rule = f", but {self.rule}" if self.rule else ""
+        return f"{self.resource_class} {self.asked} asked, {self.free} free{rule}"
+
+
+@dataclass(frozen=True, slots=True)
+class NearestMiss:
+    uuid: str
+    name: str
+    shortages: tuple[Shortage, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    considered: int
+    fitting: int
+    steps: tuple[Step, ...]
+    nearest_miss: NearestMiss | None
+    timed_out: bool = False
+
+    @property
+    def summary(self) -> str:
+        """A few sentences that name no host, fit to show to any user."""
+        if not self.considered:
+            return "There are no hosts."
+        text = f"{self.fitting} of {self.considered} hosts fit"
+        causes = [f"{step.removed} {step.description}" for step in self.steps if step.removed]
+        text += f": {'; '.join(causes)}." if causes else "."
+        if self.nearest_miss:
+            text += f" Nearest miss: {'; '.join(map(str, self.nearest_miss.shortages))}."
+        return text + (" The search ran out of time." if self.timed_out else "")
+
+
+def explain(cloud: Cloud, request: Request, *, seconds: float = MAX_SECONDS) -> Explanation:
+    plan = Plan(cloud, request)
+    left = {
+        tree: dict.fromkeys(request.groups, [*tree.members.values(), *cloud.lenders(tree)])  # noqa: RUF024
+        for tree in cloud.oldest_first
+    }
+    steps: list[Step] = []
+
+    def sift(constraint: str, description: str, test: Test) -> None:
+        nonlocal left
+        before = len(left)
+        left = {tree: pools for tree, pools in left.items() if test(tree, pools)}
+        steps.append(Step(constraint, description, before - len(left), len(left)))
+
+    for step in _conditions(plan):
+        sift(*step)
+    suitable = {tree: dict(pools) for tree, pools in left.items()}
+    for name, group in request.groups.items():
+        for resource_class, amount in group.resources.items():
+            test = partial(_has_room, name, {resource_class: amount})
+            sift(f"resources{name}", f"had no room for {amount} {resource_class}", test)
+
+    fitting, timed_out = _fitting(plan, list(left), seconds)
+    sift("combination", "could not serve all parts at once", lambda tree, _: tree in fitting)
+    misses = ((tree, pools) for tree, pools in suitable.items() if tree not in fitting)
+    nearest = _nearest_miss(plan, misses)
+    return Explanation(len(cloud.oldest_first), len(left), tuple(steps), nearest, timed_out)
+
+
+def _conditions(plan: Plan) -> Iterator[tuple[str, str, Test]]:
+    request = plan.request
+    if (only := request.only) is not None:
+        yield "only", "not among those allowed", lambda tree, _: tree.root.uuid in only
+    if request.exclude:
+        yield "exclude", "excluded", lambda tree, _: tree.root.uuid not in request.exclude
+    if request.root_traits:
+        for part, description in _trait_parts(request.root_traits):
+            yield "root_required", description, partial(_root_passes, part)
+    for name, group in request.groups.items():
+        if group.in_tree:
+            yield f"in_tree{name}", "outside the asked tree", partial(_narrow, plan.in_tree, name)
+        if group.member_of:
+            test = partial(_narrow, plan.member_of, name)
+            yield f"member_of{name}", "outside the asked aggregates", test
+        if group.traits:
+            description = " or ".join(text for _, text in _trait_parts(group.traits))
+            test = partial(_narrow, lambda name, _, pool: plan.with_traits(name, pool), name)
+            yield f"required{name}", description, test
+
+
+def _trait_parts(traits: Filter) -> Iterator[tuple[Filter, str]]:
+    for choice in traits.any_of_each:
+        yield Filter((choice,)), f"lacked {'/'.join(sorted(choice))}"
+    for name in sorted(traits.forbidden):
+        yield Filter(forbidden=frozenset([name])), f"had {name}"
+
+
+def _root_passes(traits: Filter, tree: Tree, pools: Pools) -> bool:
+    return traits.accepts(tree.root.traits)
+
+
+def _narrow(
+    keep: Callable[[str, Tree, list[Provider]], list[Provider]], name: str, tree: Tree, pools: Pools
+) -> bool:
+    pools[name] = keep(name, tree, pools[name])
+    return bool(pools[name])
+
+
+def _has_room(name: str, resources: dict[str, int], tree: Tree, pools: Pools) -> bool:
+    able = [provider for provider in pools[name] if provider.fits(resources)]
+    if name != UNNAMED:
+        pools[name] = able
+    return bool(able)
+
+
+def _fitting(plan: Plan, trees: list[Tree], seconds: float) -> tuple[set[Tree], bool]:
+    request = replace(plan.request, only=frozenset(tree.root.uuid for tree in trees))
+    found = search(plan.cloud, request, limit=len(trees), one_per_tree=True, seconds=seconds)
+    return {candidate.tree for candidate in found.candidates}, found.timed_out
+
+
+def _nearest_miss(plan: Plan, misses: Iterator[tuple[Tree, Pools]]) -> NearestMiss | None:
+    short = ((tree, found) for tree, pools in misses if (found := _shortages(plan, pools)))
+    nearest = min(short, key=lambda miss: _distance(miss[1]), default=None)
+    if nearest is None:
+        return None
+    tree, shortages = nearest
+    return NearestMiss(tree.root.uuid, tree.root.name, tuple(shortages))
+
+
+def _shortages(plan: Plan, pools: Pools) -> list[Shortage]:
+    """What each slot's best provider lacks or, if each slot fits alone, what their sum lacks."""
+    shortages: list[Shortage] = []
+    for slot in plan.slots:
+        pool, asked = pools[slot.name], slot.resources
+        if not any(provider.fits(asked) for provider in pool):
+            lacks = (
+                [_shortage(c, n, p.stock.get(c)) for c, n in asked.items() if not p.fits({c: n})]
+                for p in pool
+            )
+            shortages += min(lacks, key=_distance)
+    for name in [] if shortages else sorted(plan.contested):
+        asking = (slot.name for slot in plan.slots if name in slot.resources)
+        stocks = {p.id: p.stock[name] for group in asking for p in pools[group] if name in p.stock}
+        if (free := sum(stock.free for stock in stocks.values())) < plan.totals[name]:
+            shortages.append(Shortage(name, plan.totals[name], free))
+    return shortages
+
+
+def _shortage(resource_class: str, amount: int, stock: Stock | None) -> Shortage:
+    if stock is None:
+        return Shortage(resource_class, amount, 0)
+    rule = ""
+    if amount < stock.min_unit:
+        rule = f"a claim takes at least {stock.min_unit}"
+    elif stock.max_unit < amount <= stock.free:
+        rule = f"a claim takes at most {stock.max_unit}"
+    elif amount % stock.step_size:
+        rule = f"claims come in steps of {stock.step_size}"
+    return Shortage(resource_class, amount, stock.free, rule)
+
+
+def _distance(shortages: list[Shortage]) -> float:
+    """The missing share of each amount, summed. No freed room mends a broken unit rule."""
+    return sum(1 if each.rule else 1 - each.free / each.asked for each in shortages)
