@@ -9,7 +9,7 @@ from cloudsite.core.http.native import NATIVE
 # Each module's `urlpatterns` begin with its service's prefix, such as "compute".
 SERVICES: list[str] = [
     "compute.api.urls",
-    # placement
+    "placement.api.urls",
     # baremetal
     # identity
     # images
@@ -20,7 +20,7 @@ SERVICES: list[str] = [
 NATIVE_ROUTES: list[str] = [
     # core
     # compute
-    # placement
+    "placement.api.native_urls",
     # baremetal
     # migrations_plan
 ]

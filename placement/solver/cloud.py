@@ -9,6 +9,7 @@ from operator import attrgetter
 
 SHARES_VIA_AGGREGATE = "MISC_SHARES_VIA_AGGREGATE"
 MAX_AMOUNT = 2**31 - 1
+_MAX_CAPACITY = 2**63 - 1  # A ratio may be as large as 3e38.
 
 Resources = Mapping[str, int]
 
@@ -28,7 +29,7 @@ class Stock:
     room: int = field(init=False)  # the most that one more consumer can take
 
     def __post_init__(self) -> None:
-        capacity = int((self.total - self.reserved) * self.allocation_ratio)
+        capacity = min(int((self.total - self.reserved) * self.allocation_ratio), _MAX_CAPACITY)
         object.__setattr__(self, "capacity", capacity)
         object.__setattr__(self, "room", min(capacity - self.used, self.max_unit))
 

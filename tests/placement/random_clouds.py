@@ -91,9 +91,7 @@ class BruteForce:
             (name, part)
             for name, group in request.groups.items()
             for part in (
-                [{c: n} for c, n in group.resources.items()]
-                if name == UNNAMED
-                else [group.resources]
+                [{c: n} for c, n in group.resources.items()] if name == UNNAMED else [group.resources]
             )
         ]
 

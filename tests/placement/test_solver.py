@@ -16,9 +16,7 @@ ids = itertools.count()
 
 def provider(uuid, parent=None, traits=(), aggregates=(), **stock):
     stock = {name: held if isinstance(held, Stock) else Stock(held) for name, held in stock.items()}
-    return Provider(
-        next(ids), uuid, uuid, parent, 0, stock, frozenset(traits), frozenset(aggregates)
-    )
+    return Provider(next(ids), uuid, uuid, parent, 0, stock, frozenset(traits), frozenset(aggregates))
 
 
 def cloud_of(*providers):

@@ -1,0 +1,1 @@
+"""The only writers. They lock in one order: consumers, custom names, then providers by id."""

@@ -1,0 +1,204 @@
+"""The one way in which allocations change. Call it inside a transaction.
+
+A write locks its consumers and then every provider that it joins or leaves, each in a fixed order,
+and only then looks at generations and capacity. So writers queue where Placement's would collide:
+there is no deadlock, no second winner, and no refusal of a claim that fits. A refusal raises, and
+the rollback takes with it everything done so far, a new consumer's record included.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from cloudsite.core.errors import BadRequest
+from placement import sql
+from placement.actions.locks import Locked, lock_providers
+from placement.claims import ANY_GENERATION, Claim
+from placement.errors import DoesNotFit, GenerationConflict
+from placement.queries import names
+from placement.solver.cloud import Stock
+
+ROWS_PER_STATEMENT = 300
+
+
+class Entry(NamedTuple):
+    """An allocation that a write replaces."""
+
+    consumer: str
+    provider: str
+    inventory_id: int
+    amount: int
+
+
+class _Shelf(NamedTuple):
+    inventory_id: int
+    stock: Stock
+
+
+def write(claims: Sequence[Claim], *, advance_providers: bool = True) -> list[Entry]:
+    """Replace the consumers' allocations, all or none. Returns what they held before."""
+    before = lock_consumers(claims)
+    replace(claims, before, advance_providers=advance_providers)
+    return before
+
+
+def lock_consumers(claims: Sequence[Claim]) -> list[Entry]:
+    """Create or advance each consumer's record, check its generation, and read what it holds."""
+    for claim in sorted(claims, key=lambda claim: claim.consumer):
+        _check_generation(claim, _advance_consumer(claim))
+    consumers = [claim.consumer for claim in claims]
+    rows = sql.run(
+        f"""SELECT consumer_uuid,
+                (SELECT uuid FROM placement_resourceprovider WHERE id =
+                    (SELECT provider_id FROM placement_inventory WHERE id = inventory_id)),
+                inventory_id, amount
+            FROM placement_allocation WHERE consumer_uuid IN ({sql.marks(consumers)})""",
+        consumers,
+    )
+    return [Entry(*row) for row in rows]
+
+
+def replace(claims: Sequence[Claim], before: Sequence[Entry], *, advance_providers: bool = True) -> None:
+    """The second half of a write, for consumers that `lock_consumers` has locked."""
+    joined = {provider for claim in claims for provider in claim.allocations}
+    emptied = {claim.consumer for claim in claims if not claim.allocations}
+    # As in Placement, a provider that a consumer merely moves away from keeps its generation.
+    advanced = joined | {entry.provider for entry in before if entry.consumer in emptied}
+    providers = lock_providers(
+        joined | {entry.provider for entry in before}, advanced if advance_providers else ()
+    )
+    if missing := sorted(joined - providers.keys()):
+        raise BadRequest(f"Allocation for resource provider '{missing[0]}' that does not exist.")
+
+    after, changes = _admit(claims, before, _shelves([providers[uuid] for uuid in joined]))
+    if before:
+        holders = list({entry.consumer for entry in before})
+        where = f"consumer_uuid IN ({sql.marks(holders)})"
+        sql.run(f"DELETE FROM placement_allocation WHERE {where}", holders)
+    _insert(after)
+    _change_usage([(number, change) for number, change in changes.items() if change])
+    if emptied:
+        sql.run(f"DELETE FROM placement_consumer WHERE uuid IN ({sql.marks(emptied)})", [*emptied])
+
+
+def _advance_consumer(claim: Claim) -> int | None:
+    """Lock the record, making it if need be. Returns the generation that it had, if any."""
+    owner = claim.owner
+    [(generation, updated_at)] = sql.run(
+        """INSERT INTO placement_consumer AS c
+                (uuid, project_id, user_id, type, generation, created_at)
+            VALUES (%s, %s, %s, %s, 1, CURRENT_TIMESTAMP)
+            ON CONFLICT (uuid) DO UPDATE SET
+                project_id = excluded.project_id, user_id = excluded.user_id,
+                type = COALESCE(excluded.type, c.type),
+                generation = c.generation + 1, updated_at = CURRENT_TIMESTAMP
+            RETURNING generation, updated_at""",
+        [claim.consumer, owner.project_id, owner.user_id, owner.consumer_type],
+    )
+    return None if updated_at is None else int(generation) - 1
+
+
+def _check_generation(claim: Claim, actual: int | None) -> None:
+    if claim.generation is not ANY_GENERATION and claim.generation != actual:
+        has, given = ("null" if each is None else each for each in (actual, claim.generation))
+        raise GenerationConflict(
+            f"consumer generation conflict - expected {has} but got {given}. "
+            f"Read the allocations of {claim.consumer} again and merge your change."
+        )
+
+
+def _shelves(providers: Collection[Locked]) -> dict[tuple[str, str], _Shelf]:
+    uuids = {provider.id: provider.uuid for provider in providers}
+    if not uuids:
+        return {}
+    rows = sql.run(
+        f"""SELECT id, provider_id, resource_class,
+                total, reserved, min_unit, max_unit, step_size, allocation_ratio, used
+            FROM placement_inventory WHERE provider_id IN ({sql.marks(uuids)})""",
+        [*uuids],
+    )
+    return {(uuids[row[1]], row[2]): _Shelf(row[0], Stock(*row[3:])) for row in rows}
+
+
+def _admit(
+    claims: Sequence[Claim], before: Sequence[Entry], shelves: dict[tuple[str, str], _Shelf]
+) -> tuple[list[Entry], Counter[int]]:
+    """The new allocations and the change to each inventory's usage, if all of it is allowed.
+
+    An operator may have tightened an inventory under its consumers. A write that makes nothing
+    worse is allowed all the same, or nobody could shrink or move off such a provider.
+    """
+    changes: Counter[int] = Counter()
+    granted: dict[int, set[int]] = defaultdict(set)
+    for entry in before:
+        changes[entry.inventory_id] -= entry.amount
+        granted[entry.inventory_id].add(entry.amount)
+
+    after = []
+    oversized = []
+    for claim in claims:
+        for provider, resources in claim.allocations.items():
+            for name, amount in resources.items():
+                if (provider, name) not in shelves:
+                    raise _no_inventory(claim, provider, name)
+                number, stock = shelves[provider, name]
+                if not stock.allows(amount) and amount not in granted[number]:
+                    shrinks = stock.max_unit < amount < max(granted[number], default=0)
+                    if not shrinks or amount % stock.step_size:
+                        raise _breaks_units(provider, name, stock)
+                if not stock.allows(amount):
+                    oversized.append((provider, name))
+                changes[number] += amount
+                after.append(Entry(claim.consumer, provider, number, amount))
+
+    for (provider, name), (number, stock) in shelves.items():
+        if changes[number] > stock.free:
+            reason = f"would exceed the capacity: {changes[number]} more asked, {stock.free} free"
+            raise _refusal(provider, name, reason)
+        if changes[number] > 0 and (provider, name) in oversized:
+            raise _breaks_units(provider, name, stock)
+    return after, changes
+
+
+def _no_inventory(claim: Claim, provider: str, name: str) -> Exception:
+    if names.unknown(names.RESOURCE_CLASS, [name]):
+        return BadRequest(
+            f"Unable to allocate inventory for consumer {claim.consumer}: No such resource class {name}."
+        )
+    return DoesNotFit(
+        f"Unable to allocate inventory: Inventory for '{name}' on resource provider "
+        f"'{provider}' invalid. The provider has none."
+    )
+
+
+def _breaks_units(provider: str, name: str, stock: Stock) -> DoesNotFit:
+    rule = f"{stock.min_unit} to {stock.max_unit} in steps of {stock.step_size}"
+    return _refusal(provider, name, f"would violate inventory constraints: {rule}")
+
+
+def _refusal(provider: str, name: str, reason: str) -> DoesNotFit:
+    return DoesNotFit(
+        f"Unable to allocate inventory: Unable to create allocation for '{name}' on resource "
+        f"provider '{provider}'. The requested amount {reason}."
+    )
+
+
+def _insert(entries: Sequence[Entry]) -> None:
+    for start in range(0, len(entries), ROWS_PER_STATEMENT):
+        batch = entries[start : start + ROWS_PER_STATEMENT]
+        sql.run(
+            f"""INSERT INTO placement_allocation (consumer_uuid, inventory_id, amount)
+                VALUES {sql.marks(batch, "(%s, %s, %s)")}""",
+            [value for e in batch for value in (e.consumer, e.inventory_id, e.amount)],
+        )
+
+
+def _change_usage(changes: Sequence[tuple[int, int]]) -> None:
+    for start in range(0, len(changes), ROWS_PER_STATEMENT):
+        batch = changes[start : start + ROWS_PER_STATEMENT]
+        sql.run(
+            f"""UPDATE placement_inventory
+                SET used = used + CASE id {"WHEN %s THEN %s " * len(batch)} END
+                WHERE id IN ({sql.marks(batch)})""",
+            [*(value for change in batch for value in change), *(number for number, _ in batch)],
+        )

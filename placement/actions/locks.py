@@ -1,0 +1,49 @@
+"""Every change to a provider starts by locking it here, which also stamps its revision."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from placement import sql
+from placement.errors import GenerationConflict, NoSuchProvider
+
+
+class Locked(NamedTuple):
+    id: int
+    uuid: str
+    generation: int  # after the change
+
+
+def lock_providers(uuids: Collection[str], advance: Collection[str] = ()) -> dict[str, Locked]:
+    """Lock those of the providers that exist, and raise the generation of those in `advance`.
+
+    All are locked by one statement in id order, so two writers cannot deadlock.
+    """
+    in_order = "ORDER BY id FOR NO KEY UPDATE" if sql.on_postgres() else ""
+    rows = sql.run(
+        f"""UPDATE placement_resourceprovider
+            SET revision = {sql.new_revision()}, updated_at = CURRENT_TIMESTAMP,
+                generation = generation + CASE WHEN uuid IN ({sql.marks(advance)}) THEN 1 ELSE 0 END
+            WHERE id IN (SELECT id FROM placement_resourceprovider
+                         WHERE uuid IN ({sql.marks(uuids)}) {in_order})
+            RETURNING id, uuid, generation""",
+        [*advance, *uuids],
+    )
+    return {row[1]: Locked(*row) for row in rows}
+
+
+def lock_provider(uuid: str, expected: int | None = None, *, advance: bool = True) -> Locked:
+    """Lock one provider, which must be at the `expected` generation if one is given."""
+    provider = lock_providers([uuid], [uuid] if advance else []).get(uuid)
+    if provider is None:
+        raise NoSuchProvider(uuid)
+    check_generation(uuid, provider.generation - advance, expected)
+    return provider
+
+
+def check_generation(uuid: str, actual: int, expected: int | None) -> None:
+    if expected is not None and expected != actual:
+        raise GenerationConflict(
+            f"resource provider generation conflict for provider {uuid}: "
+            f"actual: {actual}, given: {expected}. Resource provider's generation already "
+            "changed. Please update the generation and try again."
+        )

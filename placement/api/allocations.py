@@ -1,0 +1,111 @@
+"""Allocations, and the reshaper."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cloudsite.core.errors import BadRequest
+from cloudsite.core.http import ApiRequest, Response, Version, endpoint
+from cloudsite.core.http.schemas import looks_like_uuid
+from placement import versions
+from placement.actions import allocations as actions
+from placement.api import schemas
+from placement.api.base import PlacementView, canonical, distinct_uuids, no_content
+from placement.api.inventories import GENERATION, inventories_from
+from placement.claims import ANY_GENERATION, Claim, Owner
+from placement.queries import allocations
+
+UNTYPED = "unknown"
+
+
+class Allocations(PlacementView):
+    """Several consumers' allocations, written all or not at all."""
+
+    @endpoint(since=versions.MANY_CONSUMERS, body=schemas.SET_MANY_ALLOCATIONS)
+    def post(self, request: ApiRequest) -> Response:
+        claims = _claims(self.body(schemas.SET_MANY_ALLOCATIONS), request.microversion)
+        actions.set_many_allocations(request.caller, claims)
+        return no_content()
+
+
+class ConsumerAllocations(PlacementView):
+    """All that one consumer holds."""
+
+    def get(self, request: ApiRequest, consumer_uuid: str) -> Response:
+        held = allocations.of_consumer(request.caller, canonical(consumer_uuid))
+        shown: dict[str, Any] = {
+            "allocations": {
+                uuid: {"generation": held.provider_generations[uuid], "resources": resources}
+                for uuid, resources in held.allocations.items()
+            }
+        }
+        owner, version = held.owner or Owner.incomplete(), request.microversion
+        if held.allocations and version >= versions.ALLOCATIONS_BY_PROVIDER:
+            shown |= {"project_id": owner.project_id, "user_id": owner.user_id}
+            if version >= versions.CONSUMER_GENERATIONS:
+                shown["consumer_generation"] = held.generation
+            if version >= versions.CONSUMER_TYPES:
+                shown["consumer_type"] = owner.consumer_type or UNTYPED
+        return self.answer(shown)
+
+    @endpoint(body=schemas.SET_ALLOCATIONS)
+    def put(self, request: ApiRequest, consumer_uuid: str) -> Response:
+        if not looks_like_uuid(consumer_uuid):
+            raise BadRequest(f"Malformed consumer_uuid: {consumer_uuid}")
+        body = self.body(schemas.SET_ALLOCATIONS)
+        actions.set_allocations(request.caller, _claim(canonical(consumer_uuid), body, request.microversion))
+        return no_content()
+
+    def delete(self, request: ApiRequest, consumer_uuid: str) -> Response:
+        actions.delete_allocations(request.caller, canonical(consumer_uuid))
+        return no_content()
+
+
+class ProviderAllocations(PlacementView):
+    """What each consumer holds of one provider."""
+
+    def get(self, request: ApiRequest, uuid: str) -> Response:
+        generation, shares = allocations.on_provider(request.caller, canonical(uuid))
+        shown: dict[str, dict[str, Any]] = {
+            name: {"resources": each.resources} for name, each in shares.items()
+        }
+        if request.microversion >= versions.CONSUMER_GENERATIONS:
+            for name, share in shares.items():
+                shown[name]["consumer_generation"] = share.consumer_generation
+        return self.answer({"allocations": shown, GENERATION: generation})
+
+
+class Reshaper(PlacementView):
+    """Move inventories between providers, and their allocations with them."""
+
+    @endpoint(since=versions.RESHAPER, body=schemas.RESHAPE)
+    def post(self, request: ApiRequest) -> Response:
+        body, version = self.body(schemas.RESHAPE), request.microversion
+        shapes = {
+            uuid: actions.Reshaped(inventories_from(uuid, given, version), given[GENERATION])
+            for uuid, given in _by_uuid(body["inventories"], "inventories").items()
+        }
+        actions.reshape(request.caller, shapes, _claims(body["allocations"], version))
+        return no_content()
+
+
+def _by_uuid(given: Mapping[str, Any], field: str) -> dict[str, Any]:
+    return dict(zip(distinct_uuids(given, field), given.values(), strict=True))
+
+
+def _claims(given: Mapping[str, Any], version: Version) -> list[Claim]:
+    return [_claim(consumer, body, version) for consumer, body in _by_uuid(given, "consumers").items()]
+
+
+def _claim(consumer: str, body: Mapping[str, Any], version: Version) -> Claim:
+    given = body["allocations"]
+    if version >= versions.ALLOCATIONS_BY_PROVIDER:
+        shares = _by_uuid(given, "allocations")
+    else:
+        uuids = distinct_uuids((share["resource_provider"]["uuid"] for share in given), "allocations")
+        shares = dict(zip(uuids, given, strict=True))
+    if version >= versions.ALLOCATION_OWNER:
+        owner = Owner(body["project_id"], body["user_id"], body.get("consumer_type"))
+    else:
+        owner = Owner.incomplete()
+    wanted = {uuid: share["resources"] for uuid, share in shares.items()}
+    return Claim(consumer, wanted, owner, body.get("consumer_generation", ANY_GENERATION))

@@ -1,0 +1,132 @@
+"""What every Placement route shares: error bodies, content negotiation and cache headers."""
+
+import uuid
+from collections.abc import Iterable
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
+from django.utils.html import format_html
+from django.utils.http import http_date
+
+from cloudsite.core import context
+from cloudsite.core.errors import BadRequest, CloudError, NotAcceptable, UnsupportedMediaType
+from cloudsite.core.http import ApiRequest, ApiView, Response, Schema, Service, UnsupportedVersion, Version
+from cloudsite.core.http.negotiation import wants_html
+from cloudsite.core.http.schemas import SchemaViolation, looks_like_uuid
+from placement import versions
+
+JSON = "application/json"
+PREFIX = "placement"
+
+
+class _Placement(Service):
+    def error_body(self, error: CloudError, request: ApiRequest) -> Any:
+        details = {
+            "status": error.status,
+            "title": HTTPStatus(error.status).phrase,
+            "detail": _detail(error),
+            "request_id": context.current().request_id,
+        }
+        if request.microversion >= versions.ERROR_CODES:
+            details["code"] = getattr(error, "wire_code", "placement.undefined_code")
+        if isinstance(error, UnsupportedVersion):
+            details |= {"min_version": str(error.minimum), "max_version": str(error.maximum)}
+        return {"errors": [details]}
+
+    def error_response(self, error: CloudError, request: ApiRequest) -> HttpResponseBase:
+        if _accepts_json(request):
+            return super().error_response(error, request)
+        title = f"{error.status} {HTTPStatus(error.status).phrase}"
+        kind, text = "text/plain", f"{title}\n\n{_detail(error)}\n"
+        if "text/html" in request.META["HTTP_ACCEPT"]:
+            kind, text = "text/html", format_html("<h1>{}</h1>\n<p>{}</p>\n", title, _detail(error))
+        return HttpResponse(text, f"{kind}; charset=utf-8", error.status, headers=error.headers)
+
+
+PLACEMENT = _Placement("placement", versions.VERSIONS)
+
+
+class PlacementView(ApiView):
+    service = PLACEMENT
+
+    def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if request.method == "GET" and not self.public and not _accepts_json(request):
+            raise NotAcceptable(f"Only {JSON} is provided.")
+
+    def body(self, schema: Schema) -> Any:
+        environ = self.request.META
+        media_type = environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower()
+        if not media_type and self.request.raw_body:
+            raise BadRequest("content-type header required when content-length > 0")
+        if media_type != JSON:
+            raise UnsupportedMediaType(f"The media type {media_type or None} is not supported, use {JSON}")
+        try:
+            return self.request.json(schema)
+        except SchemaViolation as violation:
+            raise BadRequest(f"JSON does not validate: {_describe(violation)}") from None
+
+    def answer(
+        self, data: Any, changed_at: float | None = None, *, status: int = 200, at: str = ""
+    ) -> Response:
+        """`changed_at` defaults to now. `at` is the path of a thing that was just made."""
+        headers = self.location(at) if at else {}
+        if self.request.microversion >= versions.CACHE_HEADERS:
+            headers |= {"Cache-Control": "no-cache", "Last-Modified": http_date(changed_at)}
+        return Response(data, status=status, headers=headers)
+
+    def location(self, path: str) -> dict[str, str]:
+        return {"Location": f"{self.request.base_url}/{PREFIX}/{path}"}
+
+    def href(self, path: str) -> str:
+        return f"{urlsplit(self.request.base_url).path}/{PREFIX}/{path}"
+
+
+def no_content() -> Response:
+    return Response(status=204)
+
+
+def check(value: Any, schema: Schema, version: Version, refusal: str) -> None:
+    try:
+        schema.check(value, version)
+    except SchemaViolation as violation:
+        raise BadRequest(f"{refusal}: {_describe(violation)}") from None
+
+
+def check_query(request: ApiRequest, schema: Schema) -> None:
+    check(request.query.dict(), schema, request.microversion, "Invalid query string parameters")
+
+
+def canonical(text: str) -> str:
+    """A UUID in lower case with hyphens. Other text stays as it is, and will name nothing."""
+    if not looks_like_uuid(text):
+        return text
+    return text.lower() if len(text) == 36 else str(uuid.UUID(text))
+
+
+def distinct_uuids(texts: Iterable[str], field: str) -> list[str]:
+    """The canonical forms, which must all differ."""
+    uuids = [canonical(text) for text in texts]
+    if len(set(uuids)) < len(uuids):
+        raise BadRequest(f"JSON does not validate: {field} has non-unique elements.")
+    return uuids
+
+
+def _describe(violation: SchemaViolation) -> str:
+    *path, keyword = violation.error.absolute_schema_path
+    where = "".join(f"[{part!r}]" for part in path)
+    return f"{violation.reason}\n\nFailed validating {keyword!r} in schema{where}, on {violation.field}."
+
+
+def _detail(error: CloudError) -> str:
+    if isinstance(error, UnsupportedVersion):
+        return f"Unacceptable version header: {error.asked}. Use {error.minimum} to {error.maximum}."
+    return error.message
+
+
+def _accepts_json(request: ApiRequest) -> bool:
+    accept = request.META.get("HTTP_ACCEPT", "").strip()
+    return accept in ("", JSON, "*/*") or request._request.accepts(JSON) or wants_html(request)

@@ -1,0 +1,95 @@
+"""Allocation candidates, and the explanation of a search."""
+
+from collections.abc import Collection
+from dataclasses import asdict
+from typing import Any
+
+from cloudsite.core.http import ApiRequest, Response, Version, endpoint
+from cloudsite.core.http.native import NativeView
+from placement import versions
+from placement.api import filters, schemas
+from placement.api.base import PlacementView, check, check_query
+from placement.queries import candidates
+from placement.solver.search import MAX_CANDIDATES, Candidate, Found
+
+TRUNCATED = "X-Cloudsite-Truncated"
+"""Says that the cloud, and not the caller's limit, cut the list short: by `time` or by `count`."""
+
+
+class Candidates(PlacementView):
+    """The ways in which a request could be served, such as `?resources=VCPU:2,MEMORY_MB:4096`."""
+
+    @endpoint(since=versions.CANDIDATES)
+    def get(self, request: ApiRequest) -> Response:
+        check_query(request, schemas.CANDIDATE_FILTERS)
+        version = request.microversion
+        asked = filters.request_from(request.query, version)
+        limit = int(request.query.get("limit", 0)) or None
+        found = candidates.find(request.caller, asked, limit)
+        response = self.answer(
+            {
+                "allocation_requests": _present_requests(found.candidates, version),
+                "provider_summaries": _present_summaries(found, asked.totals, version),
+            }
+        )
+        if found.timed_out:
+            response[TRUNCATED] = "time"
+        elif len(found.candidates) == MAX_CANDIDATES != limit:
+            response[TRUNCATED] = "count"
+        return response
+
+
+class Explanation(NativeView):
+    """Why hosts do not fit. Takes the query of `/placement/allocation_candidates` at its newest."""
+
+    def get(self, request: ApiRequest) -> Response:
+        newest = versions.VERSIONS.newest
+        check(request.query.dict(), schemas.CANDIDATE_FILTERS, newest, "Invalid query string parameters")
+        why = candidates.why(request.caller, filters.request_from(request.query, newest))
+        return Response({"explanation": {"summary": why.summary, **asdict(why)}})
+
+
+def _present_requests(found: list[Candidate], version: Version) -> list[dict[str, Any]]:
+    if version < versions.ALLOCATIONS_BY_PROVIDER:
+        return [
+            {
+                "allocations": [
+                    {"resource_provider": {"uuid": u}, "resources": r} for u, r in c.allocations.items()
+                ]
+            }
+            for c in found
+        ]
+    shown: list[dict[str, Any]] = [
+        {"allocations": {uuid: {"resources": asked} for uuid, asked in each.allocations.items()}}
+        for each in found
+    ]
+    if version >= versions.MAPPINGS:
+        for request, candidate in zip(shown, found, strict=True):
+            request["mappings"] = candidate.mappings
+    return shown
+
+
+def _present_summaries(found: Found, classes: Collection[str], version: Version) -> dict[str, Any]:
+    """The providers that the candidates use and, once candidates can span trees, their relatives."""
+    used = {uuid: found.cloud.tree_of[uuid] for each in found.candidates for uuid in each.allocations}
+    every_class, with_traits = version >= versions.FULL_SUMMARIES, version >= versions.CANDIDATES_BY_TRAIT
+    nested = version >= versions.NESTED_CANDIDATES
+    summaries = {}
+    for tree in dict.fromkeys(used.values()):
+        for uuid, provider in tree.members.items():
+            if not nested and uuid not in used:
+                continue
+            summary: dict[str, Any] = {
+                "resources": {
+                    name: {"capacity": stock.capacity, "used": stock.used}
+                    for name, stock in provider.stock.items()
+                    if every_class or name in classes
+                }
+            }
+            if with_traits:
+                summary["traits"] = sorted(provider.traits)
+            if nested:
+                summary["parent_provider_uuid"] = provider.parent
+                summary["root_provider_uuid"] = tree.root.uuid
+            summaries[uuid] = summary
+    return summaries

@@ -1,0 +1,60 @@
+"""A provider's traits and aggregates."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from cloudsite.core.http import ApiRequest, Response, endpoint
+from placement import policies, versions
+from placement.actions import labels as actions
+from placement.api import schemas
+from placement.api.base import PlacementView, canonical, distinct_uuids, no_content
+from placement.api.inventories import GENERATION
+from placement.queries import providers
+
+
+class ProviderTraits(PlacementView):
+    """The qualities that a provider has."""
+
+    @endpoint(since=versions.TRAITS)
+    def get(self, request: ApiRequest, uuid: str) -> Response:
+        provider = providers.get(request.caller, canonical(uuid), policies.LIST_PROVIDER_TRAITS)
+        return self.answer(
+            {"traits": sorted(provider.traits), GENERATION: provider.generation}, provider.changed_at
+        )
+
+    @endpoint(since=versions.TRAITS, body=schemas.SET_TRAITS)
+    def put(self, request: ApiRequest, uuid: str) -> Response:
+        body = self.body(schemas.SET_TRAITS)
+        traits = sorted(set(body["traits"]))
+        generation = actions.set_traits(request.caller, canonical(uuid), traits, body[GENERATION])
+        return self.answer({"traits": traits, GENERATION: generation})
+
+    @endpoint(since=versions.TRAITS)
+    def delete(self, request: ApiRequest, uuid: str) -> Response:
+        actions.delete_traits(request.caller, canonical(uuid))
+        return no_content()
+
+
+class ProviderAggregates(PlacementView):
+    """The groups that a provider is in."""
+
+    @endpoint(since=versions.AGGREGATES)
+    def get(self, request: ApiRequest, uuid: str) -> Response:
+        provider = providers.get(request.caller, canonical(uuid), policies.LIST_AGGREGATES)
+        return self.answer(
+            self._present(sorted(provider.aggregates), provider.generation), provider.changed_at
+        )
+
+    @endpoint(since=versions.AGGREGATES, body=schemas.SET_AGGREGATES)
+    def put(self, request: ApiRequest, uuid: str) -> Response:
+        body = self.body(schemas.SET_AGGREGATES)
+        if request.microversion < versions.AGGREGATE_GENERATIONS:
+            body = {"aggregates": body, GENERATION: None}
+        aggregates = distinct_uuids(body["aggregates"], "aggregates")
+        generation = actions.set_aggregates(request.caller, canonical(uuid), aggregates, body[GENERATION])
+        return self.answer(self._present(aggregates, generation))
+
+    def _present(self, aggregates: Iterable[str], generation: int) -> dict[str, Any]:
+        if self.request.microversion < versions.AGGREGATE_GENERATIONS:
+            return {"aggregates": aggregates}
+        return {"aggregates": aggregates, GENERATION: generation}

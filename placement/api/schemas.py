@@ -1,0 +1,158 @@
+"""The shapes of request bodies and query strings, by microversion."""
+
+from typing import Any
+
+from cloudsite.core.http import Schema, Version
+from cloudsite.core.http.schemas import object_of
+from placement import versions as v
+from placement.solver.cloud import MAX_AMOUNT
+
+Definition = dict[str, Any]
+
+TEXT = {"type": "string"}
+UUID = {"type": "string", "format": "uuid"}
+GENERATION = {"type": "integer"}
+IDENTIFIER = {"type": "string", "minLength": 1, "maxLength": 255}
+CUSTOM_NAME = {"type": "string", "pattern": "^CUSTOM_[A-Z0-9_]+$", "maxLength": 255}
+
+_CAPITALS = "^[A-Z0-9_]+$"
+_UUID_KEY = "^[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}\\Z"
+_MAX_RATIO = 3.40282e38
+
+
+def _keyed(pattern: str, value: Definition, *, at_least: int = 0) -> Definition:
+    shape = {"type": "object", "patternProperties": {pattern: value}, "additionalProperties": False}
+    return {**shape, "minProperties": at_least} if at_least else shape
+
+
+def _since(version: Version, features: dict[str, tuple[Version, Definition]]) -> Definition:
+    return {name: shape for name, (since, shape) in features.items() if version >= since}
+
+
+def _count(minimum: int) -> Definition:
+    return {"type": "integer", "minimum": minimum, "maximum": MAX_AMOUNT}
+
+
+def _provider(version: Version, **more: Definition) -> Definition:
+    parent = {"type": ["string", "null"], "format": "uuid"}
+    fields = _since(version, {"parent_provider_uuid": (v.PROVIDER_TREES, parent)})
+    return object_of({"name": {"type": "string", "maxLength": 200}, **fields, **more}, "name")
+
+
+CREATE_PROVIDER = Schema(lambda version: _provider(version, uuid=UUID))
+UPDATE_PROVIDER = Schema(_provider)
+
+_STOCK = {
+    "resource_provider_generation": GENERATION,
+    "total": _count(1),
+    "reserved": _count(0),
+    "min_unit": _count(1),
+    "max_unit": _count(1),
+    "step_size": _count(1),
+    "allocation_ratio": {"type": "number", "minimum": 0, "maximum": _MAX_RATIO},
+}
+
+
+def _with_generation(name: str, shape: Definition) -> Definition:
+    fields = {"resource_provider_generation": GENERATION, name: shape}
+    return object_of(fields, *fields)
+
+
+_INVENTORIES = _with_generation("inventories", _keyed(_CAPITALS, object_of(_STOCK, "total")))
+
+ADD_INVENTORY = Schema(
+    object_of({**_STOCK, "resource_class": {**IDENTIFIER, "pattern": _CAPITALS}}, "total", "resource_class")
+)
+UPDATE_INVENTORY = Schema(object_of(_STOCK, "total", "resource_provider_generation"))
+SET_INVENTORIES = Schema(_INVENTORIES)
+
+_AGGREGATES = {"type": "array", "items": UUID}
+SET_AGGREGATES = Schema(
+    lambda version: (
+        _with_generation("aggregates", _AGGREGATES) if version >= v.AGGREGATE_GENERATIONS else _AGGREGATES
+    )
+)
+SET_TRAITS = Schema(_with_generation("traits", {"type": "array", "items": IDENTIFIER}))
+RESOURCE_CLASS = Schema(object_of({"name": CUSTOM_NAME}, "name"))
+
+_RESOURCES = _keyed(_CAPITALS, {"type": "integer", "minimum": 1}, at_least=1)
+
+
+def _claim(version: Version, *, may_be_empty: bool) -> Definition:
+    if version >= v.ALLOCATIONS_BY_PROVIDER:
+        share = object_of({"generation": GENERATION, "resources": _RESOURCES}, "resources")
+        allocations = _keyed(_UUID_KEY, share, at_least=0 if may_be_empty else 1)
+    else:
+        fields = {"resource_provider": object_of({"uuid": UUID}, "uuid"), "resources": _RESOURCES}
+        allocations = {"type": "array", "minItems": 1, "items": object_of(fields, *fields)}
+    required = _since(
+        version,
+        {
+            "allocations": (v.BASE, allocations),
+            "project_id": (v.ALLOCATION_OWNER, IDENTIFIER),
+            "user_id": (v.ALLOCATION_OWNER, IDENTIFIER),
+            "consumer_generation": (v.CONSUMER_GENERATIONS, {"type": ["integer", "null"]}),
+            "consumer_type": (v.CONSUMER_TYPES, {**IDENTIFIER, "pattern": _CAPITALS}),
+        },
+    )
+    # Allowed so that a candidate can be sent back whole.
+    mappings = _keyed("^[a-zA-Z0-9_-]{0,64}$", {"type": "array", "minItems": 1, "items": UUID}, at_least=1)
+    return object_of(required | _since(version, {"mappings": (v.MAPPINGS, mappings)}), *required)
+
+
+def _claims(version: Version, at_least: int) -> Definition:
+    return _keyed(_UUID_KEY, _claim(version, may_be_empty=True), at_least=at_least)
+
+
+def _reshape(version: Version) -> Definition:
+    fields = {"inventories": _keyed(_UUID_KEY, _INVENTORIES, at_least=1), "allocations": _claims(version, 0)}
+    return object_of(fields, *fields)
+
+
+SET_ALLOCATIONS = Schema(lambda version: _claim(version, may_be_empty=version >= v.CONSUMER_GENERATIONS))
+SET_MANY_ALLOCATIONS = Schema(lambda version: _claims(version, 1))
+RESHAPE = Schema(_reshape)
+
+
+def _provider_filters(version: Version) -> Definition:
+    filters = {
+        "name": (v.BASE, TEXT),
+        "uuid": (v.BASE, UUID),
+        "member_of": (v.PROVIDERS_BY_AGGREGATE, TEXT),
+        "resources": (v.PROVIDERS_BY_RESOURCES, TEXT),
+        "in_tree": (v.PROVIDER_TREES, UUID),
+        "required": (v.PROVIDERS_BY_TRAIT, TEXT),
+    }
+    return object_of(_since(version, filters))
+
+
+def _candidate_filters(version: Version) -> Definition:
+    of_group = {
+        "resources": (v.CANDIDATES, TEXT),
+        "required": (v.CANDIDATES_BY_TRAIT, TEXT),
+        "member_of": (v.CANDIDATES_BY_AGGREGATE, TEXT),
+        "in_tree": (v.CANDIDATES_IN_TREE, TEXT),
+    }
+    of_request = {
+        "limit": (v.CANDIDATE_LIMIT, {"type": "string", "pattern": "^[1-9][0-9]*$", "maxLength": 20}),
+        "group_policy": (v.GRANULAR_GROUPS, {"type": "string", "enum": ["none", "isolate"]}),
+        "root_required": (v.ROOT_REQUIRED, TEXT),
+        "same_subtree": (v.SAME_SUBTREE, TEXT),
+    }
+    if version < v.GRANULAR_GROUPS:
+        return object_of(_since(version, of_group | of_request), "resources")
+    suffix = "[a-zA-Z0-9_-]{1,64}" if version >= v.NAMED_GROUPS else "[1-9][0-9]*"
+    patterns = {f"^{name}({suffix})?$": TEXT for name in _since(version, of_group)}
+    return {**object_of(_since(version, of_request)), "patternProperties": patterns}
+
+
+def _usage_filters(version: Version) -> Definition:
+    kind = {**IDENTIFIER, "pattern": "^([A-Z0-9_]+|all|unknown)$"}
+    typed = _since(version, {"consumer_type": (v.CONSUMER_TYPES, kind)})
+    return object_of({"project_id": IDENTIFIER, "user_id": IDENTIFIER, **typed}, "project_id")
+
+
+PROVIDER_FILTERS = Schema(_provider_filters)
+CANDIDATE_FILTERS = Schema(_candidate_filters)
+USAGE_FILTERS = Schema(_usage_filters)
+TRAIT_FILTERS = Schema(object_of({"name": TEXT, "associated": TEXT}))

@@ -1,0 +1,59 @@
+"""Providers, with their inventories, traits and aggregates."""
+
+from dataclasses import dataclass
+
+from cloudsite.core.errors import NotFound
+from cloudsite.core.policy import Caller, Policy
+from placement import policies
+from placement.errors import NoSuchProvider
+from placement.queries import candidates, snapshot
+from placement.solver.cloud import Provider, Stock, Tree
+from placement.solver.request import UNNAMED, Group, Request
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    group: Group  # which the provider must serve by itself
+    name: str | None = None
+    uuid: str | None = None
+
+
+def matching(caller: Caller, wanted: Wanted) -> list[tuple[Provider, Tree]]:
+    caller.require(policies.LIST_PROVIDERS)
+    group = wanted.group
+    candidates.check(Request({UNNAMED: group}))
+    cloud = snapshot.current()
+    trees = cloud.oldest_first
+    for member in filter(None, (group.in_tree, wanted.uuid)):
+        tree = cloud.tree_of.get(member)
+        trees = [tree] if tree and (trees is cloud.oldest_first or tree in trees) else []
+    return [
+        (provider, tree)
+        for tree in trees
+        for provider in tree.members.values()
+        if wanted.name in (None, provider.name)
+        and wanted.uuid in (None, provider.uuid)
+        and provider.fits(group.resources)
+        and group.traits.accepts(provider.traits)
+        and group.member_of.accepts(provider.aggregates)
+    ]
+
+
+def with_tree(caller: Caller, uuid: str, policy: Policy = policies.SHOW_PROVIDER) -> tuple[Provider, Tree]:
+    caller.require(policy)
+    tree = snapshot.current().tree_of.get(uuid)
+    if tree is None:
+        raise NoSuchProvider(uuid)
+    return tree.members[uuid], tree
+
+
+def get(caller: Caller, uuid: str, policy: Policy) -> Provider:
+    """`policy` is the one that guards the part of the provider to be shown."""
+    return with_tree(caller, uuid, policy)[0]
+
+
+def inventory(caller: Caller, uuid: str, name: str) -> tuple[Provider, Stock]:
+    provider = get(caller, uuid, policies.SHOW_INVENTORY)
+    if name not in provider.stock:
+        raise NotFound(f"No inventory of class {name} for {uuid}.")
+    return provider, provider.stock[name]

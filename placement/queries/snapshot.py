@@ -1,0 +1,142 @@
+"""Each process's picture of the providers, brought up to date by one query on every use.
+
+A public generation cannot validate a cache, since it stands still when allocations are deleted or
+a provider is re-parented. A shared counter could, but every claim in the cloud would queue on it.
+So each write stamps the providers that it changes with a private *revision*: its transaction id
+on PostgreSQL, and the next number on SQLite, which has one writer at a time.
+
+A snapshot remembers which revisions it could not yet see: those from some number up, and those
+that were still running. The next refresh reads exactly the providers that bear one of them, so its
+cost follows the number of changes and not the size of the cloud. It is a single statement and so
+sees a single moment. Claims never trust a snapshot; they check again under locks.
+"""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from django.db import connection
+
+from placement import sql
+from placement.solver.cloud import Cloud, Provider, Stock
+
+# Far less than the day for which deletions are remembered.
+MAX_AGE_SECONDS = 3600
+
+
+@dataclass(frozen=True, slots=True)
+class _Snapshot:
+    cloud: Cloud
+    loaded_at: float
+    unseen_from: int
+    running: tuple[int, ...]
+    # The oldest provider. Another one means that the database may have been emptied or replaced.
+    landmark: str | None
+
+
+_latest: _Snapshot | None = None
+
+
+def current() -> Cloud:
+    """Every provider as the database has it now, this transaction's own writes included."""
+    base = _latest
+    if base and time.time() - base.loaded_at > MAX_AGE_SECONDS:
+        base = None
+    snapshot = _read(base)
+    if connection.in_atomic_block and not (base and base.cloud is snapshot.cloud):
+        # It may hold writes that will be rolled back.
+        connection.on_commit(partial(_publish, snapshot))
+    else:
+        _publish(snapshot)
+    return snapshot.cloud
+
+
+def uncached() -> Cloud:
+    return _read(None).cloud
+
+
+def _publish(snapshot: _Snapshot) -> None:
+    """Threads may overwrite a newer snapshot with an older one, which costs only a re-read."""
+    global _latest
+    _latest = snapshot
+
+
+def _read(base: _Snapshot | None) -> _Snapshot:
+    rows: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
+    for row in sql.run(_statement(base)):
+        rows[row[0]].append(row[1:])
+    _, visible, landmark, *_ = rows["moment"][0]
+    _, unseen_from, running = visible.split(":")
+    if base and (landmark != base.landmark or int(unseen_from) < base.unseen_from):
+        return _read(None)
+    deleted = {row[1] for row in rows["deleted"]}
+    return _Snapshot(
+        (base.cloud if base else Cloud()).updated(_providers(rows), deleted),
+        base.loaded_at if base else time.time(),
+        int(unseen_from),
+        tuple(int(revision) for revision in running.split(",") if revision),
+        landmark,
+    )
+
+
+def _providers(rows: dict[str, list[tuple[Any, ...]]]) -> list[Provider]:
+    stock: dict[int, dict[str, Stock]] = defaultdict(dict)
+    for number, name, _, _, ratio, used, total, reserved, low, high, step in rows["inventory"]:
+        stock[number][name] = Stock(total, reserved, low, high, step, ratio, used)
+    names: dict[tuple[str, int], list[str]] = defaultdict(list)
+    for kind in ("trait", "aggregate"):
+        for row in rows[kind]:
+            names[kind, row[0]].append(row[1])
+    return [
+        Provider(
+            id=number,
+            uuid=uuid,
+            name=name,
+            parent=parent,
+            generation=generation,
+            stock=stock[number],
+            traits=frozenset(names["trait", number]),
+            aggregates=frozenset(names["aggregate", number]),
+            changed_at=changed_at,
+        )
+        for number, uuid, name, parent, changed_at, generation, *_ in rows["provider"]
+    ]
+
+
+def _statement(base: _Snapshot | None) -> str:
+    if sql.on_postgres():
+        changed_at = "date_part('epoch', c.updated_at)"
+        # The upper bound keeps out revisions that a dump brought from another cluster.
+        newest = "greatest(txid_snapshot_xmax(txid_current_snapshot()), txid_current_if_assigned())"
+    else:
+        changed_at = "CAST(strftime('%%s', c.updated_at) AS real)"
+        newest = str(2**63 - 1)
+    unseen = "TRUE"
+    if base:
+        unseen = f"revision BETWEEN {base.unseen_from:d} AND {newest}"
+        if base.running:
+            unseen += f" OR revision IN ({', '.join(map(str, base.running))})"
+    nothing = "NULL, NULL, NULL, NULL, NULL"
+    return f"""
+        WITH c AS (SELECT * FROM placement_resourceprovider WHERE {unseen})
+        SELECT 'inventory', c.id, resource_class, NULL, NULL, allocation_ratio, used,
+            total, reserved, min_unit, max_unit, step_size
+            FROM c JOIN placement_inventory ON provider_id = c.id
+        UNION ALL SELECT 'provider', c.id, c.uuid, c.name,
+            (SELECT uuid FROM placement_resourceprovider WHERE id = c.parent_id),
+            {changed_at}, c.generation, {nothing} FROM c
+        UNION ALL SELECT 'trait', c.id, t.name, NULL, NULL, NULL, NULL, {nothing}
+            FROM c JOIN placement_providertrait t ON provider_id = c.id
+        UNION ALL SELECT 'aggregate', c.id, a.uuid, NULL, NULL, NULL, NULL, {nothing}
+            FROM c JOIN placement_provideraggregate a ON provider_id = c.id
+        UNION ALL SELECT 'deleted', 0, uuid, NULL, NULL, NULL, NULL, {nothing}
+            FROM placement_deletedprovider WHERE {unseen if base else "FALSE"}
+        UNION ALL SELECT 'moment', 0, {sql.visible_revisions()},
+            (SELECT uuid || CAST(created_at AS text) FROM placement_resourceprovider
+                ORDER BY id LIMIT 1),
+            NULL, NULL, NULL, {nothing}
+    """  # Only constants and integers are interpolated.
