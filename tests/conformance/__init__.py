@@ -1,0 +1,1 @@
+"""Other projects' test suites, one to a folder. `scripts/conformance` installs and runs them."""
