@@ -15,7 +15,7 @@ def hand_over(directory: Path) -> list[str]:
     if os.geteuid() != 0:
         return []
     for owner, prefix in _ways():
-        if shutil.which(prefix[0]) and _chown(directory, owner) and _can_enter(prefix, directory):
+        if shutil.which(prefix[0]) and _can_reach(prefix, directory) and _chown(directory, owner):
             return prefix
     raise LocalError(
         f"PostgreSQL does not run as root, and no other user can reach {directory}. "
@@ -48,6 +48,6 @@ def _chown(directory: Path, owner: int) -> bool:
     return True
 
 
-def _can_enter(prefix: list[str], directory: Path) -> bool:
-    probe = subprocess.run([*prefix, "ls", directory], capture_output=True, check=False, cwd="/")
+def _can_reach(prefix: list[str], directory: Path) -> bool:
+    probe = subprocess.run([*prefix, "ls", "-d", directory], capture_output=True, check=False, cwd="/")
     return probe.returncode == 0

@@ -40,6 +40,8 @@ def test_servers_boot_in_both_cells_and_survive_a_restart(tmp_path, options, int
         assert shown["addresses"] == first["addresses"] != {}
         cloud.openstack("server", "delete", "--wait", "first", *others)
         assert cloud.openstack_json("server", "list") == []
+    for log in cloud.folder.logs.iterdir():
+        assert "Traceback" not in log.read_text(), log
 
 
 @pytest.mark.parametrize("outage", ["stop", "freeze"])

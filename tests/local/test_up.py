@@ -7,6 +7,7 @@ import stat
 
 import psutil
 import pytest
+import redis
 import requests
 import yaml
 
@@ -107,6 +108,12 @@ def test_each_database_is_a_durable_cluster_of_its_own(postgres_cloud):
         directory = str(postgres_cloud.folder.path / "postgres" / name)
         found = postgres_cloud.sql(name, f"SELECT {settings}, current_setting('fsync')")
         assert found == [(directory, "on", "on")]
+
+
+def test_both_workers_wait_on_redis(postgres_cloud):
+    settings = json.loads((postgres_cloud.folder.path / "settings.json").read_text())
+    with redis.from_url(settings["CLOUDSITE_BROKER_URL"]) as broker:
+        eventually(lambda: sum(client["cmd"] == "brpop" for client in broker.client_list()) == 2)
 
 
 def test_a_connection_serves_several_requests(live_cloud):
