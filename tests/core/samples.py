@@ -44,7 +44,9 @@ class Errand(Workflow):
         self._act("second")
         with self.transaction():
             if self.data.get("write"):
-                CloudRelease.objects.create(pk=100 + self.operation.epoch, expanded=1, finalized=1)
+                CloudRelease.objects.create(
+                    pk=100 + self.operation.epoch, expanded=1, finalized=1, converted=1
+                )
             return self.goto(self.last)
 
     @step(committed=True)

@@ -59,7 +59,7 @@ class Cloud:
             aliases.point(alias, url)
             with patience(30), connections[alias].cursor() as cursor:
                 cursor.execute(EMPTY_EVERY_TABLE)
-        CloudRelease.objects.create(pk=1, expanded=RELEASE, finalized=RELEASE)
+        CloudRelease.objects.create(pk=1, expanded=RELEASE, finalized=RELEASE, converted=RELEASE)
         Cell.objects.bulk_create(
             Cell(name=name, sealed_url=secrets.encrypt(self.urls[name]), expanded_to=RELEASE)
             for name in CELLS

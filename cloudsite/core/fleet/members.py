@@ -10,7 +10,6 @@ from django.db.models.functions import Now
 from cloudsite.core.db.router import CONTROL
 from cloudsite.core.db.transactions import open_transaction
 from cloudsite.core.fleet.models import CloudRelease, Process
-from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.options import Option
 
 HEARTBEAT = Option("heartbeat_seconds", 3.0, "Seconds between a process's heartbeats.")
@@ -22,8 +21,8 @@ class Fleet:
     """The live processes at one moment."""
 
     processes: tuple[Process, ...] = ()
-    finalized: int = RELEASE
-    """A release older than this can no longer come back, so its data formats need not be kept up."""
+    converted: int = 0
+    """The newest release whose data migrations are certified: no old-shaped row is left or can appear."""
     seen_at: float = 0.0
 
     def workers(self, database: str) -> list[Process]:
@@ -59,6 +58,6 @@ def current() -> Fleet:
 
 def refresh() -> Fleet:
     global _fleet
-    finalized = CloudRelease.objects.values_list("finalized", flat=True).first() or RELEASE
-    _fleet = Fleet(tuple(live().order_by("name")), finalized, time.monotonic())
+    converted = CloudRelease.objects.values_list("converted", flat=True).first() or 0
+    _fleet = Fleet(tuple(live().order_by("name")), converted, time.monotonic())
     return _fleet

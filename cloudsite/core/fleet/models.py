@@ -32,3 +32,4 @@ class CloudRelease(models.Model):
 
     expanded = models.PositiveIntegerField(help_text="The newest release whose schema is in place.")
     finalized = models.PositiveIntegerField(help_text="No older release may run again.")
+    converted = models.PositiveIntegerField(help_text="The newest release whose data migrations are done.")

@@ -63,7 +63,7 @@ class ApiRequest(Request):
     @cached_property
     def query(self) -> QueryDict:
         """The query string, without the browsable API's own `format`."""
-        query = self._request.GET
+        query: QueryDict = self._request.GET
         if query.get("format") in ("api", "json"):
             query = query.copy()
             del query["format"]

@@ -30,7 +30,7 @@ def route(template: str, view: type[ApiView], **arguments: Any) -> URLPattern:
     pieces = _PARAMETER.split(template)
     pieces[::2] = map(re.escape, pieces[::2])
     pieces[1::2] = (f"(?P<{name}>[^/]+)" for name in pieces[1::2])
-    pattern = re_path(f"^{''.join(pieces)}/?\\Z", view.as_view(), arguments)
+    pattern: URLPattern = re_path(f"^{''.join(pieces)}/?\\Z", view.as_view(), arguments)
     pattern.template = template  # type: ignore[attr-defined]
     return pattern
 
@@ -51,7 +51,9 @@ def every_route(patterns: Sequence[Any] | None = None, prefix: str = "/") -> Ite
         template = prefix + getattr(pattern, "template", str(pattern.pattern))
         if isinstance(pattern, URLResolver):
             yield from every_route(pattern.url_patterns, template)
-        elif issubclass(view := getattr(pattern.callback, "cls", object), ApiView):
+            continue
+        view: type = getattr(pattern.callback, "cls", object)
+        if issubclass(view, ApiView):
             for method in view.http_method_names:
                 if hasattr(view, method):
                     yield Route(method.upper(), template, view)

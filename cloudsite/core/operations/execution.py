@@ -99,7 +99,7 @@ class Execution:
         return Next.LET_GO
 
     def finish(self, state: str) -> Next:
-        cleared = {"error": ""} if state == State.DONE else {}
+        cleared: dict[str, Any] = {"error": ""} if state == State.DONE else {}
         self._record(state=state, finished_at=Now(), owner=None, lease_until=None, **cleared)
         return Next.LET_GO
 

@@ -90,7 +90,8 @@ class _Parser:
 
     def _one(self) -> Predicate:
         if self._takes("not"):
-            return ~self._one()
+            negated: Predicate = ~self._one()
+            return negated
         if self._takes("("):
             rule = self._any()
             if not self._takes(")"):
