@@ -1,0 +1,38 @@
+"""Hypervisors. `protocol` says what a driver does, and `driver_for` gives a host's."""
+
+from django.utils.module_loading import import_string
+
+from compute.drivers.errors import DriverError, HostUnreachable, NoSuchGuest, UnusableImage
+from compute.drivers.protocol import Driver
+from compute.drivers.types import Guest, HostFacts, MigrationProgress, Observed, Phase, Size, Snapshot
+from compute.models import Host
+
+__all__ = [
+    "SIMULATOR",
+    "Driver",
+    "DriverError",
+    "Guest",
+    "HostFacts",
+    "HostUnreachable",
+    "MigrationProgress",
+    "NoSuchGuest",
+    "Observed",
+    "Phase",
+    "Size",
+    "Snapshot",
+    "UnusableImage",
+    "driver_for",
+]
+
+SIMULATOR = "simulator"
+
+# By path, so that a driver's libraries are loaded only where a host needs them.
+DRIVERS = {
+    SIMULATOR: "compute.drivers.simulator.Simulator",
+}
+
+
+def driver_for(host: Host) -> Driver:
+    """Cheap: a driver connects on its first call."""
+    driver: Driver = import_string(DRIVERS[host.driver])(host)
+    return driver

@@ -1,0 +1,81 @@
+"""What Cloudsite needs of a hypervisor."""
+
+from pathlib import Path
+from typing import Protocol
+from uuid import UUID
+
+from compute.drivers.types import Guest, HostFacts, MigrationProgress, Observed, Snapshot
+from compute.models import Host
+
+
+class Driver(Protocol):
+    """One host. Each call is safe to repeat, returns within a bounded time, and runs outside transactions.
+
+    Any call may raise `HostUnreachable` or another `DriverError`. One that needs its guest to exist raises
+    `NoSuchGuest`. A guest that Cloudsite did not create is neither listed nor touched.
+    """
+
+    def describe(self) -> HostFacts:
+        """Measure the host. Raises a `DriverError` that says what is missing if it cannot run guests."""
+
+    def ping(self) -> None:
+        """The cheapest proof that the host answers."""
+
+    def guests(self) -> list[Observed]: ...
+
+    def observe(self, guest: UUID) -> Observed | None: ...
+
+    def spawn(self, guest: Guest) -> None:
+        """Create the guest and run it. A failure half-way leaves only what `destroy` removes."""
+
+    def destroy(self, guest: UUID) -> None:
+        """Remove whatever there is of the guest, its disks too."""
+
+    def start(self, guest: UUID) -> None: ...
+
+    def shut_down(self, guest: UUID) -> None:
+        """Ask the guest to stop, and return at once. It may take its time, or take no notice."""
+
+    def power_off(self, guest: UUID) -> None: ...
+
+    def reboot(self, guest: Guest) -> None:
+        """Cut the power, whatever the guest's state, and run it again from the same disks."""
+
+    def pause(self, guest: UUID) -> None: ...
+
+    def unpause(self, guest: UUID) -> None: ...
+
+    def suspend(self, guest: UUID) -> None:
+        """Save the guest's memory to the host's disk, and stop it."""
+
+    def resume(self, guest: UUID) -> None: ...
+
+    def console_log(self, guest: UUID) -> str: ...
+
+    def attach_port(self, guest: UUID, port_id: str) -> None: ...
+
+    def detach_port(self, guest: UUID, port_id: str) -> None: ...
+
+    def apply_security_rules(self, guest: Guest) -> None:
+        """Enforce the present rules of each of the guest's ports."""
+
+    def snapshot(self, guest: UUID, directory: Path) -> Snapshot:
+        """Copy the root disk into `directory`, standing alone, and leave the guest as it was."""
+
+    def resize(self, guest: Guest) -> None:
+        """Give a stopped guest `guest.size`. It stays stopped, and its disk never shrinks."""
+
+    def copy_to(self, guest: Guest, destination: Host) -> None:
+        """Make a stopped copy of a stopped guest, with its disks, on another host. The original stays."""
+
+    def start_migration(self, guest: Guest, destination: Host) -> None:
+        """Begin to move a running or paused guest, and return at once."""
+
+    def poll_migration(self, guest: UUID, destination: Host) -> MigrationProgress:
+        """Asks the hosts, so it is right also in a process that did not start the migration."""
+
+    def abort_migration(self, guest: UUID) -> None:
+        """Ask for the migration to stop. It may complete first: poll to learn which."""
+
+    def force_migration(self, guest: UUID) -> None:
+        """Pause the guest for as long as the migration needs to complete."""

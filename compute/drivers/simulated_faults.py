@@ -1,0 +1,68 @@
+"""Make a simulated host misbehave, for every process at once.
+
+inject(host, "spawn", Effect.FAIL, times=1)     # Any method of `Driver`.
+inject(host, EVERY_CALL, Effect.UNREACHABLE)    # A dead host.
+inject(host, "shut_down", Effect.IGNORE)        # A guest that takes no notice.
+inject(host, "receive", Effect.FAIL)            # As the destination of a copy or a migration.
+inject(host, "migration", Effect.IGNORE)        # Its migrations never converge; with FAIL they break.
+"""
+
+import time
+from enum import StrEnum
+
+from django.db import models
+
+from cloudsite.core.db.prepared import Param, Prepared
+from compute.drivers.errors import DriverError, HostUnreachable
+from compute.models import Host, SimulatedFault
+
+EVERY_CALL = "*"
+HANG_SECONDS = 10.0
+"""How long a call to a hung host takes to time out."""
+
+
+class Effect(StrEnum):
+    FAIL = "fail"
+    UNREACHABLE = "unreachable"
+    HANG = "hang"
+    """The call waits until the fault is cleared, or else times out."""
+    IGNORE = "ignore"
+
+
+_OF_HOST = Prepared(lambda: SimulatedFault.objects.filter(host=Param("host", models.CharField())))
+
+
+def inject(host: Host, call: str, effect: Effect = Effect.FAIL, *, times: int | None = None) -> None:
+    SimulatedFault.objects.using(host.cell).create(host=host.name, call=call, effect=effect, times=times)
+
+
+def clear(host: Host) -> None:
+    SimulatedFault.objects.using(host.cell).filter(host=host.name).delete()
+
+
+def troubled_hosts(cell: str) -> set[str]:
+    """The names of the hosts with any fault. Every other simulated host of the cell would answer a ping."""
+    return set(SimulatedFault.objects.using(cell).values_list("host", flat=True))
+
+
+def effect_on(host: Host, call: str) -> Effect | None:
+    """The fault that this call meets, which uses up one of its `times`."""
+    for fault in _OF_HOST.all(host.cell, host=host.name):
+        if fault.call not in (call, EVERY_CALL):
+            continue
+        left = SimulatedFault.objects.using(host.cell).filter(pk=fault.pk, times__gt=0)
+        if fault.times is None or left.update(times=models.F("times") - 1):
+            return Effect(fault.effect)
+    return None
+
+
+def suffer(host: Host, call: str) -> bool:
+    """Raise or wait as the host's faults say. Returns false if the call is to have no effect."""
+    times_out_at = time.monotonic() + HANG_SECONDS
+    while (effect := effect_on(host, call)) is Effect.HANG and time.monotonic() < times_out_at:
+        time.sleep(0.05)
+    if effect is Effect.FAIL:
+        raise DriverError(f"The host failed to {call.replace('_', ' ')} (a simulated fault).")
+    if effect in (Effect.UNREACHABLE, Effect.HANG):
+        raise HostUnreachable
+    return effect is None

@@ -1,0 +1,120 @@
+"""A server's states, and the one table of what may be done in each.
+
+A server rests in a `State`. While something is being done to it, it also has a `Task`. The API shows the
+two as one status.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+
+
+class State(StrEnum):
+    BUILDING = "building"
+    ACTIVE = "active"
+    PAUSED = "paused"
+    SUSPENDED = "suspended"
+    STOPPED = "stopped"
+    RESIZED = "resized"
+    SHELVED = "shelved"
+    SHELVED_OFFLOADED = "shelved_offloaded"
+    SOFT_DELETED = "soft-delete"
+    DELETED = "deleted"
+    ERROR = "error"
+
+
+class Task(StrEnum):
+    SPAWNING = "spawning"
+    POWERING_OFF = "powering-off"
+    POWERING_ON = "powering-on"
+    REBOOTING = "rebooting"
+    REBOOTING_HARD = "rebooting_hard"
+    PAUSING = "pausing"
+    UNPAUSING = "unpausing"
+    SUSPENDING = "suspending"
+    RESUMING = "resuming"
+    REBUILDING = "rebuilding"
+    MIGRATING = "migrating"
+    RESIZING = "resize_migrating"
+    RESIZE_CONFIRMING = "resize_confirming"
+    RESIZE_REVERTING = "resize_reverting"
+    SHELVING = "shelving"
+    SHELVING_OFFLOADING = "shelving_offloading"
+    UNSHELVING = "unshelving"
+    SNAPSHOTTING = "image_snapshot"
+    SOFT_DELETING = "soft-deleting"
+    RESTORING = "restoring"
+    DELETING = "deleting"
+
+
+class Power(IntEnum):
+    """What the hypervisor last said of the guest."""
+
+    UNKNOWN = 0
+    RUNNING = 1
+    PAUSED = 3
+    SHUTDOWN = 4
+    CRASHED = 6
+    SUSPENDED = 7
+
+
+@dataclass(frozen=True, slots=True)
+class Transition:
+    action: str
+    """Its name in the action log and in refusals."""
+    sources: Collection[State]
+    task: Task | None
+    """None for a change that is made at once."""
+    result: State | None = None
+    """None if the server ends in the state that it began in."""
+    interrupts: Collection[Task] = ()
+    """The tasks that it may cut short. During any other it is refused."""
+    needs_host: bool = True
+
+    def allowed(self, state: str, task: str | None) -> bool:
+        return state in self.sources and (task is None or task in self.interrupts)
+
+
+_UNDELETED = frozenset(State) - {State.DELETED}
+_ON_A_HOST = {State.ACTIVE, State.STOPPED, State.PAUSED, State.SUSPENDED, State.ERROR}
+_REBOOTS = {Task.REBOOTING, Task.REBOOTING_HARD}
+
+CREATE = Transition("create", {State.BUILDING}, Task.SPAWNING, State.ACTIVE)
+START = Transition("start", {State.STOPPED}, Task.POWERING_ON, State.ACTIVE)
+STOP = Transition("stop", {State.ACTIVE, State.ERROR}, Task.POWERING_OFF, State.STOPPED)
+SOFT_REBOOT = Transition("reboot", {State.ACTIVE}, Task.REBOOTING, State.ACTIVE)
+HARD_REBOOT = Transition("reboot", _ON_A_HOST, Task.REBOOTING_HARD, State.ACTIVE, interrupts=_REBOOTS)
+SOFT_DELETE = Transition("delete", _ON_A_HOST, Task.SOFT_DELETING, State.SOFT_DELETED)
+RESTORE = Transition("restore", {State.SOFT_DELETED}, Task.RESTORING, State.ACTIVE)
+DELETE = Transition("delete", _UNDELETED, Task.DELETING, State.DELETED, frozenset(Task), needs_host=False)
+
+UNKNOWN = "UNKNOWN"
+"""The status of a server whose cell is down."""
+
+STATUS_AT_REST: dict[str, str] = {
+    State.BUILDING: "BUILD",
+    State.ACTIVE: "ACTIVE",
+    State.PAUSED: "PAUSED",
+    State.SUSPENDED: "SUSPENDED",
+    State.STOPPED: "SHUTOFF",
+    State.RESIZED: "VERIFY_RESIZE",
+    State.SHELVED: "SHELVED",
+    State.SHELVED_OFFLOADED: "SHELVED_OFFLOADED",
+    State.SOFT_DELETED: "SOFT_DELETED",
+    State.DELETED: "DELETED",
+    State.ERROR: "ERROR",
+}
+STATUS_DURING: dict[str | None, str] = {
+    Task.REBOOTING: "REBOOT",
+    Task.REBOOTING_HARD: "HARD_REBOOT",
+    Task.REBUILDING: "REBUILD",
+    Task.MIGRATING: "MIGRATING",
+    Task.RESIZING: "RESIZE",
+    Task.RESIZE_REVERTING: "REVERT_RESIZE",
+}
+"""The tasks that show in place of the state."""
+
+
+def status(state: str, task: str | None) -> str:
+    """A state that only a newer release knows reads as UNKNOWN."""
+    return STATUS_DURING.get(task) or STATUS_AT_REST.get(state, UNKNOWN)
