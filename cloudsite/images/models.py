@@ -1,0 +1,44 @@
+import uuid
+
+from django.db import models
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    SAVING = "saving"
+    ACTIVE = "active"
+    DEACTIVATED = "deactivated"
+    DELETED = "deleted"
+    """The row stays, so that an id that hosts may have cached never names other data."""
+
+
+class Visibility(models.TextChoices):
+    PUBLIC = "public"
+    COMMUNITY = "community"
+    SHARED = "shared"
+    PRIVATE = "private"
+
+
+class Image(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    name = models.CharField(max_length=255, null=True)
+    owner = models.CharField(max_length=255, null=True, db_index=True)
+    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
+    visibility = models.CharField(max_length=16, choices=Visibility, default=Visibility.SHARED)
+    protected = models.BooleanField(default=False)
+    os_hidden = models.BooleanField(default=False)
+    disk_format = models.CharField(max_length=16, null=True)
+    container_format = models.CharField(max_length=16, null=True)
+    min_disk = models.IntegerField(default=0, help_text="GiB")
+    min_ram = models.IntegerField(default=0, help_text="MiB")
+    properties = models.JSONField(default=dict)
+    tags = models.JSONField(default=list)
+
+    upload_id = models.UUIDField(null=True, help_text="The upload that is writing, or wrote, its data.")
+    size = models.BigIntegerField(null=True, help_text="Bytes of data.")
+    virtual_size = models.BigIntegerField(null=True, help_text="Bytes of disk that a guest sees.")
+    checksum = models.CharField(max_length=32, null=True, help_text="MD5")
+    os_hash_value = models.CharField(max_length=128, null=True, help_text="SHA-512")
+
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now_add=True)

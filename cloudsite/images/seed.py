@@ -1,0 +1,31 @@
+"""The images that a new local cloud starts with: tiny disks that boot, greet the serial port and halt."""
+
+from cloudsite.images import uploads
+from cloudsite.images.models import Image, Status, Visibility
+
+NAMES = ("hello", "hello-alt")
+
+_DISK_SIZE = 2**20
+_PROGRAM = bytes.fromhex(
+    "fa 31c0 8ed8 fc"  # cli; xor ax, ax; mov ds, ax; cld
+    "be177c baf803"  # mov si, text; mov dx, COM1
+    "ac 84c0 7403"  # next: lodsb; test al, al; jz done
+    "ee ebf8"  # out dx, al; jmp next
+    "f4 ebfd"  # done: hlt; jmp done
+)
+
+
+def seed(project_id: str = "cloudsite") -> list[Image]:
+    return [_seed(name, project_id) for name in NAMES]
+
+
+def _seed(name: str, project_id: str) -> Image:
+    existing = Image.objects.filter(name=name, visibility=Visibility.PUBLIC).exclude(status=Status.DELETED)
+    image = existing.first() or Image.objects.create(
+        name=name, owner=project_id, visibility=Visibility.PUBLIC, disk_format="raw", container_format="bare"
+    )
+    if image.size is None:
+        sector = (_PROGRAM + f"Cloudsite booted {name}.\r\n".encode()).ljust(510, b"\0") + b"\x55\xaa"
+        uploads.receive(image.id, [sector.ljust(_DISK_SIZE, b"\0")], take_over=True)
+        image.refresh_from_db()
+    return image

@@ -1,0 +1,112 @@
+"""What Compute asks of images, in process. Ids are text."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import UUID
+
+from django.utils import timezone
+
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.errors import BadRequest
+from cloudsite.core.policy import SYSTEM, Caller
+from cloudsite.images import policies, queries, store, uploads
+from cloudsite.images.models import Image, Status, Visibility
+
+_GIB = 2**30
+
+
+@dataclass(frozen=True, slots=True)
+class BootImage:
+    id: str
+    name: str
+    disk_format: str
+    min_ram: int
+    """MiB"""
+    min_disk: int
+    """GiB"""
+    size: int
+    virtual_size: int
+    """Bytes of disk that the guest sees."""
+    sha512: str
+    properties: Mapping[str, str]
+    path: Path
+    """Its data, which never changes, and goes when the image is deleted."""
+
+    def check_fits(self, *, ram_mb: int, disk_gb: int) -> None:
+        """Refuse a flavor that is too small. A disk of 0 takes the image's size."""
+        if ram_mb < self.min_ram:
+            raise BadRequest(
+                f"Flavor's memory is too small for requested image, which needs {self.min_ram} MiB."
+            )
+        needed = max(self.min_disk * _GIB, self.virtual_size)
+        if disk_gb and disk_gb * _GIB < needed:
+            raise BadRequest(
+                "Flavor's disk is too small for requested image. "
+                f"Flavor disk is {disk_gb * _GIB} bytes, image is {needed} bytes."
+            )
+
+
+def bootable(caller: Caller, image_id: str) -> BootImage:
+    """One query. Raises Nova's 400 unless the caller can see the image and it is active.
+
+    Workflows pass `SYSTEM`.
+    """
+    image = queries.find(caller, image_id)
+    if image is None:
+        raise BadRequest(f"Image {image_id[:255]} could not be found.")
+    if image.status != Status.ACTIVE:
+        raise BadRequest(f"Image {image.id} is not active: it is {image.status}.")
+    return BootImage(
+        id=str(image.id),
+        name=image.name or "",
+        disk_format=image.disk_format or "",
+        min_ram=image.min_ram,
+        min_disk=image.min_disk,
+        size=image.size or 0,
+        virtual_size=image.virtual_size or 0,
+        sha512=image.os_hash_value or "",
+        properties=image.properties,
+        path=store.path(image.id, image.upload_id),
+    )
+
+
+def create_snapshot(
+    caller: Caller,
+    name: str,
+    properties: Mapping[str, str],
+    *,
+    project_id: str | None = None,
+    min_ram: int = 0,
+    min_disk: int = 0,
+) -> str:
+    """A private, queued image, owned by `project_id` or else the caller's project. Returns its id."""
+    owner = project_id or caller.project
+    caller.require(policies.CREATE, project_id=owner)
+    image = Image.objects.create(
+        name=name,
+        owner=owner,
+        visibility=Visibility.PRIVATE,
+        container_format="bare",
+        min_ram=min_ram,
+        min_disk=min_disk,
+        properties=dict(properties),
+    )
+    return str(image.id)
+
+
+def fill_snapshot(image_id: str, chunks: Iterable[bytes], disk_format: str = "raw") -> None:
+    """Make the snapshot active. Safe to repeat. Raises a `CloudError` if it is gone or the data is bad."""
+    image = queries.get(SYSTEM, image_id)
+    if Image.objects.filter(pk=image.pk, size=None).update(disk_format=disk_format):
+        uploads.receive(image.id, chunks, take_over=True)
+
+
+def fail_snapshot(image_id: str) -> None:
+    """Delete a snapshot that never got its data, as Nova does. Safe to repeat."""
+    with transaction(CONTROL):
+        unfinished = Image.objects.filter(pk=image_id, status__in=(Status.QUEUED, Status.SAVING))
+        upload_ids = list(unfinished.select_for_update().values_list("upload_id", flat=True))
+        unfinished.update(status=Status.DELETED, updated_at=timezone.now())
+    for upload_id in upload_ids:
+        store.remove(UUID(image_id), upload_id)

@@ -1,0 +1,80 @@
+"""Give a queued image its data.
+
+An upload first writes its own id into the image's row, and every later write checks that id. So of two
+uploads one wins, and one that was overtaken, or whose image was deleted, changes nothing. An upload shows
+that it is alive by touching the row; if its process dies, the next upload takes over after a while.
+"""
+
+import time
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from uuid import UUID, uuid4
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from cloudsite.core.db import CONTROL, outside_transaction, transaction
+from cloudsite.core.errors import BadRequest, Conflict
+from cloudsite.core.options import Option
+from cloudsite.images import formats, store
+from cloudsite.images.models import Image, Status
+
+ABANDONED_AFTER = Option(
+    "upload_abandoned_seconds", 120.0, "How long an image upload may be silent before another may replace it."
+)
+
+
+def receive(image_id: UUID, chunks: Iterable[bytes], *, take_over: bool = False) -> None:
+    """On any failure the image is queued again, with no data."""
+    outside_transaction("An image upload")
+    upload_id = uuid4()
+    disk_format = _begin(image_id, upload_id, take_over)
+    mine = Image.objects.filter(pk=image_id, upload_id=upload_id, status=Status.SAVING)
+    target = store.path(image_id, upload_id)
+    try:
+        written = store.write(target, _with_heartbeat(chunks, mine))
+        virtual_size = formats.inspect(target, disk_format)
+    except BaseException:
+        store.remove(image_id, upload_id)
+        mine.update(status=Status.QUEUED, upload_id=None, updated_at=timezone.now())
+        raise
+    # Outside the `try`: if this times out it may still commit, so the data must stay.
+    if not mine.update(
+        status=Status.ACTIVE,
+        size=written.size,
+        virtual_size=virtual_size,
+        checksum=written.md5,
+        os_hash_value=written.sha512,
+        updated_at=timezone.now(),
+    ):
+        store.remove(image_id, upload_id)
+        raise _overtaken()
+
+
+def _begin(image_id: UUID, upload_id: UUID, take_over: bool) -> str:
+    with transaction(CONTROL):
+        image = Image.objects.select_for_update().get(pk=image_id)
+        now = timezone.now()
+        abandoned = take_over or now - image.updated_at > timedelta(seconds=ABANDONED_AFTER.value)
+        if image.status != Status.QUEUED and not (image.status == Status.SAVING and abandoned):
+            raise Conflict(f"Image {image_id} is {image.status}. Only a queued image takes data.")
+        if not (image.disk_format and image.container_format):
+            raise BadRequest("Set the image's disk_format and container_format before you upload its data.")
+        Image.objects.filter(pk=image_id).update(status=Status.SAVING, upload_id=upload_id, updated_at=now)
+    store.remove(image_id, image.upload_id)
+    return image.disk_format
+
+
+def _with_heartbeat(chunks: Iterable[bytes], mine: QuerySet[Image]) -> Iterator[bytes]:
+    interval = ABANDONED_AFTER.value / 10
+    due = time.monotonic() + interval
+    for chunk in chunks:
+        if time.monotonic() > due:
+            if not mine.update(updated_at=timezone.now()):
+                raise _overtaken()
+            due = time.monotonic() + interval
+        yield chunk
+
+
+def _overtaken() -> Conflict:
+    return Conflict("The image was deleted, or another upload replaced this one, while its data arrived.")

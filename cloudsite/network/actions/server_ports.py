@@ -1,0 +1,142 @@
+"""A server's ports. Compute calls these through `service`, having authorised the caller itself."""
+
+from uuid import UUID
+
+from django.db import models
+from django.db.models import QuerySet
+
+from cloudsite.core.db import CONTROL, lock, transaction
+from cloudsite.core.db.prepared import Param, Prepared
+from cloudsite.core.errors import BadRequest, Conflict, NotFound
+from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.network import addresses, bindings, locks, planning, records
+from cloudsite.network.models import Membership, Network, Port, SecurityGroup
+from cloudsite.network.planning import MAX_INTERFACES, Plan, PlannedPort
+from cloudsite.network.queries.servers import ports_of
+
+_POSITIONS = Prepared(
+    lambda: ports_of(Param("server", models.CharField())).values_list("position", flat=True)
+)
+
+
+def attach(server_id: str, plan: Plan, *, zone: str = "nova", host: str = "") -> None:
+    """Make or take the plan's ports, unless the server has ports already.
+
+    Raises a `CloudError` if what the plan names has gone or been taken since, or no address is left.
+    """
+    if plan.ports:
+        with transaction(CONTROL):
+            if not _POSITIONS.all(server=server_id):
+                _attach(server_id, plan, 0, zone, host)
+
+
+def attach_interface(server_id: str, plan: Plan, *, zone: str = "nova", host: str = "") -> list[str]:
+    """Add the plan's ports after those that the server has, and return their ids. Each call adds more."""
+    with transaction(CONTROL):
+        lock(f"interfaces:{server_id}")
+        taken = [position or 0 for position in _POSITIONS.all(server=server_id)]
+        if len(taken) + len(plan.ports) > MAX_INTERFACES:
+            raise BadRequest(f"A server can have at most {MAX_INTERFACES} interfaces.")
+        return _attach(server_id, plan, max(taken, default=-1) + 1, zone, host)
+
+
+def bind(server_id: str, host: str) -> None:
+    """Bind all of the server's ports to `host`, or to none if it is empty."""
+    bindings.move(ports_of(server_id), host)
+
+
+def release(server_id: str) -> None:
+    """Delete the ports that were made for the server, and give back those that its owner brought."""
+    _release(ports_of(server_id))
+
+
+def detach_interface(server_id: str, port_id: str) -> bool:
+    """`release`, for one port. False if the server does not have it."""
+    return looks_like_uuid(port_id) and _release(ports_of(server_id).filter(pk=port_id))
+
+
+def add_security_group(server_id: str, project_id: str, reference: str) -> None:
+    group_id = _group(project_id, reference)
+    with transaction(CONTROL):
+        ports = list(ports_of(server_id).select_for_update().order_by("id"))
+        if not ports or not all(port.port_security_enabled for port in ports):
+            raise BadRequest(f"Server {server_id} needs ports, all with port security, to join a group.")
+        locks.pin(SecurityGroup, [group_id])
+        records.join_groups([port.id for port in ports], [group_id])
+        ports_of(server_id).update(**records.revised())
+
+
+def remove_security_group(server_id: str, project_id: str, reference: str) -> None:
+    group_id = _group(project_id, reference)
+    with transaction(CONTROL):
+        ports_of(server_id).update(**records.revised())
+        removed, _ = Membership.objects.filter(port__in=ports_of(server_id), group_id=group_id).delete()
+        if not removed:
+            raise NotFound(f"Security group {reference} not associated with the instance {server_id}.")
+
+
+def _group(project_id: str, reference: str) -> UUID:
+    try:
+        return planning.find_group(project_id, reference)
+    except BadRequest as unknown:  # A boot calls this a 400; the server actions, a 404.
+        raise NotFound(unknown.message, unknown.code) from None
+
+
+def _attach(server_id: str, plan: Plan, first: int, zone: str, host: str) -> list[str]:
+    owner = f"compute:{zone}"[:255]
+    ids: dict[int, str] = {}
+    # In a fixed order, so that boots which name the same things in different orders cannot deadlock.
+    numbered = sorted(
+        enumerate(plan.ports, first), key=lambda each: (each[1].network_id, each[1].port_id or "")
+    )
+    for position, planned in numbered:
+        if planned.port_id:
+            _take(planned.port_id, server_id, owner, position, host)
+            ids[position] = planned.port_id
+    new = [(position, planned) for position, planned in numbered if not planned.port_id]
+    if new:
+        groups = [UUID(each) for each in plan.group_ids]
+        locks.pin(Network, {UUID(planned.network_id) for _, planned in new})
+        locks.pin(SecurityGroup, groups)
+        for position, planned in sorted(new, key=lambda each: (each[1].network_id, not each[1].fixed_ip)):
+            port = Port(
+                project_id=plan.project_id, device_id=server_id, device_owner=owner, position=position
+            )
+            _make(port, planned, groups, host)
+            ids[position] = str(port.id)
+    return [ids[position] for position in sorted(ids)]
+
+
+def _take(port_id: str, server_id: str, owner: str, position: int, host: str) -> None:
+    free = Port.objects.filter(pk=port_id, device_id="")
+    if not free.update(device_id=server_id, device_owner=owner, position=position, **records.revised()):
+        raise Conflict(f"Port {port_id} is still in use, or was deleted.", "PortInUse")
+    bindings.move(Port.objects.filter(pk=port_id), host)
+
+
+def _make(port: Port, planned: PlannedPort, groups: list[UUID], host: str) -> None:
+    port.network_id = UUID(planned.network_id)
+    port.mac_address = records.new_mac()
+    port.port_security_enabled = planned.secured
+    port.made_for_server = True
+    subnets = addresses.subnets_of(port.network_id)
+    if not subnets:
+        raise BadRequest(f"Network {port.network_id} requires a subnet in order to boot instances on.")
+    bindings.insert(port, bindings.Binding(host))
+    if planned.fixed_ip:
+        addresses.assign(port, subnets, [addresses.Wanted(ip=planned.fixed_ip)])
+    else:
+        addresses.assign_any(port, subnets)
+    if planned.secured:
+        records.join_groups([port.id], groups)
+
+
+def _release(ports: QuerySet[Port]) -> bool:
+    with transaction(CONTROL):
+        found = list(ports.select_for_update().order_by("id").values_list("id", "made_for_server"))
+        records.delete_ports([port_id for port_id, made in found if made])
+        if brought := [port_id for port_id, made in found if not made]:
+            theirs = Port.objects.filter(pk__in=brought)
+            bindings.move(theirs, "")
+            theirs.update(device_id="", device_owner="", position=None, **records.revised())
+    return bool(found)

@@ -1,0 +1,163 @@
+"""Hand out a subnet's addresses: never one twice, at a cost that does not grow with their number.
+
+An address is one row, unique in its subnet, and free while it has no port. Taking one is a single UPDATE
+that skips the rows that other transactions hold, so boots do not queue behind each other. Rows are stocked
+from the pools a batch at a time, when none is free, so a /64 costs no more than a /24.
+
+Callers hold a transaction in which they have pinned or seized the network.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from ipaddress import ip_address, ip_network
+from itertools import islice
+from uuid import UUID
+
+from django.db import connections, models
+
+from cloudsite.core.db import CONTROL, lock
+from cloudsite.core.db.prepared import Param, Prepared
+from cloudsite.core.errors import BadRequest, Conflict, InvalidField
+from cloudsite.network.models import Address, Port, Subnet
+
+_BATCH = 128
+_TAKE = """
+UPDATE network_address SET port_id = %s WHERE id = (
+    SELECT id FROM network_address WHERE subnet_id = %s AND port_id IS NULL AND pooled ORDER BY id LIMIT 1 {}
+) RETURNING ip
+"""
+_SUBNETS = Prepared(
+    lambda: Subnet.objects.filter(network_id=Param("network", models.UUIDField())).order_by("created_at")
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """This address, or any of this subnet."""
+
+    subnet_id: UUID | None = None
+    ip: str | None = None
+
+
+def subnets_of(network_id: UUID) -> list[Subnet]:
+    return _SUBNETS.all(network=network_id)
+
+
+def assign_any(port: Port, subnets: Sequence[Subnet]) -> None:
+    """Give the port one address of each IP version that these subnets have."""
+    for version in sorted({subnet.ip_version for subnet in subnets}):
+        if not any(_take_next(port, subnet) for subnet in subnets if subnet.ip_version == version):
+            raise _exhausted(port)
+
+
+def assign(port: Port, subnets: Sequence[Subnet], wanted: Sequence[Wanted]) -> None:
+    """Named addresses go first, so that an open wish cannot take one of them."""
+    located = [(locate(subnets, each), each.ip) for each in wanted]
+    for name in sorted({_lock_name(subnet) for subnet, _ in located}):
+        lock(name)
+    for subnet, ip in sorted(located, key=lambda each: each[1] is None):
+        if ip is not None:
+            _take(port, subnet, ip)
+        elif not _take_next(port, subnet):
+            raise _exhausted(port)
+
+
+def release(port_ids: Collection[UUID]) -> None:
+    Address.objects.filter(port_id__in=port_ids).update(port=None)
+
+
+def restock(subnet: Subnet) -> None:
+    """Call after the pools change. Ports keep what they have, in a pool or not."""
+    subnet.addresses.filter(port=None).delete()
+    changed = [row for row in subnet.addresses.all() if row.pooled != in_pools(subnet, row.ip)]
+    for row in changed:
+        row.pooled = not row.pooled
+    Address.objects.bulk_update(changed, ["pooled"], batch_size=500)
+    Subnet.objects.filter(pk=subnet.pk).update(stocked_to=None)
+
+
+def canonical(ip: str, field: str) -> str:
+    try:
+        if "%" not in ip:
+            return str(ip_address(ip))
+    except ValueError:
+        pass
+    raise InvalidField(field, f"{ip[:60]!r} is not a valid IP address.")
+
+
+def is_usable(cidr: str, ip: str) -> bool:
+    """Whether a host may have this address: in the range, and not its network or broadcast address."""
+    block, address = ip_network(cidr), ip_address(ip)
+    if address not in block:
+        return False
+    if block.num_addresses <= 2:
+        return True
+    return address != block.network_address and (block.version == 6 or address != block.broadcast_address)
+
+
+def in_pools(subnet: Subnet, ip: str) -> bool:
+    number = int(ip_address(ip))
+    return any(int(ip_address(a)) <= number <= int(ip_address(b)) for a, b in subnet.allocation_pools)
+
+
+def locate(subnets: Sequence[Subnet], wanted: Wanted) -> Subnet:
+    named = [subnet for subnet in subnets if wanted.subnet_id in (None, subnet.id)]
+    if wanted.subnet_id and not named:
+        raise InvalidField("fixed_ips", f"Subnet {wanted.subnet_id} is not on this network.")
+    for subnet in named:
+        if wanted.ip is None or is_usable(subnet.cidr, wanted.ip):
+            return subnet
+    message = f"IP address {wanted.ip} is not a valid IP for any of the subnets on the specified network."
+    raise BadRequest(message, "InvalidIpForNetwork")
+
+
+def _take(port: Port, subnet: Subnet, ip: str) -> None:
+    row = Address(subnet=subnet, ip=ip, pooled=in_pools(subnet, ip))
+    Address.objects.bulk_create([row], ignore_conflicts=True)
+    if ip == subnet.gateway_ip or not subnet.addresses.filter(ip=ip, port=None).update(port=port):
+        message = f"IP address {ip} already allocated in subnet {subnet.id}."
+        raise Conflict(message, "IpAddressAlreadyAllocated")
+
+
+def _take_next(port: Port, subnet: Subnet) -> bool:
+    if _take_free(port, subnet):
+        return True
+    lock(_lock_name(subnet))  # Whoever held it may have stocked more, so look again first.
+    while not _take_free(port, subnet):
+        if not _stock(subnet):
+            return False
+    return True
+
+
+def _take_free(port: Port, subnet: Subnet) -> bool:
+    connection = connections[CONTROL]
+    sql = _TAKE.format("FOR UPDATE SKIP LOCKED" if connection.vendor == "postgresql" else "")
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [port.id.hex, subnet.id.hex])
+        return bool(cursor.fetchall())
+
+
+def _stock(subnet: Subnet) -> bool:
+    subnet.refresh_from_db(fields=["stocked_to"])
+    batch = list(islice(_unstocked(subnet), _BATCH))
+    if batch:
+        rows = [Address(subnet=subnet, ip=ip, pooled=True) for ip in batch]
+        Address.objects.bulk_create(rows, ignore_conflicts=True)
+        Subnet.objects.filter(pk=subnet.pk).update(stocked_to=batch[-1])
+    return bool(batch)
+
+
+def _unstocked(subnet: Subnet) -> Iterator[str]:
+    start = int(ip_address(subnet.stocked_to)) + 1 if subnet.stocked_to else 0
+    for first, last in subnet.allocation_pools:
+        low, high = ip_address(first), ip_address(last)
+        yield from (str(type(low)(number)) for number in range(max(start, int(low)), int(high) + 1))
+
+
+def _lock_name(subnet: Subnet) -> str:
+    return f"addresses:{subnet.network_id}"
+
+
+def _exhausted(port: Port) -> Conflict:
+    message = f"No more IP addresses available on network {port.network_id}."
+    return Conflict(message, "IpAddressGenerationFailure")

@@ -1,0 +1,17 @@
+"""Refusals that several subjects share. An error's `code` is Neutron's `type`."""
+
+from cloudsite.core.errors import NotFound
+from cloudsite.network.models import Network, Port, Resource, Rule, SecurityGroup, Subnet
+
+_MISSING: dict[type[Resource], tuple[str, str]] = {
+    Network: ("NetworkNotFound", "Network {} could not be found."),
+    Subnet: ("SubnetNotFound", "Subnet {} could not be found."),
+    Port: ("PortNotFound", "Port {} could not be found."),
+    SecurityGroup: ("SecurityGroupNotFound", "Security group {} does not exist."),
+    Rule: ("SecurityGroupRuleNotFound", "Security group rule {} does not exist."),
+}
+
+
+def missing(model: type[Resource], reference: object) -> NotFound:
+    code, message = _MISSING[model]
+    return NotFound(message.format(str(reference)[:255]), code)

@@ -1,0 +1,40 @@
+"""Keep a row from being deleted under a transaction that is about to refer to it.
+
+Whoever makes a port pins its network and groups; pins do not wait for each other. Whoever deletes one of
+those, or changes a network's subnets, seizes it. The order is: quota, ports, networks, groups, addresses.
+"""
+
+from collections.abc import Collection
+from typing import TypeVar
+from uuid import UUID
+
+from django.db import connections
+
+from cloudsite.core.db import CONTROL
+from cloudsite.network.errors import missing
+from cloudsite.network.models import Resource
+
+R = TypeVar("R", bound=Resource)
+
+
+def pin(model: type[Resource], ids: Collection[UUID]) -> None:
+    if not ids:
+        return
+    connection = connections[CONTROL]
+    marks = ", ".join(["%s"] * len(ids))
+    locking = " ORDER BY id FOR KEY SHARE" if connection.vendor == "postgresql" else ""
+    with connection.cursor() as cursor:
+        sql = f"SELECT id FROM {model._meta.db_table} WHERE id IN ({marks}){locking}"
+        cursor.execute(sql, [each.hex for each in ids])
+        found = {UUID(str(row[0])) for row in cursor.fetchall()}
+    for each in ids:
+        if each not in found:
+            raise missing(model, each)
+
+
+def seize(row: R) -> R:
+    """The row as it is now, locked against every other writer and pin."""
+    current = type(row)._default_manager.select_for_update().filter(pk=row.pk).first()
+    if current is None:
+        raise missing(type(row), row.pk)
+    return current

@@ -1,0 +1,163 @@
+"""Turn the networks and security groups that a boot names into a checked plan, with Nova's refusals."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+from uuid import UUID
+
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+
+from cloudsite.core.db.prepared import Param, Prepared
+from cloudsite.core.errors import BadRequest, Conflict, InvalidField
+from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.core.policy import Caller
+from cloudsite.network import addresses, records
+from cloudsite.network.models import DEFAULT_GROUP, Address, Network, Port, SecurityGroup, Subnet
+
+MAX_INTERFACES = 24
+"""About as many as fit on a guest's PCI bus."""
+
+_WITH_SUBNET = Exists(Subnet.objects.filter(network=OuterRef("pk")))
+_PROJECT = Param("project", models.CharField())
+_USABLE = Prepared(
+    lambda: (
+        Network.objects.filter(Q(project_id=_PROJECT) | Q(shared=True), _WITH_SUBNET, admin_state_up=True)
+        .order_by("shared", "created_at")
+        .only("project_id", "shared", "port_security_enabled")
+    )
+)
+_BY_ID = Prepared(lambda: Network.objects.filter(pk=Param("id", models.UUIDField())))
+
+
+@dataclass(frozen=True, slots=True)
+class NetworkRequest:
+    """One item of a boot's `networks`: a network, perhaps with an address, or an existing port."""
+
+    network_id: str | None = None
+    fixed_ip: str | None = None
+    port_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedPort:
+    network_id: str
+    fixed_ip: str | None = None
+    port_id: str | None = None
+    secured: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    project_id: str
+    ports: tuple[PlannedPort, ...]
+    group_ids: tuple[str, ...]
+
+    @property
+    def fits_one_server_only(self) -> bool:
+        """It names a port or an address, so a request for several servers must be refused."""
+        return any(port.port_id or port.fixed_ip for port in self.ports)
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Plan":
+        ports = tuple(PlannedPort(**port) for port in stored["ports"])
+        return cls(stored["project_id"], ports, tuple(stored["group_ids"]))
+
+
+def plan(
+    caller: Caller,
+    networks: Sequence[NetworkRequest] | Literal["auto", "none"] | None,
+    security_groups: Sequence[str] = (),
+    *,
+    project_id: str | None = None,
+) -> Plan:
+    """`networks` is None or empty if the request has none. `project_id` owns the server, if not the caller's.
+
+    Groups are names or UUIDs; with none, new ports join the project's `default`.
+    """
+    project_id = project_id or caller.project
+    if networks == "none":
+        ports = []
+    elif isinstance(networks, str) or not networks:
+        ports = _choose(project_id, required=networks == "auto")
+    elif len(networks) > MAX_INTERFACES:
+        raise InvalidField("networks", f"A server can have at most {MAX_INTERFACES} interfaces.")
+    else:
+        ports = [_check(caller, project_id, request) for request in networks]
+    named = [
+        (port.network_id, port.port_id, port.fixed_ip) for port in ports if port.port_id or port.fixed_ip
+    ]
+    if len(set(named)) < len(named):
+        raise InvalidField("networks", "It names the same port or address twice.")
+    if set(security_groups) - {DEFAULT_GROUP} and not all(port.secured for port in ports):
+        raise BadRequest("Network requires port_security_enabled in order to apply security groups.")
+    groups = dict.fromkeys(find_group(project_id, each) for each in security_groups or [DEFAULT_GROUP])
+    return Plan(project_id, tuple(ports), tuple(map(str, groups)))
+
+
+def find_group(project_id: str, reference: str) -> UUID:
+    if reference == DEFAULT_GROUP:
+        return records.default_group(project_id)
+    matches = Q(name=reference) | Q(pk=reference) if looks_like_uuid(reference) else Q(name=reference)
+    found = list(
+        SecurityGroup.objects.filter(matches, project_id=project_id).values_list("id", flat=True)[:2]
+    )
+    if not found:
+        raise BadRequest(f"Security group {reference[:255]} not found.", "SecurityGroupNotFound")
+    if len(found) > 1:
+        raise Conflict(
+            f"Multiple security groups found matching '{reference}'. Use an ID to be more specific."
+        )
+    return found[0]
+
+
+def _choose(project_id: str, *, required: bool) -> list[PlannedPort]:
+    """The project's own network if it has one, or else the shared one."""
+    usable = _USABLE.all(project=project_id)
+    choices = [network for network in usable if not network.shared] or usable
+    if len(choices) > 1:
+        raise Conflict("Multiple possible networks found, use a Network ID to be more specific.")
+    if required and not choices:
+        raise BadRequest(f"Project {project_id} has no network with a subnet. Create one, or ask for none.")
+    return [PlannedPort(str(network.id), secured=network.port_security_enabled) for network in choices]
+
+
+def _check(caller: Caller, project_id: str, request: NetworkRequest) -> PlannedPort:
+    if request.port_id:
+        if request.fixed_ip:
+            raise InvalidField("networks", "A port has its address already. Give a port or a fixed_ip.")
+        return _check_port(project_id, request.port_id)
+    reference = request.network_id or ""
+    network = _BY_ID.first(id=UUID(reference)) if looks_like_uuid(reference) else None
+    if network is None or not (network.shared or network.project_id == project_id or caller.is_admin):
+        raise BadRequest(f"Network {reference[:64]} could not be found.", "NetworkNotFound")
+    subnets = addresses.subnets_of(network.id)
+    if not subnets:
+        raise BadRequest(f"Network {network.id} requires a subnet in order to boot instances on.")
+    ip = addresses.canonical(request.fixed_ip, "fixed_ip") if request.fixed_ip else None
+    if ip is not None:
+        subnet = addresses.locate(subnets, addresses.Wanted(ip=ip))
+        if (
+            ip == subnet.gateway_ip
+            or Address.objects.filter(subnet=subnet, ip=ip).exclude(port=None).exists()
+        ):
+            raise BadRequest(f"Fixed IP address {ip} is already in use.", "IpAddressAlreadyAllocated")
+        if not (caller.is_admin or network.project_id == project_id or addresses.in_pools(subnet, ip)):
+            raise InvalidField("fixed_ip", f"{ip} is outside the pools of a network that you do not own.")
+    return PlannedPort(str(network.id), ip, secured=network.port_security_enabled)
+
+
+def _check_port(project_id: str, reference: str) -> PlannedPort:
+    port = (
+        Port.objects.filter(pk=reference, project_id=project_id).first()
+        if looks_like_uuid(reference)
+        else None
+    )
+    if port is None:
+        raise BadRequest(f"Port id {reference[:64]} could not be found.", "PortNotFound")
+    if port.device_id:
+        raise Conflict(f"Port {port.id} is still in use.", "PortInUse")
+    return PlannedPort(str(port.network_id), port_id=str(port.id))

@@ -1,0 +1,29 @@
+"""The IP protocols that a security group rule can name. Any other is given by its number."""
+
+NUMBERS = {
+    "icmp": 1,
+    "igmp": 2,
+    "ipip": 4,
+    "tcp": 6,
+    "udp": 17,
+    "dccp": 33,
+    "gre": 47,
+    "esp": 50,
+    "ah": 51,
+    "ipv6-icmp": 58,
+    "icmpv6": 58,
+    "ospf": 89,
+    "vrrp": 112,
+    "sctp": 132,
+    "udplite": 136,
+}
+WITH_PORTS = {NUMBERS[name] for name in ("tcp", "udp", "dccp", "sctp", "udplite")}
+ICMP, ICMPV6 = NUMBERS["icmp"], NUMBERS["icmpv6"]
+
+
+def number(protocol: str | None, ethertype: str) -> int | None:
+    """None is any protocol. As in Neutron, `icmp` in an IPv6 rule means ICMPv6."""
+    if protocol is None:
+        return None
+    found = NUMBERS.get(protocol) or int(protocol)
+    return ICMPV6 if (found, ethertype) == (ICMP, "IPv6") else found

@@ -1,0 +1,80 @@
+"""What Compute shows of its servers' networking. Compute has checked that the caller may see them."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import connections
+from django.db.models import QuerySet
+
+from cloudsite.core.db import CONTROL
+from cloudsite.network.models import Address, Port, SecurityGroup
+
+# Written out, since compiling this join and its thousand parameters would cost more than running it.
+_OF_SERVERS = """
+SELECT port.device_id, network.name, network.id, port.mac_address, address.ip, grp.name
+FROM network_port port
+JOIN network_network network ON network.id = port.network_id
+LEFT JOIN network_address address ON address.port_id = port.id
+LEFT JOIN network_membership membership ON membership.port_id = port.id
+LEFT JOIN network_securitygroup grp ON grp.id = membership.group_id
+WHERE port.position IS NOT NULL AND port.device_id IN ({})
+ORDER BY port.position, address.id, membership.id
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class ServerAddress:
+    ip: str
+    version: int
+    mac_address: str
+
+
+@dataclass(slots=True)
+class ServerNetworking:
+    addresses: dict[str, list[ServerAddress]] = field(default_factory=dict)
+    """By the network's name, in the order of the server's interfaces."""
+    security_groups: list[str] = field(default_factory=list)
+
+
+def ports_of(server_id: Any) -> QuerySet[Port]:
+    """Anyone can write a server's id into a port of their own; only Compute gives a port a position."""
+    return Port.objects.filter(device_id=server_id, position__isnull=False)
+
+
+def of_servers(server_ids: Collection[str]) -> dict[str, ServerNetworking]:
+    """One query. Every server asked for is in the answer."""
+    found = {server_id: ServerNetworking() for server_id in server_ids}
+    if not found:
+        return found
+    with connections[CONTROL].cursor() as cursor:
+        cursor.execute(_OF_SERVERS.format(", ".join(["%s"] * len(found))), list(found))
+        rows = cursor.fetchall()
+    for server_id, network_name, network_id, mac, ip, group in rows:
+        server = found[server_id]
+        if ip is not None:
+            listed = server.addresses.setdefault(network_name or str(network_id), [])
+            if (address := ServerAddress(ip, 6 if ":" in ip else 4, mac)) not in listed:
+                listed.append(address)
+        if group is not None and group not in server.security_groups:
+            server.security_groups.append(group)
+    return found
+
+
+def security_groups_of(server_id: str) -> list[SecurityGroup]:
+    """With their `rules` fetched."""
+    groups = SecurityGroup.objects.filter(memberships__port__in=ports_of(server_id)).distinct()
+    return list(groups.order_by("name", "id").prefetch_related("rules__remote_group"))
+
+
+def servers_with_address(project_id: str | None, *, containing: str = "") -> list[tuple[str, str]]:
+    """(server id, address) pairs for the `ip` filters, of one project or of all."""
+    rows = Address.objects.filter(port__position__isnull=False, ip__contains=containing)
+    if project_id is not None:
+        rows = rows.filter(port__project_id=project_id)
+    return list(rows.values_list("port__device_id", "ip"))
+
+
+def servers_with_ports() -> Iterator[str]:
+    """For the reconciler that looks for leaked ports."""
+    return iter(Port.objects.exclude(position=None).values_list("device_id", flat=True).distinct())

@@ -1,0 +1,80 @@
+"""The writes that both the Network API's actions and Compute make. Callers have authorised them."""
+
+import secrets
+from collections.abc import Collection
+from typing import Any
+from uuid import UUID
+
+from django.db import models
+from django.db.models import F
+from django.utils import timezone
+
+from cloudsite.core.db import CONTROL, lock, transaction
+from cloudsite.core.db.prepared import Param, Prepared
+from cloudsite.network import addresses
+from cloudsite.network.models import DEFAULT_GROUP, Membership, Port, Resource, Rule, SecurityGroup
+
+_DEFAULT_GROUP = Prepared(
+    lambda: SecurityGroup.objects.filter(
+        project_id=Param("project", models.CharField()), name=DEFAULT_GROUP
+    ).values_list("id", flat=True)
+)
+
+
+def revised() -> dict[str, Any]:
+    """The columns that every update of a resource sets."""
+    return {"revision_number": F("revision_number") + 1, "updated_at": timezone.now()}
+
+
+def revise(row: Resource, **changes: Any) -> None:
+    type(row)._default_manager.filter(pk=row.pk).update(**changes, **revised())
+    row.refresh_from_db()
+
+
+def new_mac() -> str:
+    """Locally administered, with 40 random bits. Not fe:..., which libvirt keeps for its tap devices."""
+    return "fa:" + secrets.token_bytes(5).hex(":")
+
+
+def default_group(project_id: str) -> UUID:
+    """The project's `default` group, made on first use: anything may leave, and members may enter."""
+    if found := _DEFAULT_GROUP.first(project=project_id):
+        return found
+    with transaction(CONTROL):
+        lock(f"default-security-group:{project_id}")
+        if found := _DEFAULT_GROUP.first(project=project_id):
+            return found
+        group = insert_group(project_id, DEFAULT_GROUP, "Default security group")
+        _allow_all(group, "ingress", remote_group=group)
+        return group.id
+
+
+def insert_group(project_id: str, name: str, description: str) -> SecurityGroup:
+    group = SecurityGroup.objects.create(project_id=project_id, name=name, description=description)
+    _allow_all(group, "egress")
+    return group
+
+
+def join_groups(port_ids: Collection[UUID], group_ids: Collection[UUID]) -> None:
+    rows = [Membership(port_id=port, group_id=group) for port in port_ids for group in group_ids]
+    Membership.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def delete_ports(port_ids: Collection[UUID]) -> None:
+    if port_ids:
+        addresses.release(port_ids)
+        Membership.objects.filter(port_id__in=port_ids).delete()
+        Port.objects.filter(pk__in=port_ids).delete()
+
+
+def _allow_all(group: SecurityGroup, direction: str, remote_group: SecurityGroup | None = None) -> None:
+    Rule.objects.bulk_create(
+        Rule(
+            project_id=group.project_id,
+            security_group=group,
+            direction=direction,
+            ethertype=ethertype,
+            remote_group=remote_group,
+        )
+        for ethertype in ("IPv4", "IPv6")
+    )

@@ -1,0 +1,55 @@
+"""What Compute asks of the network, in process. Ids are text, and Compute has authorised the caller.
+
+    wanted = service.plan(caller, [NetworkRequest(network_id=...)], ["default"])    # Reads; may refuse.
+    with transaction(CONTROL):
+        service.attach(server_id, wanted, zone="nova", host="cell1-host1")
+    service.of_servers([server_id])                                                 # For API bodies.
+    service.interfaces(server_id)                                                   # For drivers.
+    service.release(server_id)
+
+Every write joins the caller's transaction on the control database, if there is one, and is safe to repeat.
+"""
+
+from cloudsite.network.actions.server_ports import (
+    add_security_group,
+    attach,
+    attach_interface,
+    bind,
+    detach_interface,
+    release,
+    remove_security_group,
+)
+from cloudsite.network.planning import NetworkRequest, Plan, PlannedPort, plan
+from cloudsite.network.queries.interfaces import FirewallRule, FixedAddress, Interface, interfaces
+from cloudsite.network.queries.servers import (
+    ServerAddress,
+    ServerNetworking,
+    of_servers,
+    security_groups_of,
+    servers_with_address,
+    servers_with_ports,
+)
+
+__all__ = [
+    "FirewallRule",
+    "FixedAddress",
+    "Interface",
+    "NetworkRequest",
+    "Plan",
+    "PlannedPort",
+    "ServerAddress",
+    "ServerNetworking",
+    "add_security_group",
+    "attach",
+    "attach_interface",
+    "bind",
+    "detach_interface",
+    "interfaces",
+    "of_servers",
+    "plan",
+    "release",
+    "remove_security_group",
+    "security_groups_of",
+    "servers_with_address",
+    "servers_with_ports",
+]
