@@ -10,7 +10,7 @@ from placement import versions
 from placement.api import filters, schemas
 from placement.api.base import PlacementView, check, check_query
 from placement.queries import candidates
-from placement.solver.search import MAX_CANDIDATES, Candidate, Found
+from placement.solver.search import Candidate, Found
 
 TRUNCATED = "X-Cloudsite-Truncated"
 """Says that the cloud, and not the caller's limit, cut the list short: by `time` or by `count`."""
@@ -34,7 +34,7 @@ class Candidates(PlacementView):
         )
         if found.timed_out:
             response[TRUNCATED] = "time"
-        elif len(found.candidates) == MAX_CANDIDATES != limit:
+        elif len(found.candidates) == candidates.MOST_CANDIDATES.value != limit:
             response[TRUNCATED] = "count"
         return response
 

@@ -42,7 +42,7 @@ def request_from(query: QueryDict, version: Version) -> Request:
 
 
 def group_from(query: QueryDict, version: Version, suffix: str = UNNAMED) -> Group:
-    resources, in_tree = query.get(f"resources{suffix}"), query.get(f"in_tree{suffix}")
+    resources, in_tree = _once(query, f"resources{suffix}"), _once(query, f"in_tree{suffix}")
     if in_tree is not None and not looks_like_uuid(in_tree.strip()):
         raise BadRequest(f"{_INVALID}: Expected 'in_tree' parameter to be a format of uuid. Got: {in_tree}")
     required = query.getlist(f"required{suffix}")
@@ -53,6 +53,12 @@ def group_from(query: QueryDict, version: Version, suffix: str = UNNAMED) -> Gro
         _aggregates(query.getlist(f"member_of{suffix}"), version),
         in_tree and canonical(in_tree.strip()),
     )
+
+
+def _once(query: QueryDict, key: str) -> str | None:
+    if len(query.getlist(key)) > 1:
+        raise DuplicateQueryKey(f"Query parameter '{key}' may be specified only once.")
+    return query.get(key)
 
 
 def _resources(text: str) -> dict[str, int]:
@@ -68,6 +74,8 @@ def _resources(text: str) -> dict[str, int]:
             raise BadRequest(f"Requested resource {name} expected positive integer amount. Got: {amount}.")
         if int(amount) < 1:
             raise BadRequest(f"Requested resource {name} requires amount >= 1. Got: {amount}.")
+        if name in resources:
+            raise BadQueryValue(f"Requested resource {name} is named twice. Give its total once.")
         resources[name] = int(amount)
     return resources
 
@@ -129,10 +137,8 @@ def _aggregates(texts: list[str], version: Version) -> Filter:
 
 
 def _root_traits(query: QueryDict) -> Filter:
-    texts = query.getlist("root_required")
-    if len(texts) > 1:
-        raise DuplicateQueryKey("Query parameter 'root_required' may be specified only once.")
-    traits = _traits(texts, versions.ROOT_REQUIRED)
+    text = _once(query, "root_required")
+    traits = _traits([] if text is None else [text], versions.ROOT_REQUIRED)
     _check_consistent(traits, "root_required")
     return traits
 

@@ -35,3 +35,15 @@ def used(provider, resource_class="VCPU"):
 def assert_books_balance():
     rows = Inventory.objects.annotate(held=Sum("allocations__amount", default=0))
     assert [row.used for row in rows] == [row.held for row in rows]
+
+
+def claim_body(allocations, **fields):
+    """The body of `PUT /allocations/{uuid}` at the newest version, for a new consumer."""
+    return {
+        "allocations": {uuid: {"resources": asked} for uuid, asked in allocations.items()},
+        "project_id": OWNER.project_id,
+        "user_id": OWNER.user_id,
+        "consumer_type": OWNER.consumer_type,
+        "consumer_generation": None,
+        **fields,
+    }
