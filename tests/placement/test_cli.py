@@ -30,7 +30,7 @@ def test_the_client_manages_a_provider_and_finds_it_as_a_candidate(postgres_clou
         "created": f"resource provider create {uuid} --uuid {uuid} -f json",
         "inventory": f"resource provider inventory set {uuid} --resource CUSTOM_CLI=8 -f json",
         "traits": f"resource provider trait set {uuid} --trait CUSTOM_CLI -f json",
-        "aggregates": f"resource provider aggregate set {uuid} --aggregate {aggregate} --generation 2 -f json",
+        "joined": f"resource provider aggregate set {uuid} --aggregate {aggregate} --generation 2 -f json",
         "claimed": f"resource provider allocation set {server} --allocation rp={uuid},CUSTOM_CLI=3"
         " --project-id p --user-id u --consumer-type INSTANCE --os-placement-api-version 1.39 -f json",
         "listed": f"resource provider list --member-of {aggregate} -f json",
