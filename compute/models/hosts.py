@@ -31,12 +31,14 @@ class Host(InCell, models.Model):
     address = models.GenericIPAddressField(default="127.0.0.1")
     hypervisor_type = models.CharField(max_length=64, default="")
     hypervisor_version = models.BigIntegerField(default=0)
+    traits = models.JSONField(default=list, help_text="Those that its driver reported.")
     cpu_info = models.JSONField(default=dict)
 
     disabled = models.BooleanField(default=False, help_text="Takes no new servers.")
     disabled_reason = models.CharField(max_length=255, null=True)
     forced_down = models.BooleanField(default=False, help_text="An operator vouches that it is fenced.")
     unreachable_since = models.DateTimeField(null=True, help_text="Null while it answers its checks.")
+    recovered_at = models.DateTimeField(null=True, help_text="When it last began to answer again.")
 
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(null=True)

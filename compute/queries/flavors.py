@@ -1,0 +1,84 @@
+"""Flavors, narrowed to the public ones and those granted to the caller's project."""
+
+from dataclasses import dataclass
+
+from django.db import models
+from django.db.models import Q, QuerySet
+
+from cloudsite.core.db.ordering import Ordering, SortKey
+from cloudsite.core.db.prepared import Param, Prepared
+from cloudsite.core.errors import BadRequest, NotFound
+from cloudsite.core.policy import Caller
+from compute.models import Flavor, FlavorAccess
+from compute.policies import flavors as policies
+
+BY_FLAVOR_ID = SortKey("flavorid")
+_BY_ID = Prepared(lambda: Flavor.objects.filter(flavorid=Param("flavorid", models.CharField())))
+
+
+@dataclass(frozen=True)
+class FlavorSearch:
+    is_public: bool | None = True
+    """Only an admin can ask for anything else; None is every flavor."""
+    min_ram: int = 0
+    min_disk: int = 0
+    sort: SortKey = BY_FLAVOR_ID
+    marker: str | None = None
+    limit: int | None = None
+
+
+def find(caller: Caller, flavorid: str) -> Flavor:
+    flavor = _BY_ID.first(flavorid=flavorid)
+    if flavor is None or not (flavor.is_public or caller.is_admin or _is_granted(caller, flavor)):
+        raise NotFound(f"Flavor {flavorid[:255]} could not be found.")
+    return flavor
+
+
+def search(caller: Caller, wanted: FlavorSearch) -> list[Flavor]:
+    rows = _visible(caller, wanted.is_public if caller.is_admin else True)
+    rows = rows.filter(memory_mb__gte=wanted.min_ram, root_gb__gte=wanted.min_disk)
+    ordering = Ordering(Flavor, [wanted.sort])
+    after = None
+    if wanted.marker is not None:
+        markers = _visible(caller, None if caller.is_admin else True).filter(flavorid=wanted.marker)
+        if (after := markers.values_list(*ordering.fields).first()) is None:
+            raise BadRequest(f"marker [{wanted.marker[:255]}] not found")
+    return list(ordering.apply(rows, after)[: wanted.limit])
+
+
+def extra_specs(caller: Caller, flavorid: str) -> dict[str, str]:
+    caller.require(policies.LIST_SPECS)
+    return dict(find(caller, flavorid).extra_specs)
+
+
+def extra_spec(caller: Caller, flavorid: str, key: str) -> str:
+    caller.require(policies.SHOW_SPEC)
+    specs = find(caller, flavorid).extra_specs
+    if key not in specs:
+        raise NotFound(f"Flavor {flavorid} has no extra specs with key {key[:255]}.")
+    return str(specs[key])
+
+
+def access_list(caller: Caller, flavorid: str) -> list[str]:
+    caller.require(policies.LIST_ACCESS)
+    flavor = find(caller, flavorid)
+    if flavor.is_public:
+        raise NotFound("Access list not available for public flavors.")
+    return projects_granted(flavor)
+
+
+def projects_granted(flavor: Flavor) -> list[str]:
+    return list(flavor.access.order_by("pk").values_list("project_id", flat=True))
+
+
+def _is_granted(caller: Caller, flavor: Flavor) -> bool:
+    return flavor.access.filter(project_id=caller.project_id or "").exists()
+
+
+def _visible(caller: Caller, is_public: bool | None) -> QuerySet[Flavor]:
+    if is_public is None:
+        return Flavor.objects.all()
+    if not is_public:
+        return Flavor.objects.filter(is_public=False)
+    granted = FlavorAccess.objects.filter(project_id=caller.project_id or "").values("flavor")
+    return Flavor.objects.filter(Q(is_public=True) | Q(pk__in=granted))

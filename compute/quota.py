@@ -1,0 +1,174 @@
+"""What a project may hold, and the check that it does not take more.
+
+Usage is never stored, so it cannot drift. Servers are summed from their mappings in the control
+database, which keeps the count exact with any cell down. A check holds its project's lock until the
+transaction ends, so the mapping that the caller then writes is seen by the next check.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from django.db import models
+from django.db.models import Count, Sum, Value
+
+from cloudsite.core.db import lock
+from cloudsite.core.db.prepared import Param, Prepared
+from cloudsite.core.errors import Forbidden
+from compute.models import InstanceMapping, Keypair, Quota, QuotaClass
+
+UNLIMITED = -1
+DEFAULT_CLASS = "default"
+WHOLE_PROJECT = ""
+
+DEFAULTS = {
+    "instances": 10,
+    "cores": 20,
+    "ram": 50 * 1024,
+    "key_pairs": 100,
+    "metadata_items": 128,
+    "server_groups": 10,
+    "server_group_members": 10,
+    # The rest limit nothing here. Older versions of the API store and show them.
+    "injected_files": 5,
+    "injected_file_content_bytes": 10240,
+    "injected_file_path_bytes": 255,
+    "fixed_ips": UNLIMITED,
+    "floating_ips": UNLIMITED,
+    "security_groups": UNLIMITED,
+    "security_group_rules": UNLIMITED,
+}
+
+_PROJECT = Param("project_id", models.CharField())
+_USER = Param("user_id", models.CharField())
+
+# One round trip for the default class, whose rows have no user, the project and the user.
+_STORED = Prepared(
+    lambda: (
+        Quota.objects.filter(project_id=_PROJECT, user_id__in=[Value(WHOLE_PROJECT), _USER])
+        .values_list("resource", "limit", "user_id")
+        .union(
+            QuotaClass.objects.filter(name=DEFAULT_CLASS).values_list(
+                "resource", "limit", Value(None, models.CharField())
+            ),
+            all=True,
+        )
+    )
+)
+_HELD_BY_EACH_USER = Prepared(
+    lambda: (
+        InstanceMapping.objects.alive()
+        .filter(project_id=_PROJECT)
+        .values_list("user_id")
+        .annotate(Count("pk"), Sum("vcpus"), Sum("memory_mb"))
+        .order_by()
+    )
+)
+
+
+class OverQuota(Forbidden):
+    pass
+
+
+@dataclass(frozen=True)
+class Limits:
+    project: dict[str, int]
+    """For every resource."""
+    user: dict[str, int]
+    """For those where the user has a limit of their own. The project's applies as well."""
+
+    @property
+    def effective(self) -> dict[str, int]:
+        return self.project | self.user
+
+
+@dataclass(frozen=True)
+class Usage:
+    project: dict[str, int]
+    user: dict[str, int]
+
+
+def limits(project_id: str, user_id: str | None = None) -> Limits:
+    layers: dict[str | None, dict[str, int]] = {None: {}, WHOLE_PROJECT: {}}
+    for resource, value, owner in _STORED.all(project_id=project_id, user_id=user_id or WHOLE_PROJECT):
+        layers.setdefault(owner, {})[resource] = value
+    own = layers.get(user_id, {}) if user_id else {}
+    return Limits(DEFAULTS | layers[None] | layers[WHOLE_PROJECT], own)
+
+
+def limit(project_id: str, user_id: str | None, resource: str) -> int:
+    """A limit on one request's size, such as `metadata_items`. It may be UNLIMITED."""
+    return limits(project_id, user_id).effective[resource]
+
+
+def class_limits(name: str) -> dict[str, int]:
+    return DEFAULTS | dict(QuotaClass.objects.filter(name=name).values_list("resource", "limit"))
+
+
+def usage(project_id: str, user_id: str | None = None) -> Usage:
+    """The servers, cores and RAM that the project holds, and the user's share of them."""
+    held = Usage(*({"instances": 0, "cores": 0, "ram": 0} for _ in range(2)))
+    for owner, *amounts in _HELD_BY_EACH_USER.all(project_id=project_id):
+        share = dict(zip(held.project, map(int, amounts), strict=True))
+        for resource, amount in share.items():
+            held.project[resource] += amount
+        if owner == user_id:
+            held.user.update(share)
+    return held
+
+
+def check(project_id: str, user_id: str, *, instances: int = 0, cores: int = 0, ram: int = 0) -> None:
+    """Refuse to let the project or the user grow by this much. Call it in the transaction that grows them."""
+    wanted = {"cores": cores, "instances": instances, "ram": ram}
+    allowed = limits(project_id, user_id)
+    if _is_bounded(allowed, wanted):
+        lock(f"quota:{project_id}")
+        held = usage(project_id, user_id)
+        _refuse_excess(wanted, held.project, allowed.project)
+        _refuse_excess(wanted, held.user, allowed.user)
+
+
+def how_many_fit(project_id: str, user_id: str, *, cores: int, ram: int, at_most: int) -> int:
+    """How many servers of this size the quota has room for. It locks the project, as `check` does."""
+    each = {"cores": cores, "instances": 1, "ram": ram}
+    allowed = limits(project_id, user_id)
+    if not _is_bounded(allowed, each):
+        return at_most
+    lock(f"quota:{project_id}")
+    held = usage(project_id, user_id)
+    room = (
+        (bounds[resource] - used[resource]) // amount
+        for used, bounds in ((held.project, allowed.project), (held.user, allowed.user))
+        for resource, amount in each.items()
+        if amount and bounds.get(resource, UNLIMITED) != UNLIMITED
+    )
+    return max(min(at_most, *room), 0)
+
+
+def check_keypair(project_id: str | None, user_id: str) -> None:
+    """Refuse one more keypair. They are counted by user, against the limit of the project in use."""
+    allowed = limit(project_id or "", user_id, "key_pairs")
+    lock(f"keypairs:{user_id}")
+    if allowed != UNLIMITED and Keypair.objects.filter(user_id=user_id).count() >= allowed:
+        raise OverQuota(f"Quota exceeded, too many key pairs. The limit is {allowed}.")
+
+
+def _is_bounded(allowed: Limits, wanted: Mapping[str, int]) -> bool:
+    return any(
+        amount > 0 and bounds.get(resource, UNLIMITED) != UNLIMITED
+        for bounds in (allowed.project, allowed.user)
+        for resource, amount in wanted.items()
+    )
+
+
+def _refuse_excess(wanted: Mapping[str, int], held: Mapping[str, int], allowed: Mapping[str, int]) -> None:
+    over = [
+        resource
+        for resource, amount in wanted.items()
+        if amount > 0 and UNLIMITED < allowed.get(resource, UNLIMITED) < held[resource] + amount
+    ]
+    if over:
+        names = ", ".join(over)
+        asked, used, most = (", ".join(str(each[name]) for name in over) for each in (wanted, held, allowed))
+        raise OverQuota(
+            f"Quota exceeded for {names}: Requested {asked}, but already used {used} of {most} {names}"
+        )

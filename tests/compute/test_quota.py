@@ -1,0 +1,77 @@
+import uuid
+
+import pytest
+from django.utils import timezone
+
+from cloudsite.core.db import CONTROL, transaction
+from compute import quota
+from compute.models import InstanceMapping, Quota, QuotaClass
+from tests.kit.waiting import race
+
+
+def take(project="p", user="u", cores=1, ram=512, **fields):
+    with transaction(CONTROL):
+        quota.check(project, user, instances=1, cores=cores, ram=ram)
+        return InstanceMapping.objects.create(
+            uuid=uuid.uuid4(),
+            cell="cell1",
+            project_id=project,
+            user_id=user,
+            vcpus=cores,
+            memory_mb=ram,
+            created_at=timezone.now(),
+            **fields,
+        )
+
+
+def try_to_take():
+    try:
+        return take()
+    except quota.OverQuota:
+        return None
+
+
+def test_a_refusal_names_each_resource_that_is_short(cloud):
+    take(cores=19, ram=51000)
+    with pytest.raises(quota.OverQuota, match="for cores, ram: Requested 2, 512, but already used 19, 51000"):
+        take(cores=2)
+    take(project="other", cores=20)
+
+
+def test_an_unmigrated_mapping_counts_and_a_deleted_one_does_not(cloud):
+    for flag in (None, False, True):
+        take(queued_for_delete=flag)
+    assert quota.usage("p").project == {"instances": 2, "cores": 2, "ram": 1024}
+
+
+def test_a_user_meets_their_own_limit_and_the_projects(cloud):
+    QuotaClass.objects.create(name="default", resource="instances", limit=1)
+    Quota.objects.create(project_id="p", resource="instances", limit=2)
+    Quota.objects.create(project_id="p", user_id="ann", resource="instances", limit=1)
+    take(user="ann")
+    with pytest.raises(quota.OverQuota, match="1 of 1 instances"):
+        take(user="ann")
+    take(user="bob")
+    with pytest.raises(quota.OverQuota, match="2 of 2 instances"):
+        take(user="bob")
+    assert quota.limit("other", "ann", "instances") == 1
+
+
+def test_an_unlimited_project_is_neither_locked_nor_summed(cloud):
+    for resource in ("instances", "cores", "ram"):
+        Quota.objects.create(project_id="p", resource=resource, limit=-1)
+    with cloud.queries() as queries, transaction(CONTROL):
+        quota.check("p", "u", instances=1, cores=1000, ram=10**6)
+    assert len(queries) == 1
+
+
+def test_the_scarcest_resource_decides_how_many_fit(cloud):
+    take(cores=8)
+    with transaction(CONTROL):
+        assert quota.how_many_fit("p", "u", cores=4, ram=512, at_most=100) == 3
+        assert quota.how_many_fit("p", "u", cores=1, ram=512, at_most=2) == 2
+
+
+def test_racing_requests_never_pass_the_limit(cloud, hosts):
+    race(*[try_to_take] * 16)
+    assert quota.usage("p").project["instances"] == 10
