@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from cloudsite.core import db, secrets
 from cloudsite.core.db import cells, schema
 from cloudsite.local.folder import Cloud, Folder
+from compute import seed as compute
 
 
 class Preparation:
@@ -53,6 +54,9 @@ class Preparation:
 
     def _seed(self) -> None:
         """Each app's first data."""
+        self._once("flavors", compute.seed_flavors)
+        for cell in self.cloud.cell_names:
+            self._once(f"hosts of {cell}", compute.seed_hosts, cell, self.cloud.hosts)
 
 
 def _fingerprint(url: str) -> tuple[str | None, tuple[str, ...]]:
