@@ -4,14 +4,21 @@ from django.db import models
 
 
 class ResourceProvider(models.Model):
-    uuid = models.CharField(max_length=36, unique=True)
-    name = models.CharField(max_length=200, unique=True)
+    uuid = models.CharField(max_length=36)
+    name = models.CharField(max_length=200)
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
     generation = models.BigIntegerField(default=0)
     # Private. Unlike the generation it moves on every change; see queries/snapshot.py.
     revision = models.BigIntegerField(db_index=True)
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        # Not `unique=True`, which adds an index for LIKE that every claim would have to update.
+        constraints = (
+            models.UniqueConstraint(fields=["uuid"], name="placement_one_provider_uuid"),
+            models.UniqueConstraint(fields=["name"], name="placement_one_provider_name"),
+        )
 
     def __str__(self) -> str:
         return self.name
@@ -42,8 +49,8 @@ class Inventory(models.Model):
 
     class Meta:
         constraints = (
-            models.UniqueConstraint(fields=["provider", "resource_class"], name="one_inventory"),
-            models.CheckConstraint(condition=models.Q(used__gte=0), name="used_is_not_negative"),
+            models.UniqueConstraint(fields=["provider", "resource_class"], name="placement_one_inventory"),
+            models.CheckConstraint(condition=models.Q(used__gte=0), name="placement_used_is_not_negative"),
         )
 
     def __str__(self) -> str:
@@ -55,7 +62,7 @@ class ProviderTrait(models.Model):
     name = models.CharField(max_length=255)
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=["provider", "name"], name="one_trait"),)
+        constraints = (models.UniqueConstraint(fields=["provider", "name"], name="placement_one_trait"),)
 
     def __str__(self) -> str:
         return self.name
@@ -68,7 +75,7 @@ class ProviderAggregate(models.Model):
     uuid = models.CharField(max_length=36)
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=["provider", "uuid"], name="one_aggregate"),)
+        constraints = (models.UniqueConstraint(fields=["provider", "uuid"], name="placement_one_aggregate"),)
 
     def __str__(self) -> str:
         return self.uuid
@@ -83,7 +90,7 @@ class CustomName(models.Model):
     name = models.CharField(max_length=255)
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=["kind", "name"], name="one_custom_name"),)
+        constraints = (models.UniqueConstraint(fields=["kind", "name"], name="placement_one_custom_name"),)
 
     def __str__(self) -> str:
         return self.name
@@ -93,12 +100,15 @@ class Consumer(models.Model):
     """Exists for as long as it has allocations."""
 
     uuid = models.CharField(max_length=36, primary_key=True)
-    project_id = models.CharField(max_length=255, db_index=True)
+    project_id = models.CharField(max_length=255)
     user_id = models.CharField(max_length=255)
     type = models.CharField(max_length=255, null=True)  # Null is "unknown".
     generation = models.BigIntegerField(default=1)
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(null=True)  # null until its second write
+
+    class Meta:
+        indexes = (models.Index(fields=["project_id"], name="consumers_by_project"),)
 
     def __str__(self) -> str:
         return self.uuid
@@ -111,7 +121,9 @@ class Allocation(models.Model):
     amount = models.IntegerField()
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=["consumer_uuid", "inventory"], name="one_allocation"),)
+        constraints = (
+            models.UniqueConstraint(fields=["consumer_uuid", "inventory"], name="placement_one_allocation"),
+        )
 
     def __str__(self) -> str:
         return f"{self.amount} for {self.consumer_uuid}"

@@ -29,8 +29,8 @@ from placement.errors import DoesNotFit, GenerationConflict, NoSuchProvider, Pro
 from placement.models import Consumer, ResourceProvider
 from placement.queries import allocations as holdings
 from placement.queries import snapshot
+from placement.solver import count, search
 from placement.solver import explain as explaining
-from placement.solver import search
 from placement.solver.cloud import Cloud, Provider, Stock, Tree
 from placement.solver.explain import Explanation
 from placement.solver.request import Filter, Group, Request
@@ -147,7 +147,7 @@ def explain(request: Request) -> Explanation:
 def how_many_fit(requests: Iterable[Request]) -> list[int]:
     """For each request alone, how many more consumers could claim it."""
     now = cloud()
-    return [search.how_many_fit(now, request) for request in requests]
+    return [count.how_many_fit(now, request) for request in requests]
 
 
 def holding(consumer: str) -> Holding:

@@ -8,6 +8,7 @@ from placement import versions as v
 from placement.solver.cloud import MAX_AMOUNT
 
 Definition = dict[str, Any]
+Features = dict[str, tuple[Version, Definition]]  # each field, and the version that brought it
 
 TEXT = {"type": "string"}
 UUID = {"type": "string", "format": "uuid"}
@@ -18,14 +19,19 @@ CUSTOM_NAME = {"type": "string", "pattern": "^CUSTOM_[A-Z0-9_]+$", "maxLength": 
 _CAPITALS = "^[A-Z0-9_]+$"
 _UUID_KEY = "^[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}\\Z"
 _MAX_RATIO = 3.40282e38
+_MOST_ITEMS = 10_000
 
 
 def _keyed(pattern: str, value: Definition, *, at_least: int = 0) -> Definition:
-    shape = {"type": "object", "patternProperties": {pattern: value}, "additionalProperties": False}
-    return {**shape, "minProperties": at_least} if at_least else shape
+    size = {"minProperties": at_least, "maxProperties": _MOST_ITEMS}
+    return {"type": "object", **size, "patternProperties": {pattern: value}, "additionalProperties": False}
 
 
-def _since(version: Version, features: dict[str, tuple[Version, Definition]]) -> Definition:
+def _list_of(item: Definition, *, at_least: int = 0) -> Definition:
+    return {"type": "array", "minItems": at_least, "maxItems": _MOST_ITEMS, "items": item}
+
+
+def _since(version: Version, features: Features) -> Definition:
     return {name: shape for name, (since, shape) in features.items() if version >= since}
 
 
@@ -66,13 +72,13 @@ ADD_INVENTORY = Schema(
 UPDATE_INVENTORY = Schema(object_of(_STOCK, "total", "resource_provider_generation"))
 SET_INVENTORIES = Schema(_INVENTORIES)
 
-_AGGREGATES = {"type": "array", "items": UUID}
+_AGGREGATES = _list_of(UUID)
 SET_AGGREGATES = Schema(
     lambda version: (
         _with_generation("aggregates", _AGGREGATES) if version >= v.AGGREGATE_GENERATIONS else _AGGREGATES
     )
 )
-SET_TRAITS = Schema(_with_generation("traits", {"type": "array", "items": IDENTIFIER}))
+SET_TRAITS = Schema(_with_generation("traits", _list_of(IDENTIFIER)))
 RESOURCE_CLASS = Schema(object_of({"name": CUSTOM_NAME}, "name"))
 
 _RESOURCES = _keyed(_CAPITALS, {"type": "integer", "minimum": 1}, at_least=1)
@@ -84,7 +90,7 @@ def _claim(version: Version, *, may_be_empty: bool) -> Definition:
         allocations = _keyed(_UUID_KEY, share, at_least=0 if may_be_empty else 1)
     else:
         fields = {"resource_provider": object_of({"uuid": UUID}, "uuid"), "resources": _RESOURCES}
-        allocations = {"type": "array", "minItems": 1, "items": object_of(fields, *fields)}
+        allocations = _list_of(object_of(fields, *fields), at_least=1)
     required = _since(
         version,
         {
@@ -96,7 +102,7 @@ def _claim(version: Version, *, may_be_empty: bool) -> Definition:
         },
     )
     # Allowed so that a candidate can be sent back whole.
-    mappings = _keyed("^[a-zA-Z0-9_-]{0,64}$", {"type": "array", "minItems": 1, "items": UUID}, at_least=1)
+    mappings = _keyed("^[a-zA-Z0-9_-]{0,64}$", _list_of(UUID, at_least=1), at_least=1)
     return object_of(required | _since(version, {"mappings": (v.MAPPINGS, mappings)}), *required)
 
 
@@ -127,13 +133,13 @@ def _provider_filters(version: Version) -> Definition:
 
 
 def _candidate_filters(version: Version) -> Definition:
-    of_group = {
+    of_group: Features = {
         "resources": (v.CANDIDATES, TEXT),
         "required": (v.CANDIDATES_BY_TRAIT, TEXT),
         "member_of": (v.CANDIDATES_BY_AGGREGATE, TEXT),
         "in_tree": (v.CANDIDATES_IN_TREE, TEXT),
     }
-    of_request = {
+    of_request: Features = {
         "limit": (v.CANDIDATE_LIMIT, {"type": "string", "pattern": "^[1-9][0-9]*$", "maxLength": 20}),
         "group_policy": (v.GRANULAR_GROUPS, {"type": "string", "enum": ["none", "isolate"]}),
         "root_required": (v.ROOT_REQUIRED, TEXT),

@@ -2,5 +2,5 @@
 
 `cloud` is what exists and `request` is what is asked. `search` walks the provider trees, `slots`
 says which providers may serve each part of a request, and `combine` picks one for every part.
-`explain` says why the trees that do not fit do not.
+`explain` says why the trees that do not fit do not, and `count` how many times over it fits.
 """

@@ -109,6 +109,12 @@ class Cloud:
         tree = self.tree_of.get(uuid)
         return tree.members[uuid] if tree else None
 
+    def stands_alone(self, tree: Tree) -> bool:
+        """Whether a tree is a single provider that neither lends to others nor borrows from them."""
+        return len(tree.members) == 1 and (
+            not self.sharing or self.sharing.keys().isdisjoint(tree.aggregates)
+        )
+
     def lenders(self, tree: Tree) -> list[Provider]:
         """The providers outside a tree that share their resources with it."""
         if not self.sharing:

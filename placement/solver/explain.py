@@ -7,7 +7,8 @@ do if only it had more room.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -65,36 +66,63 @@ class Explanation:
         text += f": {'; '.join(causes)}." if causes else "."
         if self.nearest_miss:
             text += f" Nearest miss: {'; '.join(map(str, self.nearest_miss.shortages))}."
-        return text + (" The search ran out of time." if self.timed_out else "")
+        return text + (" Time ran out before the rest were judged." if self.timed_out else "")
 
 
 def explain(cloud: Cloud, request: Request, *, seconds: float = MAX_SECONDS) -> Explanation:
-    plan = Plan(cloud, request)
-    left = {
-        tree: dict.fromkeys(request.groups, [*tree.members.values(), *cloud.lenders(tree)])  # noqa: RUF024
-        for tree in cloud.oldest_first
-    }
-    steps: list[Step] = []
+    """If time runs out, the funnel ends at the last step that was finished."""
+    funnel = _Funnel(Plan(cloud, request), time.monotonic() + seconds)
+    nearest, timed_out = None, False
+    try:
+        nearest = funnel.run()
+    except TimeoutError:
+        timed_out = True
+    return Explanation(len(cloud.oldest_first), len(funnel.fitting), tuple(funnel.steps), nearest, timed_out)
 
-    def sift(constraint: str, description: str, test: Test) -> None:
-        nonlocal left
-        before = len(left)
-        left = {tree: pools for tree, pools in left.items() if test(tree, pools)}
-        steps.append(Step(constraint, description, before - len(left), len(left)))
 
-    for step in _conditions(plan):
-        sift(*step)
-    suitable = {tree: dict(pools) for tree, pools in left.items()}
-    for name, group in request.groups.items():
-        for resource_class, amount in group.resources.items():
-            test = partial(_has_room, name, {resource_class: amount})
-            sift(f"resources{name}", f"had no room for {amount} {resource_class}", test)
+class _Funnel:
+    def __init__(self, plan: Plan, deadline: float) -> None:
+        self.plan = plan
+        self.deadline = deadline
+        self.left: dict[Tree, Pools] = {}
+        self.steps: list[Step] = []
+        self.fitting: set[Tree] = set()
 
-    fitting, timed_out = _fitting(plan, list(left), seconds)
-    sift("combination", "could not serve all parts at once", lambda tree, _: tree in fitting)
-    misses = ((tree, pools) for tree, pools in suitable.items() if tree not in fitting)
-    nearest = _nearest_miss(plan, misses)
-    return Explanation(len(cloud.oldest_first), len(left), tuple(steps), nearest, timed_out)
+    def run(self) -> NearestMiss | None:
+        cloud, request = self.plan.cloud, self.plan.request
+        for tree in self._in_time(cloud.oldest_first):
+            everyone = [*tree.members.values(), *cloud.lenders(tree)]
+            self.left[tree] = dict.fromkeys(request.groups, everyone)
+        for step in _conditions(self.plan):
+            self._sift(*step)
+        suitable = {tree: dict(pools) for tree, pools in self.left.items()}
+        for name, group in request.groups.items():
+            for resource_class, amount in group.resources.items():
+                test = partial(_has_room, name, {resource_class: amount})
+                self._sift(f"resources{name}", f"had no room for {amount} {resource_class}", test)
+        self._search()
+        self._sift("combination", "could not serve all parts at once", lambda tree, _: tree in self.fitting)
+        misses = ((tree, suitable[tree]) for tree in self._in_time(suitable) if tree not in self.fitting)
+        return _nearest_miss(self.plan, misses)
+
+    def _sift(self, constraint: str, description: str, test: Test) -> None:
+        passed = {tree: self.left[tree] for tree in self._in_time(self.left) if test(tree, self.left[tree])}
+        self.steps.append(Step(constraint, description, len(self.left) - len(passed), len(passed)))
+        self.left = passed
+
+    def _search(self) -> None:
+        request = replace(self.plan.request, only=frozenset(tree.root.uuid for tree in self.left))
+        seconds = self.deadline - time.monotonic()
+        found = search(self.plan.cloud, request, limit=len(self.left), one_per_tree=True, seconds=seconds)
+        self.fitting = {candidate.tree for candidate in found.candidates}
+        if found.timed_out:
+            raise TimeoutError
+
+    def _in_time(self, trees: Iterable[Tree]) -> Iterator[Tree]:
+        for tree in trees:
+            if time.monotonic() > self.deadline:
+                raise TimeoutError
+            yield tree
 
 
 def _conditions(plan: Plan) -> Iterator[tuple[str, str, Test]]:
@@ -141,12 +169,6 @@ def _has_room(name: str, resources: dict[str, int], tree: Tree, pools: Pools) ->
     if name != UNNAMED:
         pools[name] = able
     return bool(able)
-
-
-def _fitting(plan: Plan, trees: list[Tree], seconds: float) -> tuple[set[Tree], bool]:
-    request = replace(plan.request, only=frozenset(tree.root.uuid for tree in trees))
-    found = search(plan.cloud, request, limit=len(trees), one_per_tree=True, seconds=seconds)
-    return {candidate.tree for candidate in found.candidates}, found.timed_out
 
 
 def _nearest_miss(plan: Plan, misses: Iterator[tuple[Tree, Pools]]) -> NearestMiss | None:

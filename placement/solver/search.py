@@ -6,8 +6,7 @@ import enum
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import dataclass
 
 from placement.solver.cloud import Cloud, Resources, Tree
 from placement.solver.combine import Choice, choices
@@ -71,7 +70,7 @@ def search(
     for tree in trees(cloud, request, order):
         if len(found) >= limit:
             break
-        if len(tree.members) == 1 and not (cloud.sharing and _shares(cloud, tree)):
+        if cloud.stands_alone(tree):
             if plan.fits_alone(tree):
                 uuid = tree.root.uuid
                 mappings = dict.fromkeys(request.groups, [uuid])  # noqa: RUF024 (never edited)
@@ -106,58 +105,6 @@ def trees(cloud: Cloud, request: Request, order: Order = Order.OLDEST) -> Iterab
         for tree in ordered
         if tree.root.uuid not in request.exclude and (only is None or tree.root.uuid in only)
     )
-
-
-def how_many_fit(cloud: Cloud, request: Request, *, seconds: float = MAX_SECONDS) -> int:
-    """How many consumers could claim this request, one after another.
-
-    Exact for plain hosts. Where a tree offers a choice of providers the first is taken each time,
-    so the count is one that can be reached, though a cleverer packing might beat it.
-    """
-    deadline = time.monotonic() + seconds
-    plan = Plan(cloud, request)
-    count = 0
-    if not plan.totals:
-        raise ValueError("A request for no resources fits any number of times.")
-    for tree in trees(cloud, request):
-        if len(tree.members) == 1 and not _shares(cloud, tree):
-            if plan.fits_alone(tree):
-                count += min(tree.root.stock[c].free // n for c, n in plan.totals.items())
-            continue
-        pinned = {group.in_tree for group in request.groups.values() if group.in_tree}
-        local = _neighbourhood(cloud, tree, pinned)
-        here = replace(request, only=frozenset([tree.root.uuid]))
-        while hits := search(local, here, limit=1, seconds=deadline - time.monotonic()).candidates:
-            times, local = _claim_repeatedly(local, hits[0])
-            count += times
-        if cloud.sharing:
-            cloud = cloud.updated([p for t in local.oldest_first for p in t.members.values()])
-    return count
-
-
-def _neighbourhood(cloud: Cloud, tree: Tree, others: Iterable[str]) -> Cloud:
-    """A cloud of just this tree, the trees that lend to it, and those of `others`."""
-    uuids = chain([tree.root.uuid], (lender.uuid for lender in cloud.lenders(tree)), others)
-    near = {cloud.tree_of[uuid] for uuid in uuids if uuid in cloud.tree_of}
-    return Cloud().updated([member for each in near for member in each.members.values()])
-
-
-def _claim_repeatedly(cloud: Cloud, candidate: Candidate) -> tuple[int, Cloud]:
-    claims = [(cloud.tree_of[u].members[u], asked) for u, asked in candidate.allocations.items()]
-    times = min(p.stock[c].free // n for p, asked in claims for c, n in asked.items())
-    fuller = []
-    for provider, asked in claims:
-        stock = {
-            name: replace(held, used=held.used + times * asked.get(name, 0))
-            for name, held in provider.stock.items()
-        }
-        fuller.append(replace(provider, stock=stock))
-    return times, cloud.updated(fuller)
-
-
-def _shares(cloud: Cloud, tree: Tree) -> bool:
-    """Whether the tree lends to others or borrows from them."""
-    return not cloud.sharing.keys().isdisjoint(tree.aggregates)
 
 
 def _is_repeat(choice: Choice, seen: set[tuple[int, ...]]) -> bool:

@@ -5,9 +5,10 @@ import pytest
 
 from placement.solver import combine
 from placement.solver.cloud import SHARES_VIA_AGGREGATE, Cloud, Provider, Stock
+from placement.solver.count import how_many_fit
 from placement.solver.explain import Shortage, explain
 from placement.solver.request import UNNAMED, Filter, Group, Request
-from placement.solver.search import Order, how_many_fit, search
+from placement.solver.search import Order, search
 from placement.solver.slots import Plan
 from tests.placement.random_clouds import BruteForce, canonical, random_providers, random_request
 
@@ -100,6 +101,8 @@ def test_symmetry_refutes_a_subtree_that_no_numa_node_can_hold():
 def test_a_search_that_runs_out_of_time_says_so():
     found = search(cloud_of(*host_with_devices([1] * 32)), asking([1] * 16), seconds=0)
     assert found.timed_out
+    why = explain(found.cloud, asking([1] * 16), seconds=0)
+    assert why.timed_out and not why.steps
 
 
 def test_trees_take_turns_so_that_a_short_answer_names_many_hosts():
