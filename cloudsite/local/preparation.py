@@ -6,7 +6,9 @@ from urllib.parse import urlsplit
 
 from cloudsite.core import db, secrets
 from cloudsite.core.db import cells, schema
+from cloudsite.images import seed as images
 from cloudsite.local.folder import Cloud, Folder
+from cloudsite.network import seed as network
 from compute import seed as compute
 
 
@@ -20,8 +22,7 @@ class Preparation:
         self._once("control", schema.migrate, db.CONTROL)
         for name in (db.CELL0, *self.cloud.cell_names):
             self._once(name, self._add_cell, name)
-        self._expand()
-        self._seed()
+        self._seed(answering=self._expand())
 
     def _once(self, step: str, action: Callable[..., object], *arguments: object) -> None:
         """A step is recorded after it is done, so each must be safe to do twice."""
@@ -34,7 +35,9 @@ class Preparation:
         if name not in cells.names():
             cells.register(name, self.folder.database_url(self.cloud, name))
 
-    def _expand(self) -> None:
+    def _expand(self) -> list[str]:
+        """Bring every schema up to date. Returns the cells that answered."""
+        answering = []
         if not schema.is_current(db.CONTROL):
             schema.migrate(db.CONTROL)
         for name in cells.names():
@@ -45,6 +48,9 @@ class Preparation:
                     schema.migrate(name)
             except db.DatabaseUnavailable:
                 self.warn(f"The database of {name} does not answer. The cloud starts without it.")
+            else:
+                answering.append(name)
+        return answering
 
     def _follow_move(self, name: str) -> None:
         """Since the last run, the folder may have been moved or a cluster's port taken."""
@@ -52,11 +58,15 @@ class Preparation:
         if _fingerprint(url) == _fingerprint(secrets.decrypt(cells.find(name).sealed_url)):
             cells.move(name, url)
 
-    def _seed(self) -> None:
+    def _seed(self, answering: list[str]) -> None:
         """Each app's first data."""
         self._once("flavors", compute.seed_flavors)
+        self._once("images", images.seed)
+        self._once("network", network.seed)
+        count = self.cloud.hosts
         for cell in self.cloud.cell_names:
-            self._once(f"hosts of {cell}", compute.seed_hosts, cell, self.cloud.hosts)
+            if cell in answering:
+                self._once(f"{count} hosts in {cell}", compute.seed_hosts, cell, count)
 
 
 def _fingerprint(url: str) -> tuple[str | None, tuple[str, ...]]:

@@ -20,7 +20,7 @@ from cloudsite.local.folder import CONTROL, POSTGRES_DATABASE, Cloud, Folder
 from cloudsite.local.services import ManageCommand, SqliteFile
 from cloudsite.local.supervisor import Supervisor
 
-IMAGE = "cirros"
+IMAGE = "hello"
 API_PROCESSES = 2
 CELERY_WORKERS = 2
 TEND_SECONDS = 0.2
