@@ -11,7 +11,7 @@ SERVICES: list[str] = [
     "compute.api.urls",
     "placement.api.urls",
     # baremetal
-    # identity
+    "cloudsite.identity.api.urls",
     # images
     # network
 ]

@@ -8,6 +8,9 @@ from django.db.models.functions import Lower
 
 DOMAIN_ID = "default"
 DOMAIN_NAME = "Default"
+RANKED_ROLES = ("admin", "manager", "member", "reader")
+"""Each implies the next."""
+STANDARD_ROLES = (*RANKED_ROLES, "service")
 
 
 def new_id() -> str:
@@ -92,6 +95,7 @@ class Token(models.Model):
     system_scope = models.BooleanField(default=False)
     credential = models.ForeignKey(ApplicationCredential, models.CASCADE, null=True, related_name="+")
     role_limit = models.JSONField(null=True, help_text="The only role names that its credential lends.")
+    restricted = models.BooleanField(default=False, help_text="Its credential is not `unrestricted`.")
     methods = models.JSONField(default=list)
     audit_id = models.CharField(max_length=32)
     chain_id = models.CharField(

@@ -16,6 +16,8 @@ class Caller:
     system_scope: bool = False
     user_name: str = ""
     project_name: str = ""
+    restricted: bool = False
+    """Came by an application credential that must not make or delete others."""
 
     is_authenticated = True  # DRF's templates ask.
 

@@ -142,6 +142,10 @@ class Migration(migrations.Migration):
                     "role_limit",
                     models.JSONField(help_text="The only role names that its credential lends.", null=True),
                 ),
+                (
+                    "restricted",
+                    models.BooleanField(default=False, help_text="Its credential is not `unrestricted`."),
+                ),
                 ("methods", models.JSONField(default=list)),
                 ("audit_id", models.CharField(max_length=32)),
                 (

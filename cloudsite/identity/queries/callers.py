@@ -24,6 +24,7 @@ _ONE_ROW_PER_GRANT = Prepared(
         "project_id",
         "project__name",
         "system_scope",
+        "restricted",
         "role_limit",
         "user__grants__role__confers",
     )
@@ -40,8 +41,10 @@ def holder_of(token: str) -> Caller | None:
     rows = _ONE_ROW_PER_GRANT.all(digest=digest(token))
     if not rows:
         return None
-    user_id, user_name, project_id, project_name, system_scope, limit, _ = rows[0]
+    user_id, user_name, project_id, project_name, system_scope, restricted, limit, _ = rows[0]
     if project_id is None and not system_scope:
         return Caller(user_id, None, frozenset(), user_name=user_name)
     roles = frozenset(name for row in rows for name in row[-1] or () if limit is None or name in limit)
-    return Caller(user_id, project_id, roles, system_scope, user_name, project_name or "") if roles else None
+    if not roles:
+        return None
+    return Caller(user_id, project_id, roles, system_scope, user_name, project_name or "", restricted)

@@ -1,0 +1,74 @@
+"""Application credentials: a secret that lends a program some of one user's roles in one project."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.utils import timezone
+
+from cloudsite.core.errors import Forbidden, InvalidField
+from cloudsite.core.policy import Caller
+from cloudsite.identity import passwords, policies
+from cloudsite.identity.actions.writing import free_name, in_turn
+from cloudsite.identity.models import ApplicationCredential, Role
+from cloudsite.identity.queries import credentials, grants, roles, users
+
+
+def create(
+    caller: Caller,
+    user_id: str,
+    name: str,
+    *,
+    description: str | None = None,
+    secret: str | None = None,
+    role_names_or_ids: Sequence[str] = (),
+    expires_at: datetime | None = None,
+    unrestricted: bool = False,
+) -> tuple[ApplicationCredential, str]:
+    """For the caller's project and, by default, with all their roles. Returns its secret, this once."""
+    users.get(caller, user_id)
+    caller.require(policies.CREATE_CREDENTIAL, user_id=user_id)
+    if user_id != caller.user_id:
+        raise Forbidden("An application credential can be created only for oneself.")
+    _refuse_restricted(caller)
+    if expires_at and expires_at <= timezone.now():
+        raise InvalidField("expires_at", "It must be in the future.")
+    secret = secret or secrets.token_hex(32)
+    secret_hash = passwords.hashed(secret)
+    with in_turn():
+        held = roles.named(caller.roles & grants.held(user_id, caller.project))
+        if not held:
+            raise Forbidden("You no longer have a role on this project.")
+        lent = [_one_of(held, wanted) for wanted in role_names_or_ids] or held
+        credential = ApplicationCredential.objects.create(
+            user_id=user_id,
+            project_id=caller.project,
+            name=free_name(name, ApplicationCredential.objects.filter(user=user_id)),
+            description=description,
+            secret_hash=secret_hash,
+            expires_at=expires_at,
+            unrestricted=unrestricted,
+        )
+        credential.roles.add(*lent)
+    return credential, secret
+
+
+def delete(caller: Caller, user_id: str, credential_id: str) -> None:
+    """Its tokens go with it."""
+    with in_turn():
+        credentials.get(caller, user_id, credential_id)
+        caller.require(policies.DELETE_CREDENTIAL, user_id=user_id)
+        _refuse_restricted(caller)
+        ApplicationCredential.objects.select_for_update().get(pk=credential_id).delete()
+
+
+def _refuse_restricted(caller: Caller) -> None:
+    if caller.restricted:
+        raise Forbidden("A restricted application credential cannot create or delete others.")
+
+
+def _one_of(held: Sequence[Role], wanted: str) -> Role:
+    for role in held:
+        if wanted.lower() in (role.id, role.name.lower()):
+            return role
+    raise InvalidField("roles", f"You do not have the role {wanted[:64]} on this project.")

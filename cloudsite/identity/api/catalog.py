@@ -1,0 +1,151 @@
+"""What is fixed in every Cloudsite: the services and their endpoints, one region, one domain, no groups."""
+
+from typing import ClassVar
+
+from cloudsite.core.errors import Forbidden, NotFound
+from cloudsite.core.http import ApiRequest, Response, route
+from cloudsite.core.policy import Policy
+from cloudsite.identity import policies
+from cloudsite.identity.api.service import DOMAIN, FixedView, IdentityView, Json, collection, links, matching
+from cloudsite.identity.catalog import INTERFACES, REGION, SERVICES, CatalogService
+
+_BUILT_IN = "The catalog is built in. To change its address, set CLOUDSITE_PUBLIC_URL."
+
+
+def present_catalog(request: ApiRequest) -> list[Json]:
+    return [
+        {"id": each.id, "type": each.type, "name": each.name, "endpoints": _endpoints(request, each)}
+        for each in SERVICES
+    ]
+
+
+def _endpoints(request: ApiRequest, service: CatalogService) -> list[Json]:
+    where = {"region": REGION, "region_id": REGION, "url": request.base_url + service.path}
+    return [{"id": service.endpoint_id(each), "interface": each, **where} for each in INTERFACES]
+
+
+class Catalog(IdentityView):
+    """Where each service is."""
+
+    def get(self, request: ApiRequest) -> Response:
+        request.caller.require(policies.GET_AUTH_CATALOG)
+        if not request.caller.roles:
+            raise Forbidden("The catalog needs a token that is scoped to a project or to the system.")
+        return collection(request, "catalog", present_catalog(request))
+
+
+class _FixedList(FixedView):
+    kind: ClassVar[str]
+    filters: ClassVar[tuple[str, ...]] = ()
+    policy: ClassVar[Policy]
+
+    @staticmethod
+    def rows(request: ApiRequest) -> list[Json]:
+        return []
+
+    @classmethod
+    def linked(cls, request: ApiRequest) -> list[Json]:
+        return [{**row, "links": links(request, f"{cls.kind}s/{row['id']}")} for row in cls.rows(request)]
+
+    def get(self, request: ApiRequest) -> Response:
+        request.caller.require(self.policy)
+        return collection(request, f"{self.kind}s", matching(request, self.linked(request), *self.filters))
+
+
+class _FixedItem(FixedView):
+    among: ClassVar[type[_FixedList]]
+    policy: ClassVar[Policy]
+
+    def get(self, request: ApiRequest, id: str) -> Response:
+        request.caller.require(self.policy)
+        for row in self.among.linked(request):
+            if row["id"] == id:
+                return Response({self.among.kind: row})
+        raise NotFound(f"Could not find {self.among.kind}: {id[:64]}.")
+
+
+class Services(_FixedList):
+    """The services in the catalog."""
+
+    kind, filters, policy, why_fixed = "service", ("name", "type"), policies.LIST_SERVICES, _BUILT_IN
+
+    @staticmethod
+    def rows(request: ApiRequest) -> list[Json]:
+        return [
+            {"id": s.id, "type": s.type, "name": s.name, "description": s.description, "enabled": True}
+            for s in SERVICES
+        ]
+
+
+class Endpoints(_FixedList):
+    """The address of each service, for each interface."""
+
+    kind, policy, why_fixed = "endpoint", policies.LIST_ENDPOINTS, _BUILT_IN
+    filters = ("interface", "service_id", "region_id")
+
+    @staticmethod
+    def rows(request: ApiRequest) -> list[Json]:
+        return [
+            {**endpoint, "service_id": service.id, "enabled": True}
+            for service in SERVICES
+            for endpoint in _endpoints(request, service)
+        ]
+
+
+class Regions(_FixedList):
+    """The one region."""
+
+    kind, filters, policy = "region", ("parent_region_id",), policies.LIST_REGIONS
+    why_fixed = f"Cloudsite has one region, {REGION}."
+
+    @staticmethod
+    def rows(request: ApiRequest) -> list[Json]:
+        return [{"id": REGION, "description": "", "parent_region_id": None}]
+
+
+class Domains(_FixedList):
+    """The one domain."""
+
+    kind, filters, policy = "domain", ("name", "enabled"), policies.LIST_DOMAINS
+    why_fixed = "Cloudsite has one domain, Default. Use projects to keep people apart."
+
+    @staticmethod
+    def rows(request: ApiRequest) -> list[Json]:
+        return [{**DOMAIN, "description": "The default domain", "enabled": True, "tags": [], "options": {}}]
+
+
+class Groups(_FixedList):
+    """Always empty."""
+
+    kind, policy = "group", policies.LIST_GROUPS
+    why_fixed = "Cloudsite has no groups. Grant roles to users."
+
+
+class OneService(_FixedItem):
+    among, policy, why_fixed = Services, policies.GET_SERVICE, _BUILT_IN
+
+
+class OneEndpoint(_FixedItem):
+    among, policy, why_fixed = Endpoints, policies.GET_ENDPOINT, _BUILT_IN
+
+
+class OneRegion(_FixedItem):
+    among, policy, why_fixed = Regions, policies.GET_REGION, Regions.why_fixed
+
+
+class OneDomain(_FixedItem):
+    among, policy, why_fixed = Domains, policies.GET_DOMAIN, Domains.why_fixed
+
+
+urlpatterns = [
+    route("auth/catalog", Catalog),
+    route("services", Services),
+    route("services/{id}", OneService),
+    route("endpoints", Endpoints),
+    route("endpoints/{id}", OneEndpoint),
+    route("regions", Regions),
+    route("regions/{id}", OneRegion),
+    route("domains", Domains),
+    route("domains/{id}", OneDomain),
+    route("groups", Groups),
+]

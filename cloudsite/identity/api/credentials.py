@@ -1,0 +1,103 @@
+from datetime import UTC, datetime
+
+from cloudsite.core.errors import InvalidField
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.core.http.schemas import object_of
+from cloudsite.identity.actions import credentials as actions
+from cloudsite.identity.api.service import (
+    DESCRIPTION,
+    ID,
+    NAME,
+    SECRET,
+    IdentityView,
+    Json,
+    body_of,
+    links,
+    listing,
+    page,
+    timestamp,
+)
+from cloudsite.identity.models import ApplicationCredential
+from cloudsite.identity.queries import credentials
+
+_KEY = "application_credential"
+_ROLE = {**object_of({"id": ID, "name": NAME}), "minProperties": 1}
+CREATE = body_of(
+    _KEY,
+    {
+        "name": NAME,
+        "description": DESCRIPTION,
+        "secret": {**SECRET, "type": ["string", "null"]},
+        "expires_at": {"type": ["string", "null"], "maxLength": 64},
+        "roles": {"type": ["array", "null"], "items": _ROLE, "maxItems": 100},
+        "unrestricted": {"type": ["boolean", "null"]},
+        "access_rules": {"type": ["array", "null"]},
+    },
+    "name",
+)
+
+
+def present(request: ApiRequest, credential: ApplicationCredential) -> Json:
+    return {
+        "id": credential.id,
+        "name": credential.name,
+        "description": credential.description,
+        "user_id": credential.user_id,
+        "project_id": credential.project_id,
+        "system": None,
+        "roles": [{"id": role.id, "name": role.name, "domain_id": None} for role in credential.roles.all()],
+        "unrestricted": credential.unrestricted,
+        # Keystone leaves the zone off this one time, and Go clients parse it so.
+        "expires_at": credential.expires_at and timestamp(credential.expires_at).removesuffix("Z"),
+        "links": links(request, f"users/{credential.user_id}/{_KEY}s/{credential.id}"),
+    }
+
+
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise InvalidField(f"{_KEY}.expires_at", "It must be a time such as 2030-01-31T12:00:00Z.") from None
+
+
+class Credentials(IdentityView):
+    """A user's application credentials. A secret is shown only when it is created."""
+
+    def get(self, request: ApiRequest, user_id: str) -> Response:
+        found = credentials.search(request.caller, user_id, listing(request))
+        return page(request, f"{_KEY}s", [present(request, credential) for credential in found])
+
+    @endpoint(body=CREATE)
+    def post(self, request: ApiRequest, user_id: str) -> Response:
+        sent = request.json(CREATE)[_KEY]
+        if sent.get("access_rules"):
+            raise InvalidField(f"{_KEY}.access_rules", "Cloudsite has no access rules. Narrow it with roles.")
+        credential, secret = actions.create(
+            request.caller,
+            user_id,
+            sent["name"],
+            description=sent.get("description"),
+            secret=sent.get("secret"),
+            role_names_or_ids=[role.get("id") or role["name"] for role in sent.get("roles") or ()],
+            expires_at=_moment(sent["expires_at"]) if sent.get("expires_at") else None,
+            unrestricted=bool(sent.get("unrestricted")),
+        )
+        return Response({_KEY: {**present(request, credential), "secret": secret}}, status=201)
+
+
+class OneCredential(IdentityView):
+    """An application credential. Deleting it revokes its tokens."""
+
+    def get(self, request: ApiRequest, user_id: str, credential_id: str) -> Response:
+        return Response({_KEY: present(request, credentials.get(request.caller, user_id, credential_id))})
+
+    def delete(self, request: ApiRequest, user_id: str, credential_id: str) -> Response:
+        actions.delete(request.caller, user_id, credential_id)
+        return Response(status=204)
+
+
+urlpatterns = [
+    route("users/{user_id}/application_credentials", Credentials),
+    route("users/{user_id}/application_credentials/{credential_id}", OneCredential),
+]

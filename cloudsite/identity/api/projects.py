@@ -1,0 +1,129 @@
+from collections.abc import Callable
+
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.identity.actions import projects as actions
+from cloudsite.identity.api.service import (
+    DESCRIPTION,
+    IN_THE_DOMAIN,
+    NAME,
+    NO_OPTIONS,
+    IdentityView,
+    Json,
+    body_of,
+    collection,
+    free_properties,
+    links,
+    listing,
+    matching,
+)
+from cloudsite.identity.models import DOMAIN_ID, Project
+from cloudsite.identity.queries import projects
+
+_FIELDS = {
+    "name": {**NAME, "maxLength": 64},
+    "description": DESCRIPTION,
+    "enabled": {"type": "boolean"},
+    "tags": {"type": "array", "items": {**NAME, "pattern": "^[^,/]*$"}, "maxItems": 80, "uniqueItems": True},
+    "domain_id": IN_THE_DOMAIN,
+    "parent_id": IN_THE_DOMAIN,
+    "is_domain": {"enum": [False, None]},
+    "options": NO_OPTIONS,
+}
+CREATE = body_of("project", _FIELDS, "name", others=True)
+UPDATE = body_of("project", _FIELDS, others=True)
+
+_TAG_FILTERS: dict[str, Callable[[set[str], set[str]], bool]] = {
+    "tags": lambda asked, tags: asked <= tags,
+    "tags-any": lambda asked, tags: bool(asked & tags),
+    "not-tags": lambda asked, tags: not asked <= tags,
+    "not-tags-any": lambda asked, tags: not asked & tags,
+}
+
+
+def present(request: ApiRequest, project: Project) -> Json:
+    return {
+        **project.extra,
+        "id": project.id,
+        "name": project.name,
+        "description": project.description,
+        "enabled": project.enabled,
+        "domain_id": DOMAIN_ID,
+        "parent_id": DOMAIN_ID,
+        "is_domain": False,
+        "tags": project.tags,
+        "options": {},
+        "links": links(request, f"projects/{project.id}"),
+    }
+
+
+def _page(request: ApiRequest, found: list[Project]) -> Response:
+    following = request.next_page(found[-1].id) if len(found) == listing(request).limit else None
+    for name, keeps in _TAG_FILTERS.items():
+        if asked := request.query.get(name):
+            found = [project for project in found if keeps(set(asked.split(",")), set(project.tags))]
+    rows = matching(
+        request, [present(request, each) for each in found], "domain_id", "parent_id", "is_domain"
+    )
+    return collection(request, "projects", rows, following)
+
+
+def _changes(sent: Json) -> Json:
+    changes = {name: sent[name] for name in ("name", "enabled", "tags") if name in sent}
+    if "description" in sent:
+        changes["description"] = sent["description"] or ""
+    return {**changes, "extra": free_properties(sent, _FIELDS, "project")}
+
+
+class Projects(IdentityView):
+    """Every project."""
+
+    def get(self, request: ApiRequest) -> Response:
+        return _page(
+            request, projects.search(request.caller, listing(request), enabled=request.flag("enabled"))
+        )
+
+    @endpoint(body=CREATE)
+    def post(self, request: ApiRequest) -> Response:
+        project = actions.create(request.caller, **_changes(request.json(CREATE)["project"]))
+        return Response({"project": present(request, project)}, status=201)
+
+
+class OneProject(IdentityView):
+    """A project. Deleting it leaves what it owns in other services."""
+
+    def get(self, request: ApiRequest, project_id: str) -> Response:
+        return Response({"project": present(request, projects.get(request.caller, project_id))})
+
+    @endpoint(body=UPDATE)
+    def patch(self, request: ApiRequest, project_id: str) -> Response:
+        project = actions.update(request.caller, project_id, **_changes(request.json(UPDATE)["project"]))
+        return Response({"project": present(request, project)})
+
+    def delete(self, request: ApiRequest, project_id: str) -> Response:
+        actions.delete(request.caller, project_id)
+        return Response(status=204)
+
+
+class UserProjects(IdentityView):
+    """The projects on which a user has a role."""
+
+    def get(self, request: ApiRequest, user_id: str) -> Response:
+        enabled = request.flag("enabled")
+        return _page(request, projects.of_user(request.caller, user_id, listing(request), enabled=enabled))
+
+
+class OwnProjects(IdentityView):
+    """The projects to which you can log in."""
+
+    def get(self, request: ApiRequest) -> Response:
+        return collection(
+            request, "projects", [present(request, p) for p in projects.open_to(request.caller)]
+        )
+
+
+urlpatterns = [
+    route("projects", Projects),
+    route("projects/{project_id}", OneProject),
+    route("users/{user_id}/projects", UserProjects),
+    route("auth/projects", OwnProjects),
+]

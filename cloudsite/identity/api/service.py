@@ -1,0 +1,104 @@
+"""What Identity's views share: Keystone's errors, links and list parameters."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from http import HTTPStatus
+from typing import Any, ClassVar
+
+from cloudsite.core.errors import CloudError, InvalidField, MethodNotAllowed
+from cloudsite.core.http import ApiRequest, ApiView, Response, Service
+from cloudsite.core.http.schemas import Definition, Schema, object_of
+from cloudsite.identity.models import DOMAIN_ID, DOMAIN_NAME
+from cloudsite.identity.queries.paging import Listing
+
+Json = dict[str, Any]
+
+DOMAIN = {"id": DOMAIN_ID, "name": DOMAIN_NAME}
+
+ID = {"type": "string", "minLength": 1, "maxLength": 64}
+NAME = {"type": "string", "minLength": 1, "maxLength": 255}
+SECRET = {"type": "string", "maxLength": 4096}
+DESCRIPTION = {"type": ["string", "null"], "maxLength": 4096}
+IN_THE_DOMAIN = {"enum": [DOMAIN_ID, None]}
+NO_OPTIONS = object_of({})
+
+
+class Identity(Service):
+    def error_body(self, error: CloudError, request: ApiRequest) -> Json:
+        title = HTTPStatus(error.status).phrase
+        return {"error": {"code": error.status, "title": title, "message": error.message}}
+
+    def headers(self, request: ApiRequest) -> dict[str, str]:
+        return {"Vary": "X-Auth-Token", "Cache-Control": "no-store"}
+
+
+IDENTITY = Identity("identity")
+
+
+class IdentityView(ApiView):
+    service = IDENTITY
+
+
+class FixedView(IdentityView):
+    """Something that Keystone lets an admin change, and Cloudsite does not."""
+
+    why_fixed: ClassVar[str]
+
+    def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        raise MethodNotAllowed(self.why_fixed)
+
+
+def body_of(key: str, properties: Definition, *required: str, others: bool = False) -> Schema:
+    inner = {**object_of(properties, *required, others=others), "maxProperties": 64}
+    return Schema(object_of({key: inner}, key))
+
+
+def free_properties(sent: Json, known: Mapping[str, object], key: str) -> Json:
+    """Keystone keeps the fields that it does not know, and shows them among its own."""
+    extra = {name: value for name, value in sent.items() if name not in known}
+    for name, value in extra.items():
+        if name in ("id", "links", "password_expires_at", "federated"):
+            raise InvalidField(f"{key}.{name}", "It cannot be set.")
+        if len(name) > 255 or len(str(value)) > 4096:
+            raise InvalidField(f"{key}.{name[:64]}", "A property's name is at most 255 long, its value 4096.")
+    return extra
+
+
+def url(request: ApiRequest, path: str) -> str:
+    return f"{request.base_url}/identity/v3/{path}"
+
+
+def links(request: ApiRequest, path: str) -> Json:
+    return {"self": url(request, path)}
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def address(request: ApiRequest) -> str:
+    return str(request.META.get("REMOTE_ADDR", ""))
+
+
+def listing(request: ApiRequest) -> Listing:
+    query = request.query
+    limit = request.integer("limit", minimum=1)
+    return Listing(query.get("name"), query.get("name__icontains"), limit, query.get("marker"))
+
+
+def collection(request: ApiRequest, key: str, rows: Sequence[Json], following: str | None = None) -> Response:
+    here = request.base_url + request.get_full_path()
+    return Response({key: rows, "links": {"self": here, "previous": None, "next": following}})
+
+
+def page(request: ApiRequest, key: str, rows: Sequence[Json], *filters: str) -> Response:
+    """For rows read with `listing`."""
+    full = len(rows) == listing(request).limit
+    following = request.next_page(rows[-1]["id"]) if full else None
+    return collection(request, key, matching(request, rows, *filters), following)
+
+
+def matching(request: ApiRequest, rows: Sequence[Json], *filters: str) -> list[Json]:
+    """The rows whose fields have the values that the query string gives for any of `filters`."""
+    asked = {name: request.query.get(name, "").lower() for name in filters if name in request.query}
+    return [row for row in rows if all(str(row[name]).lower() == value for name, value in asked.items())]

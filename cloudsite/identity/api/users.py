@@ -1,0 +1,100 @@
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.identity.actions import users as actions
+from cloudsite.identity.api.service import (
+    ID,
+    IN_THE_DOMAIN,
+    NAME,
+    NO_OPTIONS,
+    SECRET,
+    IdentityView,
+    Json,
+    address,
+    body_of,
+    free_properties,
+    links,
+    listing,
+    page,
+)
+from cloudsite.identity.models import DOMAIN_ID, User
+from cloudsite.identity.queries import users
+
+_COLUMNS = {
+    "name": NAME,
+    "password": {**SECRET, "type": ["string", "null"]},
+    "enabled": {"type": "boolean"},
+    "default_project_id": {**ID, "type": ["string", "null"]},
+}
+_FIELDS = {**_COLUMNS, "domain_id": IN_THE_DOMAIN, "options": NO_OPTIONS}
+CREATE = body_of("user", _FIELDS, "name", others=True)
+UPDATE = body_of("user", _FIELDS, others=True)
+CHANGE_PASSWORD = body_of(
+    "user", {"original_password": SECRET, "password": SECRET}, "original_password", "password"
+)
+
+
+def present(request: ApiRequest, user: User) -> Json:
+    return {
+        **user.extra,
+        "id": user.id,
+        "name": user.name,
+        "enabled": user.enabled,
+        "domain_id": DOMAIN_ID,
+        **({"default_project_id": user.default_project_id} if user.default_project_id else {}),
+        "password_expires_at": None,
+        "options": {},
+        "links": links(request, f"users/{user.id}"),
+    }
+
+
+def _changes(sent: Json) -> Json:
+    return {
+        **{name: sent[name] for name in _COLUMNS if name in sent},
+        "extra": free_properties(sent, _FIELDS, "user"),
+    }
+
+
+class Users(IdentityView):
+    """Every user."""
+
+    def get(self, request: ApiRequest) -> Response:
+        found = users.search(request.caller, listing(request), enabled=request.flag("enabled"))
+        return page(request, "users", [present(request, user) for user in found], "domain_id")
+
+    @endpoint(body=CREATE)
+    def post(self, request: ApiRequest) -> Response:
+        user = actions.create(request.caller, **_changes(request.json(CREATE)["user"]))
+        return Response({"user": present(request, user)}, status=201)
+
+
+class OneUser(IdentityView):
+    """A user. Deleting one leaves what they made with its project."""
+
+    def get(self, request: ApiRequest, user_id: str) -> Response:
+        return Response({"user": present(request, users.get(request.caller, user_id))})
+
+    @endpoint(body=UPDATE)
+    def patch(self, request: ApiRequest, user_id: str) -> Response:
+        user = actions.update(request.caller, user_id, **_changes(request.json(UPDATE)["user"]))
+        return Response({"user": present(request, user)})
+
+    def delete(self, request: ApiRequest, user_id: str) -> Response:
+        actions.delete(request.caller, user_id)
+        return Response(status=204)
+
+
+class Password(IdentityView):
+    """Change a password by giving the present one."""
+
+    @endpoint(body=CHANGE_PASSWORD, public=True)
+    def post(self, request: ApiRequest, user_id: str) -> Response:
+        sent = request.json(CHANGE_PASSWORD)["user"]
+        original, new = sent["original_password"], sent["password"]
+        actions.change_password(user_id, original=original, new=new, address=address(request))
+        return Response(status=204)
+
+
+urlpatterns = [
+    route("users", Users),
+    route("users/{user_id}", OneUser),
+    route("users/{user_id}/password", Password),
+]

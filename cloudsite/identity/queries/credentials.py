@@ -1,0 +1,21 @@
+from cloudsite.core.errors import NotFound
+from cloudsite.core.policy import Caller
+from cloudsite.identity import policies
+from cloudsite.identity.models import ApplicationCredential
+from cloudsite.identity.queries import users
+from cloudsite.identity.queries.paging import EVERYTHING, Listing
+
+
+def search(caller: Caller, user_id: str, listing: Listing = EVERYTHING) -> list[ApplicationCredential]:
+    user = users.get(caller, user_id)
+    caller.require(policies.LIST_CREDENTIALS, user_id=user_id)
+    return listing.of(user.credentials.prefetch_related("roles"))
+
+
+def get(caller: Caller, user_id: str, credential_id: str) -> ApplicationCredential:
+    user = users.get(caller, user_id)
+    caller.require(policies.GET_CREDENTIAL, user_id=user_id)
+    credential = user.credentials.filter(pk=credential_id).first()
+    if credential is None:
+        raise NotFound(f"Could not find application credential: {credential_id[:64]}.")
+    return credential

@@ -1,0 +1,51 @@
+from collections.abc import Iterable
+
+from django.db.models import QuerySet
+
+from cloudsite.core.errors import NotFound
+from cloudsite.core.policy import Caller
+from cloudsite.identity import policies
+from cloudsite.identity.models import Grant, Project
+from cloudsite.identity.queries import users
+from cloudsite.identity.queries.paging import EVERYTHING, Listing
+
+
+def get(caller: Caller, project_id: str) -> Project:
+    visible = caller.may(policies.GET_PROJECT, project_id=project_id)
+    project = Project.objects.filter(pk=project_id).first() if visible else None
+    if project is None:
+        raise NotFound(f"Could not find project: {project_id[:64]}.")
+    return project
+
+
+def search(caller: Caller, listing: Listing = EVERYTHING, *, enabled: bool | None = None) -> list[Project]:
+    caller.require(policies.LIST_PROJECTS)
+    return listing.of(_that_are(enabled))
+
+
+def of_user(
+    caller: Caller, user_id: str, listing: Listing = EVERYTHING, *, enabled: bool | None = None
+) -> list[Project]:
+    """Those on which the user has a role."""
+    users.get(caller, user_id)
+    caller.require(policies.LIST_USER_PROJECTS, user_id=user_id)
+    return listing.of(_granted_to(user_id, enabled))
+
+
+def open_to(caller: Caller) -> list[Project]:
+    """Those to which the caller can log in."""
+    caller.require(policies.GET_AUTH_PROJECTS)
+    return EVERYTHING.of(_granted_to(caller.user_id, enabled=True))
+
+
+def names(project_ids: Iterable[str]) -> dict[str, str]:
+    """For ids that the caller has been shown already. A deleted project is left out."""
+    return dict(Project.objects.filter(pk__in=set(project_ids)).values_list("id", "name"))
+
+
+def _granted_to(user_id: str, enabled: bool | None) -> QuerySet[Project]:
+    return _that_are(enabled).filter(pk__in=Grant.objects.filter(user=user_id).values("project"))
+
+
+def _that_are(enabled: bool | None) -> QuerySet[Project]:
+    return Project.objects.all() if enabled is None else Project.objects.filter(enabled=enabled)

@@ -1,0 +1,18 @@
+from cloudsite.core.errors import NotFound
+from cloudsite.core.policy import Caller
+from cloudsite.identity import policies
+from cloudsite.identity.models import User
+from cloudsite.identity.queries.paging import EVERYTHING, Listing
+
+
+def get(caller: Caller, user_id: str) -> User:
+    visible = caller.may(policies.GET_USER, user_id=user_id)
+    user = User.objects.filter(pk=user_id).first() if visible else None
+    if user is None:
+        raise NotFound(f"Could not find user: {user_id[:64]}.")
+    return user
+
+
+def search(caller: Caller, listing: Listing = EVERYTHING, *, enabled: bool | None = None) -> list[User]:
+    caller.require(policies.LIST_USERS)
+    return listing.of(User.objects.all() if enabled is None else User.objects.filter(enabled=enabled))

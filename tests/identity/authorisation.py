@@ -1,0 +1,109 @@
+from cloudsite.core.policy import SYSTEM
+from cloudsite.identity.actions import credentials, grants, roles, users
+from cloudsite.identity.catalog import SERVICES
+from cloudsite.identity.models import Role
+from tests.kit.authorisation import ADMINS, EVERYONE, MEMBERS, PUBLIC, READERS, scene
+
+OVERSEERS = "admin system_admin"
+OTHER_USERS = "reader stranger"
+
+
+@scene("/identity")
+def directory(member):
+    ann = users.create(SYSTEM, "ann", password="old")
+    custom, reader = roles.create(SYSTEM, "auditor"), Role.objects.get(name="reader")
+    roles.imply(SYSTEM, custom.id, reader.id)
+    for project_id in (member.project_id, None):
+        grants.grant(SYSTEM, ann.id, project_id, custom.id)
+    return {
+        "project_id": member.project_id,
+        "user_id": member.user_id,
+        "ann": ann.id,
+        "role_id": custom.id,
+        "implied_id": reader.id,
+        "credential_id": credentials.create(member.caller, member.user_id, "ci")[0].id,
+        "token": member.token,
+        "service": SERVICES[0].id,
+        "endpoint": SERVICES[0].endpoint_id("public"),
+    }
+
+
+case = directory.case
+
+case("GET ", PUBLIC)
+case("GET /v3", PUBLIC)
+
+BY_PASSWORD = {
+    "methods": ["password"],
+    "password": {"user": {"name": "ann", "domain": {"id": "default"}, "password": "old"}},
+}
+BY_TOKEN = {"methods": ["token"], "token": {"id": "{token}"}}
+DEMO = {"project": {"name": "demo", "domain": {"name": "Default"}}}
+case("POST /v3/auth/tokens", PUBLIC, {"auth": {"identity": BY_PASSWORD}})
+case("POST /v3/auth/tokens?nocatalog", PUBLIC, {"auth": {"identity": BY_TOKEN, "scope": DEMO}})
+case("GET /v3/auth/tokens", "admin member service", headers={"X-Subject-Token": "{token}"})
+case("DELETE /v3/auth/tokens", MEMBERS, headers={"X-Subject-Token": "{token}"}, forbidden="service")
+for own in ("catalog", "projects", "domains", "system"):
+    case(f"GET /v3/auth/{own}", EVERYONE)
+
+case("GET /v3/domains?name=Default", EVERYONE)
+case("GET /v3/domains/{id}", EVERYONE, id="default")
+case("GET /v3/regions", EVERYONE)
+case("GET /v3/regions/{id}", EVERYONE, id="RegionOne")
+case("GET /v3/services?type=compute", OVERSEERS)
+case("GET /v3/services/{id}", OVERSEERS, id="{service}")
+case("GET /v3/endpoints?interface=public", OVERSEERS)
+case("GET /v3/endpoints/{id}", OVERSEERS, id="{endpoint}")
+case("GET /v3/groups", OVERSEERS)
+
+PROJECT = {
+    "name": "new",
+    "description": "d",
+    "enabled": True,
+    "tags": ["a"],
+    "domain_id": "default",
+    "team": "x",
+}
+case("GET /v3/projects?name=demo&enabled=true&tags=a", OVERSEERS)
+case("POST /v3/projects", OVERSEERS, {"project": PROJECT})
+case("GET /v3/projects/{project_id}", READERS, hidden="stranger")
+case("PATCH /v3/projects/{project_id}", ADMINS, {"project": PROJECT}, hidden="stranger")
+case("DELETE /v3/projects/{project_id}", ADMINS, hidden="stranger")
+
+USER = {"name": "new", "enabled": True, "default_project_id": "{project_id}", "email": "new@example.org"}
+NEW_PASSWORD = {"user": {"original_password": "old", "password": "new"}}
+case("GET /v3/users?name=demo", OVERSEERS)
+case("POST /v3/users", OVERSEERS, {"user": USER})
+case("GET /v3/users/{user_id}", MEMBERS, hidden=OTHER_USERS)
+case("PATCH /v3/users/{user_id}", ADMINS, {"user": USER}, hidden=OTHER_USERS)
+case("PATCH /v3/users/{user_id}", ADMINS, {"user": {"password": "new"}}, hidden=OTHER_USERS)
+case("DELETE /v3/users/{user_id}", ADMINS, hidden=OTHER_USERS)
+case("GET /v3/users/{user_id}/projects", MEMBERS, hidden=OTHER_USERS)
+case("POST /v3/users/{user_id}/password", PUBLIC, NEW_PASSWORD, user_id="{ann}")
+
+CREDENTIALS = "/v3/users/{user_id}/application_credentials"
+CREDENTIAL = {
+    "name": "new",
+    "roles": [{"name": "reader"}],
+    "expires_at": "2999-01-01T00:00:00",
+    "unrestricted": False,
+}
+case(f"GET {CREDENTIALS}", MEMBERS, hidden=OTHER_USERS)
+case(f"POST {CREDENTIALS}", "member", {"application_credential": CREDENTIAL}, hidden=OTHER_USERS)
+case(f"GET {CREDENTIALS}/{{credential_id}}", MEMBERS, hidden=OTHER_USERS)
+case(f"DELETE {CREDENTIALS}/{{credential_id}}", MEMBERS, hidden=OTHER_USERS)
+
+case("GET /v3/roles", OVERSEERS)
+case("POST /v3/roles", OVERSEERS, {"role": {"name": "new", "description": "d"}})
+case("GET /v3/roles/{role_id}", OVERSEERS)
+case("PATCH /v3/roles/{role_id}", OVERSEERS, {"role": {"name": "new"}})
+case("DELETE /v3/roles/{role_id}", OVERSEERS)
+case("GET /v3/role_inferences", OVERSEERS)
+case("GET /v3/roles/{role_id}/implies", OVERSEERS)
+case("GET /v3/role_assignments?effective&include_names&user.id={ann}", OVERSEERS)
+for method in ("GET", "PUT", "DELETE"):
+    case(method + " /v3/roles/{role_id}/implies/{implied_id}", OVERSEERS)
+for scope in ("projects/{project_id}", "system"):
+    case(f"GET /v3/{scope}/users/{{user_id}}/roles", OVERSEERS)
+    for method in ("GET", "PUT", "DELETE"):
+        case(f"{method} /v3/{scope}/users/{{user_id}}/roles/{{role_id}}", OVERSEERS, user_id="{ann}")
