@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from cloudsite.core import db, secrets
 from cloudsite.core.db import cells, schema
+from cloudsite.identity import seed as identity
 from cloudsite.images import seed as images
 from cloudsite.local.folder import Cloud, Folder
 from cloudsite.network import seed as network
@@ -60,6 +61,7 @@ class Preparation:
 
     def _seed(self, answering: list[str]) -> None:
         """Each app's first data."""
+        self._once("identity", identity.seed, self.cloud.admin_password, self.cloud.member_password)
         self._once("flavors", compute.seed_flavors)
         self._once("images", images.seed)
         self._once("network", network.seed)
