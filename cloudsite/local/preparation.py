@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from cloudsite.core import db, secrets
 from cloudsite.core.db import cells, schema
 from cloudsite.identity import seed as identity
+from cloudsite.identity.models import Project
 from cloudsite.images import seed as images
 from cloudsite.local.folder import Cloud, Folder
 from cloudsite.network import seed as network
@@ -63,12 +64,16 @@ class Preparation:
         """Each app's first data."""
         self._once("identity", identity.seed, self.cloud.admin_password, self.cloud.member_password)
         self._once("flavors", compute.seed_flavors)
-        self._once("images", images.seed)
-        self._once("network", network.seed)
+        self._once("images", lambda: images.seed(_admin_project()))
+        self._once("network", lambda: network.seed(_admin_project()))
         count = self.cloud.hosts
         for cell in self.cloud.cell_names:
             if cell in answering:
                 self._once(f"{count} hosts in {cell}", compute.seed_hosts, cell, count)
+
+
+def _admin_project() -> str:
+    return Project.objects.get(name="admin").id
 
 
 def _fingerprint(url: str) -> tuple[str | None, tuple[str, ...]]:
