@@ -57,6 +57,6 @@ def reshape(caller: Caller, providers: Mapping[str, Reshaped], claims: Sequence[
             check_generation(uuid, locked[uuid].generation, shape.generation)
             if shape.inventories:
                 inventories.store(lock_provider(uuid), shape.inventories)
-        ledger.replace(claims, before)
+        ledger.replace(claims, before, strict=True)
         for uuid, shape in providers.items():
             inventories.drop_all_but(lock_provider(uuid), shape.inventories)

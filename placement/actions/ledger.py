@@ -35,6 +35,9 @@ class _Shelf(NamedTuple):
     stock: Stock
 
 
+_Shelves = dict[tuple[str, str], _Shelf]  # by provider and resource class
+
+
 def write(claims: Sequence[Claim], *, advance_providers: bool = True) -> list[Entry]:
     """Replace the consumers' allocations, all or none. Returns what they held before."""
     before = lock_consumers(claims)
@@ -58,8 +61,14 @@ def lock_consumers(claims: Sequence[Claim]) -> list[Entry]:
     return [Entry(*row) for row in rows]
 
 
-def replace(claims: Sequence[Claim], before: Sequence[Entry], *, advance_providers: bool = True) -> None:
-    """The second half of a write, for consumers that `lock_consumers` has locked."""
+def replace(
+    claims: Sequence[Claim], before: Sequence[Entry], *, advance_providers: bool = True, strict: bool = False
+) -> None:
+    """The second half of a write, for consumers that `lock_consumers` has locked.
+
+    An operator may have tightened an inventory under its consumers. Unless `strict`, a write that makes
+    nothing worse is allowed all the same, or nobody could shrink or move off such a provider.
+    """
     joined = {provider for claim in claims for provider in claim.allocations}
     emptied = {claim.consumer for claim in claims if not claim.allocations}
     # As in Placement, a provider that a consumer merely moves away from keeps its generation.
@@ -70,7 +79,13 @@ def replace(claims: Sequence[Claim], before: Sequence[Entry], *, advance_provide
     if missing := sorted(joined - providers.keys()):
         raise BadRequest(f"Allocation for resource provider '{missing[0]}' that does not exist.")
 
-    after, changes = _admit(claims, before, _shelves([providers[uuid] for uuid in joined]))
+    shelves = _shelves([providers[uuid] for uuid in joined])
+    after = _entries(claims, shelves)
+    changes: Counter[int] = Counter()
+    for sign, entries in ((-1, before), (1, after)):
+        for entry in entries:
+            changes[entry.inventory_id] += sign * entry.amount
+    _check_fit(shelves, after, changes, excused=() if strict else before)
     if before:
         holders = list({entry.consumer for entry in before})
         where = f"consumer_uuid IN ({sql.marks(holders)})"
@@ -107,7 +122,7 @@ def _check_generation(claim: Claim, actual: int | None) -> None:
         )
 
 
-def _shelves(providers: Collection[Locked]) -> dict[tuple[str, str], _Shelf]:
+def _shelves(providers: Collection[Locked]) -> _Shelves:
     uuids = {provider.id: provider.uuid for provider in providers}
     if not uuids:
         return {}
@@ -120,44 +135,40 @@ def _shelves(providers: Collection[Locked]) -> dict[tuple[str, str], _Shelf]:
     return {(uuids[row[1]], row[2]): _Shelf(row[0], Stock(*row[3:])) for row in rows}
 
 
-def _admit(
-    claims: Sequence[Claim], before: Sequence[Entry], shelves: dict[tuple[str, str], _Shelf]
-) -> tuple[list[Entry], Counter[int]]:
-    """The new allocations and the change to each inventory's usage, if all of it is allowed.
-
-    An operator may have tightened an inventory under its consumers. A write that makes nothing
-    worse is allowed all the same, or nobody could shrink or move off such a provider.
-    """
-    changes: Counter[int] = Counter()
-    granted: dict[int, set[int]] = defaultdict(set)
-    for entry in before:
-        changes[entry.inventory_id] -= entry.amount
-        granted[entry.inventory_id].add(entry.amount)
-
-    after = []
-    oversized = []
+def _entries(claims: Sequence[Claim], shelves: _Shelves) -> list[Entry]:
+    entries = []
     for claim in claims:
         for provider, resources in claim.allocations.items():
             for name, amount in resources.items():
                 if (provider, name) not in shelves:
                     raise _no_inventory(claim, provider, name)
-                number, stock = shelves[provider, name]
-                if not stock.allows(amount) and amount not in granted[number]:
-                    shrinks = stock.max_unit < amount < max(granted[number], default=0)
-                    if not shrinks or amount % stock.step_size:
-                        raise _breaks_units(provider, name, stock)
-                if not stock.allows(amount):
-                    oversized.append((provider, name))
-                changes[number] += amount
-                after.append(Entry(claim.consumer, provider, number, amount))
+                entries.append(Entry(claim.consumer, provider, shelves[provider, name].inventory_id, amount))
+    return entries
 
+
+def _check_fit(
+    shelves: _Shelves, after: Sequence[Entry], changes: Counter[int], excused: Sequence[Entry]
+) -> None:
+    asked, granted = _amounts(after), _amounts(excused)
     for (provider, name), (number, stock) in shelves.items():
-        if changes[number] > stock.free:
-            reason = f"would exceed the capacity: {changes[number]} more asked, {stock.free} free"
-            raise _refusal(provider, name, reason)
-        if changes[number] > 0 and (provider, name) in oversized:
-            raise _breaks_units(provider, name, stock)
-    return after, changes
+        change = changes[number]
+        had = granted[number] if change <= 0 else set()
+        for amount in asked[number] - had:
+            shrinks = stock.max_unit < amount < max(had, default=0) and not amount % stock.step_size
+            if not (stock.allows(amount) or shrinks):
+                rule = f"{stock.min_unit} to {stock.max_unit} in steps of {stock.step_size}"
+                raise _refusal(provider, name, f"would violate inventory constraints: {rule}")
+        if asked[number] and not had and stock.used + change > stock.capacity:
+            raise _refusal(
+                provider, name, f"would exceed the capacity: {change} more asked, {stock.free} free"
+            )
+
+
+def _amounts(entries: Sequence[Entry]) -> dict[int, set[int]]:
+    amounts = defaultdict(set)
+    for entry in entries:
+        amounts[entry.inventory_id].add(entry.amount)
+    return amounts
 
 
 def _no_inventory(claim: Claim, provider: str, name: str) -> Exception:
@@ -169,11 +180,6 @@ def _no_inventory(claim: Claim, provider: str, name: str) -> Exception:
         f"Unable to allocate inventory: Inventory for '{name}' on resource provider "
         f"'{provider}' invalid. The provider has none."
     )
-
-
-def _breaks_units(provider: str, name: str, stock: Stock) -> DoesNotFit:
-    rule = f"{stock.min_unit} to {stock.max_unit} in steps of {stock.step_size}"
-    return _refusal(provider, name, f"would violate inventory constraints: {rule}")
 
 
 def _refusal(provider: str, name: str, reason: str) -> DoesNotFit:

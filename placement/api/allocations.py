@@ -6,7 +6,7 @@ from typing import Any
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, Version, endpoint
 from cloudsite.core.http.schemas import looks_like_uuid
-from placement import versions
+from placement import policies, versions
 from placement.actions import allocations as actions
 from placement.api import schemas
 from placement.api.base import PlacementView, canonical, distinct_uuids, no_content
@@ -22,7 +22,9 @@ class Allocations(PlacementView):
 
     @endpoint(since=versions.MANY_CONSUMERS, body=schemas.SET_MANY_ALLOCATIONS)
     def post(self, request: ApiRequest) -> Response:
-        claims = _claims(self.body(schemas.SET_MANY_ALLOCATIONS), request.microversion)
+        claims = _claims(
+            self.body(schemas.SET_MANY_ALLOCATIONS, policies.MANAGE_ALLOCATIONS), request.microversion
+        )
         actions.set_many_allocations(request.caller, claims)
         return no_content()
 
@@ -51,7 +53,7 @@ class ConsumerAllocations(PlacementView):
     def put(self, request: ApiRequest, consumer_uuid: str) -> Response:
         if not looks_like_uuid(consumer_uuid):
             raise BadRequest(f"Malformed consumer_uuid: {consumer_uuid}")
-        body = self.body(schemas.SET_ALLOCATIONS)
+        body = self.body(schemas.SET_ALLOCATIONS, policies.UPDATE_ALLOCATIONS)
         actions.set_allocations(request.caller, _claim(canonical(consumer_uuid), body, request.microversion))
         return no_content()
 
@@ -79,7 +81,7 @@ class Reshaper(PlacementView):
 
     @endpoint(since=versions.RESHAPER, body=schemas.RESHAPE)
     def post(self, request: ApiRequest) -> Response:
-        body, version = self.body(schemas.RESHAPE), request.microversion
+        body, version = self.body(schemas.RESHAPE, policies.RESHAPE), request.microversion
         shapes = {
             uuid: actions.Reshaped(inventories_from(uuid, given, version), given[GENERATION])
             for uuid, given in _by_uuid(body["inventories"], "inventories").items()

@@ -16,7 +16,9 @@ from cloudsite.core.errors import BadRequest, CloudError, NotAcceptable, Unsuppo
 from cloudsite.core.http import ApiRequest, ApiView, Response, Schema, Service, UnsupportedVersion, Version
 from cloudsite.core.http.negotiation import wants_html
 from cloudsite.core.http.schemas import SchemaViolation, looks_like_uuid
+from cloudsite.core.policy import Policy
 from placement import versions
+from placement.queries import providers
 
 JSON = "application/json"
 PREFIX = "placement"
@@ -45,6 +47,9 @@ class _Placement(Service):
             kind, text = "text/html", format_html("<h1>{}</h1>\n<p>{}</p>\n", title, _detail(error))
         return HttpResponse(text, f"{kind}; charset=utf-8", error.status, headers=error.headers)
 
+    def headers(self, request: ApiRequest) -> dict[str, str]:
+        return {**super().headers(request), "Vary": "openstack-api-version, accept"}
+
 
 PLACEMENT = _Placement("placement", versions.VERSIONS)
 
@@ -57,7 +62,18 @@ class PlacementView(ApiView):
         if request.method == "GET" and not self.public and not _accepts_json(request):
             raise NotAcceptable(f"Only {JSON} is provided.")
 
-    def body(self, schema: Schema) -> Any:
+    def body(self, schema: Schema, policy: Policy) -> Any:
+        """A refusal by `policy`, or a missing provider, is reported before any fault in the body."""
+        caller = self.request.caller
+        caller.require(policy)
+        try:
+            return self._read(schema)
+        except BadRequest:
+            if "uuid" in self.kwargs:
+                providers.get(caller, canonical(self.kwargs["uuid"]), policy)
+            raise
+
+    def _read(self, schema: Schema) -> Any:
         environ = self.request.META
         media_type = environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower()
         if not media_type and self.request.raw_body:
@@ -96,8 +112,11 @@ def check(value: Any, schema: Schema, version: Version, refusal: str) -> None:
         raise BadRequest(f"{refusal}: {_describe(violation)}") from None
 
 
-def check_query(request: ApiRequest, schema: Schema) -> None:
-    check(request.query.dict(), schema, request.microversion, "Invalid query string parameters")
+def check_query(request: ApiRequest, schema: Schema, version: Version | None = None) -> None:
+    """Of a repeated parameter, check the first and the last: Placement takes now one, now the other."""
+    first, last = ({key: values[end] for key, values in request.query.lists()} for end in (0, -1))
+    for query in [first] if first == last else [first, last]:
+        check(query, schema, version or request.microversion, "Invalid query string parameters")
 
 
 def canonical(text: str) -> str:

@@ -8,7 +8,7 @@ from cloudsite.core.http import ApiRequest, Response, Version, endpoint
 from cloudsite.core.http.native import NativeView
 from placement import versions
 from placement.api import filters, schemas
-from placement.api.base import PlacementView, check, check_query
+from placement.api.base import PlacementView, check_query
 from placement.queries import candidates
 from placement.solver.search import Candidate, Found
 
@@ -24,7 +24,7 @@ class Candidates(PlacementView):
         check_query(request, schemas.CANDIDATE_FILTERS)
         version = request.microversion
         asked = filters.request_from(request.query, version)
-        limit = int(request.query.get("limit", 0)) or None
+        limit = int(request.query.getlist("limit", ["0"])[0]) or None
         found = candidates.find(request.caller, asked, limit)
         response = self.answer(
             {
@@ -44,7 +44,7 @@ class Explanation(NativeView):
 
     def get(self, request: ApiRequest) -> Response:
         newest = versions.VERSIONS.newest
-        check(request.query.dict(), schemas.CANDIDATE_FILTERS, newest, "Invalid query string parameters")
+        check_query(request, schemas.CANDIDATE_FILTERS, newest)
         why = candidates.why(request.caller, filters.request_from(request.query, newest))
         return Response({"explanation": {"summary": why.summary, **asdict(why)}})
 

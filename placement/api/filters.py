@@ -34,7 +34,7 @@ def request_from(query: QueryDict, version: Version) -> Request:
         )
     return Request(
         groups,
-        isolate=query.get("group_policy") == "isolate",
+        isolate=query.getlist("group_policy")[:1] == ["isolate"],
         root_traits=_root_traits(query),
         same_subtree=subtrees,
         nested=version >= versions.NESTED_CANDIDATES,

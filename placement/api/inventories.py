@@ -24,7 +24,7 @@ class Inventories(PlacementView):
 
     @endpoint(body=schemas.ADD_INVENTORY)
     def post(self, request: ApiRequest, uuid: str) -> Response:
-        body = self.body(schemas.ADD_INVENTORY)
+        body = self.body(schemas.ADD_INVENTORY, policies.CREATE_INVENTORY)
         uuid, name = canonical(uuid), body["resource_class"]
         stock = _stock(uuid, name, body, request.microversion, "create")
         generation = actions.add_inventory(request.caller, uuid, name, stock)
@@ -33,7 +33,7 @@ class Inventories(PlacementView):
 
     @endpoint(body=schemas.SET_INVENTORIES)
     def put(self, request: ApiRequest, uuid: str) -> Response:
-        body = self.body(schemas.SET_INVENTORIES)
+        body = self.body(schemas.SET_INVENTORIES, policies.UPDATE_INVENTORIES)
         stock = inventories_from(uuid, body, request.microversion)
         generation = actions.set_inventories(request.caller, canonical(uuid), stock, body[GENERATION])
         return self.answer(_present_all(stock, generation))
@@ -53,7 +53,7 @@ class Inventory(PlacementView):
 
     @endpoint(body=schemas.UPDATE_INVENTORY)
     def put(self, request: ApiRequest, uuid: str, resource_class: str) -> Response:
-        body = self.body(schemas.UPDATE_INVENTORY)
+        body = self.body(schemas.UPDATE_INVENTORY, policies.UPDATE_INVENTORIES)
         uuid = canonical(uuid)
         stock = _stock(uuid, resource_class, body, request.microversion, "update")
         generation = actions.update_inventory(request.caller, uuid, resource_class, stock, body[GENERATION])

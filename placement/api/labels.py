@@ -24,7 +24,7 @@ class ProviderTraits(PlacementView):
 
     @endpoint(since=versions.TRAITS, body=schemas.SET_TRAITS)
     def put(self, request: ApiRequest, uuid: str) -> Response:
-        body = self.body(schemas.SET_TRAITS)
+        body = self.body(schemas.SET_TRAITS, policies.UPDATE_PROVIDER_TRAITS)
         traits = sorted(set(body["traits"]))
         generation = actions.set_traits(request.caller, canonical(uuid), traits, body[GENERATION])
         return self.answer({"traits": traits, GENERATION: generation})
@@ -47,7 +47,7 @@ class ProviderAggregates(PlacementView):
 
     @endpoint(since=versions.AGGREGATES, body=schemas.SET_AGGREGATES)
     def put(self, request: ApiRequest, uuid: str) -> Response:
-        body = self.body(schemas.SET_AGGREGATES)
+        body = self.body(schemas.SET_AGGREGATES, policies.UPDATE_AGGREGATES)
         if request.microversion < versions.AGGREGATE_GENERATIONS:
             body = {"aggregates": body, GENERATION: None}
         aggregates = distinct_uuids(body["aggregates"], "aggregates")

@@ -5,7 +5,7 @@ from typing import Any
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, endpoint
-from placement import versions
+from placement import policies, versions
 from placement.actions import names as actions
 from placement.api import schemas
 from placement.api.base import PlacementView, check, check_query, no_content
@@ -22,7 +22,7 @@ class ResourceClasses(PlacementView):
 
     @endpoint(since=versions.RESOURCE_CLASSES, body=schemas.RESOURCE_CLASS)
     def post(self, request: ApiRequest) -> Response:
-        name = self.body(schemas.RESOURCE_CLASS)["name"]
+        name = self.body(schemas.RESOURCE_CLASS, policies.CREATE_CLASS)["name"]
         actions.create_resource_class(request.caller, name)
         return Response(status=201, headers=self.location(f"resource_classes/{name}"))
 
@@ -38,7 +38,7 @@ class ResourceClass(PlacementView):
     @endpoint(since=versions.RESOURCE_CLASSES)
     def put(self, request: ApiRequest, name: str) -> Response:
         if request.microversion < versions.IDEMPOTENT_CLASS_PUT:
-            new_name = self.body(schemas.RESOURCE_CLASS)["name"]
+            new_name = self.body(schemas.RESOURCE_CLASS, policies.UPDATE_CLASS)["name"]
             actions.rename_resource_class(request.caller, name, new_name)
             return self.answer(_present_class(self, new_name))
         check({"name": name}, schemas.RESOURCE_CLASS, request.microversion, "Invalid resource class")

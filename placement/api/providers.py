@@ -4,7 +4,7 @@ import uuid as uuids
 from typing import Any
 
 from cloudsite.core.http import ApiRequest, Response, endpoint
-from placement import versions
+from placement import policies, versions
 from placement.actions import providers as actions
 from placement.api import filters, schemas
 from placement.api.base import PlacementView, canonical, check_query, no_content
@@ -75,7 +75,7 @@ class Providers(PlacementView):
 
     @endpoint(body=schemas.CREATE_PROVIDER)
     def post(self, request: ApiRequest) -> Response:
-        body = self.body(schemas.CREATE_PROVIDER)
+        body = self.body(schemas.CREATE_PROVIDER, policies.CREATE_PROVIDER)
         uuid = canonical(body.get("uuid") or str(uuids.uuid4()))
         saved = actions.create_provider(request.caller, uuid, body["name"], _parent(body))
         path = f"resource_providers/{uuid}"
@@ -93,7 +93,7 @@ class Provider(PlacementView):
 
     @endpoint(body=schemas.UPDATE_PROVIDER)
     def put(self, request: ApiRequest, uuid: str) -> Response:
-        body = self.body(schemas.UPDATE_PROVIDER)
+        body = self.body(schemas.UPDATE_PROVIDER, policies.UPDATE_PROVIDER)
         saved = actions.update_provider(
             request.caller,
             canonical(uuid),
