@@ -22,7 +22,7 @@ NATIVE_ROUTES: list[str] = [
     # compute
     "placement.api.native_urls",
     # baremetal
-    # migrations_plan
+    "migrations_plan.api.native_urls",
 ]
 
 urlpatterns: list[URLPattern | URLResolver] = [

@@ -110,7 +110,7 @@ class Cloud:
         self.urls[alias] = cluster.url(name)
         aliases.point(alias, self.urls[alias])
         with patience(60):
-            schema.migrate(alias)
+            schema.create(alias)
 
 
 class _Recording:

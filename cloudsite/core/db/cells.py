@@ -71,7 +71,7 @@ def refresh() -> dict[str, Cell]:
 
 def register(name: str, url: str) -> Cell:
     """Add a cell, creating its tables. Running processes take it up within a second."""
-    if not _NAME.fullmatch(name) or name == CONTROL:
+    if not _NAME.fullmatch(name) or name in (CONTROL, "control"):
         raise BadRequest(
             f"{name!r} cannot name a cell. Use up to 63 letters, digits, hyphens and underscores."
         )
@@ -81,7 +81,7 @@ def register(name: str, url: str) -> Cell:
     except ImproperlyConfigured as error:
         raise BadRequest(str(error)) from None
     try:
-        schema.migrate(name)
+        schema.create(name)
     except DatabaseUnavailable as error:
         aliases.drop(name)
         raise BadRequest(f"The database for cell {name} {error.reason}: {error.__cause__}".strip()) from None

@@ -6,6 +6,7 @@ Each cell has threads of its own, so a hung cell can use up only its own.
 import os
 import time
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, TypeVar
@@ -56,10 +57,11 @@ class Gathered(Generic[T]):
         return self.answers
 
 
-def scatter(names: Iterable[str], ask: Callable[[str], T]) -> Gathered[T]:
+def scatter(names: Iterable[str], ask: Callable[[str], T], *, unexpanded_too: bool = False) -> Gathered[T]:
     """Call `ask(cell)` with each cell selected, under one deadline. It must return rows, not a queryset.
 
-    Any error from `ask` other than its cell's being unavailable is raised here.
+    Any error from `ask` other than its cell's being unavailable is raised here. A cell that lacks this
+    release's schema counts as down, unless the question suits the `unexpanded_too`; no cell is then selected.
     """
     outside_transaction("A read across cells")
     gathered: Gathered[T] = Gathered()
@@ -67,7 +69,8 @@ def scatter(names: Iterable[str], ask: Callable[[str], T]) -> Gathered[T]:
     ends_at = time.monotonic() + CELL_TIMEOUT.value
 
     def ask_in(cell: str) -> T:
-        with context.serving(request), using_cell(cell), deadline(ends_at - time.monotonic()):
+        selected = nullcontext() if unexpanded_too else using_cell(cell)
+        with context.serving(request), selected, deadline(ends_at - time.monotonic()):
             return ask(cell)
 
     def collect(cell: str, answer: Callable[[], T]) -> None:
@@ -82,7 +85,7 @@ def scatter(names: Iterable[str], ask: Callable[[str], T]) -> Gathered[T]:
 
     wanted = list(dict.fromkeys(names))
     for cell in wanted:
-        cells.find(cell)  # Any reading of the list happens here, so the cells' threads need no second link.
+        cells.find(cell)
     live = [cell for cell in wanted if breaker.down_since(cell) is None]
     futures = {cell: _pool(cell).submit(partial(ask_in, cell)) for cell in live} if len(live) > 1 else {}
     for cell in wanted:

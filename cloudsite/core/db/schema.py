@@ -5,13 +5,15 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
 from django.db import OperationalError, connections
 from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.migrations.state import ProjectState
 from django.db.transaction import atomic  # noqa: TID251
 from psycopg2.errors import DeadlockDetected, LockNotAvailable
@@ -36,21 +38,38 @@ STATEMENT_LIMIT = 60.0
 _SOLE_MIGRATOR = 0x636C6F7564
 
 
-def missing(alias: str) -> list[Migration]:
-    """The migrations that this release has and the database lacks, in order."""
-    executor = MigrationExecutor(connections[alias])
-    return [migration for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
+@cache
+def every_migration() -> frozenset[str]:
+    """The names of this release's migrations."""
+    return frozenset(f"{app}.{name}" for app, name in MigrationLoader(None).graph.nodes)
+
+
+def applied(alias: str) -> set[str]:
+    return {f"{app}.{name}" for app, name in MigrationRecorder(connections[alias]).applied_migrations()}
 
 
 def is_current(alias: str) -> bool:
-    return not missing(alias)
+    return every_migration() <= applied(alias)
+
+
+def create(alias: str) -> list[str]:
+    """Migrate a database that is not in use yet, making its file if it is SQLite's.
+
+    A new cloud starts finalised.
+    """
+    if file := connections[alias].settings_dict.get("FILE"):
+        Path(file).touch(mode=0o600)
+    names = migrate(alias)
+    if alias == CONTROL:
+        reached = dict.fromkeys(("expanded", "finalized", "converted"), RELEASE)
+        CloudRelease.objects.get_or_create(pk=1, defaults=reached)
+    return names
 
 
 def migrate(alias: str) -> list[str]:
     """Apply what is missing, and return its names. Interrupted, it loses only the migration in progress."""
-    file = connections[alias].settings_dict.get("FILE")
-    if file and not Path(file).exists():
-        Path(file).touch(mode=0o600)
+    if is_current(alias):
+        return []
     with _sole_migrator(alias):
         executor = MigrationExecutor(connections[alias])
         plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
@@ -61,9 +80,6 @@ def migrate(alias: str) -> list[str]:
                 state = politely(
                     alias, partial(_apply, executor, migration, state), blocking=migration.atomic
                 )
-    if alias == CONTROL:  # A new cloud starts finalised.
-        reached = dict.fromkeys(("expanded", "finalized", "converted"), RELEASE)
-        CloudRelease.objects.get_or_create(pk=1, defaults=reached)
     return [str(migration) for migration, _ in plan]
 
 

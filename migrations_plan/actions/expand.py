@@ -1,0 +1,49 @@
+"""Add the new release's tables and columns to every database, beside the running old release."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, lock, schema, transaction
+from cloudsite.core.db.models import Cell
+from cloudsite.core.errors import Conflict
+from cloudsite.core.fleet.membership import ADMISSION_LOCK
+from cloudsite.core.fleet.models import CloudRelease
+from cloudsite.core.fleet.release import RELEASE
+from cloudsite.core.policy import Caller
+from migrations_plan import gates, policies
+from migrations_plan.errors import Blocked
+from migrations_plan.queries import survey
+
+
+@dataclass(frozen=True)
+class Expanded:
+    database: str
+    applied: list[str] = field(default_factory=list)
+    trouble: str | None = None
+
+
+def expand(caller: Caller) -> Iterator[Expanded]:
+    """Yields each database as it is done. A cell that fails is reported, and the others go on."""
+    caller.require(policies.ADVANCE)
+    cloud = survey.reached()
+    if cloud and (blockers := gates.expanding(cloud)):
+        raise Blocked(f"expand to release {RELEASE}", blockers)
+    yield Expanded("control", schema.migrate(CONTROL) if cloud else schema.create(CONTROL))
+    for name in cells.refresh():
+        yield _expand_cell(name)
+    # Last, so that no new process starts while healthy cells would still look down to it.
+    with transaction(CONTROL):
+        lock(ADMISSION_LOCK)
+        CloudRelease.objects.filter(expanded__lt=RELEASE).update(expanded=RELEASE)
+    cells.refresh()
+
+
+def _expand_cell(name: str) -> Expanded:
+    try:
+        applied = schema.migrate(name)
+    except DatabaseUnavailable as outage:
+        return Expanded(name, trouble=f"Its database {outage.reason}.")
+    except Conflict as refusal:
+        return Expanded(name, trouble=refusal.message)
+    Cell.objects.filter(name=name, expanded_to__lt=RELEASE).update(expanded_to=RELEASE)
+    return Expanded(name, applied)

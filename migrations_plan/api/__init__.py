@@ -1,0 +1,1 @@
+"""Upgrades under /cloudsite/v1/."""

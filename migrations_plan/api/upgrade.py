@@ -1,0 +1,22 @@
+from cloudsite.core.http import ApiRequest, Response
+from cloudsite.core.http.native import NativeView
+from migrations_plan.actions import backfills
+from migrations_plan.queries.status import status
+
+
+class Upgrade(NativeView):
+    def get(self, request: ApiRequest) -> Response:
+        """Each process's release, each database's schema and remaining rows, and the next safe step."""
+        return Response({"upgrade": status(request.caller)})
+
+
+class Backfill(NativeView):
+    def put(self, request: ApiRequest, name: str) -> Response:
+        """Have the workers run a data migration in the background."""
+        backfills.start(request.caller, name)
+        return Response(status=202)
+
+    def delete(self, request: ApiRequest, name: str) -> Response:
+        """Pause a background data migration."""
+        backfills.pause(request.caller, name)
+        return Response(status=204)

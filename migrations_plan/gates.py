@@ -1,0 +1,70 @@
+"""What blocks each step of an upgrade. The steps and `upgrade status` ask the same questions here."""
+
+from collections.abc import Mapping, Sequence
+
+from cloudsite.core.fleet.release import RELEASE
+from migrations_plan.queries.survey import Database, Member, Reached
+
+
+def expanding(cloud: Reached) -> list[str]:
+    """A down cell does not block this: it is reported, and expanded later."""
+    previous = RELEASE - 1
+    if cloud.expanded > RELEASE:
+        return [f"This is release {RELEASE}, and the schema is release {cloud.expanded}'s. Use that one."]
+    if cloud.expanded == RELEASE:
+        return []
+    if cloud.expanded < previous:
+        return [f"The cloud is at release {cloud.expanded}. Upgrade to each release in turn, skipping none."]
+    blockers = []
+    if cloud.finalized < previous:
+        blockers.append(f"The upgrade to release {previous} is not final. Run its `upgrade finalize`.")
+    if cloud.converted < previous:
+        blockers.append(f"Release {previous}'s data is not migrated. Run its `online_data_migrations`.")
+    return blockers
+
+
+def finalizing(cloud: Reached, processes: Sequence[Member], databases: Sequence[Database]) -> list[str]:
+    return [*(expanding(cloud) if cloud.expanded > RELEASE else []), *_unready(databases), *older(processes)]
+
+
+def contracting(
+    cloud: Reached,
+    processes: Sequence[Member],
+    databases: Sequence[Database],
+    remaining: Mapping[str, Mapping[str, int | None]],
+    *,
+    due: bool,
+) -> list[str]:
+    """While any cell is unknown nobody can say that nothing is due in it, so that blocks regardless."""
+    if not due:
+        return _unready(databases)
+    blockers = finalizing(cloud, processes, databases)
+    if cloud.finalized < RELEASE:
+        blockers.append(f"Release {cloud.finalized} could still come back. Run `upgrade finalize`.")
+    return blockers + unconverted(remaining)
+
+
+def older(processes: Sequence[Member]) -> list[str]:
+    return [
+        f"{process.name} still runs release {process.release}."
+        for process in processes
+        if process.release < RELEASE
+    ]
+
+
+def unreachable(databases: Sequence[Database]) -> list[str]:
+    return [f"Cell {each.name} is down: its database {each.trouble}." for each in databases if each.trouble]
+
+
+def unconverted(remaining: Mapping[str, Mapping[str, int | None]]) -> list[str]:
+    return [
+        f"{name} has {'uncounted' if count is None else count} rows left in {database}."
+        for name, counts in remaining.items()
+        for database, count in counts.items()
+        if count != 0
+    ]
+
+
+def _unready(databases: Sequence[Database]) -> list[str]:
+    behind = [each.name for each in databases if not each.expanded and not each.trouble]
+    return unreachable(databases) + [f"{name} is not expanded. Run `upgrade expand`." for name in behind]

@@ -1,0 +1,1 @@
+"""Where an upgrade stands."""

@@ -1,0 +1,52 @@
+"""A data migration, converted in throttled chunks on the workers."""
+
+import time
+from dataclasses import asdict
+
+from cloudsite.core.fleet import data_migrations
+from cloudsite.core.operations.workflow import Abort, Next, Workflow, step
+from cloudsite.core.options import Option
+from migrations_plan import sweep
+from migrations_plan.actions import backfills
+from migrations_plan.queries.status import BACKFILL
+from migrations_plan.sweep import Tally
+
+REST = Option("backfill_rest", 2.0, "How long a background backfill rests, as a multiple of each chunk's time.")
+WAIT_FOR_CELL = 15.0
+WAIT_FOR_NEWER_WORKER = 0.5
+
+
+class Backfill(Workflow):
+    """Its subject is the data migration's name."""
+
+    kind = BACKFILL
+
+    @step
+    def convert(self) -> Next:
+        migration = data_migrations.declared().get(self.subject)
+        if migration is None:
+            return self.sleep(WAIT_FOR_NEWER_WORKER)
+        to_sweep = self.data.setdefault("databases", migration.databases())
+        if not to_sweep:
+            return self.goto(self.conclude)
+        started = time.monotonic()
+        chunk, after = sweep.convert_chunk(migration, to_sweep[0], self.data.get("after"), sweep.CHUNK.value)
+        tally = Tally(**self.data.get("tally", {}))
+        tally.add(chunk)
+        self.data.update(tally=asdict(tally), after=after if after is None else str(after))
+        if after is None:
+            del to_sweep[0]
+        # Resting in proportion makes it slow down by itself when the database is busy.
+        return self.sleep((time.monotonic() - started) * REST.value)
+
+    @step
+    def conclude(self) -> Next:
+        tally = Tally(**self.data.get("tally", {}))
+        if tally.down:
+            self.data.clear()
+            self.data["tally"] = asdict(Tally(found=tally.done, done=tally.done))
+            return self.goto(self.convert, after=WAIT_FOR_CELL)
+        if tally.errors:
+            raise Abort(f"{tally.found - tally.done} rows were not converted: {'; '.join(tally.errors)}")
+        backfills.certify()
+        return self.done()
