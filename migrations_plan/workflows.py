@@ -11,7 +11,9 @@ from migrations_plan.actions import backfills
 from migrations_plan.queries.status import BACKFILL
 from migrations_plan.sweep import Tally
 
-REST = Option("backfill_rest", 2.0, "How long a background backfill rests, as a multiple of each chunk's time.")
+REST = Option(
+    "backfill_rest", 2.0, "How long a background backfill rests, as a multiple of each chunk's time."
+)
 WAIT_FOR_CELL = 15.0
 WAIT_FOR_NEWER_WORKER = 0.5
 

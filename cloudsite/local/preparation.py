@@ -6,12 +6,18 @@ from urllib.parse import urlsplit
 
 from cloudsite.core import db, secrets
 from cloudsite.core.db import cells, schema
+from cloudsite.core.fleet.release import RELEASE
+from cloudsite.core.policy import SYSTEM
 from cloudsite.identity import seed as identity
 from cloudsite.identity.models import Project
 from cloudsite.images import seed as images
 from cloudsite.local.folder import Cloud, Folder
 from cloudsite.network import seed as network
 from compute import seed as compute
+from migrations_plan.actions.expand import expand
+from migrations_plan.actions.finalize import finalize
+from migrations_plan.errors import Blocked
+from migrations_plan.queries import survey
 
 
 class Preparation:
@@ -21,10 +27,11 @@ class Preparation:
         self.warn = warn
 
     def run(self) -> None:
-        self._once("control", schema.migrate, db.CONTROL)
+        self._once("control", schema.create, db.CONTROL)
         for name in (db.CELL0, *self.cloud.cell_names):
             self._once(name, self._add_cell, name)
         self._seed(answering=self._expand())
+        self._finalize()
 
     def _once(self, step: str, action: Callable[..., object], *arguments: object) -> None:
         """A step is recorded after it is done, so each must be safe to do twice."""
@@ -38,21 +45,24 @@ class Preparation:
             cells.register(name, self.folder.database_url(self.cloud, name))
 
     def _expand(self) -> list[str]:
-        """Bring every schema up to date. Returns the cells that answered."""
-        answering = []
-        if not schema.is_current(db.CONTROL):
-            schema.migrate(db.CONTROL)
+        """Bring every schema up to date. Returns the databases that answered."""
         for name in cells.names():
             if name in self.cloud.database_names:
                 self._follow_move(name)
+        outcomes = list(expand(SYSTEM))
+        for outcome in outcomes:
+            if outcome.trouble:
+                self.warn(f"The cloud starts without {outcome.database}. {outcome.trouble}")
+        return [outcome.database for outcome in outcomes if not outcome.trouble]
+
+    def _finalize(self) -> None:
+        """`up` is the whole fleet, so there is no old process to wait for."""
+        reached = survey.reached()
+        if reached and reached.converted < RELEASE:
             try:
-                if not schema.is_current(name):
-                    schema.migrate(name)
-            except db.DatabaseUnavailable:
-                self.warn(f"The database of {name} does not answer. The cloud starts without it.")
-            else:
-                answering.append(name)
-        return answering
+                finalize(SYSTEM)
+            except Blocked as blocked:
+                self.warn(f"{blocked.message}\nThe next start tries again.")
 
     def _follow_move(self, name: str) -> None:
         """Since the last run, the folder may have been moved or a cluster's port taken."""

@@ -79,4 +79,6 @@ def _with_unmapped_columns(migration: Migration, before: ProjectState) -> set[st
     """Tables that hold a retired column which their model no longer has."""
     models = migration.mutate_state(before).apps.get_models()
     mapped = {model._meta.db_table: {f.column for f in model._meta.concrete_fields} for model in models}
-    return {each.table for each in retirements.declared() if set(each.columns) - mapped.get(each.table, set())}
+    return {
+        each.table for each in retirements.declared() if set(each.columns) - mapped.get(each.table, set())
+    }

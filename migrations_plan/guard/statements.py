@@ -12,9 +12,7 @@ DROP = (
     "drops something that the previous release uses. List it in migrations_plan/retirements.py, take it "
     "out of the model a release later with `SeparateDatabaseAndState`, and let `upgrade contract` drop it."
 )
-RENAME = (
-    "renames something that the previous release uses. Keep the old name with `db_column` or `db_table`."
-)
+RENAME = "renames something that the previous release uses. Keep the old name with `db_column` or `db_table`."
 TYPE = (
     "changes a column's type, which rewrites or locks the table. Add a new column, fill it with a "
     "`DataMigration`, and retire the old one."
@@ -33,9 +31,11 @@ CONSTRAINT = (
 )
 CASCADE = (
     "adds a foreign key that the previous release cannot cascade through, so its DELETE fails. Use "
-    "`db_constraint=False` and clean up, or ON DELETE CASCADE in the database."
+    "`CascadingKey` from cloudsite.core.db.fields, or `db_constraint=False` and clean up."
 )
-VOLATILE = "has a default that differs by row, which rewrites the table. Use `null=True` and a `DataMigration`."
+VOLATILE = (
+    "has a default that differs by row, which rewrites the table. Use `null=True` and a `DataMigration`."
+)
 DATA = (
     "changes rows inside a schema migration, holding its locks meanwhile. Declare a `DataMigration`, "
     "which converts in chunks while the cloud serves."
@@ -114,7 +114,9 @@ def _judge_alteration(
         relied_on = (table, column) in required or column in columns
         if _match("SET NOT NULL", change) or (_match("DROP DEFAULT", change) and relied_on):
             yield NOT_NULL
-        elif (new := _match(r"(?:SET DATA )?TYPE (\S+)", change)) and not _widens(columns.get(column), new[1]):
+        elif (new := _match(r"(?:SET DATA )?TYPE (\S+)", change)) and not _widens(
+            columns.get(column), new[1]
+        ):
             yield TYPE
 
 

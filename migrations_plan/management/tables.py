@@ -27,7 +27,9 @@ def print_status(console: Console, status: Status) -> None:
             f"with its data converted to {cloud.converted}."
         )
         console.print(table("Process|Role|Release", ((p.name, p.role, p.release) for p in status.processes)))
-        console.print(table("Database|Schema|State", ((d.name, d.schema, _state(d)) for d in status.databases)))
+        console.print(
+            table("Database|Schema|State", ((d.name, d.schema, _state(d)) for d in status.databases))
+        )
         remaining = (
             (backfill.name, database, count, "running" if backfill.running else "")
             for backfill in status.data_migrations

@@ -87,7 +87,9 @@ def _next_step(
         why = f"Release {RELEASE}'s schema is missing from {', '.join(behind)}."
         return NextStep("upgrade expand", why, gates.expanding(cloud) + down)
     if older := gates.older(processes):
-        return NextStep(None, f"Restart each process on release {RELEASE}, one at a time. {' '.join(older)}", down)
+        return NextStep(
+            None, f"Restart each process on release {RELEASE}, one at a time. {' '.join(older)}", down
+        )
     if cloud.finalized < RELEASE:
         why = f"Every process runs release {RELEASE}. Finalising ends the way back."
         return NextStep("upgrade finalize", why, down)

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from cloudsite.core.db.transactions import open_transaction
 from cloudsite.core.policy import Caller
 from placement import policies, sql
 from placement.claims import Holding, Owner
+from placement.data_migrations import CreateIncompleteConsumers
 from placement.errors import NoSuchProvider
 
 CONSUMERS_PER_STATEMENT = 1000
@@ -26,7 +28,11 @@ class Usage:
 
 
 def of_consumer(caller: Caller, consumer: str) -> Holding:
-    return of_consumers(caller, [consumer]).get(consumer, Holding())
+    holding = of_consumers(caller, [consumer]).get(consumer, Holding())
+    if holding.allocations and holding.owner is None and open_transaction() is None:
+        CreateIncompleteConsumers.on_access([consumer])
+        return of_consumers(caller, [consumer]).get(consumer, Holding())
+    return holding
 
 
 def of_consumers(caller: Caller, consumers: Iterable[str]) -> dict[str, Holding]:

@@ -1,0 +1,35 @@
+import io
+from dataclasses import dataclass
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from cloudsite.core.errors import CloudError
+
+
+@dataclass
+class Ended:
+    status: int
+    output: str
+
+    def row(self, first):
+        """The cells of the table row that begins so."""
+        return next(line.split() for line in self.output.splitlines() if line.split()[:1] == [first])
+
+
+@pytest.fixture
+def manage(cloud, monkeypatch):
+    """Run a command on the in-process cloud, and end as `manage.py` would."""
+    monkeypatch.setenv("COLUMNS", "160")
+
+    def run(*arguments):
+        output = io.StringIO()
+        try:
+            call_command(*arguments, stdout=output)
+        except SystemExit as ending:
+            return Ended(ending.code, output.getvalue())
+        except (CloudError, CommandError) as error:
+            return Ended(1, f"{output.getvalue()}{error}")
+        return Ended(0, output.getvalue())
+
+    return run

@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class Notes(AppConfig):
+    name = "tests.upgrade.staged"
+    label = "notes"
