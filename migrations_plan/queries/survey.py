@@ -70,7 +70,7 @@ def databases(cloud: Reached) -> list[Database]:
     for cell in every_cell:
         failure = gathered.failures.get(cell.name)
         missing = gathered.answers.get(cell.name, [])
-        found.append(Database(cell.name, cell.expanded_to, missing, failure and failure.reason))
+        found.append(Database(cell.name, cell.expanded_to, missing, failure.reason if failure else None))
     return found
 
 

@@ -26,6 +26,9 @@ class AddIndexOnline(migrations.AddIndex):
 class AddUniqueIndexOnline(migrations.AddConstraint):
     """For a `UniqueConstraint` with a condition or expressions, which PostgreSQL keeps as an index."""
 
+    model_name: str
+    constraint: Any
+
     def database_forwards(self, app_label: str, schema_editor: Any, from_state: Any, to_state: Any) -> None:
         model = to_state.apps.get_model(app_label, self.model_name)
         if schema_editor.connection.vendor != "postgresql":

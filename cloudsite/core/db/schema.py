@@ -130,7 +130,7 @@ def _sole_migrator(alias: str) -> Iterator[None]:
         _if_connected(alias, f"SELECT pg_advisory_unlock({_SOLE_MIGRATOR})")
 
 
-def _execute(alias: str, sql: str, parameter: object) -> object:
+def _execute(alias: str, sql: str, parameter: str | int) -> object:
     with connections[alias].cursor() as cursor:
         cursor.execute(sql, [parameter])
         return cursor.fetchone()[0]

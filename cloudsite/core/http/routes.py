@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.urls import URLPattern, URLResolver, get_resolver, re_path
+from django.urls import URLPattern, URLResolver, get_resolver
+from django.urls.resolvers import RegexPattern
 
 from cloudsite.core.errors import NotFound
 from cloudsite.core.http.service import Service
@@ -30,7 +31,7 @@ def route(template: str, view: type[ApiView], **arguments: Any) -> URLPattern:
     pieces = _PARAMETER.split(template)
     pieces[::2] = map(re.escape, pieces[::2])
     pieces[1::2] = (f"(?P<{name}>[^/]+)" for name in pieces[1::2])
-    pattern: URLPattern = re_path(f"^{''.join(pieces)}/?\\Z", view.as_view(), arguments)
+    pattern = _pattern(f"^{''.join(pieces)}/?\\Z", view, arguments)
     pattern.template = template  # type: ignore[attr-defined]
     return pattern
 
@@ -43,7 +44,11 @@ class _Missing(ApiView):
 def fallback(prefix: str, service: Service) -> URLPattern:
     """Answer every other path under `prefix` with that service's 404."""
     view: Any = type("Missing", (_Missing,), {"service": service})
-    return re_path(f"^{re.escape(prefix)}(?:/|\\Z)", view.as_view())
+    return _pattern(f"^{re.escape(prefix)}(?:/|\\Z)", view, {})
+
+
+def _pattern(regex: str, view: type[ApiView], arguments: dict[str, Any]) -> URLPattern:
+    return URLPattern(RegexPattern(regex, is_endpoint=True), view.as_view(), arguments)
 
 
 def every_route(patterns: Sequence[Any] | None = None, prefix: str = "/") -> Iterator[Route]:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
+from typing import cast
 
 import yaml
 from django.core.exceptions import ImproperlyConfigured
@@ -90,8 +91,7 @@ class _Parser:
 
     def _one(self) -> Predicate:
         if self._takes("not"):
-            negated: Predicate = ~self._one()
-            return negated
+            return cast(Predicate, ~self._one())
         if self._takes("("):
             rule = self._any()
             if not self._takes(")"):

@@ -1,0 +1,1 @@
+"""The upgrade rehearsal. Run it with scripts/rehearse-upgrade."""
