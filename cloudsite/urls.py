@@ -12,8 +12,8 @@ SERVICES: list[str] = [
     "placement.api.urls",
     # baremetal
     "cloudsite.identity.api.urls",
-    # images
-    # network
+    "cloudsite.images.api.urls",
+    "cloudsite.network.api.urls",
 ]
 
 # What only Cloudsite has. Each module's `urlpatterns` are served under /cloudsite/v1/.

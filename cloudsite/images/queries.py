@@ -1,20 +1,59 @@
 """Images, narrowed to what the caller may see."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from uuid import UUID
 
 from django.db import models
+from django.db.models import Q
 
+from cloudsite.core.db.pages import Page, Paging, page
 from cloudsite.core.db.prepared import Param, Prepared
-from cloudsite.core.errors import NotFound
+from cloudsite.core.errors import Forbidden, NotFound
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
-from cloudsite.images import policies
+from cloudsite.images import policies, store
 from cloudsite.images.models import Image, Status, Visibility
 
 _OPEN = (Visibility.PUBLIC, Visibility.COMMUNITY)
 _BY_ID = Prepared(
     lambda: Image.objects.filter(pk=Param("id", models.UUIDField())).exclude(status=Status.DELETED)
 )
+
+
+@dataclass(frozen=True)
+class Search:
+    columns: Q = field(default_factory=Q)
+    visibility: str | None = None
+    """Or "all". With none, other projects' community images are left out."""
+    tags: frozenset[str] = frozenset()
+    properties: Mapping[str, str] = field(default_factory=dict)
+
+    def keeps(self, image: Image) -> bool:
+        return self.tags <= set(image.tags) and self.properties.items() <= image.properties.items()
+
+
+def search(caller: Caller, wanted: Search, paging: Paging) -> Page[Image]:
+    caller.require(policies.LIST)
+    own = Q(owner=caller.project_id) if caller.project_id else Q(pk__in=[])
+    visible = Image.objects.all() if caller.is_admin else Image.objects.filter(own | Q(visibility__in=_OPEN))
+    rows = visible.filter(wanted.columns).exclude(status=Status.DELETED)
+    if wanted.visibility is None:
+        rows = rows.filter(own | ~Q(visibility=Visibility.COMMUNITY))
+    elif wanted.visibility != "all":
+        rows = rows.filter(visibility=wanted.visibility)
+    return page(
+        rows, paging, markers=visible, keep=wanted.keeps if wanted.tags or wanted.properties else None
+    )
+
+
+def data(caller: Caller, image: Image) -> Path | None:
+    """None until the image has some."""
+    caller.require(policies.DOWNLOAD, project_id=image.owner)
+    if image.status == Status.DEACTIVATED and not caller.is_admin:
+        raise Forbidden("The requested image has been deactivated. Image data download is forbidden.")
+    return None if image.size is None else store.path(image.id, image.upload_id)
 
 
 def find(caller: Caller, image_id: str) -> Image | None:

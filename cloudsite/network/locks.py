@@ -12,7 +12,7 @@ from django.db import connections
 
 from cloudsite.core.db import CONTROL
 from cloudsite.network.errors import missing
-from cloudsite.network.models import Resource
+from cloudsite.network.models import Network, Resource
 
 R = TypeVar("R", bound=Resource)
 
@@ -38,3 +38,7 @@ def seize(row: R) -> R:
     if current is None:
         raise missing(type(row), row.pk)
     return current
+
+
+def seize_network(network_id: UUID) -> Network:
+    return seize(Network(pk=network_id))

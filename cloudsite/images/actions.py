@@ -1,0 +1,135 @@
+"""Every change to an image that a user can ask for."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.db import IntegrityError
+from django.utils import timezone
+
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.errors import Conflict, Forbidden, NotFound, TooLarge
+from cloudsite.core.policy import Caller, Policy
+from cloudsite.images import policies, queries, store, uploads
+from cloudsite.images.models import Image, Status, Visibility
+
+MAX_PROPERTIES = 128
+MAX_TAGS = 128
+
+_TO_OPEN: dict[str, Policy] = {
+    Visibility.PUBLIC: policies.PUBLICIZE,
+    Visibility.COMMUNITY: policies.COMMUNITIZE,
+}
+
+
+@dataclass
+class Attributes:
+    """What users can set."""
+
+    owner: str | None
+    name: str | None = None
+    visibility: str = Visibility.SHARED
+    protected: bool = False
+    os_hidden: bool = False
+    disk_format: str | None = None
+    container_format: str | None = None
+    min_disk: int = 0
+    min_ram: int = 0
+    tags: list[str] = field(default_factory=list)
+    properties: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, image: Image) -> "Attributes":
+        copy = cls(**{each.name: getattr(image, each.name) for each in fields(cls)})
+        copy.tags, copy.properties = list(copy.tags), dict(copy.properties)
+        return copy
+
+
+def create(caller: Caller, attributes: Attributes, image_id: UUID | None = None) -> Image:
+    caller.require(policies.CREATE, project_id=attributes.owner)
+    _check(caller, attributes, Attributes(attributes.owner))
+    try:
+        return Image.objects.create(id=image_id or uuid4(), **vars(attributes))
+    except IntegrityError:
+        raise Conflict(f"Image with identifier {image_id} already exists, or once did.") from None
+
+
+def update(caller: Caller, image_id: str, edit: Callable[[Attributes], None]) -> Image:
+    """`edit` changes the attributes as they are under a lock, so concurrent edits all count."""
+    with _locked(caller, image_id, policies.UPDATE) as image:
+        before, after = Attributes.of(image), Attributes.of(image)
+        edit(after)
+        _check(caller, after, before)
+        changes = {name: value for name, value in vars(after).items() if value != getattr(before, name)}
+        if changes.keys() & {"disk_format", "container_format"} and image.status != Status.QUEUED:
+            raise Forbidden(
+                "Attributes disk_format and container_format can be replaced only for a queued image."
+            )
+        if "owner" in changes and not caller.is_admin:
+            raise Forbidden("Only an administrator can change an image's owner.")
+        _write(image, **changes)
+    return image
+
+
+def add_tag(caller: Caller, image_id: str, tag: str) -> None:
+    update(caller, image_id, lambda attributes: attributes.tags.append(tag))
+
+
+def remove_tag(caller: Caller, image_id: str, tag: str) -> None:
+    def remove(attributes: Attributes) -> None:
+        if tag not in attributes.tags:
+            raise NotFound(f"Image {image_id} has no tag {tag[:255]}.")
+        attributes.tags.remove(tag)
+
+    update(caller, image_id, remove)
+
+
+def upload(caller: Caller, image_id: str, chunks: Iterable[bytes]) -> None:
+    image = queries.get(caller, image_id)
+    caller.require(policies.UPLOAD, project_id=image.owner)
+    uploads.receive(image.id, chunks)
+
+
+def set_active(caller: Caller, image_id: str, active: bool) -> None:
+    with _locked(caller, image_id, policies.REACTIVATE if active else policies.DEACTIVATE) as image:
+        if image.status not in (Status.ACTIVE, Status.DEACTIVATED):
+            raise Forbidden(f"Not allowed to deactivate or reactivate an image in status '{image.status}'.")
+        _write(image, status=Status.ACTIVE if active else Status.DEACTIVATED)
+
+
+def delete(caller: Caller, image_id: str) -> None:
+    with _locked(caller, image_id, policies.DELETE) as image:
+        if image.protected:
+            raise Forbidden(f"Image {image.id} is protected and cannot be deleted. Unprotect it first.")
+        _write(image, status=Status.DELETED, properties={}, tags=[])
+    store.remove(image.id, image.upload_id)
+
+
+@contextmanager
+def _locked(caller: Caller, image_id: str, policy: Policy) -> Iterator[Image]:
+    found = queries.get(caller, image_id)
+    with transaction(CONTROL):
+        image = Image.objects.select_for_update().get(pk=found.pk)
+        if image.status == Status.DELETED:
+            raise queries.missing(image_id)
+        caller.require(policy, project_id=image.owner)
+        yield image
+
+
+def _check(caller: Caller, after: Attributes, before: Attributes) -> None:
+    if after.visibility != before.visibility and after.visibility in _TO_OPEN:
+        caller.require(_TO_OPEN[after.visibility], project_id=before.owner)
+    after.tags = list(dict.fromkeys(after.tags))
+    if len(after.tags) > MAX_TAGS:
+        raise TooLarge(f"An image can have at most {MAX_TAGS} tags.")
+    if len(after.properties) > max(MAX_PROPERTIES, len(before.properties)):
+        raise TooLarge(f"An image can have at most {MAX_PROPERTIES} properties.")
+
+
+def _write(image: Image, **changes: Any) -> None:
+    changes["updated_at"] = timezone.now()
+    for name, value in changes.items():
+        setattr(image, name, value)
+    image.save(update_fields=list(changes))

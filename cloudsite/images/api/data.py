@@ -1,0 +1,69 @@
+"""Image data, streamed in both directions."""
+
+from collections.abc import Iterator
+
+from django.http import FileResponse
+from django.http.response import HttpResponseBase
+
+from cloudsite.core.errors import BadRequest, InvalidField, Unavailable, UnsupportedMediaType
+from cloudsite.core.http import ApiRequest, Response
+from cloudsite.images import actions, queries, store
+from cloudsite.images.api.service import ImageView
+
+_BYTES = "application/octet-stream"
+_CHUNK = 2**20
+
+
+class Data(ImageView):
+    def put(self, request: ApiRequest, image_id: str) -> Response:
+        if request.content_type.partition(";")[0].strip() != _BYTES:
+            raise UnsupportedMediaType(f"Send image data as {_BYTES}.")
+        actions.upload(request.caller, image_id, _chunks(request))
+        return Response(status=204)
+
+    def get(self, request: ApiRequest, image_id: str) -> HttpResponseBase:
+        image = queries.get(request.caller, image_id)
+        path = queries.data(request.caller, image)
+        if path is None:
+            return Response(status=204)
+        try:
+            file = path.open("rb")
+        except FileNotFoundError:
+            queries.get(request.caller, image_id)  # A 404, if it has just been deleted.
+            raise Unavailable(
+                f"This node lacks the data of image {image.id}. Check CLOUDSITE_IMAGE_DIR."
+            ) from None
+        # Glance sends the digest in hex, and its clients compare it so.
+        headers = {"Content-MD5": image.checksum}
+        response = FileResponse(
+            file, as_attachment=True, filename=str(image.id), content_type=_BYTES, headers=headers
+        )
+        response.block_size = _CHUNK
+        return response
+
+
+class Import(ImageView):
+    def post(self, request: ApiRequest, image_id: str) -> Response:
+        queries.get(request.caller, image_id)
+        raise BadRequest(f"Cloudsite does not import images. Upload the data to /v2/images/{image_id}/file.")
+
+    put = post
+
+
+def _chunks(request: ApiRequest) -> Iterator[bytes]:
+    promised = set()
+    for header in ("Content-Length", "X-OpenStack-Image-Size"):
+        if text := request.headers.get(header):
+            if not (text.isascii() and text.isdigit() and len(text) < 20):
+                raise InvalidField(header, "It must be a number of bytes.")
+            store.check_size(int(text))
+            promised.add(int(text))
+    received, stream = 0, request.upload
+    try:
+        while chunk := stream.read(_CHUNK):
+            received += len(chunk)
+            yield chunk
+    except OSError:
+        raise BadRequest(f"The upload was cut short after {received} bytes. Send it again.") from None
+    if wrong := promised - {received}:
+        raise BadRequest(f"The upload had {received} bytes, but announced {wrong.pop()}. Send it again.")

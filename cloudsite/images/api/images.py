@@ -1,0 +1,105 @@
+"""Image records."""
+
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from cloudsite.core.errors import BadRequest, UnsupportedMediaType
+from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
+from cloudsite.images import actions, queries
+from cloudsite.images.api import edits, schemas, searches
+from cloudsite.images.api.service import ImageView
+from cloudsite.images.models import Image
+
+_PATCH_TYPE = "application/openstack-images-v2.1-json-patch"
+_OBJECT = Schema({"type": "object"})
+_COLUMNS = [*schemas.WRITABLE, "id", "status", "size", "virtual_size", "checksum", "os_hash_value"]
+
+
+def present(image: Image) -> dict[str, Any]:
+    return {
+        **image.properties,
+        **{name: getattr(image, name) for name in _COLUMNS},
+        "os_hash_algo": "sha512" if image.os_hash_value else None,
+        "created_at": image.created_at,
+        "updated_at": image.updated_at,
+        "self": f"/v2/images/{image.id}",
+        "file": f"/v2/images/{image.id}/file",
+        "schema": "/v2/schemas/image",
+    }
+
+
+class Images(ImageView):
+    def get(self, request: ApiRequest) -> Response:
+        page = queries.search(request.caller, searches.search(request), searches.paging(request))
+        query = request.query.copy()
+        query.pop("marker", None)
+        first = f"/v2/images?{query.urlencode()}".removesuffix("?")
+        body = {
+            "images": [present(image) for image in page.rows],
+            "first": first,
+            "schema": "/v2/schemas/images",
+        }
+        if page.has_more:
+            query["marker"] = str(page.rows[-1].id)
+            body["next"] = f"/v2/images?{query.urlencode()}"
+        return Response(body)
+
+    @endpoint(body=schemas.FIELDS)
+    def post(self, request: ApiRequest) -> Response:
+        body = dict(request.json(_OBJECT))
+        image_id = None
+        if "id" in body:
+            schemas.FIELDS.check({"id": body["id"]})
+            image_id = UUID(body.pop("id"))
+        attributes = actions.Attributes(owner=request.caller.project_id)
+        for name, value in body.items():
+            edits.assign(attributes, name, value)
+        image = actions.create(request.caller, attributes, image_id)
+        location = f"{request.base_url}/image/v2/images/{image.id}"
+        return Response(present(image), status=201, headers={"Location": location})
+
+
+class OneImage(ImageView):
+    def get(self, request: ApiRequest, image_id: str) -> Response:
+        return Response(present(queries.get(request.caller, image_id)))
+
+    @endpoint(body=schemas.PATCH)
+    def patch(self, request: ApiRequest, image_id: str) -> Response:
+        if request.content_type.partition(";")[0].strip() != _PATCH_TYPE:
+            refusal = UnsupportedMediaType(f"Send a patch as {_PATCH_TYPE}.")
+            refusal.headers["Accept-Patch"] = _PATCH_TYPE
+            raise refusal
+        edit = partial(edits.patch, request.json(schemas.PATCH))
+        return Response(present(actions.update(request.caller, image_id, edit)))
+
+    def delete(self, request: ApiRequest, image_id: str) -> Response:
+        actions.delete(request.caller, image_id)
+        return Response(status=204)
+
+
+class Tag(ImageView):
+    def put(self, request: ApiRequest, image_id: str, tag: str) -> Response:
+        schemas.FIELDS.check({"tags": [tag]})
+        actions.add_tag(request.caller, image_id, tag)
+        return Response(status=204)
+
+    def delete(self, request: ApiRequest, image_id: str, tag: str) -> Response:
+        actions.remove_tag(request.caller, image_id, tag)
+        return Response(status=204)
+
+
+class Activation(ImageView):
+    def post(self, request: ApiRequest, image_id: str, active: bool) -> Response:
+        actions.set_active(request.caller, image_id, active)
+        return Response(status=204)
+
+
+class Members(ImageView):
+    def get(self, request: ApiRequest, image_id: str) -> Response:
+        queries.get(request.caller, image_id)
+        return Response({"members": [], "schema": "/v2/schemas/members"})
+
+    def post(self, request: ApiRequest, image_id: str) -> Response:
+        queries.get(request.caller, image_id)
+        raise BadRequest("Cloudsite has no image members. To share an image, make it community or public.")

@@ -1,0 +1,68 @@
+"""An image's fields. One definition checks requests and is served to clients."""
+
+from typing import Any
+
+from cloudsite.core.http import Schema
+from cloudsite.core.http.schemas import object_of
+from cloudsite.images.formats import CONTAINER_FORMATS, DISK_FORMATS
+from cloudsite.images.models import Status, Visibility
+
+_NAME = {"type": ["null", "string"], "maxLength": 255}
+_AMOUNT = {"type": "integer", "minimum": 0, "maximum": 2**31 - 1}
+_TAG = {"type": "string", "maxLength": 255}
+_PROPERTY = {"type": "string", "maxLength": 65535}
+
+
+def _about(description: str, definition: dict[str, Any]) -> dict[str, Any]:
+    return {**definition, "description": description}
+
+
+def _read_only(description: str, *types: str) -> dict[str, Any]:
+    return {
+        "type": types[0] if len(types) == 1 else list(types),
+        "readOnly": True,
+        "description": description,
+    }
+
+
+WRITABLE = {
+    "name": _about("A name, which need not be unique.", _NAME),
+    "owner": _about("The id of the project that owns it.", _NAME),
+    "visibility": _about("Who can see it.", {"type": "string", "enum": Visibility.values}),
+    "protected": _about("Whether deleting it is refused.", {"type": "boolean"}),
+    "os_hidden": _about("Whether lists leave it out by default.", {"type": "boolean"}),
+    "disk_format": _about("The disk's format.", {"type": ["null", "string"], "enum": [None, *DISK_FORMATS]}),
+    "container_format": _about(
+        "What wraps the disk.", {"type": ["null", "string"], "enum": [None, *CONTAINER_FORMATS]}
+    ),
+    "min_disk": _about("GiB of disk that it needs.", _AMOUNT),
+    "min_ram": _about("MiB of RAM that it needs.", _AMOUNT),
+    "tags": _about("Labels to filter by.", {"type": "array", "items": _TAG}),
+}
+READ_ONLY = {
+    "status": {**_read_only("Its state.", "string"), "enum": Status.values},
+    "size": _read_only("Bytes of data.", "null", "integer"),
+    "virtual_size": _read_only("Bytes of disk that a guest sees.", "null", "integer"),
+    "checksum": _read_only("The MD5 of its data.", "null", "string"),
+    "os_hash_algo": _read_only("The algorithm of os_hash_value.", "null", "string"),
+    "os_hash_value": _read_only("The hash of its data.", "null", "string"),
+    "created_at": _read_only("When it was created.", "string"),
+    "updated_at": _read_only("When it last changed.", "string"),
+    "self": _read_only("Its path.", "string"),
+    "file": _read_only("The path of its data.", "string"),
+    "schema": _read_only("The path of this schema.", "string"),
+}
+_ID = {"id": _about("Its UUID.", {"type": "string", "format": "uuid"})}
+
+IMAGE = {"name": "image", **object_of(_ID | WRITABLE | READ_ONLY, others=_PROPERTY)}
+IMAGES = {
+    "name": "images",
+    "properties": {
+        "images": {"type": "array", "items": IMAGE},
+        **{name: {"type": "string"} for name in ("first", "next", "schema")},
+    },
+}
+
+FIELDS = Schema(object_of(_ID | WRITABLE, others=_PROPERTY))
+_OPERATION = {"op": {"enum": ["add", "replace", "remove"]}, "path": {"type": "string"}, "value": {}}
+PATCH = Schema({"type": "array", "maxItems": 1000, "items": object_of(_OPERATION, "op", "path")})

@@ -1,0 +1,23 @@
+from cloudsite.core.http import fallback, route
+from cloudsite.images.api import data, discovery, images
+from cloudsite.images.api.service import IMAGE
+
+_IMAGE = "image/v2/images/{image_id}"
+
+urlpatterns = [
+    route("image", discovery.Versions, status=300),
+    route("image/versions", discovery.Versions, status=200),
+    route("image/v2", discovery.Versions, status=200),
+    route("image/v2/schemas/{name}", discovery.Schemas),
+    route("image/v2/info/import", discovery.ImportMethods),
+    route("image/v2/images", images.Images),
+    route(_IMAGE, images.OneImage),
+    route(_IMAGE + "/file", data.Data),
+    route(_IMAGE + "/import", data.Import),
+    route(_IMAGE + "/stage", data.Import),
+    route(_IMAGE + "/tags/{tag}", images.Tag),
+    route(_IMAGE + "/actions/deactivate", images.Activation, active=False),
+    route(_IMAGE + "/actions/reactivate", images.Activation, active=True),
+    route(_IMAGE + "/members", images.Members),
+    fallback("image", IMAGE),
+]

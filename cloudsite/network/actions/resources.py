@@ -1,0 +1,48 @@
+"""What works alike on every kind of resource: tags, conditional writes and creating several at once."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.errors import CloudError, InvalidField
+from cloudsite.core.policy import Caller
+from cloudsite.network import locks, policies, records
+from cloudsite.network.models import Named, Resource, Subnet
+
+T = TypeVar("T")
+
+MAX_TAGS = 50
+
+
+class StaleRevision(CloudError):
+    status = 412
+
+
+def retag(caller: Caller, row: Named, change: Callable[[set[str]], set[str]]) -> list[str]:
+    policies.OF[type(row)].tag.require(caller, row.project_id)
+    with transaction(CONTROL):
+        row = locks.seize(row)
+        tags = sorted(change(set(row.tags)))
+        if len(tags) > MAX_TAGS:
+            raise InvalidField("tags", f"A resource can have at most {MAX_TAGS}.")
+        records.revise(row, tags=tags)
+    return tags
+
+
+def all_or_none(creates: Iterable[Callable[[], T]]) -> list[T]:
+    with transaction(CONTROL):
+        return [create() for create in creates]
+
+
+@contextmanager
+def at_revision(row: Resource, revision: int | None) -> Iterator[None]:
+    """Run the block's action only if the row still has that revision, when one is given."""
+    with transaction(CONTROL):
+        if revision is not None:
+            if isinstance(row, Subnet):
+                locks.seize_network(row.network_id)
+            if (current := locks.seize(row).revision_number) != revision:
+                message = f"Constrained to {revision}, but current revision is {current}."
+                raise StaleRevision(message, "RevisionNumberConstraintFailed")
+        yield

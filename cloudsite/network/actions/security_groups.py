@@ -1,0 +1,137 @@
+from typing import TypedDict
+
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.errors import Conflict, InvalidField
+from cloudsite.core.policy import Caller
+from cloudsite.network import locks, policies, protocols, ranges, records
+from cloudsite.network.actions import quotas
+from cloudsite.network.models import DEFAULT_GROUP, Rule, SecurityGroup
+from cloudsite.network.queries import resources
+
+
+class Fields(TypedDict, total=False):
+    name: str
+    description: str
+
+
+class RuleFields(TypedDict, total=False):
+    description: str
+    direction: str
+    ethertype: str
+    protocol: str | None
+    port_range_min: int | None
+    port_range_max: int | None
+    remote_ip_prefix: str | None
+    remote_group_id: str | None
+
+
+def ensure_default(caller: Caller) -> None:
+    """Whoever first looks at a project's groups finds `default` there."""
+    if caller.project_id is not None and caller.may(policies.GROUP.get):
+        records.default_group(caller.project_id)
+
+
+def create(caller: Caller, project_id: str, fields: Fields) -> SecurityGroup:
+    policies.GROUP.create.require(caller, project_id)
+    name = fields.get("name", "")
+    _refuse_default(name)
+    with transaction(CONTROL):
+        quotas.hold(project_id)
+        records.default_group(project_id)
+        quotas.make_room(project_id, "security_group")
+        quotas.make_room(project_id, "security_group_rule", 2)
+        return records.insert_group(project_id, name, fields.get("description", ""))
+
+
+def update(caller: Caller, group: SecurityGroup, changes: Fields) -> SecurityGroup:
+    policies.GROUP.update.require(caller, group.project_id)
+    with transaction(CONTROL):
+        group = locks.seize(group)
+        if (name := changes.get("name", group.name)) != group.name:
+            if group.name == DEFAULT_GROUP:
+                raise Conflict(
+                    "The default security group cannot be renamed.", "SecurityGroupCannotUpdateDefault"
+                )
+            _refuse_default(name)
+        records.revise(group, **changes)
+    return group
+
+
+def delete(caller: Caller, group: SecurityGroup) -> None:
+    """Rules of other groups that name it go too."""
+    policies.GROUP.delete.require(caller, group.project_id)
+    if group.name == DEFAULT_GROUP and not caller.is_admin:
+        raise Conflict(
+            "Insufficient rights for removing default security group.", "SecurityGroupCannotRemoveDefault"
+        )
+    with transaction(CONTROL):
+        group = locks.seize(group)
+        if group.memberships.exists():
+            raise Conflict(
+                f"Security Group {group.id} in use. Take its ports out first.", "SecurityGroupInUse"
+            )
+        group.delete()
+
+
+def add_rule(caller: Caller, group_id: str, fields: RuleFields) -> Rule:
+    group = resources.get(caller, SecurityGroup, group_id)
+    caller.require(policies.CREATE_RULE, project_id=group.project_id)
+    rule = Rule(project_id=group.project_id, security_group=group, **{"ethertype": "IPv4", **fields})
+    if rule.remote_group_id:
+        if rule.remote_ip_prefix:
+            raise InvalidField("remote_group_id", "Give either it or remote_ip_prefix.")
+        rule.remote_group = resources.get(caller, SecurityGroup, rule.remote_group_id)
+    if rule.remote_ip_prefix is not None:
+        version = 4 if rule.ethertype == "IPv4" else 6
+        rule.remote_ip_prefix = str(ranges.block(rule.remote_ip_prefix, "remote_ip_prefix", version))
+    _check_ports(rule)
+    with transaction(CONTROL):
+        quotas.make_room(group.project_id, "security_group_rule")  # Its lock also keeps twins apart.
+        locks.pin(SecurityGroup, {group.id, rule.remote_group_id or group.id})
+        for other in group.rules.all():
+            if _meaning(other) == _meaning(rule):
+                message = f"Security group rule already exists. Rule id is {other.id}."
+                raise Conflict(message, "SecurityGroupRuleExists")
+        rule.save(force_insert=True)
+        records.revise(group)
+    return rule
+
+
+def delete_rule(caller: Caller, rule: Rule) -> None:
+    caller.require(policies.DELETE_RULE, project_id=rule.project_id)
+    with transaction(CONTROL):
+        SecurityGroup.objects.filter(pk=rule.security_group_id).update(**records.revised())
+        locks.seize(rule).delete()
+
+
+def _refuse_default(name: str) -> None:
+    if name.lower() == DEFAULT_GROUP:
+        raise Conflict("Default security group already exists.", "SecurityGroupDefaultAlreadyExists")
+
+
+def _check_ports(rule: Rule) -> None:
+    protocol, low, high = (
+        protocols.number(rule.protocol, rule.ethertype),
+        rule.port_range_min,
+        rule.port_range_max,
+    )
+    if (protocol, rule.ethertype) == (protocols.ICMPV6, "IPv4"):
+        raise InvalidField("ethertype", "ICMPv6 needs IPv6.")
+    if low is None and high is None:
+        return
+    if protocol in protocols.WITH_PORTS:
+        if low is None or high is None or not 1 <= low <= high:
+            raise InvalidField("port_range_min", "A range needs both ends, from 1 to 65535, the lower first.")
+    elif protocol in (protocols.ICMP, protocols.ICMPV6):
+        if low is None or max(low, high or 0) > 255:
+            raise InvalidField(
+                "port_range_min", "For ICMP it is the type and port_range_max the code, up to 255."
+            )
+    else:
+        raise InvalidField("protocol", "A port range needs a protocol that has ports, such as tcp.")
+
+
+def _meaning(rule: Rule) -> tuple[object, ...]:
+    remote = None if rule.remote_ip_prefix in ("0.0.0.0/0", "::/0") else rule.remote_ip_prefix
+    traffic = protocols.number(rule.protocol, rule.ethertype), rule.port_range_min, rule.port_range_max
+    return rule.direction, rule.ethertype, traffic, remote, rule.remote_group_id

@@ -1,0 +1,94 @@
+"""Neutron's resources all look alike on the wire. A `Kind` says how one differs from the rest."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
+
+from django.db.models import Q
+
+from cloudsite.core.http.schemas import object_of
+from cloudsite.core.policy import Caller
+from cloudsite.network.models import Named, Resource
+
+R = TypeVar("R", bound=Resource)
+Body = dict[str, Any]
+
+TEXT = {"type": "string", "maxLength": 255}
+BOOLEAN = {"type": "boolean"}
+UUID = {"type": "string", "format": "uuid"}
+NAMING = {"name": TEXT, "description": TEXT}
+
+_SHARED_COLUMNS = ("id", "project_id", "description", "revision_number", "created_at", "updated_at")
+
+
+def integer(minimum: int, maximum: int, *, null: bool = False) -> Body:
+    """Clients send some numbers as text; `Kind.numbers` names those, to be converted before this check."""
+    return {"type": ["integer", "null"] if null else "integer", "minimum": minimum, "maximum": maximum}
+
+
+def array(items: Mapping[str, Any], most: int) -> Body:
+    return {"type": "array", "items": items, "maxItems": most}
+
+
+def pair(first: str, second: str) -> Body:
+    return object_of({first: TEXT, second: TEXT}, first, second)
+
+
+class Kind(ABC, Generic[R]):
+    model: type[R]
+    name: ClassVar[str]
+    columns: ClassVar[Mapping[str, str]]
+    """Attributes that are a column each: shown as they are, and good for filtering and sorting."""
+    constants: ClassVar[Mapping[str, Any]] = {}
+    """Attributes of features that Cloudsite lacks. A request may repeat the one value that they have."""
+    creatable: ClassVar[Mapping[str, Any]]
+    required: ClassVar[Sequence[str]] = ()
+    updatable: ClassVar[Mapping[str, Any]] = {}
+    numbers: ClassVar[Sequence[str]] = ()
+
+    @property
+    def plural(self) -> str:
+        return f"{self.name}s"
+
+    @property
+    def path(self) -> str:
+        return self.plural.replace("_", "-")
+
+    def columns_for(self, caller: Caller) -> dict[str, str]:
+        names = [*_SHARED_COLUMNS, *(["name"] if issubclass(self.model, Named) else [])]
+        return {name: name for name in names} | {"tenant_id": "project_id"} | dict(self.columns)
+
+    def present(self, caller: Caller, rows: Sequence[R]) -> list[Body]:
+        columns = self.columns_for(caller).items()
+        return [
+            {name: getattr(row, column) for name, column in columns}
+            | {**self.constants, "tags": getattr(row, "tags", [])}
+            for row in rows
+        ]
+
+    def to_columns(self, body: Body) -> Any:
+        return {self.columns.get(name, name): value for name, value in body.items()}
+
+    def filter(self, caller: Caller, name: str, values: list[str]) -> Q | None:
+        """A filter that is not on a column. None if there is no such filter."""
+        return None
+
+    def before_reading(self, caller: Caller) -> None:
+        return None
+
+    @abstractmethod
+    def create(self, caller: Caller, project_id: str, body: Body) -> R: ...
+
+    @abstractmethod
+    def delete(self, caller: Caller, row: R) -> None: ...
+
+
+class Editable(Kind[R]):
+    """A kind that can be updated and tagged."""
+
+    @abstractmethod
+    def update(self, caller: Caller, row: R, body: Body) -> R: ...
+
+
+def same(*names: str) -> dict[str, str]:
+    return {name: name for name in names}

@@ -1,0 +1,61 @@
+from collections.abc import Sequence
+
+from django.db.models import prefetch_related_objects
+
+from cloudsite.core.policy import Caller
+from cloudsite.network import policies
+from cloudsite.network.actions import networks
+from cloudsite.network.api.kinds import BOOLEAN, NAMING, Body, Editable, integer, same
+from cloudsite.network.models import Network, NetworkType
+
+_PROVIDER = {f"provider:{name}": name for name in ("network_type", "physical_network", "segmentation_id")}
+_SWITCHES = ("shared", "admin_state_up", "port_security_enabled")
+
+
+class Networks(Editable[Network]):
+    model = Network
+    name = "network"
+    columns = same(*_SWITCHES, "mtu") | {"router:external": "external"} | _PROVIDER
+    constants = {
+        "status": "ACTIVE",
+        "is_default": False,
+        "availability_zones": [],
+        "availability_zone_hints": [],
+        "ipv4_address_scope": None,
+        "ipv6_address_scope": None,
+        "qos_policy_id": None,
+    }
+    updatable = {
+        **NAMING,
+        **dict.fromkeys((*_SWITCHES, "router:external"), BOOLEAN),
+        "mtu": integer(68, 9216),
+    }
+    creatable = {
+        **updatable,
+        "provider:network_type": {"enum": NetworkType.values},
+        "provider:physical_network": {"type": "string", "pattern": "^[A-Za-z0-9_.-]{1,64}$"},
+        "provider:segmentation_id": integer(1, 4094, null=True),
+    }
+    numbers = ("mtu", "provider:segmentation_id")
+
+    def columns_for(self, caller: Caller) -> dict[str, str]:
+        hidden = {} if caller.may(policies.SEE_PROVIDER) else _PROVIDER
+        return {name: column for name, column in super().columns_for(caller).items() if name not in hidden}
+
+    def present(self, caller: Caller, rows: Sequence[Network]) -> list[Body]:
+        prefetch_related_objects(rows, "subnets")
+        bodies = super().present(caller, rows)
+        for network, body in zip(rows, bodies, strict=True):
+            body["subnets"] = [
+                each.id for each in sorted(network.subnets.all(), key=lambda each: each.created_at)
+            ]
+        return bodies
+
+    def create(self, caller: Caller, project_id: str, body: Body) -> Network:
+        return networks.create(caller, project_id, self.to_columns(body))
+
+    def update(self, caller: Caller, row: Network, body: Body) -> Network:
+        return networks.update(caller, row, self.to_columns(body))
+
+    def delete(self, caller: Caller, row: Network) -> None:
+        networks.delete(caller, row)

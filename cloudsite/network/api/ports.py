@@ -1,0 +1,136 @@
+import uuid
+from collections.abc import Sequence
+
+from django.db.models import Q
+
+from cloudsite.core.errors import InvalidField
+from cloudsite.core.http.schemas import object_of
+from cloudsite.core.policy import Caller
+from cloudsite.network import addresses, bindings, policies
+from cloudsite.network.actions import ports
+from cloudsite.network.api.kinds import BOOLEAN, NAMING, TEXT, UUID, Body, Editable, array, same
+from cloudsite.network.api.searches import one_of
+from cloudsite.network.models import Address, Membership, Port
+
+_FIXED_IP = {**object_of({"subnet_id": UUID, "ip_address": TEXT}), "minProperties": 1}
+_UNICAST_MAC = "^(?!00:00:00:00:00:00)[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$"
+
+
+class Ports(Editable[Port]):
+    model = Port
+    name = "port"
+    columns = same(
+        "network_id",
+        "mac_address",
+        "admin_state_up",
+        "port_security_enabled",
+        "status",
+        "device_id",
+        "device_owner",
+    )
+    constants = {
+        "binding:vnic_type": bindings.NORMAL,
+        "allowed_address_pairs": [],
+        "extra_dhcp_opts": [],
+        "qos_policy_id": None,
+    }
+    updatable = {
+        **NAMING,
+        "mac_address": {"type": "string", "pattern": _UNICAST_MAC},
+        "admin_state_up": BOOLEAN,
+        "port_security_enabled": BOOLEAN,
+        "device_id": TEXT,
+        "device_owner": TEXT,
+        "fixed_ips": array(_FIXED_IP, 16),
+        "security_groups": {**array(UUID, 64), "type": ["array", "null"]},
+        "binding:host_id": {**TEXT, "type": ["string", "null"]},
+        "binding:profile": {"type": ["object", "null"], "maxProperties": 64},
+    }
+    creatable = {**updatable, "network_id": UUID}
+    required = ("network_id",)
+
+    def present(self, caller: Caller, rows: Sequence[Port]) -> list[Body]:
+        bodies = {
+            body["id"]: body | {"fixed_ips": [], "security_groups": []}
+            for body in super().present(caller, rows)
+        }
+        held = (
+            Address.objects.filter(port_id__in=bodies)
+            .order_by("id")
+            .values_list("port_id", "subnet_id", "ip")
+        )
+        for port_id, subnet_id, ip in held:
+            bodies[port_id]["fixed_ips"].append({"subnet_id": subnet_id, "ip_address": ip})
+        joined = (
+            Membership.objects.filter(port_id__in=bodies).order_by("id").values_list("port_id", "group_id")
+        )
+        for port_id, group_id in joined:
+            bodies[port_id]["security_groups"].append(group_id)
+        if caller.may(policies.SEE_BINDING):
+            for port_id, binding in bindings.of(rows).items():
+                bodies[port_id] |= {
+                    "binding:host_id": binding.host,
+                    "binding:vif_type": binding.vif_type,
+                    "binding:vif_details": {},
+                    "binding:profile": binding.profile,
+                }
+        return list(bodies.values())
+
+    def filter(self, caller: Caller, name: str, values: list[str]) -> Q | None:
+        if name == "binding:host_id" and caller.may(policies.SEE_BINDING):
+            return bindings.on_hosts(values)
+        if name == "security_groups":
+            members = Membership.objects.filter(one_of(Membership, "group_id", name, values))
+            return Q(pk__in=members.values("port_id"))
+        if name == "fixed_ips":
+            return Q(pk__in=Address.objects.filter(_address_filter(values)).values("port_id"))
+        return None
+
+    def create(self, caller: Caller, project_id: str, body: Body) -> Port:
+        return ports.create(caller, project_id, body.pop("network_id"), self._fields(body))
+
+    def update(self, caller: Caller, row: Port, body: Body) -> Port:
+        return ports.update(caller, row, self._fields(body))
+
+    def delete(self, caller: Caller, row: Port) -> None:
+        ports.delete(caller, row)
+
+    def _fields(self, body: Body) -> ports.Fields:
+        given: Body = {}
+        if "fixed_ips" in body:
+            given["fixed_ips"] = [_wanted(item) for item in body.pop("fixed_ips")]
+        if "security_groups" in body:
+            given["security_groups"] = [uuid.UUID(each) for each in body.pop("security_groups") or ()]
+        if "binding:host_id" in body:
+            given["host"] = body.pop("binding:host_id") or ""
+        if "binding:profile" in body:
+            given["profile"] = body.pop("binding:profile") or {}
+        if "mac_address" in body:
+            body["mac_address"] = body["mac_address"].lower()
+        return ports.Fields(self.to_columns(body), **given)
+
+
+def _wanted(item: Body) -> addresses.Wanted:
+    return addresses.Wanted(
+        subnet_id=uuid.UUID(item["subnet_id"]) if "subnet_id" in item else None,
+        ip=addresses.canonical(item["ip_address"], "fixed_ips") if "ip_address" in item else None,
+    )
+
+
+def _address_filter(terms: list[str]) -> Q:
+    """Terms with one key are alternatives, and every key must match."""
+    by_key: dict[str, Q] = {}
+    for term in terms[:100]:
+        key, _, value = term.partition("=")
+        if key == "ip_address":
+            match = Q(ip=value.lower())
+        elif key == "ip_address_substr":
+            match = Q(ip__contains=value.lower())
+        elif key == "subnet_id":
+            match = one_of(Address, key, key, [value])
+        else:
+            raise InvalidField(
+                "fixed_ips", "Give ip_address=, ip_address_substr= or subnet_id=, and a value."
+            )
+        by_key[key] = by_key.get(key, Q()) | match
+    return Q(*by_key.values())

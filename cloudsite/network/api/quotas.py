@@ -1,0 +1,50 @@
+from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
+from cloudsite.core.http.schemas import object_of
+from cloudsite.network.actions import quotas as actions
+from cloudsite.network.api.kinds import BOOLEAN, integer
+from cloudsite.network.api.service import NetworkView
+from cloudsite.network.queries import quotas
+
+_LIMITS = dict.fromkeys((*quotas.DEFAULTS, *quotas.NOT_OFFERED), integer(quotas.UNLIMITED, 2**31 - 1))
+_UPDATE = Schema(
+    object_of({"quota": object_of({**_LIMITS, "force": BOOLEAN, "check_limit": BOOLEAN})}, "quota")
+)
+
+
+class Quotas(NetworkView):
+    def get(self, request: ApiRequest) -> Response:
+        found = quotas.customised(request.caller).items()
+        return Response(
+            {"quotas": [{**limits, "project_id": owner, "tenant_id": owner} for owner, limits in found]}
+        )
+
+
+class Quota(NetworkView):
+    def get(self, request: ApiRequest, project_id: str) -> Response:
+        return Response({"quota": quotas.limits(request.caller, project_id)})
+
+    @endpoint(body=_UPDATE)
+    def put(self, request: ApiRequest, project_id: str) -> Response:
+        limits = dict(request.json(_UPDATE)["quota"])
+        force, check = limits.pop("force", False), limits.pop("check_limit", True)
+        return Response(
+            {"quota": actions.update(request.caller, project_id, limits, force=force or not check)}
+        )
+
+    def delete(self, request: ApiRequest, project_id: str) -> Response:
+        actions.reset(request.caller, project_id)
+        return Response(status=204)
+
+
+class DefaultQuota(NetworkView):
+    def get(self, request: ApiRequest, project_id: str) -> Response:
+        return Response({"quota": quotas.limits(request.caller, project_id) | quotas.defaults()})
+
+
+class QuotaDetails(NetworkView):
+    def get(self, request: ApiRequest, project_id: str) -> Response:
+        details = {
+            resource: {"limit": limit, "used": quotas.used(project_id, resource), "reserved": 0}
+            for resource, limit in quotas.limits(request.caller, project_id).items()
+        }
+        return Response({"quota": details})

@@ -1,0 +1,178 @@
+"""The views that every kind of resource has. `routes` makes a subclass of each for one kind."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, ClassVar
+
+from django.urls import URLPattern
+
+from cloudsite.core.errors import InvalidField, NotFound
+from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
+from cloudsite.core.http.schemas import object_of
+from cloudsite.network.actions import resources as actions
+from cloudsite.network.api import searches
+from cloudsite.network.api.kinds import TEXT, Body, Editable, Kind, array
+from cloudsite.network.api.service import NetworkView
+from cloudsite.network.queries import resources
+
+_MOST_AT_ONCE = 100
+_OWNER = {"project_id": {**TEXT, "minLength": 1}, "tenant_id": {**TEXT, "minLength": 1}}
+_TAG = {**TEXT, "pattern": "^[^,]+$"}
+_TAGS = Schema(object_of({"tags": array(_TAG, actions.MAX_TAGS)}, "tags"))
+
+
+class _KindView(NetworkView):
+    kind: ClassVar[Any]
+
+    def find(self, path: Mapping[str, str]) -> Any:
+        return resources.get(self.request.caller, self.kind.model, path[f"{self.kind.name}_id"])
+
+    def show(self, rows: Sequence[Any]) -> list[Body]:
+        bodies: list[Body] = self.kind.present(self.request.caller, rows)
+        if fields := list(filter(None, self.request.query.getlist("fields"))):
+            return [{name: body[name] for name in fields if name in body} for body in bodies]
+        return bodies
+
+    def checked_body(self) -> Body:
+        """The request's body, with numbers as numbers and without the constants that it repeats."""
+        body = self.request.json()
+        for content in body.values() if isinstance(body, dict) else ():
+            for item in content if isinstance(content, list) else [content]:
+                if isinstance(item, dict):
+                    _tidy(self.kind, item)
+        described = self.endpoint_for(self.request.method or "")
+        return dict(self.request.json(described.body if described else None))
+
+    def revision(self) -> int | None:
+        header = self.request.headers.get("If-Match")
+        if header is None:
+            return None
+        if not (match := re.fullmatch(r"revision_number=([0-9]{1,10})", header.strip())):
+            raise InvalidField("If-Match", "It must be revision_number=N.")
+        return int(match[1])
+
+
+class Collection(_KindView):
+    def get(self, request: ApiRequest) -> Response:
+        kind = self.kind
+        wanted, paging = searches.search(request, kind), searches.paging(request, kind)
+        kind.before_reading(request.caller)
+        page = resources.search(request.caller, kind.model, wanted, paging)
+        backwards = bool(request.flag("page_reverse"))
+        rows = page.rows[::-1] if backwards else page.rows
+        resumed = paging.marker is not None
+        links = []
+        if rows and (resumed if backwards else page.has_more):
+            links.append({"rel": "next", "href": request.next_page(rows[-1].id, page_reverse=False)})
+        if rows and (page.has_more if backwards else resumed):
+            links.append({"rel": "previous", "href": request.next_page(rows[0].id, page_reverse=True)})
+        return Response({kind.plural: self.show(rows)} | ({f"{kind.plural}_links": links} if links else {}))
+
+    def post(self, request: ApiRequest) -> Response:
+        kind, body = self.kind, self.checked_body()
+        items = body.get(kind.plural) or [body[kind.name]]
+        made = self.show(actions.all_or_none(partial(self._create, item) for item in items))
+        return Response({kind.plural: made} if kind.plural in body else {kind.name: made[0]}, status=201)
+
+    def _create(self, item: Body) -> Any:
+        owners = {item.pop(name) for name in _OWNER if name in item}
+        if len(owners) > 1:
+            raise InvalidField("tenant_id", "It must equal project_id.")
+        caller = self.request.caller
+        return self.kind.create(caller, owners.pop() if owners else caller.project, item)
+
+
+class Item(_KindView):
+    def get(self, request: ApiRequest, **path: str) -> Response:
+        return Response({self.kind.name: self.show([self.find(path)])[0]})
+
+    def delete(self, request: ApiRequest, **path: str) -> Response:
+        row = self.find(path)
+        with actions.at_revision(row, self.revision()):
+            self.kind.delete(request.caller, row)
+        return Response(status=204)
+
+
+class EditableItem(Item):
+    def put(self, request: ApiRequest, **path: str) -> Response:
+        row, changes = self.find(path), self.checked_body()[self.kind.name]
+        with actions.at_revision(row, self.revision()):
+            row = self.kind.update(request.caller, row, changes)
+        return Response({self.kind.name: self.show([row])[0]})
+
+
+class Tags(_KindView):
+    def get(self, request: ApiRequest, **path: str) -> Response:
+        return Response({"tags": self.find(path).tags})
+
+    @endpoint(body=_TAGS)
+    def put(self, request: ApiRequest, **path: str) -> Response:
+        row, tags = self.find(path), set(request.json(_TAGS)["tags"])
+        return Response({"tags": actions.retag(request.caller, row, lambda _: tags)})
+
+    def delete(self, request: ApiRequest, **path: str) -> Response:
+        actions.retag(request.caller, self.find(path), lambda _: set())
+        return Response(status=204)
+
+
+class Tag(_KindView):
+    def get(self, request: ApiRequest, tag: str, **path: str) -> Response:
+        _without(tag, set(self.find(path).tags))
+        return Response(status=204)
+
+    def put(self, request: ApiRequest, tag: str, **path: str) -> Response:
+        _TAGS.check({"tags": [tag]})
+        actions.retag(request.caller, self.find(path), lambda tags: tags | {tag})
+        return Response(status=201)
+
+    def delete(self, request: ApiRequest, tag: str, **path: str) -> Response:
+        actions.retag(request.caller, self.find(path), partial(_without, tag))
+        return Response(status=204)
+
+
+def routes(kind: Kind[Any]) -> list[URLPattern]:
+    def view(base: type[_KindView], **bodies: Body) -> Any:
+        handlers = {method: _described(getattr(base, method), body) for method, body in bodies.items()}
+        return type(
+            kind.model.__name__ + base.__name__.removeprefix("Editable"), (base,), {"kind": kind, **handlers}
+        )
+
+    new = object_of({**kind.creatable, **_OWNER}, *kind.required)
+    one_or_many = object_of({kind.name: new, kind.plural: {**array(new, _MOST_AT_ONCE), "minItems": 1}})
+    collection = route(
+        kind.path, view(Collection, post={**one_or_many, "minProperties": 1, "maxProperties": 1})
+    )
+    item = f"{kind.path}/{{{kind.name}_id}}"
+    if not isinstance(kind, Editable):
+        return [collection, route(item, view(Item))]
+    return [
+        collection,
+        route(item, view(EditableItem, put=object_of({kind.name: object_of(kind.updatable)}, kind.name))),
+        route(item + "/tags", view(Tags)),
+        route(item + "/tags/{tag}", view(Tag)),
+    ]
+
+
+def _described(handler: Any, body: Body) -> Any:
+    @endpoint(body=Schema(body))
+    def handle(view: _KindView, request: ApiRequest, **path: str) -> Any:
+        return handler(view, request, **path)
+
+    return handle
+
+
+def _tidy(kind: Kind[Any], item: Body) -> None:
+    for name in kind.numbers:
+        if isinstance(text := item.get(name), str) and re.fullmatch("[0-9]{1,10}", text):
+            item[name] = int(text)
+    for name in item.keys() & kind.constants.keys():
+        value, only = item.pop(name), kind.constants[name]
+        if value != only and (value or only):
+            raise InvalidField(name, f"Cloudsite does not support this feature. It can only be {only!r}.")
+
+
+def _without(tag: str, tags: set[str]) -> set[str]:
+    if tag not in tags:
+        raise NotFound(f"Tag {tag[:255]} could not be found.", "TagNotFound")
+    return tags - {tag}

@@ -1,0 +1,80 @@
+import re
+from collections.abc import Sequence
+
+from cloudsite.core.errors import InvalidField
+from cloudsite.core.policy import Caller
+from cloudsite.network import protocols
+from cloudsite.network.actions import security_groups
+from cloudsite.network.api.kinds import NAMING, TEXT, UUID, Body, Editable, Kind, integer, same
+from cloudsite.network.models import Rule, SecurityGroup
+
+_MATCHING = {
+    "security_group_id": UUID,
+    "direction": {"enum": ["ingress", "egress"]},
+    "ethertype": {"type": "string", "pattern": "^[Ii][Pp][Vv][46]$"},
+    "protocol": {"type": ["string", "integer", "null"]},
+    "port_range_min": integer(0, 65535, null=True),
+    "port_range_max": integer(0, 65535, null=True),
+    "remote_ip_prefix": {**TEXT, "type": ["string", "null"]},
+    "remote_group_id": {**UUID, "type": ["string", "null"]},
+}
+
+
+class Rules(Kind[Rule]):
+    model = Rule
+    name = "security_group_rule"
+    columns = same(*_MATCHING)
+    constants = {"remote_address_group_id": None}
+    creatable = {**_MATCHING, "description": TEXT}
+    required = ("security_group_id", "direction")
+    numbers = ("port_range_min", "port_range_max")
+
+    def before_reading(self, caller: Caller) -> None:
+        security_groups.ensure_default(caller)
+
+    def create(self, caller: Caller, project_id: str, body: Body) -> Rule:
+        """A rule belongs to its group's project."""
+        body["ethertype"] = "IPv" + body.get("ethertype", "4")[-1]
+        body["protocol"] = _protocol(body.get("protocol"))
+        return security_groups.add_rule(caller, body.pop("security_group_id"), self.to_columns(body))
+
+    def delete(self, caller: Caller, row: Rule) -> None:
+        security_groups.delete_rule(caller, row)
+
+
+class Groups(Editable[SecurityGroup]):
+    model = SecurityGroup
+    name = "security_group"
+    columns = {}
+    constants = {"stateful": True, "shared": False}
+    creatable = updatable = NAMING
+
+    def before_reading(self, caller: Caller) -> None:
+        security_groups.ensure_default(caller)
+
+    def present(self, caller: Caller, rows: Sequence[SecurityGroup]) -> list[Body]:
+        bodies = {body["id"]: body | {"security_group_rules": []} for body in super().present(caller, rows)}
+        rules = list(Rule.objects.filter(security_group_id__in=bodies).order_by("created_at", "id"))
+        for rule in Rules().present(caller, rules):
+            bodies[rule["security_group_id"]]["security_group_rules"].append(rule)
+        return list(bodies.values())
+
+    def create(self, caller: Caller, project_id: str, body: Body) -> SecurityGroup:
+        return security_groups.create(caller, project_id, self.to_columns(body))
+
+    def update(self, caller: Caller, row: SecurityGroup, body: Body) -> SecurityGroup:
+        return security_groups.update(caller, row, self.to_columns(body))
+
+    def delete(self, caller: Caller, row: SecurityGroup) -> None:
+        security_groups.delete(caller, row)
+
+
+def _protocol(given: str | int | None) -> str | None:
+    text = "" if given is None else str(given).lower()
+    if text in ("", "any", "0"):
+        return None
+    if text in protocols.NUMBERS or (re.fullmatch("[1-9][0-9]{0,2}", text) and int(text) <= 255):
+        return text
+    raise InvalidField(
+        "protocol", f"It must be a number up to 255, or one of {', '.join(protocols.NUMBERS)}."
+    )

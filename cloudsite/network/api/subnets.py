@@ -1,0 +1,65 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Q
+
+from cloudsite.core.policy import Caller
+from cloudsite.network.actions import subnets
+from cloudsite.network.api import searches
+from cloudsite.network.api.kinds import BOOLEAN, NAMING, TEXT, UUID, Body, Editable, array, pair, same
+from cloudsite.network.models import Subnet
+
+_PAIRS = {"allocation_pools": ("start", "end"), "host_routes": ("destination", "nexthop")}
+_OF_ITS_NETWORK = {"shared": "network__shared__in", "router:external": "network__external__in"}
+
+
+class Subnets(Editable[Subnet]):
+    model = Subnet
+    name = "subnet"
+    columns = same("network_id", "ip_version", "cidr", "gateway_ip", "enable_dhcp")
+    constants = {
+        **dict.fromkeys(("ipv6_address_mode", "ipv6_ra_mode", "subnetpool_id", "segment_id")),
+        "service_types": [],
+        "dns_publish_fixed_ip": False,
+    }
+    updatable = {
+        **NAMING,
+        **{name: array(pair(*keys), 20) for name, keys in _PAIRS.items()},
+        "gateway_ip": {**TEXT, "type": ["string", "null"]},
+        "enable_dhcp": BOOLEAN,
+        "dns_nameservers": {**array(TEXT, 5), "uniqueItems": True},
+    }
+    creatable = {
+        **updatable,
+        "network_id": UUID,
+        "cidr": TEXT,
+        "ip_version": {"type": "integer", "enum": [4, 6]},
+    }
+    required = ("network_id", "cidr", "ip_version")
+    numbers = ("ip_version",)
+
+    def present(self, caller: Caller, rows: Sequence[Subnet]) -> list[Body]:
+        bodies = super().present(caller, rows)
+        for subnet, body in zip(rows, bodies, strict=True):
+            body["dns_nameservers"] = subnet.dns_nameservers
+            for name, keys in _PAIRS.items():
+                body[name] = [dict(zip(keys, values, strict=True)) for values in getattr(subnet, name)]
+        return bodies
+
+    def to_columns(self, body: Body) -> Any:
+        given = _PAIRS.keys() & body.keys()
+        return body | {name: [[item[key] for key in _PAIRS[name]] for item in body[name]] for name in given}
+
+    def filter(self, caller: Caller, name: str, values: list[str]) -> Q | None:
+        return (
+            Q((_OF_ITS_NETWORK[name], searches.booleans(name, values))) if name in _OF_ITS_NETWORK else None
+        )
+
+    def create(self, caller: Caller, project_id: str, body: Body) -> Subnet:
+        return subnets.create(caller, project_id, self.to_columns(body))
+
+    def update(self, caller: Caller, row: Subnet, body: Body) -> Subnet:
+        return subnets.update(caller, row, self.to_columns(body))
+
+    def delete(self, caller: Caller, row: Subnet) -> None:
+        subnets.delete(caller, row)

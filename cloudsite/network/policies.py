@@ -1,0 +1,85 @@
+"""Neutron's policy names. `create_network:shared` and the like guard one attribute."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rules import Predicate
+
+from cloudsite.core.policy import ADMIN, PROJECT_MEMBER, PROJECT_READER, SERVICE, Caller, Policy, has_role
+from cloudsite.core.policy.checks import matches
+from cloudsite.network.models import Network, Port, Resource, Rule, SecurityGroup, Subnet
+
+_MEMBER = ADMIN | PROJECT_MEMBER
+_OPERATOR = ADMIN | SERVICE
+_NETWORK_OWNER = _OPERATOR | (has_role("member") & matches("project_id", "network:project_id"))
+_PROVIDER = ("provider:network_type", "provider:physical_network", "provider:segmentation_id")
+
+
+@dataclass(frozen=True)
+class Guard:
+    """The policy for a create or an update, and those for the attributes that need more."""
+
+    policy: Policy
+    attributes: dict[str, Policy]
+
+    def require(
+        self, caller: Caller, project_id: str, using: Iterable[str] = (), network_owner: str = ""
+    ) -> None:
+        target = {"project_id": project_id, "tenant_id": project_id, "network:project_id": network_owner}
+        for policy in (self.policy, *(self.attributes[name] for name in using if name in self.attributes)):
+            caller.require(policy, **target)
+
+
+@dataclass(frozen=True)
+class Policies:
+    get: Policy
+    create: Guard
+    update: Guard
+    delete: Guard
+    tag: Guard
+
+
+def _declare(name: str, attributes: dict[str, Predicate], fixed: Iterable[str] = ()) -> Policies:
+    """The `fixed` attributes are set only by a create."""
+    thing = name.replace("_", " ")
+
+    def guard(verb: str, guarded: Iterable[str] = ()) -> Guard:
+        return Guard(
+            Policy(f"{verb}_{name}", _MEMBER, f"{verb.title()} a {thing}."),
+            {
+                each: Policy(f"{verb}_{name}:{each}", attributes[each], f"Set {each} in that {verb}.")
+                for each in guarded
+            },
+        )
+
+    return Policies(
+        get=Policy(
+            f"get_{name}", has_role("reader") | SERVICE, f"List or show a {thing} that the caller can see."
+        ),
+        create=guard("create", attributes),
+        update=guard("update", [each for each in attributes if each not in fixed]),
+        delete=guard("delete"),
+        tag=Guard(Policy(f"update_{name}s_tags", _MEMBER, f"Change the tags of a {thing}."), {}),
+    )
+
+
+NETWORK = _declare("network", dict.fromkeys(("shared", "router:external", *_PROVIDER), ADMIN), _PROVIDER)
+SUBNET = _declare("subnet", {})
+PORT = _declare(
+    "port",
+    dict.fromkeys(("binding:host_id", "binding:profile"), _OPERATOR)
+    | dict.fromkeys(("mac_address", "fixed_ips:ip_address", "port_security_enabled"), _NETWORK_OWNER),
+)
+GROUP = _declare("security_group", {})
+GET_RULE = Policy("get_security_group_rule", has_role("reader") | SERVICE, "List or show the caller's rules.")
+CREATE_RULE = Policy("create_security_group_rule", _MEMBER, "Add a rule to a security group.")
+DELETE_RULE = Policy("delete_security_group_rule", _MEMBER, "Delete a security group's rule.")
+
+OF: dict[type[Resource], Policies] = {Network: NETWORK, Subnet: SUBNET, Port: PORT, SecurityGroup: GROUP}
+TO_READ = {model: policies.get for model, policies in OF.items()} | {Rule: GET_RULE}
+
+SEE_PROVIDER = Policy("get_network:provider:network_type", ADMIN, "See a network's provider attributes.")
+SEE_BINDING = Policy("get_port:binding:host_id", _OPERATOR, "See a port's host, VIF type and profile.")
+GET_QUOTA = Policy("get_quota", ADMIN | PROJECT_READER, "Show a project's network quota.")
+UPDATE_QUOTA = Policy("update_quota", ADMIN, "Change a project's network quota.")
+DELETE_QUOTA = Policy("delete_quota", ADMIN, "Return a project to the default network quota.")

@@ -1,0 +1,69 @@
+"""Networks, subnets, ports, groups and rules, narrowed to what the caller may see."""
+
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from django.db.models import Q, QuerySet
+
+from cloudsite.core.db.pages import Page, Paging, page
+from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.core.policy import Caller
+from cloudsite.network import policies
+from cloudsite.network.errors import missing
+from cloudsite.network.models import Named, Network, Resource, Subnet
+
+R = TypeVar("R", bound=Resource)
+
+_OPEN_TO_ALL: dict[type[Resource], Q] = {
+    Network: Q(shared=True) | Q(external=True),
+    Subnet: Q(network__shared=True) | Q(network__external=True),
+}
+
+
+@dataclass(frozen=True)
+class TagFilter:
+    all_of: frozenset[str] = frozenset()
+    any_of: frozenset[str] = frozenset()
+    not_all_of: frozenset[str] = frozenset()
+    none_of: frozenset[str] = frozenset()
+
+    def keeps(self, row: Resource) -> bool:
+        tags = set(row.tags) if isinstance(row, Named) else set()
+        return (
+            self.all_of <= tags
+            and (not self.any_of or not self.any_of.isdisjoint(tags))
+            and not (self.not_all_of and self.not_all_of <= tags)
+            and self.none_of.isdisjoint(tags)
+        )
+
+
+@dataclass(frozen=True)
+class Search:
+    columns: Q = field(default_factory=Q)
+    tags: TagFilter = TagFilter()
+
+
+def visible(caller: Caller, model: type[R]) -> QuerySet[R]:
+    caller.require(policies.TO_READ[model])
+    rows = model._default_manager.all()
+    if caller.is_admin:
+        return rows
+    return rows.filter(Q(project_id=caller.project_id or "") | _OPEN_TO_ALL.get(model, Q()))
+
+
+def get(caller: Caller, model: type[R], reference: object) -> R:
+    rows = visible(caller, model)
+    row = rows.filter(pk=reference).first() if looks_like_uuid(str(reference)) else None
+    if row is None:
+        raise missing(model, reference)
+    return row
+
+
+def search(caller: Caller, model: type[R], wanted: Search, paging: Paging) -> Page[R]:
+    everything = visible(caller, model)
+    rows = everything.filter(wanted.columns)
+    if wanted.tags.all_of or wanted.tags.any_of:
+        rows = rows.exclude(tags=[])
+    return page(
+        rows, paging, markers=everything, keep=None if wanted.tags == TagFilter() else wanted.tags.keeps
+    )

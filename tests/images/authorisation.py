@@ -1,0 +1,51 @@
+from cloudsite.images.seed import seed
+from tests.images.building import BYTES, PATCH, create, uploaded
+from tests.kit.authorisation import ADMINS, EVERYONE, MEMBERS, PUBLIC, READERS, scene
+
+WRITERS = "admin member stranger"
+IMAGE = "/v2/images/{image_id}"
+
+
+@scene("/image")
+def images(member):
+    glance = member.under("/image/v2")
+    return {
+        "image_id": uploaded(glance, b"data", tags=["blue"])["id"],
+        "queued": create(glance)["id"],
+        "public": seed()[0].id,
+        "tag": "blue",
+        "name": "image",
+    }
+
+
+NEW = {
+    "name": "new",
+    "disk_format": "raw",
+    "container_format": "bare",
+    "min_ram": 1,
+    "tags": ["a"],
+    "os": "x",
+}
+RENAME = [{"op": "replace", "path": "/name", "value": "other"}]
+
+images.case("GET ", PUBLIC)
+images.case("GET /v2/schemas/{name}", EVERYONE)
+images.case("GET /v2/info/import", EVERYONE)
+images.case("GET /v2/images?limit=5&sort=name:asc&tag=blue&size_min=1", EVERYONE)
+images.case("POST /v2/images", WRITERS, NEW)
+images.case("POST /v2/images", ADMINS, {"visibility": "public"})
+images.case(f"GET {IMAGE}", READERS, hidden="stranger")
+images.case(f"GET {IMAGE}", EVERYONE, image_id="{public}")
+images.case(f"PATCH {IMAGE}", MEMBERS, RENAME, hidden="stranger", headers=PATCH)
+images.case(f"PATCH {IMAGE}", ADMINS, RENAME, headers=PATCH, image_id="{public}")
+images.case(f"GET {IMAGE}/file", MEMBERS, hidden="stranger")
+images.case(f"PUT {IMAGE}/file", MEMBERS, b"data", hidden="stranger", headers=BYTES, image_id="{queued}")
+images.case(f"PUT {IMAGE}/tags/{{tag}}", MEMBERS, hidden="stranger")
+images.case(f"DELETE {IMAGE}/tags/{{tag}}", MEMBERS, hidden="stranger")
+images.case(f"POST {IMAGE}/actions/deactivate", MEMBERS, hidden="stranger")
+images.case(f"POST {IMAGE}/actions/reactivate", MEMBERS, hidden="stranger")
+images.case(f"GET {IMAGE}/members", READERS, hidden="stranger")
+images.case(f"POST {IMAGE}/members", READERS, hidden="stranger", status=400)
+images.case(f"POST {IMAGE}/import", READERS, hidden="stranger", status=400)
+images.case(f"PUT {IMAGE}/stage", READERS, hidden="stranger", status=400)
+images.case(f"DELETE {IMAGE}", MEMBERS, hidden="stranger", image_id="{queued}")
