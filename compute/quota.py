@@ -5,6 +5,7 @@ database, which keeps the count exact with any cell down. A check holds its proj
 transaction ends, so the mapping that the caller then writes is seen by the next check.
 """
 
+from base64 import b64decode
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -28,10 +29,10 @@ DEFAULTS = {
     "metadata_items": 128,
     "server_groups": 10,
     "server_group_members": 10,
-    # The rest limit nothing here. Older versions of the API store and show them.
     "injected_files": 5,
     "injected_file_content_bytes": 10240,
     "injected_file_path_bytes": 255,
+    # The rest limit nothing here. Older versions of the API store and show them.
     "fixed_ips": UNLIMITED,
     "floating_ips": UNLIMITED,
     "security_groups": UNLIMITED,
@@ -150,6 +151,25 @@ def check_keypair(project_id: str | None, user_id: str) -> None:
     lock(f"keypairs:{user_id}")
     if allowed != UNLIMITED and Keypair.objects.filter(user_id=user_id).count() >= allowed:
         raise OverQuota(f"Quota exceeded, too many key pairs. The limit is {allowed}.")
+
+
+def check_metadata(project_id: str, user_id: str, metadata: Mapping[str, str]) -> None:
+    if metadata and UNLIMITED < (most := limit(project_id, user_id, "metadata_items")) < len(metadata):
+        raise OverQuota(f"Quota exceeded for metadata_items: Maximum number of metadata items exceeds {most}")
+
+
+def check_files(project_id: str, user_id: str, files: Mapping[str, str]) -> None:
+    """`files` are those to inject into a server: base64 by path."""
+    if not files:
+        return
+    allowed = limits(project_id, user_id).effective
+    for resource, amount in (
+        ("injected_files", len(files)),
+        ("injected_file_path_bytes", max(len(path.encode()) for path in files)),
+        ("injected_file_content_bytes", max(len(b64decode(contents)) for contents in files.values())),
+    ):
+        if UNLIMITED < allowed[resource] < amount:
+            raise OverQuota(f"Quota exceeded for {resource}: Requested {amount} of {allowed[resource]}")
 
 
 def _is_bounded(allowed: Limits, wanted: Mapping[str, int]) -> bool:

@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 pytest_plugins = [
     "tests.kit.cloud",
     "tests.kit.hosts",
+    "tests.kit.compute",
     "tests.kit.live",
     "tests.kit.workers",
     "tests.kit.options",

@@ -7,7 +7,9 @@ from compute.api import discovery
 from compute.api.service import COMPUTE
 
 SUBJECTS: list[str] = [
-    # servers
+    "servers",
+    "server_actions",
+    "action_log",
     # inventory
 ]
 

@@ -34,7 +34,7 @@ class InstanceMapping(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["project_id", "cell"], name="mapping_project_cell"),
+            models.Index(fields=["project_id", "cell", "created_at"], name="mapping_project_cell"),
             models.Index(
                 fields=["project_id", "cell", "user_id", "vcpus", "memory_mb"],
                 condition=ALIVE,

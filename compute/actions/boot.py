@@ -1,0 +1,302 @@
+"""Create servers.
+
+Quota, ports, the claim and the choice of cell commit together in the control database. From then on the
+server exists, whatever happens to its cell; `workflows.delivery` takes it there.
+"""
+
+import re
+import secrets as randomness
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import timedelta
+from itertools import zip_longest
+from typing import Any, Literal
+from uuid import UUID, uuid4
+
+from django.utils import timezone
+
+from cloudsite.core import secrets
+from cloudsite.core.db import CELL0, CONTROL, DatabaseUnavailable, transaction
+from cloudsite.core.errors import BadRequest, Conflict, Forbidden, NotFound
+from cloudsite.core.operations import actions as operations
+from cloudsite.core.operations.models import Operation
+from cloudsite.core.policy import Caller
+from cloudsite.images import service as images
+from cloudsite.network import service as network
+from compute import quota, scheduler, states
+from compute.models import EmbeddedFlavor, HostMapping, InstanceMapping, Keypair, RequestSpec
+from compute.models.servers import pack_tags
+from compute.policies import servers as policies
+from compute.queries import flavors, keypairs, servers, zones
+from compute.workflows.delivery import Deliver, deliver_now
+from compute.workflows.server import fault
+from placement import service as placement
+
+MOST_AT_ONCE = 1000
+RACES = 50
+"""How often a boot chooses again. It loses a race only to another that took the last of some host's room."""
+DELIVERY_DELAY = 2.0
+"""Seconds that workers leave to the API to deliver a server itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """What a user asks for."""
+
+    name: str
+    image_id: str
+    flavor_id: str
+    networks: Sequence[network.NetworkRequest] | Literal["auto", "none"] | None = None
+    security_groups: Sequence[str] = ()
+    min_count: int = 1
+    max_count: int = 1
+    zone: str | None = None
+    host: str | None = None
+    host_is_forced: bool = False
+    """The host was named the older way, as `zone:host`, which has a policy of its own."""
+    hints: Mapping[str, Any] = field(default_factory=dict)
+    key_name: str | None = None
+    admin_password: str | None = field(default=None, repr=False)
+    hostname: str | None = None
+    description: str | None = None
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    tags: Sequence[str] = ()
+    user_data: str | None = field(default=None, repr=False)
+    files: Mapping[str, str] = field(default_factory=dict, repr=False)
+    config_drive: bool = False
+    auto_disk_config: bool = False
+    access_ipv4: str = ""
+    access_ipv6: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Booted:
+    servers: list[UUID]
+    reservation_id: str
+    admin_password: str = field(repr=False)
+
+
+def boot(caller: Caller, order: Order) -> Booted:
+    """Create as many servers as quota allows between the two counts. One that no host takes is in ERROR."""
+    _authorise(caller, order)
+    _check_counts(order)
+    quota.check_metadata(caller.project, caller.user_id, order.metadata)
+    quota.check_files(caller.project, caller.user_id, order.files)
+    prepared = _Boot(caller, order)
+    _refuse_if_cell_down(caller)
+    deliveries = prepared.commit()
+    down = set()
+    for delivery in deliveries:
+        if delivery.data["cell"] not in down:
+            try:
+                deliver_now(delivery)
+            except DatabaseUnavailable:
+                down.add(delivery.data["cell"])  # A worker goes on with it when the cell is back.
+    return Booted([UUID(each.subject) for each in deliveries], prepared.reservation_id, prepared.password)
+
+
+def hostname_for(name: str, server: UUID) -> str:
+    """The nearest thing to the server's name that DNS allows."""
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    label = re.sub("[^a-z0-9-]", "", re.sub("[ _.]", "-", plain))[:63].strip("-")
+    return label or f"server-{server}"
+
+
+def new_password() -> str:
+    return randomness.token_urlsafe(12)
+
+
+def _authorise(caller: Caller, order: Order) -> None:
+    caller.require(policies.CREATE)
+    if order.networks and not isinstance(order.networks, str):
+        caller.require(policies.CREATE_ON_NETWORK)
+    if order.host:
+        caller.require(policies.FORCED_HOST if order.host_is_forced else policies.REQUESTED_HOST)
+
+
+def _check_counts(order: Order) -> None:
+    if order.min_count > order.max_count:
+        raise BadRequest("min_count must be <= max_count")
+    if order.hostname and order.max_count > 1:
+        raise BadRequest("A hostname fits one server only. Leave it out, or create one at a time.")
+
+
+def _refuse_if_cell_down(caller: Caller) -> None:
+    if not caller.may(policies.CREATE_CELL_DOWN) and (down := servers.down_cells_of(caller.project)):
+        raise Forbidden(
+            f"This project has servers in a cell that is down ({', '.join(down)}), and policy doesn't allow "
+            f"{policies.CREATE_CELL_DOWN.name} to be performed. Try again when the cell is back."
+        )
+
+
+class _Boot:
+    """An order, with all that it names looked up and checked."""
+
+    def __init__(self, caller: Caller, order: Order) -> None:
+        self.order = order
+        self.project_id, self.user_id = caller.project, caller.user_id
+        self.reservation_id = f"r-{randomness.token_hex(4)}"
+        self.password = order.admin_password or new_password()
+        self.flavor = _flavor(caller, order.flavor_id)
+        image = images.bootable(caller, order.image_id)
+        image.check_fits(ram_mb=self.flavor.memory_mb, disk_gb=self.flavor.root_gb)
+        self.keypair = _keypair(caller, order.key_name)
+        self.ports = network.plan(caller, order.networks, order.security_groups)
+        if self.ports.fits_one_server_only and order.max_count > 1:
+            raise BadRequest("A port or a fixed IP fits one server only. Create one at a time.")
+        if order.zone:
+            zones.require_zone(order.zone)
+        self.wishes: dict[str, Any] = {
+            "flavor": asdict(self.flavor),
+            "image_id": image.id,
+            "image_traits": required_traits(image),
+            "availability_zone": order.zone,
+            "hints": dict(order.hints),
+        }
+        self.request = scheduler.request_for(RequestSpec(**self.wishes), host=_host(order.host))
+
+    def commit(self) -> list[Operation]:
+        for _ in range(RACES):
+            count = self._count()
+            decision = scheduler.choose(
+                self.request, scheduler.rules_for(RequestSpec(**self.wishes)), count=count
+            )
+            try:
+                with transaction(CONTROL):
+                    return self._write(count, decision)
+            except scheduler.LOST_RACE:
+                continue
+        raise Conflict("Too many servers are being created at once. Try again.")
+
+    def _count(self) -> int:
+        """The most that quota has room for now. The transaction checks it again."""
+        least, most = self.order.min_count, self.order.max_count
+        if most == 1:
+            return 1
+        with transaction(CONTROL):
+            self._check_quota(least)
+            room = quota.how_many_fit(
+                self.project_id,
+                self.user_id,
+                cores=self.flavor.vcpus,
+                ram=self.flavor.memory_mb,
+                at_most=most,
+            )
+        if room > MOST_AT_ONCE:
+            raise BadRequest(f"One request creates at most {MOST_AT_ONCE} servers. Lower max_count.")
+        return max(room, least)
+
+    def _check_quota(self, count: int) -> None:
+        cores, ram = count * self.flavor.vcpus, count * self.flavor.memory_mb
+        quota.check(self.project_id, self.user_id, instances=count, cores=cores, ram=ram)
+
+    def _write(self, count: int, decision: scheduler.Decision) -> list[Operation]:
+        self._check_quota(count)
+        decision.confirm()
+        owner = placement.Owner(self.project_id, self.user_id, "INSTANCE")
+        now = timezone.now()
+        deliveries, claims = [], []
+        for index, choice in zip_longest(range(count), decision.choices):
+            mapping = InstanceMapping.objects.create(
+                uuid=uuid4(),
+                cell=choice.host.cell if choice else CELL0,
+                project_id=self.project_id,
+                user_id=self.user_id,
+                vcpus=self.flavor.vcpus,
+                memory_mb=self.flavor.memory_mb,
+                created_at=now + timedelta(microseconds=index),
+            )
+            fields = self._server_fields(mapping.uuid, index, count)
+            if choice:
+                RequestSpec.objects.create(mapping=mapping, **self.wishes)
+                host, zone = choice.host.name, self.order.zone or zones.zone_of(choice.host.name)
+                fields |= {"host": host, "availability_zone": zone, "task": states.CREATE.task}
+                network.attach(str(mapping.uuid), self.ports, zone=zone, host=host)
+                claims.append(placement.Claim(str(mapping.uuid), choice.allocations, owner))
+            else:
+                explanation = asdict(decision.explanation) if decision.explanation else None
+                RequestSpec.objects.create(mapping=mapping, explanation=explanation, **self.wishes)
+                fields |= {"state": states.State.ERROR, "fault": fault(decision.refusal)}
+            deliveries.append(self._queue_delivery(mapping, fields))
+        if claims:
+            placement.claim(*claims)  # Last, since it holds the hosts' locks until the commit.
+        return deliveries
+
+    def _queue_delivery(self, mapping: InstanceMapping, fields: dict[str, Any]) -> Operation:
+        data = {
+            "cell": mapping.cell,
+            "created_at": mapping.created_at.isoformat(),
+            "server": fields,
+            "spawn": {"admin_password": secrets.encrypt(self.password), "one_host": bool(self.order.host)},
+        }
+        # The lane keeps deliveries to a hung cell from taking all of a worker's threads.
+        return operations.start(
+            Deliver,
+            mapping.uuid,
+            database=CONTROL,
+            data=data,
+            delay=DELIVERY_DELAY,
+            lane=f"cell {mapping.cell}",
+        )
+
+    def _server_fields(self, uuid: UUID, index: int, count: int) -> dict[str, Any]:
+        order = self.order
+        suffix = f"-{index + 1}" if count > 1 else ""
+        name = order.name[: 255 - len(suffix)] + suffix
+        return {
+            "project_id": self.project_id,
+            "user_id": self.user_id,
+            "name": name,
+            "description": order.description,
+            "hostname": order.hostname or hostname_for(name, uuid),
+            "metadata": dict(order.metadata),
+            "packed_tags": pack_tags(order.tags),
+            "reservation_id": self.reservation_id,
+            "launch_index": index,
+            "flavor": self.wishes["flavor"],
+            "flavor_id": self.flavor.flavorid,
+            "image_id": self.wishes["image_id"],
+            "key_name": self.keypair and self.keypair.name,
+            "public_key": self.keypair and self.keypair.public_key,
+            "user_data": order.user_data,
+            "files": dict(order.files),
+            "config_drive": order.config_drive,
+            "auto_disk_config": order.auto_disk_config,
+            "access_ipv4": order.access_ipv4,
+            "access_ipv6": order.access_ipv6,
+            "availability_zone": order.zone,
+            "pinned_zone": order.zone,
+        }
+
+
+def required_traits(image: images.BootImage) -> list[str]:
+    wanted = (
+        key for key, value in image.properties.items() if key.startswith("trait:") and value == "required"
+    )
+    return sorted(key.removeprefix("trait:") for key in wanted)
+
+
+def _flavor(caller: Caller, flavor_id: str) -> EmbeddedFlavor:
+    try:
+        flavor = EmbeddedFlavor.of(flavors.find(caller, flavor_id))
+    except NotFound as missing:
+        raise BadRequest(missing.message) from None
+    if not flavor.root_gb:  # Its disk would be as large as any image, and claim nothing.
+        caller.require(policies.ZERO_DISK)
+    return flavor
+
+
+def _keypair(caller: Caller, name: str | None) -> Keypair | None:
+    try:
+        return keypairs.find(caller, name) if name else None
+    except NotFound:
+        raise BadRequest("Invalid key_name provided.") from None
+
+
+def _host(name: str | None) -> UUID | None:
+    if name is None:
+        return None
+    if mapping := HostMapping.objects.filter(name=name).first():
+        return mapping.uuid
+    raise BadRequest(f"Compute host {name} could not be found.")

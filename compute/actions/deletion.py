@@ -1,0 +1,64 @@
+"""Delete a server, for good or until it is reclaimed, and restore one."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.options import Option
+from cloudsite.core.policy import SYSTEM, Caller
+from compute import quota, states
+from compute.actions.lifecycle import begin, changing, require_state
+from compute.models import Server
+from compute.policies import servers as policies
+from compute.queries import servers
+from compute.states import State, Task
+from compute.workflows.deletion import Delete, Restore, SoftDelete, mark_deleted
+
+RECLAIM_SECONDS = Option(
+    "reclaim_seconds", 0.0, "Seconds for which a deleted server can be restored. With 0 it goes at once."
+)
+
+
+def delete(caller: Caller, server_id: str) -> None:
+    """With a reclaim interval, an idle server that has run is only soft-deleted. Any other goes for good."""
+    with changing(caller, server_id, policies.DELETE) as server:
+        restorable = (
+            server.host and server.launched_at and states.SOFT_DELETE.allowed(server.state, server.task)
+        )
+        if server.task not in (Task.DELETING, Task.SOFT_DELETING):
+            begin(caller, server, SoftDelete if RECLAIM_SECONDS.value > 0 and restorable else Delete)
+    _free_quota(server)
+
+
+def force_delete(caller: Caller, server_id: str) -> None:
+    with changing(caller, server_id, policies.FORCE_DELETE) as server:
+        if server.task != Task.DELETING:
+            begin(caller, server, Delete)
+    _free_quota(server)
+
+
+def restore(caller: Caller, server_id: str) -> None:
+    found = servers.get(caller, server_id, policies.RESTORE)
+    require_state(found, states.RESTORE)
+    with transaction(CONTROL):  # For a prompt refusal. The workflow checks again as it takes the quota.
+        size = found.size
+        quota.check(found.project_id, found.user_id, instances=1, cores=size.vcpus, ram=size.memory_mb)
+    with changing(caller, server_id, policies.RESTORE) as server:
+        begin(caller, server, Restore)
+
+
+def reclaim(cell: str) -> None:
+    """Delete for good the cell's servers whose time to be restored is over."""
+    cutoff = timezone.now() - timedelta(seconds=RECLAIM_SECONDS.value)
+    due = Server.objects.using(cell).filter(state=State.SOFT_DELETED, task=None, deleted_at__lte=cutoff)
+    for uuid in list(due.values_list("uuid", flat=True)):
+        with transaction(cell):
+            if server := due.filter(uuid=uuid).select_for_update().first():
+                begin(SYSTEM, server, Delete)
+
+
+def _free_quota(server: Server) -> None:
+    """The workflow does this too, but the owner's next boot may come sooner."""
+    if server.action_id:
+        mark_deleted(server.uuid, server.action_id)

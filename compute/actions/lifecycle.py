@@ -1,0 +1,80 @@
+"""How every change to an existing server begins.
+
+def pause(caller: Caller, server_id: str) -> None:
+    with changing(caller, server_id, policies.PAUSE) as server:
+        begin(caller, server, Pause)
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from cloudsite.core import context
+from cloudsite.core.db import transaction
+from cloudsite.core.errors import Conflict
+from cloudsite.core.operations import actions as operations
+from cloudsite.core.operations.models import Operation
+from cloudsite.core.policy import Caller, Policy
+from compute.models import Action, Server
+from compute.queries import servers, undelivered
+from compute.states import State, Transition
+from compute.workflows.delivery import deliver_now
+from compute.workflows.server import ServerWorkflow
+
+
+@contextmanager
+def changing(
+    caller: Caller, server_id: str, policy: Policy, *, despite_lock: bool = False
+) -> Iterator[Server]:
+    """Authorise, then hold the server's row in a transaction on its cell.
+
+    The block cannot touch the control database: read what it needs before. If the cell is down this
+    raises its 500, and nothing has changed.
+    """
+    place = servers.locate(caller, server_id, policy)
+    if delivery := undelivered.delivery_of(place.uuid):
+        deliver_now(delivery)
+    with transaction(place.cell):
+        server = Server.objects.select_for_update().filter(uuid=place.uuid).first()
+        if server is None or server.state == State.DELETED:
+            raise servers.NoSuchServer(server_id)
+        if server.locked_by and not (despite_lock or caller.is_admin):
+            raise Conflict(f"Instance {server.uuid} is locked. Unlock it first.")
+        yield server
+
+
+def begin(
+    caller: Caller,
+    server: Server,
+    workflow: type[ServerWorkflow],
+    data: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Operation:
+    """Give the server the workflow's task, log the action and queue the work. `options` are the engine's."""
+    transition = workflow.transition
+    require_state(server, transition)
+    if server.task:
+        operations.request_cancel(server.cell, subject=str(server.uuid))
+        data = {**(data or {}), "interrupts": True}
+    server.change(task=transition.task, action_id=log_action(caller, server, transition.action).pk)
+    return workflow.start_on(server, data, **options)
+
+
+def require_state(server: Server, transition: Transition) -> None:
+    refusal = f"Cannot '{transition.action}' instance {server.uuid} while it"
+    if server.state not in transition.sources:
+        raise Conflict(f"{refusal} is in vm_state {server.state}")
+    if not transition.allowed(server.state, server.task):
+        raise Conflict(f"{refusal} is in task_state {server.task}")
+    if transition.needs_host and not server.host:
+        raise Conflict(f"{refusal} has no host. Delete it, and create another.")
+
+
+def log_action(caller: Caller, server: Server, name: str) -> Action:
+    return Action.objects.create(
+        server=server,
+        name=name,
+        request_id=context.current().request_id,
+        user_id=caller.user_id,
+        project_id=caller.project_id,
+    )

@@ -1,0 +1,21 @@
+"""Start, stop and reboot a server."""
+
+from cloudsite.core.policy import Caller
+from compute.actions.lifecycle import begin, changing
+from compute.policies import servers as policies
+from compute.workflows.power import HardReboot, SoftReboot, Start, Stop
+
+
+def start(caller: Caller, server_id: str) -> None:
+    with changing(caller, server_id, policies.START) as server:
+        begin(caller, server, Start)
+
+
+def stop(caller: Caller, server_id: str) -> None:
+    with changing(caller, server_id, policies.STOP) as server:
+        begin(caller, server, Stop)
+
+
+def reboot(caller: Caller, server_id: str, *, hard: bool = False) -> None:
+    with changing(caller, server_id, policies.REBOOT) as server:
+        begin(caller, server, HardReboot if hard else SoftReboot)

@@ -1,0 +1,77 @@
+"""The body's one key names the action, and its value holds the arguments.
+
+    @server_action("lock", lambda version: {...the value's schema...})
+    def lock(request: ApiRequest, server_id: str, arguments: Any) -> None:
+        locks.lock(request.caller, server_id, ...)
+
+A handler that returns nothing answers 202.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from cloudsite.core.errors import BadRequest, NotFound
+from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint
+from cloudsite.core.http.schemas import Definition, object_of
+from cloudsite.core.http.views import Endpoint
+from compute.api.service import ComputeView
+
+Handler = Callable[[ApiRequest, str, Any], Response | None]
+Handles = TypeVar("Handles", bound=Handler)
+
+ANYTHING: Definition = {}
+"""For an action with no arguments. The reference says null, but clients also send `{}` and `""`."""
+
+
+@dataclass(frozen=True)
+class Registered:
+    handler: Handler
+    schema: Schema
+    versions: Endpoint
+
+
+registered: dict[str, Registered] = {}
+
+
+def server_action(
+    name: str,
+    arguments: Definition | Callable[[Version], Definition] = ANYTHING,
+    *,
+    since: Version | None = None,
+    until: Version | None = None,
+) -> Callable[[Handles], Handles]:
+    def body(version: Version) -> Definition:
+        return object_of({name: arguments(version) if callable(arguments) else arguments}, name)
+
+    def register(handler: Handles) -> Handles:
+        if name in registered:
+            raise ValueError(f"The server action {name} is registered twice.")
+        registered[name] = Registered(handler, Schema(body), Endpoint(since, until))
+        return handler
+
+    return register
+
+
+def _any_action(version: Version) -> Definition:
+    return {
+        "oneOf": [each.schema.at(version) for each in registered.values() if each.versions.exists_at(version)]
+    }
+
+
+class ServerAction(ComputeView):
+    @endpoint(body=Schema(_any_action))
+    def post(self, request: ApiRequest, server_id: str) -> Response:
+        """Act on a server."""
+        body = request.json()
+        if not isinstance(body, dict) or len(body) != 1:
+            raise BadRequest("The body must be an object with one key, which names the action.")
+        [(name, arguments)] = body.items()
+        action = registered.get(name)
+        if action is None:
+            raise BadRequest(f"There is no such action: {name[:64]}")
+        if not action.versions.exists_at(request.microversion):
+            raise NotFound(f"There is no action {name} at version {request.microversion}.")
+        request.json(action.schema)
+        response = action.handler(request, server_id, arguments)
+        return Response(status=202) if response is None else response

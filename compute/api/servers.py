@@ -1,0 +1,90 @@
+"""Create, list, show and delete servers."""
+
+from typing import Any
+
+from cloudsite.core.errors import BadRequest
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from compute import versions
+from compute.actions import boot, deletion
+from compute.api.parameters import as_boolean
+from compute.api.server_bodies import Body, Presenter
+from compute.api.server_orders import CREATE, order_from
+from compute.api.server_searches import search_from
+from compute.api.service import ComputeView, links, next_link
+from compute.policies import servers as policies
+from compute.queries import server_lists, servers
+from compute.queries.server_lists import Page, Search
+
+
+class Servers(ComputeView):
+    def get(self, request: ApiRequest) -> Response:
+        """List servers."""
+        search, present = search_from(request), Presenter(request)
+        page = server_lists.brief(request.caller, search)
+        bodies = [present.stand_in(each, detailed=False) for each in page.stand_ins]
+        return _listing(request, search, page, [*bodies, *map(present.brief, page.rows)])
+
+    @endpoint(body=CREATE)
+    def post(self, request: ApiRequest) -> Response:
+        """Create a server, or several."""
+        body = request.json(CREATE)
+        order = order_from(body)
+        booted = boot.boot(request.caller, order)
+        if as_boolean(body["server"].get("return_reservation_id")):
+            return Response({"reservation_id": booted.reservation_id}, status=202)
+        server: Body = {
+            "id": booted.servers[0],
+            "links": links(request, "servers", booted.servers[0]),
+            "adminPass": booted.admin_password,
+            "OS-DCF:diskConfig": "AUTO" if order.auto_disk_config else "MANUAL",
+            "security_groups": [{"name": name} for name in order.security_groups or ["default"]],
+        }
+        return Response({"server": server}, status=202, headers={"Location": server["links"][0]["href"]})
+
+
+class ServersInDetail(ComputeView):
+    def get(self, request: ApiRequest) -> Response:
+        """List servers in detail."""
+        search, present = search_from(request), Presenter(request)
+        page = server_lists.detailed(request.caller, search)
+        bodies = [present.stand_in(each, detailed=True) for each in page.stand_ins]
+        return _listing(request, search, page, [*bodies, *present.details(page.rows)])
+
+
+class OneServer(ComputeView):
+    def get(self, request: ApiRequest, server_id: str) -> Response:
+        """Show a server."""
+        partial = request.microversion >= versions.PARTIAL_RECORDS
+        server = servers.show(request.caller, server_id, partial_if_down=partial)
+        return Response({"server": Presenter(request).show(server)})
+
+    def delete(self, request: ApiRequest, server_id: str) -> Response:
+        """Delete a server."""
+        deletion.delete(request.caller, server_id)
+        return Response(status=204)
+
+
+class VolumeAttachments(ComputeView):
+    def get(self, request: ApiRequest, server_id: str) -> Response:
+        """List a server's volumes, of which there are never any."""
+        servers.get(request.caller, server_id, policies.VOLUMES)
+        return Response({"volumeAttachments": []})
+
+    def post(self, request: ApiRequest, server_id: str) -> Response:
+        """Refuse to attach a volume."""
+        servers.locate(request.caller, server_id, policies.VOLUMES)
+        raise BadRequest("Cloudsite has no block storage service (Cinder), so it cannot attach a volume.")
+
+
+def _listing(request: ApiRequest, search: Search, page: Page[Any], bodies: list[Body]) -> Response:
+    if page.rows and len(page.rows) == search.limit:
+        return Response({"servers": bodies, "servers_links": next_link(request, page.rows[-1].uuid)})
+    return Response({"servers": bodies})
+
+
+urlpatterns = [
+    route("servers", Servers),
+    route("servers/detail", ServersInDetail),
+    route("servers/{server_id}", OneServer),
+    route("servers/{server_id}/os-volume_attachments", VolumeAttachments),
+]

@@ -1,0 +1,54 @@
+from cloudsite.core.policy import ADMIN, PROJECT_MEMBER, PROJECT_READER, Policy
+
+_READERS = ADMIN | PROJECT_READER
+_MEMBERS = ADMIN | PROJECT_MEMBER
+
+INDEX = Policy("os_compute_api:servers:index", _READERS, "List servers.")
+DETAIL = Policy("os_compute_api:servers:detail", _READERS, "List servers in detail.")
+INDEX_ALL = Policy("os_compute_api:servers:index:get_all_tenants", ADMIN, "List every project's servers.")
+DETAIL_ALL = Policy(
+    "os_compute_api:servers:detail:get_all_tenants", ADMIN, "List every project's servers in detail."
+)
+ALL_FILTERS = Policy("os_compute_api:servers:allow_all_filters", ADMIN, "Filter and sort servers by any key.")
+SHOW = Policy("os_compute_api:servers:show", _READERS, "Show a server.")
+EXTRA_SPECS = Policy(
+    "os_compute_api:servers:show:flavor-extra-specs", _READERS, "See the extra specs of a server's flavor."
+)
+EXTENDED_ATTRIBUTES = Policy(
+    "os_compute_api:os-extended-server-attributes", ADMIN, "See a server's host, user data and fault details."
+)
+HOST_STATUS = Policy("os_compute_api:servers:show:host_status", ADMIN, "See the status of a server's host.")
+VOLUMES = Policy("os_compute_api:os-volumes-attachments:index", _READERS, "List a server's volumes.")
+
+CREATE = Policy("os_compute_api:servers:create", _MEMBERS, "Create a server.")
+CREATE_ON_NETWORK = Policy(
+    "os_compute_api:servers:create:attach_network", _MEMBERS, "Create a server on a named network or port."
+)
+CREATE_CELL_DOWN = Policy(
+    "os_compute_api:servers:create:cell_down",
+    ADMIN,
+    "Create a server while the project has some in a down cell.",
+)
+FORCED_HOST = Policy("os_compute_api:servers:create:forced_host", ADMIN, "Create a server on `zone:host`.")
+REQUESTED_HOST = Policy(
+    "compute:servers:create:requested_destination", ADMIN, "Create a server on a named host."
+)
+ZERO_DISK = Policy(
+    "os_compute_api:servers:create:zero_disk_flavor", ADMIN, "Create a server whose flavor has no disk size."
+)
+
+START = Policy("os_compute_api:servers:start", _MEMBERS, "Start a server.")
+STOP = Policy("os_compute_api:servers:stop", _MEMBERS, "Stop a server.")
+REBOOT = Policy("os_compute_api:servers:reboot", _MEMBERS, "Reboot a server.")
+DELETE = Policy("os_compute_api:servers:delete", _MEMBERS, "Delete a server.")
+RESTORE = Policy("os_compute_api:os-deferred-delete:restore", _MEMBERS, "Restore a soft-deleted server.")
+FORCE_DELETE = Policy("os_compute_api:os-deferred-delete:force", _MEMBERS, "Delete a server for good, now.")
+
+LIST_ACTIONS = Policy("os_compute_api:os-instance-actions:list", _READERS, "List a server's actions.")
+SHOW_ACTION = Policy("os_compute_api:os-instance-actions:show", _READERS, "Show one of a server's actions.")
+ACTION_EVENTS = Policy(
+    "os_compute_api:os-instance-actions:events", ADMIN, "See the hosts and errors of an action's events."
+)
+EVENT_DETAILS = Policy(
+    "os_compute_api:os-instance-actions:events:details", ADMIN, "See why an action's event failed."
+)

@@ -1,0 +1,48 @@
+"""A server's actions, newest first."""
+
+from collections.abc import Sequence
+
+from django.db.models import Q, QuerySet
+
+from cloudsite.core.errors import BadRequest, NotFound
+from cloudsite.core.policy import Caller, Policy
+from compute.models import Action
+from compute.policies import servers as policies
+from compute.queries import servers
+
+
+def page(
+    caller: Caller,
+    server_id: str,
+    *,
+    deleted_too: bool = True,
+    conditions: Sequence[Q] = (),
+    marker: str | None = None,
+    limit: int | None = None,
+) -> list[Action]:
+    """`marker` is a request id."""
+    actions = _of_server(caller, server_id, policies.LIST_ACTIONS, deleted_too)
+    if marker:
+        if (last := actions.filter(request_id=marker).last()) is None:
+            raise BadRequest(f"Marker {marker[:64]} could not be found.")
+        actions = actions.filter(pk__lt=last.pk)
+    return list(actions.filter(*conditions)[:limit])
+
+
+def find(caller: Caller, server_id: str, request_id: str, *, deleted_too: bool = True) -> Action:
+    """With its `events` fetched."""
+    actions = _of_server(caller, server_id, policies.SHOW_ACTION, deleted_too)
+    if (
+        action := actions.filter(request_id=request_id)
+        .select_related("server")
+        .prefetch_related("events")
+        .first()
+    ):
+        return action
+    raise NotFound(f"Action {request_id[:64]} not found")
+
+
+def _of_server(caller: Caller, server_id: str, policy: Policy, deleted_too: bool) -> QuerySet[Action]:
+    cell = servers.locate(caller, server_id, policy).cell
+    server = servers.get(caller, server_id, policy, deleted_too=deleted_too)
+    return Action.objects.using(cell).filter(server_id=server.uuid).order_by("-pk")

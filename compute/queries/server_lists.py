@@ -1,0 +1,170 @@
+"""Lists of servers, merged across the cells that hold any.
+
+No cell is asked for a whole page. Each gives a little more than an even share, and only one whose last
+row falls inside the merged page is asked again. So a page costs about the same from 20 cells as from 2.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Generic, NamedTuple, TypeVar
+from uuid import UUID
+
+from django.db import DataError
+from django.db.models import Q, QuerySet
+
+from cloudsite.core.db import cells
+from cloudsite.core.db.ordering import Ordering, SortKey
+from cloudsite.core.db.scatter import Gathered, scatter
+from cloudsite.core.errors import BadRequest
+from cloudsite.core.policy import Caller, Policy
+from compute.models import InstanceMapping, Server
+from compute.policies import servers as policies
+from compute.queries import servers, undelivered
+from compute.queries.server_rows import ServerRow, columns
+
+Row = TypeVar("Row")
+
+NEWEST_FIRST = SortKey("created_at", descending=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    limit: int
+    all_projects: bool = False
+    project_id: str | None = None
+    """With `all_projects`, the one to list in place of them all."""
+    conditions: Sequence[Q] = ()
+    deleted_too: bool = False
+    sort: Sequence[SortKey] = ()
+    marker: str | None = None
+    stand_ins: bool = False
+    """Whether to list a `StandIn` for each live server of a down cell. Only a plain first page can."""
+
+
+class StandIn(NamedTuple):
+    uuid: UUID
+    project_id: str
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[Row]):
+    rows: list[Row]
+    stand_ins: list[StandIn] = field(default_factory=list)
+
+
+def brief(caller: Caller, search: Search) -> Page[Any]:
+    """Rows with `uuid` and `name`."""
+
+    def read(found: QuerySet[Server], ordering: Ordering) -> list[Any]:
+        return list(found.values_list(*dict.fromkeys(["uuid", "name", *ordering.fields]), named=True))
+
+    return _list(caller, search, _project(caller, search, policies.INDEX, policies.INDEX_ALL), read)
+
+
+def detailed(caller: Caller, search: Search) -> Page[ServerRow]:
+    for_operator = servers.is_operator(caller)
+
+    def read(found: QuerySet[Server], ordering: Ordering) -> list[ServerRow]:
+        return [ServerRow(*values) for values in columns(found, for_operator=for_operator)]
+
+    return _list(caller, search, _project(caller, search, policies.DETAIL, policies.DETAIL_ALL), read)
+
+
+def _project(caller: Caller, search: Search, own: Policy, every: Policy) -> str | None:
+    caller.require(own)
+    if search.all_projects:
+        caller.require(every)
+        return search.project_id
+    return caller.project
+
+
+def _list(
+    caller: Caller,
+    search: Search,
+    project_id: str | None,
+    read: Callable[[QuerySet[Server], Ordering], list[Any]],
+) -> Page[Any]:
+    sort = search.sort or [NEWEST_FIRST]
+    ordering = Ordering(Server, [*sort, SortKey("created_at", sort[0].descending)], tie_break="uuid")
+    start = _marker_values(caller, search.marker, ordering) if search.marker else None
+    if not search.limit:
+        return Page([])
+    found = Server.objects.filter(*search.conditions)
+    found = found if search.deleted_too else found.filter(deleted_at=None)
+    found = found if project_id is None else found.filter(project_id=project_id)
+    # Read before the cells, or a server that arrived in between would be in neither.
+    on_their_way = [] if search.conditions or search.marker else undelivered.deliveries(project_id)
+    names = (
+        cells.names() if project_id is None else servers.cells_of(project_id, deleted_too=search.deleted_too)
+    )
+
+    def fetch(after: Sequence[Any] | None, count: int) -> list[Any]:
+        return read(ordering.apply(found, after)[:count], ordering)
+
+    try:
+        gathered = _gather(names, fetch, ordering, start, search.limit)
+    except DataError:  # PostgreSQL lacks a little of RE2's syntax.
+        raise BadRequest("A filter is not a supported regular expression. Use the POSIX syntax.") from None
+    pages = gathered.available(stand_ins=search.stand_ins)
+    for delivery in on_their_way:
+        page = pages.get(delivery.data["cell"])
+        if page is not None and all(str(row.uuid) != delivery.subject for row in page):
+            page.append(ServerRow.of(undelivered.server_of(delivery)))
+    rows = ordering.merge(pages.values())[: search.limit]
+    return Page(rows, _stand_ins(project_id, list(gathered.failures)) if search.stand_ins else [])
+
+
+def _gather(
+    names: Sequence[str],
+    fetch: Callable[[Sequence[Any] | None, int], list[Any]],
+    ordering: Ordering,
+    start: Sequence[Any] | None,
+    limit: int,
+) -> Gathered[list[Any]]:
+    """From each cell, at least those of its rows that are among the first `limit` of all."""
+    result: Gathered[list[Any]] = Gathered({name: [] for name in names})
+    batch = math.ceil(1.05 * limit / max(len(names), 1)) + 5
+    wanted = dict.fromkeys(names, min(batch, limit))
+    unfinished = set(names)
+
+    def more(cell: str) -> list[Any]:
+        had = result.answers[cell]
+        return fetch([getattr(had[-1], name) for name in ordering.fields] if had else start, wanted[cell])
+
+    while wanted:
+        round_ = scatter(wanted, more)
+        result.failures |= round_.failures
+        for cell in round_.failures:
+            del result.answers[cell]
+        for cell, rows in round_.answers.items():
+            result.answers[cell] += rows
+        unfinished -= {cell for cell in wanted if len(round_.answers.get(cell, ())) < wanted[cell]}
+        last_rows = {result.answers[cell][-1].uuid: cell for cell in unfinished}
+        batch *= 4
+        page = ordering.merge(result.answers.values())[: limit - 1] if unfinished else []
+        wanted = {
+            last_rows[row.uuid]: min(batch, limit - rank)
+            for rank, row in enumerate(page, 1)
+            if row.uuid in last_rows
+        }
+    return result
+
+
+def _marker_values(caller: Caller, marker: str, ordering: Ordering) -> Sequence[Any]:
+    """A marker may have been deleted since its page was read. One in a down cell gives that cell's 500."""
+    try:
+        server = servers.get(caller, marker, deleted_too=True)
+    except servers.NoSuchServer:
+        raise BadRequest(f"marker [{marker[:64]}] not found") from None
+    return [getattr(server, name) for name in ordering.fields]
+
+
+def _stand_ins(project_id: str | None, down: Sequence[str]) -> list[StandIn]:
+    if not down:
+        return []
+    mappings = InstanceMapping.objects.alive().filter(cell__in=down)
+    mappings = mappings if project_id is None else mappings.filter(project_id=project_id)
+    return list(map(StandIn._make, mappings.order_by("-created_at", "-uuid").values_list(*StandIn._fields)))

@@ -1,0 +1,155 @@
+"""Find one server. Another project's gives 404; one in a down cell never does."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import connections, models
+from django.db.models import OuterRef, QuerySet, Subquery
+
+from cloudsite.core import context
+from cloudsite.core.db import DatabaseUnavailable, using_cell
+from cloudsite.core.db.models import Cell
+from cloudsite.core.db.prepared import Param, Prepared
+from cloudsite.core.db.scatter import scatter
+from cloudsite.core.errors import NotFound
+from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.core.policy import Caller, Policy
+from compute.models import EmbeddedFlavor, InstanceMapping, RequestSpec, Server
+from compute.policies import servers as policies
+from compute.queries import undelivered
+from compute.queries.server_rows import ServerRow, columns
+from compute.states import State
+
+
+class NoSuchServer(NotFound):
+    def __init__(self, server_id: object) -> None:
+        super().__init__(f"Instance {str(server_id)[:255]} could not be found.")
+
+
+class Place(NamedTuple):
+    """Where a server is and whose, from the control database."""
+
+    uuid: UUID
+    cell: str
+    project_id: str
+    user_id: str
+    queued_for_delete: bool | None
+    created_at: datetime
+    server_group: UUID | None
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    place: Place
+    row: ServerRow
+
+
+@dataclass(frozen=True, slots=True)
+class Unreachable:
+    """What is known of a server while its cell is down."""
+
+    place: Place
+    flavor: EmbeddedFlavor
+    image_id: str
+    pinned_zone: str | None
+
+
+_UUID = Param("uuid", models.UUIDField())
+_PLACE = Prepared(
+    lambda: InstanceMapping.objects.filter(uuid=_UUID).values_list(*Place._fields[:-1], "spec__server_group")
+)
+_SERVER = Prepared(lambda: Server.objects.filter(uuid=_UUID))
+_ROW = Prepared(lambda: columns(Server.objects.filter(uuid=_UUID), for_operator=False))
+_OPERATORS_ROW = Prepared(lambda: columns(Server.objects.filter(uuid=_UUID), for_operator=True))
+
+
+def locate(caller: Caller, server_id: str, policy: Policy = policies.SHOW) -> Place:
+    """Find a server that the caller may see, deleted or not, and enforce the policy on it. Asks no cell."""
+    values = _PLACE.first(uuid=UUID(server_id)) if looks_like_uuid(server_id) else None
+    if values is None:
+        raise NoSuchServer(server_id)
+    place = Place(*values)
+    target = {"project_id": place.project_id, "user_id": place.user_id}
+    if place.project_id != caller.project_id and not caller.may(policies.SHOW, **target):
+        raise NoSuchServer(server_id)
+    caller.require(policy, **target)
+    return place
+
+
+def get(
+    caller: Caller, server_id: str, policy: Policy = policies.SHOW, *, deleted_too: bool = False
+) -> Server:
+    """The whole server, to read. Raises its cell's 500 if that is down."""
+    place = locate(caller, server_id, policy)
+    with using_cell(place.cell):
+        server = _SERVER.first(uuid=place.uuid) or _on_its_way(place)
+    if server.state == State.DELETED and not deleted_too:
+        raise NoSuchServer(server_id)
+    return server
+
+
+def show(
+    caller: Caller, server_id: str, policy: Policy = policies.SHOW, *, partial_if_down: bool = False
+) -> Shown | Unreachable:
+    place = locate(caller, server_id, policy)
+    try:
+        with using_cell(place.cell):
+            values = (_OPERATORS_ROW if is_operator(caller) else _ROW).first(uuid=place.uuid)
+            row = ServerRow(*values) if values else ServerRow.of(_on_its_way(place))
+    except DatabaseUnavailable as outage:
+        if outage.alias != place.cell or not partial_if_down:
+            raise
+        return _unreachable(place)
+    if row.state == State.DELETED:
+        raise NoSuchServer(server_id)
+    return Shown(place, row)
+
+
+def is_operator(caller: Caller) -> bool:
+    """Whether the caller sees more of a server than its owner does."""
+    return caller.may(policies.EXTENDED_ATTRIBUTES) or caller.may(policies.HOST_STATUS)
+
+
+def _cells_holding(*, alive: bool) -> QuerySet[Cell, str]:
+    """One probe of an index for each cell, however many servers the project has."""
+    mappings = InstanceMapping.objects.alive() if alive else InstanceMapping.objects.all()
+    theirs = mappings.filter(project_id=Param("project", models.CharField()), cell=OuterRef("name"))
+    first = Subquery(theirs.order_by("user_id" if alive else "created_at").values("cell")[:1])
+    return Cell.objects.filter(name=first).order_by("name").values_list("name", flat=True)
+
+
+_CELLS_WITH_ANY = Prepared(partial(_cells_holding, alive=False))
+_CELLS_WITH_LIVE = Prepared(partial(_cells_holding, alive=True))
+
+
+def cells_of(project_id: str, *, deleted_too: bool = False) -> list[str]:
+    return (_CELLS_WITH_ANY if deleted_too else _CELLS_WITH_LIVE).all(project=project_id)
+
+
+def down_cells_of(project_id: str) -> list[str]:
+    """The cells that hold live servers of the project, and do not answer now."""
+    return sorted(scatter(cells_of(project_id), _ping).failures)
+
+
+def _ping(cell: str) -> None:
+    with connections[cell].cursor() as cursor:
+        cursor.execute("SELECT 1")
+
+
+def _on_its_way(place: Place) -> Server:
+    if delivery := undelivered.delivery_of(place.uuid):
+        return undelivered.server_of(delivery)
+    if server := _SERVER.first(uuid=place.uuid):  # It arrived between the two reads.
+        return server
+    raise NoSuchServer(place.uuid)
+
+
+def _unreachable(place: Place) -> Unreachable:
+    if place.queued_for_delete:
+        raise NoSuchServer(place.uuid)
+    context.current().missing_cells.add(place.cell)
+    spec = RequestSpec.objects.get(pk=place.uuid)
+    return Unreachable(place, spec.size, spec.image_id, spec.availability_zone)

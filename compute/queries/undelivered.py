@@ -1,0 +1,31 @@
+"""Servers whose boot was accepted, and which their cell does not have yet. Almost always there are none."""
+
+from datetime import datetime
+from uuid import UUID
+
+from cloudsite.core.db import CONTROL
+from cloudsite.core.db.prepared import Prepared
+from cloudsite.core.operations import actions as operations
+from cloudsite.core.operations.models import Operation
+from compute.models import Server
+
+KIND = "compute.deliver"
+
+_EVERY = Prepared(lambda: operations.unfinished(CONTROL, kind=KIND))
+
+
+def delivery_of(uuid: UUID) -> Operation | None:
+    return operations.unfinished(CONTROL, kind=KIND, subject=str(uuid)).first()
+
+
+def deliveries(project_id: str | None) -> list[Operation]:
+    """One project's, or with None every project's."""
+    return [each for each in _EVERY.all(CONTROL) if project_id in (None, each.data["server"]["project_id"])]
+
+
+def server_of(delivery: Operation) -> Server:
+    """The row that the delivery is to insert."""
+    created_at = datetime.fromisoformat(delivery.data["created_at"])
+    return Server(
+        uuid=UUID(delivery.subject), created_at=created_at, updated_at=created_at, **delivery.data["server"]
+    )

@@ -1,0 +1,18 @@
+"""Choose hosts. The scheduler only reads; its caller claims what it chose.
+
+    request = scheduler.request_for(spec, cell=server.cell, avoid=[source.uuid])
+    decision = scheduler.choose(request, scheduler.rules_for(spec))     # Outside any transaction.
+    with transaction(CONTROL):
+        decision.confirm()
+        placement.move(..., destination=decision.choices[0].allocations)
+
+Someone else may get in between the two. Then the transaction ends with one of `LOST_RACE`, and the
+caller chooses again.
+"""
+
+from compute.scheduler.decisions import LOST_RACE, Choice, Decision, Rule
+from compute.scheduler.requests import request_for
+from compute.scheduler.rules import rules_for
+from compute.scheduler.search import choose
+
+__all__ = ["LOST_RACE", "Choice", "Decision", "Rule", "choose", "request_for", "rules_for"]

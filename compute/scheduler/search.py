@@ -1,0 +1,118 @@
+"""Find a host for each server of a request.
+
+Placement proposes, and the host's own cell has the last word. Reading that one row also proves that the
+cell answers, so a boot is almost never sent to a cell that has just died.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from uuid import UUID
+
+from django.db import models
+
+from cloudsite.core.db import DatabaseUnavailable, cells, outside_transaction
+from cloudsite.core.db.prepared import Param, Prepared
+from compute.models import Host, HostMapping
+from compute.queries import eligibility
+from compute.scheduler.decisions import Choice, Decision, Rule
+from compute.scheduler.requests import within
+from compute.scheduler.rules import not_on
+from placement import service as placement
+from placement.service import Allocations, Filter, Request
+
+_UUID = Param("uuid", models.UUIDField())
+_CELL_OF = Prepared(lambda: HostMapping.objects.filter(uuid=_UUID).values_list("cell", flat=True))
+_HOST = Prepared(lambda: Host.objects.filter(uuid=_UUID))
+
+
+def choose(request: Request, rules: Sequence[Rule] = (), *, count: int = 1) -> Decision:
+    """As many choices as there is room for, up to `count`."""
+    outside_transaction("The scheduler")
+    search = _Search(request)
+    while len(search.choices) < count:
+        options = list(_narrowed(search.request, rules, search.choices))
+        if not any(search.advance(option) for option in options):
+            explanation = placement.explain(options[-1] if options else search.request)
+            return Decision(search.choices, rules, explanation, search.note())
+    return Decision(search.choices, rules)
+
+
+def _narrowed(request: Request, rules: Sequence[Rule], planned: Sequence[Choice]) -> Iterator[Request]:
+    if not rules:
+        yield request
+        return
+    for option in rules[0].narrow(request, planned):
+        yield from _narrowed(option, rules[1:], planned)
+
+
+class _Search:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.choices: list[Choice] = []
+        self._hosts: dict[str, Host] = {}
+        self._planned: Counter[tuple[str, str]] = Counter()
+        self._closed_cells = False
+        self._filled_hosts = False
+        for cell in eligibility.closed_cells():
+            self._leave_out_cell(cell)
+
+    def advance(self, option: Request) -> bool:
+        """Choose the first host that fits, or rule it out. False if none fits."""
+        candidates = placement.find_hosts(option, limit=1)
+        if not candidates:
+            return False
+        provider, allocations = candidates[0].tree.root.uuid, candidates[0].allocations
+        if not self._still_fits(allocations):
+            self._filled_hosts = True
+            self.request = not_on(self.request, [provider])
+        elif host := self._hosts.get(provider) or self._look_up(provider):
+            self._hosts[provider] = host
+            self.choices.append(Choice(host, allocations))
+            self._planned.update(_amounts(allocations))
+        return True
+
+    def note(self) -> str:
+        notes = []
+        if self._closed_cells:
+            notes.append("Hosts in down or disabled cells were left out.")
+        if self._filled_hosts:
+            notes.append("Earlier servers of this request filled the hosts that had room.")
+        return " ".join(notes)
+
+    def _still_fits(self, allocations: Allocations) -> bool:
+        if not self._planned:
+            return True
+        cloud = placement.cloud()
+        for (uuid, resource), amount in _amounts(allocations).items():
+            provider = cloud.provider(uuid)
+            stock = provider.stock.get(resource) if provider else None
+            if stock is None or self._planned[uuid, resource] + amount > stock.free:
+                return False
+        return True
+
+    def _look_up(self, provider: str) -> Host | None:
+        """The provider's host if it takes servers. Otherwise the request will not find it again."""
+        host = None
+        if cell := _CELL_OF.first(uuid=UUID(provider)):
+            try:
+                host = None if cells.get(cell).disabled else _HOST.first(cell, uuid=UUID(provider))
+            except DatabaseUnavailable as outage:
+                if outage.alias != cell:
+                    raise
+                self._leave_out_cell(cell)
+        if host and not (host.disabled or host.is_down):
+            return host
+        self.request = not_on(self.request, [provider])
+        return None
+
+    def _leave_out_cell(self, name: str) -> None:
+        self._closed_cells = True
+        self.request = within(self.request, Filter.of(forbidden=[eligibility.aggregate_of(name)]))
+
+
+def _amounts(allocations: Allocations) -> dict[tuple[str, str], int]:
+    return {
+        (provider, resource): amount
+        for provider, resources in allocations.items()
+        for resource, amount in resources.items()
+    }

@@ -1,0 +1,174 @@
+"""The base of all work on one server. Its rows live in the server's cell, with the server as their subject.
+
+    class Pause(ServerWorkflow):
+        kind = "compute.pause"
+        transition = states.PAUSE
+        event = "compute_pause_instance"
+
+        @step
+        def pause(self) -> Next:
+            self.driver.pause(self.server.uuid)
+            return self.conclude(power=Power.PAUSED)
+
+The work holds the server's task until it concludes or is undone, or until a later action interrupts it,
+as a delete does. That action asks this work to cancel, and waits for it to end before it takes a step of
+its own. So two workflows never drive one guest, and an `undo` or a committed step must not wait for ever
+on a host that is down.
+"""
+
+import base64
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, ClassVar
+from uuid import UUID
+
+from django.db import models
+from django.utils import timezone
+
+from cloudsite.core.db.prepared import Param, Prepared
+from cloudsite.core.operations import actions as operations
+from cloudsite.core.operations.execution import Execution
+from cloudsite.core.operations.models import Operation
+from cloudsite.core.operations.workflow import Abort, Next, Workflow
+from cloudsite.core.options import Option
+from cloudsite.network import service as network
+from compute.drivers import Driver, Guest, NoSuchGuest, Size, driver_for
+from compute.models import Action, ActionEvent, Host, Server
+from compute.states import Power, State, Transition
+
+SHUTDOWN_SECONDS = Option("shutdown_seconds", 60.0, "Seconds that a guest gets to stop before power is cut.")
+POLL = 0.5
+_POLLS_BETWEEN_REQUESTS = 20
+
+_SERVER = Prepared(lambda: Server.objects.filter(uuid=Param("uuid", models.UUIDField())))
+_HOST = Prepared(lambda: Host.objects.filter(name=Param("name", models.CharField())))
+
+
+def fault(message: str, code: int = 500, details: str = "") -> dict[str, Any]:
+    """A value for `Server.fault`. The owner reads the message, and only admins the details."""
+    created = timezone.now().strftime("%Y-%m-%dT%H:%M:%SZ")
+    return {"code": code, "message": message, "created": created, "details": details}
+
+
+def guest_of(server: Server, admin_password: str | None = None) -> Guest:
+    flavor = server.size
+    return Guest(
+        uuid=server.uuid,
+        name=server.name,
+        hostname=server.hostname,
+        project_id=server.project_id,
+        size=Size(flavor.vcpus, flavor.memory_mb, flavor.root_gb, flavor.ephemeral_gb, flavor.swap),
+        image_id=server.image_id,
+        port_ids=tuple(interface.port_id for interface in network.interfaces(str(server.uuid))),
+        availability_zone=server.availability_zone,
+        launch_index=server.launch_index,
+        key_name=server.key_name,
+        public_key=server.public_key,
+        admin_password=admin_password,
+        metadata=server.metadata,
+        user_data=base64.b64decode(server.user_data or ""),
+        files={path: base64.b64decode(contents) for path, contents in server.files.items()},
+    )
+
+
+class ServerWorkflow(Workflow):
+    transition: ClassVar[Transition]
+    event: ClassVar[str]
+    """Its name among the events of the action log."""
+    failure: ClassVar[State | None] = None
+    """The state that a failure leaves the server in; None for the one it had."""
+
+    def __init__(self, execution: Execution) -> None:
+        super().__init__(execution)
+        self.server = _SERVER.all(uuid=UUID(self.subject))[0]
+        """As it was when this step began."""
+
+    @classmethod
+    def start_on(cls, server: Server, data: Mapping[str, Any] | None = None, **options: Any) -> Operation:
+        """Queue this work for the action that holds the server's task. `options` are the engine's."""
+        options.setdefault("lane", server.host or "")
+        data = {**(data or {}), "action": server.action_id}
+        return operations.start(cls, server.uuid, database=server.cell, data=data, **options)
+
+    @cached_property
+    def host(self) -> Host:
+        if host := self.find_host(self.server.host):
+            return host
+        raise Abort("The server has no host.")
+
+    @cached_property
+    def driver(self) -> Driver:
+        return driver_for(self.host)
+
+    @property
+    def action_id(self) -> int:
+        return int(self.data["action"])
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether a later action had taken the server's task when this step began."""
+        return self.server.action_id != self.action_id
+
+    def find_host(self, name: str | None) -> Host | None:
+        return _HOST.first(name=name) if name else None
+
+    def perform(self, name: str) -> Next:
+        if self.data.get("interrupts"):
+            if operations.unfinished(self.database, subject=self.subject, pk__lt=self.operation.pk).exists():
+                return self.sleep(0.1)
+            del self.data["interrupts"]
+        return super().perform(name)
+
+    def undo(self) -> Next:
+        """An override puts its own things back first."""
+        return self.give_up()
+
+    def conclude(self, **changes: Any) -> Next:
+        """End well: put the server in the transition's resulting state, with these other changes."""
+        if self.transition.result:
+            changes.setdefault("state", self.transition.result)
+        return self._end(changes, None)
+
+    def give_up(self, **changes: Any) -> Next:
+        """End an undo: free the server's task, and record the operation's error as its fault."""
+        if self.failure:
+            changes.setdefault("state", self.failure)
+        changes.setdefault("fault", fault(self.operation.error))
+        return self._end(changes, self.operation.error)
+
+    def change_server(self, **changes: Any) -> bool:
+        """Write to the server, inside `self.transaction()`. Does nothing, and says so, once interrupted."""
+        ours = Server.objects.filter(uuid=self.subject, action_id=self.action_id)
+        return bool(ours.update(updated_at=timezone.now(), **changes))
+
+    def log_event(self, error: str | None = None) -> None:
+        ActionEvent.objects.create(
+            action_id=self.action_id,
+            name=self.event,
+            host=self.server.host,
+            error=error,
+            started_at=self.operation.created_at,
+        )
+
+    def stop_guest(self) -> bool:
+        """Move a graceful stop along, and say whether it is over. If not, `sleep(POLL)` and ask again."""
+        uuid, polls = self.server.uuid, self.data.get("shutdown_polls", 0)
+        if polls % _POLLS_BETWEEN_REQUESTS == 0:  # A guest that is still booting misses the first.
+            self.driver.shut_down(uuid)
+        guest = self.driver.observe(uuid)
+        if guest is None:
+            raise NoSuchGuest(uuid)
+        if guest.power == Power.RUNNING and polls * POLL < SHUTDOWN_SECONDS.value:
+            self.data["shutdown_polls"] = polls + 1
+            return False
+        if guest.power != Power.SHUTDOWN:
+            self.driver.power_off(uuid)
+        return True
+
+    def _end(self, changes: Mapping[str, Any], error: str | None) -> Next:
+        with self.transaction():
+            self.change_server(task=None, **changes)
+            self.log_event(error)
+            outcome = {"message": "Error"} if error else {}
+            Action.objects.filter(pk=self.action_id).update(updated_at=timezone.now(), **outcome)
+            return self.done()

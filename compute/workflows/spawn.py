@@ -1,0 +1,116 @@
+"""Build a new server's guest, on another host of its cell if the first one fails."""
+
+from contextlib import suppress
+
+from django.utils import timezone
+
+from cloudsite.core import secrets
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.operations import actions as operations
+from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.core.options import Option
+from cloudsite.network import service as network
+from compute import scheduler, states
+from compute.drivers import DriverError, HostUnreachable, UnusableImage, driver_for
+from compute.models import RequestSpec
+from compute.queries import zones
+from compute.states import Power, State
+from compute.workflows.server import ServerWorkflow, guest_of
+from placement import service as placement
+
+BOOT_HOSTS = Option("boot_hosts", 3, "The most hosts that one boot tries.")
+
+
+class Spawn(ServerWorkflow):
+    """Its data holds the sealed `admin_password`, and `one_host` if the boot named its host."""
+
+    kind = "compute.spawn"
+    transition = states.CREATE
+    event = "compute__do_build_and_run_instance"
+    failure = State.ERROR
+
+    @step
+    def spawn(self) -> Next:
+        try:
+            self.driver.spawn(guest_of(self.server, secrets.decrypt(self.data["admin_password"])))
+        except UnusableImage as error:
+            raise Abort(error.message) from error
+        except DriverError as error:
+            return self._leave_host(error)
+        del self.data["admin_password"]
+        return self.conclude(power=Power.RUNNING, launched_at=timezone.now())
+
+    @step
+    def choose_another(self) -> Next:
+        spec = RequestSpec.objects.get(pk=self.subject)
+        request = scheduler.request_for(spec, cell=self.database, avoid=self.data["failed_hosts"])
+        decision = scheduler.choose(request, scheduler.rules_for(spec))
+        if not decision.choices:
+            raise Abort(f"{self.data['failure']} No other host could take the server.")
+        choice = decision.choices[0]
+        # With the generation, a worker that wakes late cannot move the claim again, or bring it back.
+        generation = placement.holding(self.subject).generation
+        if generation is None:
+            raise Abort("The server's claim was deleted while it was being built.")
+        self.data["next"] = {
+            "host": choice.host.name,
+            "allocations": choice.allocations,
+            "generation": generation,
+        }
+        return self.goto(self.move_claim)
+
+    @step
+    def move_claim(self) -> Next:
+        host = self.find_host(self.data["next"]["host"])
+        if host is None or not self._claim(scheduler.Choice(host, self.data["next"]["allocations"])):
+            return self.goto(self.choose_another)
+        zone = zones.zone_of(host.name)
+        with self.transaction():
+            self.change_server(host=host.name, availability_zone=zone)
+            operations.unfinished(self.database, pk=self.operation.pk).update(lane=host.name)
+            return self.goto(self.spawn, after=0.001)  # Let go, to queue in the new host's lane.
+
+    def undo(self) -> Next:
+        self.data.pop("admin_password", None)
+        if self.interrupted:  # By a delete, which clears everything away.
+            return self.give_up()
+        if self.operation.step == self.spawn.__name__:
+            self._destroy_remains()
+        with transaction(CONTROL):
+            network.release(self.subject)
+            placement.release(self.subject)
+        return self.give_up(host=None)
+
+    def _leave_host(self, error: DriverError) -> Next:
+        failed = [*self.data.get("failed_hosts", ()), str(self.host.uuid)]
+        if self.data.get("one_host"):
+            raise Abort(error.message)
+        if len(failed) >= BOOT_HOSTS.value:
+            raise Abort(f"{error.message} Exceeded maximum number of retries: {len(failed)} hosts failed.")
+        if not isinstance(error, HostUnreachable):
+            self._destroy_remains()
+        self.data |= {"failed_hosts": failed, "failure": error.message}
+        with self.transaction():
+            self.log_event(error.message)
+            return self.goto(self.choose_another)
+
+    def _destroy_remains(self) -> None:
+        """What a host will not remove now is an orphan, which its next survey removes."""
+        if (host := self.find_host(self.server.host)) and not host.is_down:
+            with suppress(DriverError):
+                driver_for(host).destroy(self.server.uuid)
+
+    def _claim(self, choice: scheduler.Choice) -> bool:
+        if placement.holding(self.subject).allocations == choice.allocations:
+            return True
+        owner = placement.Owner(self.server.project_id, self.server.user_id, "INSTANCE")
+        claim = placement.Claim(self.subject, choice.allocations, owner, self.data["next"]["generation"])
+        rules = scheduler.rules_for(RequestSpec.objects.get(pk=self.subject))
+        try:
+            with transaction(CONTROL):
+                scheduler.Decision([choice], rules).confirm()
+                network.bind(self.subject, choice.host.name)
+                placement.claim(claim)
+        except (*scheduler.LOST_RACE, placement.GenerationConflict):
+            return False
+        return True
