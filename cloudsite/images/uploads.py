@@ -33,7 +33,10 @@ def receive(image_id: UUID, chunks: Iterable[bytes], *, take_over: bool = False)
     target = store.path(image_id, upload_id)
     try:
         written = store.write(target, _with_heartbeat(chunks, mine))
-        virtual_size = formats.inspect(target, disk_format)
+        try:
+            virtual_size = formats.inspect(target, disk_format)
+        except FileNotFoundError:
+            raise _overtaken() from None
     except BaseException:
         store.remove(image_id, upload_id)
         mine.update(status=Status.QUEUED, upload_id=None, updated_at=timezone.now())

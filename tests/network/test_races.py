@@ -1,0 +1,78 @@
+from functools import partial
+
+from cloudsite.core.errors import CloudError
+from cloudsite.network import addresses, records, service
+from cloudsite.network.models import Address, Port, Rule
+from cloudsite.network.queries import quotas
+from cloudsite.network.service import NetworkRequest
+from tests.kit.waiting import race
+from tests.network.building import Neutron
+
+
+def boots(server_id, plan):
+    try:
+        service.attach(server_id, plan)
+    except CloudError:
+        return False
+    return True
+
+
+def statuses(person, *requests):
+    jobs = (partial(Neutron(person).api.request, *request) for request in requests)
+    return [response.status_code for response in race(*jobs)]
+
+
+def test_racing_boots_use_every_address_once(neutron, monkeypatch):
+    monkeypatch.setattr(addresses, "_BATCH", 4)
+    neutron.subnet("192.168.0.0/26")
+    plan = service.plan(neutron.caller, "auto")
+
+    def many(thread):
+        return sum(boots(f"{thread}-{number}", plan) for number in range(10))
+
+    assert sum(race(*(partial(many, thread) for thread in range(8)))) == Port.objects.count() == 61
+    held = Address.objects.exclude(port=None).values_list("ip", flat=True)
+    assert sorted(held) == sorted(f"192.168.0.{number}" for number in range(2, 63))
+
+
+def test_one_of_the_boots_that_name_an_address_or_a_port_gets_it(neutron):
+    subnet = neutron.subnet()
+    for request in (
+        NetworkRequest(subnet["network_id"], "192.168.0.200"),
+        NetworkRequest(port_id=neutron.port(subnet)["id"]),
+    ):
+        plan = service.plan(neutron.caller, [request])
+        assert sum(race(*(partial(boots, f"{request.port_id}-{n}", plan) for n in range(6)))) == 1
+
+
+def test_boots_that_name_networks_in_opposite_orders_both_succeed(neutron):
+    requests = [NetworkRequest(neutron.subnet()["network_id"]) for _ in range(2)]
+    plans = [service.plan(neutron.caller, order) for order in (requests, requests[::-1]) * 3]
+    assert all(race(*(partial(boots, str(number), plan) for number, plan in enumerate(plans))))
+
+
+def test_a_projects_first_requests_share_one_default_group(cloud):
+    assert len(set(race(*[partial(records.default_group, "new")] * 6))) == 1
+    assert Rule.objects.count() == 4
+
+
+def test_racing_creates_never_pass_a_quota(member, set_option):
+    set_option(quotas.DEFAULTS["network"], 3)
+    assert sorted(statuses(member, *[("POST", "/networks", {"network": {}})] * 6)) == [201] * 3 + [409] * 3
+
+
+def test_of_two_overlapping_subnets_one_is_made(neutron, member):
+    subnet = {"network_id": neutron.create("network")["id"], "cidr": "10.0.0.0/24", "ip_version": 4}
+    assert sorted(statuses(member, *[("POST", "/subnets", {"subnet": subnet})] * 2)) == [201, 400]
+
+
+def test_a_delete_and_a_new_port_never_both_succeed(neutron, member):
+    for _ in range(4):
+        network, group = neutron.subnet()["network_id"], neutron.create("security_group")["id"]
+        made, *deleted = statuses(
+            member,
+            ("POST", "/ports", {"port": {"network_id": network, "security_groups": [group]}}),
+            ("DELETE", f"/networks/{network}"),
+            ("DELETE", f"/security-groups/{group}"),
+        )
+        assert (made, deleted) in [(201, [409, 409]), (404, [204, 204])]
