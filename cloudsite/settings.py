@@ -30,18 +30,27 @@ INSTALLED_APPS = [
     "compute",
     "baremetal",
     "migrations_plan",
+    "cloudsite.web",
     "cloudsite.local",
     "django.contrib.staticfiles",
     "rest_framework",
 ]
-MIDDLEWARE = ["cloudsite.core.http.middleware.request_context"]
+MIDDLEWARE = ["cloudsite.core.http.middleware.request_context", "cloudsite.web.middleware.browsers"]
 ROOT_URLCONF = "cloudsite.urls"
 WSGI_APPLICATION = "cloudsite.wsgi.application"
 APPEND_SLASH = False
 STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # So there is nothing to collect.
 USE_I18N = False
 USE_TZ = True
 TIME_ZONE = "UTC"
+
+_public_url = os.environ.get("CLOUDSITE_PUBLIC_URL", "").rstrip("/")
+CSRF_TRUSTED_ORIGINS = [_public_url] if _public_url else []
+CSRF_COOKIE_NAME = "cloudsite_csrf"
+CSRF_COOKIE_HTTPONLY = True
+CSRF_COOKIE_SECURE = _public_url.startswith("https:")
+CSRF_FAILURE_VIEW = "cloudsite.web.login.csrf_failed"
 
 # A wheel has the templates inside the package, and a checkout beside it.
 _package = Path(__file__).resolve().parent
@@ -57,11 +66,17 @@ TEMPLATES = [
 ]
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["cloudsite.identity.authentication.TokenAuthentication"],
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "cloudsite.identity.authentication.TokenAuthentication",
+        "cloudsite.identity.authentication.CookieAuthentication",
+    ],
     "DEFAULT_PERMISSION_CLASSES": [],
     "DEFAULT_PARSER_CLASSES": [],
     # The second renderer, if any, is the one that browsers get.
-    "DEFAULT_RENDERER_CLASSES": ["cloudsite.core.http.negotiation.JsonRenderer"],
+    "DEFAULT_RENDERER_CLASSES": [
+        "cloudsite.core.http.negotiation.JsonRenderer",
+        "cloudsite.web.renderer.BrowsableRenderer",
+    ],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "cloudsite.core.http.negotiation.JsonUnlessBrowser",
     "DEFAULT_VERSIONING_CLASS": "cloudsite.core.http.negotiation.Microversioning",
     "DEFAULT_METADATA_CLASS": None,

@@ -28,6 +28,7 @@ NATIVE_ROUTES: list[str] = [
 urlpatterns: list[URLPattern | URLResolver] = [
     *(path("", include(module)) for module in SERVICES),
     *(path("cloudsite/v1/", include(module)) for module in NATIVE_ROUTES),
+    path("", include("cloudsite.web.urls")),
     fallback("cloudsite", NATIVE),
     path("healthz", Health.as_view()),
 ]

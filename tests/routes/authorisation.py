@@ -1,4 +1,4 @@
-from tests.kit.authorisation import PUBLIC, scene
+from tests.kit.authorisation import EVERYONE, PUBLIC, scene
 
 
 @scene()
@@ -7,3 +7,5 @@ def cloud_wide():
 
 
 cloud_wide.case("GET /healthz", PUBLIC)
+cloud_wide.case("GET /cloudsite/v1", EVERYONE)
+cloud_wide.case("GET /cloudsite/v1/openapi.json", PUBLIC)

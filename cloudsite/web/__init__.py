@@ -1,0 +1,1 @@
+"""What browsers and tools get besides the APIs: login, the browsable API and the OpenAPI document."""

@@ -1,0 +1,32 @@
+"""JSON as HTML, in which this cloud's own links can be followed. Everything in it is escaped."""
+
+import re
+from collections.abc import Callable
+from html import escape
+
+from django.utils.safestring import SafeString
+
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_VALUE = re.compile(rf"(?P<indent>^ *)(?:(?P<key>{_STRING}): )?(?P<value>.*?)(?P<comma>,?)$", re.MULTILINE)
+_IN_A_ROW = 6
+"""The indent of a field in `{"things": [{...}]}`."""
+
+
+def highlight(indented: str, base_url: str, link_to_row: Callable[[str], str | None]) -> SafeString:
+    def line(match: re.Match[str]) -> str:
+        indent, key, value, comma = match.groups()
+        text, target = value[1:-1], None
+        if text.startswith(base_url + "/") and "\\" not in text:
+            target = text
+        elif key in ('"id"', '"uuid"') and len(indent) == _IN_A_ROW:
+            target = link_to_row(value.strip('"'))
+        if target:
+            shown = f'<a href="{escape(target)}">{escape(value)}</a>'
+        elif value in ("", "{", "}", "[", "]", "{}", "[]"):
+            shown = value
+        else:
+            kind = "text" if value.startswith('"') else "atom"
+            shown = f'<span class="{kind}">{escape(value)}</span>'
+        return f"{indent}{escape(key) + ': ' if key else ''}{shown}{comma}"
+
+    return SafeString(_VALUE.sub(line, indented))

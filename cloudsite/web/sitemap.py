@@ -1,0 +1,62 @@
+"""The routes as a reader meets them: what each is called, and what lies under it."""
+
+import inspect
+import re
+from functools import cache
+
+from django.urls import Resolver404, resolve
+
+from cloudsite.core.http import ApiView
+from cloudsite.core.http.routes import Route, every_route
+
+NATIVE_ROOT = "/cloudsite/v1"
+
+
+@cache
+def routes() -> tuple[Route, ...]:
+    return tuple(every_route())
+
+
+@cache
+def collections() -> dict[str, list[str]]:
+    """The paths that can be read with no id, by their first segment. Of a view's aliases, the first."""
+    found: dict[str, dict[object, str]] = {}
+    for route in routes():
+        if route.method == "GET" and "{" not in route.template:
+            path = route.template.rstrip("/")
+            segments = path.split("/")
+            found.setdefault(segments[1], {}).setdefault((route.view, segments[-1]), path)
+    return {prefix: sorted(paths.values()) for prefix, paths in found.items()}
+
+
+def label(path: str) -> str:
+    """A path without its service and version."""
+    return re.sub(r"^/[^/]+(/v[0-9.]+)?/", "", path)
+
+
+def below(view: type, path: str) -> list[str]:
+    """The paths one fixed segment under a particular thing, such as a server's `/metadata`."""
+    own = {route.template for route in routes() if route.view is view and route.template.endswith("}")}
+    split = (route.template.rpartition("/") for route in routes())
+    return sorted({f"{path}/{last}" for parent, _, last in split if parent in own and "{" not in last})
+
+
+def readable(path: str) -> bool:
+    try:
+        view = getattr(resolve(path).func, "cls", object)
+    except Resolver404:
+        return False
+    return issubclass(view, ApiView) and hasattr(view, "get")
+
+
+def title(view: type) -> str:
+    return re.sub(
+        r"(?<=[a-z])(?=[A-Z0-9])", " ", re.sub(r"^One(?=[A-Z])|View$", "", view.__name__)
+    ).capitalize()
+
+
+def description(view: type, method: str) -> str:
+    """The handler's docstring, or else the view's own."""
+    return inspect.cleandoc(
+        getattr(getattr(view, method.lower(), view), "__doc__", None) or view.__doc__ or ""
+    )

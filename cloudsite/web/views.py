@@ -1,0 +1,45 @@
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+
+from cloudsite.core.http import ApiRequest, Response
+from cloudsite.core.http.native import NativeView
+from cloudsite.core.http.negotiation import JsonRenderer
+from cloudsite.identity.catalog import SERVICES
+from cloudsite.web import login, openapi, sitemap
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    return (
+        HttpResponseRedirect(f"{sitemap.NATIVE_ROOT}/")
+        if login.caller_of(request)
+        else login.to_login(request)
+    )
+
+
+class Index(NativeView):
+    """Every service of this cloud, and what can be read in each."""
+
+    template_name = "web/index.html"
+
+    def get(self, request: ApiRequest) -> Response:
+        about = {service.type: service.description for service in SERVICES}
+        about["cloudsite"] = "What OpenStack's APIs have no room for"
+        services = [
+            {
+                "type": prefix,
+                "description": description,
+                "collections": {sitemap.label(path): request.base_url + path for path in paths},
+            }
+            for prefix, description in about.items()
+            if (paths := sitemap.collections().get(prefix))
+        ]
+        return Response({"services": services})
+
+
+class OpenApi(NativeView):
+    """The OpenAPI document for every route."""
+
+    public = True
+    renderer_classes = [JsonRenderer]
+
+    def get(self, request: ApiRequest) -> Response:
+        return Response({**openapi.document(), "servers": [{"url": request.base_url}]})
