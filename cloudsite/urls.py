@@ -19,7 +19,7 @@ SERVICES: list[str] = [
 # What only Cloudsite has. Each module's `urlpatterns` are served under /cloudsite/v1/.
 NATIVE_ROUTES: list[str] = [
     # core
-    # compute
+    "compute.api.native_urls",
     "placement.api.native_urls",
     # baremetal
     "migrations_plan.api.native_urls",

@@ -34,7 +34,9 @@ CPU_RATIO = Option("cpu_allocation_ratio", 4.0, "Virtual CPUs that a new host of
 RAM_RATIO = Option("ram_allocation_ratio", 1.0, "How far a new host's memory is overcommitted.")
 DISK_RATIO = Option("disk_allocation_ratio", 1.0, "How far a new host's disk is overcommitted.")
 
-CELLS_LOCK = "cells"
+INVENTORY_LOCK = "cells"
+"""Held to change which cells, hosts and aggregates there are. The core takes it to register a cell."""
+
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
 _LARGEST = 2**31 - 1
 _IDENTITY = attrgetter("driver", "uri", "vcpus", "memory_mb", "disk_gb")
@@ -121,13 +123,14 @@ def remove_host(caller: Caller, mapping: HostMapping) -> None:
                 "Migrate or delete them first."
             )
     with transaction(CONTROL):
-        unmap(HostMapping.objects.filter(pk=mapping.pk).select_for_update())
+        lock(INVENTORY_LOCK)
+        unmap(HostMapping.objects.filter(pk=mapping.pk))
     with using_cell(mapping.cell):
         Host.objects.filter(uuid=mapping.uuid).delete()
 
 
 def unmap(mappings: Iterable[HostMapping]) -> None:
-    """Take hosts out of the control database, inside the caller's transaction."""
+    """Take hosts out of the control database, in a transaction that holds the inventory lock."""
     for mapping in mappings:
         try:
             placement.delete_provider(str(mapping.uuid))
@@ -168,7 +171,7 @@ def _check(new: NewHost) -> None:
 
 def _map(cell: str, names: list[str]) -> dict[str, HostMapping]:
     with transaction(CONTROL):
-        lock(CELLS_LOCK)
+        lock(INVENTORY_LOCK)
         cells.refresh()
         cells.find(cell)  # It may have been removed while we waited for the lock.
         mappings = {mapping.name: mapping for mapping in HostMapping.objects.filter(name__in=names)}
@@ -212,10 +215,9 @@ def _record(mapping: HostMapping, host: Host) -> Host:
 def _provide(hosts: Sequence[Host]) -> None:
     """Give each host a provider, unless it was removed meanwhile. Inventories that exist are kept."""
     with transaction(CONTROL):
-        rows = HostMapping.objects.filter(uuid__in=[host.uuid for host in hosts]).order_by("pk")
-        mapped = {
-            mapping.uuid: mapping for mapping in rows.select_for_update().prefetch_related("aggregates")
-        }
+        lock(INVENTORY_LOCK)
+        rows = HostMapping.objects.filter(uuid__in=[host.uuid for host in hosts])
+        mapped = {mapping.uuid: mapping for mapping in rows.prefetch_related("aggregates")}
         provided = ResourceProvider.objects.filter(uuid__in=[str(uuid) for uuid in mapped]).values_list(
             "uuid", flat=True
         )

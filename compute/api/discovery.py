@@ -1,12 +1,16 @@
-"""Version documents. Clients read these before they have a token."""
+"""Version documents, which clients read before they have a token, and the old /v2 root."""
 
 from typing import Any
+
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.urls import resolve
 
 from cloudsite.core.http import ApiRequest, Response
 from compute.api.service import ComputeView
 from compute.versions import VERSIONS
 
-_MEDIA_TYPE = {"base": "application/json", "type": "application/vnd.openstack.compute+json;version=2.1"}
+_ROOTS = ("v2", "v2.1")
 
 
 class Versions(ComputeView):
@@ -15,24 +19,36 @@ class Versions(ComputeView):
     public = True
 
     def get(self, request: ApiRequest) -> Response:
-        return Response({"versions": [_present(request)]})
+        return Response({"versions": [_present(request, root) for root in _ROOTS]})
 
 
-class CurrentVersion(ComputeView):
-    """The range of microversions that this cloud serves."""
+class OneVersion(ComputeView):
+    """A major version, and its range of microversions."""
 
     public = True
 
-    def get(self, request: ApiRequest) -> Response:
-        return Response({"version": {**_present(request), "media-types": [_MEDIA_TYPE]}})
+    def get(self, request: ApiRequest, root: str) -> Response:
+        kind = f"application/vnd.openstack.compute+json;version={root.removeprefix('v')}"
+        media_types = [{"base": "application/json", "type": kind}]
+        return Response({"version": _present(request, root) | {"media-types": media_types}})
 
 
-def _present(request: ApiRequest) -> dict[str, Any]:
+def without_microversions(request: HttpRequest, path: str) -> HttpResponseBase:
+    """/v2 is the same API, always at its first version."""
+    for header in ("HTTP_OPENSTACK_API_VERSION", "HTTP_X_OPENSTACK_NOVA_API_VERSION"):
+        request.META.pop(header, None)
+    match = resolve(f"/compute/v2.1/{path}")
+    response: HttpResponseBase = match.func(request, **match.kwargs)
+    return response
+
+
+def _present(request: ApiRequest, root: str) -> dict[str, Any]:
+    is_current = root == _ROOTS[-1]
     return {
-        "id": "v2.1",
-        "status": "CURRENT",
-        "version": str(VERSIONS.maximum),
-        "min_version": str(VERSIONS.minimum),
-        "updated": "2013-07-23T11:33:21Z",
-        "links": [{"rel": "self", "href": f"{request.base_url}/compute/v2.1/"}],
+        "id": root if is_current else "v2.0",
+        "status": "CURRENT" if is_current else "SUPPORTED",
+        "version": str(VERSIONS.maximum) if is_current else "",
+        "min_version": str(VERSIONS.minimum) if is_current else "",
+        "updated": "2013-07-23T11:33:21Z" if is_current else "2011-01-21T11:33:21Z",
+        "links": [{"rel": "self", "href": f"{request.base_url}/compute/{root}/"}],
     }

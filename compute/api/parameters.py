@@ -3,7 +3,7 @@
 from typing import Any
 
 from cloudsite.core.errors import InvalidField
-from cloudsite.core.http.schemas import formats
+from cloudsite.core.http.schemas import formats, looks_like_uuid
 
 MAX_INT = 2**31 - 1
 
@@ -34,3 +34,9 @@ def as_integer(field: str, value: Any, minimum: int = 0, maximum: int = MAX_INT)
     if not minimum <= number <= maximum:
         raise InvalidField(field, f"It must be from {minimum} to {maximum}, not {number}.")
     return number
+
+
+def check_identifier(field: str, text: str, *, is_uuid: bool) -> None:
+    """A service or a hypervisor is known by a UUID from 2.53, and by a number before."""
+    if not (looks_like_uuid(text) if is_uuid else text.isascii() and text.isdigit()):
+        raise InvalidField(field, f"It must be {'a UUID' if is_uuid else 'an integer'} at this version.")

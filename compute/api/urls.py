@@ -10,12 +10,24 @@ SUBJECTS: list[str] = [
     "servers",
     "server_actions",
     "action_log",
-    # inventory
+    "flavors",
+    "keypairs",
+    "services",
+    "hypervisors",
+    "hosts",
+    "zones",
+    "aggregates",
+    "quotas",
+    "usage",
+    "extensions",
+    "refusals",
 ]
 
 urlpatterns = [
     route("compute", discovery.Versions),
-    route("compute/v2.1", discovery.CurrentVersion),
+    route("compute/v2.1", discovery.OneVersion, root="v2.1"),
+    route("compute/v2", discovery.OneVersion, root="v2"),
     *(path("compute/v2.1/", include(f"compute.api.{subject}")) for subject in SUBJECTS),
+    path("compute/v2/<path:path>", discovery.without_microversions),
     fallback("compute", COMPUTE),
 ]

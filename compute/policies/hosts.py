@@ -17,4 +17,3 @@ STATISTICS = Policy(f"{_HYPERVISORS}:statistics", ADMIN, "Show the totals of all
 UPTIME = Policy(f"{_HYPERVISORS}:uptime", ADMIN, "Show a hypervisor's uptime.")
 
 LIST_HOSTS = Policy("os_compute_api:os-hosts:list", ADMIN, "List hosts, in the API before 2.43.")
-SHOW_HOST = Policy("os_compute_api:os-hosts:show", ADMIN, "Show a host's use, in the API before 2.43.")

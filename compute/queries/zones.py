@@ -19,11 +19,13 @@ class Zones(dict[str, str]):
         return DEFAULT_ZONE.value
 
 
-def zones_of_hosts(hosts: Collection[str] | None = None) -> Zones:
-    """For these hosts or for all, in one query."""
+def zones_of_hosts(hosts: Collection[str] | None = None, *, cell: str | None = None) -> Zones:
+    """For these hosts, for one cell's or for all, in one query."""
     rows = Aggregate.hosts.through.objects.filter(aggregate__availability_zone__isnull=False)
     if hosts is not None:
         rows = rows.filter(hostmapping__name__in=hosts)
+    if cell is not None:
+        rows = rows.filter(hostmapping__cell=cell)
     return Zones(rows.values_list("hostmapping__name", "aggregate__availability_zone"))
 
 

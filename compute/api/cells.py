@@ -1,0 +1,37 @@
+"""Cells, in Cloudsite's own API. No answer holds a database's address or credentials."""
+
+from dataclasses import asdict
+
+from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
+from cloudsite.core.http.native import NativeView
+from cloudsite.core.http.schemas import object_of
+from compute.actions import cells as actions
+from compute.queries import cells
+
+UPDATE = Schema(object_of({"cell": object_of({"disabled": {"type": "boolean"}}, "disabled")}, "cell"))
+
+
+class Cells(NativeView):
+    """Each cell's health, and how many hosts, servers and projects it has."""
+
+    def get(self, request: ApiRequest) -> Response:
+        return Response({"cells": cells.reports(request.caller)})
+
+
+class OneCell(NativeView):
+    """One cell, with the projects that have servers in it."""
+
+    def get(self, request: ApiRequest, name: str) -> Response:
+        (report,) = cells.reports(request.caller, name)
+        return Response({"cell": asdict(report) | {"by_project": cells.projects_in(request.caller, name)}})
+
+    @endpoint(body=UPDATE)
+    def patch(self, request: ApiRequest, name: str) -> Response:
+        actions.set_disabled(request.caller, name, request.json(UPDATE)["cell"]["disabled"])
+        return self.get(request, name)
+
+
+urlpatterns = [
+    route("cells", Cells),
+    route("cells/{name}", OneCell),
+]

@@ -1,0 +1,75 @@
+"""The list of extensions. Microversions replaced them, but old clients still look here before they call."""
+
+from typing import Any
+
+from cloudsite.core.errors import NotFound
+from cloudsite.core.http import ApiRequest, Response, route
+from compute.api.service import ComputeView
+from compute.policies import flavors as policies
+
+# By alias: the name that clients know it by, and what it stands for.
+_EXTENSIONS = {
+    "OS-DCF": ("DiskConfig", "Servers have a disk configuration."),
+    "OS-EXT-AZ": ("ExtendedAvailabilityZone", "Servers show their zone."),
+    "OS-EXT-IPS": ("ExtendedIps", "Addresses show their type."),
+    "OS-EXT-IPS-MAC": ("ExtendedIpsMac", "Addresses show their MAC address."),
+    "OS-EXT-SRV-ATTR": ("ExtendedServerAttributes", "Admins see a server's host."),
+    "OS-EXT-STS": ("ExtendedStatus", "Servers show their state, task and power."),
+    "OS-FLV-EXT-DATA": ("FlavorExtraData", "Flavors have an ephemeral disk."),
+    "OS-SRV-USG": ("ServerUsage", "Servers show when they were launched and terminated."),
+    "os-aggregates": ("Aggregates", "Hosts can be grouped."),
+    "os-availability-zone": ("AvailabilityZone", "Zones can be listed and asked for."),
+    "os-consoles": ("Consoles", "A server's console log can be read."),
+    "os-flavor-access": ("FlavorAccess", "Flavors can be private."),
+    "os-flavor-extra-specs": ("FlavorExtraSpecs", "Flavors have extra specs."),
+    "os-flavor-manage": ("FlavorManage", "Flavors can be created and deleted."),
+    "os-hosts": ("Hosts", "Hosts can be listed."),
+    "os-hypervisors": ("Hypervisors", "Hypervisors can be listed."),
+    "os-instance-actions": ("InstanceActions", "Servers have an action log."),
+    "os-keypairs": ("Keypairs", "Users have keypairs."),
+    "os-networks": ("Networks", "Networks can be listed."),
+    "os-quota-class-sets": ("QuotaClasses", "The default quotas can be changed."),
+    "os-quota-sets": ("Quotas", "Projects have quotas."),
+    "os-server-start-stop": ("ServerStartStop", "Servers can be started and stopped."),
+    "os-services": ("Services", "Services can be listed and disabled."),
+    "os-simple-tenant-usage": ("SimpleTenantUsage", "Each project's usage is reported."),
+    "os-used-limits": ("UsedLimits", "Limits show how much is used."),
+    "os-user-data": ("UserData", "Servers take user data."),
+    "os-user-quotas": ("UserQuotas", "Users have quotas within a project."),
+}
+
+
+class Extensions(ComputeView):
+    """The features that old clients ask about."""
+
+    def get(self, request: ApiRequest) -> Response:
+        request.caller.require(policies.EXTENSIONS)
+        return Response({"extensions": [_present(alias) for alias in _EXTENSIONS]})
+
+
+class Extension(ComputeView):
+    """One extension, by its alias."""
+
+    def get(self, request: ApiRequest, alias: str) -> Response:
+        request.caller.require(policies.EXTENSIONS)
+        if alias not in _EXTENSIONS:
+            raise NotFound(f"There is no extension {alias[:64]}.")
+        return Response({"extension": _present(alias)})
+
+
+def _present(alias: str) -> dict[str, Any]:
+    name, description = _EXTENSIONS[alias]
+    return {
+        "alias": alias,
+        "name": name,
+        "description": description,
+        "namespace": "http://docs.openstack.org/compute/ext/fake_xml",
+        "updated": "2014-12-03T00:00:00Z",
+        "links": [],
+    }
+
+
+urlpatterns = [
+    route("extensions", Extensions),
+    route("extensions/{alias}", Extension),
+]

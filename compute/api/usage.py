@@ -1,0 +1,116 @@
+"""Usage reports: the server-hours, CPU-hours and so on of each project."""
+
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from cloudsite.core.errors import BadRequest, InvalidField, NotFound
+from cloudsite.core.http import ApiRequest, Response, route
+from cloudsite.core.http.schemas import looks_like_uuid
+from compute import versions
+from compute.api.service import ComputeView, next_link, precise_time, refuse_unknown_parameters
+from compute.models import Server
+from compute.queries import usage
+from compute.queries.usage import Period
+from compute.states import State
+
+_PARAMETERS = ("start", "end", "limit", "marker")
+
+
+class EveryProjectsUsage(ComputeView):
+    """Each project's usage between `start` and `end`."""
+
+    def get(self, request: ApiRequest) -> Response:
+        if request.path.endswith("/"):  # One project's report with the id left empty, not a call for all.
+            raise NotFound("The path names no project.")
+        refuse_unknown_parameters(request, *_PARAMETERS, "detailed")
+        detailed = bool(request.flag("detailed"))
+        reports, more = _reports(request, None)
+        for report in () if detailed else reports:
+            del report["server_usages"]
+        return Response({"tenant_usages": reports} | ({"tenant_usages_links": more} if more else {}))
+
+
+class ProjectUsage(ComputeView):
+    """One project's usage between `start` and `end`, server by server."""
+
+    def get(self, request: ApiRequest, project_id: str) -> Response:
+        refuse_unknown_parameters(request, *_PARAMETERS)
+        reports, more = _reports(request, project_id)
+        body: dict[str, Any] = {"tenant_usage": reports[0] if reports else {}}
+        return Response(body | ({"tenant_usage_links": more} if more else {}))
+
+
+def _reports(request: ApiRequest, project_id: str | None) -> tuple[list[dict[str, Any]], list[Any]]:
+    """The reports on this page of servers, and the link to the next page."""
+    now = timezone.now()
+    start, end = _moment(request, "start", now), _moment(request, "end", now)
+    if start > end:
+        raise BadRequest("Invalid start time. The start time cannot occur after the end time.")
+    period = Period(start, min(end, now))
+    paged = request.microversion >= versions.USAGE_PAGING
+    marker, limit = (_marker(request), request.page_size()) if paged else (None, None)
+    servers = usage.servers_during(request.caller, period, project_id, marker, limit)
+    by_project: dict[str, list[dict[str, Any]]] = {}
+    for server in servers:
+        by_project.setdefault(server.project_id, []).append(_server_usage(server, period, now))
+    reports = [_report(project, period, lines) for project, lines in by_project.items()]
+    return reports, next_link(request, servers[-1].pk) if len(servers) == limit else []
+
+
+def _moment(request: ApiRequest, name: str, default: datetime) -> datetime:
+    if not (text := request.query.get(name)):
+        return default
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise InvalidField(name, "It must be a time such as 2026-01-31T12:00:00.") from None
+
+
+def _marker(request: ApiRequest) -> UUID | None:
+    text = request.query.get("marker")
+    if text is not None and not looks_like_uuid(text):
+        raise BadRequest(f"marker [{text[:64]}] not found")
+    return UUID(text) if text else None
+
+
+def _server_usage(server: Server, period: Period, now: datetime) -> dict[str, Any]:
+    size = server.size
+    return {
+        "instance_id": server.uuid,
+        "name": server.name,
+        "tenant_id": server.project_id,
+        "flavor": size.name,
+        "vcpus": size.vcpus,
+        "memory_mb": size.memory_mb,
+        "local_gb": size.root_gb + size.ephemeral_gb,
+        "hours": period.hours_of(server),
+        "started_at": precise_time(server.launched_at),
+        "ended_at": precise_time(server.deleted_at),
+        "state": "terminated" if server.state == State.DELETED else server.state,
+        "uptime": int(((server.deleted_at or now) - (server.launched_at or now)).total_seconds()),
+    }
+
+
+def _report(project_id: str, period: Period, lines: list[dict[str, Any]]) -> dict[str, Any]:
+    totals = {
+        f"total_{amount}_usage": sum(line[amount] * line["hours"] for line in lines)
+        for amount in ("vcpus", "memory_mb", "local_gb")
+    }
+    return {
+        "tenant_id": project_id,
+        "start": precise_time(period.start),
+        "stop": precise_time(period.end),
+        "total_hours": sum(line["hours"] for line in lines),
+        **totals,
+        "server_usages": lines,
+    }
+
+
+urlpatterns = [
+    route("os-simple-tenant-usage", EveryProjectsUsage),
+    route("os-simple-tenant-usage/{project_id}", ProjectUsage),
+]

@@ -1,0 +1,49 @@
+"""Availability zones. One is available while any of its hosts is enabled."""
+
+from typing import Any
+
+from cloudsite.core.http import ApiRequest, Response, route
+from compute.api.service import ComputeView, precise_time
+from compute.queries import services
+from compute.queries.services import ServiceRecord
+
+
+class Zones(ComputeView):
+    """The zones that a server can ask for."""
+
+    def get(self, request: ApiRequest) -> Response:
+        zones = services.by_zone(request.caller, detailed=False)
+        return Response({"availabilityZoneInfo": [_present(name, found) for name, found in zones.items()]})
+
+
+class ZoneDetails(ComputeView):
+    """Zones with their hosts."""
+
+    def get(self, request: ApiRequest) -> Response:
+        zones = services.by_zone(request.caller, detailed=True)
+        rows = [_present(name, found) | {"hosts": _hosts(found)} for name, found in zones.items()]
+        return Response({"availabilityZoneInfo": rows})
+
+
+def _present(name: str, found: list[ServiceRecord]) -> dict[str, Any]:
+    available = any(not service.disabled for service in found)
+    return {"zoneName": name, "zoneState": {"available": available}, "hosts": None}
+
+
+def _hosts(found: list[ServiceRecord]) -> dict[str, Any]:
+    return {
+        service.host: {
+            service.binary: {
+                "available": service.up,
+                "active": not service.disabled,
+                "updated_at": precise_time(service.updated_at),
+            }
+        }
+        for service in found
+    }
+
+
+urlpatterns = [
+    route("os-availability-zone", Zones),
+    route("os-availability-zone/detail", ZoneDetails),
+]

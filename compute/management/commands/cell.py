@@ -1,0 +1,7 @@
+from compute.commands import cells
+from compute.commands.group import CommandGroup
+
+
+class Command(CommandGroup):
+    help = "Add, list, disable, enable and remove cells."
+    groups = (cells.declare,)

@@ -1,0 +1,87 @@
+"""Each cell's health, and what is at stake in it. All but the latency comes from the control database."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db import connections
+from django.db.models import Count
+
+from cloudsite.core.db import breaker, cells
+from cloudsite.core.db.scatter import scatter
+from cloudsite.core.fleet import members
+from cloudsite.core.policy import Caller
+from compute.models import HostMapping, InstanceMapping
+from compute.policies import cells as policies
+
+
+@dataclass(frozen=True, slots=True)
+class CellReport:
+    name: str
+    uuid: UUID
+    disabled: bool
+    health: str
+    """`up` or `down`."""
+    reason: str | None
+    latency_ms: float | None
+    last_contact: datetime | None
+    """When a worker last heard from it."""
+    down_since: datetime | None
+    """When this process lost it."""
+    workers: int
+    hosts: int
+    servers: int
+    projects: int
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectInCell:
+    id: str
+    servers: int
+
+
+def reports(caller: Caller, name: str | None = None) -> list[CellReport]:
+    """Of every cell or of one. Each is asked now, unless it is already known to be down."""
+    caller.require(policies.LIST)
+    chosen = cells.every() if name is None else [cells.find(name)]
+    names = [cell.name for cell in chosen]
+    gathered = scatter(names, _round_trip)
+    hosts = dict(HostMapping.objects.values_list("cell").annotate(Count("pk")).order_by())
+    alive = InstanceMapping.objects.alive().filter(cell__in=names).values_list("cell").order_by()
+    held = {cell: counts for cell, *counts in alive.annotate(Count("pk"), Count("project_id", distinct=True))}
+    found = []
+    for cell in chosen:
+        failure = gathered.failures.get(cell.name)
+        servers, projects = held.get(cell.name, (0, 0))
+        report = CellReport(
+            name=cell.name,
+            uuid=cell.uuid,
+            disabled=cell.disabled,
+            health="down" if failure else "up",
+            reason=f"Its database {failure.reason}." if failure else None,
+            latency_ms=gathered.answers.get(cell.name),
+            last_contact=cell.last_contact,
+            down_since=breaker.down_since(cell.name),
+            workers=len(members.current().workers(cell.name)),
+            hosts=hosts.get(cell.name, 0),
+            servers=servers,
+            projects=projects,
+        )
+        found.append(report)
+    return found
+
+
+def projects_in(caller: Caller, name: str) -> list[ProjectInCell]:
+    """Those that an outage of this cell affects, the most affected first."""
+    caller.require(policies.LIST)
+    rows = InstanceMapping.objects.alive().filter(cell=name).values_list("project_id")
+    counted = rows.annotate(servers=Count("pk")).order_by("-servers", "project_id")
+    return [ProjectInCell(*row) for row in counted]
+
+
+def _round_trip(cell: str) -> float:
+    with connections[cell].cursor() as cursor:
+        started = time.perf_counter()
+        cursor.execute("SELECT 1")
+        return round((time.perf_counter() - started) * 1000, 2)

@@ -1,0 +1,64 @@
+"""Find hosts, and tell whether they are up. The callers of these authorise."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from django.db.models import Q
+
+from cloudsite.core.db import CELL0, cells, using_cell
+from cloudsite.core.errors import NotFound
+from cloudsite.core.fleet import members
+from cloudsite.core.http.schemas import looks_like_uuid
+from compute.models import Host, HostMapping
+
+
+def is_up(host: Host) -> bool:
+    """It answers its checks, and a live worker is there to make them and to act on it."""
+    return not host.is_down and bool(members.current().workers(host.cell))
+
+
+def last_seen(host: Host) -> datetime:
+    """Checks write only changes, so a host that answers was last seen when its cell was."""
+    if host.unreachable_since:
+        return host.unreachable_since
+    return max(filter(None, (host.created_at, host.updated_at, cells.find(host.cell).last_contact)))
+
+
+def cells_with_hosts() -> list[str]:
+    return [name for name in cells.names() if name != CELL0]
+
+
+def mapping_named(name: str) -> HostMapping:
+    mapping = HostMapping.objects.filter(name=name).first()
+    if mapping is None:
+        raise NotFound(f"Compute host {name[:255]} could not be found.")
+    return mapping
+
+
+def named(name: str) -> Host:
+    return load(mapping_named(name))
+
+
+def load(mapping: HostMapping) -> Host:
+    with using_cell(mapping.cell):
+        host = Host.objects.filter(uuid=mapping.uuid).first()
+    if host is None:
+        raise NotFound(f"Host {mapping.name} is not in cell {mapping.cell}. Add it again, or remove it.")
+    return host
+
+
+def names_in(cell_names: Collection[str]) -> list[str]:
+    """From the control database alone, so it answers for a down cell."""
+    rows = HostMapping.objects.filter(cell__in=cell_names).order_by("pk")
+    return list(rows.values_list("name", flat=True))
+
+
+def identified_by(identifier: str, uuid_field: str) -> Q:
+    """Hosts and services have a number in old versions of the API, and a UUID in new ones."""
+    if looks_like_uuid(identifier):
+        return Q((uuid_field, identifier))
+    return Q(pk=int(identifier)) if is_number(identifier) else Q(pk__in=[])
+
+
+def is_number(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 19

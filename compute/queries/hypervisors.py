@@ -1,0 +1,93 @@
+"""Hosts with what runs on them. What is used comes from Placement, so it counts moves in progress too."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.db.models import Count, QuerySet
+
+from cloudsite.core.db import using_cell
+from cloudsite.core.db.scatter import scatter
+from cloudsite.core.errors import BadRequest, NotFound
+from cloudsite.core.policy import Caller, Policy
+from compute.models import Host, HostMapping, Server
+from compute.policies import hosts as policies
+from compute.queries import hosts
+from compute.states import State
+from placement import service as placement
+
+
+@dataclass
+class Hypervisor:
+    host: Host
+    running: int = 0
+    busy: int = 0
+    """How many of its servers have something being done to them."""
+    servers: list[tuple[UUID, str]] = field(default_factory=list)
+    """Their ids and names, if they were asked for."""
+    used: Counter[str] = field(default_factory=Counter)
+    """By resource class."""
+
+
+@dataclass(frozen=True)
+class HypervisorSearch:
+    name_contains: str = ""
+    with_servers: bool = False
+    marker: str | None = None
+    limit: int | None = None
+    cell: str | None = None
+
+
+def search(caller: Caller, policy: Policy, wanted: HypervisorSearch) -> list[Hypervisor]:
+    """In the order they were added, without those of down cells. Each route has a `policy` of its own."""
+    caller.require(policy)
+    rows = Host.objects.filter(name__icontains=wanted.name_contains).order_by("pk")
+    if wanted.marker is not None:
+        marker = HostMapping.objects.filter(hosts.identified_by(wanted.marker, "uuid")).first()
+        if marker is None:
+            raise BadRequest(f"marker [{wanted.marker[:64]}] not found")
+        rows = rows.filter(pk__gt=marker.pk)
+    asked = [wanted.cell] if wanted.cell else hosts.cells_with_hosts()
+    gathered = scatter(asked, lambda _: _read(rows[: wanted.limit], wanted.with_servers))
+    found = [each for answer in gathered.available().values() for each in answer]
+    if wanted.name_contains and not found:
+        gathered.complete()  # It may be in the cell that is down.
+        raise NotFound(f"No hypervisor matching '{wanted.name_contains[:255]}' could be found.")
+    return _with_usage(sorted(found, key=lambda each: each.host.pk)[: wanted.limit])
+
+
+def find(caller: Caller, policy: Policy, identifier: str, *, with_servers: bool = False) -> Hypervisor:
+    caller.require(policy)
+    found = []
+    if mapping := HostMapping.objects.filter(hosts.identified_by(identifier, "uuid")).first():
+        with using_cell(mapping.cell):
+            found = _read(Host.objects.filter(uuid=mapping.uuid), with_servers)
+    if not found:
+        raise NotFound(f"Hypervisor with ID '{identifier[:64]}' could not be found.")
+    return _with_usage(found)[0]
+
+
+def in_service(caller: Caller) -> list[Hypervisor]:
+    """Those that the statistics add up: all but the disabled."""
+    return [
+        each for each in search(caller, policies.STATISTICS, HypervisorSearch()) if not each.host.disabled
+    ]
+
+
+def _read(rows: QuerySet[Host], with_servers: bool) -> list[Hypervisor]:
+    found = {host.name: Hypervisor(host) for host in rows.all()}
+    servers = Server.objects.filter(host__in=list(found)).exclude(state=State.DELETED)
+    for name, running, busy in servers.values_list("host").annotate(Count("pk"), Count("task")).order_by():
+        found[name].running, found[name].busy = running, busy
+    if with_servers:
+        for name, uuid, title in servers.order_by("created_at", "pk").values_list("host", "uuid", "name"):
+            found[str(name)].servers.append((uuid, title))
+    return list(found.values())
+
+
+def _with_usage(found: list[Hypervisor]) -> list[Hypervisor]:
+    cloud = placement.cloud()
+    for each in found:
+        if provider := cloud.provider(str(each.host.uuid)):
+            each.used.update({name: stock.used + stock.reserved for name, stock in provider.stock.items()})
+    return found

@@ -1,0 +1,55 @@
+"""Quotas as their owners and admins read them. They need no cell, so they are exact in an outage."""
+
+from dataclasses import dataclass
+
+from cloudsite.core.policy import Caller
+from compute import quota
+from compute.models import Keypair
+from compute.policies import quotas as policies
+from compute.queries.projects import require_project
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    limit: int
+    in_use: int
+
+
+def limits(caller: Caller, project_id: str, user_id: str | None = None) -> dict[str, int]:
+    caller.require(policies.SHOW, project_id=project_id)
+    require_project(project_id)
+    return quota.limits(project_id, user_id).effective
+
+
+def defaults(caller: Caller, project_id: str) -> dict[str, int]:
+    caller.require(policies.DEFAULTS, project_id=project_id)
+    return quota.class_limits(quota.DEFAULT_CLASS)
+
+
+def of_class(caller: Caller, name: str) -> dict[str, int]:
+    caller.require(policies.SHOW_CLASS)
+    return quota.class_limits(name)
+
+
+def details(caller: Caller, project_id: str, user_id: str | None = None) -> dict[str, Standing]:
+    caller.require(policies.DETAIL, project_id=project_id)
+    require_project(project_id)
+    return standings(project_id, user_id)
+
+
+def absolute_limits(caller: Caller, project_id: str | None = None) -> dict[str, Standing]:
+    """Those of the caller's own project, unless another is named."""
+    caller.require(policies.LIMITS)
+    if project_id not in (None, caller.project_id):
+        caller.require(policies.OTHER_LIMITS, project_id=project_id)
+    return standings(project_id or caller.project)
+
+
+def standings(project_id: str, user_id: str | None = None) -> dict[str, Standing]:
+    """Of the project, or of one user in it. The caller authorises."""
+    usage = quota.usage(project_id, user_id)
+    held = usage.project
+    if user_id:
+        held = usage.user | {"key_pairs": Keypair.objects.filter(user_id=user_id).count()}
+    allowed = quota.limits(project_id, user_id).effective
+    return {resource: Standing(limit, held.get(resource, 0)) for resource, limit in allowed.items()}

@@ -1,0 +1,102 @@
+"""Watch each cell's hosts. There is no agent to report in, so the cell's workers go and look.
+
+Only changes are written. Nothing here can grow stale by not being refreshed, so an outage of one cell,
+or of the control database, never makes a healthy host look down.
+"""
+
+import logging
+import threading
+import time
+from concurrent.futures import Future, wait
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
+
+from cloudsite.core.db import CELL0, CONTROL
+from cloudsite.core.operations.workflow import Reconciler
+from cloudsite.core.options import Option
+from cloudsite.core.threads import Pool
+from compute.actions import aggregates, hosts
+from compute.drivers import SIMULATOR, DriverError, driver_for, simulated_faults
+from compute.models import Host
+
+log = logging.getLogger(__name__)
+
+CHECK_INTERVAL = Option("host_check_seconds", 5.0, "Seconds between two checks of a cell's hosts.")
+CHECK_TIMEOUT = Option("host_timeout_seconds", 5.0, "Seconds in which a host must answer its check.")
+
+# The pool grows only while every thread is busy, and a hung host never holds more than one.
+_pool = Pool("check-host", 10_000)
+_pings: dict[UUID, Future[None]] = {}
+_pings_lock = threading.Lock()
+
+
+class _InCellsWithHosts(Reconciler):
+    @classmethod
+    def runs_in(cls, database: str) -> bool:
+        return database not in (CONTROL, CELL0)
+
+
+class CheckHosts(_InCellsWithHosts):
+    """Ping all of the cell's hosts at once. One that fails two checks in a row is down."""
+
+    kind = "compute.check_hosts"
+
+    def interval(self) -> float:
+        return CHECK_INTERVAL.value
+
+    def reconcile(self) -> None:
+        # A simulated host with no fault would answer, so thousands of them cost two small queries.
+        troubled = simulated_faults.troubled_hosts(self.database)
+        doubtful = ~Q(driver=SIMULATOR) | Q(name__in=troubled) | Q(unreachable_since__isnull=False)
+        checked = list(Host.objects.filter(doubtful))
+        silent = _silent(checked)
+        lost = _silent([host for host in silent if not host.unreachable_since])
+        found = [host for host in checked if host.unreachable_since and host not in silent]
+        if lost or found:
+            self._record(lost, found)
+
+    def _record(self, lost: list[Host], found: list[Host]) -> None:
+        now = timezone.now()
+        with self.transaction():
+            Host.objects.filter(pk__in=[host.pk for host in lost]).update(unreachable_since=now)
+            back = Host.objects.filter(pk__in=[host.pk for host in found])
+            back.update(unreachable_since=None, recovered_at=now)
+        for host in (*lost, *found):
+            log.warning("Host %s %s", host.name, "is back" if host.unreachable_since else "does not answer")
+            hosts.publish_status(self.database, str(host.uuid))
+
+
+class MendHosts(_InCellsWithHosts):
+    """Finish what a crash, or an outage of this cell, left half done between it and the control database."""
+
+    kind = "compute.mend_hosts"
+
+    def reconcile(self) -> None:
+        hosts.mend(self.database)
+        aggregates.stamp_zones(self.database)
+
+
+def _silent(checked: list[Host]) -> list[Host]:
+    """Those that fail a ping or outlast it. Any other error, such as the cell's being down, is raised."""
+    ends_at = time.monotonic() + CHECK_TIMEOUT.value
+    pings = {host: _ping(host) for host in checked}
+    answered, _ = wait(pings.values(), max(ends_at - time.monotonic(), 0))
+    return [host for host, ping in pings.items() if ping not in answered or _failed(ping)]
+
+
+def _ping(host: Host) -> Future[None]:
+    with _pings_lock:
+        ping = _pings.get(host.uuid)
+        if ping is None or ping.done():
+            ping = _pings[host.uuid] = _pool.submit(lambda: driver_for(host).ping())
+    return ping
+
+
+def _failed(ping: Future[None]) -> bool:
+    try:
+        ping.result()
+    except DriverError:
+        return True
+    return False
