@@ -10,7 +10,7 @@ from cloudsite.core.http.native import NATIVE
 SERVICES: list[str] = [
     "compute.api.urls",
     "placement.api.urls",
-    # baremetal
+    "baremetal.api.urls",
     "cloudsite.identity.api.urls",
     "cloudsite.images.api.urls",
     "cloudsite.network.api.urls",
@@ -21,7 +21,7 @@ NATIVE_ROUTES: list[str] = [
     # core
     "compute.api.native_urls",
     "placement.api.native_urls",
-    # baremetal
+    "baremetal.api.native_urls",
     "migrations_plan.api.native_urls",
 ]
 

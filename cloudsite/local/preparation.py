@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import PurePath
 from urllib.parse import urlsplit
 
+from baremetal import seed as baremetal
 from cloudsite.core import db, secrets
 from cloudsite.core.db import cells, schema
 from cloudsite.core.fleet.release import RELEASE
@@ -76,6 +77,7 @@ class Preparation:
         self._once("flavors", compute.seed_flavors)
         self._once("images", lambda: images.seed(_admin_project()))
         self._once("network", lambda: network.seed(_admin_project()))
+        self._once("baremetal", baremetal.seed)
         count = self.cloud.hosts
         for cell in self.cloud.cell_names:
             if cell in answering:

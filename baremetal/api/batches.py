@@ -1,0 +1,60 @@
+"""Batches: several nodes, all or none, which Ironic's API has no room for."""
+
+from collections import defaultdict
+from typing import Any
+
+from baremetal.actions import allocations as actions
+from baremetal.api import bodies
+from baremetal.api.allocations import DEMAND_FIELDS, filters
+from baremetal.api.resources import Resource
+from baremetal.models import Batch
+from baremetal.queries import allocations
+from baremetal.versions import BASE
+from cloudsite.core.http import ApiRequest, Response, endpoint
+from cloudsite.core.http.native import NativeView
+
+
+class BatchResource(Resource):
+    collection = "batches"
+    model = Batch
+    fields = DEMAND_FIELDS | dict.fromkeys(
+        ("owner", "count", "spread_by", "max_per_group", "wait_until", "allocations"), BASE
+    )
+    columns = {"allocations": "uuid"}
+
+    def links_of(self, root: str, uuid: str) -> list[dict[str, str]]:
+        cloud = root.removesuffix("/baremetal")
+        return [{"href": f"{cloud}/cloudsite/v1/baremetal/batches/{uuid}", "rel": "self"}]
+
+    def complete(self, request: ApiRequest, shown: list[dict[str, Any]]) -> None:
+        if "allocations" not in shown[0]:
+            return
+        rows = allocations.search(request.caller).filter(batch__in=[batch["allocations"] for batch in shown])
+        granted = defaultdict(list)
+        for batch, uuid, node, name in rows.order_by("pk").values_list("batch", "uuid", "node", "node__name"):
+            granted[batch].append({"uuid": uuid, "node_uuid": node, "node_name": name})
+        for each in shown:
+            each["allocations"] = granted[each["allocations"]]
+
+
+BATCH = BatchResource()
+
+
+class Batches(NativeView):
+    def get(self, request: ApiRequest) -> Response:
+        found = allocations.batches(request.caller, filters(request))
+        return BATCH.page(request, found, filters=dict.fromkeys(("state", "resource_class", "owner"), BASE))
+
+    @endpoint(body=bodies.described(actions.BATCH_FORM))
+    def post(self, request: ApiRequest) -> Response:
+        asked = actions.BatchRequest(**actions.BATCH_FORM.clean(bodies.new(request, BATCH)))
+        return BATCH.created(request, actions.allocate_batch(request.caller, asked))
+
+
+class OneBatch(NativeView):
+    def get(self, request: ApiRequest, batch: str) -> Response:
+        return BATCH.show(request, allocations.find_batch(request.caller, batch))
+
+    def delete(self, request: ApiRequest, batch: str) -> Response:
+        actions.delete_batch(request.caller, allocations.find_batch(request.caller, batch))
+        return Response(status=204)

@@ -1,0 +1,115 @@
+"""Conductors, and the drivers that they have."""
+
+from typing import Any
+
+from baremetal import fields, raid, versions
+from baremetal.api.nodes import INTERFACE_VERSIONS
+from baremetal.api.resources import PAGING
+from baremetal.api.service import BaremetalView, accept_parameters, links, root
+from baremetal.drivers import DRIVERS
+from baremetal.drivers.protocol import Driver
+from baremetal.fields import Field
+from baremetal.queries import conductors
+from cloudsite.core.errors import BadRequest, InvalidField, NotAcceptable
+from cloudsite.core.http import ApiRequest, Response, endpoint
+
+_BRIEF = ("hostname", "conductor_group", "alive")
+_FULL = (*_BRIEF, "drivers", "created_at", "updated_at")
+_FIELDS = Field("array", fields.list_of(fields.one_of(*_FULL, "links"), len(_FULL) + 1))
+_SORT_KEY = Field("string", fields.one_of("id", "hostname"))
+_DIRECTION = Field("string", fields.one_of("asc", "desc"))
+_DRIVER_TYPE = Field("string", fields.one_of("classic", "dynamic"))
+
+
+class Conductors(BaremetalView):
+    @endpoint(since=versions.CONDUCTORS)
+    def get(self, request: ApiRequest) -> Response:
+        found = conductors.search(request.caller)
+        accept_parameters(request, PAGING | dict.fromkeys(("fields", "detail"), versions.BASE))
+        _SORT_KEY.clean("sort_key", request.query.get("sort_key"))
+        if _DIRECTION.clean("sort_dir", request.query.get("sort_dir")) == "desc":
+            found.reverse()
+        if (marker := request.query.get("marker")) is not None:
+            names = [conductor.hostname for conductor in found]
+            if marker not in names:
+                raise InvalidField("marker", "It must be a conductor's hostname.")
+            found = found[names.index(marker) + 1 :]
+        size, shown = request.page_size(), _asked_for(request, _FULL if request.flag("detail") else _BRIEF)
+        body: dict[str, Any] = {"conductors": [_conductor(request, each, shown) for each in found[:size]]}
+        if len(found) > size:
+            body["next"] = request.next_page(found[size - 1].hostname, limit=size)
+        return Response(body)
+
+
+class OneConductor(BaremetalView):
+    @endpoint(since=versions.CONDUCTORS)
+    def get(self, request: ApiRequest, hostname: str) -> Response:
+        accept_parameters(request, {"fields": versions.BASE})
+        return Response(
+            _conductor(request, conductors.find(request.caller, hostname), _asked_for(request, _FULL))
+        )
+
+
+class Drivers(BaremetalView):
+    def get(self, request: ApiRequest) -> Response:
+        found = conductors.drivers(request.caller)
+        accept_parameters(request, dict.fromkeys(("type", "detail"), versions.DRIVER_TYPES))
+        if _DRIVER_TYPE.clean("type", request.query.get("type")) == "classic":
+            found = []
+        return Response({"drivers": [_driver(request, each, bool(request.flag("detail"))) for each in found]})
+
+
+class OneDriver(BaremetalView):
+    def get(self, request: ApiRequest, driver: str) -> Response:
+        return Response(_driver(request, conductors.driver(request.caller, driver), detail=True))
+
+
+class DriverProperties(BaremetalView):
+    def get(self, request: ApiRequest, driver: str) -> Response:
+        return Response(dict(conductors.driver(request.caller, driver).properties))
+
+
+class LogicalDiskProperties(BaremetalView):
+    @endpoint(since=versions.RAID, otherwise=NotAcceptable)
+    def get(self, request: ApiRequest, driver: str) -> Response:
+        if conductors.driver(request.caller, driver).interfaces["raid"] == ("no-raid",):
+            raise BadRequest(f"Driver {driver} does not support RAID configuration.")
+        return Response(raid.DESCRIPTIONS)
+
+
+def _asked_for(request: ApiRequest, default: tuple[str, ...]) -> tuple[str, ...]:
+    asked = request.query.get("fields")
+    return default if asked is None else tuple(_FIELDS.clean("fields", asked.split(",")))
+
+
+def _conductor(
+    request: ApiRequest, conductor: conductors.Conductor, shown: tuple[str, ...]
+) -> dict[str, Any]:
+    whole = {
+        "hostname": conductor.hostname,
+        "conductor_group": "",
+        "alive": conductor.alive,
+        "drivers": list(DRIVERS),
+        "created_at": conductor.created_at,
+        "updated_at": conductor.updated_at,
+        "links": links(root(request), f"conductors/{conductor.hostname}"),
+    }
+    return {name: whole[name] for name in (*shown, "links")}
+
+
+def _driver(request: ApiRequest, driver: Driver, detail: bool) -> dict[str, Any]:
+    version, path = request.microversion, f"drivers/{driver.name}"
+    body: dict[str, Any] = {
+        "name": driver.name,
+        "hosts": conductors.Ring().names,
+        "links": links(root(request), path),
+    }
+    if version >= versions.STATE_LINKS:
+        body["properties"] = links(root(request), f"{path}/properties")
+    if version >= versions.DRIVER_TYPES:
+        body["type"] = "dynamic"
+        for interface, choices in driver.interfaces.items() if detail else ():
+            if INTERFACE_VERSIONS[interface] <= max(version, versions.INTERFACES):
+                body[f"default_{interface}_interface"] = choices[0]
+                body[f"enabled_{interface}_interfaces"] = choices
+    return body

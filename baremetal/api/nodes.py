@@ -1,0 +1,215 @@
+"""Nodes, their traits and their maintenance."""
+
+import re
+from typing import Any
+
+from baremetal import fields, versions
+from baremetal.actions import nodes as actions
+from baremetal.api import bodies
+from baremetal.api.resources import RECORD_FIELDS, Resource
+from baremetal.api.service import BaremetalView, accept_parameters, needs
+from baremetal.drivers.protocol import INTERFACES
+from baremetal.fields import Field
+from baremetal.models import Node
+from baremetal.queries import conductors, nodes, parts
+from baremetal.states import Fault, Provision
+from baremetal.versions import BASE
+from cloudsite.core.errors import InvalidField, MethodNotAllowed, NotAcceptable
+from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
+from cloudsite.core.http.schemas import object_of
+
+INTERFACE_VERSIONS = dict.fromkeys(INTERFACES, versions.INTERFACES) | {
+    "network": versions.NETWORK_INTERFACE,
+    "storage": versions.STORAGE_INTERFACE,
+    "rescue": versions.RESCUE,
+    "bios": versions.BIOS,
+}
+
+_HOST_NAME = re.compile(r"(?!-)[a-z0-9-]{1,63}(?<!-)(\.(?!-)[a-z0-9-]{1,63}(?<!-))*", re.IGNORECASE)
+_STATES_OF_IRONIC_ONLY = (
+    *("wait call-back", "clean wait", "inspect wait", "deploy complete", "deleted", "rebuild"),
+    *("rescue", "rescuing", "rescue wait", "rescue failed", "unrescuing", "unrescue failed"),
+)
+_STATE = Field("string", fields.one_of(*Provision, *_STATES_OF_IRONIC_ONLY))
+_FAULT = Field("string", fields.one_of(*Fault))
+_FILTERS = {
+    **dict.fromkeys(("chassis_uuid", "instance_uuid", "associated", "maintenance"), BASE),
+    "provision_state": versions.STATE_FILTER,
+    "driver": versions.DRIVER_FILTER,
+    "resource_class": versions.RESOURCE_CLASS,
+    "fault": versions.FAULT,
+    "conductor_group": versions.CONDUCTOR_GROUP,
+    "conductor": versions.CONDUCTORS,
+    "owner": versions.NODE_OWNER,
+    "description_contains": versions.DESCRIPTION,
+}
+
+_TRAITS = Schema(object_of({"traits": {"type": "array", "items": {"type": "string"}}}, "traits"))
+_MAINTENANCE = Schema(object_of({"reason": {"type": ["string", "null"]}}))
+
+
+class NodeResource(Resource):
+    collection = "nodes"
+    model = Node
+    fields = {
+        **RECORD_FIELDS,
+        **dict.fromkeys(("driver", "driver_info", "properties", "chassis_uuid"), BASE),
+        **dict.fromkeys(("instance_uuid", "instance_info", "maintenance", "maintenance_reason"), BASE),
+        **dict.fromkeys(("provision_state", "target_provision_state", "provision_updated_at"), BASE),
+        **dict.fromkeys(("power_state", "target_power_state", "last_error"), BASE),
+        **dict.fromkeys(("reservation", "console_enabled"), BASE),
+        **{f"{interface}_interface": since for interface, since in INTERFACE_VERSIONS.items()},
+        "driver_internal_info": versions.DRIVER_INTERNAL_INFO,
+        "name": versions.NODE_NAMES,
+        "inspection_started_at": versions.INSPECTION,
+        "inspection_finished_at": versions.INSPECTION,
+        "clean_step": versions.CLEAN_STEP,
+        "raid_config": versions.RAID,
+        "target_raid_config": versions.RAID,
+        "resource_class": versions.RESOURCE_CLASS,
+        "traits": versions.TRAITS,
+        "fault": versions.FAULT,
+        "deploy_step": versions.DEPLOY_STEP,
+        "conductor_group": versions.CONDUCTOR_GROUP,
+        "automated_clean": versions.AUTOMATED_CLEAN,
+        "protected": versions.PROTECTED,
+        "protected_reason": versions.PROTECTED,
+        "conductor": versions.CONDUCTORS,
+        "owner": versions.NODE_OWNER,
+        "description": versions.DESCRIPTION,
+        "allocation_uuid": versions.ALLOCATIONS,
+    }
+    brief = ("uuid", "name", "instance_uuid", "power_state", "provision_state", "maintenance")
+    columns = {"chassis_uuid": "chassis_id", "reservation": "locked_by", "conductor": "id"}
+    constants = {"driver_internal_info": {}, "clean_step": {}, "deploy_step": {}, "conductor_group": ""}
+    children = {
+        "ports": BASE,
+        "states": versions.STATE_LINKS,
+        "portgroups": versions.PORTGROUP_MEMBERS,
+        "volume": versions.VOLUMES,
+    }
+
+    def complete(self, request: ApiRequest, shown: list[dict[str, Any]]) -> None:
+        if "conductor" in shown[0]:
+            ring = conductors.Ring()
+            for node in shown:
+                node["conductor"] = ring.conductor_of(node["conductor"])
+        if locked := [node for node in shown if node.get("reservation")]:
+            holders = nodes.lock_holders(node["reservation"] for node in locked)
+            for node in locked:
+                node["reservation"] = holders.get(node["reservation"]) or f"operation-{node['reservation']}"
+        if request.microversion < versions.AVAILABLE_STATE:
+            for node in shown:
+                if node.get("provision_state") == Provision.AVAILABLE:
+                    node["provision_state"] = None
+
+
+NODE = NodeResource()
+
+
+def find(request: ApiRequest, ident: str) -> Node:
+    if fields.as_uuid(ident) is None:
+        needs(request, versions.NODE_NAMES, "Finding a node by name")
+    return nodes.find(request.caller, ident)
+
+
+class NodeList(BaremetalView):
+    def get(self, request: ApiRequest, chassis: str | None = None, detail: bool = False) -> Response:
+        query = request.query
+        in_chassis = chassis or query.get("chassis_uuid")
+        filters = nodes.Filters(
+            provision_state=_STATE.clean("provision_state", query.get("provision_state")),
+            resource_class=query.get("resource_class"),
+            driver=query.get("driver"),
+            maintenance=request.flag("maintenance"),
+            fault=_FAULT.clean("fault", query.get("fault")),
+            owner=query.get("owner"),
+            chassis_id=None if in_chassis is None else parts.find_chassis(request.caller, in_chassis).uuid,
+            instance_uuid=fields.IDENTIFIER.clean("instance_uuid", query.get("instance_uuid")),
+            associated=request.flag("associated"),
+            description_contains=query.get("description_contains"),
+            conductor=query.get("conductor"),
+        )
+        found = nodes.search(request.caller, filters)
+        found = found.none() if query.get("conductor_group") else found
+        return NODE.page(request, found, detail=detail, filters=_FILTERS)
+
+
+class Nodes(NodeList):
+    @endpoint(body=bodies.described(actions.FORM))
+    def post(self, request: ApiRequest) -> Response:
+        given = bodies.new(request, NODE)
+        _check_name(request, given.get("name"))
+        state = Provision.ENROLL if request.microversion >= versions.ENROLL_STATE else Provision.AVAILABLE
+        return NODE.created(request, actions.enrol(request.caller, given, state=state))
+
+
+class OneNode(BaremetalView):
+    def get(self, request: ApiRequest, node: str) -> Response:
+        return NODE.show(request, find(request, node))
+
+    @endpoint(body=bodies.PATCH)
+    def patch(self, request: ApiRequest, node: str) -> Response:
+        accept_parameters(request, {"reset_interfaces": versions.RESET_INTERFACES})
+        changes = bodies.patch(request, NODE)
+        for change in changes:
+            if change.field == "name":
+                _check_name(request, change.value)
+            if change.field == "chassis_uuid" and change.value is None:
+                needs(request, versions.UNSET_CHASSIS, "Taking a node out of its chassis")
+        reset = bool(request.flag("reset_interfaces"))
+        updated = actions.update(request.caller, find(request, node), changes, reset_interfaces=reset)
+        return Response(NODE.one(request, updated))
+
+    def delete(self, request: ApiRequest, node: str) -> Response:
+        actions.delete(request.caller, find(request, node))
+        return Response(status=204)
+
+
+class Maintenance(BaremetalView):
+    @endpoint(body=_MAINTENANCE)
+    def put(self, request: ApiRequest, node: str) -> Response:
+        reason = request.json(_MAINTENANCE).get("reason") if request.raw_body else None
+        actions.begin_maintenance(request.caller, find(request, node), reason)
+        return Response(status=202)
+
+    def delete(self, request: ApiRequest, node: str) -> Response:
+        actions.end_maintenance(request.caller, find(request, node))
+        return Response(status=202)
+
+
+class Traits(BaremetalView):
+    @endpoint(since=versions.TRAITS, otherwise=NotAcceptable)
+    def get(self, request: ApiRequest, node: str) -> Response:
+        return Response({"traits": find(request, node).traits})
+
+    @endpoint(since=versions.TRAITS, otherwise=MethodNotAllowed, body=_TRAITS)
+    def put(self, request: ApiRequest, node: str) -> Response:
+        actions.set_traits(request.caller, find(request, node), request.json(_TRAITS)["traits"])
+        return Response(status=204)
+
+    @endpoint(since=versions.TRAITS)
+    def delete(self, request: ApiRequest, node: str) -> Response:
+        actions.set_traits(request.caller, find(request, node), [])
+        return Response(status=204)
+
+
+class OneTrait(BaremetalView):
+    @endpoint(since=versions.TRAITS, otherwise=MethodNotAllowed)
+    def put(self, request: ApiRequest, node: str, trait: str) -> Response:
+        actions.add_trait(request.caller, find(request, node), trait)
+        return Response(status=204)
+
+    @endpoint(since=versions.TRAITS)
+    def delete(self, request: ApiRequest, node: str, trait: str) -> Response:
+        actions.remove_trait(request.caller, find(request, node), trait)
+        return Response(status=204)
+
+
+def _check_name(request: ApiRequest, name: object) -> None:
+    if (
+        request.microversion < versions.FREE_NAMES
+        and isinstance(name, str)
+        and not _HOST_NAME.fullmatch(name[:300])
+    ):
+        raise InvalidField("name", f"Before version {versions.FREE_NAMES} it must be a host name.")

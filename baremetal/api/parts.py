@@ -1,0 +1,180 @@
+"""Ports, portgroups and chassis."""
+
+from django.db.models import QuerySet
+
+from baremetal import fields, versions
+from baremetal.actions import parts as actions
+from baremetal.api import bodies, nodes
+from baremetal.api.resources import RECORD_FIELDS, Resource
+from baremetal.api.service import BaremetalView
+from baremetal.models import Chassis, Port, Portgroup
+from baremetal.queries import parts
+from baremetal.versions import BASE, PORTGROUP_MEMBERS, PORTGROUPS
+from cloudsite.core.http import ApiRequest, Response, endpoint
+
+_ADDRESS = fields.Field("string", fields.mac_address)
+_FILTERS = dict.fromkeys(("node", "address"), BASE)
+_PORT_FILTERS = {**_FILTERS, "node_uuid": BASE, "portgroup": PORTGROUP_MEMBERS}
+
+
+class PortResource(Resource):
+    collection = "ports"
+    model = Port
+    fields = {
+        **RECORD_FIELDS,
+        "address": BASE,
+        "node_uuid": BASE,
+        "internal_info": versions.PORT_INTERNAL_INFO,
+        "pxe_enabled": versions.PORT_LINKS,
+        "local_link_connection": versions.PORT_LINKS,
+        "portgroup_uuid": PORTGROUP_MEMBERS,
+        "physical_network": versions.PHYSICAL_NETWORK,
+        "is_smartnic": versions.SMART_NIC,
+    }
+    brief = ("uuid", "address")
+    columns = {"node_uuid": "node_id", "portgroup_uuid": "portgroup_id"}
+    constants = {"internal_info": {}}
+
+
+class PortgroupResource(Resource):
+    collection = "portgroups"
+    model = Portgroup
+    fields = {
+        **RECORD_FIELDS,
+        **dict.fromkeys(
+            ("name", "address", "node_uuid", "internal_info", "standalone_ports_supported"), BASE
+        ),
+        "mode": versions.PORTGROUP_MODE,
+        "properties": versions.PORTGROUP_MODE,
+    }
+    brief = ("uuid", "name", "address")
+    columns = {"node_uuid": "node_id"}
+    constants = {"internal_info": {}}
+    children = {"ports": PORTGROUP_MEMBERS}
+
+
+class ChassisResource(Resource):
+    collection = "chassis"
+    model = Chassis
+    fields = {**RECORD_FIELDS, "description": BASE}
+    brief = ("uuid", "description")
+    children = {"nodes": BASE}
+
+
+PORT, PORTGROUP, CHASSIS = PortResource(), PortgroupResource(), ChassisResource()
+
+
+def _filtered(request: ApiRequest, rows: QuerySet[actions.Part], node: str | None) -> QuerySet[actions.Part]:
+    for ident in (node, request.query.get("node"), request.query.get("node_uuid")):
+        if ident is not None:
+            rows = rows.filter(node=nodes.find(request, ident))
+    address = _ADDRESS.clean("address", request.query.get("address"))
+    return rows.filter(address=address) if address else rows
+
+
+def _ports(request: ApiRequest, node: str | None, portgroup: str | None, detail: bool) -> Response:
+    found = _filtered(request, parts.ports(request.caller), node)
+    for ident in (portgroup, request.query.get("portgroup")):
+        if ident is not None:
+            found = found.filter(portgroup=parts.find_portgroup(request.caller, ident))
+    return PORT.page(request, found, detail=detail, filters=_PORT_FILTERS)
+
+
+def _portgroups(request: ApiRequest, node: str | None, detail: bool) -> Response:
+    found = _filtered(request, parts.portgroups(request.caller), node)
+    return PORTGROUP.page(request, found, detail=detail, filters=_FILTERS)
+
+
+class PortList(BaremetalView):
+    def get(self, request: ApiRequest, node: str | None = None, detail: bool = False) -> Response:
+        return _ports(request, node, None, detail)
+
+
+class Ports(PortList):
+    @endpoint(body=bodies.described(actions.PORT_FORM))
+    def post(self, request: ApiRequest) -> Response:
+        return PORT.created(request, actions.create_port(request.caller, bodies.new(request, PORT)))
+
+
+class OnePort(BaremetalView):
+    def get(self, request: ApiRequest, port: str) -> Response:
+        return PORT.show(request, parts.find_port(request.caller, port))
+
+    @endpoint(body=bodies.PATCH)
+    def patch(self, request: ApiRequest, port: str) -> Response:
+        changes = bodies.patch(request, PORT)
+        updated = actions.update_port(request.caller, parts.find_port(request.caller, port), changes)
+        return Response(PORT.one(request, updated))
+
+    def delete(self, request: ApiRequest, port: str) -> Response:
+        actions.delete_port(request.caller, parts.find_port(request.caller, port))
+        return Response(status=204)
+
+
+class PortgroupPorts(BaremetalView):
+    @endpoint(since=PORTGROUP_MEMBERS)
+    def get(self, request: ApiRequest, portgroup: str, detail: bool = False) -> Response:
+        return _ports(request, None, portgroup, detail)
+
+
+class NodePortgroups(BaremetalView):
+    @endpoint(since=PORTGROUP_MEMBERS)
+    def get(self, request: ApiRequest, node: str, detail: bool = False) -> Response:
+        return _portgroups(request, node, detail)
+
+
+class PortgroupList(BaremetalView):
+    @endpoint(since=PORTGROUPS)
+    def get(self, request: ApiRequest, detail: bool = False) -> Response:
+        return _portgroups(request, None, detail)
+
+
+class Portgroups(PortgroupList):
+    @endpoint(since=PORTGROUPS, body=bodies.described(actions.PORTGROUP_FORM))
+    def post(self, request: ApiRequest) -> Response:
+        return PORTGROUP.created(
+            request, actions.create_portgroup(request.caller, bodies.new(request, PORTGROUP))
+        )
+
+
+class OnePortgroup(BaremetalView):
+    @endpoint(since=PORTGROUPS)
+    def get(self, request: ApiRequest, portgroup: str) -> Response:
+        return PORTGROUP.show(request, parts.find_portgroup(request.caller, portgroup))
+
+    @endpoint(since=PORTGROUPS, body=bodies.PATCH)
+    def patch(self, request: ApiRequest, portgroup: str) -> Response:
+        found = parts.find_portgroup(request.caller, portgroup)
+        updated = actions.update_portgroup(request.caller, found, bodies.patch(request, PORTGROUP))
+        return Response(PORTGROUP.one(request, updated))
+
+    @endpoint(since=PORTGROUPS)
+    def delete(self, request: ApiRequest, portgroup: str) -> Response:
+        actions.delete_portgroup(request.caller, parts.find_portgroup(request.caller, portgroup))
+        return Response(status=204)
+
+
+class ChassisList(BaremetalView):
+    def get(self, request: ApiRequest, detail: bool = False) -> Response:
+        return CHASSIS.page(request, parts.chassis(request.caller), detail=detail)
+
+
+class AllChassis(ChassisList):
+    @endpoint(body=bodies.described(actions.CHASSIS_FORM))
+    def post(self, request: ApiRequest) -> Response:
+        return CHASSIS.created(request, actions.create_chassis(request.caller, bodies.new(request, CHASSIS)))
+
+
+class OneChassis(BaremetalView):
+    def get(self, request: ApiRequest, chassis: str) -> Response:
+        return CHASSIS.show(request, parts.find_chassis(request.caller, chassis))
+
+    @endpoint(body=bodies.PATCH)
+    def patch(self, request: ApiRequest, chassis: str) -> Response:
+        found = parts.find_chassis(request.caller, chassis)
+        updated = actions.update_chassis(request.caller, found, bodies.patch(request, CHASSIS))
+        return Response(CHASSIS.one(request, updated))
+
+    def delete(self, request: ApiRequest, chassis: str) -> Response:
+        actions.delete_chassis(request.caller, parts.find_chassis(request.caller, chassis))
+        return Response(status=204)

@@ -1,0 +1,137 @@
+"""Show one row or a page of them, with the fields that the microversion has and the request asks for."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from django.db import models
+from django.db.models import QuerySet
+
+from baremetal import fields as checks
+from baremetal import versions
+from baremetal.api.service import accept_parameters, links, needs, root, version_of
+from baremetal.models import Record
+from cloudsite.core.db.ordering import Ordering, SortKey
+from cloudsite.core.errors import InvalidField, NotFound
+from cloudsite.core.http import ApiRequest, Response, Version
+
+Row = Mapping[str, Any]
+
+PAGING = dict.fromkeys(("limit", "marker", "sort_key", "sort_dir"), versions.BASE)
+RECORD_FIELDS = dict.fromkeys(("uuid", "extra", "created_at", "updated_at"), versions.BASE)
+_SHOWING = {"fields": versions.FIELDS}
+_LISTING = {**PAGING, **_SHOWING, "detail": versions.DETAIL_FLAG}
+_DIRECTION = checks.Field("string", checks.one_of("asc", "desc"))
+
+
+class Resource:
+    collection: ClassVar[str]
+    model: ClassVar[type[Record]]
+    fields: ClassVar[Mapping[str, Version]]
+    """Each field, and the version that added it."""
+    brief: ClassVar[Sequence[str]] = ()
+    """The fields of a list without detail. None named means all of them."""
+    columns: ClassVar[Mapping[str, str]] = {}
+    """The column behind a field, where that has another name."""
+    constants: ClassVar[Mapping[str, object]] = {}
+    """Fields for what Cloudsite does not have, which are always empty."""
+    children: ClassVar[Mapping[str, Version]] = {}
+    """What a full record links to."""
+
+    def show(self, request: ApiRequest, record: Record) -> Response:
+        accept_parameters(request, _SHOWING)
+        return Response(self.one(request, record, self.asked_for(request)))
+
+    def created(self, request: ApiRequest, record: Record) -> Response:
+        body = self.one(request, record)
+        return Response(body, status=201, headers={"Location": body["links"][0]["href"]})
+
+    def one(self, request: ApiRequest, record: Record, asked: Sequence[str] | None = None) -> dict[str, Any]:
+        return self._present(request, [vars(record)], asked)[0]
+
+    def page(
+        self,
+        request: ApiRequest,
+        rows: QuerySet[Any],
+        *,
+        detail: bool = False,
+        filters: Mapping[str, Version] | None = None,
+    ) -> Response:
+        """`filters` are the parameters that the caller has applied to `rows` already."""
+        accept_parameters(request, {**_LISTING, **(filters or {})})
+        detail = detail or bool(request.flag("detail"))
+        asked = self.asked_for(request)
+        if asked and detail:
+            raise InvalidField("fields", "It cannot be combined with detail.")
+        if not (asked or detail) and self.brief:
+            asked = [name for name in self.brief if self.fields[name] <= request.microversion]
+        size = request.page_size()
+        columns = {"uuid", *self._columns(asked or self._all(request)).values()}
+        found = list(self._sorted(request, rows).values(*columns)[:size])
+        body: dict[str, Any] = {self.collection: self._present(request, found, asked)}
+        if len(found) == size:
+            body["next"] = request.next_page(found[-1]["uuid"], limit=size)
+        return Response(body)
+
+    def asked_for(self, request: ApiRequest) -> list[str] | None:
+        if "fields" not in request.query:
+            return None
+        asked = [name.strip() for text in request.query.getlist("fields") for name in text.split(",")]
+        for name in asked:
+            if name not in self.fields and name != "links":
+                raise InvalidField("fields", f"There is no field {name[:64]!r}.")
+            needs(request, self.fields.get(name, versions.BASE), f"The field {name}")
+        return [name for name in asked if name != "links"] or ["uuid"]
+
+    def links_of(self, root: str, uuid: str) -> list[dict[str, str]]:
+        return links(root, f"{self.collection}/{uuid}")
+
+    def complete(self, request: ApiRequest, shown: list[dict[str, Any]]) -> None:
+        """Work out the fields that are not simply columns."""
+
+    def _all(self, request: ApiRequest) -> list[str]:
+        version = version_of(request)
+        return [name for name, since in self.fields.items() if since <= version]
+
+    def _columns(self, names: Sequence[str]) -> dict[str, str]:
+        return {name: self.columns.get(name, name) for name in names if name not in self.constants}
+
+    def _present(
+        self, request: ApiRequest, rows: Sequence[Row], asked: Sequence[str] | None
+    ) -> list[dict[str, Any]]:
+        names = asked or self._all(request)
+        columns = self._columns(names).items()
+        constants = {name: self.constants[name] for name in names if name in self.constants}
+        children = (
+            [] if asked else [name for name, since in self.children.items() if request.microversion >= since]
+        )
+        base = root(request)
+        shown = []
+        for row in rows:
+            uuid = str(row["uuid"])
+            body = {name: row[column] for name, column in columns}
+            body.update(constants, links=self.links_of(base, uuid))
+            for child in children:
+                body[child] = links(base, f"{self.collection}/{uuid}/{child}")
+            shown.append(body)
+        if shown:
+            self.complete(request, shown)
+        return shown
+
+    def _sorted(self, request: ApiRequest, rows: QuerySet[Any]) -> QuerySet[Any]:
+        descending = _DIRECTION.clean("sort_dir", request.query.get("sort_dir")) == "desc"
+        ordering = Ordering(self.model, [SortKey(self._sort_column(request), descending)])
+        if (marker := checks.IDENTIFIER.clean("marker", request.query.get("marker"))) is None:
+            return ordering.apply(rows)
+        # The marker's row may have stopped matching the filters since the page before.
+        after = self.model._default_manager.filter(uuid=marker).values_list(*ordering.fields).first()
+        if after is None:
+            raise NotFound(f"The marker {marker} could not be found.")
+        return ordering.apply(rows, after)
+
+    def _sort_column(self, request: ApiRequest) -> str:
+        key = request.query.get("sort_key", "id")
+        plain = (f for f in self.model._meta.fields if not (f.is_relation or isinstance(f, models.JSONField)))
+        if key != "id" and not (key in self.fields and any(field.name == key for field in plain)):
+            raise InvalidField("sort_key", f"A list cannot be sorted by {key[:64]!r}.")
+        needs(request, self.fields.get(key, versions.BASE), f"Sorting by {key}")
+        return key

@@ -1,0 +1,84 @@
+"""What a driver is: a description that needs no hardware, and a way to reach one node's machine."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+from baremetal.models import Node
+from baremetal.states import Power
+from cloudsite.core.errors import CloudError
+
+INTERFACES = (
+    *("bios", "boot", "console", "deploy", "inspect", "management"),
+    *("network", "power", "raid", "rescue", "storage", "vendor"),
+)
+BOOT_DEVICES = ("pxe", "disk", "cdrom", "bios")
+
+
+class BmcError(CloudError):
+    """The BMC is absent, slow or at fault. Trying again may help."""
+
+    status = 502
+
+
+class BmcRefused(BmcError):
+    """Trying again cannot help, and with a wrong password it may lock the account."""
+
+
+@dataclass(frozen=True, slots=True)
+class BootDevice:
+    device: str | None
+    persistent: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    properties: Mapping[str, int | str]
+    """Those of `cpus`, `cpu_arch`, `memory_mb` and `local_gb` that the machine reports."""
+    mac_addresses: tuple[str, ...]
+
+
+class Machine(Protocol):
+    """One node's hardware. Every call is bounded in time and safe to repeat."""
+
+    def power_state(self) -> Power | None:
+        """None while it is changing."""
+
+    def request_power(self, state: Power, *, soft: bool = False) -> None:
+        """Ask for a change. It may take effect later."""
+
+    def boot_device(self) -> BootDevice: ...
+
+    def supported_boot_devices(self) -> list[str]: ...
+
+    def set_boot_device(self, device: str, *, persistent: bool) -> None: ...
+
+    def inject_nmi(self) -> None: ...
+
+    def inventory(self) -> Inventory: ...
+
+    def image(self) -> str | None:
+        """The URL in the virtual CD drive."""
+
+    def insert_image(self, url: str) -> None: ...
+
+    def eject_image(self) -> None: ...
+
+
+class Driver(Protocol):
+    name: ClassVar[str]
+    interfaces: ClassVar[Mapping[str, tuple[str, ...]]]
+    """The choices for each interface, the default first. `no-NAME` turns one off."""
+    properties: ClassVar[Mapping[str, str]]
+    """The keys of `driver_info`, described."""
+    simulated: ClassVar[bool]
+    """Real machines change power behind our back, and get no config drive and no erasing from us."""
+
+    def problem(self, node: Node, interface: str) -> str | None:
+        """What the node's settings lack for this interface to work."""
+
+    def lane(self, node: Node) -> str:
+        """The engine's lane for work that may hang on this node's BMC."""
+
+    def connect(self, node: Node) -> AbstractContextManager[Machine]: ...

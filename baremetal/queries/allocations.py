@@ -1,0 +1,88 @@
+"""Allocations and batches."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+from uuid import UUID
+
+from django.db import models
+from django.db.models import QuerySet
+
+from baremetal import fields, policies
+from baremetal.models import Allocation, Batch, Demand, Node
+from baremetal.queries import nodes, scope
+from baremetal.states import AllocationState
+from cloudsite.core.db import CONTROL
+from cloudsite.core.db.prepared import Param, Prepared
+from cloudsite.core.errors import BadRequest, InvalidField, NotFound
+from cloudsite.core.operations import actions as operations
+from cloudsite.core.policy import Caller
+
+D = TypeVar("D", bound=Demand)
+
+BY_UUID = Prepared(lambda: Allocation.objects.filter(uuid=Param("uuid", models.UUIDField())))
+_STATE = fields.Field("string", fields.one_of(*AllocationState))
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    state: str | None = None
+    resource_class: str | None = None
+    owner: str | None = None
+
+
+def search(caller: Caller, filters: Filters | None = None, node: str | None = None) -> QuerySet[Allocation]:
+    found = _search(Allocation.objects.all(), caller, filters or Filters())
+    if node is None:
+        return found
+    try:
+        return found.filter(node=nodes.find(caller, node))
+    except NotFound as error:
+        raise InvalidField("node", error.message) from None
+
+
+def find(caller: Caller, ident: str | UUID) -> Allocation:
+    """By UUID or name."""
+    uuid = fields.as_uuid(ident)
+    found = BY_UUID.first(uuid=uuid) if uuid else Allocation.objects.filter(name=str(ident)).first()
+    return _shown(caller, Allocation, found, ident)
+
+
+def of_node(caller: Caller, node: Node) -> Allocation:
+    if node.allocation_uuid:
+        return find(caller, node.allocation_uuid)
+    if node.instance_uuid:
+        raise BadRequest(f"Node {node} has the instance_uuid {node.instance_uuid}, which is no allocation's.")
+    raise NotFound(f"Node {node} has no allocation.")
+
+
+def batches(caller: Caller, filters: Filters | None = None) -> QuerySet[Batch]:
+    return _search(Batch.objects.all(), caller, filters or Filters())
+
+
+def find_batch(caller: Caller, ident: str | UUID) -> Batch:
+    return _shown(caller, Batch, Batch.objects.filter(**scope.named(ident)).first(), ident)
+
+
+def conductor_affinity(demand: Demand) -> str | None:
+    """The conductor that holds an allocation or a batch. Only what is being allocated has one."""
+    return operations.unfinished(CONTROL, subject=str(demand.uuid)).values_list("owner", flat=True).first()
+
+
+def _search(rows: QuerySet[D], caller: Caller, filters: Filters) -> QuerySet[D]:
+    caller.require(policies.ALLOCATION_LIST)
+    if filters.owner not in (None, caller.project_id):
+        caller.require(policies.ALLOCATION_LIST_ALL)
+    asked = {
+        "state": _STATE.clean("state", filters.state),
+        "resource_class": fields.RESOURCE_CLASS.clean("resource_class", filters.resource_class),
+        "owner": fields.LABEL.clean("owner", filters.owner),
+    }
+    rows = scope.narrowed(rows, caller, policies.ALLOCATION_LIST_ALL)
+    return rows.filter(**{name: value for name, value in asked.items() if value})
+
+
+def _shown(caller: Caller, model: type[D], found: D | None, ident: object) -> D:
+    if found is None or not scope.sees(caller, policies.ALLOCATION_LIST_ALL, found.owner):
+        raise scope.missing(model, ident)
+    caller.require(policies.ALLOCATION_GET, project_id=found.owner)
+    return found

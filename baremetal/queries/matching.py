@@ -1,0 +1,116 @@
+"""Which nodes a request may take, and why there are none.
+
+Waiting batches are served first come, first served. Each sets aside the nodes that it would take now, up
+to its count, and nothing that came later may have those. So a large batch gathers nodes as they come
+free, while requests that do not compete with it, or fit in what it leaves, go ahead.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from django.db import models
+from django.db.models import Count, F, Q, QuerySet
+from django.utils import timezone
+
+from baremetal.models import Batch, Demand, Node
+from baremetal.states import AllocationState, Provision
+from cloudsite.core.db.prepared import Param, Prepared
+
+_QUEUE = Prepared(
+    lambda: Batch.objects.filter(
+        state=AllocationState.ALLOCATING.value, resource_class=Param("resource_class", models.CharField())
+    ).order_by("created_at", "pk")
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """A node that qualifies for a batch."""
+
+    node_id: int
+    group: str | None
+    """Its value of the property to spread by."""
+
+
+def conditions(demand: Demand) -> Iterator[tuple[Q, str]]:
+    """What a node must be, and how to say that some were not."""
+    if demand.candidate_nodes:
+        yield Q(uuid__in=demand.candidate_nodes), "not among the candidates"
+    yield Q(resource_class=demand.resource_class), f"not of resource class {demand.resource_class}"
+    for trait in demand.traits:
+        # A search of the list's text works in both databases. No trait has a quote or a small letter.
+        yield Q(traits__icontains=f'"{trait}"'), f"without trait {trait}"
+    yield Q(instance_uuid=None), "already taken"
+    yield Q(provision_state=Provision.AVAILABLE.value), "not in the available state"
+    yield Q(maintenance=False), "in maintenance"
+    yield Q(power_state__isnull=False), "with an unknown power state"
+
+
+def qualifying(demand: Demand) -> QuerySet[Node]:
+    return _considered(demand).filter(*(condition for condition, _ in conditions(demand)))
+
+
+def set_aside(demand: Demand) -> set[int]:
+    """The nodes that are kept for batches that came before `demand`."""
+    kept: set[int] = set()
+    pools: dict[str, list[Offer]] = {}
+    for batch in _QUEUE.all(resource_class=demand.resource_class):
+        if batch.uuid == demand.uuid or batch.created_at > demand.created_at:
+            break
+        kind = repr((batch.traits, batch.candidate_nodes, batch.owner, batch.spread_by))
+        if kind not in pools:
+            pools[kind] = offers(batch)
+        chosen = choose(pools[kind], batch.count, batch.max_per_group, without=kept)
+        if len(chosen) == batch.count or batch.wait_until > timezone.now():
+            kept.update(chosen)
+    return kept
+
+
+def offers(batch: Batch) -> list[Offer]:
+    """In a fixed order, so that every worker makes the same plan. Locked nodes come last."""
+    nodes = qualifying(batch).order_by(F("locked_by").asc(nulls_first=True), "pk")
+    if batch.spread_by is None:
+        return [Offer(pk, None) for pk in nodes.values_list("pk", flat=True)]
+    groups = (
+        (pk, properties.get(batch.spread_by)) for pk, properties in nodes.values_list("pk", "properties")
+    )
+    return [Offer(pk, str(group)) for pk, group in groups if group is not None]
+
+
+def choose(
+    pool: Sequence[Offer], count: int, max_per_group: int | None, *, without: Collection[int] = ()
+) -> list[int]:
+    """Up to `count` nodes, spread as evenly as can be: one from each group, then a second, and so on."""
+    seen: Counter[str | None] = Counter()
+    ranked = []
+    for offer in pool:
+        if offer.node_id not in without:
+            seen[offer.group] += 1
+            if max_per_group is None or seen[offer.group] <= max_per_group:
+                ranked.append((seen[offer.group], len(ranked), offer.node_id))
+    return [node_id for _, _, node_id in sorted(ranked)[:count]]
+
+
+def explain(demand: Demand, kept: Collection[int]) -> str:
+    """How many nodes each condition removed, in turn."""
+    stages = [*conditions(demand)]
+    if kept:
+        stages.append((~Q(pk__in=kept), "kept for batches that came first"))
+    stages.append((Q(locked_by=None), "locked by other work"))
+    passed, counts = Q(), {"all": Count("pk")}
+    for number, (condition, _) in enumerate(stages):
+        passed &= condition
+        counts[f"after_{number}"] = Count("pk", filter=passed)
+    left = list(_considered(demand).aggregate(**counts).values())
+    whose = f" owned by {demand.owner}" if demand.owner else ""
+    removed = [
+        f"{before - after} {phrase}"
+        for (_, phrase), before, after in zip(stages, left, left[1:], strict=False)
+        if before != after
+    ]
+    return f"Of {left[0]} nodes{whose}: {', '.join([*removed, f'{left[-1]} left'])}."
+
+
+def _considered(demand: Demand) -> QuerySet[Node]:
+    return Node.objects.filter(owner=demand.owner) if demand.owner else Node.objects.all()

@@ -1,0 +1,124 @@
+"""Nodes, and what their hardware says."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import models
+from django.db.models import Count, Q, QuerySet
+
+from baremetal import drivers, policies
+from baremetal.drivers.protocol import INTERFACES, BootDevice
+from baremetal.models import Node
+from baremetal.queries import conductors, scope
+from baremetal.states import Provision
+from cloudsite.core.db import CONTROL
+from cloudsite.core.db.prepared import Param, Prepared
+from cloudsite.core.operations import actions as operations
+from cloudsite.core.policy import Caller
+
+_BY = {
+    "uuid": Prepared(lambda: Node.objects.filter(uuid=Param("uuid", models.UUIDField()))),
+    "name": Prepared(lambda: Node.objects.filter(name=Param("name", models.CharField()))),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    provision_state: str | None = None
+    resource_class: str | None = None
+    driver: str | None = None
+    maintenance: bool | None = None
+    fault: str | None = None
+    owner: str | None = None
+    chassis_id: UUID | None = None
+    instance_uuid: UUID | None = None
+    associated: bool | None = None
+    description_contains: str | None = None
+    conductor: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    resource_class: str | None
+    provision_state: str
+    nodes: int
+    allocated: int
+    in_maintenance: int
+    free: int
+    """Those that an allocation of the class could take."""
+
+
+_EXACT = (
+    *("provision_state", "resource_class", "driver", "maintenance"),
+    *("fault", "owner", "chassis_id", "instance_uuid"),
+)
+
+
+def visible(caller: Caller) -> QuerySet[Node]:
+    return scope.narrowed(Node.objects.all(), caller, policies.NODE_LIST_ALL)
+
+
+def search(caller: Caller, filters: Filters | None = None) -> QuerySet[Node]:
+    caller.require(policies.NODE_LIST)
+    filters = filters or Filters()
+    exact = {name: value for name in _EXACT if (value := getattr(filters, name)) is not None}
+    nodes = visible(caller).filter(**exact)
+    if filters.associated is not None:
+        nodes = nodes.filter(instance_uuid__isnull=not filters.associated)
+    if filters.description_contains is not None:
+        nodes = nodes.filter(description__icontains=filters.description_contains)
+    if filters.conductor is not None:
+        nodes = conductors.Ring().nodes_of(filters.conductor, nodes)
+    return nodes
+
+
+def find(caller: Caller, ident: str | UUID) -> Node:
+    """By UUID or name."""
+    which = scope.named(ident)
+    node = _BY[next(iter(which))].first(**which)
+    if node is None or not scope.sees(caller, policies.NODE_LIST_ALL, node.owner):
+        raise scope.missing(Node, ident)
+    caller.require(policies.NODE_GET, project_id=node.owner)
+    return node
+
+
+def tally(caller: Caller) -> list[Tally]:
+    """How many nodes of each class are in each state."""
+    free = Q(provision_state=Provision.AVAILABLE, maintenance=False, instance_uuid=None)
+    groups = search(caller).values_list("resource_class", "provision_state")
+    counted = groups.order_by("resource_class", "provision_state").annotate(
+        nodes=Count("pk"),
+        allocated=Count("instance_uuid"),
+        in_maintenance=Count("pk", filter=Q(maintenance=True)),
+        free=Count("pk", filter=free & Q(power_state__isnull=False)),
+    )
+    return [Tally(*row) for row in counted]
+
+
+def lock_holders(operation_ids: Iterable[int | None]) -> dict[int, str]:
+    """The conductor that is running each of these operations. One that is between steps has none."""
+    if not (wanted := [each for each in operation_ids if each]):
+        return {}
+    running = operations.unfinished(CONTROL, pk__in=wanted).values_list("pk", "owner")
+    return {pk: owner for pk, owner in running if owner}
+
+
+def validate(caller: Caller, node: Node) -> dict[str, str | None]:
+    """For each interface, why it cannot be used, or None."""
+    caller.require(policies.NODE_VALIDATE, project_id=node.owner)
+    return {interface: drivers.problem(node, interface) for interface in INTERFACES}
+
+
+def boot_device(caller: Caller, node: Node) -> BootDevice:
+    caller.require(policies.NODE_GET, project_id=node.owner)
+    drivers.require(node, "management")
+    with drivers.connect(node) as machine:
+        return machine.boot_device()
+
+
+def supported_boot_devices(caller: Caller, node: Node) -> list[str]:
+    caller.require(policies.NODE_GET, project_id=node.owner)
+    drivers.require(node, "management")
+    with drivers.connect(node) as machine:
+        return machine.supported_boot_devices()

@@ -1,0 +1,24 @@
+"""A local cloud's first nodes."""
+
+from baremetal.actions import nodes
+from baremetal.models import Node
+from baremetal.states import Power, Provision
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.policy import SYSTEM
+
+RESOURCE_CLASS = "demo"
+COUNT = 4
+
+
+def seed() -> None:
+    """Simulated nodes in two racks, ready to allocate. Every second one has a GPU."""
+    for number in range(1, COUNT + 1):
+        name = f"demo-node{number}"
+        if Node.objects.filter(name=name).exists():
+            continue
+        rack = "rack1" if number <= COUNT / 2 else "rack2"
+        properties = {"cpus": 16, "cpu_arch": "x86_64", "memory_mb": 65536, "local_gb": 960, "rack": rack}
+        given = {"name": name, "driver": "fake-hardware", "resource_class": RESOURCE_CLASS}
+        with transaction(CONTROL):
+            node = nodes.enrol(SYSTEM, {**given, "properties": properties}, state=Provision.AVAILABLE)
+            node.write(power_state=Power.OFF.value, traits=[] if number % 2 else ["CUSTOM_GPU"])

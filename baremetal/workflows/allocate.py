@@ -1,0 +1,130 @@
+"""Find nodes for allocations and batches. No driver is involved.
+
+A node is chosen, checked and marked under its row lock, in the transaction that also ends the operation.
+That commits only for the operation's present owner, so a conductor that was replaced hands out nothing.
+Rows that others have locked are skipped, never waited on, and looked at again a moment later.
+"""
+
+from django.utils import timezone
+
+from baremetal.actions import allocations
+from baremetal.models import Allocation, Batch, Demand, Node
+from baremetal.queries import matching
+from baremetal.queries.allocations import BY_UUID
+from baremetal.states import AllocationState
+from cloudsite.core.operations.workflow import LEASE, Next, Workflow, step
+from cloudsite.core.options import Option
+
+LONGEST_TAKE_OVER = 60.0
+TAKE_OVER = Option(
+    "allocation_takeover_seconds",
+    20.0,
+    "Seconds, 60 at most, after which a silent conductor's allocations are adopted. 0 turns that off.",
+)
+LOCK_PATIENCE = Option(
+    "allocation_lock_wait_seconds", 60.0, "Seconds that an allocation waits for nodes that are only locked."
+)
+QUEUE_POLL = 1.0
+
+
+class _Allocating(Workflow):
+    model: type[Allocation] | type[Batch]
+
+    @classmethod
+    def lease_seconds(cls) -> float:
+        return min(TAKE_OVER.value, LONGEST_TAKE_OVER) if cls.adoptable() else LEASE.value
+
+    @classmethod
+    def adoptable(cls) -> bool:
+        return TAKE_OVER.value > 0
+
+    def undo(self) -> Next:
+        return self.fail(f"The allocation failed. {self.operation.error}")
+
+    def fail(self, reason: str) -> Next:
+        with self.transaction():
+            self.settle(AllocationState.ERROR, last_error=reason)
+            return self.done()
+
+    def settle(self, state: AllocationState, **changes: object) -> bool:
+        """False if it has been deleted meanwhile."""
+        pending = self.model.objects.filter(uuid=self.subject, state=AllocationState.ALLOCATING.value)
+        return bool(pending.update(state=state.value, updated_at=timezone.now(), **changes))
+
+    def wait_for_locks(self) -> Next | None:
+        """Come back soon, and then less and less soon. None once that has gone on for too long."""
+        waited = self.data.get("waited", 0.0)
+        if waited >= LOCK_PATIENCE.value:
+            return None
+        pause = min(max(waited, 0.05), 1.0)
+        self.data["waited"] = waited + pause
+        return self.sleep(pause)
+
+
+class Allocate(_Allocating):
+    kind = allocations.ALLOCATE
+    model = Allocation
+
+    @step
+    def find_node(self) -> Next:
+        allocation = BY_UUID.first(uuid=self.subject)
+        if allocation is None:
+            return self.done()
+        kept = matching.set_aside(allocation)
+        nodes = matching.qualifying(allocation)
+        nodes = nodes.exclude(pk__in=kept) if kept else nodes
+        with self.transaction():
+            unlocked = nodes.filter(locked_by=None).select_for_update(no_key=True, skip_locked=True)
+            for node in unlocked.only("uuid", "instance_info", "sealed_instance_info").order_by("?")[:1]:
+                if self.settle(AllocationState.ACTIVE, node_id=node.uuid):
+                    allocations.reserve(node, allocation)
+                return self.done()
+        if nodes.exists() and (later := self.wait_for_locks()):
+            return later
+        return self.fail(f"No node qualifies. {matching.explain(allocation, kept)}")
+
+
+class AllocateBatch(_Allocating):
+    kind = allocations.ALLOCATE_BATCH
+    model = Batch
+
+    @step
+    def find_nodes(self) -> Next:
+        batch = Batch.objects.filter(uuid=self.subject).first()
+        if batch is None:
+            return self.done()
+        kept = matching.set_aside(batch)
+        chosen = matching.choose(matching.offers(batch), batch.count, batch.max_per_group, without=kept)
+        if len(chosen) == batch.count and (outcome := self._take(batch, chosen) or self.wait_for_locks()):
+            return outcome
+        if (remaining := (batch.wait_until - timezone.now()).total_seconds()) > 0:
+            return self.sleep(min(remaining, QUEUE_POLL))
+        spread = f" A spread by {batch.spread_by} can use {len(chosen)}." if batch.spread_by else ""
+        return self.fail(f"{batch.count} nodes are needed. {matching.explain(batch, kept)}{spread}")
+
+    def _take(self, batch: Batch, chosen: list[int]) -> Next | None:
+        """None if any of them is locked, or no longer qualifies."""
+        with self.transaction():
+            if not Batch.objects.select_for_update(no_key=True).filter(pk=batch.pk):
+                return self.done()
+            still = matching.qualifying(batch).filter(pk__in=chosen, locked_by=None)
+            nodes = list(still.select_for_update(no_key=True, skip_locked=True))
+            if len(nodes) < batch.count:
+                return None
+            made = Allocation.objects.bulk_create(_share(batch, node) for node in nodes)
+            for node, allocation in zip(nodes, made, strict=True):
+                allocations.reserve(node, allocation)
+            self.settle(AllocationState.ACTIVE)
+            return self.done()
+
+
+def _share(batch: Demand, node: Node) -> Allocation:
+    return Allocation(
+        batch_id=batch.uuid,
+        node=node,
+        state=AllocationState.ACTIVE.value,
+        owner=batch.owner,
+        resource_class=batch.resource_class,
+        traits=batch.traits,
+        extra=batch.extra,
+    )

@@ -1,0 +1,68 @@
+"""Short ways to set a bare-metal scene."""
+
+from baremetal.actions import nodes
+from baremetal.models import Allocation, Node
+from baremetal.states import Provision
+from cloudsite.core.policy import SYSTEM
+from tests.kit.operations import run_operations
+
+BATCHES = "/cloudsite/v1/baremetal/batches"
+
+
+def ironic(person, version="1.60"):
+    return person.under("/baremetal/v1").at(f"baremetal {version}")
+
+
+def make_node(name=None, *, state="available", traits=(), power_state="power off", **given):
+    """A simulated node of class `gold` that is ready to allocate, unless told otherwise."""
+    given = {"name": name, "driver": "fake-hardware", "resource_class": "gold", **given}
+    node = nodes.enrol(SYSTEM, given, state=Provision(state))
+    node.write(traits=list(traits), power_state=power_state)
+    return node
+
+
+def ask(api, **body):
+    """Ask for a node, and run nothing."""
+    return api.post("/allocations", {"resource_class": "gold", **body}, status=201).json()
+
+
+def allocate(api, **body):
+    uuid = ask(api, **body)["uuid"]
+    run_operations(within=0, subject=uuid)
+    return api.get(f"/allocations/{uuid}", status=200).json()
+
+
+def begin(api, node, verb, status=202, **body):
+    return api.put(f"/nodes/{node}/states/provision", {"target": verb, **body}, status=status)
+
+
+def move(api, node, *verbs, **body):
+    for verb in verbs:
+        begin(api, node, verb, **body)
+        run_operations()
+    return show(api, node)
+
+
+def show(api, node):
+    return api.get(f"/nodes/{node}", status=200).json()
+
+
+def change(api, path, status=200, **values):
+    """Set each field, or remove it if it is None."""
+    patch = [
+        {"op": "remove", "path": f"/{name}"}
+        if value is None
+        else {"op": "add", "path": f"/{name}", "value": value}
+        for name, value in values.items()
+    ]
+    return api.patch(path, patch, status=status)
+
+
+def fault(response):
+    return response.json()["error_message"]
+
+
+def check_nodes_and_allocations_agree():
+    held = Node.objects.exclude(allocation_uuid=None).values_list("uuid", "allocation_uuid")
+    assert set(held) == set(Allocation.objects.filter(state="active").values_list("node", "uuid"))
+    assert not Allocation.objects.exclude(state="active").exclude(node=None).exists()

@@ -1,0 +1,38 @@
+"""ironic-tempest-plugin's API tests, up to 1.60. An argument narrows them: `-- test_allocations`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.conformance.tempest import Tempest
+from tests.kit.live import LiveCloud
+
+EXPECTED_TO_PASS = 160
+PACKAGE = r"ironic_tempest_plugin\.tests\.api\.admin\."
+MODULES = (
+    r"test_(allocations|nodes|nodestates|ports|ports_negative|drivers|conductor"
+    r"|chassis|portgroups|api_discovery)\."
+)
+NEEDS_IPMI = "test_reset_all_interfaces"
+
+SETTINGS = {
+    "service_available": {"ironic": True},
+    "enforce_scope": {"ironic": True},
+    "baremetal": {"driver": "fake-hardware", "max_microversion": "1.60"},
+}
+
+
+def main(arguments):
+    selection = f"{PACKAGE}.*{arguments[0]}" if arguments else PACKAGE + MODULES
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        LiveCloud(Path(folder) / "cloud", "--postgres", "--hosts=0") as cloud,
+    ):
+        tempest = Tempest(cloud, folder, SETTINGS)
+        return tempest.run(
+            f"--exclude-regex={NEEDS_IPMI}", selection, at_least=1 if arguments else EXPECTED_TO_PASS
+        )
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
