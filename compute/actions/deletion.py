@@ -15,8 +15,10 @@ from compute.queries import servers
 from compute.states import State, Task
 from compute.workflows.deletion import Delete, Restore, SoftDelete, mark_deleted
 
-RECLAIM_SECONDS = Option(
-    "reclaim_seconds", 0.0, "Seconds for which a deleted server can be restored. With 0 it goes at once."
+RECLAIM_INTERVAL = Option(
+    "reclaim_instance_interval",
+    0.0,
+    "Seconds for which a deleted server can be restored. With 0 it goes at once.",
 )
 
 
@@ -27,7 +29,7 @@ def delete(caller: Caller, server_id: str) -> None:
             server.host and server.launched_at and states.SOFT_DELETE.allowed(server.state, server.task)
         )
         if server.task not in (Task.DELETING, Task.SOFT_DELETING):
-            begin(caller, server, SoftDelete if RECLAIM_SECONDS.value > 0 and restorable else Delete)
+            begin(caller, server, SoftDelete if RECLAIM_INTERVAL.value > 0 and restorable else Delete)
     _free_quota(server)
 
 
@@ -50,7 +52,9 @@ def restore(caller: Caller, server_id: str) -> None:
 
 def reclaim(cell: str) -> None:
     """Delete for good the cell's servers whose time to be restored is over."""
-    cutoff = timezone.now() - timedelta(seconds=RECLAIM_SECONDS.value)
+    if RECLAIM_INTERVAL.value <= 0:  # Those left from when it was on wait for a restore or a delete.
+        return
+    cutoff = timezone.now() - timedelta(seconds=RECLAIM_INTERVAL.value)
     due = Server.objects.using(cell).filter(state=State.SOFT_DELETED, task=None, deleted_at__lte=cutoff)
     for uuid in list(due.values_list("uuid", flat=True)):
         with transaction(cell):

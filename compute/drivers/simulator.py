@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from cloudsite.core.db import outside_transaction
@@ -19,20 +19,22 @@ from compute.drivers import simulated_faults as faults
 from compute.drivers.errors import DriverError, NoSuchGuest
 from compute.drivers.simulated_faults import Effect
 from compute.drivers.types import Guest, HostFacts, MigrationProgress, Observed, Phase, Snapshot
-from compute.models import Host, SimulatedGuest
-from compute.states import Power
+from compute.models import Host, Server, SimulatedGuest
+from compute.states import Power, State
 
 MIGRATION_SECONDS = Option("migration_seconds", 2.0, "Seconds that a simulated live migration runs.")
 
 _NOT_MIGRATING = {"migration_started_at": None, "migration_forced": False}
 
 
-def every_guest(cell: str) -> dict[str, list[Observed]]:
-    """The guests of all of a cell's simulated hosts, by host, in one query."""
-    found: dict[str, list[Observed]] = {}
-    for host, uuid, power in SimulatedGuest.objects.using(cell).values_list("host", "uuid", "power"):
-        found.setdefault(host, []).append(Observed(uuid, Power(power)))
-    return found
+def hosts_out_of_step(cell: str) -> set[str]:
+    """The simulated hosts on which a survey could find something, so that 10,000 idle ones need none."""
+    guests, servers = SimulatedGuest.objects.using(cell), Server.objects.using(cell)
+    same_guest = guests.filter(uuid=OuterRef("uuid"), host=OuterRef("host"), power=OuterRef("power"))
+    present = servers.exclude(state=State.DELETED)
+    changed = present.filter(~Exists(same_guest), task=None).exclude(state=State.ERROR, power=Power.UNKNOWN)
+    strays = guests.filter(~Exists(present.filter(uuid=OuterRef("uuid"), host=OuterRef("host"))))
+    return {host for rows in (changed, strays) for host in rows.values_list("host", flat=True) if host}
 
 
 class Simulator:

@@ -17,6 +17,7 @@ from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import NotFound
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller, Policy
+from compute.data_migrations import PopulateQueuedForDelete
 from compute.models import EmbeddedFlavor, InstanceMapping, RequestSpec, Server
 from compute.policies import servers as policies
 from compute.queries import undelivered
@@ -67,7 +68,7 @@ _OPERATORS_ROW = Prepared(lambda: columns(Server.objects.filter(uuid=_UUID), for
 
 
 def locate(caller: Caller, server_id: str, policy: Policy = policies.SHOW) -> Place:
-    """Find a server that the caller may see, deleted or not, and enforce the policy on it. Asks no cell."""
+    """Find a server that the caller may see, deleted or not, and enforce the policy on it."""
     values = _PLACE.first(uuid=UUID(server_id)) if looks_like_uuid(server_id) else None
     if values is None:
         raise NoSuchServer(server_id)
@@ -76,6 +77,8 @@ def locate(caller: Caller, server_id: str, policy: Policy = policies.SHOW) -> Pl
     if place.project_id != caller.project_id and not caller.may(policies.SHOW, **target):
         raise NoSuchServer(server_id)
     caller.require(policy, **target)
+    if place.queued_for_delete is None:
+        PopulateQueuedForDelete.on_access([place.uuid])
     return place
 
 

@@ -1,0 +1,127 @@
+"""Compare what each host runs with what its cell believes.
+
+The host is right about power: a guest that stopped by itself makes its server SHUTOFF. The cell is right
+about what should exist: a guest whose server was deleted or lives elsewhere is destroyed. A guest that
+the cell has never heard of is left alone, since the cell's database may be an old backup.
+"""
+
+import logging
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from cloudsite.core import context
+from cloudsite.core.db import CELL0, CONTROL
+from cloudsite.core.operations import actions as operations
+from cloudsite.core.operations.workflow import Next, Reconciler, Workflow, step
+from cloudsite.core.options import Option
+from cloudsite.core.policy import SYSTEM
+from compute.drivers import SIMULATOR, HostUnreachable, Observed, driver_for, simulator
+from compute.models import Action, Host, Server
+from compute.states import Power, State
+from compute.workflows.server import fault
+
+log = logging.getLogger(__name__)
+
+SURVEY_INTERVAL = Option("survey_interval", 30.0, "Seconds between comparisons of servers with their guests.")
+
+_FOLLOWS_POWER = {
+    Power.RUNNING: (State.ACTIVE, "start"),
+    Power.PAUSED: (State.PAUSED, "pause"),
+    Power.SUSPENDED: (State.SUSPENDED, "suspend"),
+    Power.SHUTDOWN: (State.STOPPED, "stop"),
+    Power.CRASHED: (State.STOPPED, "stop"),
+}
+_POWER_STATES = {state for state, _ in _FOLLOWS_POWER.values()}
+
+
+class Survey(Workflow):
+    """One host, whose name is the subject."""
+
+    kind = "compute.survey"
+    max_attempts = 1
+
+    @classmethod
+    def start_on(cls, cell: str, host: str) -> None:
+        operations.start(cls, host, database=cell, key=f"{cls.kind} {host}"[:255], lane=host)
+
+    @step
+    def compare(self) -> Next:
+        host = Host.objects.filter(name=self.subject).first()
+        if host is None or host.is_down:
+            return self.done()
+        driver = driver_for(host)
+        # Read first: a server that is unchanged afterwards was idle for all of the observation.
+        servers = {
+            each.uuid: each for each in Server.objects.filter(host=host.name).exclude(state=State.DELETED)
+        }
+        try:
+            guests = {guest.uuid: guest for guest in driver.guests()}
+            for server in servers.values():
+                guest = guests.get(server.uuid)
+                if guest and guest.power == Power.RUNNING and _is_still_soft_deleted(server):
+                    driver.power_off(server.uuid)  # Its host was down when it was deleted.
+                elif server.task is None:
+                    self._follow(server, guest)
+            for uuid in guests.keys() - servers.keys():
+                if self._is_orphan(uuid):
+                    log.warning("Destroying the orphan guest %s on %s", uuid, host.name)
+                    driver.destroy(uuid)
+        except HostUnreachable:
+            log.info("Could not survey %s, which does not answer", host.name)
+        return self.done()
+
+    def _follow(self, server: Server, guest: Observed | None) -> None:
+        changes: dict[str, Any] = {"power": guest.power if guest else Power.UNKNOWN}
+        action = None
+        if server.state in _POWER_STATES and guest is None:
+            changes |= {"state": State.ERROR, "fault": fault("The server's guest is missing from its host.")}
+        elif server.state in _POWER_STATES and guest and guest.power in _FOLLOWS_POWER:
+            changes["state"], action = _FOLLOWS_POWER[guest.power]
+        if all(getattr(server, name) == value for name, value in changes.items()):
+            return
+        unchanged = Server.objects.filter(uuid=server.uuid, task=None, updated_at=server.updated_at)
+        with self.transaction():
+            if (
+                unchanged.update(updated_at=timezone.now(), **changes)
+                and action
+                and changes["state"] != server.state
+            ):
+                request_id = context.new_request_id()
+                Action.objects.create(
+                    server=server, name=action, request_id=request_id, user_id=SYSTEM.user_id
+                )
+
+    def _is_orphan(self, uuid: UUID) -> bool:
+        """A server that is being moved, or whose resize awaits confirming, may have a guest on two hosts."""
+        server = Server.objects.filter(uuid=uuid).first()
+        if server is None or server.task or operations.unfinished(self.database, subject=str(uuid)).exists():
+            return False
+        return server.state == State.DELETED or (
+            server.host != self.subject and server.state != State.RESIZED
+        )
+
+
+def _is_still_soft_deleted(server: Server) -> bool:
+    idle = Server.objects.filter(uuid=server.uuid, state=State.SOFT_DELETED, task=None)
+    return server.state == State.SOFT_DELETED and idle.exists()
+
+
+class SurveyHosts(Reconciler):
+    """Each host gets a survey of its own, so that one which hangs delays no other."""
+
+    kind = "compute.survey_hosts"
+
+    @classmethod
+    def runs_in(cls, database: str) -> bool:
+        return database not in (CONTROL, CELL0)
+
+    def interval(self) -> float:
+        return SURVEY_INTERVAL.value
+
+    def reconcile(self) -> None:
+        up = Host.objects.filter(forced_down=False, unreachable_since=None)
+        due = up.exclude(driver=SIMULATOR) | up.filter(name__in=simulator.hosts_out_of_step(self.database))
+        for name in due.values_list("name", flat=True):
+            Survey.start_on(self.database, name)

@@ -1,0 +1,77 @@
+from uuid import UUID, uuid4
+
+import pytest
+
+from compute.drivers import Guest, Size, driver_for
+from compute.models import Host
+from compute.states import Power
+from compute.workflows.server import guest_of
+from compute.workflows.survey import Survey, SurveyHosts
+from tests.kit.compute import act, check_books, compute, delete, record, show
+from tests.kit.operations import reconcile, run_operations, unfinished
+
+
+@pytest.fixture
+def server(admin, boot):
+    return boot(admin, host="cell1-host1")
+
+
+@pytest.fixture
+def driver(hosts):
+    return driver_for(hosts["cell1-host1"])
+
+
+def survey():
+    reconcile(SurveyHosts, "cell1")
+    run_operations(kind=Survey.kind)
+
+
+def test_a_guest_that_stops_by_itself_makes_its_server_shutoff(admin, server, driver):
+    driver.power_off(UUID(server))
+    survey()
+    shown = show(admin, server)
+    assert (shown["status"], shown["OS-EXT-STS:power_state"]) == ("SHUTOFF", Power.SHUTDOWN)
+    newest = compute(admin).get(f"/servers/{server}/os-instance-actions").json()["instanceActions"][0]
+    assert (newest["action"], newest["user_id"]) == ("stop", "cloudsite")
+
+
+def test_a_server_whose_guest_has_vanished_is_in_error(admin, server, driver):
+    driver.destroy(UUID(server))
+    survey()
+    assert "missing" in show(admin, server)["fault"]["message"]
+
+
+def test_a_server_with_a_task_is_left_to_its_workflow(admin, server, driver):
+    act(admin, server, "reboot", {"type": "HARD"}, run=False)
+    driver.power_off(UUID(server))
+    Survey.start_on("cell1", "cell1-host1")
+    run_operations(kind=Survey.kind)
+    assert record(server).state == "active"
+
+
+def test_a_guest_deleted_while_its_host_was_down_goes_when_the_host_returns(admin, server, driver):
+    Host.objects.using("cell1").update(forced_down=True)
+    delete(admin, server)
+    survey()
+    assert driver.observe(UUID(server))
+    Host.objects.using("cell1").update(forced_down=False)
+    survey()
+    check_books()
+
+
+def test_a_second_copy_of_a_guest_is_destroyed_and_the_real_one_kept(server, hosts):
+    driver_for(hosts["cell1-host2"]).spawn(guest_of(record(server)))
+    survey()
+    check_books()
+
+
+def test_a_guest_that_the_cell_never_knew_is_left_alone(driver):
+    stranger = Guest(uuid4(), "theirs", "theirs", "project", Size(1, 512, 1), "image")
+    driver.spawn(stranger)
+    survey()
+    assert driver.observe(stranger.uuid).power == Power.RUNNING
+
+
+def test_simulated_hosts_that_agree_with_their_cell_get_no_survey(server):
+    reconcile(SurveyHosts, "cell1")
+    assert unfinished() == []
