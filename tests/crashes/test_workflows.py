@@ -67,11 +67,10 @@ def test_work_ends_well_and_leaks_nothing(scenario, twice, request):
     seen = set()
     for moment in itertools.count():
         with playing(scenario, request) as meanwhile:
-            run = steps(twice=twice)
-            before = list(itertools.islice(run, moment))
+            before = list(itertools.islice(steps(twice=twice), moment))
             if meanwhile:
                 meanwhile()
-            seen |= {kind for kind, _ in (*before, *run)}
+            seen |= {kind for kind, _ in (*before, *steps(twice=twice))}
         polling = len(before) - len(set(before)) > 1
         if not meanwhile or len(before) < moment or polling:
             break
