@@ -4,6 +4,9 @@ An address is one row, unique in its subnet, and free while it has no port. Taki
 that skips the rows that other transactions hold, so boots do not queue behind each other. Rows are stocked
 from the pools a batch at a time, when none is free, so a /64 costs no more than a /24.
 
+Rows are inserted only under the network's address lock. Its holder never waits for a row, since that row's
+holder may be waiting for the lock.
+
 Callers hold a transaction in which they have pinned or seized the network.
 """
 
@@ -112,11 +115,12 @@ def locate(subnets: Sequence[Subnet], wanted: Wanted) -> Subnet:
 
 
 def _take(port: Port, subnet: Subnet, ip: str) -> None:
-    row = Address(subnet=subnet, ip=ip, pooled=in_pools(subnet, ip))
-    Address.objects.bulk_create([row], ignore_conflicts=True)
-    if ip == subnet.gateway_ip or not subnet.addresses.filter(ip=ip, port=None).update(port=port):
+    _insert_missing(subnet, [ip], pooled=in_pools(subnet, ip))
+    free = subnet.addresses.filter(ip=ip, port=None).select_for_update(skip_locked=True).first()
+    if free is None or ip == subnet.gateway_ip:
         message = f"IP address {ip} already allocated in subnet {subnet.id}."
         raise Conflict(message, "IpAddressAlreadyAllocated")
+    Address.objects.filter(pk=free.pk).update(port=port)
 
 
 def _take_next(port: Port, subnet: Subnet) -> bool:
@@ -141,10 +145,16 @@ def _stock(subnet: Subnet) -> bool:
     subnet.refresh_from_db(fields=["stocked_to"])
     batch = list(islice(_unstocked(subnet), _BATCH))
     if batch:
-        rows = [Address(subnet=subnet, ip=ip, pooled=True) for ip in batch]
-        Address.objects.bulk_create(rows, ignore_conflicts=True)
+        _insert_missing(subnet, batch, pooled=True)
         Subnet.objects.filter(pk=subnet.pk).update(stocked_to=batch[-1])
     return bool(batch)
+
+
+def _insert_missing(subnet: Subnet, ips: Sequence[str], *, pooled: bool) -> None:
+    present = set(subnet.addresses.filter(ip__in=ips).values_list("ip", flat=True))
+    Address.objects.bulk_create(
+        Address(subnet=subnet, ip=ip, pooled=pooled) for ip in ips if ip not in present
+    )
 
 
 def _unstocked(subnet: Subnet) -> Iterator[str]:

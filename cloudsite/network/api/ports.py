@@ -50,7 +50,7 @@ class Ports(Editable[Port]):
     required = ("network_id",)
 
     def present(self, caller: Caller, rows: Sequence[Port]) -> list[Body]:
-        bodies = {
+        bodies: dict[object, Body] = {
             body["id"]: body | {"fixed_ips": [], "security_groups": []}
             for body in super().present(caller, rows)
         }

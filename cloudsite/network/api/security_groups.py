@@ -53,7 +53,9 @@ class Groups(Editable[SecurityGroup]):
         security_groups.ensure_default(caller)
 
     def present(self, caller: Caller, rows: Sequence[SecurityGroup]) -> list[Body]:
-        bodies = {body["id"]: body | {"security_group_rules": []} for body in super().present(caller, rows)}
+        bodies: dict[object, Body] = {
+            body["id"]: body | {"security_group_rules": []} for body in super().present(caller, rows)
+        }
         rules = list(Rule.objects.filter(security_group_id__in=bodies).order_by("created_at", "id"))
         for rule in Rules().present(caller, rules):
             bodies[rule["security_group_id"]]["security_group_rules"].append(rule)
