@@ -8,6 +8,7 @@ from compute.drivers.types import Guest, HostFacts, MigrationProgress, Observed,
 from compute.models import Host
 
 __all__ = [
+    "LIBVIRT",
     "SIMULATOR",
     "Driver",
     "DriverError",
@@ -25,14 +26,22 @@ __all__ = [
 ]
 
 SIMULATOR = "simulator"
+LIBVIRT = "libvirt"
 
 # By path, so that a driver's libraries are loaded only where a host needs them.
 DRIVERS = {
     SIMULATOR: "compute.drivers.simulator.Simulator",
+    LIBVIRT: "compute.drivers.libvirt.driver.Libvirt",
 }
 
 
 def driver_for(host: Host) -> Driver:
     """Cheap: a driver connects on its first call."""
-    driver: Driver = import_string(DRIVERS[host.driver])(host)
+    try:
+        driver: Driver = import_string(DRIVERS[host.driver])(host)
+    except ModuleNotFoundError as error:
+        raise DriverError(
+            f"The {host.driver} driver needs the module {error.name}. "
+            f"Install Cloudsite with its extra: pip install '.[{host.driver}]'"
+        ) from error
     return driver

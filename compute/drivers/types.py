@@ -19,6 +19,7 @@ class HostFacts:
     address: str = "127.0.0.1"
     traits: frozenset[str] = frozenset()
     cpu_info: Mapping[str, object] = field(default_factory=dict)
+    enforces_security_groups: bool = True
     warnings: tuple[str, ...] = ()
     """What the host cannot do, such as enforce security groups, in words for its operator."""
 
@@ -61,6 +62,9 @@ class Observed:
 
     uuid: UUID
     power: Power
+    """UNKNOWN for the remains of a guest, such as the disks that a failed boot left."""
+    lost_power: bool = False
+    """It did not stop by itself, nor because it was asked to: its host went down under it."""
 
 
 @dataclass(frozen=True, slots=True)

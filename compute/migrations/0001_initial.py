@@ -79,6 +79,16 @@ class Migration(migrations.Migration):
                 ("hypervisor_version", models.BigIntegerField(default=0)),
                 ("traits", models.JSONField(default=list, help_text="Those that its driver reported.")),
                 ("cpu_info", models.JSONField(default=dict)),
+                (
+                    "enforces_security_groups",
+                    models.BooleanField(help_text="As its driver last reported.", null=True),
+                ),
+                (
+                    "warnings",
+                    models.JSONField(
+                        help_text="Sentences on what it cannot do, for its operator.", null=True
+                    ),
+                ),
                 ("disabled", models.BooleanField(default=False, help_text="Takes no new servers.")),
                 ("disabled_reason", models.CharField(max_length=255, null=True)),
                 (
@@ -246,6 +256,14 @@ class Migration(migrations.Migration):
                 ("locked_reason", models.CharField(max_length=255, null=True)),
                 ("host", models.CharField(help_text="Its name.", max_length=255, null=True)),
                 ("availability_zone", models.CharField(max_length=255, null=True)),
+                (
+                    "enforced_rules",
+                    models.CharField(
+                        help_text="A digest of the security rules that its host was last given.",
+                        max_length=32,
+                        null=True,
+                    ),
+                ),
                 (
                     "pinned_zone",
                     models.CharField(help_text="A copy of its request spec's.", max_length=255, null=True),

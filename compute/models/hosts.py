@@ -33,6 +33,8 @@ class Host(InCell, models.Model):
     hypervisor_version = models.BigIntegerField(default=0)
     traits = models.JSONField(default=list, help_text="Those that its driver reported.")
     cpu_info = models.JSONField(default=dict)
+    enforces_security_groups = models.BooleanField(null=True, help_text="As its driver last reported.")
+    warnings = models.JSONField(null=True, help_text="Sentences on what it cannot do, for its operator.")
 
     disabled = models.BooleanField(default=False, help_text="Takes no new servers.")
     disabled_reason = models.CharField(max_length=255, null=True)

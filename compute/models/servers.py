@@ -75,6 +75,9 @@ class Server(InCell, models.Model):
 
     host = models.CharField(max_length=255, null=True, help_text="Its name.")
     availability_zone = models.CharField(max_length=255, null=True)
+    enforced_rules = models.CharField(
+        max_length=32, null=True, help_text="A digest of the security rules that its host was last given."
+    )
     pinned_zone = models.CharField(max_length=255, null=True, help_text="A copy of its request spec's.")
 
     created_at = models.DateTimeField(default=timezone.now)

@@ -1,0 +1,122 @@
+"""The disk from which a guest configures itself, in the layout that cloud-init and its kin read."""
+
+import base64
+import io
+import ipaddress
+import secrets
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+import orjson
+import pycdlib
+
+from cloudsite.network.service import FixedAddress, Interface
+from compute.drivers.types import Guest
+
+LABEL = "config-2"
+VERSIONS = ("2012-08-10", "2018-08-27", "latest")
+"""Readers look for a dated version that they know. Each here is the same, as fields were only ever added."""
+
+_ANYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
+
+
+def build(guest: Guest, interfaces: Sequence[Interface]) -> bytes:
+    # The paths that a user names appear only inside the JSON.
+    injected = {path: f"/content/{number:04}" for number, path in enumerate(guest.files)}
+    files = {f"/openstack{where}": guest.files[path] for path, where in injected.items()}
+    documents = {
+        "meta_data.json": orjson.dumps(_meta_data(guest, injected)),
+        "network_data.json": orjson.dumps(_network_data(interfaces)),
+        "vendor_data.json": b"{}",
+    }
+    if guest.user_data:
+        documents["user_data"] = guest.user_data
+    for version in VERSIONS:
+        files |= {f"/openstack/{version}/{name}": content for name, content in documents.items()}
+    return _iso(files)
+
+
+def _meta_data(guest: Guest, injected: dict[str, str]) -> dict[str, object]:
+    data: dict[str, object] = {
+        "uuid": str(guest.uuid),
+        "name": guest.name,
+        "hostname": guest.hostname,
+        "project_id": guest.project_id,
+        "availability_zone": guest.availability_zone,
+        "launch_index": guest.launch_index,
+        "meta": dict(guest.metadata),
+        "random_seed": base64.b64encode(secrets.token_bytes(512)).decode(),
+        "devices": [],
+    }
+    if guest.public_key:
+        name = guest.key_name or "key"
+        data["public_keys"] = {name: guest.public_key}
+        data["keys"] = [{"name": name, "type": "ssh", "data": guest.public_key}]
+    if guest.admin_password:
+        data["admin_pass"] = guest.admin_password
+    if injected:
+        data["files"] = [{"path": path, "content_path": where} for path, where in injected.items()]
+    return data
+
+
+def _network_data(interfaces: Sequence[Interface]) -> dict[str, object]:
+    links: list[dict[str, object]] = []
+    networks: list[dict[str, object]] = []
+    routed: set[int] = set()
+    for interface in interfaces:
+        link = f"tap{interface.port_id[:11]}"
+        links.append(
+            {
+                "id": link,
+                "type": "bridge",
+                "vif_id": interface.port_id,
+                "ethernet_mac_address": interface.mac_address,
+                "mtu": interface.mtu,
+            }
+        )
+        for address in interface.addresses:
+            networks.append(
+                {
+                    "id": f"network{len(networks)}",
+                    "type": f"ipv{address.version}",
+                    "link": link,
+                    "network_id": interface.network_id,
+                    "ip_address": address.ip,
+                    "netmask": str(ipaddress.ip_network(address.cidr).netmask),
+                    # Only the first gateway is the default, or replies would leave by the wrong port.
+                    "routes": list(_routes(address, default=address.version not in routed)),
+                    "services": _services(address.dns),
+                }
+            )
+            if address.gateway:
+                routed.add(address.version)
+    resolvers = [ip for interface in interfaces for address in interface.addresses for ip in address.dns]
+    return {"links": links, "networks": networks, "services": _services(resolvers)}
+
+
+def _routes(address: FixedAddress, *, default: bool) -> Iterator[dict[str, str]]:
+    routes = list(address.routes)
+    if default and address.gateway:
+        routes.insert(0, (_ANYWHERE[address.version], address.gateway))
+    for destination, hop in routes:
+        network = ipaddress.ip_network(destination)
+        yield {"network": str(network.network_address), "netmask": str(network.netmask), "gateway": hop}
+
+
+def _services(resolvers: Sequence[str]) -> list[dict[str, str]]:
+    return [{"type": "dns", "address": ip} for ip in dict.fromkeys(resolvers)]
+
+
+def _iso(files: dict[str, bytes]) -> bytes:
+    iso = pycdlib.PyCdlib()
+    # Level 4 allows these names as they are. Linux reads the Rock Ridge ones, and Windows the Joliet ones.
+    iso.new(interchange_level=4, vol_ident=LABEL, rock_ridge="1.09", joliet=3)
+    for folder in sorted({folder for path in files for folder in PurePosixPath(path).parents[:-1]}):
+        iso.add_directory(str(folder), rr_name=folder.name, joliet_path=str(folder))
+    for path, content in files.items():
+        name = PurePosixPath(path).name
+        iso.add_fp(io.BytesIO(content), len(content), path, rr_name=name, joliet_path=path)
+    image = io.BytesIO()
+    iso.write_fp(image)
+    iso.close()
+    return image.getvalue()

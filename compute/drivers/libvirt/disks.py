@@ -1,0 +1,143 @@
+"""A guest's disks: how they are made, grown and copied, and how its domain names them."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element
+
+import libvirt
+
+from cloudsite.images.service import BootImage
+from compute.drivers.errors import DriverError
+from compute.drivers.libvirt import image_cache, storage
+from compute.drivers.libvirt.connection import Remote, tolerating
+from compute.drivers.libvirt.markup import element, render
+from compute.drivers.libvirt.options import COPY_TIMEOUT
+from compute.drivers.libvirt.storage import Directory
+from compute.drivers.types import Guest, Size
+
+_MIB, _GIB = 2**20, 2**30
+_EXPORT = "export.qcow2"
+
+
+@dataclass(frozen=True, slots=True)
+class Disk:
+    file: str
+    target: str
+    writable: bool = True
+    """A guest writes only to qcow2, so it cannot forge a header that the host would then believe."""
+
+
+ROOT = Disk("root.qcow2", "vda")
+EPHEMERAL = Disk("ephemeral.qcow2", "vdb")
+SWAP = Disk("swap.qcow2", "vdc")
+# Not a CD-ROM, for which the kernels of some cloud images have no driver. It is found by its label.
+CONFIG_DRIVE = Disk("config.iso", "vdd", writable=False)
+INSTALLER = Disk("installer.iso", "hda", writable=False)
+
+
+def present(folder: Directory) -> list[Disk]:
+    names = folder.names()
+    return [disk for disk in (ROOT, EPHEMERAL, SWAP, CONFIG_DRIVE, INSTALLER) if disk.file in names]
+
+
+def create(folder: Directory, guest: Guest, image: BootImage, drive: bytes) -> None:
+    capacity = guest.size.root_gb * _GIB or max(-(-image.virtual_size // _MIB), 1) * _MIB
+    if image.disk_format == "iso":
+        folder.write(INSTALLER.file, image_cache.chunks(image))
+        folder.create_disk(ROOT.file, capacity)
+    else:
+        folder.create_disk(ROOT.file, capacity, image_cache.provide(storage.root(folder.connection), image))
+    fit(folder, guest.size)
+    folder.write(CONFIG_DRIVE.file, [drive])
+
+
+def fit(folder: Directory, size: Size) -> None:
+    """Add and grow disks as the size says. None shrinks or goes."""
+    there = present(folder)
+    wanted = {ROOT: size.root_gb * _GIB, EPHEMERAL: size.ephemeral_gb * _GIB, SWAP: size.swap_mb * _MIB}
+    for disk, capacity in wanted.items():
+        if disk in there:
+            folder.grow(disk.file, capacity)
+        elif capacity:
+            folder.create_disk(disk.file, capacity)
+
+
+def copy(source: Directory, destination: Directory) -> None:
+    """Copy a stopped guest's disks. The copies stand alone, since the image may be gone by now."""
+    for disk in present(source):
+        if disk is ROOT:
+            with exported_root(source, running=None) as chunks:
+                destination.write(disk.file, chunks)
+        else:
+            destination.write(disk.file, source.read(disk.file))
+
+
+def prepare_to_receive(source: Directory, destination: Directory) -> bool:
+    """Make the empty disks that a live migration fills. Returns whether only changes need be sent."""
+    backed_by = source.describe(ROOT.file).findtext("backingStore/path", "")
+    backing = image_cache.twin(storage.root(destination.connection), backed_by)
+    for disk in present(source):
+        if disk.writable:
+            destination.create_disk(disk.file, source.capacity(disk.file), backing if disk is ROOT else None)
+        else:  # QEMU does not send these.
+            destination.write(disk.file, source.read(disk.file))
+    return backing is not None
+
+
+@contextmanager
+def exported_root(folder: Directory, running: Remote | None) -> Iterator[Iterator[bytes]]:
+    """The root disk at this moment, as a qcow2 file that stands alone. A `running` domain runs on."""
+    if running:
+        _wait_for_job(running)  # A worker that died may have left one.
+    if _EXPORT in folder.names():
+        folder.delete(_EXPORT)
+    try:
+        if running:
+            _back_up(folder, running)
+        else:
+            folder.flatten(ROOT.file, into=_EXPORT)
+        yield folder.read(_EXPORT)
+    finally:
+        with suppress(DriverError):
+            folder.delete(_EXPORT)
+
+
+def device(folder: Directory, disk: Disk) -> Element:
+    if disk.writable:
+        # Without the host's cache, hosts that share the file always agree on what is in it.
+        driver = element("driver", name="qemu", type="qcow2", cache="none", discard="unmap")
+    else:
+        driver = element("driver", name="qemu", type="raw", cache="none")
+    return element(
+        "disk",
+        driver,
+        element("source", file=f"{folder.path}/{disk.file}"),
+        element("target", dev=disk.target, bus="ide" if disk is INSTALLER else "virtio"),
+        None if disk.writable else element("readonly"),
+        type="file",
+        device="cdrom" if disk is INSTALLER else "disk",
+    )
+
+
+def _back_up(folder: Directory, domain: Remote) -> None:
+    folder.create_disk(_EXPORT, folder.capacity(ROOT.file))
+    target = element("target", file=f"{folder.path}/{_EXPORT}")
+    root = element("disk", target, element("driver", type="qcow2"), name=ROOT.target, type="file")
+    backup = element("domainbackup", element("disks", root))
+    domain.backupBegin(render(backup), None, libvirt.VIR_DOMAIN_BACKUP_BEGIN_REUSE_EXTERNAL)
+    _wait_for_job(domain)
+    outcome = domain.jobStats(libvirt.VIR_DOMAIN_JOB_STATS_COMPLETED)
+    if outcome["type"] != libvirt.VIR_DOMAIN_JOB_COMPLETED:
+        raise DriverError(f"The host failed to copy the disk: {outcome.get('errmsg', 'it was interrupted')}.")
+
+
+def _wait_for_job(domain: Remote) -> None:
+    gives_up_at = time.monotonic() + COPY_TIMEOUT.value
+    while domain.jobStats()["type"] != libvirt.VIR_DOMAIN_JOB_NONE:
+        if time.monotonic() > gives_up_at:
+            with tolerating(libvirt.VIR_ERR_OPERATION_INVALID):
+                domain.abortJob()
+            raise DriverError(f"The host did not copy the disk within {COPY_TIMEOUT.value:g} s.")
+        time.sleep(0.2)

@@ -1,0 +1,182 @@
+"""The `Driver` for a libvirt host."""
+
+from pathlib import Path
+from uuid import UUID
+
+import libvirt
+
+from cloudsite.network import service as network
+from compute.drivers.errors import DriverError
+from compute.drivers.libvirt import config_drive, console, disks, domains, image_cache, migration, survey
+from compute.drivers.libvirt.connection import Remote, connect, tolerating
+from compute.drivers.libvirt.hypervisor import Hypervisor, interfaces_of
+from compute.drivers.libvirt.options import CONNECT_TIMEOUT
+from compute.drivers.types import Guest, HostFacts, MigrationProgress, Observed, Snapshot
+from compute.models import Host
+from compute.states import Power
+
+
+class Libvirt:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def describe(self) -> HostFacts:
+        return survey.describe(self._host.uri)
+
+    def ping(self) -> None:
+        connect(self._host.uri).within(CONNECT_TIMEOUT.value).numOfDomains()
+
+    def guests(self) -> list[Observed]:
+        host = self._connect()
+        found = {guest: Observed(guest, Power.UNKNOWN) for guest in host.folders.guests()}
+        for domain in host.connection.listAllDomains():
+            with tolerating(libvirt.VIR_ERR_NO_DOMAIN):
+                if domains.is_owned(domain, self._host.uuid):
+                    observed = domains.observe(domain)
+                    found[observed.uuid] = observed
+        return list(found.values())
+
+    def observe(self, guest: UUID) -> Observed | None:
+        with tolerating(libvirt.VIR_ERR_NO_DOMAIN):
+            if domain := self._connect().find(guest):
+                return domains.observe(domain)
+        return None
+
+    def spawn(self, guest: Guest) -> None:
+        host = self._connect()
+        if not (domain := host.find(guest.uuid)):
+            image = image_cache.image_of(guest)
+            folder = host.folders.create(guest.uuid)
+            disks.create(folder, guest, image, config_drive.build(guest, interfaces_of(guest)))
+            domain = host.define(guest, folder)
+        _run(domain)
+
+    def destroy(self, guest: UUID) -> None:
+        self._connect().remove(guest)
+
+    def start(self, guest: UUID) -> None:
+        host = self._connect()
+        domain = host.get(guest)
+        # Its rules may have changed while it was stopped, or its host was away.
+        host.ports.refresh(guest, domain, network.interfaces(str(guest), with_rules=True))
+        _run(domain)
+
+    def shut_down(self, guest: UUID) -> None:
+        if domain := self._if(guest, Power.RUNNING):
+            with tolerating(libvirt.VIR_ERR_OPERATION_INVALID):  # It has just stopped.
+                domain.shutdownFlags(libvirt.VIR_DOMAIN_SHUTDOWN_ACPI_POWER_BTN)
+
+    def power_off(self, guest: UUID) -> None:
+        domains.halt(self._connect().get(guest))
+
+    def reboot(self, guest: Guest) -> None:
+        host = self._connect()
+        domains.halt(host.get(guest.uuid))
+        _run(host.define(guest, host.folders.get(guest.uuid)))
+
+    def pause(self, guest: UUID) -> None:
+        if domain := self._if(guest, Power.RUNNING):
+            domain.suspend()
+
+    def unpause(self, guest: UUID) -> None:
+        if domain := self._if(guest, Power.PAUSED):
+            domain.resume()
+
+    def suspend(self, guest: UUID) -> None:
+        if domain := self._if(guest, Power.RUNNING, Power.PAUSED):
+            domain.patiently.managedSave(libvirt.VIR_DOMAIN_SAVE_RUNNING)
+
+    def resume(self, guest: UUID) -> None:
+        if self._if(guest, Power.SUSPENDED):
+            self.start(guest)
+
+    def console_log(self, guest: UUID) -> str:
+        host = self._connect()
+        host.get(guest)
+        return console.read(host.folders.get(guest)).decode(errors="replace")
+
+    def attach_port(self, guest: UUID, port_id: str) -> None:
+        host = self._connect()
+        domain = host.get(guest)
+        for interface in network.interfaces(str(guest), with_rules=True):
+            if interface.port_id == port_id:
+                return host.ports.attach(guest, domain, interface)
+        raise DriverError(f"Port {port_id} does not belong to server {guest}.")
+
+    def detach_port(self, guest: UUID, port_id: str) -> None:
+        host = self._connect()
+        host.ports.detach(guest, host.get(guest), port_id)
+
+    def apply_security_rules(self, guest: Guest) -> None:
+        host = self._connect()
+        host.ports.refresh(guest.uuid, host.get(guest.uuid), interfaces_of(guest))
+
+    def snapshot(self, guest: UUID, directory: Path) -> Snapshot:
+        host = self._connect()
+        domain, path = host.get(guest), directory / f"{guest}.qcow2"
+        running = domain if domain.isActive() else None
+        with disks.exported_root(host.folders.get(guest), running) as chunks, path.open("wb") as file:
+            file.writelines(chunks)
+        return Snapshot(path, "qcow2")
+
+    def resize(self, guest: Guest) -> None:
+        host = self._connect()
+        _require_stopped(host.get(guest.uuid))
+        folder = host.folders.get(guest.uuid)
+        disks.fit(folder, guest.size)
+        host.define(guest, folder)
+
+    def copy_to(self, guest: Guest, destination: Host) -> None:
+        source, target = self._connect(), self._peer(destination)
+        _require_stopped(source.get(guest.uuid))
+        if (copy := target.find(guest.uuid)) and copy.isActive():
+            return  # This call is a late repeat. A stopped copy is made again, as it may be an old one.
+        target.remove(guest.uuid)
+        here, there = source.folders.get(guest.uuid), target.folders.create(guest.uuid)
+        disks.copy(here, there)
+        console.carry_over(here, there)
+        target.define(guest, there)
+
+    def start_migration(self, guest: Guest, destination: Host) -> None:
+        migration.start(self._connect(), self._peer(destination), guest)
+
+    def poll_migration(self, guest: UUID, destination: Host) -> MigrationProgress:
+        return migration.poll(self._connect(), destination, guest)
+
+    def abort_migration(self, guest: UUID) -> None:
+        migration.abort(self._connect(), guest)
+
+    def force_migration(self, guest: UUID) -> None:
+        migration.force(self._connect(), guest)
+
+    def _connect(self) -> Hypervisor:
+        return Hypervisor(self._host)
+
+    def _peer(self, other: Host) -> Hypervisor:
+        if other.driver != self._host.driver:
+            raise DriverError("A real guest cannot move to a simulated host.")
+        if other.uuid == self._host.uuid:
+            raise DriverError("The guest is on that host already.")
+        return Hypervisor(other)
+
+    def _if(self, guest: UUID, *powers: Power) -> Remote | None:
+        """The guest's domain, if it is in one of these states."""
+        domain = self._connect().get(guest)
+        return domain if domains.observe(domain).power in powers else None
+
+
+def _run(domain: Remote) -> None:
+    power = domains.observe(domain).power
+    if power is Power.CRASHED:
+        domains.halt(domain)
+    if power is Power.PAUSED:
+        domain.resume()
+    elif power is Power.SUSPENDED:
+        domain.patiently.create()
+    elif power is not Power.RUNNING:
+        domain.create()
+
+
+def _require_stopped(domain: Remote) -> None:
+    if domains.observe(domain).power is not Power.SHUTDOWN:
+        raise DriverError("The guest must be stopped first.")

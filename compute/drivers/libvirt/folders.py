@@ -1,0 +1,80 @@
+"""The directory that holds one guest's files on one host.
+
+Hosts may share storage, and nobody has to say so. A directory's name has a random part, so a cold copy or
+an evacuated server never meets its predecessor's files. Only a live migration takes a directory over, when
+the destination finds that it can see the source's. Each host that uses a directory keeps a marker file in
+it, and the last to leave deletes it. So `remove` is safe on either host, at any moment.
+"""
+
+import re
+import secrets
+from uuid import UUID
+
+from compute.drivers.errors import DriverError
+from compute.drivers.libvirt import storage
+from compute.drivers.libvirt.connection import Remote
+from compute.drivers.libvirt.storage import Directory
+
+_MARKER = "held-by-"
+
+
+class Folders:
+    """Those of one host."""
+
+    def __init__(self, connection: Remote, owner: UUID) -> None:
+        self._connection = connection
+        self._owner = owner
+
+    def guests(self) -> set[UUID]:
+        ours = re.compile(self._pool_name("([0-9a-f-]{36})"))
+        names = self._connection.listStoragePools() + self._connection.listDefinedStoragePools()
+        return {UUID(match[1]) for name in names if (match := ours.fullmatch(name))}
+
+    def find(self, guest: UUID) -> Directory | None:
+        folder = Directory.find(self._connection, self._pool_name(guest))
+        return folder if folder and folder.open() else None
+
+    def get(self, guest: UUID) -> Directory:
+        if folder := self.find(guest):
+            return folder
+        raise DriverError(f"The disks of server {guest} are missing from its host.")
+
+    def create(self, guest: UUID) -> Directory:
+        """A new, empty one, in place of any that is there."""
+        self.remove(guest)
+        path = f"{storage.root(self._connection).path}/{guest}.{secrets.token_hex(4)}"
+        folder = Directory.define(self._connection, self._pool_name(guest), path)
+        folder.make()
+        folder.touch(self._marker)
+        return folder
+
+    def join(self, guest: UUID, theirs: Directory) -> Directory | None:
+        """Use another host's directory too, if this host can see it."""
+        self.remove(guest)
+        storage.root(self._connection)  # Starting it may be what mounts the storage.
+        folder = Directory.define(self._connection, self._pool_name(guest), theirs.path)
+        # A file that is made now proves that this is the directory itself, and no copy of it.
+        proof = f"proof-{secrets.token_hex(8)}"
+        theirs.touch(proof)
+        shared = folder.open() and proof in folder.names()
+        theirs.delete(proof)
+        if not shared:
+            folder.forget(delete=False)
+            return None
+        folder.touch(self._marker)
+        return folder
+
+    def remove(self, guest: UUID) -> None:
+        folder = Directory.find(self._connection, self._pool_name(guest))
+        if folder is None:
+            return
+        if folder.open():
+            folder.delete(self._marker)
+        folder.forget(delete=folder.open() and not any(name.startswith(_MARKER) for name in folder.names()))
+
+    @property
+    def _marker(self) -> str:
+        return f"{_MARKER}{self._owner}"
+
+    def _pool_name(self, guest: UUID | str) -> str:
+        return f"cloudsite-{guest}-{self._owner.hex[:8]}"

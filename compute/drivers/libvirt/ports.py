@@ -1,0 +1,149 @@
+"""A guest's network cards, the bridges that they join and the filters that guard them."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from uuid import UUID
+from xml.etree.ElementTree import Element, fromstring
+
+import libvirt
+
+from cloudsite.network.service import Interface
+from compute.drivers.errors import DriverError
+from compute.drivers.libvirt import filters
+from compute.drivers.libvirt.connection import Refused, Remote, tolerating
+from compute.drivers.libvirt.markup import attribute, element, render
+from compute.drivers.libvirt.options import BRIDGES, VLANS
+from compute.models import Host
+
+_ALIAS = "ua-port-"
+_LIVE, _SAVED = libvirt.VIR_DOMAIN_AFFECT_LIVE, libvirt.VIR_DOMAIN_AFFECT_CONFIG
+
+
+def bridges() -> dict[str, str]:
+    """By physical network."""
+    pairs = (pair.partition("=") for pair in BRIDGES.value.split(","))
+    return {network.strip(): bridge.strip() for network, _, bridge in pairs if bridge.strip()}
+
+
+class Ports:
+    """Those of one host's guests."""
+
+    def __init__(self, connection: Remote, host: Host) -> None:
+        self._connection = connection
+        self._host = host
+
+    def prepare(self, guest: UUID, interfaces: Sequence[Interface]) -> list[Element]:
+        """Define each port's filter, and return its card."""
+        cards = []
+        for interface in interfaces:
+            card = _card(interface)
+            if self._can_filter:
+                self._connection.nwfilterDefineXML(render(filters.definition(guest, interface)))
+                card.append(element("filterref", filter=filters.name(guest, interface.port_id)))
+            cards.append(card)
+        return cards
+
+    def attach(self, guest: UUID, domain: Remote, interface: Interface) -> None:
+        (wanted,) = self.prepare(guest, [interface])
+        for scope, card in _cards(domain, interface.port_id):
+            if card is None:
+                domain.attachDeviceFlags(render(wanted), scope)
+            else:
+                _update(domain, scope, card, wanted)
+
+    def refresh(self, guest: UUID, domain: Remote, interfaces: Sequence[Interface]) -> None:
+        """Bring the rules and the link of each card that the guest has up to date."""
+        for interface in interfaces:
+            cards = list(_cards(domain, interface.port_id))
+            if all(card is not None for _, card in cards):  # Or it is being attached or detached.
+                (wanted,) = self.prepare(guest, [interface])
+                for scope, card in cards:
+                    assert card is not None
+                    _update(domain, scope, card, wanted)
+
+    def detach(self, guest: UUID, domain: Remote, port_id: str) -> None:
+        """A running guest must agree to give up a card. Its link is cut first, in case it never does."""
+        for scope, card in _cards(domain, port_id):
+            if card is None:
+                continue
+            if scope == _LIVE:
+                _update(domain, scope, card, element("interface", element("link", state="down")))
+            # Refused if it was asked before, or has just gone.
+            with tolerating(libvirt.VIR_ERR_DEVICE_MISSING, libvirt.VIR_ERR_INTERNAL_ERROR):
+                domain.detachDeviceAlias(_ALIAS + port_id, scope)
+        self._drop_filters(filters.name(guest, port_id))
+
+    def release(self, guest: UUID) -> None:
+        """Remove what a guest that has gone left behind."""
+        self._drop_filters(filters.prefix(guest))
+
+    def adopt(self, guest: UUID, description: Element, interfaces: Sequence[Interface]) -> None:
+        """Make the cards of a guest that is about to arrive use this host's filters."""
+        wanted = {attribute(card, "alias", "name"): card for card in self.prepare(guest, interfaces)}
+        for card in description.iterfind("devices/interface"):
+            unplugged = element("interface", element("link", state="down"))
+            _take(card, wanted.get(attribute(card, "alias", "name"), unplugged))
+
+    @cached_property
+    def _can_filter(self) -> bool:
+        try:
+            self._connection.numOfNWFilters()
+        except Refused:
+            # Only a host that is on record as unable to filter may run a guest without.
+            if self._host.enforces_security_groups is not False:
+                raise
+            return False
+        return True
+
+    def _drop_filters(self, prefix: str) -> None:
+        for name in self._connection.listNWFilters() if self._can_filter else ():
+            if name.startswith(prefix):
+                with tolerating(libvirt.VIR_ERR_NO_NWFILTER):
+                    self._connection.nwfilterLookupByName(name).undefine()
+
+
+def _card(interface: Interface) -> Element:
+    bridge, vlan = bridges().get(interface.physical_network), None
+    if bridge is None:
+        raise DriverError(
+            f"No bridge is set for the physical network {interface.physical_network}. "
+            f"An operator must add it to {BRIDGES.variable}."
+        )
+    if interface.vlan is not None and VLANS.value == "tags":
+        vlan = element("vlan", element("tag", id=interface.vlan))
+    elif interface.vlan is not None:
+        bridge = f"{bridge}v{interface.vlan}"
+    return element(
+        "interface",
+        element("mac", address=interface.mac_address),
+        element("source", bridge=bridge),
+        vlan,
+        element("model", type="virtio"),
+        element("link", state="up" if interface.link_up else "down"),
+        element("rom", enabled="no"),
+        element("alias", name=_ALIAS + interface.port_id),
+        type="bridge",
+    )
+
+
+def _cards(domain: Remote, port_id: str) -> Iterator[tuple[int, Element | None]]:
+    """The port's card in the running guest, if it runs, and in the one that will next start."""
+    scopes = {_LIVE: 0} if domain.isActive() else {}
+    for scope, flags in (scopes | {_SAVED: libvirt.VIR_DOMAIN_XML_INACTIVE}).items():
+        cards = fromstring(domain.XMLDesc(flags)).iterfind("devices/interface")
+        yield scope, next((c for c in cards if attribute(c, "alias", "name") == _ALIAS + port_id), None)
+
+
+def _update(domain: Remote, scope: int, card: Element, wanted: Element) -> None:
+    if _take(card, wanted):
+        domain.updateDeviceFlags(render(card), scope)
+
+
+def _take(card: Element, wanted: Element) -> bool:
+    """Give a card the link state and the filter of another. Returns whether that changed it."""
+    changed = False
+    for tag, name in (("link", "state"), ("filterref", "filter")):
+        if attribute(card, tag, name) != attribute(wanted, tag, name):
+            card[:] = [*(child for child in card if child.tag != tag), *wanted.findall(tag)]
+            changed = True
+    return changed

@@ -1,0 +1,190 @@
+"""Directories and files on a host, through libvirt's pools and volumes."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import urlsplit
+from xml.etree.ElementTree import Element, fromstring
+
+import libvirt
+
+from compute.drivers.errors import DriverError
+from compute.drivers.libvirt.connection import Refused, Remote, tolerating
+from compute.drivers.libvirt.markup import element, render
+
+ROOT_POOL = "cloudsite"
+CHUNK = 2**18
+
+_SYSTEM_ROOT = "/var/lib/libvirt/images/cloudsite"
+_SESSION_ROOT = ".local/share/libvirt/images/cloudsite"
+# libvirt buffers a download as fast as it arrives, so a large file is asked for in parts.
+_WINDOW = 2**25
+
+
+@dataclass(frozen=True, slots=True)
+class Backing:
+    path: str
+    format: str
+
+
+class Directory:
+    def __init__(self, connection: Remote, pool: Remote) -> None:
+        self.connection = connection
+        self.pool = pool
+
+    @classmethod
+    def find(cls, connection: Remote, name: str) -> "Directory | None":
+        with tolerating(libvirt.VIR_ERR_NO_STORAGE_POOL):
+            return cls(connection, connection.storagePoolLookupByName(name))
+        return None
+
+    @classmethod
+    def define(cls, connection: Remote, name: str, path: str) -> "Directory":
+        """Only the record. `open` or `make` comes next."""
+        return cls(connection, connection.storagePoolDefineXML(render(pool_xml(name, path))))
+
+    @cached_property
+    def path(self) -> str:
+        return fromstring(self.pool.XMLDesc()).findtext("target/path", "")
+
+    def open(self) -> bool:
+        """False if the directory is not there."""
+        if not self.pool.isActive():
+            with suppress(Refused):
+                self.pool.create()
+            return bool(self.pool.isActive())
+        return True
+
+    def make(self) -> None:
+        if not self.open():
+            with tolerating(libvirt.VIR_ERR_OPERATION_INVALID):  # Another worker was quicker.
+                self.pool.create(libvirt.VIR_STORAGE_POOL_CREATE_WITH_BUILD)
+
+    def forget(self, *, delete: bool) -> None:
+        """Drop the pool, and if asked the directory with its files."""
+        if self.open():
+            for name in self.names() if delete else ():
+                self.delete(name)
+            self.pool.destroy()
+            if delete:
+                with tolerating(libvirt.VIR_ERR_SYSTEM_ERROR):  # A host that shares it was quicker.
+                    self.pool.delete()
+        self.pool.undefine()
+
+    def names(self) -> list[str]:
+        """With the files that QEMU or another host has made."""
+        # Refused while a volume is being built, and then libvirt's own list has to do.
+        with tolerating(libvirt.VIR_ERR_INTERNAL_ERROR):
+            self.pool.refresh()
+        return sorted(self.pool.listVolumes())
+
+    def size(self, name: str) -> int:
+        """Of the file."""
+        return int(self._volume(name).infoFlags(libvirt.VIR_STORAGE_VOL_GET_PHYSICAL)[2])
+
+    def capacity(self, name: str) -> int:
+        """Of the disk that the file holds."""
+        return int(self._volume(name).info()[1])
+
+    def describe(self, name: str) -> Element:
+        return fromstring(self._volume(name).XMLDesc())
+
+    def touch(self, name: str) -> None:
+        with tolerating(libvirt.VIR_ERR_STORAGE_VOL_EXIST):
+            self.pool.createXML(_volume_xml(name, "raw", 0))
+
+    def create_disk(self, name: str, capacity: int, backing: Backing | None = None) -> None:
+        self.pool.createXML(_volume_xml(name, "qcow2", capacity, backing))
+
+    def grow(self, name: str, capacity: int) -> None:
+        if capacity > self.capacity(name):
+            self._volume(name).resize(capacity)
+
+    def flatten(self, name: str, into: str) -> None:
+        """Copy a disk that is not in use, with what it takes from its backing file."""
+        self.pool.patiently.createXMLFrom(_volume_xml(into, "qcow2", self.capacity(name)), self._volume(name))
+
+    def delete(self, name: str) -> None:
+        with tolerating(libvirt.VIR_ERR_NO_STORAGE_VOL):
+            self._volume(name).delete()
+
+    def write(self, name: str, chunks: Iterable[bytes]) -> None:
+        """Make a new file."""
+        volume = self.pool.createXML(_volume_xml(name, "raw", 0))
+        with self._stream() as stream:
+            volume.upload(stream, 0, 0)
+            for chunk in chunks:
+                while chunk:
+                    chunk = chunk[stream.send(chunk[:CHUNK]) :]
+
+    def read(self, name: str, offset: int = 0) -> Iterator[bytes]:
+        volume, received = self._volume(name), _WINDOW
+        while received == _WINDOW:
+            received = 0
+            with self._stream() as stream:
+                volume.download(stream, offset, _WINDOW)
+                while chunk := stream.recv(CHUNK):
+                    received += len(chunk)
+                    yield chunk
+            offset += received
+
+    def _volume(self, name: str) -> Remote:
+        volume: Remote = self.pool.storageVolLookupByName(name)
+        return volume
+
+    @contextmanager
+    def _stream(self) -> Iterator[Remote]:
+        stream = self.connection.newStream()
+        try:
+            yield stream
+        except BaseException:
+            stream.begin("abort")
+            raise
+        stream.patiently.finish()
+
+
+def root(connection: Remote) -> Directory:
+    """The pool that holds everything. An operator may define it; otherwise it is made in the usual place."""
+    directory = Directory.find(connection, ROOT_POOL)
+    if directory is None:
+        try:
+            directory = Directory.define(connection, ROOT_POOL, _usual_root(connection.getURI()))
+        except Refused:
+            if (directory := Directory.find(connection, ROOT_POOL)) is None:
+                raise
+    directory.make()
+    return directory
+
+
+def pool_xml(name: str, path: str) -> Element:
+    # QEMU runs as another user, and must be able to pass through.
+    target = element("target", element("path", path), element("permissions", element("mode", "0711")))
+    return element("pool", element("name", name), target, type="dir")
+
+
+def _usual_root(uri: str) -> str:
+    parts = urlsplit(uri)
+    if parts.path != "/session":
+        return _SYSTEM_ROOT
+    if parts.hostname:
+        raise DriverError(
+            f"It has no storage pool {ROOT_POOL}. "
+            f"Make one there: virsh pool-define-as {ROOT_POOL} dir --target DIRECTORY"
+        )
+    return str(Path.home() / _SESSION_ROOT)
+
+
+def _volume_xml(name: str, format: str, capacity: int, backing: Backing | None = None) -> str:
+    target = element("target", element("format", type=format))
+    if format == "qcow2":
+        target.append(element("compat", "1.1"))
+    volume = element(
+        "volume", element("name", name), element("capacity", capacity), element("allocation", 0), target
+    )
+    if backing:
+        volume.append(
+            element("backingStore", element("path", backing.path), element("format", type=backing.format))
+        )
+    return render(volume)
