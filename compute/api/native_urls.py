@@ -4,6 +4,7 @@ from django.urls import include, path
 
 SUBJECTS = [
     "cells",
+    "capacity",
 ]
 
 urlpatterns = [path("", include(f"compute.api.{subject}")) for subject in SUBJECTS]

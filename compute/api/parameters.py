@@ -1,5 +1,6 @@
 """The kinds of value that Compute's request bodies share. Nova takes numbers and booleans as text too."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from cloudsite.core.errors import InvalidField
@@ -34,6 +35,15 @@ def as_integer(field: str, value: Any, minimum: int = 0, maximum: int = MAX_INT)
     if not minimum <= number <= maximum:
         raise InvalidField(field, f"It must be from {minimum} to {maximum}, not {number}.")
     return number
+
+
+def as_moment(field: str, text: str) -> datetime:
+    """A time with no zone is in UTC."""
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise InvalidField(field, "It must be a time such as 2026-01-31T12:00:00.") from None
 
 
 def check_identifier(field: str, text: str, *, is_uuid: bool) -> None:

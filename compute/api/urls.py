@@ -19,6 +19,8 @@ SUBJECTS: list[str] = [
     "aggregates",
     "quotas",
     "usage",
+    "images",
+    "networks",
     "extensions",
     "refusals",
 ]

@@ -1,15 +1,16 @@
 """Usage reports: the server-hours, CPU-hours and so on of each project."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.utils import timezone
 
-from cloudsite.core.errors import BadRequest, InvalidField, NotFound
+from cloudsite.core.errors import BadRequest, NotFound
 from cloudsite.core.http import ApiRequest, Response, route
 from cloudsite.core.http.schemas import looks_like_uuid
 from compute import versions
+from compute.api.parameters import as_moment
 from compute.api.service import ComputeView, next_link, precise_time, refuse_unknown_parameters
 from compute.models import Server
 from compute.queries import usage
@@ -46,7 +47,9 @@ class ProjectUsage(ComputeView):
 def _reports(request: ApiRequest, project_id: str | None) -> tuple[list[dict[str, Any]], list[Any]]:
     """The reports on this page of servers, and the link to the next page."""
     now = timezone.now()
-    start, end = _moment(request, "start", now), _moment(request, "end", now)
+    start, end = (
+        as_moment(name, text) if (text := request.query.get(name)) else now for name in ("start", "end")
+    )
     if start > end:
         raise BadRequest("Invalid start time. The start time cannot occur after the end time.")
     period = Period(start, min(end, now))
@@ -58,16 +61,6 @@ def _reports(request: ApiRequest, project_id: str | None) -> tuple[list[dict[str
         by_project.setdefault(server.project_id, []).append(_server_usage(server, period, now))
     reports = [_report(project, period, lines) for project, lines in by_project.items()]
     return reports, next_link(request, servers[-1].pk) if len(servers) == limit else []
-
-
-def _moment(request: ApiRequest, name: str, default: datetime) -> datetime:
-    if not (text := request.query.get(name)):
-        return default
-    try:
-        moment = datetime.fromisoformat(text)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise InvalidField(name, "It must be a time such as 2026-01-31T12:00:00.") from None
 
 
 def _marker(request: ApiRequest) -> UUID | None:

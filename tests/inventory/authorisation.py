@@ -1,9 +1,11 @@
 """Who may call the routes of Compute that are not about servers."""
 
+from cloudsite.images import service as images
+from cloudsite.network import seed as networks
 from compute.actions import aggregates, flavors, keypairs
 from compute.keys import generate
 from compute.models import Flavor
-from tests.kit.authorisation import ADMINS, EVERYONE, PUBLIC, READERS, scene
+from tests.kit.authorisation import ADMINS, EVERYONE, MEMBERS, PUBLIC, READERS, scene
 from tests.kit.hosts import enter_worker
 
 V2 = "/compute/v2.1"
@@ -118,7 +120,7 @@ machines.case("POST /os-aggregates/{aggregate_id}/action", ADMINS, {"set_metadat
 machines.case("POST /os-aggregates/{aggregate_id}/images", ADMINS, status=400, version="compute 2.81")
 
 
-@scene(V2)
+@scene(V2, version="compute 2.1")
 def allowances(member):
     return {"project_id": member.project_id, "user": member.user_id, "class_name": "default"}
 
@@ -143,11 +145,29 @@ for method in ("GET", "POST", "PUT", "DELETE"):
     allowances.case(f"{method} /os-volumes", EVERYONE, status=400)
 
 
+@scene(V2, version="compute 2.1")
+def proxies(member):
+    image_id = images.create_snapshot(member.caller, "snapshot", {"key": "value"})
+    return {"image_id": image_id, "network_id": networks.seed().pk}
+
+
+proxies.case("GET /images?name=snapshot&status=SAVING&minRam=0&changes-since=2020-01-01&limit=1", EVERYONE)
+proxies.case("GET /images/detail", EVERYONE)
+proxies.case("GET /images/{image_id}", READERS, hidden="stranger")
+proxies.case("DELETE /images/{image_id}", MEMBERS, hidden="stranger")
+proxies.case("GET /images/{image_id}/metadata", READERS, hidden="stranger")
+for method in ("POST", "PUT", "DELETE"):
+    proxies.case(f"{method} /images/{{image_id}}/metadata", EVERYONE, status=400)
+proxies.case("GET /os-networks", EVERYONE)
+proxies.case("GET /os-networks/{network_id}", EVERYONE)
+
+
 @scene("/cloudsite/v1")
 def operating(hosts, flavors):
     return {"name": "cell1"}
 
 
+operating.case("GET /capacity?cell=cell1&zone=nova", ADMINS)
 operating.case("GET /cells", ADMINS)
 operating.case("GET /cells/{name}", ADMINS)
 operating.case("PATCH /cells/{name}", ADMINS, {"cell": {"disabled": True}})

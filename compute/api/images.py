@@ -1,0 +1,136 @@
+"""The proxy to the image service, which 2.36 removed. Terraform and libcloud still find images here."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.db.models import Q
+
+from cloudsite.core.db.ordering import SortKey
+from cloudsite.core.db.pages import Paging
+from cloudsite.core.errors import BadRequest, InvalidField, NotFound
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.images import actions, queries
+from cloudsite.images.models import Image, Status
+from compute import versions
+from compute.api.parameters import as_moment
+from compute.api.service import ComputeView, links, next_link
+
+_STATUS: dict[str, tuple[str, int]] = {
+    Status.QUEUED: ("SAVING", 25),
+    Status.SAVING: ("SAVING", 50),
+    Status.ACTIVE: ("ACTIVE", 100),
+}
+"""With the progress that each stands for."""
+
+proxied = endpoint(until=versions.NO_PROXY_APIS)
+
+
+class Images(ComputeView):
+    """The images that a server can boot from."""
+
+    @proxied
+    def get(self, request: ApiRequest) -> Response:
+        return _page(request, _brief)
+
+
+class ImageDetails(ComputeView):
+    """Images with their status and metadata."""
+
+    @proxied
+    def get(self, request: ApiRequest) -> Response:
+        return _page(request, _detailed)
+
+
+class OneImage(ComputeView):
+    """One image."""
+
+    @proxied
+    def get(self, request: ApiRequest, image_id: str) -> Response:
+        return Response({"image": _detailed(request, queries.get(request.caller, image_id))})
+
+    @proxied
+    def delete(self, request: ApiRequest, image_id: str) -> Response:
+        actions.delete(request.caller, image_id)
+        return Response(status=204)
+
+
+class ImageMetadata(ComputeView):
+    """An image's properties, to read. The image service changes them."""
+
+    @endpoint(until=versions.NO_IMAGE_METADATA_PROXY)
+    def get(self, request: ApiRequest, image_id: str, key: str | None = None) -> Response:
+        properties = queries.get(request.caller, image_id).properties
+        if key is None:
+            return Response({"metadata": properties})
+        if key not in properties:
+            raise NotFound(f"The image has no metadata item {key[:255]}.")
+        return Response({"meta": {key: properties[key]}})
+
+    @endpoint(until=versions.NO_IMAGE_METADATA_PROXY)
+    def put(self, request: ApiRequest, image_id: str, key: str | None = None) -> Response:
+        raise BadRequest("Change an image's metadata through the image service, at /image/v2/images.")
+
+    post = delete = put
+
+
+def _parse_search(request: ApiRequest) -> queries.Search:
+    query = request.query
+    columns = Q(min_ram__gte=request.integer("minRam") or 0, min_disk__gte=request.integer("minDisk") or 0)
+    if "name" in query:
+        columns &= Q(name=query["name"])
+    if status := query.get("status", "").upper():
+        columns &= Q(status__in=[ours for ours, (shown, _) in _STATUS.items() if shown == status])
+    if since := query.get("changes-since"):
+        columns &= Q(updated_at__gte=as_moment("changes-since", since))
+    properties = {"instance_uuid": server.rpartition("/")[2]} if (server := query.get("server")) else {}
+    if kind := query.get("type"):
+        if kind not in ("snapshot", "backup"):
+            raise InvalidField("type", "It must be snapshot or backup.")
+        properties["image_type"] = kind
+    return queries.Search(columns, properties=properties)
+
+
+def _page(request: ApiRequest, present: Callable[[ApiRequest, Image], dict[str, Any]]) -> Response:
+    paging = Paging(
+        request.page_size(), request.query.get("marker"), [SortKey("created_at", descending=True)]
+    )
+    page = queries.search(request.caller, _parse_search(request), paging)
+    body: dict[str, Any] = {"images": [present(request, image) for image in page.rows]}
+    if page.has_more:
+        body["images_links"] = next_link(request, page.rows[-1].id)
+    return Response(body)
+
+
+def _brief(request: ApiRequest, image: Image) -> dict[str, Any]:
+    original = {
+        "rel": "alternate",
+        "type": "application/vnd.openstack.image",
+        "href": f"{request.base_url}/image/v2/images/{image.id}",
+    }
+    return {"id": image.id, "name": image.name, "links": [*links(request, "images", image.id), original]}
+
+
+def _detailed(request: ApiRequest, image: Image) -> dict[str, Any]:
+    status, progress = _STATUS.get(image.status, ("UNKNOWN", 0))
+    shown = _brief(request, image) | {
+        "status": status,
+        "progress": progress,
+        "created": image.created_at,
+        "updated": image.updated_at,
+        "minRam": image.min_ram,
+        "minDisk": image.min_disk,
+        "metadata": image.properties,
+        "OS-EXT-IMG-SIZE:size": image.size,
+    }
+    if source := image.properties.get("instance_uuid"):
+        shown["server"] = {"id": source, "links": links(request, "servers", source)}
+    return shown
+
+
+urlpatterns = [
+    route("images", Images),
+    route("images/detail", ImageDetails),
+    route("images/{image_id}", OneImage),
+    route("images/{image_id}/metadata", ImageMetadata),
+    route("images/{image_id}/metadata/{key}", ImageMetadata),
+]
