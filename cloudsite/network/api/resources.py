@@ -57,11 +57,12 @@ class Collection(_KindView):
     def get(self, request: ApiRequest) -> Response:
         kind = self.kind
         wanted, paging = searches.search(request, kind), searches.paging(request, kind)
-        kind.before_reading(request.caller)
+        resumed = paging.marker is not None
+        if not resumed:
+            kind.before_reading(request.caller)
         page = resources.search(request.caller, kind.model, wanted, paging)
         backwards = bool(request.flag("page_reverse"))
         rows = page.rows[::-1] if backwards else page.rows
-        resumed = paging.marker is not None
         links = []
         if rows and (resumed if backwards else page.has_more):
             links.append({"rel": "next", "href": request.next_page(rows[-1].id, page_reverse=False)})
