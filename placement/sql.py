@@ -1,9 +1,13 @@
 """Plain SQL for the two hot paths, claiming and refreshing, where the ORM would cost the most."""
 
-from collections.abc import Sequence, Sized
-from typing import Any
+from collections.abc import Iterator, Sequence, Sized
+from itertools import chain
+from typing import Any, TypeVar
 
 from django.db import connection
+
+T = TypeVar("T")
+Statement = tuple[str, Sequence[Any]]
 
 _LAST_SQLITE_REVISION = """(SELECT COALESCE(MAX(revision), 0) FROM (
     SELECT MAX(revision) AS revision FROM placement_resourceprovider
@@ -30,6 +34,21 @@ def run(statement: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]
     with connection.cursor() as cursor:
         cursor.execute(statement, parameters)
         return cursor.fetchall() if cursor.description else []
+
+
+def run_together(statements: Sequence[Statement]) -> list[tuple[Any, ...]]:
+    """Run them in order, on PostgreSQL in one round trip. Returns the last one's rows."""
+    if statements and on_postgres():
+        texts, parameters = zip(*statements, strict=True)
+        return run(";".join(texts), [*chain.from_iterable(parameters)])
+    rows = []
+    for statement in statements:
+        rows = run(*statement)
+    return rows
+
+
+def batches(values: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
+    return (values[start : start + size] for start in range(0, len(values), size))
 
 
 def marks(values: Sized, each: str = "%s") -> str:

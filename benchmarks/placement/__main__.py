@@ -106,23 +106,25 @@ def main() -> int:
 def run(servers: list[Server], args: argparse.Namespace) -> int:
     bench = Bench(servers, args)
     rows: list[Row] = []
+    names = [server.name for server in servers]
     failure = None
     try:
         for name in (name for name in WORKLOADS if name in args.only):
-            rows.extend(getattr(bench, name)(random.Random(f"{args.seed}:{name}")))
+            for row in getattr(bench, name)(random.Random(f"{args.seed}:{name}")):
+                row.judge()
+                rows.append(row)
+                print(table([row], names).partition("\n")[2], file=sys.stderr)
         for server in servers if args.url and not args.keep else []:
             wipe(server)
     except (OSError, RuntimeError, http.client.HTTPException) as error:
         failure = f"stopped early: {error}"
-    for row in rows:
-        row.judge()
     if args.json:
         keys = ("nodes", "trees", "claims", "clients", "repeat", "timeout", "seed")
         settings = {key: getattr(args, key) for key in keys}
         results = [asdict(row) | {"ratio": row.ratio()} for row in rows]
         print(json.dumps({"settings": settings, "rows": results, "failure": failure}, indent=2))
     else:
-        print(table(rows, [server.name for server in servers]), failure or "", sep="\n")
+        print(table(rows, names), failure or "", sep="\n")
     return 1 if failure or any(row.problems for row in rows) else 0
 
 

@@ -87,3 +87,5 @@ class Server(BaseApplication):
         worker.seat = min(set(range(len(taken) + 1)) - taken)
         # A collection writes to every object it visits, which would unshare the parent's pages.
         gc.freeze()
+        # Python's 700 would start dozens of collections within one long answer, which has no cycles.
+        gc.set_threshold(20_000)

@@ -4,21 +4,21 @@ A write locks its consumers and then every provider that it joins or leaves, eac
 and only then looks at generations and capacity. So writers queue where Placement's would collide:
 there is no deadlock, no second winner, and no refusal of a claim that fits. A refusal raises, and
 the rollback takes with it everything done so far, a new consumer's record included.
+
+Claims on one host wait for each other, so the providers' locks are held for only two round trips.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from cloudsite.core.errors import BadRequest
 from placement import sql
-from placement.actions.locks import Locked, lock_providers
+from placement.actions.locks import locking
 from placement.claims import ANY_GENERATION, Claim
 from placement.errors import DoesNotFit, GenerationConflict
 from placement.queries import names
 from placement.solver.cloud import Stock
-
-ROWS_PER_STATEMENT = 300
 
 
 class Entry(NamedTuple):
@@ -73,27 +73,15 @@ def replace(
     emptied = {claim.consumer for claim in claims if not claim.allocations}
     # As in Placement, a provider that a consumer merely moves away from keeps its generation.
     advanced = joined | {entry.provider for entry in before if entry.consumer in emptied}
-    providers = lock_providers(
-        joined | {entry.provider for entry in before}, advanced if advance_providers else ()
-    )
-    if missing := sorted(joined - providers.keys()):
-        raise BadRequest(f"Allocation for resource provider '{missing[0]}' that does not exist.")
-
-    shelves = _shelves([providers[uuid] for uuid in joined])
+    lock = locking(joined | {entry.provider for entry in before}, advanced if advance_providers else ())
+    shelves = _lock_and_read(lock, joined)
     after = _entries(claims, shelves)
     changes: Counter[int] = Counter()
     for sign, entries in ((-1, before), (1, after)):
         for entry in entries:
             changes[entry.inventory_id] += sign * entry.amount
     _check_fit(shelves, after, changes, excused=() if strict else before)
-    if before:
-        holders = list({entry.consumer for entry in before})
-        where = f"consumer_uuid IN ({sql.marks(holders)})"
-        sql.run(f"DELETE FROM placement_allocation WHERE {where}", holders)
-    _insert(after)
-    _change_usage([(number, change) for number, change in changes.items() if change])
-    if emptied:
-        sql.run(f"DELETE FROM placement_consumer WHERE uuid IN ({sql.marks(emptied)})", [*emptied])
+    sql.run_together([*_bookings(before, after, changes), *_deletions(emptied)])
 
 
 def _advance_consumer(claim: Claim) -> int | None:
@@ -122,17 +110,16 @@ def _check_generation(claim: Claim, actual: int | None) -> None:
         )
 
 
-def _shelves(providers: Collection[Locked]) -> _Shelves:
-    uuids = {provider.id: provider.uuid for provider in providers}
-    if not uuids:
-        return {}
-    rows = sql.run(
-        f"""SELECT id, provider_id, resource_class,
-                total, reserved, min_unit, max_unit, step_size, allocation_ratio, used
-            FROM placement_inventory WHERE provider_id IN ({sql.marks(uuids)})""",
-        [*uuids],
-    )
-    return {(uuids[row[1]], row[2]): _Shelf(row[0], Stock(*row[3:])) for row in rows}
+def _lock_and_read(lock: sql.Statement, uuids: Collection[str]) -> _Shelves:
+    """The read is a statement of its own, and so sees what the lock's last holder wrote."""
+    read = f"""SELECT uuid, resource_class, i.id,
+                   total, reserved, min_unit, max_unit, step_size, allocation_ratio, used
+               FROM placement_resourceprovider p LEFT JOIN placement_inventory i ON provider_id = p.id
+               WHERE uuid IN ({sql.marks(uuids)})"""
+    rows = sql.run_together([lock, (read, [*uuids])])
+    if missing := set(uuids).difference(row[0] for row in rows):
+        raise BadRequest(f"Allocation for resource provider '{min(missing)}' that does not exist.")
+    return {(uuid, name): _Shelf(number, Stock(*stock)) for uuid, name, number, *stock in rows if name}
 
 
 def _entries(claims: Sequence[Claim], shelves: _Shelves) -> list[Entry]:
@@ -189,22 +176,25 @@ def _refusal(provider: str, name: str, reason: str) -> DoesNotFit:
     )
 
 
-def _insert(entries: Sequence[Entry]) -> None:
-    for start in range(0, len(entries), ROWS_PER_STATEMENT):
-        batch = entries[start : start + ROWS_PER_STATEMENT]
-        sql.run(
+def _bookings(
+    before: Sequence[Entry], after: Sequence[Entry], changes: Counter[int]
+) -> Iterator[sql.Statement]:
+    if holders := list({entry.consumer for entry in before}):
+        yield f"DELETE FROM placement_allocation WHERE consumer_uuid IN ({sql.marks(holders)})", holders
+    for entries in sql.batches(after):
+        yield (
             f"""INSERT INTO placement_allocation (consumer_uuid, inventory_id, amount)
-                VALUES {sql.marks(batch, "(%s, %s, %s)")}""",
-            [value for e in batch for value in (e.consumer, e.inventory_id, e.amount)],
+                VALUES {sql.marks(entries, "(%s, %s, %s)")}""",
+            [value for entry in entries for value in (entry.consumer, entry.inventory_id, entry.amount)],
+        )
+    for numbers in sql.batches([number for number, change in changes.items() if change]):
+        yield (
+            f"""UPDATE placement_inventory SET used = used + CASE id {"WHEN %s THEN %s " * len(numbers)} END
+                WHERE id IN ({sql.marks(numbers)})""",
+            [*(value for number in numbers for value in (number, changes[number])), *numbers],
         )
 
 
-def _change_usage(changes: Sequence[tuple[int, int]]) -> None:
-    for start in range(0, len(changes), ROWS_PER_STATEMENT):
-        batch = changes[start : start + ROWS_PER_STATEMENT]
-        sql.run(
-            f"""UPDATE placement_inventory
-                SET used = used + CASE id {"WHEN %s THEN %s " * len(batch)} END
-                WHERE id IN ({sql.marks(batch)})""",
-            [*(value for change in batch for value in change), *(number for number, _ in batch)],
-        )
+def _deletions(consumers: Collection[str]) -> Iterator[sql.Statement]:
+    if consumers:
+        yield f"DELETE FROM placement_consumer WHERE uuid IN ({sql.marks(consumers)})", [*consumers]

@@ -13,13 +13,13 @@ class Locked(NamedTuple):
     generation: int  # after the change
 
 
-def lock_providers(uuids: Collection[str], advance: Collection[str] = ()) -> dict[str, Locked]:
-    """Lock those of the providers that exist, and raise the generation of those in `advance`.
+def locking(uuids: Collection[str], advance: Collection[str] = ()) -> sql.Statement:
+    """Locks those of the providers that exist, and raises the generation of those in `advance`.
 
-    All are locked by one statement in id order, so two writers cannot deadlock.
+    It is one statement that locks in id order, so two writers cannot deadlock.
     """
     in_order = "ORDER BY id FOR NO KEY UPDATE" if sql.on_postgres() else ""
-    rows = sql.run(
+    return (
         f"""UPDATE placement_resourceprovider
             SET revision = {sql.new_revision()}, updated_at = CURRENT_TIMESTAMP,
                 generation = generation + CASE WHEN uuid IN ({sql.marks(advance)}) THEN 1 ELSE 0 END
@@ -28,7 +28,10 @@ def lock_providers(uuids: Collection[str], advance: Collection[str] = ()) -> dic
             RETURNING id, uuid, generation""",
         [*advance, *uuids],
     )
-    return {row[1]: Locked(*row) for row in rows}
+
+
+def lock_providers(uuids: Collection[str], advance: Collection[str] = ()) -> dict[str, Locked]:
+    return {row[1]: Locked(*row) for row in sql.run(*locking(uuids, advance))}
 
 
 def lock_provider(uuid: str, expected: int | None = None, *, advance: bool = True) -> Locked:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 from cloudsite.core.http import ApiRequest, Response, Version, endpoint
@@ -10,7 +11,10 @@ from placement import versions
 from placement.api import filters, schemas
 from placement.api.base import PlacementView, check_query
 from placement.queries import candidates
+from placement.solver.cloud import Tree
 from placement.solver.search import Candidate, Found
+
+_TREES_REMEMBERED = 4096
 
 TRUNCATED = "X-Cloudsite-Truncated"
 """Says that the cloud, and not the caller's limit, cut the list short: by `time` or by `count`."""
@@ -72,24 +76,32 @@ def _present_requests(found: list[Candidate], version: Version) -> list[dict[str
 def _present_summaries(found: Found, classes: Collection[str], version: Version) -> dict[str, Any]:
     """The providers that the candidates use and, once candidates can span trees, their relatives."""
     used = {uuid: found.cloud.tree_of[uuid] for each in found.candidates for uuid in each.allocations}
-    every_class, with_traits = version >= versions.FULL_SUMMARIES, version >= versions.CANDIDATES_BY_TRAIT
-    nested = version >= versions.NESTED_CANDIDATES
-    summaries = {}
-    for tree in dict.fromkeys(used.values()):
-        for uuid, provider in tree.members.items():
-            if not nested and uuid not in used:
-                continue
-            summary: dict[str, Any] = {
-                "resources": {
-                    name: {"capacity": stock.capacity, "used": stock.used}
-                    for name, stock in provider.stock.items()
-                    if every_class or name in classes
-                }
+    if version >= versions.NESTED_CANDIDATES:
+        summaries = {}
+        for tree in dict.fromkeys(used.values()):
+            summaries.update(_summaries_of(tree))
+        return summaries
+    keys = ["resources", "traits"] if version >= versions.CANDIDATES_BY_TRAIT else ["resources"]
+    summaries = {uuid: {key: _summaries_of(tree)[uuid][key] for key in keys} for uuid, tree in used.items()}
+    if version < versions.FULL_SUMMARIES:
+        for summary in summaries.values():
+            summary["resources"] = {
+                name: each for name, each in summary["resources"].items() if name in classes
             }
-            if with_traits:
-                summary["traits"] = sorted(provider.traits)
-            if nested:
-                summary["parent_provider_uuid"] = provider.parent
-                summary["root_provider_uuid"] = tree.root.uuid
-            summaries[uuid] = summary
     return summaries
+
+
+@lru_cache(maxsize=_TREES_REMEMBERED)
+def _summaries_of(tree: Tree) -> dict[str, dict[str, Any]]:
+    """A tree never changes: the snapshot gets a new one instead."""
+    return {
+        uuid: {
+            "resources": {
+                name: {"capacity": s.capacity, "used": s.used} for name, s in provider.stock.items()
+            },
+            "traits": sorted(provider.traits),
+            "parent_provider_uuid": provider.parent,
+            "root_provider_uuid": tree.root.uuid,
+        }
+        for uuid, provider in tree.members.items()
+    }

@@ -10,8 +10,6 @@ from placement.claims import Holding, Owner
 from placement.data_migrations import CreateIncompleteConsumers
 from placement.errors import NoSuchProvider
 
-CONSUMERS_PER_STATEMENT = 1000
-
 
 @dataclass(frozen=True, slots=True)
 class Share:
@@ -38,10 +36,8 @@ def of_consumer(caller: Caller, consumer: str) -> Holding:
 def of_consumers(caller: Caller, consumers: Iterable[str]) -> dict[str, Holding]:
     """The holdings of those that hold anything, each read at one moment with its generation."""
     caller.require(policies.LIST_ALLOCATIONS)
-    wanted = list(set(consumers))
     holdings: dict[str, Holding] = {}
-    for start in range(0, len(wanted), CONSUMERS_PER_STATEMENT):
-        batch = wanted[start : start + CONSUMERS_PER_STATEMENT]
+    for batch in sql.batches(list(set(consumers))):
         rows = sql.run(
             f"""SELECT consumer_uuid, p.uuid, p.generation, resource_class, amount,
                     c.generation, project_id, user_id, type

@@ -37,7 +37,10 @@ class Filter:
         return not any(map(names.isdisjoint, self.any_of_each))
 
     def accepts(self, names: frozenset[str]) -> bool:
-        return self.forbidden.isdisjoint(names) and self.met_by(names)
+        for choice in self.any_of_each:
+            if names.isdisjoint(choice):
+                return False
+        return self.forbidden.isdisjoint(names)
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,7 +73,6 @@ def test_allocations_without_a_record_have_a_null_generation(api):
     server, other = consumer(uuid, VCPU=1), consumer(uuid, VCPU=1)
     Consumer.objects.all().delete()
     path = f"/allocations/{server}"
-    assert api.get(path).json()["consumer_generation"] is None
     assert api.get(f"/resource_providers/{uuid}/allocations").json()["allocations"][server] == {
         "resources": {"VCPU": 1},
         "consumer_generation": None,
@@ -82,6 +81,13 @@ def test_allocations_without_a_record_have_a_null_generation(api):
     api.put(path, claim_body({uuid: {"VCPU": 2}}), status=204)
     api.delete(f"/allocations/{other}", status=204)
     assert used(uuid) == 2
+
+
+def test_what_is_read_of_a_consumer_without_a_record_can_be_written_back(api):
+    path = f"/allocations/{consumer(host(VCPU=8), VCPU=1)}"
+    Consumer.objects.all().delete()
+    older = api.at("placement 1.37")
+    older.put(path, older.get(path, status=200).json(), status=204)
 
 
 def test_a_refused_first_claim_leaves_nothing_in_the_way_of_a_good_one(api):
@@ -152,4 +158,4 @@ def test_a_claim_takes_a_fixed_few_statements(api, cloud):
     body = claim_body({host(VCPU=8, MEMORY_MB=8): {"VCPU": 1, "MEMORY_MB": 1}, host(VGPU=1): {"VGPU": 1}})
     with cloud.queries() as sent:
         api.put(f"/allocations/{new_uuid()}", body, status=204)
-    assert len([statement for statement in sent if "placement_" in statement]) == 6
+    assert len([statement for statement in sent if "placement_" in statement]) == 4

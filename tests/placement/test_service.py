@@ -105,7 +105,7 @@ def test_allocations_without_a_record_are_read_and_a_write_makes_the_record():
     uuid = host(VCPU=4)
     server = consumer(uuid, VCPU=1)
     Consumer.objects.all().delete()
-    held = service.holding(server)
+    held = service.holdings_of([server])[server]
     assert (held.allocations, held.owner, held.generation) == ({uuid: {"VCPU": 1}}, None, None)
     service.amend(server, OWNER, add={uuid: {"VCPU": 2}})
     held = service.holding(server)
