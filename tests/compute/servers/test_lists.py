@@ -1,0 +1,165 @@
+import random
+from datetime import UTC, datetime, timedelta
+from urllib.parse import quote
+from uuid import UUID, uuid4
+
+import pytest
+
+from compute.models import InstanceMapping, Server
+from compute.models.servers import pack_tags
+from tests.kit.compute import compute, delete, show
+
+EPOCH = datetime(2025, 1, 1, tzinfo=UTC)
+FLAVOR = {"flavorid": "1", "name": "m1.tiny", "vcpus": 1, "memory_mb": 512, "root_gb": 1}
+
+
+def plant(person, *servers):
+    """Rows with nothing behind them, which is all that a list reads. Each is a dict, perhaps with a `cell`."""
+    owner = {"project_id": person.project_id, "user_id": person.user_id}
+    usual = {"name": "web", "flavor": FLAVOR, "flavor_id": "1", "state": "active", "created_at": EPOCH, **owner}
+    rows = []
+    for fields in servers:
+        cell = fields.pop("cell", "cell1")
+        rows.append(row := Server.objects.using(cell).create(**{"uuid": uuid4(), **usual, **fields}))
+        InstanceMapping.objects.create(uuid=row.uuid, cell=cell, vcpus=1, memory_mb=1, created_at=EPOCH, **owner)
+    return rows
+
+
+def names(person, query, version="2.96"):
+    servers = compute(person, version).get(f"/servers?{query}", status=200).json()["servers"]
+    return sorted(server["name"] for server in servers)
+
+
+def every_page(person, path):
+    path = f"/compute/v2.1{path}"
+    while path:
+        body = person.at("compute 2.96").get(path, status=200).json()
+        yield from (server["id"] for server in body["servers"])
+        path = "servers_links" in body and body["servers_links"][0]["href"].removeprefix("http://testserver")
+
+
+@pytest.mark.parametrize("weights", [(1, 1, 1), (1, 20, 0)], ids=["even", "lopsided"])
+def test_pages_from_three_cells_join_into_one_order(member, weights):
+    draw = random.Random(1)
+    rows = plant(
+        member,
+        *(
+            {
+                "cell": draw.choices(["cell0", "cell1", "cell2"], weights)[0],
+                "uuid": UUID(int=draw.getrandbits(128)),
+                "name": draw.choice(["a", "B", "é", "a b", "Z"]),
+                "key_name": draw.choice([None, "k", "K"]),
+                "created_at": EPOCH + timedelta(seconds=draw.randrange(20)),
+            }
+            for _ in range(90)
+        ),
+    )
+    for path, key, descending in [
+        ("/servers?limit=30", lambda row: 0, True),
+        ("/servers/detail?limit=31&sort_key=display_name&sort_dir=asc", lambda row: row.name, False),
+        ("/servers?limit=7&sort_key=key_name", lambda row: row.key_name or "", True),
+    ]:
+        ordered = sorted(rows, key=lambda row: (key(row), row.created_at, row.uuid), reverse=descending)
+        assert list(every_page(member, path)) == [str(row.uuid) for row in ordered], path
+
+
+def test_filters_select_what_they_name(admin):
+    plant(
+        admin,
+        {"name": "web-1", "packed_tags": pack_tags(["a", "b"]), "host": "h1", "locked_by": "owner"},
+        {"name": "web-22", "packed_tags": pack_tags(["A", "b"]), "state": "stopped", "cell": "cell2"},
+        {"name": "Web.db", "task": "rebooting", "flavor_id": "2", "image_id": "i", "updated_at": EPOCH},
+        {"name": "gone", "state": "deleted", "deleted_at": EPOCH},
+    )
+    for query, expected in {
+        "deleted=False": "Web.db web-1 web-22",
+        "name=web": "web-1 web-22",
+        "name=" + quote(r"^web-\d$"): "web-1",
+        "status=active": "web-1",
+        "status=SHUTOFF&status=REBOOT": "Web.db web-22",
+        "status=DELETED": "gone",
+        "deleted=true": "gone",
+        "flavor=2&image=i": "Web.db",
+        "tags=a,b": "web-1",
+        "tags-any=a,A": "web-1 web-22",
+        "not-tags=a,b": "Web.db web-22",
+        "not-tags-any=a,b": "Web.db",
+        "locked=true": "web-1",
+        "host=h1": "web-1",
+        "changes-since=2025-06-01": "gone web-1 web-22",
+        "changes-before=2025-01-01T00:00:00Z": "Web.db",
+        "created_at=2025-01-01T00:00:00Z&vm_state=stopped": "web-22",
+        "limit=0": "",
+    }.items():
+        assert names(admin, query) == expected.split(), query
+
+
+def test_an_address_finds_its_server(member, boot):
+    boot(member, name="other")
+    address = show(member, boot(member, name="wanted"))["addresses"]["private"][0]["addr"]
+    assert names(member, f"ip={address}$") == ["wanted"]
+    assert names(member, "ip6=.") == []
+
+
+def test_a_member_lists_only_its_project_whatever_it_asks(member, stranger, admin):
+    plant(member, {"name": "mine", "host": "h1"})
+    [theirs] = plant(stranger, {"name": "theirs", "host": "h2"})
+    assert names(member, f"project_id={stranger.project_id}&host=h2") == ["mine"]
+    assert names(admin, "all_tenants") == ["mine", "theirs"]
+    assert names(admin, f"all_tenants=1&tenant_id={stranger.project_id}") == ["theirs"]
+    for query in ("all_tenants=1", "status=deleted", "sort_key=host"):
+        compute(member).get(f"/servers?{query}", status=403)
+    compute(member).get(f"/servers?marker={theirs.uuid}", status=400)
+
+
+def test_paging_goes_on_from_a_marker_that_was_deleted_meanwhile(member, boot):
+    boot(member, name="older")
+    newer = boot(member)
+    delete(member, newer)
+    assert names(member, f"marker={newer}") == ["older"]
+
+
+def test_a_bad_query_is_a_400(member):
+    plant(member, {"name": "a" * 200})
+    patterns = ["(", "*", r"(a*)*\1", "((a{99}){99}){99}", "(.?){900}", "a|" * 200, r"\pN+", "(?P<a>b)"]
+    for query in [
+        *(f"name={quote(pattern)}" for pattern in patterns),
+        *("limit=-1", "limit=x", "marker=x", "status=x", "sort_key=x", "sort_dir=up", "changes-since=x", "x=1"),
+        *("locked=maybe", "power_state=1e99", "changes-since=2030-01-01&changes-before=2020-01-01"),
+    ]:
+        compute(member).get(f"/servers?{query}", status=400)
+
+
+def test_a_pattern_that_would_make_a_backtracking_engine_hang_is_answered(member):
+    plant(member, {"name": "a" * 200 + "!"})
+    assert names(member, "name=" + quote("^(a+)+$")) == []
+
+
+def test_old_versions_overlook_what_they_do_not_know(member):
+    plant(member, {"name": "web"})
+    assert names(member, "x=1&tags=a&sort_key=vcpus", "2.1") == ["web"]
+    assert names(member, "status=x", "2.37") == []
+
+
+def test_hot_routes_take_a_fixed_number_of_queries(cloud, member, boot, order):
+    server = boot(member, min_count=6)
+    api = compute(member)
+    counts = {}
+    for name, request in {
+        "show": lambda: api.get(f"/servers/{server}", status=200),
+        "list": lambda: api.get("/servers", status=200),
+        "detail": lambda: api.get("/servers/detail", status=200),
+        "boot": lambda: api.post("/servers", order(networks="none"), status=202),
+    }.items():
+        with cloud.queries() as sent:
+            request()
+        counts[name] = len(sent)
+    assert counts == {"show": 4, "list": 5, "detail": 6, "boot": 30}
+
+
+def test_only_the_cells_where_the_project_has_servers_are_asked(cloud, member, stranger):
+    plant(member, {"cell": "cell2"})
+    plant(stranger, {"cell": "cell1"})
+    with cloud.queries() as sent:
+        names(member, "")
+    assert sum('FROM "compute_server"' in sql for sql in sent) == 1
