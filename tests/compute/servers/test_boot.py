@@ -68,7 +68,9 @@ def test_a_failed_spawn_tries_another_host_of_the_cell(member, admin, boot, host
     assert show(member, server)["status"] == "ACTIVE"
     api = compute(admin)
     [action] = api.get(f"/servers/{server}/os-instance-actions").json()["instanceActions"]
-    events = api.get(f"/servers/{server}/os-instance-actions/{action['request_id']}").json()["instanceAction"]["events"]
+    events = api.get(f"/servers/{server}/os-instance-actions/{action['request_id']}").json()[
+        "instanceAction"
+    ]["events"]
     assert [(each["host"], each["result"]) for each in events] == [
         (record(server).host, "Success"),
         (first.name, "Error"),
@@ -83,7 +85,12 @@ def test_a_boot_on_a_named_host_tries_no_other(admin, boot, hosts):
 
 
 @pytest.mark.parametrize(
-    "naming", [{"host": "cell2-host2"}, {"hypervisor_hostname": "cell2-host2"}, {"availability_zone": "nova:cell2-host2"}]
+    "naming",
+    [
+        {"host": "cell2-host2"},
+        {"hypervisor_hostname": "cell2-host2"},
+        {"availability_zone": "nova:cell2-host2"},
+    ],
 )
 def test_only_an_admin_names_the_host(admin, member, boot, order, naming):
     assert record(boot(admin, **naming)).host == "cell2-host2"
@@ -111,10 +118,16 @@ def test_a_zone_keeps_a_server_among_its_hosts(admin, member, boot):
 
 def test_extra_specs_ask_for_traits_and_resources(member, boot, hosts, order):
     provider = str(hosts["cell2-host2"].uuid)
-    placement.ensure_provider(provider, "cell2-host2", {"CUSTOM_GPU": placement.Stock(1)}, traits=["CUSTOM_FAST"])
+    placement.ensure_provider(
+        provider, "cell2-host2", {"CUSTOM_GPU": placement.Stock(1)}, traits=["CUSTOM_FAST"]
+    )
     tiny = Flavor.objects.filter(flavorid="1")
-    tiny.update(extra_specs={"trait:CUSTOM_FAST": "required", "resources:CUSTOM_GPU": "1", "resources:DISK_GB": "0"})
-    assert placement.holding(boot(member)).allocations == {provider: {"VCPU": 1, "MEMORY_MB": 512, "CUSTOM_GPU": 1}}
+    tiny.update(
+        extra_specs={"trait:CUSTOM_FAST": "required", "resources:CUSTOM_GPU": "1", "resources:DISK_GB": "0"}
+    )
+    assert placement.holding(boot(member)).allocations == {
+        provider: {"VCPU": 1, "MEMORY_MB": 512, "CUSTOM_GPU": 1}
+    }
     assert "CUSTOM_GPU" in show(member, boot(member))["fault"]["message"]
 
     tiny.update(extra_specs={"resources:VCPU": "many"})

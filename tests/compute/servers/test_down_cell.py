@@ -7,6 +7,7 @@ from django.db import connections
 
 from cloudsite.core.db import CONTROL
 from cloudsite.core.db.scatter import SKIP_DOWN_CELLS
+from cloudsite.core.http.middleware import INCOMPLETE
 from compute.actions import boot as booting
 from compute.actions.deletion import RECLAIM_INTERVAL
 from compute.models import InstanceMapping, Server
@@ -16,7 +17,6 @@ from tests.kit.compute import act, check_books, compute, delete, record, show
 from tests.kit.operations import run_operations
 from tests.kit.waiting import eventually
 
-INCOMPLETE = "Cloudsite-Incomplete"
 PARTIAL = {"id", "status", "tenant_id", "created", "links"}
 each_outage = pytest.mark.parametrize("how", ["stopped", "frozen"])
 
@@ -43,7 +43,9 @@ def listing(person, path, version="2.96"):
 
 
 @each_outage
-def test_lists_give_partial_rows_unless_narrowed(fragile_cloud, how, servers, member, admin, stranger, set_option):
+def test_lists_give_partial_rows_unless_narrowed(
+    fragile_cloud, how, servers, member, admin, stranger, set_option
+):
     down = {servers.live, servers.unmigrated}
     with fragile_cloud.outage("cell2", how):
         for person, query in [
@@ -54,7 +56,9 @@ def test_lists_give_partial_rows_unless_narrowed(fragile_cloud, how, servers, me
         ]:
             rows = listing(person, f"/servers/detail{query}", "2.69")
             assert rows.pop(servers.healthy)["status"] == "ACTIVE"
-            assert {id: (set(row), row["status"]) for id, row in rows.items()} == dict.fromkeys(down, (PARTIAL, "UNKNOWN"))
+            assert {id: (set(row), row["status"]) for id, row in rows.items()} == dict.fromkeys(
+                down, (PARTIAL, "UNKNOWN")
+            )
         assert set(listing(member, "/servers")[servers.live]) == {"id", "status", "links"}
 
         for query in ("name=web", "status=ACTIVE", "sort_key=uuid", "limit=9"):
@@ -79,7 +83,11 @@ def test_show_is_partial_and_changes_are_refused(fragile_cloud, how, servers, me
         assert set(show(member, servers.unmigrated, "2.71")) == PARTIAL | more | {"server_groups"}
         response = compute(member).get(path, status=200)
         server = response.json()["server"]
-        assert (server["status"], server["OS-EXT-STS:power_state"], server["server_groups"]) == ("UNKNOWN", 0, [])
+        assert (server["status"], server["OS-EXT-STS:power_state"], server["server_groups"]) == (
+            "UNKNOWN",
+            0,
+            [],
+        )
         assert (server["flavor"]["original_name"], server["image"]["id"]) == ("m1.tiny", image)
         assert response.headers[INCOMPLETE] == "cell2"
         assert show(member, servers.healthy)["status"] == "ACTIVE"
@@ -101,7 +109,9 @@ def test_show_is_partial_and_changes_are_refused(fragile_cloud, how, servers, me
 
 
 @each_outage
-def test_boots_go_to_healthy_cells_and_quota_stays_exact(fragile_cloud, how, servers, member, admin, stranger, boot, order):
+def test_boots_go_to_healthy_cells_and_quota_stays_exact(
+    fragile_cloud, how, servers, member, admin, stranger, boot, order
+):
     boot(admin, host="cell2-host1")
     boot(admin, host="cell1-host2")  # So that the emptiest host is in cell2.
     with fragile_cloud.outage("cell2", how):

@@ -16,12 +16,21 @@ FLAVOR = {"flavorid": "1", "name": "m1.tiny", "vcpus": 1, "memory_mb": 512, "roo
 def plant(person, *servers):
     """Rows with nothing behind them, which is all that a list reads. Each is a dict, perhaps with a `cell`."""
     owner = {"project_id": person.project_id, "user_id": person.user_id}
-    usual = {"name": "web", "flavor": FLAVOR, "flavor_id": "1", "state": "active", "created_at": EPOCH, **owner}
+    usual = {
+        "name": "web",
+        "flavor": FLAVOR,
+        "flavor_id": "1",
+        "state": "active",
+        "created_at": EPOCH,
+        **owner,
+    }
     rows = []
     for fields in servers:
         cell = fields.pop("cell", "cell1")
         rows.append(row := Server.objects.using(cell).create(**{"uuid": uuid4(), **usual, **fields}))
-        InstanceMapping.objects.create(uuid=row.uuid, cell=cell, vcpus=1, memory_mb=1, created_at=EPOCH, **owner)
+        InstanceMapping.objects.create(
+            uuid=row.uuid, cell=cell, vcpus=1, memory_mb=1, created_at=EPOCH, **owner
+        )
     return rows
 
 
@@ -124,7 +133,16 @@ def test_a_bad_query_is_a_400(member):
     patterns = ["(", "*", r"(a*)*\1", "((a{99}){99}){99}", "(.?){900}", "a|" * 200, r"\pN+", "(?P<a>b)"]
     for query in [
         *(f"name={quote(pattern)}" for pattern in patterns),
-        *("limit=-1", "limit=x", "marker=x", "status=x", "sort_key=x", "sort_dir=up", "changes-since=x", "x=1"),
+        *(
+            "limit=-1",
+            "limit=x",
+            "marker=x",
+            "status=x",
+            "sort_key=x",
+            "sort_dir=up",
+            "changes-since=x",
+            "x=1",
+        ),
         *("locked=maybe", "power_state=1e99", "changes-since=2030-01-01&changes-before=2020-01-01"),
     ]:
         compute(member).get(f"/servers?{query}", status=400)
@@ -154,7 +172,7 @@ def test_hot_routes_take_a_fixed_number_of_queries(cloud, member, boot, order):
         with cloud.queries() as sent:
             request()
         counts[name] = len(sent)
-    assert counts == {"show": 4, "list": 5, "detail": 6, "boot": 30}
+    assert counts == {"show": 4, "list": 5, "detail": 6, "boot": 29}
 
 
 def test_only_the_cells_where_the_project_has_servers_are_asked(cloud, member, stranger):

@@ -33,7 +33,9 @@ def fields_at(minor, table):
 
 def test_a_server_has_exactly_its_versions_fields(member, admin, boot):
     server = boot(member)
-    for minor in sorted({max(since - step, 1) for since in {*OWNER_SEES, *ADMIN_ALSO_SEES} for step in (0, 1)}):
+    for minor in sorted(
+        {max(since - step, 1) for since in {*OWNER_SEES, *ADMIN_ALSO_SEES} for step in (0, 1)}
+    ):
         owners = fields_at(minor, OWNER_SEES)
         assert set(show(member, server, f"2.{minor}")) == owners, minor
         assert set(show(admin, server, f"2.{minor}")) == owners | fields_at(minor, ADMIN_ALSO_SEES), minor
@@ -75,8 +77,17 @@ def test_the_action_log_names_who_asked_and_outlives_the_server(member, admin, b
 
     def event_fields(person, version):
         action = compute(person, version).get(f"{path}/{request_id}", status=200).json()["instanceAction"]
-        return "events" in action and set(action["events"][0]) - {"event", "start_time", "finish_time", "result"}
+        return "events" in action and set(action["events"][0]) - {
+            "event",
+            "start_time",
+            "finish_time",
+            "result",
+        }
 
-    assert [event_fields(member, version) for version in ("2.50", "2.51", "2.96")] == [False, set(), {"hostId"}]
+    assert [event_fields(member, version) for version in ("2.50", "2.51", "2.96")] == [
+        False,
+        set(),
+        {"hostId"},
+    ]
     assert event_fields(admin, "2.61") == {"traceback"}
     assert event_fields(admin, "2.84") == {"traceback", "hostId", "host", "details"}
