@@ -46,7 +46,8 @@ def invariant(check):
 
 
 def load(module):
-    """Import tests/*/<module>.py."""
-    for path in sorted(Path(__file__).parents[1].glob(f"*/{module}.py")):
+    """Import each <module>.py in or below an app's folder of tests."""
+    root = Path(__file__).parents[2]
+    for path in sorted(root.glob(f"tests/*/**/{module}.py")):
         if path.parent.name != "kit":
-            importlib.import_module(f"tests.{path.parent.name}.{module}")
+            importlib.import_module(".".join(path.relative_to(root).with_suffix("").parts))

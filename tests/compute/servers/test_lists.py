@@ -14,7 +14,7 @@ FLAVOR = {"flavorid": "1", "name": "m1.tiny", "vcpus": 1, "memory_mb": 512, "roo
 
 
 def plant(person, *servers):
-    """Rows with nothing behind them, which is all that a list reads. Each is a dict, perhaps with a `cell`."""
+    """Rows with nothing behind them, which is all that a list reads. Each may name a `cell`."""
     owner = {"project_id": person.project_id, "user_id": person.user_id}
     usual = {
         "name": "web",
