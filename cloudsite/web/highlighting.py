@@ -8,6 +8,7 @@ from django.utils.safestring import SafeString
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _VALUE = re.compile(rf"(?P<indent>^ *)(?:(?P<key>{_STRING}): )?(?P<value>.*?)(?P<comma>,?)$", re.MULTILINE)
+_PATH = re.compile(r"(/[\w.-]+)+")
 _IN_A_ROW = 6
 """The indent of a field in `{"things": [{...}]}`."""
 
@@ -17,6 +18,8 @@ def highlight(indented: str, base_url: str, link_to_row: Callable[[str], str | N
         indent, key, value, comma = match.groups()
         text, target = value[1:-1], None
         if text.startswith(base_url + "/") and "\\" not in text:
+            target = text
+        elif key == '"href"' and _PATH.fullmatch(text):
             target = text
         elif key in ('"id"', '"uuid"') and len(indent) == _IN_A_ROW:
             target = link_to_row(value.strip('"'))

@@ -22,11 +22,18 @@ def collections() -> dict[str, list[str]]:
     """The paths that can be read with no id, by their first segment. Of a view's aliases, the first."""
     found: dict[str, dict[object, str]] = {}
     for route in routes():
-        if route.method == "GET" and "{" not in route.template:
+        if route.method == "GET" and "{" not in route.template and _is_worth_a_link(route):
             path = route.template.rstrip("/")
             segments = path.split("/")
             found.setdefault(segments[1], {}).setdefault((route.view, segments[-1]), path)
     return {prefix: sorted(paths.values()) for prefix, paths in found.items()}
+
+
+def _is_worth_a_link(route: Route) -> bool:
+    """Version documents are a click up from any page, and retired routes are for old clients."""
+    endpoint = route.view.endpoint_for("GET")
+    retired = endpoint is not None and endpoint.until is not None
+    return route.view.listed and not retired and not re.fullmatch(r"/[^/]+(/v[0-9.]+)?/?", route.template)
 
 
 def label(path: str) -> str:

@@ -26,6 +26,8 @@ _REFUSED = {
 class Refused(ComputeView):
     """Not served. The answer says what it would need."""
 
+    listed = False
+
     def get(self, request: ApiRequest, reason: str, member: str = "") -> Response:
         raise BadRequest(reason)
 

@@ -64,7 +64,8 @@ PROJECT = {
     "domain_id": "default",
     "team": "x",
 }
-case("GET /v3/projects?name=demo&enabled=true&tags=a", OVERSEERS)
+case("GET /v3/projects?enabled=true&tags=a", OVERSEERS)
+case("GET /v3/projects?name=demo", READERS)
 case("POST /v3/projects", OVERSEERS, {"project": PROJECT})
 case("GET /v3/projects/{project_id}", READERS, hidden="stranger")
 case("PATCH /v3/projects/{project_id}", ADMINS, {"project": PROJECT}, hidden="stranger")
@@ -72,7 +73,8 @@ case("DELETE /v3/projects/{project_id}", ADMINS, hidden="stranger")
 
 USER = {"name": "new", "enabled": True, "default_project_id": "{project_id}", "email": "new@example.org"}
 NEW_PASSWORD = {"user": {"original_password": "old", "password": "new"}}
-case("GET /v3/users?name=demo", OVERSEERS)
+case("GET /v3/users", OVERSEERS)
+case("GET /v3/users?name=demo", MEMBERS)
 case("POST /v3/users", OVERSEERS, {"user": USER})
 case("GET /v3/users/{user_id}", MEMBERS, hidden=OTHER_USERS)
 case("PATCH /v3/users/{user_id}", ADMINS, {"user": USER}, hidden=OTHER_USERS)

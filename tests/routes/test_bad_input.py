@@ -18,7 +18,9 @@ from tests.routes import mutations
 SEED = os.environ.get("BAD_INPUT_SEED", "1")
 EFFORT = int(os.environ.get("BAD_INPUT_EFFORT", "1"))
 
+# A wrong password is counted, and a project's default security group is made on first sight.
 WRITTEN_BY_A_REFUSAL = {"identity_failedlogins"}
+WRITTEN_BY_A_READ = {"network_securitygroup", "network_rule"}
 
 
 def sample(case, request):
@@ -43,7 +45,7 @@ def complaint(spoiled, response, written):
         return "is a server error"
     if status < 400:
         return None if spoiled.may_succeed else "should have been refused"
-    if written := set(written) - WRITTEN_BY_A_REFUSAL:
+    if written := set(written) - (WRITTEN_BY_A_READ if spoiled.request.method == "GET" else WRITTEN_BY_A_REFUSAL):
         return f"was refused, yet changed {written}"
     if spoiled.request.method != "HEAD" and not in_its_services_format(response):
         return "is not in the service's error format"

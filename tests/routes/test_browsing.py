@@ -27,9 +27,9 @@ def json_in(page):
 def test_the_index_links_to_every_collection_and_each_renders(admin):
     browser = browser_of(admin)
     index = browser.get("/cloudsite/v1/").text
-    for service, paths in sitemap.collections().items():
+    for paths in sitemap.collections().values():
         for path in paths:
-            assert service == "healthz" or f'{path}"' in index
+            assert f'{path}"' in index
             page = browser.get(path)
             assert page.status_code < 500, path
             if not path.endswith("openapi.json"):
@@ -75,13 +75,14 @@ def test_hostile_text_stays_text_and_only_our_own_links_can_be_followed(admin):
         "name": "<script>alert(1)</script>",
         "description": 'http://testserver/"><img src=x onerror=alert(1)>\n"a": "b",\u2028',
         "site": "javascript:alert(1)",
+        "href": "//testserver.example.org",
         '"><b>': "http://testserver.example.org/",
     }
     project = admin.post("/identity/v3/projects", {"project": hostile}, status=201).json()["project"]
     page = browser_of(admin).get("/identity/v3/projects")
 
     assert project in json_in(page)["projects"]
-    assert not re.search('<script>|<img src=x|<b>|href="javascript|href="http://testserver.e', page.text)
+    assert not re.search('<script>|<img src=x|<b>|href="javascript|href="//|href="http://testserver.e', page.text)
     assert f'href="{project["links"]["self"]}"' in page.text
     assert f'href="/identity/v3/projects/{project["id"]}"' in page.text
 

@@ -63,6 +63,8 @@ class ApiView(APIView):
     service: ClassVar[Service]
     public: ClassVar[bool] = False
     """Whether every method works without a token."""
+    listed: ClassVar[bool] = True
+    """Whether the browsable API offers it. A route that only explains what is missing is not."""
 
     request: ApiRequest
     http_method_names = ["get", "post", "put", "patch", "delete", "head"]

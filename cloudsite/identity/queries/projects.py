@@ -19,8 +19,12 @@ def get(caller: Caller, project_id: str) -> Project:
 
 
 def search(caller: Caller, listing: Listing = EVERYTHING, *, enabled: bool | None = None) -> list[Project]:
+    """Whoever may show their own project may also find it by name, which is how clients look one up."""
+    rows = _that_are(enabled)
+    if caller.project_id and listing.name == caller.project_name and caller.may(policies.GET_PROJECT):
+        return listing.of(rows.filter(pk=caller.project_id))
     caller.require(policies.LIST_PROJECTS)
-    return listing.of(_that_are(enabled))
+    return listing.of(rows)
 
 
 def of_user(

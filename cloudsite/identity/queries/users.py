@@ -1,5 +1,5 @@
 from cloudsite.core.errors import NotFound
-from cloudsite.core.policy import Caller
+from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.identity import policies
 from cloudsite.identity.models import User
 from cloudsite.identity.queries.paging import EVERYTHING, Listing
@@ -14,5 +14,9 @@ def get(caller: Caller, user_id: str) -> User:
 
 
 def search(caller: Caller, listing: Listing = EVERYTHING, *, enabled: bool | None = None) -> list[User]:
+    """Whoever may show themselves may also find themselves by name, which is how clients look one up."""
+    rows = User.objects.all() if enabled is None else User.objects.filter(enabled=enabled)
+    if listing.name == caller.user_name and caller is not SYSTEM and caller.may(policies.GET_USER):
+        return listing.of(rows.filter(pk=caller.user_id))
     caller.require(policies.LIST_USERS)
-    return listing.of(User.objects.all() if enabled is None else User.objects.filter(enabled=enabled))
+    return listing.of(rows)
