@@ -45,7 +45,9 @@ def complaint(spoiled, response, written):
         return "is a server error"
     if status < 400:
         return None if spoiled.may_succeed else "should have been refused"
-    if written := set(written) - (WRITTEN_BY_A_READ if spoiled.request.method == "GET" else WRITTEN_BY_A_REFUSAL):
+    if written := set(written) - (
+        WRITTEN_BY_A_READ if spoiled.request.method == "GET" else WRITTEN_BY_A_REFUSAL
+    ):
         return f"was refused, yet changed {written}"
     if spoiled.request.method != "HEAD" and not in_its_services_format(response):
         return "is not in the service's error format"

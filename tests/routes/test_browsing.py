@@ -82,7 +82,9 @@ def test_hostile_text_stays_text_and_only_our_own_links_can_be_followed(admin):
     page = browser_of(admin).get("/identity/v3/projects")
 
     assert project in json_in(page)["projects"]
-    assert not re.search('<script>|<img src=x|<b>|href="javascript|href="//|href="http://testserver.e', page.text)
+    assert not re.search(
+        '<script>|<img src=x|<b>|href="javascript|href="//|href="http://testserver.e', page.text
+    )
     assert f'href="{project["links"]["self"]}"' in page.text
     assert f'href="/identity/v3/projects/{project["id"]}"' in page.text
 

@@ -62,7 +62,7 @@ def by_credential(which: Named, secret: str, *, owner: Named | None = None, addr
     """A credential that is given by name needs its `owner`."""
     usable = ApplicationCredential.objects.select_related("user").filter(user__enabled=True)
     if not which.id:
-        usable = usable.filter(user=owner and owner.among(User.objects.all()))
+        usable = usable.filter(user=owner.among(User.objects.all()) if owner else None)
     credential = which.among(usable.exclude(expires_at__lte=timezone.now()))
     account, stored = (credential.id, credential.secret_hash) if credential else (f"{owner} {which}", "")
     if not throttle.guess(account, address, secret, stored) or not credential:

@@ -68,7 +68,7 @@ def _page(request: ApiRequest, found: list[Project]) -> Response:
 
 
 def _changes(sent: Json) -> Json:
-    changes = {name: sent[name] for name in ("name", "enabled", "tags") if name in sent}
+    changes: Json = {name: sent[name] for name in ("name", "enabled", "tags") if name in sent}
     if "description" in sent:
         changes["description"] = sent["description"] or ""
     return {**changes, "extra": free_properties(sent, _FIELDS, "project")}
