@@ -17,9 +17,9 @@ def highlight(indented: str, base_url: str, link_to_row: Callable[[str], str | N
     def line(match: re.Match[str]) -> str:
         indent, key, value, comma = match.groups()
         text, target = value[1:-1], None
-        if text.startswith(base_url + "/") and "\\" not in text:
-            target = text
-        elif key == '"href"' and _PATH.fullmatch(text):
+        if (text.startswith(base_url + "/") and "\\" not in text) or (
+            key == '"href"' and _PATH.fullmatch(text)
+        ):
             target = text
         elif key in ('"id"', '"uuid"') and len(indent) == _IN_A_ROW:
             target = link_to_row(value.strip('"'))
