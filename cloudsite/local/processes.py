@@ -87,9 +87,9 @@ class Process:
     def frozen(self) -> bool:
         return self.running and psutil.Process(self.pid).status() == psutil.STATUS_STOPPED
 
-    def wait_until(self, ready: Callable[[], bool], name: str) -> None:
+    def wait_until(self, ready: Callable[[], bool], name: str, *, seconds: float = START_SECONDS) -> None:
         """Wait for the program to come up, or stop it and say why it did not."""
-        deadline = time.monotonic() + START_SECONDS
+        deadline = time.monotonic() + seconds
         while not ready():
             if (not self.running and not ready()) or time.monotonic() > deadline:
                 self.kill()

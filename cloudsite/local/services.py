@@ -1,5 +1,6 @@
 """The parts of a local cloud that can be started, stopped, frozen and thawed."""
 
+import math
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from typing import Protocol
 from cloudsite.local.folder import Folder
 from cloudsite.local.processes import Process, Program
 
+WARNING = "Warning: "
 WORKER_READY = " is ready\n"
 
 
@@ -89,7 +91,8 @@ class ManageCommand(Program):
 
     def wait_until(self, ready: Callable[[], bool], name: str) -> None:
         if self.process:
-            self.process.wait_until(ready, name)
+            # No time limit: converting a large cloud's data can take long, and Ctrl-C works.
+            self.process.wait_until(ready, name, seconds=math.inf)
 
     def _launch(self) -> Process:
         return Process(

@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 from cloudsite.local import control, ports, postgres, redis
 from cloudsite.local.errors import LocalError
 from cloudsite.local.folder import CONTROL, POSTGRES_DATABASE, Cloud, Folder
-from cloudsite.local.services import ManageCommand, SqliteFile
+from cloudsite.local.services import WARNING, ManageCommand, SqliteFile
 from cloudsite.local.supervisor import Supervisor
 
 IMAGE = "hello"
@@ -83,8 +83,14 @@ class Launch:
 
         broker_url = self._start_servers(cloud) if cloud.postgres else self._open_files(cloud, cleanup)
         self.folder.update_settings(self._settings(cloud, broker_url))
+        # The API loads its code while the databases are prepared, and then waits for the latch to close.
+        latch, gate = map(cleanup.enter_context, socket.socketpair())
+        api = self._launch_api(cloud, listener, gate)
         self._prepare()
-        self._start_cloudsite(cloud, listener)
+        latch.close()
+        if cloud.postgres:
+            self._start_workers()
+        self._wait_for_api(api, listener)
         self.folder.write_clouds_yaml(cloud, url)
         _say(_welcome(self.folder, cloud, url, time.monotonic() - self._began))
 
@@ -123,6 +129,17 @@ class Launch:
             settings["CLOUDSITE_SIMULATED_MIGRATION_SECONDS"] = str(self.request.migration_seconds)
         return settings
 
+    def _launch_api(self, cloud: Cloud, listener: socket.socket, gate: socket.socket) -> ManageCommand:
+        how = [f"--workers={API_PROCESSES}"] if cloud.postgres else ["--workers=1", "--run-operations"]
+        api = ManageCommand(
+            self.folder,
+            "api",
+            ["serve", f"--bind=fd://{listener.fileno()}", f"--after={gate.fileno()}", *how],
+            pass_fds=[listener.fileno(), gate.fileno()],
+        )
+        self.supervisor.start({"api": api}, restart=True)
+        return api
+
     def _prepare(self) -> None:
         command = ManageCommand(self.folder, "prepare", ["prepare_local_cloud"])
         command.start()
@@ -130,28 +147,23 @@ class Launch:
             self._wait(command, lambda: command.succeeded, "The cloud")
         finally:
             command.kill()
-        if warnings := command.output.strip():
-            _say(warnings)
+        for line in command.output.splitlines():
+            if line.startswith(WARNING):
+                _say(line)
 
-    def _start_cloudsite(self, cloud: Cloud, listener: socket.socket) -> None:
-        serve = ["serve", f"--bind=fd://{listener.fileno()}"]
-        if cloud.postgres:
-            serve += [f"--workers={API_PROCESSES}"]
-            names = [f"worker{number}" for number in range(1, CELERY_WORKERS + 1)]
-        else:
-            serve += ["--workers=1", "--run-operations"]
-            names = []
+    def _start_workers(self) -> None:
+        names = [f"worker{number}" for number in range(1, CELERY_WORKERS + 1)]
         workers = {name: ManageCommand(self.folder, name, ["worker", f"--name={name}"]) for name in names}
-        api = ManageCommand(self.folder, "api", serve, pass_fds=[listener.fileno()])
-        self.supervisor.start({"api": api, **workers}, restart=True)
+        self.supervisor.start(workers, restart=True)
+        for name, worker in workers.items():
+            self._wait(worker, worker.said_ready, name)
 
+    def _wait_for_api(self, api: ManageCommand, listener: socket.socket) -> None:
         with socket.create_connection(listener.getsockname()) as probe:
             probe.sendall(f"GET /healthz HTTP/1.0\r\nHost: {ports.LOOPBACK}\r\n\r\n".encode())
             self._wait(api, lambda: bool(select.select([probe], [], [], 0)[0]), "The API")
-            if b" 200 " not in probe.recv(16):
+            if b" 200 " not in probe.recv(4096).partition(b"\n")[0]:
                 raise LocalError(f"The API is not healthy (see {api.log}).")
-        for name, worker in workers.items():
-            self._wait(worker, worker.said_ready, name)
 
     def _wait(self, command: ManageCommand, ready: Callable[[], bool], name: str) -> None:
         command.wait_until(lambda: self.stopping or ready(), name)

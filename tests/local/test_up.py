@@ -147,6 +147,14 @@ def test_a_worker_that_dies_is_replaced(postgres_cloud):
     assert "worker2 ended unexpectedly" in postgres_cloud.output
 
 
+def test_an_api_that_dies_is_replaced_on_the_same_port(embedded_cloud):
+    processes = family(embedded_cloud.pid("api"))
+    os.kill(embedded_cloud.pid("api"), signal.SIGKILL)
+    eventually(lambda: all_gone(processes), "its worker to follow it")
+    assert health(embedded_cloud) == 200
+    assert "api ended unexpectedly" in embedded_cloud.output
+
+
 def test_a_database_stopped_from_outside_is_reported_and_left_alone(postgres_cloud):
     try:
         os.kill(postgres_cloud.pid("cell2"), signal.SIGINT)
@@ -166,7 +174,10 @@ def test_a_killed_cloud_leaves_no_process_and_starts_again_moved_and_larger(tmp_
         eventually(lambda: all_gone(processes), "the orphans to end")
 
     moved = cloud.folder.path.rename(tmp_path / "moved")
+    (moved / "sqlite/cell0.sqlite3").unlink()
     with LiveCloud(moved, "--cells=2", "--hosts=1") as cloud:
+        assert "Warning: The cloud starts without cell0" in cloud.output
+        assert not cloud.folder.sqlite_file("cell0").exists()
         services = cloud.admin.get("/compute/v2.1/os-services?binary=nova-compute").json()
         assert sorted(each["host"] for each in services["services"]) == [
             "cell1-host1",

@@ -5,6 +5,7 @@ from django.core.management import BaseCommand, CommandError
 from cloudsite import environment
 from cloudsite.local.folder import Folder
 from cloudsite.local.preparation import Preparation
+from cloudsite.local.services import WARNING
 
 
 class Command(BaseCommand):
@@ -16,4 +17,8 @@ class Command(BaseCommand):
         cloud = folder.read_cloud()
         if cloud is None:
             raise CommandError(f"{folder.path} holds no local cloud. Start one with `up`.")
-        Preparation(folder, cloud, warn=self.stdout.write).run()
+        Preparation(folder, cloud, warn=self._warn).run()
+
+    def _warn(self, text: str) -> None:
+        """`up` picks these lines out of the log, and shows them."""
+        self.stdout.write(WARNING + " ".join(text.splitlines()))

@@ -1,4 +1,5 @@
 import contextlib
+import os
 import socket
 from argparse import ArgumentParser
 from collections.abc import Iterator
@@ -38,12 +39,20 @@ class Command(BaseCommand):
             action="store_true",
             help="also do the slow work, for a cloud that has no workers; needs --workers=1",
         )
+        parser.add_argument(
+            "--after",
+            type=int,
+            metavar="FD",
+            help="load the code, then wait until the other end of this inherited pipe is closed",
+        )
 
-    def handle(self, *args: Any, run_operations: bool, **options: Any) -> None:
+    def handle(self, *args: Any, run_operations: bool, after: int | None, **options: Any) -> None:
         from cloudsite.wsgi import application  # Loads every view, which `--help` can do without.
 
         if run_operations and options["workers"] != 1:
             raise CommandError("--run-operations needs --workers=1. For more, run `worker` beside `serve`.")
+        if after is not None:
+            os.read(after, 1)
         # A release that may not run here is refused now, and not by each worker in turn.
         membership.check_admission()
         connections.close_all()  # A fork must not share them.
