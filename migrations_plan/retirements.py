@@ -28,7 +28,7 @@ class Retirement:
         return f"{self.table} ({', '.join(self.columns)})" if self.columns else f"the table {self.table}"
 
 
-RETIRED: list[Retirement] = []
+RETIRED = [Retirement(2, "network_port", ("host", "vif_type", "vnic_type", "profile"))]
 
 
 def declared() -> list[Retirement]:

@@ -1,14 +1,19 @@
-"""Where a port is plugged in. A port has one host, in columns of its own row, which only this module uses."""
+"""Where a port is plugged in: one active binding, and an inactive one on each host that it is moving
+to or from. Only this module and `data_migrations` know that the active one is kept in two places."""
 
+import dataclasses
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Case, F, Q, QuerySet, Value, When
-from django.utils import timezone
+from django.db.models import Q, QuerySet
 
-from cloudsite.network.models import Port
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.db.transactions import open_transaction
+from cloudsite.network import records
+from cloudsite.network.data_migrations import COLUMNS, PortBindings, table_is_the_truth
+from cloudsite.network.models import Port, PortBinding
 
 UNBOUND = "unbound"
 BRIDGE = "bridge"
@@ -27,11 +32,26 @@ class Binding:
 
 
 def of(ports: Iterable[Port]) -> dict[UUID, Binding]:
-    return {port.id: Binding(port.host, port.vnic_type, port.profile) for port in ports}
+    """Each port's active binding."""
+    in_columns = {port.id: Binding(port.host, port.vnic_type, port.profile) for port in ports}
+    rows = PortBinding.objects.filter(port__in=in_columns, active=True).values_list("port", *COLUMNS)
+    in_table = {port: Binding(*values) for port, *values in rows}
+    found = in_columns | in_table if table_is_the_truth() else in_columns
+    outdated = [port for port, binding in found.items() if in_table.get(port) != binding]
+    if outdated and open_transaction() is None:
+        PortBindings.on_access(outdated)
+    return found
+
+
+def inactive(port: Port) -> list[Binding]:
+    rows = PortBinding.objects.filter(port=port, active=False).exclude(host=of([port])[port.id].host)
+    return [Binding(*values) for values in rows.order_by("pk").values_list(*COLUMNS)]
 
 
 def on_hosts(hosts: Collection[str]) -> Q:
-    """A filter for ports."""
+    """A filter for ports, by their active bindings."""
+    if table_is_the_truth():
+        return Q(pk__in=PortBinding.objects.filter(host__in=hosts, active=True).values("port"))
     return Q(host__in=hosts)
 
 
@@ -39,31 +59,63 @@ def insert(port: Port, binding: Binding) -> None:
     """Store a new port together with its binding."""
     for name, value in _columns(port, binding).items():
         setattr(port, name, value)
-    port.save(force_insert=True)
+    with transaction(CONTROL):
+        port.save(force_insert=True)
+        _add(port, binding, active=True)
 
 
 def replace(port: Port, binding: Binding) -> None:
-    Port.objects.filter(pk=port.pk).update(**_columns(port, binding))
+    """Make this the active binding, in place of the active one and of any other on its host."""
+    with transaction(CONTROL):
+        Port.objects.filter(pk=port.pk).update(**_columns(port, binding))
+        PortBinding.objects.filter(Q(active=True) | Q(host=binding.host), port=port).delete()
+        _add(port, binding, active=True)
 
 
 def move(ports: QuerySet[Port], host: str) -> None:
-    """Bind the ports to `host`, or to none if it is empty."""
-    ports.exclude(host=host).update(
-        host=host,
-        vif_type=Binding(host).vif_type,
-        status=Case(When(admin_state_up=True, then=Value("ACTIVE")), default=Value("DOWN"))
-        if host
-        else "DOWN",
-        revision_number=F("revision_number") + 1,
-        updated_at=timezone.now(),
-    )
+    """Bind the ports to `host` and no other, or to none if it is empty."""
+    with transaction(CONTROL):
+        switch(ports, host)
+        PortBinding.objects.filter(port__in=ports, active=False).delete()
+
+
+def prepare(ports: QuerySet[Port], host: str) -> None:
+    """Give each port an inactive binding on `host`, unless it is bound there."""
+    with transaction(CONTROL):
+        for port, active in _locked(ports):
+            if active.host != host:
+                PortBindings().convert([port.id])
+                if not PortBinding.objects.filter(port=port, host=host).exists():
+                    _add(port, dataclasses.replace(active, host=host), active=False)
+
+
+def switch(ports: QuerySet[Port], host: str) -> None:
+    """Make the binding on `host` the active one. The one that was active stays, inactive."""
+    with transaction(CONTROL):
+        for port, active in _locked(ports):
+            if active.host != host:
+                replace(port, dataclasses.replace(active, host=host))
+                Port.objects.filter(pk=port.pk).update(**records.revised())
+                if active.host:
+                    PortBinding.objects.filter(port=port, host=active.host).delete()
+                    _add(port, active, active=False)
+
+
+def discard(ports: QuerySet[Port], host: str) -> None:
+    """Remove the inactive bindings on `host`. An active one stays."""
+    PortBinding.objects.filter(port__in=ports, host=host, active=False).delete()
+
+
+def _locked(ports: QuerySet[Port]) -> list[tuple[Port, Binding]]:
+    held = list(ports.select_for_update().order_by("pk"))
+    active = of(held)
+    return [(port, active[port.id]) for port in held]
+
+
+def _add(port: Port, binding: Binding, *, active: bool) -> None:
+    PortBinding.objects.create(port=port, active=active, **dataclasses.asdict(binding))
 
 
 def _columns(port: Port, binding: Binding) -> dict[str, Any]:
-    return {
-        "host": binding.host,
-        "vif_type": binding.vif_type,
-        "vnic_type": binding.vnic_type,
-        "profile": binding.profile,
-        "status": "ACTIVE" if binding.host and port.admin_state_up else "DOWN",
-    }
+    status = "ACTIVE" if binding.host and port.admin_state_up else "DOWN"
+    return {**dataclasses.asdict(binding), "vif_type": binding.vif_type, "status": status}

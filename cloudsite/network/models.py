@@ -3,6 +3,8 @@ import uuid
 from django.db import models
 from django.db.models import Q
 
+from cloudsite.core.db.fields import CascadingKey
+
 DEFAULT_GROUP = "default"
 
 
@@ -94,7 +96,7 @@ class Port(Named):
     )
     made_for_server = models.BooleanField(default=False, help_text="It is deleted with its server.")
 
-    # Only `bindings` reads or writes these four.
+    # Retired: a copy of the active `PortBinding`, for release 1. Only `bindings` uses these four.
     host = models.CharField(max_length=255, default="")
     vif_type = models.CharField(max_length=64, default="unbound")
     vnic_type = models.CharField(max_length=64, default="normal")
@@ -102,6 +104,22 @@ class Port(Named):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["mac_address", "network"], name="one_port_a_mac")]
+
+
+class PortBinding(models.Model):
+    """A port on a host. An unbound port's active binding has an empty host."""
+
+    port = CascadingKey(Port, related_name="+", db_index=False)
+    host = models.CharField(max_length=255)
+    active = models.BooleanField()
+    vnic_type = models.CharField(max_length=64)
+    profile = models.JSONField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["port", "host"], name="one_binding_a_host"),
+            models.UniqueConstraint(fields=["port"], condition=Q(active=True), name="one_active_binding"),
+        ]
 
 
 class Membership(models.Model):

@@ -16,8 +16,11 @@ from cloudsite.network.actions.server_ports import (
     attach_interface,
     bind,
     detach_interface,
+    discard_binding,
+    prepare_binding,
     release,
     remove_security_group,
+    switch_binding,
 )
 from cloudsite.network.planning import NetworkRequest, Plan, PlannedPort, plan
 from cloudsite.network.queries.interfaces import FirewallRule, FixedAddress, Interface, interfaces
@@ -44,12 +47,15 @@ __all__ = [
     "attach_interface",
     "bind",
     "detach_interface",
+    "discard_binding",
     "interfaces",
     "of_servers",
     "plan",
+    "prepare_binding",
     "release",
     "remove_security_group",
     "security_groups_of",
     "servers_with_address",
     "servers_with_ports",
+    "switch_binding",
 ]

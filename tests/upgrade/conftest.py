@@ -4,6 +4,7 @@ from dataclasses import dataclass
 import pytest
 from django.core.management import CommandError, call_command
 
+from cloudsite.core.db import CONTROL, aliases
 from cloudsite.core.errors import CloudError
 
 
@@ -31,5 +32,23 @@ def manage(cloud, monkeypatch):
         except (CloudError, CommandError) as error:
             return Ended(1, f"{output.getvalue()}{error}")
         return Ended(0, output.getvalue())
+
+    return run
+
+
+@pytest.fixture
+def on_both_vendors(cloud, tmp_path):
+    """Calls `review(aliases)` for PostgreSQL and for SQLite, and gives all the objections."""
+
+    def run(review):
+        found = review([CONTROL, "cell1"])
+        try:
+            for alias in (CONTROL, "cell1"):
+                (tmp_path / alias).touch()
+                aliases.point(alias, f"sqlite://{tmp_path / alias}")
+            return found + review([CONTROL, "cell1"])
+        finally:
+            for alias in (CONTROL, "cell1"):
+                aliases.point(alias, cloud.urls[alias])
 
     return run

@@ -7,7 +7,6 @@ from django.db import migrations, models
 from django.db.migrations.state import ProjectState
 from django.db.models.functions import Random
 
-from cloudsite.core.db import CONTROL, aliases
 from cloudsite.core.db.fields import CascadingKey
 from cloudsite.core.db.indexes import AddIndexOnline, AddUniqueIndexOnline
 from migrations_plan import guard, retirements
@@ -39,24 +38,6 @@ def part_of_item(**options):
     return migrations.CreateModel(
         "Part", [ID, ("item", models.ForeignKey("Item", models.CASCADE, **options))]
     )
-
-
-@pytest.fixture
-def on_both_vendors(cloud, tmp_path):
-    """Calls `review(aliases)` for PostgreSQL and for SQLite, and gives all the objections."""
-
-    def run(review):
-        found = review([CONTROL, "cell1"])
-        try:
-            for alias in (CONTROL, "cell1"):
-                (tmp_path / alias).touch()
-                aliases.point(alias, f"sqlite://{tmp_path / alias}")
-            return found + review([CONTROL, "cell1"])
-        finally:
-            for alias in (CONTROL, "cell1"):
-                aliases.point(alias, cloud.urls[alias])
-
-    return run
 
 
 @pytest.fixture

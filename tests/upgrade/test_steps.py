@@ -127,3 +127,17 @@ def test_a_schema_change_that_never_gets_its_lock_says_so(cloud, set_option):
         Cell.objects.count()
         with pytest.raises(Conflict, match="long transaction"):
             race(lambda: schema.politely(CONTROL, alter))
+
+
+@pytest.mark.parametrize(
+    ("cloud_is", "reason"),
+    [
+        ({"finalized": PREVIOUS - 1}, "is not final"),
+        ({"converted": PREVIOUS - 1}, "data is not migrated"),
+        ({"expanded": PREVIOUS - 1}, "skipping none"),
+    ],
+)
+def test_an_upgrade_cannot_begin_before_the_last_has_ended(manage, cloud_is, reason):
+    at_the_previous_release(**cloud_is)
+    assert reason in manage("upgrade", "expand").output
+    assert check(manage)[0] == 2 and CloudRelease.objects.get().expanded < RELEASE

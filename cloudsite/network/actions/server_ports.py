@@ -41,8 +41,23 @@ def attach_interface(server_id: str, plan: Plan, *, zone: str = "nova", host: st
 
 
 def bind(server_id: str, host: str) -> None:
-    """Bind all of the server's ports to `host`, or to none if it is empty."""
+    """Bind all of the server's ports to `host` and no other, or to none if it is empty."""
     bindings.move(ports_of(server_id), host)
+
+
+def prepare_binding(server_id: str, host: str) -> None:
+    """Give the server's ports inactive bindings on a host that it is about to move to."""
+    bindings.prepare(ports_of(server_id), host)
+
+
+def switch_binding(server_id: str, host: str) -> None:
+    """Make the bindings on `host` the active ones. Those left behind are inactive until discarded."""
+    bindings.switch(ports_of(server_id), host)
+
+
+def discard_binding(server_id: str, host: str) -> None:
+    """Remove the server's inactive bindings on `host`."""
+    bindings.discard(ports_of(server_id), host)
 
 
 def release(server_id: str) -> None:

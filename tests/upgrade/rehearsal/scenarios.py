@@ -95,7 +95,7 @@ def cell_down(folder, old, new):
 def embedded(folder, old, new):
     """A SQLite cloud that the previous release made opens whole, and goes on working."""
     with LiveCloud(folder, program=old.manage) as cloud:
-        servers = [cloud.member.boot(f"server-{number}", metadata={"ñ": "✓"}) for number in range(4)]
+        servers = [cloud.member.boot(f"server-{number}", metadata={"note": "ñ ✓"}) for number in range(4)]
         cloud.member.delete_server(servers.pop())
         cloud.member.post("/compute/v2.1/os-keypairs", json={"keypair": {"name": "key"}}, expect=200)
         before = _contents(cloud)
