@@ -1,4 +1,4 @@
-"""`cell add`, `list`, `disable`, `enable` and `remove`."""
+"""`cell add`, `move`, `list`, `disable`, `enable` and `remove`."""
 
 import sys
 from argparse import Namespace
@@ -10,13 +10,14 @@ from compute.queries import cells
 
 
 def declare(subcommands: Subcommands) -> None:
-    parser = subcommands.add("add", add)
-    parser.add_argument("name")
-    parser.add_argument(
-        "url",
-        help="postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE. "
-        "Give - to read it from standard input, which keeps it out of the process list.",
-    )
+    for name, handler in (("add", add), ("move", move)):
+        parser = subcommands.add(name, handler)
+        parser.add_argument("name")
+        parser.add_argument(
+            "url",
+            help="postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE. "
+            "Give - to read it from standard input, which keeps it out of the process list.",
+        )
     subcommands.add("list", show).add_argument("--json", action="store_true", help="Print JSON.")
     for name, handler in (("disable", disable), ("enable", enable), ("remove", remove)):
         subcommands.add(name, handler).add_argument("name")
@@ -24,8 +25,14 @@ def declare(subcommands: Subcommands) -> None:
 
 def add(options: Namespace) -> str:
     """Create a cell's tables in an existing database, and put the cell in service."""
-    actions.add(SYSTEM, options.name, sys.stdin.readline().strip() if options.url == "-" else options.url)
+    actions.add(SYSTEM, options.name, _url(options))
     return f"Cell {options.name} is in service. Give it hosts with `host add NAME --cell {options.name}`."
+
+
+def move(options: Namespace) -> str:
+    """Point a cell at its database's new address or password."""
+    actions.move(SYSTEM, options.name, _url(options))
+    return f"Cell {options.name} uses its new URL."
 
 
 def show(options: Namespace) -> str:
@@ -75,4 +82,8 @@ def enable(options: Namespace) -> str:
 def remove(options: Namespace) -> str:
     """Forget a cell that holds no servers, and its hosts."""
     actions.remove(SYSTEM, options.name)
-    return f"Cell {options.name} is removed. Its database is as it was, and can be dropped."
+    return f"Cell {options.name} is removed. Its database can be dropped."
+
+
+def _url(options: Namespace) -> str:
+    return sys.stdin.readline().strip() if options.url == "-" else str(options.url)

@@ -26,7 +26,8 @@ def zones_of_hosts(hosts: Collection[str] | None = None, *, cell: str | None = N
         rows = rows.filter(hostmapping__name__in=hosts)
     if cell is not None:
         rows = rows.filter(hostmapping__cell=cell)
-    return Zones(rows.values_list("hostmapping__name", "aggregate__availability_zone"))
+    placed = rows.values_list("hostmapping__name", "aggregate__availability_zone")
+    return Zones({host: str(zone) for host, zone in placed})
 
 
 def zone_of(host: str) -> str:

@@ -7,13 +7,15 @@ or of the control database, never makes a healthy host look down.
 import logging
 import threading
 import time
+from collections.abc import Collection
 from concurrent.futures import Future, wait
+from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Q
 from django.utils import timezone
 
-from cloudsite.core.db import CELL0, CONTROL
+from cloudsite.core.db import CELL0, CONTROL, DatabaseUnavailable
 from cloudsite.core.operations.workflow import Reconciler
 from cloudsite.core.options import Option
 from cloudsite.core.threads import Pool
@@ -44,27 +46,28 @@ class CheckHosts(_InCellsWithHosts):
     kind = "compute.check_hosts"
 
     def interval(self) -> float:
-        return CHECK_INTERVAL.value
+        """From the round's start, so that a hung host does not space out the others' checks."""
+        return max(CHECK_INTERVAL.value - (time.monotonic() - self._began), CHECK_INTERVAL.value / 10)
 
     def reconcile(self) -> None:
+        self._began = time.monotonic()
         # A simulated host with no fault would answer, so thousands of them cost two small queries.
         troubled = simulated_faults.troubled_hosts(self.database)
         doubtful = ~Q(driver=SIMULATOR) | Q(name__in=troubled) | Q(unreachable_since__isnull=False)
         checked = list(Host.objects.filter(doubtful))
         silent = _silent(checked)
-        lost = _silent([host for host in silent if not host.unreachable_since])
         found = [host for host in checked if host.unreachable_since and host not in silent]
-        if lost or found:
-            self._record(lost, found)
+        self._record(found, "is back", unreachable_since=None, recovered_at=timezone.now())
+        lost = _silent([host for host in silent if not host.unreachable_since])
+        self._record(lost, "does not answer", unreachable_since=timezone.now())
 
-    def _record(self, lost: list[Host], found: list[Host]) -> None:
-        now = timezone.now()
+    def _record(self, changed: Collection[Host], news: str, **values: datetime | None) -> None:
+        if not changed:
+            return
         with self.transaction():
-            Host.objects.filter(pk__in=[host.pk for host in lost]).update(unreachable_since=now)
-            back = Host.objects.filter(pk__in=[host.pk for host in found])
-            back.update(unreachable_since=None, recovered_at=now)
-        for host in (*lost, *found):
-            log.warning("Host %s %s", host.name, "is back" if host.unreachable_since else "does not answer")
+            Host.objects.filter(pk__in=[host.pk for host in changed]).update(**values)
+        for host in changed:
+            log.warning("Host %s %s", host.name, news)
             hosts.publish_status(self.database, str(host.uuid))
 
 
@@ -78,12 +81,11 @@ class MendHosts(_InCellsWithHosts):
         aggregates.stamp_zones(self.database)
 
 
-def _silent(checked: list[Host]) -> list[Host]:
-    """Those that fail a ping or outlast it. Any other error, such as the cell's being down, is raised."""
-    ends_at = time.monotonic() + CHECK_TIMEOUT.value
+def _silent(checked: list[Host]) -> set[Host]:
+    """Those that fail a ping or outlast it."""
     pings = {host: _ping(host) for host in checked}
-    answered, _ = wait(pings.values(), max(ends_at - time.monotonic(), 0))
-    return [host for host, ping in pings.items() if ping not in answered or _failed(ping)]
+    ended, _ = wait(pings.values(), CHECK_TIMEOUT.value)
+    return {host for host, ping in pings.items() if ping not in ended or _failed(host, ping)}
 
 
 def _ping(host: Host) -> Future[None]:
@@ -94,9 +96,10 @@ def _ping(host: Host) -> Future[None]:
     return ping
 
 
-def _failed(ping: Future[None]) -> bool:
-    try:
-        ping.result()
-    except DriverError:
-        return True
-    return False
+def _failed(host: Host, ping: Future[None]) -> bool:
+    error = ping.exception()
+    if isinstance(error, DatabaseUnavailable):
+        raise error  # It says nothing about the host.
+    if error and not isinstance(error, DriverError):
+        log.error("The driver of host %s broke", host.name, exc_info=error)
+    return error is not None

@@ -37,6 +37,22 @@ def test_a_cells_life(cloud, admin, member, boot_anywhere, monkeypatch):
     manage("host remove a")
     manage("cell remove cell3")
     assert ("cell3" in cells.names(), placement.cloud().tree_of) == (False, {})
+    assert "in service" in manage(f"cell add cell3 {url}")
+
+
+def test_a_database_is_known_by_its_content_whatever_its_url(cloud, hosts):
+    def another_url(alias):
+        return cloud.urls[alias].replace("127.0.0.1", "localhost")
+
+    with pytest.raises(Conflict, match="holds a cell's hosts"):
+        manage(f"cell add cell3 {another_url('cell1')}")
+    with pytest.raises(Conflict, match="control database"):
+        manage(f"cell add cell3 {another_url('default')}")
+    for other in ("cell0", "cell2"):
+        with pytest.raises(Conflict, match="not the database of cell cell1"):
+            manage(f"cell move cell1 {another_url(other)}")
+    manage(f"cell move cell1 {another_url('cell1')}")
+    assert "cell1-host1" in manage("host list") and "unknown" not in manage("host list")
 
 
 def test_a_disabled_cell_takes_no_new_servers_until_it_is_enabled(member, boot):
@@ -54,6 +70,7 @@ def test_a_disabled_cell_takes_no_new_servers_until_it_is_enabled(member, boot):
         ("cell disable cell0", BadRequest),
         ("cell disable nowhere", NotFound),
         ("cell add cell3 nonsense", BadRequest),
+        ("cell add cell3 sqlite:///no/such/folder/cell3.db", BadRequest),
         ("host add a --cell nowhere", NotFound),
         ("host list --cell nowhere", NotFound),
         ("host remove nothing", NotFound),

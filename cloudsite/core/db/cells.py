@@ -85,6 +85,9 @@ def register(name: str, url: str) -> Cell:
     except DatabaseUnavailable as error:
         aliases.drop(name)
         raise BadRequest(f"The database for cell {name} {error.reason}: {error.__cause__}".strip()) from None
+    except OSError as error:
+        aliases.drop(name)
+        raise BadRequest(f"The file for cell {name} cannot be created: {error.strerror}.") from None
     with transaction(CONTROL):
         lock("cells")
         _refuse_duplicate(name, url)

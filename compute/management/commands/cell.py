@@ -3,5 +3,5 @@ from compute.commands.group import CommandGroup
 
 
 class Command(CommandGroup):
-    help = "Add, list, disable, enable and remove cells."
+    help = "Add, move, list, disable, enable and remove cells."
     groups = (cells.declare,)
