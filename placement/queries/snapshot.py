@@ -24,17 +24,18 @@ from django.db import connection
 from placement import sql
 from placement.solver.cloud import Cloud, Provider, Stock
 
-# Far less than the day for which deletions are remembered.
-MAX_AGE_SECONDS = 3600
+# A snapshot left unused for longer is dropped, well within the day for which deletions are remembered.
+MAX_IDLE_SECONDS = 3600
 
 
 @dataclass(frozen=True, slots=True)
 class _Snapshot:
     cloud: Cloud
-    loaded_at: float
+    read_at: float
     unseen_from: int
     running: tuple[int, ...]
-    # The oldest provider. Another one means that the database may have been emptied or replaced.
+    # The oldest provider, and when the server started. If either changes, history may have been
+    # rewritten: by a restore, or a failover that lost commits.
     landmark: str | None
 
 
@@ -44,7 +45,7 @@ _latest: _Snapshot | None = None
 def current() -> Cloud:
     """Every provider as the database has it now, this transaction's own writes included."""
     base = _latest
-    if base and time.time() - base.loaded_at > MAX_AGE_SECONDS:
+    if base and time.time() - base.read_at > MAX_IDLE_SECONDS:
         base = None
     snapshot = _read(base)
     if connection.in_atomic_block and not (base and base.cloud is snapshot.cloud):
@@ -76,7 +77,7 @@ def _read(base: _Snapshot | None) -> _Snapshot:
     deleted = {row[1] for row in rows["deleted"]}
     return _Snapshot(
         (base.cloud if base else Cloud()).updated(_providers(rows), deleted),
-        base.loaded_at if base else time.time(),
+        time.time(),
         int(unseen_from),
         tuple(int(revision) for revision in running.split(",") if revision),
         landmark,
@@ -110,10 +111,12 @@ def _providers(rows: dict[str, list[tuple[Any, ...]]]) -> list[Provider]:
 def _statement(base: _Snapshot | None) -> str:
     if sql.on_postgres():
         changed_at = "date_part('epoch', c.updated_at)"
+        started = "CAST(pg_postmaster_start_time() AS text)"
         # The upper bound keeps out revisions that a dump brought from another cluster.
         newest = "greatest(txid_snapshot_xmax(txid_current_snapshot()), txid_current_if_assigned())"
     else:
         changed_at = "CAST(strftime('%%s', c.updated_at) AS real)"
+        started = "''"
         newest = str(2**63 - 1)
     unseen = "TRUE"
     if base:
@@ -136,7 +139,7 @@ def _statement(base: _Snapshot | None) -> str:
         UNION ALL SELECT 'deleted', 0, uuid, NULL, NULL, NULL, NULL, {nothing}
             FROM placement_deletedprovider WHERE {unseen if base else "FALSE"}
         UNION ALL SELECT 'moment', 0, {sql.visible_revisions()},
-            (SELECT uuid || CAST(created_at AS text) FROM placement_resourceprovider
+            (SELECT uuid || CAST(created_at AS text) || {started} FROM placement_resourceprovider
                 ORDER BY id LIMIT 1),
             NULL, NULL, NULL, {nothing}
     """  # Only constants and integers are interpolated.

@@ -13,6 +13,7 @@ from cloudsite.core.errors import CloudError
 from cloudsite.core.policy import SYSTEM
 from placement import service
 from placement.actions import inventories, labels, names, providers
+from placement.models import DeletedProvider
 from placement.queries import snapshot
 from placement.service import Order, Request
 from placement.solver.cloud import SHARES_VIA_AGGREGATE
@@ -121,6 +122,15 @@ def test_a_write_that_commits_after_a_later_one_is_not_missed(cloud):
         may_commit.set()
         finished.result()
     assert (used(slow), used(quick)) == (1, 2)
+
+
+def test_a_snapshot_that_slept_through_a_deletion_is_read_afresh(cloud, monkeypatch):
+    kept, gone = host(), host()
+    assert service.cloud().provider(gone)
+    service.delete_provider(gone)
+    DeletedProvider.objects.all().delete()
+    monkeypatch.setattr(snapshot, "MAX_IDLE_SECONDS", 0)
+    assert list(service.cloud().tree_of) == [kept]
 
 
 def test_renaming_a_resource_class_reaches_the_cache(either_database):

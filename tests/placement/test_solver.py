@@ -10,7 +10,7 @@ from placement.solver.explain import Shortage, explain
 from placement.solver.request import UNNAMED, Filter, Group, Request
 from placement.solver.search import Order, search
 from placement.solver.slots import Plan
-from tests.placement.random_clouds import BruteForce, canonical, random_providers, random_request
+from tests.placement.random_clouds import BruteForce, canonical, random_providers, random_request, some
 
 ids = itertools.count()
 
@@ -103,6 +103,20 @@ def test_a_search_that_runs_out_of_time_says_so():
     assert found.timed_out
     why = explain(found.cloud, asking([1] * 16), seconds=0)
     assert why.timed_out and not why.steps
+
+
+def test_pruning_agrees_with_brute_force_on_tight_packings(monkeypatch):
+    monkeypatch.setattr(combine, "SMALL_ENOUGH_TO_TRY_ALL", 0)
+    for seed in range(150):
+        rng = random.Random(seed)
+        providers = [provider("host"), *(provider(node, "host", VGPU=rng.randint(1, 2)) for node in "ab")]
+        providers += [provider(f"d{i}", rng.choice("ab"), VGPU=rng.randint(1, 3)) for i in range(3)]
+        groups = asking([rng.randint(1, 3) for _ in range(4)]).groups
+        subtrees = tuple(filter(None, (some(rng, groups, 0.6) for _ in range(rng.randint(0, 2)))))
+        request = Request(groups, isolate=rng.random() < 0.3, same_subtree=subtrees)
+        found = search(cloud_of(*providers), request, seconds=60).candidates
+        expected = BruteForce(providers, request).by_root()["host"]
+        assert {canonical(c.allocations, c.mappings) for c in found} == expected, seed
 
 
 def test_trees_take_turns_so_that_a_short_answer_names_many_hosts():
