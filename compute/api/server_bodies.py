@@ -14,7 +14,7 @@ from compute.api.service import bookmark, precise_time
 from compute.models import EmbeddedFlavor
 from compute.models.servers import unpack_tags
 from compute.policies import servers as policies
-from compute.queries.server_lists import StandIn
+from compute.queries.server_lists import BriefRow, StandIn
 from compute.queries.server_rows import ServerRow
 from compute.queries.servers import Place, Shown, Unreachable
 from compute.states import Power
@@ -59,7 +59,7 @@ class Presenter:
             {"rel": "bookmark", "href": self._bookmarks + server_id},
         ]
 
-    def brief(self, row: Any) -> Body:
+    def brief(self, row: BriefRow | ServerRow) -> Body:
         server_id = str(row.uuid)
         return {"id": server_id, "name": row.name, "links": self.links(server_id)}
 

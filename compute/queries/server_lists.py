@@ -8,14 +8,17 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache, partial
+from itertools import starmap
 from typing import Any, Generic, NamedTuple, TypeVar
 from uuid import UUID
 
-from django.db import DataError
+from django.db import DataError, models
 from django.db.models import Q, QuerySet
 
 from cloudsite.core.db import cells
 from cloudsite.core.db.ordering import Ordering, SortKey
+from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.db.scatter import Gathered, scatter
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import Caller, Policy
@@ -55,22 +58,32 @@ class Page(Generic[Row]):
     stand_ins: list[StandIn] = field(default_factory=list)
 
 
-def brief(caller: Caller, search: Search) -> Page[Any]:
-    """Rows with `uuid` and `name`."""
+class BriefRow(NamedTuple):
+    uuid: UUID
+    name: str
+    created_at: datetime
 
-    def read(found: QuerySet[Server], ordering: Ordering) -> list[Any]:
-        return list(found.values_list(*dict.fromkeys(["uuid", "name", *ordering.fields]), named=True))
 
-    return _list(caller, search, _project(caller, search, policies.INDEX, policies.INDEX_ALL), read)
+@dataclass(frozen=True, slots=True)
+class _Shape:
+    select: Callable[[QuerySet[Server]], QuerySet[Server, Any]]
+    row: Callable[..., Any]
+
+
+_BRIEF = _Shape(lambda found: found.values_list(*BriefRow._fields), BriefRow)
+_OWNERS = _Shape(partial(columns, for_operator=False), ServerRow)
+_OPERATORS = _Shape(partial(columns, for_operator=True), ServerRow)
+
+
+def brief(caller: Caller, search: Search) -> Page[BriefRow | ServerRow]:
+    """Rows are merged by their sort keys, so an unusual order needs whole ones."""
+    shape = _BRIEF if all(key.field in BriefRow._fields for key in search.sort) else _OWNERS
+    return _list(caller, search, _project(caller, search, policies.INDEX, policies.INDEX_ALL), shape)
 
 
 def detailed(caller: Caller, search: Search) -> Page[ServerRow]:
-    for_operator = servers.is_operator(caller)
-
-    def read(found: QuerySet[Server], ordering: Ordering) -> list[ServerRow]:
-        return [ServerRow(*values) for values in columns(found, for_operator=for_operator)]
-
-    return _list(caller, search, _project(caller, search, policies.DETAIL, policies.DETAIL_ALL), read)
+    shape = _OPERATORS if servers.is_operator(caller) else _OWNERS
+    return _list(caller, search, _project(caller, search, policies.DETAIL, policies.DETAIL_ALL), shape)
 
 
 def _project(caller: Caller, search: Search, own: Policy, every: Policy) -> str | None:
@@ -81,14 +94,21 @@ def _project(caller: Caller, search: Search, own: Policy, every: Policy) -> str 
     return caller.project
 
 
-def _list(
-    caller: Caller,
-    search: Search,
-    project_id: str | None,
-    read: Callable[[QuerySet[Server], Ordering], list[Any]],
-) -> Page[Any]:
-    sort = search.sort or [NEWEST_FIRST]
-    ordering = Ordering(Server, [*sort, SortKey("created_at", sort[0].descending)], tie_break="uuid")
+def _ordering(sort: Sequence[SortKey]) -> Ordering:
+    return Ordering(Server, [*sort, SortKey("created_at", sort[0].descending)], tie_break="uuid")
+
+
+@lru_cache(maxsize=64)
+def _first_rows(shape: _Shape, sort: tuple[SortKey, ...], count: int, *, of_project: bool) -> Prepared[Any]:
+    """The usual list has no filter or marker. Compiling it for each cell would cost more than its rows."""
+    found = Server.objects.filter(deleted_at=None)
+    found = found.filter(project_id=Param("project", models.CharField())) if of_project else found
+    return Prepared(lambda: shape.select(_ordering(sort).apply(found))[:count])
+
+
+def _list(caller: Caller, search: Search, project_id: str | None, shape: _Shape) -> Page[Any]:
+    sort = tuple(search.sort or [NEWEST_FIRST])
+    ordering = _ordering(sort)
     start = _marker_values(caller, search.marker, ordering) if search.marker else None
     if not search.limit:
         return Page([])
@@ -102,7 +122,10 @@ def _list(
     )
 
     def fetch(after: Sequence[Any] | None, count: int) -> list[Any]:
-        return read(ordering.apply(found, after)[:count], ordering)
+        if after or search.conditions or search.deleted_too:
+            return list(starmap(shape.row, shape.select(ordering.apply(found, after))[:count]))
+        first_rows = _first_rows(shape, sort, count, of_project=project_id is not None)
+        return list(starmap(shape.row, first_rows.all(project=project_id)))
 
     try:
         gathered = _gather(names, fetch, ordering, start, search.limit)

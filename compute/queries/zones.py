@@ -2,6 +2,9 @@
 
 from collections.abc import Collection
 
+from django.db import models
+
+from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.options import Option
 from compute.models import Aggregate, HostMapping
@@ -30,8 +33,15 @@ def zones_of_hosts(hosts: Collection[str] | None = None, *, cell: str | None = N
     return Zones({host: str(zone) for host, zone in placed})
 
 
+_ZONE_OF = Prepared(
+    lambda: Aggregate.objects.filter(
+        hosts__name=Param("host", models.CharField()), availability_zone__isnull=False
+    ).values_list("availability_zone", flat=True)
+)
+
+
 def zone_of(host: str) -> str:
-    return zones_of_hosts([host])[host]
+    return _ZONE_OF.first(host=host) or DEFAULT_ZONE.value
 
 
 def zone_filter(zone: str) -> Filter:

@@ -5,7 +5,7 @@ Text sorts by code point, NULL sorts before every value, and a unique last key b
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any, TypeVar
 
 from django.db import models
@@ -48,13 +48,16 @@ class Ordering:
     def merge(self, pages: Iterable[Iterable[Row]], value: Callable[[Row, str], Any] = getattr) -> list[Row]:
         """Merge sorted pages. For rows that are dicts, pass `operator.getitem` as `value`."""
         rows = list(chain.from_iterable(pages))
-        for key in reversed(self.keys):
+        # One pass for each run of keys with the same direction: usually one in all, over sorted stretches.
+        runs = [
+            (descending, list(keys)) for descending, keys in groupby(self.keys, lambda key: key.descending)
+        ]
+        for descending, keys in reversed(runs):
 
-            def rank(row: Row, name: str = key.field) -> tuple[bool, Any]:
-                found = value(row, name)
-                return found is not None, found
+            def rank(row: Row, keys: list[SortKey] = keys) -> list[tuple[bool, Any]]:
+                return [((found := value(row, key.field)) is not None, found) for key in keys]
 
-            rows.sort(key=rank, reverse=key.descending)
+            rows.sort(key=rank, reverse=descending)
         return rows
 
     def _expression(self, key: SortKey) -> Any:

@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import connections
+from django.db import connections, models
 from django.db.models import QuerySet
 
 from cloudsite.core.db import CONTROL
+from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.network.models import Address, Port, SecurityGroup
 
 # Written out, since compiling this join and its thousand parameters would cost more than running it.
@@ -40,6 +41,16 @@ class ServerNetworking:
 def ports_of(server_id: Any) -> QuerySet[Port]:
     """Anyone can write a server's id into a port of their own; only Compute gives a port a position."""
     return Port.objects.filter(device_id=server_id, position__isnull=False)
+
+
+_PORT_IDS = Prepared(
+    lambda: ports_of(Param("server", models.CharField())).order_by("position").values_list("id", flat=True)
+)
+
+
+def port_ids(server_id: str) -> list[str]:
+    """In the guest's order."""
+    return [str(port_id) for port_id in _PORT_IDS.all(server=server_id)]
 
 
 def of_servers(server_ids: Collection[str]) -> dict[str, ServerNetworking]:
