@@ -17,6 +17,7 @@ import ipaddress
 import json
 import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
@@ -94,6 +95,7 @@ def start_peer(stack: ExitStack) -> tuple[SplitResult, str]:
 
 def main() -> int:
     args = parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop the servers then too.
     with ExitStack() as stack:
         target = (args.url, args.token) if args.url else start_cloudsite(stack)
         servers = [Server("target", *target, args.timeout)]

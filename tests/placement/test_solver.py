@@ -119,6 +119,14 @@ def test_pruning_agrees_with_brute_force_on_tight_packings(monkeypatch):
         assert {canonical(c.allocations, c.mappings) for c in found} == expected, seed
 
 
+def test_devices_that_differ_only_in_room_are_not_taken_for_alike(monkeypatch):
+    monkeypatch.setattr(combine, "SMALL_ENOUGH_TO_TRY_ALL", 0)
+    for sizes, amounts in itertools.product(
+        itertools.permutations([3, 4]), itertools.permutations([2, 2, 3])
+    ):
+        assert len(search(cloud_of(*host_with_devices(sizes)), asking(amounts)).candidates) == 1
+
+
 def test_trees_take_turns_so_that_a_short_answer_names_many_hosts():
     devices = [provider(f"{host}{i}", host, VGPU=1) for host in "abc" for i in range(4)]
     cloud = cloud_of(*map(provider, "abc"), *devices)
