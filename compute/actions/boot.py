@@ -142,9 +142,6 @@ class _Boot:
         image = images.bootable(caller, order.image_id)
         image.check_fits(ram_mb=self.flavor.memory_mb, disk_gb=self.flavor.root_gb)
         self.keypair = _keypair(caller, order.key_name)
-        self.ports = network.plan(caller, order.networks, order.security_groups)
-        if self.ports.fits_one_server_only and order.max_count > 1:
-            raise BadRequest("A port or a fixed IP fits one server only. Create one at a time.")
         if order.zone:
             zones.require_zone(order.zone)
         self.wishes: dict[str, Any] = {
@@ -155,6 +152,10 @@ class _Boot:
             "hints": dict(order.hints),
         }
         self.request = scheduler.request_for(RequestSpec(**self.wishes), host=_host(order.host))
+        # Last, since a project's first plan creates its default security group.
+        self.ports = network.plan(caller, order.networks, order.security_groups)
+        if self.ports.fits_one_server_only and order.max_count > 1:
+            raise BadRequest("A port or a fixed IP fits one server only. Create one at a time.")
 
     def commit(self) -> list[Operation]:
         for _ in range(RACES):

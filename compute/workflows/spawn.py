@@ -42,7 +42,7 @@ class Spawn(ServerWorkflow):
 
     @step
     def choose_another(self) -> Next:
-        spec = RequestSpec.objects.get(pk=self.subject)
+        spec = RequestSpec.objects.get(pk=self.server.uuid)
         request = scheduler.request_for(spec, cell=self.database, avoid=self.data["failed_hosts"])
         decision = scheduler.choose(request, scheduler.rules_for(spec))
         if not decision.choices:
@@ -105,7 +105,7 @@ class Spawn(ServerWorkflow):
             return True
         owner = placement.Owner(self.server.project_id, self.server.user_id, "INSTANCE")
         claim = placement.Claim(self.subject, choice.allocations, owner, self.data["next"]["generation"])
-        rules = scheduler.rules_for(RequestSpec.objects.get(pk=self.subject))
+        rules = scheduler.rules_for(RequestSpec.objects.get(pk=self.server.uuid))
         try:
             with transaction(CONTROL):
                 scheduler.Decision([choice], rules).confirm()
