@@ -12,6 +12,7 @@ from baremetal.drivers.protocol import BmcRefused, Machine
 from baremetal.models import Node
 from cloudsite.core.options import Option
 
+TIMEOUT = Option("bmc_timeout_seconds", 15.0, "Seconds to wait for each answer from a BMC.")
 LANES = Option(
     "bmc_lanes",
     3,

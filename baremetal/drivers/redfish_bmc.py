@@ -10,11 +10,8 @@ from sushy import auth, exceptions
 
 from baremetal import fields
 from baremetal.drivers.protocol import BmcError, BmcRefused, BootDevice, Inventory, Machine
-from baremetal.drivers.redfish import Access
+from baremetal.drivers.redfish import TIMEOUT, Access
 from baremetal.states import Power
-from cloudsite.core.options import Option
-
-TIMEOUT = Option("bmc_timeout_seconds", 15.0, "Seconds to wait for each answer from a BMC.")
 
 # At lower levels it logs whole requests. Each failure is reported here, once, in the node's last_error.
 logging.getLogger("sushy").setLevel(logging.CRITICAL)
@@ -27,7 +24,7 @@ _SOURCES = {
     "bios": sushy.BootSource.BIOS_SETUP,
 }
 _DEVICES = {source: device for device, source in _SOURCES.items()}
-_ARCHITECTURES = {sushy.ProcessorArchitecture.x86: "x86_64", sushy.ProcessorArchitecture.ARM: "aarch64"}
+_ARCHITECTURES = {sushy.ProcessorArchitecture.X86: "x86_64", sushy.ProcessorArchitecture.ARM: "aarch64"}
 _AUTH = {"basic": auth.BasicAuth, "session": auth.SessionAuth, "auto": auth.SessionOrBasicAuth}
 _DISC_DRIVES = {sushy.VirtualMediaType.CD, sushy.VirtualMediaType.DVD}
 _ABSENT = (exceptions.MissingAttributeError, exceptions.ResourceNotFoundError)

@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.conformance.tempest import Tempest
 from tests.kit.live import LiveCloud
 
-EXPECTED_TO_PASS = 160
+EXPECTED_TO_PASS = 186
 PACKAGE = r"ironic_tempest_plugin\.tests\.api\.admin\."
 MODULES = (
     r"test_(allocations|nodes|nodestates|ports|ports_negative|drivers|conductor"

@@ -1,0 +1,56 @@
+import sys
+from argparse import ArgumentParser
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand
+from rich.console import Console
+from rich.progress import Progress
+
+from baremetal import inventory
+from baremetal.actions.imports import Outcome, import_nodes
+from cloudsite.core.errors import BadRequest
+from cloudsite.core.policy import SYSTEM
+
+
+class Command(BaseCommand):
+    help = "Manage bare-metal nodes."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        about = "Enrol the nodes in a CSV, YAML or JSON file, or bring them up to date with it."
+        add = (
+            parser.add_subparsers(required=True)
+            .add_parser("import", help=about, description=about)
+            .add_argument
+        )
+        add("file", metavar="FILE", help="`-` reads standard input.")
+        add("--dry-run", action="store_true", help="Check everything and say what would change.")
+        add("--provide", action="store_true", help="Also verify the nodes and make them available.")
+        add("--ignore", action="append", default=[], metavar="COLUMN", help="Leave this column out.")
+
+    def handle(
+        self, *args: Any, file: str, dry_run: bool, provide: bool, ignore: list[str], **options: Any
+    ) -> None:
+        entries = inventory.read(_content(file), ignore=ignore)
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("Checking" if dry_run else "Importing", total=len(entries))
+            results = import_nodes(
+                SYSTEM, entries, dry_run=dry_run, provide=provide, progress=lambda: bar.advance(task)
+            )
+        for result in results:
+            if result.outcome is not Outcome.UNCHANGED:
+                what = f" ({', '.join(result.changed)})" if result.changed else ""
+                self.stdout.write(f"{result.node}: {'would be ' if dry_run else ''}{result.outcome}{what}")
+        counts = Counter(result.outcome for result in results)
+        summary = ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome)
+        self.stdout.write(f"Dry run, so nothing was written: {summary}." if dry_run else f"{summary}.")
+
+
+def _content(file: str) -> bytes:
+    try:
+        return sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+    except OSError as error:
+        raise BadRequest(f"Cannot read {file}: {error.strerror}.") from None
