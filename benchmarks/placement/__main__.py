@@ -13,7 +13,6 @@ from __future__ import annotations
 
 import argparse
 import http.client
-import ipaddress
 import json
 import os
 import random
@@ -26,6 +25,7 @@ from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
+from benchmarks.arguments import loopback_url, positive
 from benchmarks.placement.client import Server, wipe
 from benchmarks.placement.report import Row, table
 from benchmarks.placement.workloads import Bench
@@ -34,23 +34,6 @@ from tests.kit.live import LiveCloud
 
 PEER = Path(__file__).resolve().parents[1] / "peers" / "placement"
 WORKLOADS = ["flat", "nested", "claims", "wide", "scale"]  # `wide` can leave the peer busy for minutes.
-
-
-def loopback_url(text: str) -> SplitResult:
-    try:
-        url = urlsplit(text)
-        local = url.hostname == "localhost" or ipaddress.ip_address(url.hostname or "").is_loopback
-    except ValueError:
-        local = False
-    if not local or url.scheme not in ("http", "https") or "@" in url.netloc:
-        raise argparse.ArgumentTypeError("the server gets wiped: give a loopback http(s) URL")
-    return url
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -1,0 +1,1 @@
+"""The Bare Metal API, timed beside Ironic."""
