@@ -8,6 +8,7 @@ free, while requests that do not compete with it, or fit in what it leaves, go a
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from django.db import models
 from django.db.models import Count, F, Q, QuerySet
@@ -51,13 +52,16 @@ def qualifying(demand: Demand) -> QuerySet[Node]:
     return _considered(demand).filter(*(condition for condition, _ in conditions(demand)))
 
 
-def set_aside(demand: Demand) -> set[int]:
-    """The nodes that are kept for batches that came before `demand`."""
+def batches_ahead_of(demand: Demand) -> list[Batch]:
+    queue = _QUEUE.all(resource_class=demand.resource_class)
+    return list(takewhile(lambda b: b.uuid != demand.uuid and b.created_at <= demand.created_at, queue))
+
+
+def set_aside(queue: Sequence[Batch]) -> set[int]:
+    """The nodes that are kept for these batches."""
     kept: set[int] = set()
     pools: dict[str, list[Offer]] = {}
-    for batch in _QUEUE.all(resource_class=demand.resource_class):
-        if batch.uuid == demand.uuid or batch.created_at > demand.created_at:
-            break
+    for batch in queue:
         kind = repr((batch.traits, batch.candidate_nodes, batch.owner, batch.spread_by))
         if kind not in pools:
             pools[kind] = offers(batch)

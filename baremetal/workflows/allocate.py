@@ -70,7 +70,8 @@ class Allocate(_Allocating):
         allocation = BY_UUID.first(uuid=self.subject)
         if allocation is None:
             return self.done()
-        kept = matching.set_aside(allocation)
+        ahead = matching.batches_ahead_of(allocation)
+        kept = matching.set_aside(ahead)
         nodes = matching.qualifying(allocation)
         nodes = nodes.exclude(pk__in=kept) if kept else nodes
         with self.transaction():
@@ -81,6 +82,8 @@ class Allocate(_Allocating):
                 return self.done()
         if nodes.exists() and (later := self.wait_for_locks()):
             return later
+        if _queue_moved(allocation, ahead):
+            return self.sleep(0)
         return self.fail(f"No node qualifies. {matching.explain(allocation, kept)}")
 
 
@@ -93,10 +96,13 @@ class AllocateBatch(_Allocating):
         batch = Batch.objects.filter(uuid=self.subject).first()
         if batch is None:
             return self.done()
-        kept = matching.set_aside(batch)
+        ahead = matching.batches_ahead_of(batch)
+        kept = matching.set_aside(ahead)
         chosen = matching.choose(matching.offers(batch), batch.count, batch.max_per_group, without=kept)
         if len(chosen) == batch.count and (outcome := self._take(batch, chosen) or self.wait_for_locks()):
             return outcome
+        if _queue_moved(batch, ahead):
+            return self.sleep(0)
         if (remaining := (batch.wait_until - timezone.now()).total_seconds()) > 0:
             return self.sleep(min(remaining, QUEUE_POLL))
         spread = f" A spread by {batch.spread_by} can use {len(chosen)}." if batch.spread_by else ""
@@ -116,6 +122,11 @@ class AllocateBatch(_Allocating):
                 allocations.reserve(node, allocation)
             self.settle(AllocationState.ACTIVE)
             return self.done()
+
+
+def _queue_moved(demand: Demand, ahead: list[Batch]) -> bool:
+    """A batch that was served while we looked may have been counted twice: as waiting, and by its nodes."""
+    return bool(ahead) and matching.batches_ahead_of(demand) != ahead
 
 
 def _share(batch: Demand, node: Node) -> Allocation:

@@ -167,4 +167,7 @@ def test_with_take_over_off_an_allocation_waits_for_its_own_conductor(api, set_o
     ask(api)
     assert Execution(*unfinished(), "one").take()
     Operation.objects.using(CONTROL).update(lease_until=after(-3600))
-    assert [due(name).filter(kind=Allocate.kind).exists() for name in ("one", "two")] == [True, False]
+    assert [due(name).using(CONTROL).filter(kind=Allocate.kind).exists() for name in ("one", "two")] == [
+        True,
+        False,
+    ]
