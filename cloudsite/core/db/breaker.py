@@ -20,6 +20,8 @@ from cloudsite.core.db.errors import DatabaseUnavailable
 log = logging.getLogger(__name__)
 
 PROBE_INTERVAL = 1.0
+FIRST_PROBE_SHARE = 0.25
+"""Of a call's time limit. The first probe is short because requests are waiting for its verdict."""
 
 
 @dataclass
@@ -69,8 +71,7 @@ def forget(cell: str) -> None:
 def _watch(cell: str, outage: _Outage) -> None:
     _probing.now = True
     try:
-        # The first probe is short because requests are waiting for its verdict.
-        cause = _probe(cell, CELL_TIMEOUT.value / 4)
+        cause = _probe(cell, CELL_TIMEOUT.value * FIRST_PROBE_SHARE)
         if cause:
             log.warning("Cell %s is down: its database %s (%s)", cell, cause.reason, cause.__cause__)
         while cause and _outages.get(cell) is outage:

@@ -5,7 +5,8 @@ Each cell has threads of its own, so a hung cell can use up only its own.
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, wait
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -88,6 +89,7 @@ def scatter(names: Iterable[str], ask: Callable[[str], T], *, unexpanded_too: bo
         cells.find(cell)
     live = [cell for cell in wanted if breaker.down_since(cell) is None]
     futures = {cell: _pool(cell).submit(partial(ask_in, cell)) for cell in live} if len(live) > 1 else {}
+    _probe_the_late(futures, ends_at)
     for cell in wanted:
         if future := futures.get(cell):
             collect(cell, partial(future.result, max(ends_at - time.monotonic(), 0)))
@@ -95,6 +97,16 @@ def scatter(names: Iterable[str], ask: Callable[[str], T], *, unexpanded_too: bo
         else:
             collect(cell, partial(ask_in, cell))
     return gathered
+
+
+def _probe_the_late(futures: Mapping[str, Future[T]], ends_at: float) -> None:
+    """Have the breaker's verdict ready by the deadline, or the requests queued behind would wait for both."""
+    if futures:
+        probe_at = ends_at - CELL_TIMEOUT.value * breaker.FIRST_PROBE_SHARE
+        wait(futures.values(), max(probe_at - time.monotonic(), 0))
+        for cell, future in futures.items():
+            if not future.done():
+                breaker.suspect(cell)
 
 
 def _pool(cell: str) -> Pool:
