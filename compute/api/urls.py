@@ -10,6 +10,7 @@ SUBJECTS: list[str] = [
     "servers",
     "server_actions",
     "action_log",
+    "migrations",
     "flavors",
     "keypairs",
     "services",

@@ -2,11 +2,14 @@
 
 from compute.models.action_log import Action, ActionEvent
 from compute.models.aggregates import Aggregate
+from compute.models.drains import Drain, DrainStatus
 from compute.models.flavors import Flavor, FlavorAccess
 from compute.models.hosts import Host, HostMapping
 from compute.models.keypairs import Keypair, KeyType
 from compute.models.mappings import InstanceMapping, RequestSpec
+from compute.models.moves import Migration, MigrationStatus, MigrationType, Move
 from compute.models.quotas import Quota, QuotaClass
+from compute.models.server_groups import GroupPolicy, ServerGroup
 from compute.models.servers import EmbeddedFlavor, Server
 from compute.models.simulated import SimulatedFault, SimulatedGuest
 
@@ -14,18 +17,26 @@ __all__ = [
     "Action",
     "ActionEvent",
     "Aggregate",
+    "Drain",
+    "DrainStatus",
     "EmbeddedFlavor",
     "Flavor",
     "FlavorAccess",
+    "GroupPolicy",
     "Host",
     "HostMapping",
     "InstanceMapping",
     "KeyType",
     "Keypair",
+    "Migration",
+    "MigrationStatus",
+    "MigrationType",
+    "Move",
     "Quota",
     "QuotaClass",
     "RequestSpec",
     "Server",
+    "ServerGroup",
     "SimulatedFault",
     "SimulatedGuest",
 ]

@@ -25,10 +25,15 @@ _CELL_OF = Prepared(lambda: HostMapping.objects.filter(uuid=_UUID).values_list("
 _HOST = Prepared(lambda: Host.objects.filter(uuid=_UUID))
 
 
-def choose(request: Request, rules: Sequence[Rule] = (), *, count: int = 1) -> Decision:
-    """As many choices as there is room for, up to `count`."""
+def choose(
+    request: Request, rules: Sequence[Rule] = (), *, count: int = 1, closed_cells_too: bool = False
+) -> Decision:
+    """As many choices as there is room for, up to `count`.
+
+    A closed cell takes no new servers, but its own may still move between its hosts.
+    """
     outside_transaction("The scheduler")
-    search = _Search(request)
+    search = _Search(request, closed_cells_too)
     while len(search.choices) < count:
         options = list(_narrowed(search.request, rules, search.choices))
         if not any(search.advance(option) for option in options):
@@ -46,14 +51,15 @@ def _narrowed(request: Request, rules: Sequence[Rule], planned: Sequence[Choice]
 
 
 class _Search:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, closed_cells_too: bool) -> None:
         self.request = request
+        self._closed_cells_too = closed_cells_too
         self.choices: list[Choice] = []
         self._hosts: dict[str, Host] = {}
         self._planned: Counter[tuple[str, str]] = Counter()
         self._closed_cells = False
         self._filled_hosts = False
-        for cell in eligibility.closed_cells():
+        for cell in () if closed_cells_too else eligibility.closed_cells():
             self._leave_out_cell(cell)
 
     def advance(self, option: Request) -> bool:
@@ -95,9 +101,10 @@ class _Search:
         host = None
         if cell := _CELL_OF.first(uuid=UUID(provider)):
             try:
-                host = None if cells.get(cell).disabled else _HOST.first(cell, uuid=UUID(provider))
+                closed = cells.get(cell).disabled and not self._closed_cells_too
+                host = None if closed else _HOST.first(cell, uuid=UUID(provider))
             except DatabaseUnavailable as outage:
-                if outage.alias != cell:
+                if outage.alias != cell or self._closed_cells_too:
                     raise
                 self._leave_out_cell(cell)
         if host and not (host.disabled or host.is_down):
