@@ -53,7 +53,7 @@ def remove(caller: Caller, name: str) -> None:
         lock(hosts.INVENTORY_LOCK)
         mappings = InstanceMapping.objects.filter(cell=name)
         if count := mappings.alive().count():
-            raise Conflict(f"Cell {name} holds {count} servers. Delete them first.")
+            raise Conflict(f"Cell {name} still holds servers ({count}). Delete them first.")
         # A boot that is racing with this has claimed a host, which is then refused; or it finds none.
         hosts.unmap(HostMapping.objects.filter(cell=name).order_by("pk"))
         mappings.delete()

@@ -1,10 +1,6 @@
-"""Version documents, which clients read before they have a token, and the old /v2 root."""
+"""Version documents, which clients read before they have a token."""
 
 from typing import Any
-
-from django.http import HttpRequest
-from django.http.response import HttpResponseBase
-from django.urls import resolve
 
 from cloudsite.core.http import ApiRequest, Response
 from compute.api.service import ComputeView
@@ -31,15 +27,6 @@ class OneVersion(ComputeView):
         kind = f"application/vnd.openstack.compute+json;version={root.removeprefix('v')}"
         media_types = [{"base": "application/json", "type": kind}]
         return Response({"version": _present(request, root) | {"media-types": media_types}})
-
-
-def without_microversions(request: HttpRequest, path: str) -> HttpResponseBase:
-    """/v2 is the same API, always at its first version."""
-    for header in ("HTTP_OPENSTACK_API_VERSION", "HTTP_X_OPENSTACK_NOVA_API_VERSION"):
-        request.META.pop(header, None)
-    match = resolve(f"/compute/v2.1/{path}")
-    response: HttpResponseBase = match.func(request, **match.kwargs)
-    return response
 
 
 def _present(request: ApiRequest, root: str) -> dict[str, Any]:

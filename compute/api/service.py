@@ -5,9 +5,11 @@ from typing import Any
 from urllib.parse import quote
 
 from cloudsite.core import context
-from cloudsite.core.errors import CloudError, InvalidField
+from cloudsite.core.errors import BadRequest, CloudError, InvalidField
 from cloudsite.core.http import ApiRequest, ApiView, Service, Version
 from compute.versions import STRICT_QUERIES, VERSIONS
+
+PROJECT_IN_URL = "compute.project_in_url"
 
 _FAULT_NAMES = {
     400: "badRequest",
@@ -39,6 +41,11 @@ COMPUTE = ComputeService("compute", VERSIONS)
 
 class ComputeView(ApiView):
     service = COMPUTE
+
+    def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if (named := request.META.get(PROJECT_IN_URL)) and named != request.caller.project_id:
+            raise BadRequest(f"Malformed request URL: its project {named} is not the token's.")
 
 
 def links(request: ApiRequest, collection: str, identifier: object) -> list[dict[str, str]]:

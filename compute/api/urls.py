@@ -3,7 +3,7 @@
 from django.urls import include, path
 
 from cloudsite.core.http import fallback, route
-from compute.api import discovery
+from compute.api import discovery, old_urls
 from compute.api.service import COMPUTE
 
 SUBJECTS: list[str] = [
@@ -31,6 +31,6 @@ urlpatterns = [
     route("compute/v2.1", discovery.OneVersion, root="v2.1"),
     route("compute/v2", discovery.OneVersion, root="v2"),
     *(path("compute/v2.1/", include(f"compute.api.{subject}")) for subject in SUBJECTS),
-    path("compute/v2/<path:path>", discovery.without_microversions),
+    *old_urls.urlpatterns,
     fallback("compute", COMPUTE),
 ]

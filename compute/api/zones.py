@@ -12,21 +12,23 @@ class Zones(ComputeView):
     """The zones that a server can ask for."""
 
     def get(self, request: ApiRequest) -> Response:
-        zones = services.by_zone(request.caller, detailed=False)
-        return Response({"availabilityZoneInfo": [_present(name, found) for name, found in zones.items()]})
+        zones = services.zone_availability(request.caller)
+        return Response({"availabilityZoneInfo": [_present(*zone) for zone in zones.items()]})
 
 
 class ZoneDetails(ComputeView):
     """Zones with their hosts."""
 
     def get(self, request: ApiRequest) -> Response:
-        zones = services.by_zone(request.caller, detailed=True)
-        rows = [_present(name, found) | {"hosts": _hosts(found)} for name, found in zones.items()]
+        zones = services.by_zone(request.caller)
+        rows = [
+            _present(name, any(not each.disabled for each in found)) | {"hosts": _hosts(found)}
+            for name, found in zones.items()
+        ]
         return Response({"availabilityZoneInfo": rows})
 
 
-def _present(name: str, found: list[ServiceRecord]) -> dict[str, Any]:
-    available = any(not service.disabled for service in found)
+def _present(name: str, available: bool) -> dict[str, Any]:
     return {"zoneName": name, "zoneState": {"available": available}, "hosts": None}
 
 

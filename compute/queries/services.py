@@ -56,11 +56,20 @@ def enabled(caller: Caller) -> list[ServiceRecord]:
     return [service for service in _gather(None, None).known if not service.disabled]
 
 
-def by_zone(caller: Caller, *, detailed: bool) -> dict[str, list[ServiceRecord]]:
-    """The services of each zone. Only the detailed list has the internal one."""
-    caller.require(zone_policies.ZONE_DETAILS if detailed else zone_policies.LIST_ZONES)
+def zone_availability(caller: Caller) -> dict[str, bool]:
+    """Whether each zone has an enabled host. Any user may ask, so it reads little."""
+    caller.require(zone_policies.LIST_ZONES)
+    gathered = scatter(hosts.cells_with_hosts(), lambda _: list(Host.objects.values_list("name", "disabled")))
+    zone = zones.zones_of_hosts()
+    seen = {(zone[name], not disabled) for rows in gathered.available().values() for name, disabled in rows}
+    return dict(sorted(seen))  # True sorts last, and so wins.
+
+
+def by_zone(caller: Caller) -> dict[str, list[ServiceRecord]]:
+    """The services of each zone, the internal one too."""
+    caller.require(zone_policies.ZONE_DETAILS)
     grouped: dict[str, list[ServiceRecord]] = {}
-    for service in _gather(None, None if detailed else COMPUTE).known:
+    for service in _gather(None, None).known:
         grouped.setdefault(service.zone, []).append(service)
     return dict(sorted(grouped.items()))
 

@@ -69,3 +69,15 @@ def test_a_server_that_asked_for_no_zone_follows_its_host(admin, member, boot):
     for action, zone in (("add_host", "east"), ("remove_host", "nova")):
         act(admin, east, action, host=record(server).host)
         assert show(member, server)["OS-EXT-AZ:availability_zone"] == zone
+
+
+def test_a_zone_is_available_while_any_of_its_hosts_is_enabled(admin, member, hosts):
+    act(admin, create(admin, "east", "east"), "add_host", host="cell2-host2")
+    for name in ("cell1-host1", "cell2-host2"):
+        compute(admin).put(f"/os-services/{hosts[name].service_uuid}", {"status": "disabled"}, status=200)
+    for person, path in ((member, "/os-availability-zone"), (admin, "/os-availability-zone/detail")):
+        zones = compute(person).get(path, status=200).json()["availabilityZoneInfo"]
+        assert {zone["zoneName"]: zone["zoneState"]["available"] for zone in zones} == {
+            "east": False,
+            "nova": True,
+        }

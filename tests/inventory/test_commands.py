@@ -29,7 +29,7 @@ def test_a_cells_life(cloud, admin, member, boot_anywhere, monkeypatch):
     said += manage("cell list") + manage("cell list --json") + admin.get("/cloudsite/v1/cells/cell3").text
     assert "newcomer" not in said + Cell.objects.get(name="cell3").sealed_url
 
-    with pytest.raises(Conflict, match="holds 1 server"):
+    with pytest.raises(Conflict, match="still holds servers"):
         manage("cell remove cell3")
     with pytest.raises(Conflict, match="holds 1"):
         manage(f"host remove {record(server).host}")

@@ -15,6 +15,14 @@ def test_the_old_root_takes_no_microversion(member, flavors):
     assert "itemNotFound" in member.get("/compute/v2/nothing", status=404).json()
 
 
+def test_a_url_may_name_the_tokens_project_and_no_other(member, stranger, flavors):
+    for root in ("v2", "v2.1"):
+        path = f"/compute/{root}/{member.project_id}"
+        assert member.get(f"{path}/flavors/1", status=200).json()["flavor"]["name"] == "m1.tiny"
+        stranger.get(f"{path}/flavors/1", status=400)
+        member.get(f"{path}/{member.project_id}/flavors", status=404)
+
+
 def test_the_old_header_picks_the_version_and_is_echoed(member):
     response = member.get("/compute/v2.1/flavors", headers={"X-OpenStack-Nova-API-Version": "2.55"})
     assert response["X-OpenStack-Nova-API-Version"] == "2.55"
