@@ -10,6 +10,13 @@ from typing import Protocol
 from cloudsite.local.folder import Folder
 from cloudsite.local.processes import Process, Program
 
+FRUGAL_MALLOC = {
+    # By default glibc gives each thread an arena, which the GIL makes pure waste.
+    "MALLOC_ARENA_MAX": "2",
+    # Left to adapt, these grow until the memory of every password hash is kept for good.
+    "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(4 * 2**20),
+}
 WARNING = "Warning: "
 WORKER_READY = " is ready\n"
 
@@ -99,8 +106,7 @@ class ManageCommand(Program):
             [sys.executable, Path(sys.argv[0]).absolute(), *self.arguments],
             log=self.log,
             env={
-                # By default glibc gives each thread an arena, which the GIL makes pure waste.
-                "MALLOC_ARENA_MAX": "2",
+                **FRUGAL_MALLOC,
                 **os.environ,
                 "CLOUDSITE_DIR": str(self.folder.path),
                 "PYTHONUNBUFFERED": "1",

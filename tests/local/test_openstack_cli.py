@@ -38,8 +38,8 @@ def test_servers_boot_in_both_cells_and_survive_a_restart(tmp_path, options, int
         shown = cloud.openstack_json("server", "show", "first")
         assert (shown["id"], shown["status"]) == (first["id"], "ACTIVE")
         assert shown["addresses"] == first["addresses"] != {}
-        cloud.openstack("server", "delete", "--wait", "first", *others)
-        assert cloud.openstack_json("server", "list") == []
+        cloud.openstack("server", "delete", "--wait", "first")
+        assert {row["ID"] for row in cloud.openstack_json("server", "list")} == set(others)
     for log in cloud.folder.logs.iterdir():
         assert "Traceback" not in log.read_text(), log
 

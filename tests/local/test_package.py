@@ -1,6 +1,7 @@
 """The wheel, installed where the checkout cannot be seen."""
 
 import os
+import re
 import sys
 import sysconfig
 import tomllib
@@ -9,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import requests
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -39,6 +41,7 @@ def test_the_wheel_has_every_source_file_template_and_static_file(wheel):
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
 
 
+@pytest.mark.live
 def test_the_installed_command_runs_a_cloud_outside_the_checkout(wheel, tmp_path):
     environment = tmp_path / "venv"
     venv.create(environment, symlinks=True)
@@ -48,8 +51,11 @@ def test_the_installed_command_runs_a_cloud_outside_the_checkout(wheel, tmp_path
     (site_packages,) = environment.glob("lib/*/site-packages")
     (site_packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
 
-    with LiveCloud(tmp_path / "cloud", program=[environment / "bin/cloudsite"]) as cloud:
+    with LiveCloud(tmp_path / "cloud", "--cells=1", program=[environment / "bin/cloudsite"]) as cloud:
         assert cloud.member.boot()
+        page = requests.get(f"{cloud.url}/login", timeout=60)
+        stylesheet = re.search(r'href="(/static/[^"]+)"', page.text)[1]
+        assert requests.get(cloud.url + stylesheet, timeout=60).status_code == 200
         where = cloud.manage("shell", "-c", "import compute; print(compute.__file__)").stdout
         assert Path(where.splitlines()[-1]).is_relative_to(site_packages)
 
