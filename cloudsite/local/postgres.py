@@ -30,12 +30,14 @@ SETTINGS = {
     "max_wal_size": "256MB",
     "min_wal_size": "32MB",
     "max_logical_replication_workers": "0",
+    "max_pred_locks_per_transaction": "10",  # Only SERIALIZABLE uses them, and they cost 4 MB.
     "dynamic_shared_memory_type": "mmap",  # A killed server leaves nothing outside its folder.
     "jit": "off",
     "timezone": "UTC",
     "log_checkpoints": "off",
 }
 NOT_DURABLE = {"fsync": "off", "synchronous_commit": "off", "full_page_writes": "off"}
+CHOOSES_COPY_STRATEGY = 15_00_00
 PREDECESSOR_SECONDS = 20
 
 
@@ -100,7 +102,11 @@ class Cluster(Program):
             cursor.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name])
             if cursor.fetchone() is None:
                 names = sql.Identifier(name), sql.Identifier(template or "template0")
-                cursor.execute(sql.SQL("CREATE DATABASE {} TEMPLATE {}").format(*names))
+                statement = sql.SQL("CREATE DATABASE {} TEMPLATE {}").format(*names)
+                if template is None and connection.server_version >= CHOOSES_COPY_STRATEGY:
+                    # The default copies through shared memory, which then stays resident.
+                    statement += sql.SQL(" STRATEGY FILE_COPY")
+                cursor.execute(statement)
 
     def _initialise(self) -> None:
         """Build the cluster to one side, so that an interruption leaves no half of one."""

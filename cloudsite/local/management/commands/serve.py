@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Iterator
 from typing import Any
 
+from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from django.db import connections
 
@@ -51,6 +52,8 @@ class Command(BaseCommand):
 
         if run_operations and options["workers"] != 1:
             raise CommandError("--run-operations needs --workers=1. For more, run `worker` beside `serve`.")
+        if settings.BROKER_URL:
+            _load_broker()
         if after is not None:
             os.read(after, 1)
         # A release that may not run here is refused now, and not by each worker in turn.
@@ -63,6 +66,13 @@ class Command(BaseCommand):
             drain_seconds=options["drain_seconds"],
         )
         Server(application, listening, _as_api_and_worker if run_operations else _as_api).run()
+
+
+def _load_broker() -> None:
+    """Load Celery and its transport once, for the forks to share. This does not connect."""
+    from cloudsite.core.operations.broker import app
+
+    app.connection_for_write().release()
 
 
 @contextlib.contextmanager
