@@ -15,7 +15,7 @@ from compute.queries import undelivered
 from compute.workflows import delivery
 from tests.kit.compute import act, check_books, compute, delete, record, show
 from tests.kit.operations import run_operations
-from tests.kit.waiting import eventually
+from tests.kit.waiting import eventually, race
 
 PARTIAL = {"id", "status", "tenant_id", "created", "links"}
 each_outage = pytest.mark.parametrize("how", ["stopped", "frozen"])
@@ -163,4 +163,11 @@ def test_an_insert_that_commits_after_its_time_out_is_not_made_twice(fragile_clo
     assert len(compute(admin).get("/servers").json()["servers"]) == 1
     run_operations()
     assert (record(server).status, record(server).actions.count()) == ("ACTIVE", 1)
+    check_books()
+
+
+def test_deliveries_that_race_make_one_server(member, boot, monkeypatch):
+    monkeypatch.setattr(booting, "deliver_now", lambda each: race(*[lambda: delivery.deliver_now(each)] * 4))
+    server = boot(member)
+    assert (record(server).status, record(server).actions.get().events.count()) == ("ACTIVE", 1)
     check_books()
