@@ -1,8 +1,11 @@
-"""The flavors and simulated hosts of a new local cloud. Both are safe to repeat."""
+"""The flavors and hosts of a new local cloud. Each function is safe to repeat."""
+
+import itertools
 
 from cloudsite.core.policy import SYSTEM
 from compute.actions import hosts
-from compute.models import Flavor
+from compute.drivers import LIBVIRT
+from compute.models import Flavor, Host
 
 FLAVORS = [
     # id, name, vCPUs, RAM in MiB, disk in GB
@@ -23,3 +26,13 @@ def seed_flavors() -> None:
 
 def seed_hosts(cell: str, count: int) -> None:
     hosts.add_hosts(SYSTEM, cell, [hosts.NewHost(f"{cell}-host{number}") for number in range(1, count + 1)])
+
+
+def seed_real_host(cell: str, uri: str) -> Host:
+    """One that the cell has already is not checked again, so that the cloud starts while it is down."""
+    known = {host.uri: host for host in Host.objects.using(cell).filter(driver=LIBVIRT)}
+    if uri in known:
+        return known[uri]
+    taken = set(Host.objects.using(cell).values_list("name", flat=True))
+    name = next(name for number in itertools.count(1) if (name := f"{cell}-host{number}") not in taken)
+    return hosts.add_hosts(SYSTEM, cell, [hosts.NewHost(name, LIBVIRT, uri)])[0]

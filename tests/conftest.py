@@ -6,6 +6,7 @@ pytest_plugins = [
     "tests.kit.cloud",
     "tests.kit.hosts",
     "tests.kit.compute",
+    "tests.kit.libvirt",
     "tests.kit.live",
     "tests.kit.workers",
     "tests.kit.options",

@@ -50,8 +50,12 @@ def _up_parser(parser: argparse.ArgumentParser) -> None:
         help="on 127.0.0.1; 0 takes any free port (default: %(default)s)",
     )
     parser.add_argument("--cells", type=whole_number(1, 100), help="how many cells (default: 2)")
-    parser.add_argument(
+    hosts = parser.add_mutually_exclusive_group()
+    hosts.add_argument(
         "--hosts", type=whole_number(0, 10_000), help="simulated hosts in each cell (default: 2)"
+    )
+    hosts.add_argument(
+        "--libvirt", metavar="URI", help="one real host, such as qemu:///system, and no simulated ones"
     )
     parser.add_argument(
         "--postgres",
@@ -75,6 +79,7 @@ def _up(options: argparse.Namespace) -> None:
             cells=options.cells,
             hosts=options.hosts,
             migration_seconds=options.migration_seconds,
+            libvirt=options.libvirt,
         )
     )
 

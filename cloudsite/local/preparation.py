@@ -34,6 +34,11 @@ class Preparation:
         self._seed(answering=self._expand())
         self._finalize()
 
+    def add_real_host(self, uri: str) -> None:
+        host = compute.seed_real_host(self.cloud.cell_names[0], uri)
+        for warning in host.warnings or ():
+            self.warn(f"Warning: {host.name}: {warning}")
+
     def _once(self, step: str, action: Callable[..., object], *arguments: object) -> None:
         """A step is recorded after it is done, so each must be safe to do twice."""
         if step not in self.cloud.seeded:

@@ -42,6 +42,8 @@ class Request:
     cells: int | None
     hosts: int | None
     migration_seconds: float | None
+    libvirt: str | None = None
+    """The URI of a real host for the first cell."""
 
 
 def up(request: Request) -> None:
@@ -141,7 +143,8 @@ class Launch:
         return api
 
     def _prepare(self) -> None:
-        command = ManageCommand(self.folder, "prepare", ["prepare_local_cloud"])
+        real_host = [] if self.request.libvirt is None else [f"--libvirt={self.request.libvirt}"]
+        command = ManageCommand(self.folder, "prepare", ["prepare_local_cloud", *real_host])
         command.start()
         try:
             self._wait(command, lambda: command.succeeded, "The cloud")
@@ -184,6 +187,13 @@ def _reconcile(folder: Folder, request: Request) -> Cloud:
     cloud = known or Cloud(postgres=request.postgres)
     cells = cloud.cells if request.cells is None else request.cells
     hosts = cloud.hosts if request.hosts is None else request.hosts
+    if request.libvirt is not None:
+        if known and known.hosts:
+            raise LocalError(
+                f"{folder.path} holds a cloud with simulated hosts, which would take the servers. "
+                "Choose another folder with --dir."
+            )
+        hosts = 0
     if request.postgres and not cloud.postgres:
         raise LocalError(
             f"{folder.path} holds a cloud on SQLite. "
@@ -205,8 +215,9 @@ def _reconcile(folder: Folder, request: Request) -> Cloud:
 
 def _welcome(folder: Folder, cloud: Cloud, url: str, seconds: float) -> str:
     engine = "PostgreSQL, Redis and Celery" if cloud.postgres else "SQLite"
+    simulated = " Its hosts are simulated." if cloud.hosts else ""
     return f"""\
-Cloudsite is ready ({seconds:.1f} s, on {engine}). Its hosts are simulated. Ctrl-C stops it.
+Cloudsite is ready ({seconds:.1f} s, on {engine}).{simulated} Ctrl-C stops it.
 
   Cloud     {url}/
   Identity  {url}/identity/v3

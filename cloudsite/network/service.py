@@ -23,6 +23,7 @@ from cloudsite.network.actions.server_ports import (
     switch_binding,
 )
 from cloudsite.network.planning import NetworkRequest, Plan, PlannedPort, plan
+from cloudsite.network.queries.firewalls import firewall_versions
 from cloudsite.network.queries.interfaces import FirewallRule, FixedAddress, Interface, interfaces
 from cloudsite.network.queries.servers import (
     ServerAddress,
@@ -49,6 +50,7 @@ __all__ = [
     "bind",
     "detach_interface",
     "discard_binding",
+    "firewall_versions",
     "interfaces",
     "of_servers",
     "plan",

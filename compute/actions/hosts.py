@@ -6,7 +6,6 @@ cell does not know. The provider and the mapping go first, and together. Whateve
 these steps, `mend` or a repeat of the command finishes.
 """
 
-import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -27,8 +26,6 @@ from compute.queries import eligibility
 from compute.states import State
 from placement import service as placement
 from placement.models import ResourceProvider
-
-log = logging.getLogger(__name__)
 
 CPU_RATIO = Option("cpu_allocation_ratio", 4.0, "Virtual CPUs that a new host offers for each core.")
 RAM_RATIO = Option("ram_allocation_ratio", 1.0, "How far a new host's memory is overcommitted.")
@@ -63,6 +60,7 @@ def add_hosts(caller: Caller, cell: str, new_hosts: Sequence[NewHost]) -> list[H
         raise BadRequest(f"{CELL0} holds the servers that no host took, and can have no hosts.")
     with using_cell(cell):
         Host.objects.exists()  # A cell that is down refuses here, before anything is written.
+    _refuse_twins(cell, new_hosts)
     measured = [_measure(cell, new) for new in new_hosts]
     mappings = _map(cell, [new.name for new in new_hosts])
     with transaction(cell):
@@ -169,6 +167,15 @@ def _check(new: NewHost) -> None:
             raise InvalidField(name, f"It must be from 1 to {_LARGEST}.")
 
 
+def _refuse_twins(cell: str, new_hosts: Sequence[NewHost]) -> None:
+    """One machine under two names would be promised to twice as many servers as it can hold."""
+    if real := [new for new in new_hosts if new.uri]:
+        names = {host.uri: host.name for host in Host.objects.using(cell).exclude(sealed_uri="")}
+        for new in real:
+            if (name := names.setdefault(new.uri, new.name)) != new.name:
+                raise Conflict(f"Host {name} has that URI already. Each host needs one of its own.")
+
+
 def _map(cell: str, names: list[str]) -> dict[str, HostMapping]:
     with transaction(CONTROL):
         lock(INVENTORY_LOCK)
@@ -194,8 +201,7 @@ def _measure(cell: str, new: NewHost) -> Host:
     host.vcpus, host.memory_mb, host.disk_gb = facts.vcpus, facts.memory_mb, facts.disk_gb
     host.hypervisor_type, host.hypervisor_version = facts.hypervisor_type, facts.hypervisor_version
     host.address, host.traits, host.cpu_info = facts.address, sorted(facts.traits), dict(facts.cpu_info)
-    for warning in facts.warnings:
-        log.warning("Host %s: %s", new.name, warning)
+    host.enforces_security_groups, host.warnings = facts.enforces_security_groups, list(facts.warnings)
     return host
 
 
@@ -204,6 +210,8 @@ def _record(mapping: HostMapping, host: Host) -> Host:
     if known and known.uuid == mapping.uuid:
         if _IDENTITY(known) != _IDENTITY(host):
             raise Conflict(f"A different host named {host.name} exists already. Remove it first.")
+        known.enforces_security_groups, known.warnings = host.enforces_security_groups, host.warnings
+        known.save(update_fields=["enforces_security_groups", "warnings"])
         return known
     if known:
         known.delete()  # Left by a removal that was cut short.

@@ -1,28 +1,37 @@
 """`host add`, `list` and `remove`."""
 
 from argparse import Namespace
+from collections.abc import Iterable
 
 from cloudsite.core.db import cells
+from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import SYSTEM
 from compute.actions import hosts as actions
 from compute.actions.hosts import NewHost
 from compute.commands.group import Subcommands, as_json, table
-from compute.models import HostMapping
+from compute.drivers import LIBVIRT
+from compute.models import Host, HostMapping
 from compute.policies import hosts as policies
 from compute.queries import hosts, hypervisors, zones
 from compute.queries.hypervisors import Hypervisor, HypervisorSearch
 
-_COLUMNS = ("name", "cell", "zone", "driver", "state", "status", "servers", "vcpus", "memory_mb", "disk_gb")
+_SIZES = ("vcpus", "memory_mb", "disk_gb")
+_COLUMNS = ("name", "cell", "zone", "driver", "state", "status", "servers", *_SIZES)
 
 
 def declare(subcommands: Subcommands) -> None:
     parser = subcommands.add("add", add)
     parser.add_argument("names", nargs="+", metavar="name")
     parser.add_argument("--cell", required=True)
+    parser.add_argument(
+        "--libvirt",
+        metavar="URI",
+        help="A real host, such as qemu+ssh://root@node1/system. Without this the hosts are simulated.",
+    )
     sizes = parser.add_argument_group("a simulated host's size")
-    sizes.add_argument("--vcpus", type=int, default=NewHost.vcpus, help="Cores. Default: %(default)s.")
-    sizes.add_argument("--memory-mb", type=int, default=NewHost.memory_mb, help="Default: %(default)s.")
-    sizes.add_argument("--disk-gb", type=int, default=NewHost.disk_gb, help="Default: %(default)s.")
+    sizes.add_argument("--vcpus", type=int, help=f"Cores. Default: {NewHost.vcpus}.")
+    sizes.add_argument("--memory-mb", type=int, help=f"Default: {NewHost.memory_mb}.")
+    sizes.add_argument("--disk-gb", type=int, help=f"Default: {NewHost.disk_gb}.")
 
     parser = subcommands.add("list", show)
     parser.add_argument("--cell", help="Only this cell's.")
@@ -34,11 +43,12 @@ def declare(subcommands: Subcommands) -> None:
 def add(options: Namespace) -> str:
     """Add hosts to a cell. They take servers at once."""
     added = actions.add_hosts(SYSTEM, options.cell, [_new_host(name, options) for name in options.names])
-    return "\n".join(
+    lines = [
         f"Host {host.name} is in cell {host.cell}, "
         f"with {host.vcpus} cores, {host.memory_mb} MiB of RAM and {host.disk_gb} GB of disk."
         for host in added
-    )
+    ]
+    return "\n".join([*lines, *_warnings(added)])
 
 
 def show(options: Namespace) -> str:
@@ -49,14 +59,16 @@ def show(options: Namespace) -> str:
     found = hypervisors.search(SYSTEM, policies.LIST_DETAIL, HypervisorSearch(cell=options.cell))
     known, zone = {each.host.name: _describe(each) for each in found}, zones.zones_of_hosts()
     rows = [
-        dict.fromkeys(_COLUMNS)
+        dict.fromkeys((*_COLUMNS, "enforces_security_groups", "warnings"))
         | {"name": mapping.name, "cell": mapping.cell, "zone": zone[mapping.name]}
         | known.get(mapping.name, {"state": "unknown"})
         for mapping in mappings
     ]
     if options.json:
         return as_json(rows)
-    return table([column.upper() for column in _COLUMNS], (list(row.values()) for row in rows))
+    cells_of_rows = ([row[column] for column in _COLUMNS] for row in rows)
+    listing = table([column.upper() for column in _COLUMNS], cells_of_rows)
+    return "\n".join([listing, *_warnings(each.host for each in found)])
 
 
 def remove(options: Namespace) -> str:
@@ -66,7 +78,16 @@ def remove(options: Namespace) -> str:
 
 
 def _new_host(name: str, options: Namespace) -> NewHost:
-    return NewHost(name, vcpus=options.vcpus, memory_mb=options.memory_mb, disk_gb=options.disk_gb)
+    sizes = {size: value for size in _SIZES if (value := getattr(options, size)) is not None}
+    if options.libvirt is None:
+        return NewHost(name, **sizes)
+    if sizes:
+        raise BadRequest("A real host is measured. Leave out --vcpus, --memory-mb and --disk-gb.")
+    return NewHost(name, LIBVIRT, options.libvirt)
+
+
+def _warnings(found: Iterable[Host]) -> list[str]:
+    return [f"Warning: {host.name}: {warning}" for host in found for warning in host.warnings or ()]
 
 
 def _describe(hypervisor: Hypervisor) -> dict[str, object]:
@@ -79,4 +100,6 @@ def _describe(hypervisor: Hypervisor) -> dict[str, object]:
         "vcpus": host.vcpus,
         "memory_mb": host.memory_mb,
         "disk_gb": host.disk_gb,
+        "enforces_security_groups": host.enforces_security_groups,
+        "warnings": host.warnings or [],
     }

@@ -21,7 +21,8 @@ class Driver(Protocol):
     def ping(self) -> None:
         """The cheapest proof that the host answers."""
 
-    def guests(self) -> list[Observed]: ...
+    def guests(self) -> list[Observed]:
+        """With the remains of guests too, so that they can be destroyed."""
 
     def observe(self, guest: UUID) -> Observed | None: ...
 
@@ -69,7 +70,10 @@ class Driver(Protocol):
         """Make a stopped copy of a stopped guest, with its disks, on another host. The original stays."""
 
     def start_migration(self, guest: Guest, destination: Host) -> None:
-        """Begin to move a running or paused guest, and return at once."""
+        """Begin to move a running or paused guest, and return as soon as it is under way.
+
+        Unless it completes, call `destroy` on the destination afterwards.
+        """
 
     def poll_migration(self, guest: UUID, destination: Host) -> MigrationProgress:
         """Asks the hosts, so it is right also in a process that did not start the migration."""

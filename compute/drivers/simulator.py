@@ -136,12 +136,12 @@ class Simulator:
     def copy_to(self, guest: Guest, destination: Host) -> None:
         self._call("copy_to")
         self._require_stopped(guest.uuid)
-        Simulator(destination)._call("receive")
+        self._peer(destination)._call("receive")
         self._define(guest, destination, Power.SHUTDOWN)
 
     def start_migration(self, guest: Guest, destination: Host) -> None:
         self._call("start_migration")
-        Simulator(destination)._call("receive")
+        self._peer(destination)._call("receive")
         if self._rows(uuid=guest.uuid, host=destination.name).exists():
             return
         if self._get(guest.uuid).power not in (Power.RUNNING, Power.PAUSED):
@@ -182,6 +182,11 @@ class Simulator:
         """Suffer any fault that is set for this call. Returns whether the call is to take effect."""
         outside_transaction("A call to a hypervisor")
         return faults.suffer(self._host, call)
+
+    def _peer(self, other: Host) -> "Simulator":
+        if other.driver != self._host.driver:
+            raise DriverError("A simulated guest cannot move to a real host.")
+        return Simulator(other)
 
     def _rows(self, **which: Any) -> QuerySet[SimulatedGuest]:
         return SimulatedGuest.objects.using(self._host.cell).filter(**{"host": self._host.name, **which})

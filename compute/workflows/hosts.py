@@ -22,6 +22,8 @@ from cloudsite.core.threads import Pool
 from compute.actions import aggregates, hosts
 from compute.drivers import SIMULATOR, DriverError, driver_for, simulated_faults
 from compute.models import Host
+from compute.workflows.inspection import Inspect
+from compute.workflows.survey import Survey
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +71,10 @@ class CheckHosts(_InCellsWithHosts):
         for host in changed:
             log.warning("Host %s %s", host.name, news)
             hosts.publish_status(self.database, str(host.uuid))
+        for host in found:
+            if host.driver != SIMULATOR:  # It may have rebooted.
+                Survey.start_on(self.database, host.name)
+                Inspect.start_on(self.database, host.name)
 
 
 class MendHosts(_InCellsWithHosts):

@@ -17,14 +17,21 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Next, Reconciler, Workflow, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
+from compute.actions import lifecycle
 from compute.drivers import SIMULATOR, HostUnreachable, Observed, driver_for, simulator
 from compute.models import Action, Host, Server
 from compute.states import Power, State
+from compute.workflows.power import Start
 from compute.workflows.server import fault
 
 log = logging.getLogger(__name__)
 
 SURVEY_INTERVAL = Option("survey_interval", 30.0, "Seconds between comparisons of servers with their guests.")
+RESTART_GUESTS = Option(
+    "restart_guests_after_host_reboot",
+    False,
+    "Start the servers that a reboot of their host has stopped.",
+)
 
 _FOLLOWS_POWER = {
     Power.RUNNING: (State.ACTIVE, "start"),
@@ -75,12 +82,13 @@ class Survey(Workflow):
     def _follow(self, server: Server, guest: Observed | None) -> None:
         changes: dict[str, Any] = {"power": guest.power if guest else Power.UNKNOWN}
         action = None
-        if server.state in _POWER_STATES and guest is None:
+        if server.state in _POWER_STATES and changes["power"] == Power.UNKNOWN:
             changes |= {"state": State.ERROR, "fault": fault("The server's guest is missing from its host.")}
         elif server.state in _POWER_STATES and guest and guest.power in _FOLLOWS_POWER:
             changes["state"], action = _FOLLOWS_POWER[guest.power]
         if all(getattr(server, name) == value for name, value in changes.items()):
             return
+        restart = RESTART_GUESTS.value and server.state == State.ACTIVE and guest and guest.lost_power
         unchanged = Server.objects.filter(uuid=server.uuid, task=None, updated_at=server.updated_at)
         with self.transaction():
             if (
@@ -92,6 +100,9 @@ class Survey(Workflow):
                 Action.objects.create(
                     server=server, name=action, request_id=request_id, user_id=SYSTEM.user_id
                 )
+                if restart:
+                    server.refresh_from_db()
+                    lifecycle.begin(SYSTEM, server, Start)
 
     def _is_orphan(self, uuid: UUID) -> bool:
         """A server that is being moved, or whose resize awaits confirming, may have a guest on two hosts."""

@@ -7,6 +7,9 @@ from compute.actions import boot as booting
 from compute.actions.deletion import RECLAIM_INTERVAL
 from compute.drivers import driver_for
 from compute.drivers import simulated_faults as faults
+from compute.models import Host
+from compute.workflows.inspection import Inspect
+from compute.workflows.security import EnforceRules
 from compute.workflows.survey import Survey
 from tests.kit.compute import act, check_books, delete, record, show
 from tests.kit.crashes import invariant, scenario
@@ -103,3 +106,16 @@ def survey_a_host(member, boot, hosts):
     yield
     assert record(server).status == "SHUTOFF"
     assert record(server).actions.filter(name="stop").count() == 1
+
+
+@scenario("compute.enforce_rules", "compute.inspect_host")
+def look_after_a_host(member, boot, hosts):
+    server = boot(member)
+    host = hosts[record(server).host]
+    Host.objects.using(host.cell).update(warnings=["Something was wrong."])
+    EnforceRules.start_on(host.cell, host.name)
+    Inspect.start_on(host.cell, host.name)
+    yield
+    host.refresh_from_db()
+    assert record(server).enforced_rules
+    assert host.warnings == []

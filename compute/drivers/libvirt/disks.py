@@ -74,10 +74,10 @@ def copy(source: Directory, destination: Directory) -> None:
             destination.write(disk.file, source.read(disk.file))
 
 
-def prepare_to_receive(source: Directory, destination: Directory) -> bool:
+def prepare_to_receive(guest: Guest, source: Directory, destination: Directory) -> bool:
     """Make the empty disks that a live migration fills. Returns whether only changes need be sent."""
     backed_by = source.describe(ROOT.file).findtext("backingStore/path", "")
-    backing = image_cache.twin(storage.root(destination.connection), backed_by)
+    backing = image_cache.twin(storage.root(destination.connection), guest, backed_by) if backed_by else None
     for disk in present(source):
         if disk.writable:
             destination.create_disk(disk.file, source.capacity(disk.file), backing if disk is ROOT else None)

@@ -42,16 +42,22 @@ def image_of(guest: Guest) -> images.BootImage:
 
 
 def provide(cache: Directory, image: images.BootImage) -> Backing:
-    stem = f"image-{image.sha512[:32]}"
+    stem = _stem(image)
     if found := _verified(cache, stem):
         return found
     with _uploading[cache.connection.getURI(), stem]:
         return _wait_for_others(cache, stem, image) or _upload(cache, stem, image)
 
 
-def twin(cache: Directory, path: str) -> Backing | None:
-    """This host's copy of the image that another host keeps at `path`, if it has one."""
-    return _verified(cache, PurePosixPath(path).name.rpartition("-")[0]) if path else None
+def twin(cache: Directory, guest: Guest, path: str) -> Backing | None:
+    """This host's copy of the image that another keeps at `path`. None if it has none, and can get none."""
+    stem = PurePosixPath(path).name.rpartition("-")[0]
+    if found := _verified(cache, stem):
+        return found
+    with suppress(UnusableImage):
+        if _stem(image := image_of(guest)) == stem:
+            return provide(cache, image)
+    return None
 
 
 def chunks(image: images.BootImage) -> Iterator[bytes]:
@@ -66,6 +72,10 @@ def chunks(image: images.BootImage) -> Iterator[bytes]:
         raise UnusableImage(f"The data of image {image.id} cannot be read: {error.strerror}.") from error
     if digest.hexdigest() != image.sha512:
         raise UnusableImage(f"The data of image {image.id} does not match its checksum. Upload it again.")
+
+
+def _stem(image: images.BootImage) -> str:
+    return f"image-{image.sha512[:32]}"
 
 
 def _verified(cache: Directory, stem: str) -> Backing | None:

@@ -28,6 +28,7 @@ _FLAGS = (
     | libvirt.VIR_MIGRATE_UNDEFINE_SOURCE
 )
 _NO_LIMIT = 2**40
+_PAUSED_TO_MIGRATE = [libvirt.VIR_DOMAIN_PAUSED, libvirt.VIR_DOMAIN_PAUSED_MIGRATION]
 _COUNTERS = [f"{what}_{part}" for what in ("memory", "disk") for part in ("total", "processed", "remaining")]
 
 _calls: dict[UUID, Future[Any]] = {}
@@ -57,6 +58,7 @@ def start(source: Hypervisor, destination: Hypervisor, guest: Guest) -> None:
 def poll(source: Hypervisor, destination: Host, guest: UUID) -> MigrationProgress:
     domain = source.find(guest)
     if domain and (job := _job(domain)):
+        _hurry_if_forced(domain)
         return _progress(Phase.RUNNING, job)
     if domain and _is_active(domain):
         return _outcome(guest)
@@ -79,6 +81,13 @@ def force(source: Hypervisor, guest: UUID) -> None:
     if (domain := source.find(guest)) and _job(domain):
         with tolerating(libvirt.VIR_ERR_OPERATION_INVALID, libvirt.VIR_ERR_NO_DOMAIN):
             domain.suspend()
+        _hurry_if_forced(domain)
+
+
+def _hurry_if_forced(domain: Remote) -> None:
+    """Each poll repeats this, since a migration that was still starting sets its own limit afterwards."""
+    with tolerating(libvirt.VIR_ERR_OPERATION_INVALID, libvirt.VIR_ERR_NO_DOMAIN):
+        if MIGRATION_SPEED.value and domain.state() == _PAUSED_TO_MIGRATE:
             domain.migrateSetMaxSpeed(_NO_LIMIT)
 
 
@@ -94,7 +103,7 @@ def _prepare(
         flags |= libvirt.VIR_MIGRATE_UNSAFE
     else:
         there = destination.folders.create(guest.uuid)
-        changes_only = disks.prepare_to_receive(here, there)
+        changes_only = disks.prepare_to_receive(guest, here, there)
         flags |= libvirt.VIR_MIGRATE_NON_SHARED_INC if changes_only else libvirt.VIR_MIGRATE_NON_SHARED_DISK
     log, interfaces = console.path(there, console.generation(here) + 1), interfaces_of(guest)
 

@@ -89,7 +89,7 @@ def _guest_cpu(connection: Remote, abilities: Element) -> Element:
         parts = [element("model", name)]
     else:
         parts = abilities.findall("cpu/mode[@name='host-model']/*")
-    cpu = element("cpu", element("arch", domains.ARCHITECTURE), *parts, mode="custom")
+    cpu = element("cpu", *parts, mode="custom")
     expanded = libvirt.VIR_CONNECT_BASELINE_CPU_EXPAND_FEATURES
     kind = abilities.findtext("domain")
     return fromstring(

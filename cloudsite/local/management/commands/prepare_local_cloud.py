@@ -1,3 +1,4 @@
+from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
@@ -12,13 +13,23 @@ class Command(BaseCommand):
     help = "Bring a local cloud's tables and first data up to date. `up` runs this by itself."
     requires_system_checks: list[str] = []
 
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--libvirt", metavar="URI", help="A real host to add to the first cell.")
+
     def handle(self, *args: Any, **options: Any) -> None:
         folder = Folder(environment.directory())
         cloud = folder.read_cloud()
         if cloud is None:
             raise CommandError(f"{folder.path} holds no local cloud. Start one with `up`.")
+<<<<<<< HEAD
         Preparation(folder, cloud, warn=self._warn).run()
 
     def _warn(self, text: str) -> None:
         """`up` picks these lines out of the log, and shows them."""
         self.stdout.write(WARNING + " ".join(text.splitlines()))
+=======
+        preparation = Preparation(folder, cloud, warn=self.stdout.write)
+        preparation.run()
+        if options["libvirt"] is not None:
+            preparation.add_real_host(options["libvirt"])
+>>>>>>> 0d618f5 (Add real hosts from the command line, and look after them)

@@ -1,0 +1,25 @@
+from dataclasses import replace
+
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.network import service as networking
+from compute.drivers import Phase
+from tests.kit.waiting import eventually
+
+
+def give_port(person, guest, network):
+    """The guest, with one more port."""
+    plan = networking.plan(person.caller, [networking.NetworkRequest(network_id=network)], ["default"])
+    with transaction(CONTROL):
+        networking.attach(str(guest.uuid), plan, zone="nova", host="")
+    return replace(guest, port_ids=tuple(each.port_id for each in networking.interfaces(str(guest.uuid))))
+
+
+def migrated(driver, guest, destination):
+    """Wait for a migration to complete, and return its last figures."""
+
+    def completed():
+        progress = driver.poll_migration(guest.uuid, destination)
+        assert progress.phase in (Phase.RUNNING, Phase.COMPLETED), progress
+        return progress.phase is Phase.COMPLETED and progress
+
+    return eventually(completed, "the migration to complete")

@@ -1,0 +1,204 @@
+"""What every driver must do. Each test runs on the simulator and on libvirt."""
+
+import uuid
+from dataclasses import replace
+
+import pytest
+
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.db.errors import TransactionCrossed
+from cloudsite.images import formats
+from compute.drivers import DriverError, Guest, NoSuchGuest, Observed, Phase, Size, driver_for
+from compute.drivers.libvirt.options import MIGRATION_SPEED
+from compute.drivers.simulator import MIGRATION_SECONDS
+from compute.states import Power
+from tests.kit.hosts import add_host
+from tests.kit.waiting import eventually
+from tests.libvirt.building import give_port, migrated
+
+
+@pytest.fixture(params=["simulator", pytest.param("libvirt", marks=pytest.mark.libvirt)])
+def pair(request, cloud, set_option):
+    set_option(MIGRATION_SECONDS, 0.1)
+    if request.param == "libvirt":
+        return request.getfixturevalue("real_hosts")
+    return add_host("one"), add_host("two")
+
+
+@pytest.fixture
+def here(pair):
+    return driver_for(pair[0])
+
+
+@pytest.fixture
+def elsewhere(pair):
+    return pair[1]
+
+
+@pytest.fixture
+def there(elsewhere):
+    return driver_for(elsewhere)
+
+
+@pytest.fixture
+def guest(image):
+    return Guest(uuid.uuid4(), "web", "web", "project", Size(1, 16, 1), image)
+
+
+@pytest.fixture
+def running(here, guest):
+    here.spawn(guest)
+    return guest
+
+
+@pytest.fixture
+def slow_migrations(set_option, pair):
+    set_option(MIGRATION_SECONDS, 3600)
+    set_option(MIGRATION_SPEED, 1)
+
+
+def power(driver, guest):
+    observed = driver.observe(guest.uuid)
+    return observed and observed.power
+
+
+def test_a_host_describes_itself(here):
+    here.ping()
+    facts = here.describe()
+    assert min(facts.vcpus, facts.memory_mb, facts.disk_gb, facts.hypervisor_version) > 0
+    assert facts.enforces_security_groups
+
+
+def test_a_guest_is_spawned_and_destroyed_and_both_can_be_repeated(here, there, guest):
+    here.spawn(guest)
+    here.spawn(guest)
+    assert here.guests() == [Observed(guest.uuid, Power.RUNNING)]
+    assert there.guests() == []
+    assert eventually(lambda: here.console_log(guest.uuid)).endswith("\n")
+
+    here.destroy(guest.uuid)
+    here.destroy(guest.uuid)
+    assert here.guests() == []
+    assert here.observe(guest.uuid) is None
+
+
+def test_each_change_of_power_can_be_repeated(here, running):
+    for change, expected in [
+        (here.pause, Power.PAUSED),
+        (here.resume, Power.PAUSED),
+        (here.unpause, Power.RUNNING),
+        (here.suspend, Power.SUSPENDED),
+        (here.unpause, Power.SUSPENDED),
+        (here.resume, Power.RUNNING),
+        (here.suspend, Power.SUSPENDED),
+        (here.power_off, Power.SHUTDOWN),
+        (here.shut_down, Power.SHUTDOWN),
+        (here.pause, Power.SHUTDOWN),
+        (here.start, Power.RUNNING),
+    ]:
+        change(running.uuid)
+        change(running.uuid)
+        assert here.observe(running.uuid) == Observed(running.uuid, expected), change.__name__
+
+
+def test_a_reboot_runs_the_guest_from_any_state(here, running):
+    for change in (here.pause, here.suspend, here.power_off):
+        change(running.uuid)
+        here.reboot(running)
+        assert power(here, running) is Power.RUNNING, change.__name__
+
+
+def test_calls_on_a_missing_guest_say_so(here, elsewhere, guest, tmp_path):
+    by_id = (here.start, here.shut_down, here.power_off, here.pause, here.unpause, here.suspend, here.resume)
+    for call, *arguments in [
+        *((call, guest.uuid) for call in (*by_id, here.console_log)),
+        *((call, guest) for call in (here.reboot, here.resize, here.apply_security_rules)),
+        *((call, guest.uuid, "port") for call in (here.attach_port, here.detach_port)),
+        *((call, guest, elsewhere) for call in (here.copy_to, here.start_migration)),
+        (here.snapshot, guest.uuid, tmp_path),
+        (here.poll_migration, guest.uuid, elsewhere),
+    ]:
+        with pytest.raises(NoSuchGuest):
+            call(*arguments)
+
+
+def test_no_call_is_made_inside_a_transaction(here):
+    with pytest.raises(TransactionCrossed), transaction(CONTROL):
+        here.ping()
+
+
+def test_ports_come_and_go_and_both_can_be_repeated(here, running, member, network):
+    port = give_port(member, running, network).port_ids[0]
+    for change in (here.start, here.power_off):
+        change(running.uuid)
+        before = power(here, running)
+        for call in (here.attach_port, here.detach_port):
+            call(running.uuid, port)
+            call(running.uuid, port)
+            here.apply_security_rules(replace(running, port_ids=(port,)))
+        assert power(here, running) is before
+
+
+def test_a_snapshot_stands_alone_and_leaves_the_guest_as_it_was(here, running, tmp_path):
+    for change, expected in [(here.start, Power.RUNNING), (here.power_off, Power.SHUTDOWN)]:
+        change(running.uuid)
+        snapshot = here.snapshot(running.uuid, tmp_path)
+        assert formats.inspect(snapshot.path, snapshot.disk_format) > 0
+        assert power(here, running) is expected
+
+
+def test_only_a_stopped_guest_is_resized_or_copied(here, there, elsewhere, running):
+    larger = replace(running, size=Size(2, 32, 2, ephemeral_gb=1, swap_mb=8))
+    for call, *arguments in [(here.resize, larger), (here.copy_to, running, elsewhere)]:
+        with pytest.raises(DriverError, match="must be stopped"):
+            call(*arguments)
+
+    here.power_off(running.uuid)
+    for _ in range(2):
+        here.copy_to(running, elsewhere)
+        there.resize(larger)
+    assert (power(here, running), power(there, running)) == (Power.SHUTDOWN, Power.SHUTDOWN)
+
+    here.destroy(running.uuid)
+    there.start(running.uuid)
+    assert power(there, running) is Power.RUNNING
+
+
+def test_a_live_migration_moves_the_guest_in_the_state_that_it_had(pair, here, there, elsewhere, running):
+    assert here.poll_migration(running.uuid, elsewhere).phase is Phase.IDLE
+    here.start_migration(running, elsewhere)
+    here.start_migration(running, elsewhere)
+    progress = migrated(here, running, elsewhere)
+    assert progress.memory_total >= 16 * 2**20
+    assert (here.guests(), power(there, running)) == ([], Power.RUNNING)
+
+    here.start_migration(running, elsewhere)
+    here.abort_migration(running.uuid)
+    assert driver_for(pair[0]).poll_migration(running.uuid, elsewhere).phase is Phase.COMPLETED
+
+    there.pause(running.uuid)
+    there.start_migration(running, pair[0])
+    migrated(there, running, pair[0])
+    assert (power(here, running), there.guests()) == (Power.PAUSED, [])
+
+    here.power_off(running.uuid)
+    with pytest.raises(DriverError, match="running or paused"):
+        here.start_migration(running, elsewhere)
+
+
+def test_an_aborted_migration_leaves_the_guest_running_where_it_was(
+    here, there, elsewhere, running, slow_migrations
+):
+    here.start_migration(running, elsewhere)
+    assert here.poll_migration(running.uuid, elsewhere).phase is Phase.RUNNING
+    here.abort_migration(running.uuid)
+    eventually(lambda: here.poll_migration(running.uuid, elsewhere).phase is Phase.IDLE)
+    there.destroy(running.uuid)
+    assert (power(here, running), there.guests()) == (Power.RUNNING, [])
+
+
+def test_a_forced_migration_ends_with_the_guest_running(here, there, elsewhere, running, slow_migrations):
+    here.start_migration(running, elsewhere)
+    here.force_migration(running.uuid)
+    migrated(here, running, elsewhere)
+    assert power(there, running) is Power.RUNNING
