@@ -76,6 +76,16 @@ def change_power(member, boot):
     assert [record(server).status for server in servers] == ["SHUTOFF", "ACTIVE", "ACTIVE", "ACTIVE"]
 
 
+@scenario("compute.suspend", "compute.resume")
+def suspend_and_resume(member, boot):
+    going, returning = boot(member), boot(member)
+    act(member, returning, "suspend")
+    act(member, going, "suspend", run=False)
+    act(member, returning, "resume", run=False)
+    yield
+    assert [record(going).status, record(returning).status] == ["SUSPENDED", "ACTIVE"]
+
+
 @scenario("compute.soft_delete", "compute.restore")
 def soft_delete_and_restore(member, boot, set_option):
     set_option(RECLAIM_INTERVAL, 3600)

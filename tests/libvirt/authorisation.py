@@ -1,4 +1,5 @@
-from tests.kit.authorisation import ADMINS, scene
+from tests.kit.authorisation import ADMINS, MEMBERS, scene
+from tests.kit.compute import act
 
 
 @scene("/cloudsite/v1")
@@ -7,3 +8,16 @@ def native_hosts(hosts):
 
 
 native_hosts.case("GET /hosts", ADMINS)
+
+
+@scene("/compute/v2.1", version="compute 2.96")
+def guests(member, boot):
+    server, suspended = boot(member), boot(member)
+    act(member, suspended, "suspend")
+    return {"server_id": server, "suspended": suspended}
+
+
+ACTION = "POST /servers/{server_id}/action"
+guests.case(ACTION, MEMBERS, {"os-getConsoleOutput": {"length": 5}}, hidden="stranger")
+guests.case(ACTION, MEMBERS, {"suspend": None}, hidden="stranger")
+guests.case(ACTION, MEMBERS, {"resume": None}, hidden="stranger", server_id="{suspended}")
