@@ -37,7 +37,7 @@ class Preparation:
     def add_real_host(self, uri: str) -> None:
         host = compute.seed_real_host(self.cloud.cell_names[0], uri)
         for warning in host.warnings or ():
-            self.warn(f"Warning: {host.name}: {warning}")
+            self.warn(f"{host.name}: {warning}")
 
     def _once(self, step: str, action: Callable[..., object], *arguments: object) -> None:
         """A step is recorded after it is done, so each must be safe to do twice."""

@@ -60,6 +60,10 @@ class CheckHosts(_InCellsWithHosts):
         silent = _silent(checked)
         found = [host for host in checked if host.unreachable_since and host not in silent]
         self._record(found, "is back", unreachable_since=None, recovered_at=timezone.now())
+        for host in found:
+            if host.driver != SIMULATOR:  # It may have rebooted.
+                Survey.start_on(self.database, host.name)
+                Inspect.start_on(self.database, host.name)
         lost = _silent([host for host in silent if not host.unreachable_since])
         self._record(lost, "does not answer", unreachable_since=timezone.now())
 
@@ -71,10 +75,6 @@ class CheckHosts(_InCellsWithHosts):
         for host in changed:
             log.warning("Host %s %s", host.name, news)
             hosts.publish_status(self.database, str(host.uuid))
-        for host in found:
-            if host.driver != SIMULATOR:  # It may have rebooted.
-                Survey.start_on(self.database, host.name)
-                Inspect.start_on(self.database, host.name)
 
 
 class MendHosts(_InCellsWithHosts):

@@ -36,7 +36,7 @@ class Ports:
         """Define each port's filter, and return its card."""
         cards = []
         for interface in interfaces:
-            card = _card(interface)
+            card = card_for(interface)
             if self._can_filter:
                 self._connection.nwfilterDefineXML(render(filters.definition(guest, interface)))
                 card.append(element("filterref", filter=filters.name(guest, interface.port_id)))
@@ -102,7 +102,7 @@ class Ports:
                     self._connection.nwfilterLookupByName(name).undefine()
 
 
-def _card(interface: Interface) -> Element:
+def card_for(interface: Interface) -> Element:
     bridge, vlan = bridges().get(interface.physical_network), None
     if bridge is None:
         raise DriverError(

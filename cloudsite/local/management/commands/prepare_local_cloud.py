@@ -21,15 +21,11 @@ class Command(BaseCommand):
         cloud = folder.read_cloud()
         if cloud is None:
             raise CommandError(f"{folder.path} holds no local cloud. Start one with `up`.")
-<<<<<<< HEAD
-        Preparation(folder, cloud, warn=self._warn).run()
+        preparation = Preparation(folder, cloud, warn=self._warn)
+        preparation.run()
+        if options["libvirt"] is not None:
+            preparation.add_real_host(options["libvirt"])
 
     def _warn(self, text: str) -> None:
         """`up` picks these lines out of the log, and shows them."""
         self.stdout.write(WARNING + " ".join(text.splitlines()))
-=======
-        preparation = Preparation(folder, cloud, warn=self.stdout.write)
-        preparation.run()
-        if options["libvirt"] is not None:
-            preparation.add_real_host(options["libvirt"])
->>>>>>> 0d618f5 (Add real hosts from the command line, and look after them)
