@@ -98,7 +98,7 @@ def create_portgroup(caller: Caller, given: Mapping[str, object]) -> Portgroup:
 
 def update_portgroup(caller: Caller, group: Portgroup, changes: Sequence[Change]) -> Portgroup:
     with _changing(caller, policies.PORTGROUP_UPDATE, PORTGROUP_FORM, group, changes) as group:
-        if group.ports.exclude(node_id=group.node_id).exists():
+        if group.ports.exclude(node__uuid=group.node_id).exists():
             raise BadRequest(f"Portgroup {group} has ports, so it cannot move to another node.")
         if not group.standalone_ports_supported and group.ports.filter(pxe_enabled=True).exists():
             raise Conflict(f"Portgroup {group} has ports with pxe_enabled, so they must work standalone.")
@@ -180,7 +180,7 @@ def _check_port(port: Port) -> None:
         raise InvalidField("local_link_connection", "A smart NIC needs port_id and hostname in it.")
     if port.portgroup_id is None:
         return
-    group = Portgroup.objects.filter(uuid=port.portgroup_id, node_id=port.node_id).first()
+    group = Portgroup.objects.filter(uuid=port.portgroup_id, node__uuid=port.node_id).first()
     if group is None:
         raise InvalidField("portgroup_uuid", f"Node {port.node_id} has no portgroup {port.portgroup_id}.")
     if port.pxe_enabled and not group.standalone_ports_supported:

@@ -9,7 +9,7 @@ from baremetal import drivers, policies, raid, sealing
 from baremetal.actions import locks
 from baremetal.models import Node
 from baremetal.states import MOVES, WORK, Move, Provision, Verb
-from cloudsite.core.errors import BadRequest, Conflict, Forbidden, InvalidField
+from cloudsite.core.errors import BadRequest, Forbidden, InvalidField
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 
@@ -78,8 +78,6 @@ def _allowed_move(node: Node, verb: Verb) -> Move:
         raise BadRequest(
             f'The action "{verb}" cannot be performed on node {node} while it is in maintenance.'
         )
-    if node.allocation_uuid and verb is Verb.MANAGE:
-        raise Conflict(f"Node {node} is reserved. Delete allocation {node.allocation_uuid} first.")
     if possible[verb].through:
         drivers.require(node, "power", *_NEEDS.get(verb, ()))
     if verb in _DEPLOYS:

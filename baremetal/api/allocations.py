@@ -4,11 +4,11 @@ from baremetal import versions
 from baremetal.actions import allocations as actions
 from baremetal.api import bodies, nodes
 from baremetal.api.resources import RECORD_FIELDS, Resource
-from baremetal.api.service import BaremetalView, needs
+from baremetal.api.service import BaremetalView
 from baremetal.models import Allocation
 from baremetal.queries import allocations
 from baremetal.versions import ALLOCATIONS, BASE
-from cloudsite.core.errors import MethodNotAllowed
+from cloudsite.core.errors import InvalidField, MethodNotAllowed
 from cloudsite.core.http import ApiRequest, Response, endpoint
 
 DEMAND_FIELDS = RECORD_FIELDS | dict.fromkeys(
@@ -37,13 +37,14 @@ class Allocations(BaremetalView):
         found = allocations.search(request.caller, filters(request), request.query.get("node"))
         return ALLOCATION.page(request, found, filters=_FILTERS)
 
-    @endpoint(since=ALLOCATIONS, body=bodies.described(actions.FORM))
+    @endpoint(since=ALLOCATIONS, otherwise=MethodNotAllowed, body=bodies.described(actions.FORM))
     def post(self, request: ApiRequest) -> Response:
         values = actions.FORM.clean(bodies.new(request, ALLOCATION))
         node = values.pop("node")
         if node is None:
             return ALLOCATION.created(request, actions.allocate(request.caller, actions.Request(**values)))
-        needs(request, versions.BACKFILL, "The field node")
+        if request.microversion < versions.BACKFILL:
+            raise InvalidField("node", f"It needs API version {versions.BACKFILL}.")
         return ALLOCATION.created(request, actions.backfill(request.caller, actions.Request(**values), node))
 
 

@@ -14,7 +14,7 @@ from baremetal.models import Node
 from baremetal.queries import conductors, nodes, parts
 from baremetal.states import Fault, Provision
 from baremetal.versions import BASE
-from cloudsite.core.errors import InvalidField, MethodNotAllowed, NotAcceptable
+from cloudsite.core.errors import InvalidField, MethodNotAllowed, NotAcceptable, NotFound
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
 from cloudsite.core.http.schemas import object_of
 
@@ -108,8 +108,8 @@ NODE = NodeResource()
 
 
 def find(request: ApiRequest, ident: str) -> Node:
-    if fields.as_uuid(ident) is None:
-        needs(request, versions.NODE_NAMES, "Finding a node by name")
+    if request.microversion < versions.NODE_NAMES and fields.as_uuid(ident) is None:
+        raise NotFound(f"Node {ident[:255]} could not be found. Names need version {versions.NODE_NAMES}.")
     return nodes.find(request.caller, ident)
 
 

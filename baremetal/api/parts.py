@@ -13,6 +13,7 @@ from baremetal.versions import BASE, PORTGROUP_MEMBERS, PORTGROUPS
 from cloudsite.core.http import ApiRequest, Response, endpoint
 
 _ADDRESS = fields.Field("string", fields.mac_address)
+_NO_INTERNAL_INFO: dict[str, object] = {"internal_info": {}}
 _FILTERS = dict.fromkeys(("node", "address"), BASE)
 _PORT_FILTERS = {**_FILTERS, "node_uuid": BASE, "portgroup": PORTGROUP_MEMBERS}
 
@@ -33,7 +34,7 @@ class PortResource(Resource):
     }
     brief = ("uuid", "address")
     columns = {"node_uuid": "node_id", "portgroup_uuid": "portgroup_id"}
-    constants = {"internal_info": {}}
+    constants = _NO_INTERNAL_INFO
 
 
 class PortgroupResource(Resource):
@@ -49,7 +50,7 @@ class PortgroupResource(Resource):
     }
     brief = ("uuid", "name", "address")
     columns = {"node_uuid": "node_id"}
-    constants = {"internal_info": {}}
+    constants = _NO_INTERNAL_INFO
     children = {"ports": PORTGROUP_MEMBERS}
 
 

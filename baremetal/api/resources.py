@@ -64,6 +64,7 @@ class Resource:
             raise InvalidField("fields", "It cannot be combined with detail.")
         if not (asked or detail) and self.brief:
             asked = [name for name in self.brief if self.fields[name] <= request.microversion]
+        request.integer("limit", minimum=1, maximum=2**63 - 1)
         size = request.page_size()
         columns = {"uuid", *self._columns(asked or self._all(request)).values()}
         found = list(self._sorted(request, rows).values(*columns)[:size])

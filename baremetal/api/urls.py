@@ -22,7 +22,7 @@ _ABSENT = {
     **{
         f"{parent}volume{path}": Feature(_VOLUMES, versions.VOLUMES, empty)
         for parent in ("", "nodes/{node}/")
-        for path, empty in (("", None), ("/connectors", {"connectors": []}), ("/targets", {"targets": []}))
+        for path, empty in (("", {}), ("/connectors", {"connectors": []}), ("/targets", {"targets": []}))
     },
     "deploy_templates": Feature("deploy templates", versions.DEPLOY_TEMPLATES, {"deploy_templates": []}),
     "events": Feature("events from a network service", versions.EVENTS),

@@ -13,6 +13,8 @@ from baremetal.drivers.protocol import BmcError, BmcRefused, BootDevice, Invento
 from baremetal.drivers.redfish import TIMEOUT, Access
 from baremetal.states import Power
 
+log = logging.getLogger(__name__)
+
 # At lower levels it logs whole requests. Each failure is reported here, once, in the node's last_error.
 logging.getLogger("sushy").setLevel(logging.CRITICAL)
 
@@ -70,7 +72,9 @@ def _explaining(address: str) -> Iterator[None]:
     except exceptions.SushyError as error:
         said = str(error)[:500].replace("\0", "")
         raise BmcError(f"{bmc} could not do it: {said}") from None
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError, AttributeError, LookupError) as error:
+        # sushy trusts the shape of an answer, so something that is not a BMC can raise any of these.
+        log.info("%s gave an answer that could not be used", bmc, exc_info=True)
         raise BmcError(f"{bmc} could not be used as a Redfish service ({type(error).__name__}).") from None
 
 

@@ -87,7 +87,7 @@ def choose(
 ) -> list[int]:
     """Up to `count` nodes, spread as evenly as can be: one from each group, then a second, and so on."""
     seen: Counter[str | None] = Counter()
-    ranked = []
+    ranked: list[tuple[int, int, int]] = []
     for offer in pool:
         if offer.node_id not in without:
             seen[offer.group] += 1

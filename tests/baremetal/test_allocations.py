@@ -170,7 +170,7 @@ def test_only_name_and_extra_change_and_only_from_1_57(api, admin):
 
 def test_backfill_adopts_a_deployed_node_and_its_instance_uuid(api, admin):
     node = make_node("running", state="active", instance_uuid=uuid.uuid4(), traits=["CUSTOM_A"])
-    ironic(admin, "1.57").post("/allocations", {"node": "running"}, status=406)
+    ironic(admin, "1.57").post("/allocations", {"node": "running"}, status=400)
     for wrong, status in [
         ({"node": make_node("idle").name}, 409),
         ({"node": "nobody"}, 400),
