@@ -19,6 +19,9 @@ def seed() -> None:
         rack = "rack1" if number <= COUNT / 2 else "rack2"
         properties = {"cpus": 16, "cpu_arch": "x86_64", "memory_mb": 65536, "local_gb": 960, "rack": rack}
         given = {"name": name, "driver": "fake-hardware", "resource_class": RESOURCE_CLASS}
+        traits = [] if number % 2 else ["CUSTOM_GPU"]
         with transaction(CONTROL):
-            node = nodes.enrol(SYSTEM, {**given, "properties": properties}, state=Provision.AVAILABLE)
-            node.write(power_state=Power.OFF.value, traits=[] if number % 2 else ["CUSTOM_GPU"])
+            node = nodes.enrol(
+                SYSTEM, {**given, "properties": properties}, traits=traits, state=Provision.AVAILABLE
+            )
+            node.write(power_state=Power.OFF.value)

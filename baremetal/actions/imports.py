@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from baremetal import drivers, policies, sealing
-from baremetal.actions import nodes, parts, provisioning
+from baremetal.actions import locks, nodes, provisioning
 from baremetal.drivers.protocol import INTERFACES
 from baremetal.inventory import BadInventory, Entry, Problem
 from baremetal.models import Node, Port
@@ -77,7 +77,7 @@ def _import(caller: Caller, entry: Entry, provide: bool) -> Imported:
     node = Node.objects.filter(**{identity: entry.fields[identity]}).first()
     is_new, changed = node is None, []
     if node is None:
-        node = nodes.enrol(caller, entry.fields)
+        node = nodes.enrol(caller, entry.fields, traits=entry.traits or ())
     elif changes := list(_differences(node, entry)):
         changed += [".".join(change.keys) for change in changes]
         node = nodes.update(caller, node, changes, reset_interfaces="driver" in changed)
@@ -117,7 +117,8 @@ def _add_ports(caller: Caller, node: Node, addresses: Sequence[str]) -> bool:
     known = {port.address: port for port in Port.objects.filter(address__in=addresses)}
     for address in addresses:
         if address not in known:
-            parts.create_port(caller, {"node_uuid": node.uuid, "address": address})
+            caller.require(policies.PORT_CREATE, project_id=node.owner)
+            locks.insert(Port(node=node, address=address))
         elif known[address].node_id != node.uuid:
             raise Conflict(f"The MAC address {address} belongs to node {known[address].node}.")
     return len(known) < len(addresses)

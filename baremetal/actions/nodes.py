@@ -50,11 +50,21 @@ FORM = Form(
 )
 
 
-def enrol(caller: Caller, given: Mapping[str, object], *, state: Provision = Provision.ENROLL) -> Node:
+def enrol(
+    caller: Caller,
+    given: Mapping[str, object],
+    *,
+    traits: Sequence[str] = (),
+    state: Provision = Provision.ENROLL,
+) -> Node:
     """Add a node with the fields of `FORM`."""
     caller.require(policies.NODE_CREATE)
     values = FORM.clean(given)
-    node = Node(provision_state=state.value, driver=values["driver"])
+    node = Node(
+        provision_state=state.value,
+        driver=values["driver"],
+        traits=sorted(fields.TRAITS.clean("traits", traits)),
+    )
     with transaction(CONTROL):
         for column, value in _columns(node, values).items():
             if value is not None:

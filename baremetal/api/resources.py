@@ -1,10 +1,12 @@
 """Show one row or a page of them, with the fields that the microversion has and the request asks for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
+import orjson
 from django.db import models
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
+from django.db.models.functions import Cast
 
 from baremetal import fields as checks
 from baremetal import versions
@@ -14,8 +16,7 @@ from cloudsite.core.db.ordering import Ordering, SortKey
 from cloudsite.core.errors import InvalidField, NotFound
 from cloudsite.core.http import ApiRequest, Response, Version
 
-Row = Mapping[str, Any]
-
+_GAP = "<uuid>"
 PAGING = dict.fromkeys(("limit", "marker", "sort_key", "sort_dir"), versions.BASE)
 RECORD_FIELDS = dict.fromkeys(("uuid", "extra", "created_at", "updated_at"), versions.BASE)
 _SHOWING = {"fields": versions.FIELDS}
@@ -42,11 +43,12 @@ class Resource:
         return Response(self.one(request, record, self.asked_for(request)))
 
     def created(self, request: ApiRequest, record: Record) -> Response:
-        body = self.one(request, record)
-        return Response(body, status=201, headers={"Location": body["links"][0]["href"]})
+        location = self.links_of(root(request), str(record.uuid))[0]["href"]
+        return Response(self.one(request, record), status=201, headers={"Location": location})
 
     def one(self, request: ApiRequest, record: Record, asked: Sequence[str] | None = None) -> dict[str, Any]:
-        return self._present(request, [vars(record)], asked)[0]
+        columns = (*self._columns(asked or self._all(request)).values(), "uuid")
+        return self._present(request, [[getattr(record, column) for column in columns]], asked)[0]
 
     def page(
         self,
@@ -66,11 +68,10 @@ class Resource:
             asked = [name for name in self.brief if self.fields[name] <= request.microversion]
         request.integer("limit", minimum=1, maximum=2**63 - 1)
         size = request.page_size()
-        columns = {"uuid", *self._columns(asked or self._all(request)).values()}
-        found = list(self._sorted(request, rows).values(*columns)[:size])
+        found = self._read(self._sorted(request, rows)[:size], asked or self._all(request))
         body: dict[str, Any] = {self.collection: self._present(request, found, asked)}
         if len(found) == size:
-            body["next"] = request.next_page(found[-1]["uuid"], limit=size)
+            body["next"] = request.next_page(found[-1][-1], limit=size)
         return Response(body)
 
     def asked_for(self, request: ApiRequest) -> list[str] | None:
@@ -97,26 +98,47 @@ class Resource:
         return {name: self.columns.get(name, name) for name in names if name not in self.constants}
 
     def _present(
-        self, request: ApiRequest, rows: Sequence[Row], asked: Sequence[str] | None
+        self, request: ApiRequest, rows: Iterable[Sequence[Any]], asked: Sequence[str] | None
     ) -> list[dict[str, Any]]:
+        """Each row has the values of `_columns`, and then the UUID."""
         names = asked or self._all(request)
-        columns = self._columns(names).items()
+        stored = list(self._columns(names))
         constants = {name: self.constants[name] for name in names if name in self.constants}
-        children = (
-            [] if asked else [name for name, since in self.children.items() if request.microversion >= since]
-        )
-        base = root(request)
+        templates = self._link_templates(request, full=not asked)
         shown = []
         for row in rows:
-            uuid = str(row["uuid"])
-            body = {name: row[column] for name, column in columns}
-            body.update(constants, links=self.links_of(base, uuid))
-            for child in children:
-                body[child] = links(base, f"{self.collection}/{uuid}/{child}")
+            body = dict(zip(stored, row, strict=False), **constants)
+            uuid = str(row[-1])
+            for name, pieces in templates:
+                body[name] = orjson.Fragment(uuid.join(pieces))
             shown.append(body)
         if shown:
             self.complete(request, shown)
         return shown
+
+    def _link_templates(self, request: ApiRequest, *, full: bool) -> list[tuple[str, list[str]]]:
+        """Each list of links as JSON, cut where the UUID goes. A full node has ten links."""
+        base = root(request)
+        lists = {"links": self.links_of(base, _GAP)}
+        for child, since in self.children.items() if full else ():
+            if request.microversion >= since:
+                lists[child] = links(base, f"{self.collection}/{_GAP}/{child}")
+        return [(name, orjson.dumps(each).decode().split(_GAP)) for name, each in lists.items()]
+
+    def _read(self, rows: QuerySet[Any], asked: Sequence[str]) -> list[list[Any]]:
+        """JSON columns pass through as text. There is no need to parse them only to write them again."""
+        columns: list[Any] = [F(column) for column in self._columns(asked).values()]
+        raw = [n for n, column in enumerate(columns) if self._is_json(column.name)]
+        for position in raw:
+            columns[position] = Cast(columns[position], models.TextField())
+        found = [list(row) for row in rows.values_list(*columns, F("uuid"))]
+        for row in found:
+            for position in raw:
+                row[position] = orjson.Fragment(row[position])
+        return found
+
+    def _is_json(self, column: str) -> bool:
+        return isinstance(self.model._meta.get_field(column), models.JSONField)
 
     def _sorted(self, request: ApiRequest, rows: QuerySet[Any]) -> QuerySet[Any]:
         descending = _DIRECTION.clean("sort_dir", request.query.get("sort_dir")) == "desc"
