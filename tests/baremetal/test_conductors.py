@@ -1,7 +1,8 @@
 """Races and faults, with real Celery workers."""
 
+import socket
 from collections import Counter
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
 import psycopg2
@@ -171,3 +172,16 @@ def test_with_take_over_off_an_allocation_waits_for_its_own_conductor(api, set_o
         True,
         False,
     ]
+
+
+def test_hung_bmcs_do_not_hold_up_an_allocation(workers, api):
+    with ExitStack() as stack:
+        for _ in range(12):
+            silent = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            info = {"redfish_address": f"http://127.0.0.1:{silent.getsockname()[1]}"}
+            begin(api, make_node(driver="redfish", driver_info=info, state="enroll"), "manage")
+        make_node()
+        ask(api)
+        conductor(workers, "one", bmc_timeout_seconds=3600)
+        eventually(Allocation.objects.filter(state="active").exists, "the allocation")
+        assert Node.objects.filter(provision_state="verifying").count() == 12

@@ -90,6 +90,11 @@ def test_an_absent_bmc_fails_the_work_and_frees_the_node(api, bmc):
     assert "cannot be reached" in after["last_error"]
 
 
+def test_a_server_that_is_no_bmc_is_named_as_such(api, bmc):
+    node = make_node(driver="redfish", driver_info=bmc.driver_info(address=bmc.iso), state="enroll")
+    assert "The BMC at http://127.0.0.1" in move(api, node, "manage")["last_error"]
+
+
 def test_a_slow_bmc_is_given_up_on(api, bmc, set_option):
     set_option(TIMEOUT, 0.1)
     node = make_node(driver="redfish", driver_info=bmc.driver_info(2))

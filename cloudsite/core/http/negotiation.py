@@ -28,8 +28,11 @@ class JsonRenderer(BaseRenderer):
     ) -> bytes:
         if data is None:
             return b""
-        indented = renderer_context and renderer_context.get("indent")
-        return orjson.dumps(data, option=_OPTIONS | orjson.OPT_INDENT_2 if indented else _OPTIONS)
+        compact = orjson.dumps(data, option=_OPTIONS)
+        if renderer_context and renderer_context.get("indent"):
+            # Read back first, since a `Fragment` is written as it is.
+            return orjson.dumps(orjson.loads(compact), option=orjson.OPT_INDENT_2)
+        return compact
 
 
 class JsonUnlessBrowser(BaseContentNegotiation):
