@@ -1,8 +1,9 @@
-"""Start, stop and reboot a server."""
+"""Start, stop, pause and reboot a server."""
 
 from cloudsite.core.policy import Caller
 from compute.actions.lifecycle import begin, changing
 from compute.policies import servers as policies
+from compute.workflows.pause import Pause, Unpause
 from compute.workflows.power import HardReboot, SoftReboot, Start, Stop
 
 
@@ -14,6 +15,16 @@ def start(caller: Caller, server_id: str) -> None:
 def stop(caller: Caller, server_id: str) -> None:
     with changing(caller, server_id, policies.STOP) as server:
         begin(caller, server, Stop)
+
+
+def pause(caller: Caller, server_id: str) -> None:
+    with changing(caller, server_id, policies.PAUSE) as server:
+        begin(caller, server, Pause)
+
+
+def unpause(caller: Caller, server_id: str) -> None:
+    with changing(caller, server_id, policies.UNPAUSE) as server:
+        begin(caller, server, Unpause)
 
 
 def reboot(caller: Caller, server_id: str, *, hard: bool = False) -> None:

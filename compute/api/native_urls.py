@@ -5,6 +5,7 @@ from django.urls import include, path
 SUBJECTS = [
     "cells",
     "native_hosts",
+    "migration_queues",
     "capacity",
 ]
 

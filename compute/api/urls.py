@@ -11,6 +11,7 @@ SUBJECTS: list[str] = [
     "server_actions",
     "action_log",
     "migrations",
+    "server_migrations",
     "flavors",
     "keypairs",
     "services",

@@ -22,7 +22,9 @@ from compute.drivers.types import Guest, HostFacts, MigrationProgress, Observed,
 from compute.models import Host, Server, SimulatedGuest
 from compute.states import Power, State
 
-MIGRATION_SECONDS = Option("migration_seconds", 2.0, "Seconds that a simulated live migration runs.")
+MIGRATION_SECONDS = Option(
+    "simulated_migration_seconds", 2.0, "Seconds that a simulated live migration runs."
+)
 
 _NOT_MIGRATING = {"migration_started_at": None, "migration_forced": False}
 
@@ -70,6 +72,8 @@ class Simulator:
     def destroy(self, guest: UUID) -> None:
         self._call("destroy")
         self._rows(uuid=guest).delete()
+        on_its_way = SimulatedGuest.objects.using(self._host.cell).filter(uuid=guest)
+        on_its_way.exclude(migration_started_at=None).update(**_NOT_MIGRATING)  # It has nowhere to arrive.
 
     def start(self, guest: UUID) -> None:
         self._switch("start", guest, Power.RUNNING)
@@ -159,7 +163,7 @@ class Simulator:
             return MigrationProgress(Phase.IDLE)
         migrating = self._rows(uuid=guest, migration_started_at=row.migration_started_at)
         effect = faults.effect_on(self._host, "migration")
-        if effect is Effect.FAIL:
+        if effect is Effect.FAIL or faults.effect_on(destination, "receive") is not None:
             migrating.update(**_NOT_MIGRATING)
             return MigrationProgress(Phase.FAILED, error="The simulated migration failed.")
         elapsed = (timezone.now() - row.migration_started_at).total_seconds()

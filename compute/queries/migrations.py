@@ -47,6 +47,13 @@ def live_in(cell: str) -> QuerySet[Migration]:
     return rows.order_by("pk")
 
 
+def percent(migration: Migration) -> int:
+    """By what remains: a guest that keeps writing to its memory is sent more than its size."""
+    total = (migration.memory_total or 0) + (migration.disk_total or 0)
+    remaining = (migration.memory_remaining or 0) + (migration.disk_remaining or 0)
+    return max(100 * (total - remaining) // total, 0) if total else 0
+
+
 def of_server(caller: Caller, server_id: str) -> list[Migration]:
     """Its live migrations in progress."""
     cell = servers.locate(caller, server_id, policies.LIST).cell

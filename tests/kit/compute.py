@@ -15,7 +15,8 @@ from cloudsite.core.db import cells
 from cloudsite.images import seed as image_seed
 from cloudsite.network import seed as network_seed
 from cloudsite.network import service as networking
-from compute.models import HostMapping, InstanceMapping, Quota, Server, SimulatedGuest
+from cloudsite.network.models import PortBinding
+from compute.models import HostMapping, InstanceMapping, Migration, Move, Quota, Server, SimulatedGuest
 from compute.states import State
 from placement import service as placement
 from tests.kit.operations import run_operations
@@ -80,6 +81,20 @@ def check_books():
     assert set(networking.servers_with_ports()) <= existing.keys()
     for id, server in existing.items():
         assert {interface.host for interface in networking.interfaces(id)} <= {server.host or ""}
+    _check_moves(existing, resized)
+
+
+def _check_moves(servers, resized):
+    """Only a resize that awaits confirming is open. Nothing else has left a binding, or a guest in flight."""
+    assert {str(id) for id in Move.objects.filter(is_open=True).values_list("mapping", flat=True)} == resized
+    at_rest = {"completed", "cancelled", "error", "confirmed", "reverted", "done"}
+    for cell in cells.names():
+        for migration in Migration.objects.using(cell).exclude(status__in=at_rest):
+            assert str(migration.server_id) in resized, f"Migration {migration.pk} is {migration.status}."
+        assert not SimulatedGuest.objects.using(cell).exclude(migration_started_at=None).exists()
+    for id, host, active in PortBinding.objects.values_list("port__device_id", "host", "active"):
+        if id in servers and id not in resized:
+            assert (host, active) == (servers[id].host or "", True), f"{id} has a stray binding."
 
 
 @pytest.fixture

@@ -18,6 +18,16 @@ def stop(request: ApiRequest, server_id: str, arguments: Any) -> None:
     power.stop(request.caller, server_id)
 
 
+@server_action("pause")
+def pause(request: ApiRequest, server_id: str, arguments: Any) -> None:
+    power.pause(request.caller, server_id)
+
+
+@server_action("unpause")
+def unpause(request: ApiRequest, server_id: str, arguments: Any) -> None:
+    power.unpause(request.caller, server_id)
+
+
 @server_action("reboot", object_of({"type": _REBOOT_TYPE}, "type"))
 def reboot(request: ApiRequest, server_id: str, arguments: Any) -> None:
     power.reboot(request.caller, server_id, hard=arguments["type"].upper() == "HARD")

@@ -1,0 +1,53 @@
+"""Each source host's queue of live migrations.
+
+The queue is the migrations' own rows in the order of their ids, so it outlives every worker and the broker.
+Leaving it is a change of status that names the status it leaves. A worker that starts a migration and an
+operator who aborts it therefore cannot both win.
+"""
+
+from functools import partial
+
+from cloudsite.core.db import lock, on_commit
+from cloudsite.core.operations import actions as operations
+from cloudsite.core.options import Option
+from compute.models import Migration, MigrationStatus
+from compute.queries.migrations import UNDER_WAY, WAITING, live_in
+
+KIND = "compute.live_migrate"
+NOT_BEGUN = (*WAITING, MigrationStatus.PREPARING)
+"""The hypervisor knows nothing of it yet."""
+
+MAX_CONCURRENT = Option(
+    "max_concurrent_live_migrations", 1, "Live migrations that leave one host at once. 0 is no limit."
+)
+
+
+def admit(migration: Migration) -> bool:
+    """Give a queued migration a place, if its turn has come. Call it in a transaction on its cell."""
+    if (places := MAX_CONCURRENT.value) > 0:
+        lock(f"migration queue:{migration.source}")
+        others = live_in(migration.cell).filter(source=migration.source).exclude(pk=migration.pk)
+        if (others.filter(pk__lt=migration.pk) | others.filter(status__in=UNDER_WAY)).count() >= places:
+            return False
+    return migration.change(only_from=(MigrationStatus.QUEUED,), status=MigrationStatus.PREPARING)
+
+
+def withdraw(migration: Migration, reason: str) -> bool:
+    """Ask for the migration to be undone. True if that cancelled it there and then, before it had begun."""
+    cancelled = migration.change(only_from=NOT_BEGUN, status=MigrationStatus.CANCELLED, error=reason)
+    if not cancelled:
+        migration.change(only_from=(MigrationStatus.RUNNING,), error=reason)
+    operations.request_cancel(migration.cell, kind=KIND, subject=str(migration.server_id))
+    return cancelled
+
+
+def call_next(cell: str, source: str) -> None:
+    """Wake those whose turn may have come. After the commit, or two that end at once could deadlock."""
+    on_commit(cell, partial(_wake_head, cell, source))
+
+
+def _wake_head(cell: str, source: str) -> None:
+    head = live_in(cell).filter(source=source)[: max(MAX_CONCURRENT.value, 0)]
+    for server, status in head.values_list("server_id", "status"):
+        if status == MigrationStatus.QUEUED:
+            operations.wake(cell, kind=KIND, subject=str(server))

@@ -1,0 +1,237 @@
+"""Move a running guest to another host of its cell.
+
+Until `start` no hypervisor has been told, so a cancel or a failure only puts the books back. From `start` on
+the guest may be on either host, whatever anyone has asked for, and a worker that takes over cannot know how
+far the last one got. So those steps are committed, and `watch` alone decides, by asking the hosts: on to
+`switch` if the guest has arrived, and back only when it is known to have stayed.
+"""
+
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cached_property
+
+from django.utils import timezone
+
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.operations import actions as operations
+from cloudsite.core.operations.execution import Execution
+from cloudsite.core.operations.models import State as Ending
+from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.core.options import Option
+from compute import migration_queue, moves, states
+from compute.drivers import DriverError, HostUnreachable, MigrationProgress, NoSuchGuest, Phase, driver_for
+from compute.models import Host, Migration, MigrationStatus
+from compute.queries import migrations, zones
+from compute.states import Power, State
+from compute.workflows.server import ServerWorkflow, guest_of
+
+POLL = Option("live_migration_poll_seconds", 0.5, "Seconds between looks at a running live migration.")
+TIME_LIMIT = Option(
+    "live_migration_completion_timeout",
+    800.0,
+    "Seconds that a live migration may run for each GiB of its server's RAM and disk. 0 is no limit.",
+)
+TIMEOUT_ACTION = Option(
+    "live_migration_timeout_action",
+    "abort",
+    "What is done to a live migration that is past its time limit.",
+    choices=("abort", "force_complete"),
+)
+QUEUE_POLL = 10.0
+"""A queued migration is woken when its turn comes. It looks by itself in case that worker died first."""
+
+NO_WORKER = "The last worker of its cell shut down while it was queued."
+_OUT_OF_TIME = "It did not complete within its time limit."
+
+
+class LiveMigrate(ServerWorkflow):
+    """Its data holds the `migration`'s id and the `wish` for a destination."""
+
+    kind = migration_queue.KIND
+    transition = states.LIVE_MIGRATE
+    event = "compute_live_migration"
+
+    @cached_property
+    def migration(self) -> Migration:
+        return Migration.objects.get(pk=self.data["migration"])
+
+    @cached_property
+    def destination(self) -> Host:
+        # It cannot have been removed, since the server has a claim on it.
+        return Host.objects.get(name=str(self.migration.destination))
+
+    @step
+    def schedule(self) -> Next:
+        try:
+            destination = moves.claim(self.migration, moves.Wish(**self.data["wish"]))
+        except moves.NoDestination as refusal:
+            raise Abort(refusal.message) from refusal
+        with self.transaction():
+            self.migration.change(
+                only_from=(MigrationStatus.ACCEPTED,), status=MigrationStatus.QUEUED, destination=destination
+            )
+            return self.goto(self.wait)
+
+    @step
+    def wait(self) -> Next:
+        with self.transaction():
+            if not migration_queue.admit(self.migration):
+                return self.sleep(QUEUE_POLL)
+            # It had no lane while it waited, so that a hung source could not delay its abort.
+            operations.unfinished(self.database, pk=self.operation.pk).update(lane=self.migration.source)
+            return self.goto(self.prepare, after=0.001)
+
+    @step
+    def prepare(self) -> Next:
+        if self.host.is_down:
+            raise Abort("The server's host went down while it waited.")
+        if self.destination.is_down or self.destination.disabled:
+            raise Abort("Its destination went down or was disabled while it waited.")
+        driver_for(self.destination).ping()
+        with self.transaction():
+            if not self.migration.change(
+                only_from=(MigrationStatus.PREPARING,),
+                status=MigrationStatus.RUNNING,
+                started_at=timezone.now(),
+            ):
+                return self.sleep(0)  # An abort won, and the engine undoes the work next.
+            return self.goto(self.start)
+
+    @step(committed=True)
+    def start(self) -> Next:
+        if not self.operation.cancel_requested:
+            try:
+                self._start_guest()
+            except DriverError as error:
+                self.data["failure"] = error.message
+        return self.goto(self.watch)
+
+    @step(committed=True)
+    def watch(self) -> Next:
+        progress = self._observe()
+        if progress is None:
+            return self.sleep(POLL.value)
+        if progress.phase in (Phase.IDLE, Phase.FAILED):
+            self.data.setdefault("failure", progress.error or "The hypervisor gave the migration up.")
+            return self.goto(self.stay)
+        with self.transaction():
+            self._note(progress)
+            return self.goto(self.switch) if progress.phase is Phase.COMPLETED else self.sleep(POLL.value)
+
+    @step(committed=True)
+    def switch(self) -> Next:
+        moves.settle(self.migration)
+        zone = zones.zone_of(self.destination.name)
+        with self.transaction():
+            # Even when a delete has interrupted: it must know where to look for the guest.
+            self.server.change(host=self.destination.name, availability_zone=zone, progress=0)
+            self.migration.change(status=MigrationStatus.COMPLETED, error="")
+            migration_queue.call_next(self.database, self.migration.source)
+            return self.conclude()
+
+    @step
+    def stay(self) -> Next:
+        """Not committed, so that a request to cancel ends the work as cancelled."""
+        raise Abort(self.data["failure"])
+
+    def undo(self) -> Next:
+        migration = self.migration
+        if migration.started_at and not self.destination.is_down:
+            with suppress(DriverError):  # What is left there is an orphan, which its next survey removes.
+                driver_for(self.destination).destroy(self.server.uuid)
+        moves.roll_back(migration)
+        with self.transaction():
+            self.server.change(progress=0)
+            migration.refresh_from_db()  # An abort may have come before the server's lock.
+            failed = self.operation.undoing == Ending.FAILED and not migration.error
+            reason = self.operation.error if failed else migration.error or "The server was deleted."
+            migration.change(
+                status=MigrationStatus.ERROR if failed else MigrationStatus.CANCELLED, error=reason
+            )
+            migration_queue.call_next(self.database, migration.source)
+            return self.give_up() if failed else self.conclude()
+
+    @classmethod
+    def left_unserved(cls, database: str) -> None:
+        """Nobody is left to run the queue. A migration that is running goes on when a worker returns."""
+        if database == CONTROL:
+            return
+        with transaction(database):
+            waiting = migrations.live_in(database).filter(status__in=migration_queue.NOT_BEGUN)
+            servers = [str(each.server_id) for each in waiting.select_for_update()]
+            waiting.filter(server_id__in=servers).update(
+                status=MigrationStatus.CANCELLED, error=NO_WORKER, updated_at=timezone.now()
+            )
+            operations.request_cancel(database, kind=cls.kind, subject__in=servers)
+        for operation in operations.unfinished(database, kind=cls.kind, subject__in=servers):
+            execution = Execution(operation, "shutdown")
+            if execution.take():
+                while execution.advance() is Next.GO_ON:
+                    pass
+
+    def _start_guest(self) -> None:
+        guest = guest_of(self.server)
+        with self.transaction():
+            pass  # Stops here if another worker has taken over, and perhaps rolled back.
+        self.driver.start_migration(guest, self.destination)
+        self.migration.refresh_from_db()
+        if self.migration.status in (MigrationStatus.CANCELLED, MigrationStatus.ERROR):
+            self.driver.abort_migration(guest.uuid)  # This worker was frozen between those two lines.
+
+    def _observe(self) -> MigrationProgress | None:
+        """Pass on any wish to stop or force the migration, and say how it stands, if a host can tell."""
+        if self.host.forced_down:
+            return self._ask_destination()
+        try:
+            self._steer()
+            return self.driver.poll_migration(self.server.uuid, self.destination)
+        except NoSuchGuest as error:
+            return MigrationProgress(Phase.FAILED, error=error.message)
+        except HostUnreachable:
+            if self.host.is_down:
+                return self._ask_destination()
+            if self.destination.is_down and self.driver.observe(self.server.uuid) is None:
+                return MigrationProgress(Phase.COMPLETED)  # It arrived, and its new host then died.
+            return None
+
+    def _steer(self) -> None:
+        migration = self.migration
+        if self._is_overdue() and not (migration.forced or migration.error):
+            with self.transaction():
+                if TIMEOUT_ACTION.value == "abort":
+                    migration.change(error=_OUT_OF_TIME)
+                else:
+                    migration.change(forced=True)
+        # A host that refuses is asked again at the next look, and the migration may end meanwhile.
+        with suppress(DriverError):
+            if self.operation.cancel_requested or migration.error or self.destination.is_down:
+                self.driver.abort_migration(self.server.uuid)
+            elif migration.forced:
+                self.driver.force_migration(self.server.uuid)
+
+    def _ask_destination(self) -> MigrationProgress | None:
+        """The source is down. A guest that is still on its way shows as paused, like one that was paused."""
+        lost = MigrationProgress(Phase.FAILED, error="The server's host went down.")
+        may_give_up = self.host.forced_down or self.interrupted
+        if self.destination.is_down:
+            return lost if may_give_up else None
+        guest = driver_for(self.destination).observe(self.server.uuid)
+        if guest and guest.power == Power.RUNNING:
+            return MigrationProgress(Phase.COMPLETED)
+        if guest is None or guest.power != Power.PAUSED:
+            return lost
+        if not may_give_up:
+            return None
+        return MigrationProgress(Phase.COMPLETED) if self.server.state == State.PAUSED else lost
+
+    def _is_overdue(self) -> bool:
+        size, started_at = self.server.size, self.migration.started_at
+        gibibytes = size.memory_mb / 1024 + size.root_gb + size.ephemeral_gb
+        limit = TIME_LIMIT.value * max(gibibytes, 2)
+        return bool(started_at and 0 < limit < (timezone.now() - started_at).total_seconds())
+
+    def _note(self, progress: MigrationProgress) -> None:
+        figures = {name: value for name, value in asdict(progress).items() if isinstance(value, int)}
+        if progress.memory_total or progress.disk_total:  # A host may have forgotten one that has ended.
+            self.server.change(progress=migrations.percent(Migration(**figures)))
+            self.migration.change(**figures)

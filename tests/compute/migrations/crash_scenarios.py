@@ -1,0 +1,46 @@
+from compute.drivers import simulated_faults as faults
+from compute.drivers.simulator import MIGRATION_SECONDS
+from tests.kit.compute import act, compute, delete, record
+from tests.kit.crashes import scenario
+from tests.kit.migrations import migrate, path_of, statuses
+
+
+@scenario("compute.pause", "compute.unpause")
+def pause_and_unpause(member, boot):
+    pausing, waking = boot(member), boot(member)
+    act(member, waking, "pause")
+    act(member, pausing, "pause", run=False)
+    act(member, waking, "unpause", run=False)
+    yield
+    assert [record(pausing).status, record(waking).status] == ["PAUSED", "ACTIVE"]
+
+
+@scenario("compute.live_migrate")
+def migrations_queue_complete_and_fail(admin, boot, hosts, set_option):
+    set_option(MIGRATION_SECONDS, 0)
+    servers = [boot(admin, host=f"cell{cell}-host1") for cell in (1, 1, 2)]
+    faults.inject(hosts["cell2-host1"], "migration")
+    migrations = [migrate(admin, server) for server in servers]
+    yield
+    assert statuses(*migrations) == ["completed", "completed", "error"]
+    assert [record(server).host for server in servers] == ["cell1-host2", "cell1-host2", "cell2-host1"]
+
+
+@scenario("compute.live_migrate")
+def abort_in_mid_migration(admin, boot, set_option):
+    set_option(MIGRATION_SECONDS, 0)
+    migration = migrate(admin, boot(admin))
+    yield lambda: compute(admin).delete(path_of(migration))
+    migration.refresh_from_db()
+    ends_on = {"completed": migration.destination, "cancelled": migration.source}
+    assert record(migration.server_id).host == ends_on[migration.status]
+    delete(admin, migration.server_id)
+
+
+@scenario("compute.live_migrate", "compute.delete")
+def delete_in_mid_migration(admin, boot, set_option):
+    set_option(MIGRATION_SECONDS, 0)
+    server = boot(admin)
+    migrate(admin, server)
+    yield lambda: delete(admin, server, run=False)
+    assert record(server).state == "deleted"
