@@ -1,22 +1,27 @@
 """Django's settings, all from `CLOUDSITE_*` variables. Tunables are `Option`s, beside the code they tune."""
 
-import os
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from cloudsite import environment
+from cloudsite.core import configuration as options
 from cloudsite.core.db.urls import connection_settings
 
 environment.load()
 
 DEBUG = False
-SECRET_KEY = os.environ.get("CLOUDSITE_SECRET_KEY", "")
-BROKER_URL = os.environ.get("CLOUDSITE_BROKER_URL", "")
-POLICY_FILE = os.environ.get("CLOUDSITE_POLICY_FILE", "")
-STATE_DIR = Path(os.environ.get("CLOUDSITE_STATE_DIR") or environment.directory())
-ALLOWED_HOSTS = os.environ.get("CLOUDSITE_ALLOWED_HOSTS", "localhost,127.0.0.1,[::1]").split(",")
+SECRET_KEY = options.SECRET_KEY.value
+BROKER_URL = options.BROKER_URL.value
+POLICY_FILE = options.POLICY_FILE.value
+STATE_DIR = Path(options.STATE_DIR.value or environment.directory())
+
+_public_url = options.PUBLIC_URL.value.rstrip("/")
+_https = _public_url.startswith("https:")
+ALLOWED_HOSTS = [name.strip() for name in options.ALLOWED_HOSTS.value.split(",")]
+ALLOWED_HOSTS += [urlsplit(_public_url).hostname or ""] if _public_url else []
 
 # Cells are rows in the control database, and get their aliases at run time.
-_control_url = os.environ.get("CLOUDSITE_DATABASE_URL")
+_control_url = options.DATABASE_URL.value
 DATABASES = {"default": connection_settings(_control_url) if _control_url else {}}
 DATABASE_ROUTERS = ["cloudsite.core.db.router.CellRouter"]
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -31,11 +36,28 @@ INSTALLED_APPS = [
     "baremetal",
     "migrations_plan",
     "cloudsite.web",
+    "cloudsite.monitoring",
+    "cloudsite.backup",
     "cloudsite.local",
     "django.contrib.staticfiles",
     "rest_framework",
 ]
-MIDDLEWARE = ["cloudsite.core.http.middleware.request_context", "cloudsite.web.middleware.browsers"]
+MIDDLEWARE = [
+    "cloudsite.core.http.middleware.request_context",
+    "cloudsite.monitoring.requests.observe",
+    "cloudsite.web.middleware.browsers",
+]
+if _https:
+    MIDDLEWARE += [
+        "django.middleware.security.SecurityMiddleware",
+        "django.middleware.csrf.CsrfViewMiddleware",
+        "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    ]
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(_public_url).netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics/?$"]  # Asked of each node, behind the balancer.
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 ROOT_URLCONF = "cloudsite.urls"
 WSGI_APPLICATION = "cloudsite.wsgi.application"
 APPEND_SLASH = False
@@ -45,11 +67,10 @@ USE_I18N = False
 USE_TZ = True
 TIME_ZONE = "UTC"
 
-_public_url = os.environ.get("CLOUDSITE_PUBLIC_URL", "").rstrip("/")
 CSRF_TRUSTED_ORIGINS = [_public_url] if _public_url else []
 CSRF_COOKIE_NAME = "cloudsite_csrf"
 CSRF_COOKIE_HTTPONLY = True
-CSRF_COOKIE_SECURE = _public_url.startswith("https:")
+CSRF_COOKIE_SECURE = _https
 CSRF_FAILURE_VIEW = "cloudsite.web.login.csrf_failed"
 
 # A wheel has the templates inside the package, and a checkout beside it.
@@ -83,15 +104,21 @@ REST_FRAMEWORK = {
     "UNAUTHENTICATED_USER": None,
 }
 
+_PACKAGES = ("cloudsite", "compute", "placement", "baremetal", "migrations_plan")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "filters": {"request_id": {"()": "cloudsite.core.context.RequestIdFilter"}},
-    "formatters": {"text": {"format": "%(asctime)s %(levelname)s %(name)s [%(request_id)s] %(message)s"}},
-    "handlers": {
-        "stderr": {"class": "logging.StreamHandler", "filters": ["request_id"], "formatter": "text"}
+    "formatters": {
+        "text": {"()": "cloudsite.core.logs.TextFormatter"},
+        "json": {"()": "cloudsite.core.logs.JsonFormatter"},
     },
-    "root": {"handlers": ["stderr"], "level": os.environ.get("CLOUDSITE_LOG_LEVEL", "WARNING").upper()},
-    # Django would log every 4xx and every down-cell 500; the views log what is unexpected.
-    "loggers": {"django": {"handlers": [], "level": "WARNING"}, "django.request": {"level": "CRITICAL"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": options.LOG_FORMAT.value}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        # Only our own code follows the level. Libraries' debug lines quote requests, secrets and all.
+        **{name: {"level": options.LOG_LEVEL.value} for name in _PACKAGES},
+        "django": {"handlers": [], "level": "WARNING"},
+        # Django would log every 4xx and every down-cell 500; the views log what is unexpected.
+        "django.request": {"level": "CRITICAL"},
+    },
 }

@@ -2,9 +2,10 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from cloudsite.core.http import fallback
+from cloudsite.core.http import fallback, route
 from cloudsite.core.http.health import Health
 from cloudsite.core.http.native import NATIVE
+from cloudsite.monitoring.view import Metrics
 
 # Each module's `urlpatterns` begin with its service's prefix, such as "compute".
 SERVICES: list[str] = [
@@ -31,4 +32,5 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("cloudsite.web.urls")),
     fallback("cloudsite", NATIVE),
     path("healthz", Health.as_view()),
+    route("metrics", Metrics),
 ]

@@ -1,6 +1,5 @@
 """The request that this thread is serving, in the API or, later, in a worker."""
 
-import logging
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +23,10 @@ class RequestContext:
 _current: ContextVar[RequestContext | None] = ContextVar("request", default=None)
 
 
+def being_served() -> RequestContext | None:
+    return _current.get()
+
+
 def current() -> RequestContext:
     """Outside any request, as in a command, each call gives a fresh context."""
     return _current.get() or RequestContext()
@@ -36,10 +39,3 @@ def serving(context: RequestContext) -> Iterator[RequestContext]:
         yield context
     finally:
         _current.reset(token)
-
-
-class RequestIdFilter(logging.Filter):
-    def filter(self, record: logging.LogRecord) -> bool:
-        context = _current.get()
-        record.request_id = context.request_id if context else "-"
-        return True

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
@@ -18,7 +19,11 @@ declared: dict[str, "Option[Any]"] = {}
 class Option(Generic[T]):
     """A setting whose type is that of its default. Read `.value` at the point of use, not at import."""
 
-    def __init__(self, name: str, default: T, help: str, *, choices: Sequence[T] = ()) -> None:
+    def __init__(
+        self, name: str, default: T, help: str, *, choices: Sequence[T] = (), secret: bool = False
+    ) -> None:
+        self.secret = secret
+        self.module: str = sys._getframe(1).f_globals["__name__"]
         self.variable = f"CLOUDSITE_{name.upper()}"
         self.default: T = default
         self.help = help
@@ -39,7 +44,10 @@ class Option(Generic[T]):
         except (KeyError, ValueError):
             expected = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
             raise ImproperlyConfigured(f"{self.variable} must be {expected}, not {text!r}.") from None
-        if self.choices and value not in self.choices:
+        for choice in self.choices:
+            if str(choice).lower() == str(value).lower():
+                return choice
+        if self.choices:
             expected = ", ".join(map(str, self.choices))
             raise ImproperlyConfigured(f"{self.variable} must be one of {expected}, not {text!r}.")
         return value

@@ -29,7 +29,7 @@ class Written:
 
 
 def path(image_id: UUID, upload_id: UUID | None) -> Path:
-    return _directory() / f"{image_id}.{upload_id}"
+    return directory() / f"{image_id}.{upload_id}"
 
 
 def check_size(size: int) -> None:
@@ -63,12 +63,12 @@ def remove(image_id: UUID, upload_id: UUID | None) -> None:
     path(image_id, upload_id).unlink(missing_ok=True)
 
 
-def _directory() -> Path:
+def directory() -> Path:
     return Path(DIRECTORY.value or settings.STATE_DIR / "images")
 
 
-def _sync(directory: Path) -> None:
-    descriptor = os.open(directory, os.O_RDONLY)
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

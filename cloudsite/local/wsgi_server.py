@@ -69,6 +69,7 @@ class Server(BaseApplication):
             "threads": self._listening.threads,
             "graceful_timeout": self._listening.drain_seconds,
             "worker_class": FairWorker,
+            "forwarded_allow_ips": "",  # CLOUDSITE_TRUSTED_PROXIES decides.
             "preload_app": True,
             "keepalive": KEEP_ALIVE_SECONDS,
             "limit_request_line": 8190,

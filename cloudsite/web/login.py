@@ -9,9 +9,9 @@ from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.http import require_http_methods, require_POST
 
+from cloudsite.core.configuration import PUBLIC_URL
 from cloudsite.core.errors import CloudError, Forbidden, Unauthorized
 from cloudsite.core.http.negotiation import BROWSER_COOKIE
-from cloudsite.core.http.request import PUBLIC_URL
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 from cloudsite.identity.actions import logins, tokens

@@ -16,7 +16,7 @@ def test_every_migration_is_safe_beside_the_previous_release(on_both_vendors):
 
 def test_the_committed_manifest_is_this_codes():
     path = manifests.path(RELEASE)
-    assert path.read_text() == manifests.of_this_code().text(), f"Run: manage.py upgrade manifest > {path}"
+    assert path.read_text() == manifests.of_this_code().text(), "Run scripts/regenerate."
 
 
 def test_work_that_the_previous_release_started_can_be_finished():

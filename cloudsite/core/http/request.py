@@ -6,6 +6,7 @@ from typing import Any
 from django.http import QueryDict
 from rest_framework.request import Request
 
+from cloudsite.core.configuration import PUBLIC_URL
 from cloudsite.core.errors import InvalidField, Unauthorized, UnsupportedMediaType
 from cloudsite.core.http import bodies
 from cloudsite.core.http.microversions import UNVERSIONED, Version
@@ -13,9 +14,6 @@ from cloudsite.core.http.schemas import Schema
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 
-PUBLIC_URL = Option(
-    "public_url", "", "The cloud's address in links and the catalog. Default: the one that each request used."
-)
 MAX_PAGE = Option("max_page_size", 1000, "The most rows in one page of a list.")
 
 _TRUE = frozenset({"1", "t", "true", "on", "y", "yes"})

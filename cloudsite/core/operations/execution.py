@@ -101,6 +101,8 @@ class Execution:
     def finish(self, state: str) -> Next:
         cleared: dict[str, Any] = {"error": ""} if state == State.DONE else {}
         self._record(state=state, finished_at=Now(), owner=None, lease_until=None, **cleared)
+        fields = {"kind": self.operation.kind, "subject": self.operation.subject, "state": state}
+        log.info("%(kind)s %(subject)s: %(state)s", fields, extra={"fields": fields})
         return Next.LET_GO
 
     @contextmanager

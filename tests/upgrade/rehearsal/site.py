@@ -7,7 +7,6 @@ import csv
 import json
 import shutil
 import socket
-from pathlib import Path
 
 import requests
 
@@ -21,13 +20,14 @@ WORKERS = ("one", "two")
 
 
 class Balancer:
-    def __init__(self, directory: Path, nodes):
+    def __init__(self, directory, nodes, pem=None):
         self.port = free_port()
-        self.url = f"http://{LOOPBACK}:{self.port}"
+        self.url = f"{'https' if pem else 'http'}://{LOOPBACK}:{self.port}"
         self._socket = directory / "haproxy.sock"
         environment = {
             "CLOUDSITE_LISTEN": f"{LOOPBACK}:{self.port}",
             "CLOUDSITE_LB_SOCKET": str(self._socket),
+            **({"CLOUDSITE_TLS_PEM": str(pem)} if pem else {}),
             **{f"CLOUDSITE_{name.upper()}": f"{LOOPBACK}:{port}" for name, port in nodes.items()},
         }
         haproxy = shutil.which("haproxy") or "/usr/sbin/haproxy"

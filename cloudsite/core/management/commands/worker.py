@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand
 
+from cloudsite.core import configuration
 from cloudsite.core.db import CONTROL
 from cloudsite.core.operations.runner import Runner
 
@@ -27,6 +28,7 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, name: str, cells: str | None, **options: Any) -> None:
+        configuration.verify()
         databases = [CONTROL if each == "control" else each for each in cells.split(",")] if cells else None
         stopping = threading.Event()
         for number in (signal.SIGTERM, signal.SIGINT):

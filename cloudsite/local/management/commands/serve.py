@@ -9,12 +9,14 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from django.db import connections
 
+from cloudsite.core import configuration
 from cloudsite.core.fleet import membership
 from cloudsite.core.fleet.models import Role
 from cloudsite.core.operations.runner import Runner
 from cloudsite.local.commands import DEFAULT_PORT, whole_number
 from cloudsite.local.ports import LOOPBACK
 from cloudsite.local.wsgi_server import MOST_WORKERS, Listening, Server
+from cloudsite.monitoring.forks import counting_across_forks
 
 
 class Command(BaseCommand):
@@ -47,9 +49,14 @@ class Command(BaseCommand):
             help="load the code, then wait until the other end of this inherited pipe is closed",
         )
 
-    def handle(self, *args: Any, run_operations: bool, after: int | None, **options: Any) -> None:
+    def handle(self, *args: Any, **options: Any) -> None:
+        with counting_across_forks():
+            self._serve(**options)
+
+    def _serve(self, run_operations: bool, after: int | None, **options: Any) -> None:
         from cloudsite.wsgi import application  # Loads every view, which `--help` can do without.
 
+        configuration.verify()
         if run_operations and options["workers"] != 1:
             raise CommandError("--run-operations needs --workers=1. For more, run `worker` beside `serve`.")
         if settings.BROKER_URL:

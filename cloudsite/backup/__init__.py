@@ -1,0 +1,1 @@
+"""Back a whole cloud up into one folder, and restore it."""

@@ -1,0 +1,21 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from cloudsite.backup import actions
+
+
+class Command(BaseCommand):
+    help = "Copy every database and image of the running cloud into a new folder."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("folder", type=Path)
+
+    def handle(self, *args: Any, folder: Path, **options: Any) -> None:
+        taken = actions.take(folder.absolute())
+        images = len(taken.checksums) - len(taken.vendors)
+        self.stdout.write(f"Backed up {', '.join(taken.vendors)} and {images} images to {folder}.")
+        self.stdout.write("It cannot be restored without CLOUDSITE_SECRET_KEY, which it does not hold.")

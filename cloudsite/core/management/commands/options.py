@@ -1,0 +1,70 @@
+import os
+from argparse import ArgumentParser
+from itertools import groupby
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from django.urls import get_resolver
+
+from cloudsite.core import configuration
+from cloudsite.core.options import Option, declared
+
+# The first that matches a module's name gives its options' section.
+SECTIONS = {
+    "cloudsite.core.configuration": "Every cloud",
+    "cloudsite.core.db": "Databases",
+    "cloudsite.core.http": "Requests",
+    "cloudsite.core": "Processes and their work",
+    "cloudsite.monitoring": "Monitoring",
+    "cloudsite.identity": "Identity",
+    "cloudsite.images": "Images",
+    "cloudsite.network": "Networks",
+    "compute": "Compute",
+    "placement": "Placement",
+    "baremetal": "Bare metal",
+    "migrations_plan": "Upgrades",
+    "": "Other",
+}
+
+
+class Command(BaseCommand):
+    help = "Show the options that differ from their defaults here, and check them. Secrets are not shown."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--reference", action="store_true", help="print every option, as Markdown")
+
+    def handle(self, *args: Any, reference: bool, **options: Any) -> None:
+        _ = get_resolver().url_patterns  # With the workflows, the views import every module that has options.
+        if reference:
+            self.stdout.write(markdown())
+            return
+        for name, option in sorted(declared.items()):
+            if os.environ.get(name) and option.value != option.default:
+                self.stdout.write(f"{name}={'***' if option.secret else option.value}")
+        configuration.verify()
+        for name, near in configuration.misspelt().items():
+            raise CommandError(f"{name} is set, and is not an option. Did you mean {near}?")
+
+
+def markdown() -> str:
+    def section(option: Option[Any]) -> int:
+        return next(index for index, prefix in enumerate(SECTIONS) if option.module.startswith(prefix))
+
+    lines = []
+    for index, options in groupby(sorted(declared.values(), key=lambda o: (section(o), o.variable)), section):
+        lines += [
+            "",
+            f"## {list(SECTIONS.values())[index]}",
+            "",
+            "| Variable | Default | Meaning |",
+            "|---|---|---|",
+        ]
+        for option in options:
+            default = str(option.default).lower() if isinstance(option.default, bool) else option.default
+            choices = (
+                f" One of {', '.join(f'`{each}`' for each in option.choices)}." if option.choices else ""
+            )
+            shown = f"`{default}`" if default != "" else ""
+            lines.append(f"| `{option.variable}` | {shown} | {option.help}{choices} |")
+    return "\n".join(lines[1:]) + "\n"

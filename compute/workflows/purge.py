@@ -1,0 +1,35 @@
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.operations.execution import after
+from cloudsite.core.operations.purging import DAY, ChunkedPurge
+from cloudsite.core.options import Option
+from compute.models import InstanceMapping, Server
+from compute.states import State
+
+KEEP_DAYS = Option(
+    "keep_deleted_servers_days",
+    90.0,
+    "Days for which a deleted server stays in usage reports and keeps its action log.",
+)
+
+
+class PurgeServers(ChunkedPurge):
+    """Forget servers that were deleted long ago, with all that refers to them."""
+
+    kind = "compute.purge"
+
+    @classmethod
+    def runs_in(cls, database: str) -> bool:
+        return database != CONTROL
+
+    def purge(self, most: int) -> int:
+        gone = Server.objects.filter(
+            state=State.DELETED, task=None, deleted_at__lt=after(-KEEP_DAYS.value * DAY)
+        )
+        old = list(gone.values_list("pk", flat=True)[:most])
+        if old:
+            # The mapping goes first: after a crash the server's row is still there to be found again.
+            with transaction(CONTROL):
+                InstanceMapping.objects.filter(pk__in=old).delete()
+            with self.transaction():
+                Server.objects.filter(pk__in=old).delete()
+        return len(old)

@@ -1,0 +1,64 @@
+# Prometheus alert rules. Every node reports the whole cloud's gauges, so the rules aggregate over nodes.
+groups:
+  - name: cloudsite
+    rules:
+      - alert: CloudsiteNodeDown
+        expr: up{job="cloudsite"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "API node {{ $labels.instance }} does not answer."}
+      - alert: CloudsiteControlDatabaseDown
+        expr: max(cloudsite_metrics_readable{part="work"}) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "No node can read the control database, so no request can be served."}
+      - alert: CloudsiteCellDown
+        expr: max by (cell) (cloudsite_cell_up) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "Cell {{ $labels.cell }} is down. Its servers run on, but cannot be managed."}
+      - alert: CloudsiteNoWorker
+        expr: max by (database) (cloudsite_workers) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "No worker serves {{ $labels.database }}, so its work waits."}
+      - alert: CloudsiteWorkOverdue
+        expr: max by (database) (cloudsite_operations_overdue) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} operations are overdue in {{ $labels.database }}."}
+      - alert: CloudsiteWorkKeepsFailing
+        expr: max by (database) (cloudsite_operations_retrying) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Work in {{ $labels.database }} keeps failing. The console's Operations page says why."}
+      - alert: CloudsiteHostsDown
+        expr: max by (cell) (cloudsite_cell_hosts_down) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} hosts are down in {{ $labels.cell }}."}
+      - alert: CloudsiteServerErrors
+        expr: sum(rate(cloudsite_requests_total{status=~"5.."}[5m])) / sum(rate(cloudsite_requests_total[5m])) > 0.02
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "More than 2% of requests fail."}
+      - alert: CloudsiteSlow
+        expr: histogram_quantile(0.99, sum by (le, service) (rate(cloudsite_request_seconds_bucket{service!="image"}[5m]))) > 2
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "The slowest 1% of {{ $labels.service }} requests take over 2 s."}
+      - alert: CloudsiteCapacityLow
+        expr: max by (resource_class) (cloudsite_capacity_used / cloudsite_capacity) > 0.9
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "Over 90% of {{ $labels.resource_class }} is claimed."}
+      - alert: CloudsiteUpgradeUnfinished
+        expr: max(cloudsite_upgrade_check) > 0
+        for: 7d
+        labels: {severity: warning}
+        annotations: {summary: "An upgrade has been unfinished for a week. Run `upgrade status`."}
+      - alert: CloudsiteBackfillStuck
+        expr: max by (name) (min_over_time(cloudsite_backfill_remaining[6h]) > 0 and delta(cloudsite_backfill_remaining[6h]) >= 0)
+        for: 6h
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.name }} is not getting anywhere. Run `online_data_migrations` to see why."}

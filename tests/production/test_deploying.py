@@ -1,0 +1,136 @@
+"""docs/deploying.md, followed: configuration by environment, TLS at haproxy, and JSON logs."""
+
+import json
+import logging
+import shlex
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+import requests
+from django.core.management import get_commands, load_command_class
+
+from cloudsite.core import configuration
+from cloudsite.core.http.middleware import _believe_balancer
+from cloudsite.core.logs import JsonFormatter, TextFormatter
+from cloudsite.core.management.commands.options import markdown
+from cloudsite.core.options import declared
+from cloudsite.local.ports import LOOPBACK, free_port
+from tests.kit.live import MANAGE, ROOT, LiveClient
+from tests.kit.waiting import eventually
+from tests.production.site import Site
+from tests.upgrade.rehearsal.site import Balancer
+
+PASSWORD = "correct horse battery"
+
+
+@pytest.mark.live
+def test_a_cloud_deployed_by_the_book_serves_over_tls_and_logs_no_secret(
+    cloud, workers, tmp_path, monkeypatch
+):
+    for name in ("site_control", "site_cell0"):
+        cloud.cluster.create_database(name)
+    pem = tmp_path / "cloud.pem"
+    subprocess.run(
+        f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=cloud "
+        f"-addext subjectAltName=IP:{LOOPBACK} -keyout {pem} -out {pem}".split(),
+        check=True,
+        capture_output=True,
+    )
+    port = free_port()
+    balancer = Balancer(tmp_path, {"api1": port, "api2": port}, pem=pem)
+    options = {
+        "public_url": balancer.url,
+        "broker_url": workers.redis.url(),
+        "log_format": "json",
+        "log_level": "INFO",
+    }
+    with Site(tmp_path / "site", cloud.cluster.url("site_control"), **options) as site:
+        site.processes.append(balancer.process)
+        assert "no issues" in site.manage("check", "--deploy", "--fail-level=WARNING").stdout
+        assert "upgrade expand" in site.refusal("serve")
+        site.manage("upgrade", "expand")
+        subprocess.run([*MANAGE, "bootstrap"], input=PASSWORD, text=True, env=site.env, check=True)
+        site.manage("cell", "add", "cell0", cloud.cluster.url("site_cell0"))
+        api = site.start("api", "serve", f"--bind={LOOPBACK}:{port}", ready="Booting worker")
+        worker = site.start("worker", "worker", "--cells=control", ready="is ready")
+        eventually(lambda: balancer.figures("api1")["status"] == balancer.figures("api2")["status"] == "UP")
+
+        monkeypatch.setattr(requests.adapters, "DEFAULT_CA_BUNDLE_PATH", str(pem))
+        admin = LiveClient(SimpleNamespace(url=balancer.url), "admin", PASSWORD, "admin")
+        links = admin.get("/compute/v2.1", expect=200)
+        assert balancer.url in links.text and "max-age" in links.headers["Strict-Transport-Security"]
+        plain = requests.get(f"http://{LOOPBACK}:{port}/compute/v2.1", allow_redirects=False, timeout=30)
+        assert plain.headers["Location"] == f"{balancer.url}/compute/v2.1"
+
+        started = admin.put("/cloudsite/v1/upgrade/backfills/port_bindings", expect=202)
+        request_id = started.headers["X-OpenStack-Request-Id"]
+        eventually(
+            lambda: request_id in worker.output and request_id in api.output, "the request in both logs"
+        )
+        line = json.loads(next(line for line in worker.output.splitlines() if request_id in line))
+        assert (line["kind"], line["state"], line["user"]) == ("upgrade.backfill", "done", admin.user_id)
+        secret = (
+            PASSWORD,
+            admin.token,
+            site.env["CLOUDSITE_SECRET_KEY"],
+            cloud.cluster._password,
+            workers.redis._password,
+        )
+        assert not [each for each in secret if each in api.output + worker.output]
+
+
+@pytest.mark.live
+@pytest.mark.parametrize(
+    ("command", "wrong", "said"),
+    [
+        ("serve", {"secret_key": ""}, "SECRET_KEY"),
+        ("worker", {"secret_key": ""}, "CLOUDSITE_SECRET_KEY is not set"),
+        ("worker", {"cell_timeout": "soon"}, "CLOUDSITE_CELL_TIMEOUT must be a number"),
+        ("options", {"cell_timout": "3"}, "Did you mean CLOUDSITE_CELL_TIMEOUT"),
+    ],
+)
+def test_production_refuses_to_start_on_a_missing_secret_or_a_bad_option(tmp_path, command, wrong, said):
+    assert said in Site(tmp_path, f"sqlite://{tmp_path}/unused", **wrong).refusal(command)
+
+
+@pytest.mark.parametrize(
+    ("peer", "believed"), [("10.1.2.3", True), ("10.2.0.1", False), ("127.0.0.1", False)]
+)
+def test_only_a_trusted_proxy_may_say_who_the_client_is(set_option, peer, believed):
+    set_option(configuration.TRUSTED_PROXIES, "10.1.0.0/16")
+    environ = {"REMOTE_ADDR": peer, "wsgi.url_scheme": "http"}
+    environ |= {"HTTP_X_FORWARDED_FOR": "made.up, 192.0.2.7", "HTTP_X_FORWARDED_PROTO": "https"}
+    _believe_balancer(environ)
+    assert (environ["REMOTE_ADDR"], environ["wsgi.url_scheme"]) == (
+        ("192.0.2.7", "https") if believed else (peer, "http")
+    )
+
+
+@pytest.mark.parametrize("formatter", [TextFormatter(), JsonFormatter()])
+def test_a_password_in_a_url_is_never_logged(formatter):
+    error = ConnectionError("postgresql://me:hunter2@db/cloud")
+    record = logging.LogRecord(
+        "x", logging.ERROR, "", 0, "at %s", ("redis://:hunter2@cache",), (type(error), error, None)
+    )
+    line = formatter.format(record)
+    assert "hunter2" not in line and "me:***@db" in line
+
+
+def test_the_reference_page_lists_every_option(client):
+    client.get("/compute/")  # Loads the views.
+    assert (ROOT / "docs/configuration.md").read_text().endswith(markdown()), "Run scripts/regenerate."
+
+
+def test_the_deployment_files_use_commands_and_options_that_exist(client):
+    client.get("/compute/")
+    example = (ROOT / "deploy/cloudsite.env").read_text().splitlines()
+    assert {line.partition("=")[0] for line in example if line.startswith("CLOUDSITE_")} <= declared.keys()
+    for unit in (ROOT / "deploy").glob("*.service"):
+        (line,) = (line for line in unit.read_text().splitlines() if line.startswith("ExecStart="))
+        _, name, *arguments = shlex.split(line)
+        assert (
+            load_command_class(get_commands()[name], name)
+            .create_parser("cloudsite", name)
+            .parse_args(arguments)
+        )

@@ -1,0 +1,49 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from cloudsite.core.db import CONTROL
+from cloudsite.core.models import Operation, Process
+from cloudsite.core.operations import purging
+from cloudsite.core.workflows import PurgeOperations
+from compute.models import Action, InstanceMapping, RequestSpec, Server
+from compute.workflows.purge import PurgeServers
+from tests.kit.compute import check_books, delete
+from tests.kit.hosts import enter_worker
+from tests.kit.operations import reconcile
+
+LONG_AGO = timezone.now() - timedelta(days=365)
+
+
+def test_old_finished_work_and_dead_processes_are_purged_a_chunk_at_a_time(cloud, monkeypatch):
+    monkeypatch.setattr(purging, "CHUNK", 2)
+    operations = Operation.objects.using(CONTROL).filter(kind="some.work")
+    for finished_at in (LONG_AGO, LONG_AGO, LONG_AGO, timezone.now(), None):
+        operations.create(kind="some.work", run_at=LONG_AGO, finished_at=finished_at)
+    enter_worker("live"), enter_worker("dead")
+    Process.objects.filter(name="dead").update(heartbeat_at=LONG_AGO)
+    for left in (3, 2, 2):
+        reconcile(PurgeOperations)
+        assert operations.count() == left
+    assert list(Process.objects.values_list("name", flat=True)) == ["live"]
+
+
+def test_a_server_deleted_long_ago_is_forgotten_everywhere(member, boot):
+    old, recent, live = (boot(member) for _ in range(3))
+    delete(member, old), delete(member, recent)
+    for cell in ("cell1", "cell2"):
+        Server.objects.using(cell).filter(pk=old).update(deleted_at=LONG_AGO)
+        Server.objects.using(cell).filter(pk=live).update(created_at=LONG_AGO, updated_at=LONG_AGO)
+        reconcile(PurgeServers, cell)
+    acted_on = {
+        each
+        for cell in ("cell1", "cell2")
+        for each in Action.objects.using(cell).values_list("server", flat=True)
+    }
+    for kept in (
+        acted_on,
+        InstanceMapping.objects.values_list("pk", flat=True),
+        RequestSpec.objects.values_list("pk", flat=True),
+    ):
+        assert set(map(str, kept)) == {recent, live}
+    check_books()
