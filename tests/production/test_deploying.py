@@ -5,6 +5,7 @@ import logging
 import shlex
 import subprocess
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 import requests
@@ -74,8 +75,8 @@ def test_a_cloud_deployed_by_the_book_serves_over_tls_and_logs_no_secret(
             PASSWORD,
             admin.token,
             site.env["CLOUDSITE_SECRET_KEY"],
-            cloud.cluster._password,
-            workers.redis._password,
+            urlsplit(cloud.cluster.url("")).password,
+            urlsplit(workers.redis.url()).password,
         )
         assert not [each for each in secret if each in api.output + worker.output]
 
