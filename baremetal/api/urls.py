@@ -20,10 +20,11 @@ _ABSENT = {
     "drivers/{driver}/vendor_passthru": Feature(_PASSTHRU, versions.BASE),
     "drivers/{driver}/vendor_passthru/methods": Feature(_PASSTHRU, versions.BASE, {}),
     **{
-        f"{parent}volume{path}": Feature(_VOLUMES, versions.VOLUMES, empty)
+        f"{parent}volume/{kind}": Feature(_VOLUMES, versions.VOLUMES, {kind: []})
         for parent in ("", "nodes/{node}/")
-        for path, empty in (("", {}), ("/connectors", {"connectors": []}), ("/targets", {"targets": []}))
+        for kind in ("connectors", "targets")
     },
+    **dict.fromkeys(("volume", "nodes/{node}/volume"), Feature(_VOLUMES, versions.VOLUMES, {})),
     "deploy_templates": Feature("deploy templates", versions.DEPLOY_TEMPLATES, {"deploy_templates": []}),
     "events": Feature("events from a network service", versions.EVENTS),
     "lookup": Feature(_AGENT, versions.AGENT),

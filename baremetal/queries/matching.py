@@ -12,6 +12,7 @@ from itertools import takewhile
 
 from django.db import models
 from django.db.models import Count, F, Q, QuerySet
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from baremetal.models import Batch, Demand, Node
@@ -113,7 +114,7 @@ def explain(demand: Demand, kept: Collection[int]) -> str:
         for (_, phrase), before, after in zip(stages, left, left[1:], strict=False)
         if before != after
     ]
-    return f"Of {left[0]} nodes{whose}: {', '.join([*removed, f'{left[-1]} left'])}."
+    return f"Of {left[0]} node{pluralize(left[0])}{whose}: {', '.join([*removed, f'{left[-1]} left'])}."
 
 
 def _considered(demand: Demand) -> QuerySet[Node]:

@@ -106,7 +106,7 @@ class AllocateBatch(_Allocating):
         if (remaining := (batch.wait_until - timezone.now()).total_seconds()) > 0:
             return self.sleep(min(remaining, QUEUE_POLL))
         spread = f" A spread by {batch.spread_by} can use {len(chosen)}." if batch.spread_by else ""
-        return self.fail(f"{batch.count} nodes are needed. {matching.explain(batch, kept)}{spread}")
+        return self.fail(f"The batch needs {batch.count}. {matching.explain(batch, kept)}{spread}")
 
     def _take(self, batch: Batch, chosen: list[int]) -> Next | None:
         """None if any of them is locked, or no longer qualifies."""

@@ -196,7 +196,7 @@ def test_a_member_gets_only_their_projects_nodes_and_lists_only_their_own(api, m
     assert allocate(api, owner=stranger.project_id)["node_uuid"] == str(theirs.uuid)
     first, second = allocate(mine), allocate(mine)
     assert (first["node_uuid"], first["owner"]) == (str(node.uuid), member.project_id)
-    assert f"Of 1 nodes owned by {member.project_id}: 1 already taken" in second["last_error"]
+    assert f"Of 1 node owned by {member.project_id}: 1 already taken" in second["last_error"]
 
     assert [each["uuid"] for each in mine.get("/allocations").json()["allocations"]] == [
         first["uuid"],

@@ -27,7 +27,7 @@ def test_a_batch_gets_all_its_nodes_as_ordinary_allocations_or_none(admin, api):
     for _ in range(3):
         make_node()
     refused = request(admin, "many", 4)
-    assert (refused["state"], refused["last_error"]) == ("error", "4 nodes are needed. Of 3 nodes: 3 left.")
+    assert (refused["state"], refused["last_error"]) == ("error", "The batch needs 4. Of 3 nodes: 3 left.")
     assert not Allocation.objects.exists()
 
     granted = request(admin, "few", 2, extra={"job": 7})["allocations"]
