@@ -16,6 +16,7 @@ from compute.queries.migrations import UNDER_WAY, WAITING, live_in
 KIND = "compute.live_migrate"
 NOT_BEGUN = (*WAITING, MigrationStatus.PREPARING)
 """The hypervisor knows nothing of it yet."""
+NO_WORKER = "The last worker of its cell shut down while it was queued."
 
 MAX_CONCURRENT = Option(
     "max_concurrent_live_migrations", 1, "Live migrations that leave one host at once. 0 is no limit."
@@ -32,13 +33,11 @@ def admit(migration: Migration) -> bool:
     return migration.change(only_from=(MigrationStatus.QUEUED,), status=MigrationStatus.PREPARING)
 
 
-def withdraw(migration: Migration, reason: str) -> bool:
-    """Ask for the migration to be undone. True if that cancelled it there and then, before it had begun."""
-    cancelled = migration.change(only_from=NOT_BEGUN, status=MigrationStatus.CANCELLED, error=reason)
-    if not cancelled:
+def withdraw(migration: Migration, reason: str) -> None:
+    """One that has not begun is cancelled there and then. One that runs is, if its host stops it in time."""
+    if not migration.change(only_from=NOT_BEGUN, status=MigrationStatus.CANCELLED, error=reason):
         migration.change(only_from=(MigrationStatus.RUNNING,), error=reason)
     operations.request_cancel(migration.cell, kind=KIND, subject=str(migration.server_id))
-    return cancelled
 
 
 def call_next(cell: str, source: str) -> None:

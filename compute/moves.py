@@ -14,7 +14,7 @@ All but `claim` join the caller's control transaction and return whether they we
 so that a resize can change its quota and its request spec in the same commit.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from uuid import UUID
@@ -86,9 +86,9 @@ def choose(
     source: str,
     wish: Wish,
     flavor: EmbeddedFlavor | None = None,
-    rules: Sequence[scheduler.Rule] = (),
+    rules: Callable[[RequestSpec], Sequence[scheduler.Rule]] = scheduler.rules_for,
 ) -> scheduler.Decision:
-    """A host in the server's cell, under its own rules and these. It claims nothing. Raises NoDestination."""
+    """A host in the server's cell, under its own rules. It claims nothing. Raises NoDestination."""
     spec = RequestSpec.objects.select_related("mapping").get(pk=server)
     if flavor:
         spec.flavor = asdict(flavor)
@@ -103,7 +103,7 @@ def choose(
         host=known[wish.host] if wish.host else None,
         avoid=[known[source]] if source in known and not wish.may_stay else [],
     )
-    decision = scheduler.choose(request, [*rules, *scheduler.rules_for(spec)], closed_cells_too=True)
+    decision = scheduler.choose(request, rules(spec), closed_cells_too=True)
     if not decision.choices:
         raise NoDestination(decision.refusal)
     return decision
@@ -115,7 +115,7 @@ def claim(migration: Migration, wish: Wish) -> str:
     Returns its name, for the caller to write to the migration. A repeat returns the same one.
     """
     flavor = EmbeddedFlavor(**migration.new_flavor)
-    for _ in range(RACES):
+    for lost in range(RACES):
         if move := Move.objects.filter(pk=migration.uuid).first():
             if move.destination is None:
                 raise NoDestination("The migration was rolled back before it had a destination.")
@@ -124,7 +124,7 @@ def claim(migration: Migration, wish: Wish) -> str:
         try:
             with _holding(migration) as move:
                 if move is None:
-                    _open(migration, decision)
+                    _open(migration, decision.content_with_less() if lost > RACES // 2 else decision)
         except scheduler.LOST_RACE:
             continue
         except placement.NothingToMove:

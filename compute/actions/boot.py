@@ -25,6 +25,7 @@ from cloudsite.core.policy import Caller
 from cloudsite.images import service as images
 from cloudsite.network import service as network
 from compute import quota, scheduler, states
+from compute.actions import server_groups
 from compute.models import EmbeddedFlavor, HostMapping, InstanceMapping, Keypair, RequestSpec
 from compute.models.servers import pack_tags
 from compute.policies import servers as policies
@@ -55,6 +56,7 @@ class Order:
     host: str | None = None
     host_is_forced: bool = False
     """The host was named the older way, as `zone:host`, which has a policy of its own."""
+    group_id: str | None = None
     hints: Mapping[str, Any] = field(default_factory=dict)
     key_name: str | None = None
     admin_password: str | None = field(default=None, repr=False)
@@ -150,6 +152,7 @@ class _Boot:
             "image_traits": required_traits(image),
             "availability_zone": order.zone,
             "hints": dict(order.hints),
+            "server_group": server_groups.named_in_boot(caller, order.group_id),
         }
         self.request = scheduler.request_for(RequestSpec(**self.wishes), host=_host(order.host))
         # Last, since a project's first plan creates its default security group.
@@ -158,11 +161,13 @@ class _Boot:
             raise BadRequest("A port or a fixed IP fits one server only. Create one at a time.")
 
     def commit(self) -> list[Operation]:
-        for _ in range(RACES):
+        for lost in range(RACES):
             count = self._count()
             decision = scheduler.choose(
                 self.request, scheduler.rules_for(RequestSpec(**self.wishes)), count=count
             )
+            if lost > RACES // 2:
+                decision = decision.content_with_less()
             try:
                 with transaction(CONTROL):
                     return self._write(count, decision)
@@ -194,6 +199,8 @@ class _Boot:
 
     def _write(self, count: int, decision: scheduler.Decision) -> list[Operation]:
         self._check_quota(count)
+        if group := self.wishes["server_group"]:
+            server_groups.make_room(group, self.project_id, self.user_id, count)
         decision.confirm()
         owner = placement.Owner(self.project_id, self.user_id, "INSTANCE")
         now = timezone.now()

@@ -2,6 +2,8 @@
 
 from dataclasses import asdict
 
+from django.db.models import QuerySet
+
 from cloudsite.core.db import transaction
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import BadRequest, Conflict
@@ -54,7 +56,7 @@ def abort(caller: Caller, server_id: str, migration_id: str, *, queued_too: bool
                 raise BadRequest(
                     f"{refusal} The worker of its host is too old to abort it. Upgrade it first."
                 )
-        take_back(caller, server, migration)
+        _take_back(caller, server, migration)
 
 
 def abort_queued(caller: Caller, host: str | None = None) -> list[Migration]:
@@ -89,22 +91,26 @@ def enqueue(caller: Caller, server: Server, wish: moves.Wish) -> Migration:
     return migration
 
 
-def take_back(caller: Caller, server: Server, migration: Migration) -> None:
-    """For a caller that has authorised, and holds the server's row."""
+def take_back_all(caller: Caller, which: QuerySet[Migration]) -> list[Migration]:
+    """For a caller that has authorised. In its one transaction, no migration's end lets the next start."""
+    theirs = Server.objects.filter(uuid__in=which.values("server_id"))
+    held = {server.uuid: server for server in theirs.select_for_update().order_by("uuid")}
+    aborted = list(which.filter(server_id__in=held).select_for_update())
+    for migration in aborted:
+        _take_back(caller, held[migration.server_id], migration)
+    return aborted
+
+
+def _take_back(caller: Caller, server: Server, migration: Migration) -> None:
     migration_queue.withdraw(migration, ABORTED)
     log_action(caller, server, "live_migration_cancel")
 
 
 def _empty_queues(caller: Caller, cell: str, **which: str) -> list[Migration]:
-    """In one transaction, so that the end of one migration cannot let the next one start."""
-    waiting = migrations.live_in(cell).filter(status__in=migration_queue.NOT_BEGUN, **which)
     with transaction(cell):
-        theirs = Server.objects.filter(uuid__in=waiting.values("server_id"))
-        held = {server.uuid: server for server in theirs.select_for_update().order_by("uuid")}
-        cancelled = list(waiting.filter(server_id__in=held).select_for_update())
-        for migration in cancelled:
-            take_back(caller, held[migration.server_id], migration)
-    return cancelled
+        return take_back_all(
+            caller, migrations.live_in(cell).filter(status__in=migration_queue.NOT_BEGUN, **which)
+        )
 
 
 def _require_movable(cell: str, server: Server, wish: moves.Wish) -> None:

@@ -6,6 +6,7 @@ SUBJECTS = [
     "cells",
     "native_hosts",
     "migration_queues",
+    "drains",
     "capacity",
 ]
 

@@ -108,6 +108,7 @@ def order_from(body: Mapping[str, Any]) -> Order:
     refuse_certificates(server)
     min_count = as_integer("min_count", server.get("min_count", 1), minimum=1)
     zone, forced_host = _zone_and_host(server.get("availability_zone"))
+    hints = body.get("os:scheduler_hints") or body.get("OS-SCH-HNT:scheduler_hints") or {}
     return Order(
         name=server["name"],
         image_id=_image(server),
@@ -119,7 +120,8 @@ def order_from(body: Mapping[str, Any]) -> Order:
         zone=zone,
         host=_host(server, forced_host),
         host_is_forced=forced_host is not None,
-        hints=_hints(body.get("os:scheduler_hints") or body.get("OS-SCH-HNT:scheduler_hints") or {}),
+        group_id=hints.get("group"),
+        hints=_hints(hints),
         key_name=server.get("key_name"),
         admin_password=server.get("adminPass"),
         hostname=server.get("hostname"),
@@ -206,9 +208,8 @@ def _host(server: Mapping[str, Any], forced: str | None) -> str | None:
 
 
 def _hints(hints: Mapping[str, Any]) -> dict[str, Any]:
-    if "group" in hints:
-        raise BadRequest(f"Instance group {hints['group']} could not be found.")
     return {
         name: [str(UUID(each)) for each in ([servers] if isinstance(servers, str) else servers)]
         for name, servers in hints.items()
+        if name != "group"
     }

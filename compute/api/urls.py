@@ -10,6 +10,7 @@ SUBJECTS: list[str] = [
     "servers",
     "server_actions",
     "action_log",
+    "server_groups",
     "migrations",
     "server_migrations",
     "flavors",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cloudsite.core.policy import Caller
 from compute import quota
-from compute.models import Keypair
+from compute.models import Keypair, ServerGroup
 from compute.policies import quotas as policies
 from compute.queries.projects import require_project
 
@@ -48,8 +48,10 @@ def absolute_limits(caller: Caller, project_id: str | None = None) -> dict[str, 
 def standings(project_id: str, user_id: str | None = None) -> dict[str, Standing]:
     """Of the project, or of one user in it. The caller authorises."""
     usage = quota.usage(project_id, user_id)
-    held = usage.project
+    held, groups = usage.project, ServerGroup.objects.filter(project_id=project_id)
     if user_id:
+        groups = groups.filter(user_id=user_id)
         held = usage.user | {"key_pairs": Keypair.objects.filter(user_id=user_id).count()}
+    held["server_groups"] = groups.count()
     allowed = quota.limits(project_id, user_id).effective
     return {resource: Standing(limit, held.get(resource, 0)) for resource, limit in allowed.items()}

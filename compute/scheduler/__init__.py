@@ -11,8 +11,19 @@ caller chooses again.
 """
 
 from compute.scheduler.decisions import LOST_RACE, Choice, Decision, Rule
+from compute.scheduler.groups import hold_group
 from compute.scheduler.requests import request_for
 from compute.scheduler.rules import root_of, rules_for
 from compute.scheduler.search import choose
 
-__all__ = ["LOST_RACE", "Choice", "Decision", "Rule", "choose", "request_for", "root_of", "rules_for"]
+__all__ = [
+    "LOST_RACE",
+    "Choice",
+    "Decision",
+    "Rule",
+    "choose",
+    "hold_group",
+    "request_for",
+    "root_of",
+    "rules_for",
+]

@@ -1,7 +1,7 @@
 """What the scheduler answers, and the rules that shape its answer."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cloudsite.core.errors import Conflict
 from compute.models import Host
@@ -31,6 +31,11 @@ class Choice:
 class Rule:
     """A condition on hosts that depends on where other servers are, which placement cannot know."""
 
+    is_preference = False
+    """It shapes the choice, and is never the reason for a refusal."""
+    note = ""
+    """A sentence for the refusal, if no host is found."""
+
     def narrow(self, request: Request, planned: Sequence[Choice]) -> Iterable[Request]:
         """Versions of the request to try, best first. `planned` is for earlier servers of the same boot.
 
@@ -56,6 +61,10 @@ class Decision:
         """Names no host, so any user may read it."""
         summary = self.explanation.summary if self.explanation else ""
         return " ".join(filter(None, ["No valid host was found.", summary, self.note]))
+
+    def content_with_less(self) -> "Decision":
+        """For a caller that keeps losing races: `confirm` will no longer insist on the preferences."""
+        return replace(self, rules=[rule for rule in self.rules if not rule.is_preference])
 
     def confirm(self) -> None:
         if self.choices and not all(rule.holds(self.choices) for rule in self.rules):

@@ -43,6 +43,15 @@ def within(request: Request, aggregates: Filter) -> Request:
     return replace(request, groups={**request.groups, _UNNAMED: replace(group, member_of=both)})
 
 
+def only_on(request: Request, providers: Iterable[str]) -> Request:
+    allowed = frozenset(providers)
+    return replace(request, only=allowed if request.only is None else request.only & allowed)
+
+
+def not_on(request: Request, providers: Iterable[str]) -> Request:
+    return replace(request, exclude=request.exclude.union(providers))
+
+
 def _groups(flavor: EmbeddedFlavor, image_traits: Iterable[str]) -> dict[str, Group]:
     amounts: dict[str, dict[str, int]] = defaultdict(dict)
     traits: dict[tuple[str, str], list[str]] = defaultdict(list)

@@ -2,30 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
-from compute.models import RequestSpec
+from compute.models import RequestSpec, ServerGroup
+from compute.scheduler import groups
 from compute.scheduler.decisions import Choice, Rule
+from compute.scheduler.requests import not_on, only_on
 from placement import service as placement
 from placement.service import Request
 
 
-def rules_for(spec: RequestSpec) -> list[Rule]:
+def rules_for(spec: RequestSpec, *, supposed: groups.Supposed | None = None) -> list[Rule]:
     rules: list[Rule] = []
     if servers := spec.hints.get("same_host"):
         rules.append(Beside(servers))
     if servers := spec.hints.get("different_host"):
         rules.append(AwayFrom(servers))
+    if spec.server_group and (group := ServerGroup.objects.filter(pk=spec.server_group).first()):
+        rules.append(groups.rule_of(group, spec.pk, supposed or {}))
     return [*rules, Spread()]
-
-
-def only_on(request: Request, providers: Iterable[str]) -> Request:
-    allowed = frozenset(providers)
-    return replace(request, only=allowed if request.only is None else request.only & allowed)
-
-
-def not_on(request: Request, providers: Iterable[str]) -> Request:
-    return replace(request, exclude=request.exclude.union(providers))
 
 
 def providers_of(servers: Iterable[str]) -> set[str]:

@@ -15,8 +15,7 @@ from cloudsite.core.db.prepared import Param, Prepared
 from compute.models import Host, HostMapping
 from compute.queries import eligibility
 from compute.scheduler.decisions import Choice, Decision, Rule
-from compute.scheduler.requests import within
-from compute.scheduler.rules import not_on
+from compute.scheduler.requests import not_on, within
 from placement import service as placement
 from placement.service import Allocations, Filter, Request
 
@@ -38,7 +37,8 @@ def choose(
         options = list(_narrowed(search.request, rules, search.choices))
         if not any(search.advance(option) for option in options):
             explanation = placement.explain(options[-1] if options else search.request)
-            return Decision(search.choices, rules, explanation, search.note())
+            notes = filter(None, [search.note(), *(rule.note for rule in rules)])
+            return Decision(search.choices, rules, explanation, " ".join(notes))
     return Decision(search.choices, rules)
 
 

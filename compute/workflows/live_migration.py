@@ -40,7 +40,6 @@ TIMEOUT_ACTION = Option(
 QUEUE_POLL = 10.0
 """A queued migration is woken when its turn comes. It looks by itself in case that worker died first."""
 
-NO_WORKER = "The last worker of its cell shut down while it was queued."
 _OUT_OF_TIME = "It did not complete within its time limit."
 
 
@@ -160,7 +159,7 @@ class LiveMigrate(ServerWorkflow):
             waiting = migrations.live_in(database).filter(status__in=migration_queue.NOT_BEGUN)
             servers = [str(each.server_id) for each in waiting.select_for_update()]
             waiting.filter(server_id__in=servers).update(
-                status=MigrationStatus.CANCELLED, error=NO_WORKER, updated_at=timezone.now()
+                status=MigrationStatus.CANCELLED, error=migration_queue.NO_WORKER, updated_at=timezone.now()
             )
             operations.request_cancel(database, kind=cls.kind, subject__in=servers)
         for operation in operations.unfinished(database, kind=cls.kind, subject__in=servers):

@@ -1,6 +1,7 @@
+from compute.actions import drains
 from compute.drivers.simulator import MIGRATION_SECONDS
-from tests.kit.authorisation import ADMINS, MEMBERS, scene
-from tests.kit.compute import act, record
+from tests.kit.authorisation import ADMINS, EVERYONE, MEMBERS, READERS, scene
+from tests.kit.compute import act, compute, record
 from tests.kit.migrations import advance, migrate
 
 ONE = "/servers/{server_id}"
@@ -33,10 +34,31 @@ migrations.case(f"POST {MIGRATION}/action", ADMINS, {"force_complete": None}, hi
 def migration_queues(admin, member, boot):
     server = boot(member)
     migrate(admin, server)
-    return {"host": record(server).host}
+    host = record(server).host
+    drains.drain(admin.caller, host)
+    return {"host": host, "name": host}
 
 
 migration_queues.case("GET /migration-queues", ADMINS)
 migration_queues.case("DELETE /migration-queues", ADMINS)
 migration_queues.case("GET /migration-queues/{host}", ADMINS)
 migration_queues.case("DELETE /migration-queues/{host}", ADMINS)
+migration_queues.case("GET /hosts/{name}/drain", ADMINS)
+migration_queues.case("POST /hosts/{name}/drain", ADMINS, {"drain": {"reason": "New firmware"}})
+migration_queues.case("DELETE /hosts/{name}/drain", ADMINS)
+migration_queues.case("GET /hosts/{name}/drain/plan", ADMINS)
+migration_queues.case("POST /hosts/{name}/restore", ADMINS)
+
+GROUP = {"server_group": {"name": "web", "policy": "anti-affinity", "rules": {"max_server_per_host": 2}}}
+
+
+@scene("/compute/v2.1", version="compute 2.96")
+def server_groups(member):
+    return {"group_id": compute(member).post("/os-server-groups", GROUP).json()["server_group"]["id"]}
+
+
+server_groups.case("GET /os-server-groups?limit=5&offset=0", EVERYONE)
+server_groups.case("GET /os-server-groups?all_projects=true", ADMINS)
+server_groups.case("POST /os-server-groups", "admin member stranger", GROUP)
+server_groups.case("GET /os-server-groups/{group_id}", READERS, hidden="stranger")
+server_groups.case("DELETE /os-server-groups/{group_id}", MEMBERS, hidden="stranger")

@@ -1,5 +1,7 @@
+from compute.actions import drains
 from compute.drivers import simulated_faults as faults
 from compute.drivers.simulator import MIGRATION_SECONDS
+from compute.queries.drains import latest
 from tests.kit.compute import act, compute, delete, record
 from tests.kit.crashes import scenario
 from tests.kit.migrations import migrate, path_of, statuses
@@ -44,3 +46,25 @@ def delete_in_mid_migration(admin, boot, set_option):
     migrate(admin, server)
     yield lambda: delete(admin, server, run=False)
     assert record(server).state == "deleted"
+
+
+@scenario("compute.drain")
+def drain_a_host(admin, boot, set_option):
+    set_option(MIGRATION_SECONDS, 0)
+    servers = [boot(admin, host="cell1-host1") for _ in range(2)]
+    drains.drain(admin.caller, "cell1-host1")
+    yield
+    assert latest(admin.caller, "cell1-host1").status == "drained"
+    assert [(record(each).host, record(each).migrations.count()) for each in servers] == [
+        ("cell1-host2", 1)
+    ] * 2
+
+
+@scenario("compute.drain")
+def restore_in_mid_drain(admin, boot, set_option):
+    set_option(MIGRATION_SECONDS, 0)
+    server = boot(admin, host="cell1-host1")
+    drains.drain(admin.caller, "cell1-host1")
+    yield lambda: drains.restore(admin.caller, "cell1-host1")
+    assert latest(admin.caller, "cell1-host1").status in ("cancelled", "drained")
+    assert record(server).status == "ACTIVE"

@@ -1,0 +1,128 @@
+"""The policies of server groups.
+
+A member is where its claim is. Claims are in the control database, so the answer is the same from every cell
+and with any of them down. A member that is moving counts on both of its hosts, since it may end on either.
+Every claim for a member checks the rule again under the group's lock, so two cannot pass each other unseen.
+"""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from uuid import UUID
+
+from cloudsite.core.db import lock
+from compute.models import GroupPolicy, HostMapping, Move, RequestSpec, ServerGroup
+from compute.scheduler.decisions import Choice, Rule
+from compute.scheduler.requests import not_on, only_on
+from placement import service as placement
+from placement.service import Request
+
+Supposed = Mapping[UUID, str]
+"""Servers that a preview takes to be on these providers, wherever they are."""
+
+
+def hold_group(group: UUID) -> None:
+    """Until the transaction ends, nobody else places a member, adds one, or deletes the group."""
+    lock(f"server group:{group}")
+
+
+def rule_of(group: ServerGroup, server: UUID | None, supposed: Supposed) -> Rule:
+    """For placing `server`, or new members if it is None."""
+    return _RULES[group.policy](group, server, supposed)
+
+
+class _GroupRule(Rule, ABC):
+    def __init__(self, group: ServerGroup, server: UUID | None, supposed: Supposed) -> None:
+        self._group, self._server, self._supposed = group, server, supposed
+        self._seen = self._others()
+        if not self.is_preference:
+            self.note = f"The server's group has the policy {group.policy}."
+
+    def holds(self, choices: Sequence[Choice]) -> bool:
+        hold_group(self._group.uuid)
+        return self._allows(self._others(), _count(choices))
+
+    @abstractmethod
+    def _allows(self, others: Counter[str], chosen: Counter[str]) -> bool:
+        """A preference asks for another choice if the grounds for this one have changed."""
+
+    def _others(self) -> Counter[str]:
+        """How many other members each host has."""
+        specs = RequestSpec.objects.filter(server_group=self._group.uuid)
+        members = set(specs.values_list("pk", flat=True)) - {self._server}
+        real = members - self._supposed.keys()
+        # Moves are read before claims. Otherwise a roll-back between the two would hide its source.
+        sources = dict(Move.objects.filter(mapping__in=real, is_open=True).values_list("mapping", "source"))
+        held, trees = placement.holdings_of(map(str, real)), placement.cloud().tree_of
+        places = {
+            (UUID(member), trees[provider].root.uuid)
+            for member, holding in held.items()
+            for provider in holding.allocations
+            if provider in trees
+        }
+        claimed = HostMapping.objects.filter(uuid__in={root for _, root in places})
+        known = claimed | HostMapping.objects.filter(name__in=sources.values())
+        hosts = {name: str(uuid) for name, uuid in known.values_list("name", "uuid")}
+        places |= {(member, hosts[name]) for member, name in sources.items() if name in hosts}
+        providers = set(hosts.values())  # A member may also claim from providers that are not hosts.
+        counts = Counter(root for _, root in places if root in providers)
+        return counts + Counter(self._supposed[member] for member in members - real)
+
+
+class Together(_GroupRule):
+    def narrow(self, request: Request, planned: Sequence[Choice]) -> Iterator[Request]:
+        taken = self._seen + _count(planned)
+        yield only_on(request, taken if len(taken) == 1 else ()) if taken else request
+
+    def _allows(self, others: Counter[str], chosen: Counter[str]) -> bool:
+        return len(others + chosen) == 1
+
+
+class Apart(_GroupRule):
+    @property
+    def _most(self) -> int:
+        return self._group.max_server_per_host or 1
+
+    def narrow(self, request: Request, planned: Sequence[Choice]) -> Iterator[Request]:
+        taken = self._seen + _count(planned)
+        yield not_on(request, (host for host, count in taken.items() if count >= self._most))
+
+    def _allows(self, others: Counter[str], chosen: Counter[str]) -> bool:
+        return all(others[host] + count <= self._most for host, count in chosen.items())
+
+
+class RatherTogether(_GroupRule):
+    is_preference = True
+
+    def narrow(self, request: Request, planned: Sequence[Choice]) -> Iterator[Request]:
+        taken = self._seen + _count(planned)
+        for most in sorted(set(taken.values()), reverse=True):
+            yield only_on(request, (host for host, count in taken.items() if count == most))
+        yield request
+
+    def _allows(self, others: Counter[str], chosen: Counter[str]) -> bool:
+        return others.keys() - self._seen.keys() <= chosen.keys()
+
+
+class RatherApart(_GroupRule):
+    is_preference = True
+
+    def narrow(self, request: Request, planned: Sequence[Choice]) -> Iterator[Request]:
+        taken = self._seen + _count(planned)
+        for most in sorted({0, *taken.values()}):
+            yield not_on(request, (host for host, count in taken.items() if count > most))
+
+    def _allows(self, others: Counter[str], chosen: Counter[str]) -> bool:
+        return all(others[host] <= self._seen[host] for host in chosen)
+
+
+_RULES: dict[str, type[_GroupRule]] = {
+    GroupPolicy.AFFINITY: Together,
+    GroupPolicy.ANTI_AFFINITY: Apart,
+    GroupPolicy.SOFT_AFFINITY: RatherTogether,
+    GroupPolicy.SOFT_ANTI_AFFINITY: RatherApart,
+}
+
+
+def _count(choices: Sequence[Choice]) -> Counter[str]:
+    return Counter(choice.provider for choice in choices)

@@ -1,0 +1,85 @@
+"""Empty a host, by queueing a migration for each of its servers and waiting for them to end.
+
+It keeps no list. Each round looks at what is on the host now, so a server that was still being built, or was
+on its way there, is moved too.
+"""
+
+from functools import cached_property
+
+from django.db.models import Q
+from django.utils import timezone
+
+from cloudsite.core.db import CONTROL
+from cloudsite.core.operations import actions as operations
+from cloudsite.core.operations.workflow import Abort, Next, Workflow, step
+from cloudsite.core.policy import Caller
+from compute import moves, states
+from compute.actions import live_migrations
+from compute.models import Drain, DrainStatus, Host, Migration, MigrationStatus, Server
+from compute.queries import drains, migrations, undelivered
+from compute.queries.drains import Outcome, Standing
+from compute.states import Task
+
+POLL = 1.0
+_WHILE_SCHEDULING = 0.05
+
+
+class DrainHost(Workflow):
+    """Its subject is the host's name, and its data holds the `drain`'s id."""
+
+    kind = "compute.drain"
+
+    @cached_property
+    def drain(self) -> Drain:
+        return Drain.objects.get(pk=self.data["drain"])
+
+    @property
+    def caller(self) -> Caller:
+        """Whom the migrations and the action log name. They were authorised when the drain began."""
+        return Caller(self.drain.user_id, self.drain.project_id, frozenset())
+
+    @step
+    def empty(self) -> Next:
+        if Host.objects.filter(name=self.subject, disabled=False).exists():
+            raise Abort("The host was enabled again.")
+        expected = self._expects_arrivals()  # Asked first: by the next line they are among its servers.
+        standings = drains.standings(self.drain)
+        # One chooses at a time, so that each sees the claims of those before it, as the preview does.
+        if any(each.detail == MigrationStatus.ACCEPTED for each in standings):
+            return self.sleep(_WHILE_SCHEDULING)
+        if due := next((each for each in standings if each.outcome is Outcome.DUE), None):
+            return self._send_away(due)
+        outcomes = {each.outcome for each in standings}
+        if expected or outcomes & {Outcome.BUSY, Outcome.MOVING}:
+            return self.sleep(POLL)
+        return self._end(DrainStatus.INCOMPLETE if Outcome.STAYS in outcomes else DrainStatus.DRAINED)
+
+    def undo(self) -> Next:
+        """Servers that have left stay away, and the host stays disabled."""
+        own = migrations.live_in(self.database).filter(drain_id=self.drain.pk)
+        with self.transaction():
+            live_migrations.take_back_all(self.caller, own.filter(error=""))
+        touched = Migration.objects.filter(drain_id=self.drain.pk).values("server_id")
+        unsettled = Server.objects.filter(uuid__in=touched, host=self.subject, task=Task.MIGRATING)
+        if own.exists() or unsettled.exists():
+            return self.sleep(0.2)
+        return self._end(DrainStatus.CANCELLED)
+
+    def _send_away(self, due: Standing) -> Next:
+        with self.transaction():
+            server = Server.objects.select_for_update().get(uuid=due.server_id)
+            if server.host == self.subject and states.LIVE_MIGRATE.allowed(server.state, server.task):
+                live_migrations.enqueue(self.caller, server, moves.Wish()).change(drain_id=self.drain.pk)
+            return self.sleep(_WHILE_SCHEDULING)
+
+    def _expects_arrivals(self) -> bool:
+        booting = operations.unfinished(CONTROL, kind=undelivered.KIND, data__server__host=self.subject)
+        under_way = (*migrations.UNDER_WAY, MigrationStatus.ACCEPTED, MigrationStatus.MIGRATING)
+        arriving = Q(destination=self.subject, status__in=under_way)
+        returning = Q(source=self.subject, status=MigrationStatus.REVERTING)
+        return booting.exists() or Migration.objects.filter(arriving | returning).exists()
+
+    def _end(self, status: DrainStatus) -> Next:
+        with self.transaction():
+            Drain.objects.filter(pk=self.drain.pk).update(status=status, finished_at=timezone.now())
+            return self.done()
