@@ -1,0 +1,83 @@
+"""examples/opentofu: apply, plan no change, never plan a replacement while a cell is down, and destroy."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.kit.live import ROOT, LiveCloud, run
+from tests.kit.waiting import eventually
+
+PACKAGES = ("opentofu=1.11", "terraform-provider-openstack=1.31")
+PREFIX = ROOT / ".cache/conformance/opentofu"
+SERVERS = "/compute/v2.1/servers/detail"
+
+
+def install():
+    """Returns the folder of the provider's program."""
+    if not (PREFIX / "bin/tofu").exists():
+        conda = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
+        if conda is None:
+            sys.exit("This suite takes OpenTofu and its provider from conda-forge. Install micromamba.")
+        channel = ("--override-channels", "--channel", "conda-forge")
+        subprocess.run(
+            [conda, "create", "--yes", "--quiet", "--prefix", PREFIX, *channel, *PACKAGES], check=True
+        )
+    return next(PREFIX.rglob("terraform-provider-openstack_v*")).parent
+
+
+def main():
+    provider = install()
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        LiveCloud(Path(directory) / "cloud", "--postgres") as cloud,
+    ):
+        work = Path(directory) / "work"
+        work.mkdir()
+        shutil.copy(ROOT / "examples/opentofu/main.tf", work)
+        overrides = f'dev_overrides {{\n"terraform-provider-openstack/openstack" = "{provider}"\n}}'
+        (work / "tofurc").write_text(f"provider_installation {{\n{overrides}\n}}\n")
+        env = {**cloud.env, "TF_CLI_CONFIG_FILE": str(work / "tofurc")}
+
+        def tofu(*arguments, check=True):
+            return run(
+                [PREFIX / "bin/tofu", *arguments, "-input=false", "-json"], env=env, cwd=work, check=check
+            )
+
+        def planned():
+            ended = tofu("plan", check=False)
+            said = [json.loads(line) for line in ended.stdout.splitlines()]
+            return (
+                ended.returncode,
+                [line["@message"] for line in said if line["type"] == "planned_change"],
+                ended.stdout,
+            )
+
+        def statuses():
+            return [each["status"] for each in cloud.member.get(SERVERS, version="2.69").json()["servers"]]
+
+        tofu("apply", "-auto-approve")
+        assert statuses() == ["ACTIVE"] * 4
+        assert planned()[:2] == (0, []), planned()
+        print("Applied a keypair, a network, a subnet and 4 servers. A second plan has no change.")
+
+        for how in ("stop", "freeze"):
+            with cloud.outage(how, "cell2"):
+                assert "UNKNOWN" in statuses()
+                status, changes, said = planned()
+                assert (status, changes) == (1, []) and "Cell cell2 is down" in said, said
+            eventually(lambda: all(statuses() == ["ACTIVE"] * 4 for _ in range(20)), "cell2 to come back")
+        print("With cell2 stopped, and frozen, the plan stops and names the cell. It replaces nothing.")
+
+        tofu("destroy", "-auto-approve")
+        assert (
+            statuses() == [] and cloud.member.get("/network/v2.0/networks?name=web").json()["networks"] == []
+        )
+        assert cloud.member.get("/compute/v2.1/os-keypairs").json()["keypairs"] == []
+        print("Destroyed them all.")
+
+
+if __name__ == "__main__":
+    main()
