@@ -63,13 +63,14 @@ def main():
         assert planned()[:2] == (0, []), planned()
         print("Applied a keypair, a network, a subnet and 4 servers. A second plan has no change.")
 
+        (cell,), *_ = cloud.sql("control", "SELECT cell FROM compute_instancemapping")
         for how in ("stop", "freeze"):
-            with cloud.outage(how, "cell2"):
+            with cloud.outage(how, cell):
                 assert "UNKNOWN" in statuses()
                 status, changes, said = planned()
-                assert (status, changes) == (1, []) and "Cell cell2 is down" in said, said
-            eventually(lambda: all(statuses() == ["ACTIVE"] * 4 for _ in range(20)), "cell2 to come back")
-        print("With cell2 stopped, and frozen, the plan stops and names the cell. It replaces nothing.")
+                assert (status, changes) == (1, []) and f"Cell {cell} is down" in said, said
+            eventually(lambda: all(statuses() == ["ACTIVE"] * 4 for _ in range(20)), "the cell to come back")
+        print(f"With {cell} stopped, and frozen, the plan stops and names the cell. It replaces nothing.")
 
         tofu("destroy", "-auto-approve")
         assert (
