@@ -3,6 +3,7 @@ from dataclasses import replace
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.network import service as networking
 from compute.drivers import Phase
+from compute.drivers.libvirt.connection import connect
 from tests.kit.waiting import eventually
 
 
@@ -23,3 +24,10 @@ def migrated(driver, guest, destination):
         return progress.phase is Phase.COMPLETED and progress
 
     return eventually(completed, "the migration to complete")
+
+
+def assert_nothing_left(machine, guest):
+    connection = connect(machine.uri)
+    things = [*connection.listAllDomains(), *connection.listAllStoragePools(), *connection.listAllNWFilters()]
+    names = [*(thing.name() for thing in things), *(path.name for path in machine.storage.iterdir())]
+    assert [name for name in names if str(guest) in name] == []

@@ -35,6 +35,7 @@ class Machine:
         self.folder = lab.folder / self.name
         self.socket = self.folder / "sockets/libvirt-sock"
         self.uri = f"qemu+unix:///system?socket={self.socket}"
+        self.storage = self.folder / "var/lib/libvirt/images/cloudsite"
         self._lab = lab
         self._process = None
         self._configure()
@@ -73,10 +74,9 @@ class Machine:
         """Run a command in its network."""
         subprocess.run(["nsenter", "--net", f"--target={self._daemon().pid}", *command], check=True)
 
-    def files(self):
-        """The names of all that it stores for guests and images."""
-        images = self.folder / "var/lib/libvirt/images/cloudsite"
-        return sorted(str(path.relative_to(images)) for path in images.rglob("*"))
+    def images(self):
+        """The names of the images in its cache, whole or not."""
+        return sorted(path.name for path in self.storage.glob("image-*") if path.suffix != ".verified")
 
     def _daemon(self):
         (init,) = psutil.Process(self._process.pid).children()
@@ -146,6 +146,9 @@ class Lab:
             self._switch.kill()
         shutil.rmtree(self.folder)
 
+    def machine(self, name):
+        return next(machine for machine in self.machines if machine.name == name)
+
     def run(self, *command):
         """Run a command on the switch, and return the finished process."""
         command = ["nsenter", f"--net={self.namespace}", *command]
@@ -153,3 +156,6 @@ class Lab:
 
     def pings(self, address):
         return self.run("busybox", "ping", "-c", "1", "-W", "1", address).returncode == 0
+
+    def connects(self, address, port):
+        return self.run("timeout", "1", "bash", "-c", f"</dev/tcp/{address}/{port}").returncode == 0

@@ -104,7 +104,7 @@ class Remote:
 
 
 class _Link:
-    """This process's one connection to a host, opened again whenever it is found closed."""
+    """A connection to a host, opened again whenever it is found closed."""
 
     def __init__(self, uri: str) -> None:
         self._uri = uri
@@ -138,17 +138,25 @@ class _Link:
         return connection
 
 
-_links: dict[str, _Link] = {}
+_links: dict[tuple[str, str], _Link] = {}
 _links_lock = threading.Lock()
 
 
-def connect(uri: str) -> Remote:
+def connect(uri: str, purpose: str = "work") -> Remote:
+    """libvirtd serves five of a connection's calls at a time, so what must not queue has its own."""
     outside_transaction("A call to a hypervisor")
     with _links_lock:
         if not _links:
             _start_event_loop()
-        link = _links.get(uri) or _links.setdefault(uri, _Link(uri))
-    return link.remote()
+        if (uri, purpose) not in _links:
+            _links[uri, purpose] = _Link(uri)
+    return _links[uri, purpose].remote()
+
+
+def connect_once(uri: str) -> Remote:
+    """For one call that may last for hours. The connection closes when it is let go."""
+    connect(uri)
+    return _Link(uri).remote()
 
 
 def _start_event_loop() -> None:

@@ -24,7 +24,7 @@ class Libvirt:
         return survey.describe(self._host.uri)
 
     def ping(self) -> None:
-        connect(self._host.uri).within(CONNECT_TIMEOUT.value).numOfDomains()
+        connect(self._host.uri, "checks").within(CONNECT_TIMEOUT.value).numOfDomains()
 
     def guests(self) -> list[Observed]:
         host = self._connect()

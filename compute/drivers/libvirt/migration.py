@@ -4,8 +4,11 @@ The source's libvirtd drives it, straight to the destination's, so it goes on wh
 dies. Any worker can then learn how it stands by asking the two hosts.
 """
 
+import logging
 import time
 from concurrent.futures import Future, wait
+from contextlib import suppress
+from functools import partial
 from typing import Any
 from uuid import UUID
 from xml.etree.ElementTree import fromstring
@@ -14,12 +17,14 @@ import libvirt
 
 from compute.drivers.errors import DriverError, HostUnreachable
 from compute.drivers.libvirt import console, disks, domains, uris
-from compute.drivers.libvirt.connection import Refused, Remote, tolerating
+from compute.drivers.libvirt.connection import Refused, Remote, connect_once, tolerating
 from compute.drivers.libvirt.hypervisor import Hypervisor, interfaces_of
 from compute.drivers.libvirt.markup import render
 from compute.drivers.libvirt.options import CALL_TIMEOUT, MIGRATION_SPEED, MIGRATION_TLS
 from compute.drivers.types import Guest, MigrationProgress, Phase
 from compute.models import Host
+
+log = logging.getLogger(__name__)
 
 _FLAGS = (
     libvirt.VIR_MIGRATE_LIVE
@@ -30,9 +35,8 @@ _FLAGS = (
 _NO_LIMIT = 2**40
 _PAUSED_TO_MIGRATE = [libvirt.VIR_DOMAIN_PAUSED, libvirt.VIR_DOMAIN_PAUSED_MIGRATION]
 _COUNTERS = [f"{what}_{part}" for what in ("memory", "disk") for part in ("total", "processed", "remaining")]
-
-_calls: dict[UUID, Future[Any]] = {}
-"""The migrations that this process began. Only the caller is told why one failed."""
+_FAILURE = "migration.error"
+"""libvirt tells only its caller why a migration failed. This file in the guest's folder tells the others."""
 
 
 def start(source: Hypervisor, destination: Hypervisor, guest: Guest) -> None:
@@ -45,14 +49,17 @@ def start(source: Hypervisor, destination: Hypervisor, guest: Guest) -> None:
     if not domain.isActive():
         raise DriverError("Only a running or paused guest can be migrated live.")
     parameters, flags = _prepare(source, destination, guest, domain)
-    call = _calls[guest.uuid] = domain.begin("migrateToURI3", destination.host.uri, parameters, flags)
+    migrating = connect_once(source.host.uri).lookupByUUIDString(str(guest.uuid))
+    call = migrating.begin("migrateToURI3", destination.host.uri, parameters, flags)
     # Until the host shows the job, a poll would take the migration for one that has ended.
     gives_up_at = time.monotonic() + CALL_TIMEOUT.value
     while not wait([call], timeout=0.05).done and not _job(domain):
         if time.monotonic() > gives_up_at:
             raise HostUnreachable
     if call.done():
-        _calls.pop(guest.uuid, call).result()
+        call.result()
+    else:
+        call.add_done_callback(partial(_note_failure, source, guest.uuid))
 
 
 def poll(source: Hypervisor, destination: Host, guest: UUID) -> MigrationProgress:
@@ -61,12 +68,11 @@ def poll(source: Hypervisor, destination: Host, guest: UUID) -> MigrationProgres
         _hurry_if_forced(domain)
         return _progress(Phase.RUNNING, job)
     if domain and _is_active(domain):
-        return _outcome(guest)
+        return _outcome(source, guest)
     arrival = Hypervisor(destination)
     if not _has_arrived(arrival, guest):
         source.get(guest)
-        return _outcome(guest)  # It shut itself down on the way.
-    _calls.pop(guest, None)
+        return _outcome(source, guest)  # It shut itself down on the way.
     return _complete(source, arrival, guest)
 
 
@@ -97,6 +103,8 @@ def _prepare(
     """Give the destination all that the guest needs there, and say how to send the rest."""
     destination.remove(guest.uuid)
     here = source.folders.get(guest.uuid)
+    if _FAILURE in here.names():
+        here.delete(_FAILURE)
     flags = _FLAGS | (libvirt.VIR_MIGRATE_TLS if MIGRATION_TLS.value else 0)
     if there := destination.folders.join(guest.uuid, here):
         # libvirt trusts only the shared file systems that it knows. This one has been proved.
@@ -105,11 +113,11 @@ def _prepare(
         there = destination.folders.create(guest.uuid)
         changes_only = disks.prepare_to_receive(guest, here, there)
         flags |= libvirt.VIR_MIGRATE_NON_SHARED_INC if changes_only else libvirt.VIR_MIGRATE_NON_SHARED_DISK
-    log, interfaces = console.path(there, console.generation(here) + 1), interfaces_of(guest)
+    console_log, interfaces = console.path(there, console.generation(here) + 1), interfaces_of(guest)
 
     def described(which: int) -> str:
         description = fromstring(domain.XMLDesc(libvirt.VIR_DOMAIN_XML_MIGRATABLE | which))
-        domains.rehouse(description, destination.host.uuid, there, log)
+        domains.rehouse(description, destination.host.uuid, there, console_log)
         destination.ports.adopt(guest.uuid, description, interfaces)
         return render(description)
 
@@ -133,12 +141,19 @@ def _complete(source: Hypervisor, destination: Hypervisor, guest: UUID) -> Migra
     return MigrationProgress(Phase.COMPLETED)
 
 
-def _outcome(guest: UUID) -> MigrationProgress:
-    """Of a migration that has left the guest where it was."""
-    call = _calls.pop(guest, None)
-    error = call.exception() if call and wait([call], timeout=1).done else None
+def _note_failure(source: Hypervisor, guest: UUID, call: Future[Any]) -> None:
+    error = call.exception()
     if isinstance(error, Refused) and error.number != libvirt.VIR_ERR_OPERATION_ABORTED:
-        return MigrationProgress(Phase.FAILED, error=error.message)
+        log.warning("The migration of %s from %s failed: %s", guest, source.host.name, error)
+        with suppress(DriverError):
+            source.folders.get(guest).write(_FAILURE, [error.message.encode()])
+
+
+def _outcome(source: Hypervisor, guest: UUID) -> MigrationProgress:
+    """Of a migration that has left the guest where it was."""
+    folder = source.folders.get(guest)
+    if _FAILURE in folder.names():
+        return MigrationProgress(Phase.FAILED, error=b"".join(folder.read(_FAILURE)).decode(errors="replace"))
     return MigrationProgress(Phase.IDLE)
 
 
@@ -165,4 +180,5 @@ def _job(domain: Remote) -> dict[str, int] | None:
 
 
 def _progress(phase: Phase, job: dict[str, int]) -> MigrationProgress:
-    return MigrationProgress(phase, *(job.get(counter, 0) for counter in _COUNTERS))  # type: ignore[arg-type]
+    figures: dict[str, Any] = {counter: job.get(counter, 0) for counter in _COUNTERS}
+    return MigrationProgress(phase, **figures)

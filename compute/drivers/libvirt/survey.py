@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
+from contextlib import suppress
 from xml.etree.ElementTree import Element, fromstring
 
 import libvirt
@@ -9,7 +10,7 @@ import os_traits
 
 from compute.drivers.errors import DriverError, HostUnreachable
 from compute.drivers.libvirt import domains, ports, storage, uris
-from compute.drivers.libvirt.connection import Refused, Remote, connect, tolerating
+from compute.drivers.libvirt.connection import Refused, Remote, connect
 from compute.drivers.libvirt.hypervisor import HYPERVISOR_TYPES
 from compute.drivers.libvirt.markup import element, render
 from compute.drivers.libvirt.options import CPU_MODEL, RESERVED_MEMORY, VLANS
@@ -148,7 +149,7 @@ def _bridges_pass_netfilter(connection: Remote) -> bool:
         )
     except Refused:
         settings = storage.Directory.find(connection, name)  # Another check may have been quicker.
-    with tolerating(libvirt.VIR_ERR_NO_STORAGE_VOL):
+    with suppress(Refused):
         return settings is not None and all(
             b"".join(settings.read(switch)).strip() == b"1" for switch in _NETFILTER_SWITCHES
         )

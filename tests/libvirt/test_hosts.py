@@ -1,0 +1,147 @@
+"""Adding real hosts, and keeping up with what happens to them."""
+
+import json
+import uuid
+
+import pytest
+from django.core.management import call_command
+
+from cloudsite.core import secrets
+from cloudsite.core.errors import BadRequest, Conflict
+from compute.drivers import DriverError, Guest, HostUnreachable, Size, driver_for
+from compute.drivers.libvirt.connection import connect
+from compute.drivers.libvirt.options import CALL_TIMEOUT, CONNECT_TIMEOUT
+from compute.models import Host, HostMapping
+from compute.workflows.hosts import CHECK_TIMEOUT, CheckHosts
+from compute.workflows.inspection import InspectHosts
+from compute.workflows.server import SHUTDOWN_SECONDS
+from compute.workflows.survey import RESTART_GUESTS, SurveyHosts
+from placement import service as placement
+from tests.kit.compute import act, record, show
+from tests.kit.hosts import add_host
+from tests.kit.operations import reconcile, run_operations
+from tests.kit.waiting import eventually
+
+pytestmark = pytest.mark.libvirt
+
+FOREIGN = """
+<domain type='qemu'>
+  <name>{name}</name> <uuid>{uuid}</uuid> <memory unit='MiB'>8</memory>
+  <os><type arch='x86_64'>hvm</type></os>
+</domain>
+"""
+
+
+def host_command(*arguments):
+    return call_command("host", *arguments)
+
+
+def run_round(reconciler):
+    reconcile(reconciler, "cell1")
+    run_operations()
+
+
+def test_a_host_is_measured_and_offered_to_placement(cloud, lab):
+    said = host_command("add", "real1", "--cell=cell1", f"--libvirt={lab.machines[0].uri}")
+    assert "Warning: real1: It has no KVM" in said and "Security groups" not in said
+
+    host = Host.objects.using("cell1").get()
+    _, memory_mb, cpus, *_ = connect(host.uri).getInfo()
+    provider = placement.cloud().provider(str(host.uuid))
+    assert (provider.stock["VCPU"].total, provider.stock["MEMORY_MB"].total) == (cpus, memory_mb - 512)
+    assert provider.stock["DISK_GB"].total > 0
+    assert {"HW_CPU_X86_SSE2", "HW_CPU_X86_SSE42", "HW_CPU_X86_AESNI"} <= provider.traits
+
+    with pytest.raises(Conflict, match="real1 has that URI"):
+        host_command("add", "again", "--cell=cell1", f"--libvirt={host.uri}")
+
+
+def test_a_host_that_cannot_be_used_is_refused_with_the_cause(cloud, lab):
+    absent = f"qemu+unix:///system?socket={lab.folder}/absent"
+    with pytest.raises(HostUnreachable, match=r"absent.*No such file"):
+        host_command("add", "real1", "--cell=cell1", f"--libvirt={absent}")
+    with pytest.raises(BadRequest, match="measured"):
+        host_command("add", "real1", "--cell=cell1", f"--libvirt={lab.machines[0].uri}", "--vcpus=2")
+    assert not HostMapping.objects.exists()
+
+
+def test_a_host_that_stops_enforcing_security_groups_says_so(real_hosts, lab, admin):
+    def filter_bridges(value):
+        lab.machines[0].run("sh", "-c", f"echo {value} >/proc/sys/net/bridge/bridge-nf-call-iptables")
+
+    filter_bridges(0)
+    try:
+        run_round(InspectHosts)
+    finally:
+        filter_bridges(1)
+    assert "Warning: real1: Security groups are NOT enforced" in host_command("list")
+    for listed in (
+        json.loads(host_command("list", "--json")),
+        admin.get("/cloudsite/v1/hosts").json()["hosts"],
+    ):
+        assert [host["enforces_security_groups"] for host in listed] == [False, True]
+        assert "br_netfilter" in listed[0]["warnings"][0]
+
+
+def test_a_domain_that_cloudsite_did_not_create_is_never_touched(real_hosts, image):
+    driver, guest = driver_for(real_hosts[0]), Guest(uuid.uuid4(), "a", "a", "p", Size(1, 16, 1), image)
+    domain = connect(real_hosts[0].uri).defineXML(FOREIGN.format(name="theirs", uuid=guest.uuid))
+    try:
+        description = domain.XMLDesc()
+        assert (driver.guests(), driver.observe(guest.uuid)) == ([], None)
+        with pytest.raises(DriverError, match="already defined"):
+            driver.spawn(guest)
+        driver.destroy(guest.uuid)
+        assert domain.XMLDesc() == description
+    finally:
+        domain.undefine()
+
+
+def test_a_real_guest_and_a_simulated_host_do_not_mix(real_hosts, image):
+    guest, simulated = Guest(uuid.uuid4(), "a", "a", "p", Size(1, 16, 1), image), add_host("simulated")
+    for source, destination in [(real_hosts[0], simulated), (simulated, real_hosts[0])]:
+        with pytest.raises(DriverError, match="cannot move"):
+            driver_for(source).start_migration(guest, destination)
+
+
+def test_a_hung_host_goes_down_holds_no_caller_and_delays_no_other(
+    real_hosts, lab, member, boot_anywhere, set_option
+):
+    hung, healthy = real_hosts
+    with lab.machine(hung.name).hung():
+        set_option(CALL_TIMEOUT, 0.2)
+        set_option(CONNECT_TIMEOUT, 0.2)
+        unopened = Host(driver=hung.driver, sealed_uri=secrets.encrypt(f"{hung.uri}&mode=direct"))
+        for call in (driver_for(hung).guests, driver_for(unopened).ping):
+            with pytest.raises(HostUnreachable):
+                call()
+        set_option(CALL_TIMEOUT, 60)
+        set_option(CONNECT_TIMEOUT, 1.5)
+        set_option(CHECK_TIMEOUT, 1.5)
+
+        run_round(CheckHosts)
+        assert [each.name for each in Host.objects.using("cell1") if each.is_down] == [hung.name]
+        set_option(CONNECT_TIMEOUT, 10)
+        assert record(boot_anywhere(member)).host == healthy.name
+
+    def is_back():
+        run_round(CheckHosts)
+        return not Host.objects.using("cell1").get(name=hung.name).is_down
+
+    eventually(is_back)
+
+
+@pytest.mark.parametrize(("restart", "status"), [(False, "SHUTOFF"), (True, "ACTIVE")])
+def test_after_a_host_reboots_its_guests_are_not_called_running_unless_restarted(
+    real_hosts, lab, admin, boot_anywhere, set_option, restart, status
+):
+    set_option(RESTART_GUESTS, restart)
+    set_option(SHUTDOWN_SECONDS, 0)
+    active, stopped = (boot_anywhere(admin, host="real1") for _ in range(2))
+    act(admin, stopped, "os-stop")
+
+    lab.machine("real1").reboot()
+    run_round(SurveyHosts)
+    assert [show(admin, server)["status"] for server in (active, stopped)] == [status, "SHUTOFF"]
+    powers = {str(guest.uuid): guest.power for guest in driver_for(real_hosts[0]).guests()}
+    assert powers == {server: record(server).power for server in (active, stopped)}
