@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import cast
 
 import yaml
 from django.core.exceptions import ImproperlyConfigured
@@ -15,7 +14,7 @@ from cloudsite.core.policy import checks
 
 _WORD = re.compile(r"[()]|(?:%\([^()\s]*\)s|[^\s()])+")
 _TARGET_KEY = re.compile(r"%\(([\w.]+)\)s")
-_FIXED = {
+_FIXED: dict[str, Predicate] = {
     "@": checks.ANYONE,
     "!": checks.NOBODY,
     "is_admin:true": checks.ADMIN,
@@ -91,7 +90,7 @@ class _Parser:
 
     def _one(self) -> Predicate:
         if self._takes("not"):
-            return cast(Predicate, ~self._one())
+            return ~self._one()
         if self._takes("("):
             rule = self._any()
             if not self._takes(")"):
