@@ -35,6 +35,7 @@ INSTALLED_APPS = [
     "compute",
     "baremetal",
     "migrations_plan",
+    "cloudsite.audit",
     "cloudsite.web",
     "cloudsite.monitoring",
     "cloudsite.backup",

@@ -24,6 +24,7 @@ NATIVE_ROUTES: list[str] = [
     "placement.api.native_urls",
     "baremetal.api.native_urls",
     "migrations_plan.api.native_urls",
+    "cloudsite.audit.api.native_urls",
 ]
 
 urlpatterns: list[URLPattern | URLResolver] = [

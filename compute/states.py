@@ -45,6 +45,7 @@ class Task(StrEnum):
     SOFT_DELETING = "soft-deleting"
     RESTORING = "restoring"
     DELETING = "deleting"
+    REPAIRING = "repairing"
 
 
 class Power(IntEnum):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.db.transactions import open_transaction
@@ -46,6 +46,15 @@ def of(ports: Iterable[Port]) -> dict[UUID, Binding]:
 def inactive(port: Port) -> list[Binding]:
     rows = PortBinding.objects.filter(port=port, active=False).exclude(host=of([port])[port.id].host)
     return [Binding(*values) for values in rows.order_by("pk").values_list(*COLUMNS)]
+
+
+def by_device(ports: QuerySet[Port]) -> list[tuple[str, str, bool]]:
+    """The device, the host and whether it is active, of each of the ports' bindings. It writes nothing."""
+    rows = PortBinding.objects.filter(port__in=ports).values_list("port__device_id", "host", "active")
+    if table_is_the_truth():
+        return list(rows)
+    in_columns = [(device, host, True) for device, host in ports.values_list("device_id", "host")]
+    return [*in_columns, *rows.filter(active=False).exclude(host=F("port__host"))]
 
 
 def on_hosts(hosts: Collection[str]) -> Q:

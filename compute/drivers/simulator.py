@@ -39,6 +39,14 @@ def hosts_out_of_step(cell: str) -> set[str]:
     return {host for rows in (changed, strays) for host in rows.values_list("host", flat=True) if host}
 
 
+def guests_by_host(cell: str) -> dict[str, list[Observed]]:
+    """What `guests` would say on each host of the cell that has no fault, for one query."""
+    found: dict[str, list[Observed]] = {}
+    for host, uuid, power in SimulatedGuest.objects.using(cell).values_list("host", "uuid", "power"):
+        found.setdefault(host, []).append(Observed(uuid, Power(power)))
+    return found
+
+
 class Simulator:
     def __init__(self, host: Host) -> None:
         self._host = host

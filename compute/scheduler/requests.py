@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from uuid import UUID
@@ -33,6 +33,11 @@ def request_for(
     if cell:
         request = within(request, Filter.of(required=[eligibility.aggregate_of(cell)]))
     return request
+
+
+def amounts_for(flavor: EmbeddedFlavor) -> Counter[str]:
+    """How much of each resource class a server of this flavor claims in all."""
+    return sum((Counter(group.resources) for group in _groups(flavor, ()).values()), Counter())
 
 
 def within(request: Request, aggregates: Filter) -> Request:

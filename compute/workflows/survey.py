@@ -33,14 +33,14 @@ RESTART_GUESTS = Option(
     "Start the servers that a reboot of their host has stopped.",
 )
 
-_FOLLOWS_POWER = {
+FOLLOWS_POWER = {
     Power.RUNNING: (State.ACTIVE, "start"),
     Power.PAUSED: (State.PAUSED, "pause"),
     Power.SUSPENDED: (State.SUSPENDED, "suspend"),
     Power.SHUTDOWN: (State.STOPPED, "stop"),
     Power.CRASHED: (State.STOPPED, "stop"),
 }
-_POWER_STATES = {state for state, _ in _FOLLOWS_POWER.values()}
+_POWER_STATES = {state for state, _ in FOLLOWS_POWER.values()}
 
 
 class Survey(Workflow):
@@ -84,8 +84,8 @@ class Survey(Workflow):
         action = None
         if server.state in _POWER_STATES and changes["power"] == Power.UNKNOWN:
             changes |= {"state": State.ERROR, "fault": fault("The server's guest is missing from its host.")}
-        elif server.state in _POWER_STATES and guest and guest.power in _FOLLOWS_POWER:
-            changes["state"], action = _FOLLOWS_POWER[guest.power]
+        elif server.state in _POWER_STATES and guest and guest.power in FOLLOWS_POWER:
+            changes["state"], action = FOLLOWS_POWER[guest.power]
         if all(getattr(server, name) == value for name, value in changes.items()):
             return
         restart = RESTART_GUESTS.value and server.state == State.ACTIVE and guest and guest.lost_power

@@ -1,0 +1,5 @@
+"""Compare the cloud's books with each other and with its hypervisors, and mend them.
+
+report = queries.report.audit(caller)                   # Reads only. Each finding says what its repair is.
+outcomes = actions.repairs.repair(caller, [each.id for each in report.repairable])
+"""

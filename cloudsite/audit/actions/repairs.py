@@ -1,0 +1,109 @@
+"""Repair the findings that a preview showed. It needs no worker, so it can follow a restore."""
+
+from collections.abc import Sequence
+from uuid import uuid4
+
+from cloudsite.audit import policies
+from cloudsite.audit.actions import control, servers
+from cloudsite.audit.findings import Finding, Kind, Outcome, Result
+from cloudsite.audit.queries import dossiers, report
+from cloudsite.audit.queries.dossiers import Dossier
+from cloudsite.audit.queries.servers import diagnose
+from cloudsite.audit.workflows import Repair
+from cloudsite.core.db import CONTROL, transaction, using_cell
+from cloudsite.core.errors import CloudError, Conflict
+from cloudsite.core.operations import actions as operations
+from cloudsite.core.operations.execution import Execution
+from cloudsite.core.operations.models import Operation
+from cloudsite.core.operations.workflow import LEASE, Next
+from cloudsite.core.policy import Caller
+from compute.actions import lifecycle
+from compute.models import Server
+from compute.states import State, Task
+from compute.workflows.deletion import Delete
+from compute.workflows.server import fault
+
+
+def repair(caller: Caller, ids: Sequence[str]) -> list[Outcome]:
+    """One outcome for each id. A finding that has changed in any way since its preview is left alone."""
+    caller.require(policies.REPAIR)
+    now = report.examine()
+    outcomes = {id: Outcome(id, Result.GONE) for id in ids}
+    # Placement's sums come first, since every claim builds on them.
+    order = [Kind.USAGE_WRONG, *Kind]
+    for finding in sorted(now.report.findings, key=lambda each: order.index(each.kind)):
+        if finding.id in outcomes:
+            try:
+                result = Result.REPAIRED if _repair(caller, finding, now) else Result.GONE
+                outcomes[finding.id] = Outcome(finding.id, result)
+            except CloudError as error:
+                outcomes[finding.id] = Outcome(finding.id, Result.FAILED, error.message)
+    return list(outcomes.values())
+
+
+def _repair(caller: Caller, finding: Finding, now: report.Examination) -> bool:
+    if finding.repair is None:
+        raise Conflict("It has no automatic repair.")
+    if mend := control.REPAIRS.get(finding.kind):
+        with transaction(CONTROL):
+            return mend(finding)
+    dossier = now.suspects[finding.subject]
+    if finding.kind is Kind.TASK_STUCK:
+        return _end_task(caller, dossier)
+    if dossier.rows and dossier.rows[0].state != State.DELETED:
+        return _repair_living(caller, finding, dossier)
+    return _repair_gone(finding, dossier)
+
+
+def _repair_gone(finding: Finding, before: Dossier) -> bool:
+    """No action begins on a server that is deleted or in no cell, so it needs no lock."""
+    seen = dossiers.look([before.uuid], on_hosts=report.hosts_in([before]))
+    dossier = seen.of(before.uuid)
+    if dossier.work or finding not in diagnose(dossier, seen):
+        return False
+    if dossier.rows:
+        with using_cell(dossier.rows[0].cell):
+            servers.REPAIRS[finding.kind](Server.objects.get(uuid=dossier.uuid), dossier)
+    else:
+        servers.forget(dossier, finding.kind)
+    return True
+
+
+def _repair_living(caller: Caller, finding: Finding, dossier: Dossier) -> bool:
+    with transaction(dossier.rows[0].cell):
+        server = Server.objects.select_for_update().filter(uuid=dossier.uuid).first()
+        if server is None or server.task or server.state == State.DELETED:
+            return False
+        data = {"finding": finding.id, "hosts": sorted(report.hosts_in([dossier]))}
+        operation = lifecycle.begin(caller, server, Repair, data, delay=LEASE.value)
+    return bool(_run_here(operation).data.get("repaired"))
+
+
+def _end_task(caller: Caller, dossier: Dossier) -> bool:
+    (row,) = dossier.rows
+    with transaction(row.cell):
+        server = Server.objects.select_for_update().filter(uuid=dossier.uuid, task=row.task).first()
+        if server is None or operations.unfinished(row.cell, subject=dossier.uuid).exists():
+            return False
+        if server.task != Task.DELETING:
+            state = State.ERROR if server.state == State.BUILDING else server.state
+            server.change(task=None, state=state, fault=fault("The work on this server was lost."))
+            return True
+        operation = lifecycle.begin(caller, server, Delete, delay=LEASE.value)
+    _run_here(operation)
+    return True
+
+
+def _run_here(operation: Operation) -> Operation:
+    """It was queued with a delay, so workers take it only if this process cannot finish it."""
+    operation.refresh_from_db()
+    execution = Execution(operation, f"audit-{uuid4().hex[:8]}")
+    if execution.take():
+        while execution.advance() is Next.GO_ON:
+            pass
+    operation.refresh_from_db()
+    if operation.finished_at is None:
+        raise Conflict(f"A worker will finish it. {operation.error}".strip())
+    if operation.error:
+        raise Conflict(operation.error)
+    return operation

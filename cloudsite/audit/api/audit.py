@@ -1,0 +1,26 @@
+from dataclasses import asdict
+
+from cloudsite.audit.actions.repairs import repair
+from cloudsite.audit.queries.report import audit
+from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
+from cloudsite.core.http.native import NativeView
+from cloudsite.core.http.schemas import object_of
+
+MOST_AT_ONCE = 1000
+_IDS = {"type": "array", "items": {"type": "string", "pattern": "^[0-9a-f]{16}$"}, "maxItems": MOST_AT_ONCE}
+REPAIR = Schema(object_of({"findings": _IDS}, "findings"))
+
+
+class Audit(NativeView):
+    """Compare the books with each other and with the hypervisors. It changes nothing."""
+
+    def get(self, request: ApiRequest) -> Response:
+        return Response({"audit": asdict(audit(request.caller))})
+
+
+class Repairs(NativeView):
+    """Repair an audit's findings, by their ids."""
+
+    @endpoint(body=REPAIR)
+    def post(self, request: ApiRequest) -> Response:
+        return Response({"repairs": repair(request.caller, request.json(REPAIR)["findings"])})

@@ -1,0 +1,76 @@
+import sys
+from argparse import ArgumentParser
+from dataclasses import asdict
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from cloudsite.audit.actions.repairs import repair
+from cloudsite.audit.findings import Outcome, Report
+from cloudsite.audit.queries.report import audit
+from cloudsite.core.policy import SYSTEM
+from compute.commands.group import as_json
+
+FAULTS = 3
+INCOMPLETE = 4
+
+
+class Command(BaseCommand):
+    help = (
+        "Compare mappings, cells, claims, ports, quota, allocations and hypervisors. Exits with "
+        f"{FAULTS} if faults remain, or else with {INCOMPLETE} if a cell or host could not be checked."
+    )
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--json", action="store_true", help="Print JSON.")
+        parser.add_argument("--repair", action="store_true", help="Show the repairs, ask, and make them.")
+        parser.add_argument("--yes", action="store_true", help="With --repair, do not ask.")
+
+    def handle(self, *args: Any, json: bool, yes: bool, **options: Any) -> None:
+        if yes and not options["repair"]:
+            raise CommandError("--yes goes with --repair.")
+        if json and options["repair"] and not yes:
+            raise CommandError("With --json nothing can be asked. Add --yes, or leave out --repair.")
+        say = (lambda _: None) if json else self.stdout.write
+        report = audit(SYSTEM)
+        say(_describe(report))
+        repairs = []
+        if options["repair"] and report.repairable and (yes or self._confirm(len(report.repairable))):
+            findings = report.repairable
+            for finding, outcome in zip(
+                findings, repair(SYSTEM, [each.id for each in findings]), strict=True
+            ):
+                repairs.append(asdict(finding) | {"result": outcome.result, "reason": outcome.reason})
+                say(f"{finding.kind} {finding.subject}: {_verdict(outcome)}")
+            report = audit(SYSTEM)
+            say(f"\nAfter the repairs:\n{_describe(report)}")
+        if json:
+            self.stdout.write(as_json(asdict(report) | ({"repairs": repairs} if options["repair"] else {})))
+        if report.findings or report.unchecked:
+            sys.exit(FAULTS if report.findings else INCOMPLETE)
+
+    def _confirm(self, count: int) -> bool:
+        self.stdout.write(f"Make {count} of these repairs? [y/N] ", ending="")
+        self.stdout.flush()
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            return True
+        self.stdout.write("Nothing was changed.")
+        return False
+
+
+def _describe(report: Report) -> str:
+    lines = []
+    for each in report.findings:
+        lines += [f"{each.kind} {each.subject}", f"  {each.problem}"]
+        lines.append(f"  Repair: {each.repair}" if each.repair else "  It has no automatic repair.")
+    lines += [f"Not checked: {gap.kind} {gap.name}. {gap.reason}" for gap in report.unchecked]
+    lines.append(
+        f"Faults: {len(report.findings) or 'none'}. Servers compared: {report.servers}. "
+        f"Left out, with work in flight: {report.in_flight}."
+    )
+    return "\n".join(lines)
+
+
+def _verdict(outcome: Outcome) -> str:
+    return f"{outcome.result}. {outcome.reason}".strip()

@@ -1,0 +1,43 @@
+from cloudsite.audit.actions.servers import REPAIRS
+from cloudsite.audit.queries import dossiers, servers
+from cloudsite.core.db import DatabaseUnavailable
+from cloudsite.core.errors import CloudError
+from cloudsite.core.operations.workflow import Abort, Next, step
+from compute.states import State, Task, Transition
+from compute.workflows.server import ServerWorkflow
+
+
+class Repair(ServerWorkflow):
+    """A server's lock across databases is its task, so a repair holds that like any other action.
+
+    Its data holds the `finding`'s id and the `hosts` to ask. It sets `repaired` if the finding still held.
+    """
+
+    kind = "audit.repair"
+    transition = Transition("repair", frozenset(State) - {State.DELETED}, Task.REPAIRING, needs_host=False)
+    event = "audit_repair_instance"
+
+    @step
+    def mend(self) -> Next:
+        seen = dossiers.look([self.subject], on_hosts=self.data["hosts"])
+        dossier = seen.of(self.subject)
+        dossier.rows = [row._replace(task=None) for row in dossier.rows]
+        for finding in servers.diagnose(dossier, seen):
+            if finding.id == self.data["finding"]:
+                with self.transaction():
+                    pass  # Stops here if another worker has taken over.
+                try:
+                    REPAIRS[finding.kind](self.server, dossier)
+                except DatabaseUnavailable:
+                    raise
+                except CloudError as refusal:
+                    raise Abort(refusal.message) from refusal
+                self.data["repaired"] = True
+        return self.conclude()
+
+    def undo(self) -> Next:
+        # The reason may name hosts, so the owner's log gets none.
+        with self.transaction():
+            self.change_server(task=None)
+            self.log_event("The repair failed.")
+            return self.done()
