@@ -21,6 +21,7 @@ from typing import Any
 
 from django.db import connection
 
+from cloudsite.core.db.statements import Reused
 from placement import sql
 from placement.solver.cloud import Cloud, Provider, Stock
 
@@ -68,7 +69,7 @@ def _publish(snapshot: _Snapshot) -> None:
 
 def _read(base: _Snapshot | None) -> _Snapshot:
     rows: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
-    for row in sql.run(_statement(base)):
+    for row in sql.run(*_statement(base)):
         rows[row[0]].append(row[1:])
     _, visible, landmark, *_ = rows["moment"][0]
     _, unseen_from, running = visible.split(":")
@@ -108,7 +109,7 @@ def _providers(rows: dict[str, list[tuple[Any, ...]]]) -> list[Provider]:
     ]
 
 
-def _statement(base: _Snapshot | None) -> str:
+def _statement(base: _Snapshot | None) -> sql.Statement:
     if sql.on_postgres():
         changed_at = "date_part('epoch', c.updated_at)"
         started = "CAST(pg_postmaster_start_time() AS text)"
@@ -118,13 +119,13 @@ def _statement(base: _Snapshot | None) -> str:
         changed_at = "CAST(strftime('%%s', c.updated_at) AS real)"
         started = "''"
         newest = str(2**63 - 1)
-    unseen = "TRUE"
+    unseen, revisions = "TRUE", list[object]()
     if base:
-        unseen = f"revision BETWEEN {base.unseen_from:d} AND {newest}"
-        if base.running:
-            unseen += f" OR revision IN ({', '.join(map(str, base.running))})"
+        unseen, revisions = f"revision BETWEEN %s AND {newest}", [base.unseen_from]
+        if base.running:  # Never on SQLite.
+            unseen, revisions = f"{unseen} OR revision = ANY(%s)", [*revisions, list(base.running)]
     nothing = "NULL, NULL, NULL, NULL, NULL"
-    return f"""
+    text = f"""
         WITH c AS (SELECT * FROM placement_resourceprovider WHERE {unseen})
         SELECT 'inventory', c.id, resource_class, NULL, NULL, allocation_ratio, used,
             total, reserved, min_unit, max_unit, step_size
@@ -142,4 +143,5 @@ def _statement(base: _Snapshot | None) -> str:
             (SELECT uuid || CAST(created_at AS text) || {started} FROM placement_resourceprovider
                 ORDER BY id LIMIT 1),
             NULL, NULL, NULL, {nothing}
-    """  # Only constants and integers are interpolated.
+    """
+    return Reused(text), 2 * revisions

@@ -1,6 +1,6 @@
-"""Hot reads, written with the ORM and compiled once.
+"""Hot reads, written with the ORM and compiled once, and planned once for each connection.
 
-Building and compiling a queryset costs several times more than running a simple one.
+Building, compiling and planning a queryset each cost more than running a simple one.
 
     BY_UUID = Prepared(lambda: Server.objects.filter(uuid=Param("uuid", models.UUIDField())))
     server = BY_UUID.first(uuid=uuid)
@@ -16,6 +16,9 @@ from typing import Any, Generic, TypeVar
 from django.db import connections, models, router
 from django.db.models import QuerySet
 from django.db.models.query import FlatValuesListIterable, ModelIterable, ValuesIterable
+from psycopg2.extensions import AsIs
+
+from cloudsite.core.db.statements import Reused
 
 Row = TypeVar("Row")
 
@@ -70,9 +73,28 @@ def _compile(rows: Any, alias: str) -> _Compiled:
     compiler = rows.query.get_compiler(alias)
     sql, params = compiler.as_sql()
     columns = [column for column, _, _ in compiler.select[: compiler.col_count]]
+    if compiler.connection.vendor == "postgresql":
+        sql, params = _reusable(sql, params, columns, compiler.connection)
     converters = compiler.get_converters(columns)
     convert = partial(compiler.apply_converters, converters=converters) if converters else iter
     return _Compiled(sql, tuple(params), convert, _shape(rows, columns))
+
+
+def _reusable(sql: str, params: Any, columns: list[Any], connection: Any) -> tuple[Reused, list[Param]]:
+    """Constants go into the text, where the planner can match them to a partial index."""
+    mark = "\N{OBJECT REPLACEMENT CHARACTER}"
+    filled = [
+        AsIs(f"{mark}::{p.output_field.cast_db_type(connection)}") if isinstance(p, Param) else p
+        for p in params
+    ]
+    sql = connection.ops.compose_sql(sql, filled).replace("%", "%%").replace(mark, "%s")
+    names = [f"c{number}" for number in range(len(columns))]
+    results = (
+        f"{name}::text" if isinstance(column.output_field, models.CharField) else name
+        for name, column in zip(names, columns, strict=True)
+    )
+    wrapped = f"SELECT {', '.join(results)} FROM ({sql}) found ({', '.join(names)})"
+    return Reused(wrapped), [p for p in params if isinstance(p, Param)]
 
 
 def _shape(rows: Any, columns: list[Any]) -> Callable[[str, Any], Any]:

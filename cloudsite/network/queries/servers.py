@@ -9,11 +9,13 @@ from django.db.models import QuerySet
 
 from cloudsite.core.db import CONTROL
 from cloudsite.core.db.prepared import Param, Prepared
+from cloudsite.core.db.statements import Reused
 from cloudsite.network.models import Address, Port, SecurityGroup
 
 # Written out, since compiling this join and its thousand parameters would cost more than running it.
 _OF_SERVERS = """
-SELECT port.device_id, network.name, network.id, port.mac_address, address.ip, grp.name
+SELECT CAST(port.device_id AS text), CAST(network.name AS text), network.id,
+    CAST(port.mac_address AS text), CAST(address.ip AS text), CAST(grp.name AS text)
 FROM network_port port
 JOIN network_network network ON network.id = port.network_id
 LEFT JOIN network_address address ON address.port_id = port.id
@@ -22,6 +24,7 @@ LEFT JOIN network_securitygroup grp ON grp.id = membership.group_id
 WHERE port.position IS NOT NULL AND port.device_id IN ({})
 ORDER BY port.position, address.id, membership.id
 """
+_OF_ONE_SERVER = Reused(_OF_SERVERS.format("%s"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +61,9 @@ def of_servers(server_ids: Collection[str]) -> dict[str, ServerNetworking]:
     found = {server_id: ServerNetworking() for server_id in server_ids}
     if not found:
         return found
+    sql = _OF_ONE_SERVER if len(found) == 1 else _OF_SERVERS.format(", ".join(["%s"] * len(found)))
     with connections[CONTROL].cursor() as cursor:
-        cursor.execute(_OF_SERVERS.format(", ".join(["%s"] * len(found))), list(found))
+        cursor.execute(sql, list(found))
         rows = cursor.fetchall()
     for server_id, network_name, network_id, mac, ip, group in rows:
         server = found[server_id]

@@ -2,6 +2,7 @@
 
 import select
 import time
+from functools import cached_property
 from typing import Any
 
 import psycopg2
@@ -12,6 +13,10 @@ from cloudsite.core.db import deadlines
 from cloudsite.core.db.backends.guarded import Guarded
 from cloudsite.core.db.errors import DatabaseUnavailable
 from cloudsite.core.db.router import CONTROL
+from cloudsite.core.db.statements import PREPARE, Reused
+
+MOST_PREPARED = 200
+"""For each connection. Callers choose a list's order and size, and each plan takes the server's memory."""
 
 _EVENTS = {extensions.POLL_READ: select.POLLIN, extensions.POLL_WRITE: select.POLLOUT}
 
@@ -20,8 +25,32 @@ class DeadlinePassed(psycopg2.OperationalError):
     pass
 
 
-class _CellConnection(extensions.connection):
+class _Connection(extensions.connection):
+    @cached_property
+    def prepared(self) -> dict[Reused, str]:
+        """The name of each statement that this session has prepared. A rollback does not undo that."""
+        return {}
+
+
+class _CellConnection(_Connection):
     """Tells `_wait` which limit applies, even while the connection is still being made."""
+
+
+class _PreparingCursor(extensions.cursor):
+    connection: _Connection
+
+    def execute(self, query: Any, vars: Any = None) -> None:
+        if isinstance(query, Reused) and (name := self._prepare(query)):
+            query = f"EXECUTE {name}({', '.join(['%s'] * len(vars))})" if vars else f"EXECUTE {name}"
+        super().execute(query, vars)
+
+    def _prepare(self, statement: Reused) -> str | None:
+        prepared = self.connection.prepared
+        if statement not in prepared and len(prepared) < MOST_PREPARED:
+            name = f"reused_{len(prepared)}"
+            super().execute(f"PREPARE {name} AS {statement.numbered()}")
+            prepared[statement] = name
+        return prepared.get(statement)
 
 
 def _wait(connection: extensions.connection) -> None:
@@ -45,8 +74,9 @@ extensions.set_wait_callback(_wait)
 class DatabaseWrapper(Guarded, base.DatabaseWrapper):
     def get_connection_params(self) -> dict[str, Any]:
         params: dict[str, Any] = super().get_connection_params()
-        if self.alias != CONTROL:
-            params["connection_factory"] = _CellConnection
+        params["connection_factory"] = _Connection if self.alias == CONTROL else _CellConnection
+        if PREPARE.value:
+            params["cursor_factory"] = _PreparingCursor
         return params
 
     def has_gone_stale(self) -> bool:
