@@ -8,8 +8,7 @@ the server's UUID. So however many tries there are, and however late a timed-out
 from django.db import IntegrityError
 from django.db.models.functions import Now
 
-from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.operations import actions as operations
+from cloudsite.core.db import CONTROL, transaction, writes
 from cloudsite.core.operations.models import Operation, State
 from cloudsite.core.operations.workflow import Next, Workflow, step
 from compute import states
@@ -33,8 +32,15 @@ class Deliver(Workflow):
 def deliver_now(operation: Operation) -> None:
     """Do a delivery's work here, without waiting for a worker."""
     _insert(operation)
-    operations.unfinished(CONTROL, pk=operation.pk).update(
-        state=State.DONE, finished_at=Now(), data={}, epoch=operation.epoch + 1
+    still_open = {"id": operation.pk, "finished_at": None}
+    writes.update(
+        Operation,
+        still_open,
+        CONTROL,
+        state=State.DONE,
+        finished_at=Now(),
+        data={},
+        epoch=operation.epoch + 1,
     )
 
 
@@ -42,7 +48,7 @@ def _insert(operation: Operation) -> None:
     cell, server = operation.data["cell"], undelivered.server_of(operation)
     try:
         with transaction(cell):
-            action = Action.objects.create(
+            action = Action(
                 server_id=server.uuid,
                 name=states.CREATE.action,
                 request_id=operation.request_id,
@@ -51,8 +57,8 @@ def _insert(operation: Operation) -> None:
                 message="Error" if server.fault else None,
                 started_at=server.created_at,
             )
-            server.action_id = action.pk
-            server.save(force_insert=True)
+            server.action_id = writes.insert(action).pk
+            writes.insert(server)
             if server.fault:
                 ActionEvent.objects.create(
                     action=action,

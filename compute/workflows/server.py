@@ -25,6 +25,7 @@ from uuid import UUID
 from django.db import models
 from django.utils import timezone
 
+from cloudsite.core.db import writes
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.execution import Execution
@@ -138,17 +139,18 @@ class ServerWorkflow(Workflow):
 
     def change_server(self, **changes: Any) -> bool:
         """Write to the server, inside `self.transaction()`. Does nothing, and says so, once interrupted."""
-        ours = Server.objects.filter(uuid=self.subject, action_id=self.action_id)
-        return bool(ours.update(updated_at=timezone.now(), **changes))
+        ours = {"uuid": self.subject, "action_id": self.action_id}
+        return bool(writes.update(Server, ours, updated_at=timezone.now(), **changes))
 
     def log_event(self, error: str | None = None) -> None:
-        ActionEvent.objects.create(
+        event = ActionEvent(
             action_id=self.action_id,
             name=self.event,
             host=self.server.host,
             error=error,
             started_at=self.operation.created_at,
         )
+        writes.insert(event)
 
     def stop_guest(self) -> bool:
         """Move a graceful stop along, and say whether it is over. If not, `sleep(POLL)` and ask again."""
@@ -170,5 +172,5 @@ class ServerWorkflow(Workflow):
             self.change_server(task=None, **changes)
             self.log_event(error)
             outcome = {"message": "Error"} if error else {}
-            Action.objects.filter(pk=self.action_id).update(updated_at=timezone.now(), **outcome)
+            writes.update(Action, {"id": self.action_id}, updated_at=timezone.now(), **outcome)
             return self.done()

@@ -10,7 +10,7 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
 from cloudsite.core import context
-from cloudsite.core.db import on_commit, transaction
+from cloudsite.core.db import on_commit, transaction, writes
 from cloudsite.core.errors import Conflict
 from cloudsite.core.fleet import members
 from cloudsite.core.operations import doorbell
@@ -53,7 +53,7 @@ def start(
         project_id=request.project_id,
     )
     if key is None:
-        operation.save(using=database, force_insert=True)
+        writes.insert(operation, database)
     elif existing := _insert_unless_open(operation, database):
         return existing
     if not delay:
@@ -89,7 +89,7 @@ def _insert_unless_open(operation: Operation, database: str) -> Operation | None
     while (existing := unfinished(database, key=operation.key).first()) is None:
         try:
             with transaction(database, savepoint=True):
-                operation.save(using=database, force_insert=True)
+                writes.insert(operation, database)
         except IntegrityError:
             continue  # Someone else has just started it.
         break

@@ -10,7 +10,7 @@ arrives during a step is thus noticed at its end, and never slept through.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from typing import Any
@@ -19,7 +19,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from cloudsite.core import context
-from cloudsite.core.db import CONTROL, DatabaseUnavailable, transaction, using_cell
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, transaction, using_cell, writes
 from cloudsite.core.errors import CloudError
 from cloudsite.core.operations.models import Operation, State
 from cloudsite.core.operations.workflow import Abort, Next, kinds
@@ -57,21 +57,20 @@ class Execution:
 
     def take(self) -> bool:
         """Become the row's holder, unless it has changed hands since it was read."""
-        row = self._row()
-        if self.operation.owner not in (None, self.worker):
-            row = row.filter(lease_until__lt=Now())
+        free = self.operation.owner in (None, self.worker)
+        swap = self._update if free else self._row().filter(lease_until__lt=Now()).update
         epoch = self.operation.epoch + 1
-        if not row.update(epoch=epoch, owner=self.worker, lease_until=after(self.workflow.lease_seconds())):
+        if not swap(epoch=epoch, owner=self.worker, lease_until=after(self.workflow.lease_seconds())):
             return False
         self.operation.epoch, self.operation.owner = epoch, self.worker
         return True
 
     def renew_lease(self) -> None:
-        self._row().filter(owner=self.worker).update(lease_until=after(self.workflow.lease_seconds()))
+        self._update({"owner": self.worker}, lease_until=after(self.workflow.lease_seconds()))
 
     def hand_back(self) -> None:
         """Let go between two steps, for any worker to go on at once."""
-        self._row().update(owner=None, lease_until=None, epoch=self.operation.epoch + 1)
+        self._update(owner=None, lease_until=None, epoch=self.operation.epoch + 1)
 
     def advance(self) -> Next:
         """Run one step, or `undo`, and record the outcome."""
@@ -169,6 +168,10 @@ class Execution:
         operation = self.operation
         return Operation.objects.using(operation.database).filter(pk=operation.pk, epoch=operation.epoch)
 
+    def _update(self, only_if: Mapping[str, Any] | None = None, **changes: Any) -> int:
+        ours = {"id": self.operation.pk, "epoch": self.operation.epoch, **(only_if or {})}
+        return writes.update(Operation, ours, self.operation.database, **changes)
+
     def _record(self, rest: float | None = None, **changes: Any) -> None:
         operation = self.operation
         while True:
@@ -179,7 +182,7 @@ class Execution:
                 changes |= {"owner": None, "lease_until": None}
             elif "finished_at" in changes:
                 changes["epoch"] = operation.epoch + 1
-            if self._row().filter(wakes=operation.wakes).update(data=operation.data, **changes):
+            if self._update({"wakes": operation.wakes}, data=operation.data, **changes):
                 break
             news = self._row().values_list("wakes", "cancel_requested").first()
             if news is None:
