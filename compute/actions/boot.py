@@ -8,6 +8,7 @@ import re
 import secrets as randomness
 import unicodedata
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from itertools import zip_longest
@@ -17,7 +18,7 @@ from uuid import UUID, uuid4
 from django.utils import timezone
 
 from cloudsite.core import secrets
-from cloudsite.core.db import CELL0, CONTROL, DatabaseUnavailable, transaction
+from cloudsite.core.db import CELL0, CONTROL, DatabaseUnavailable, transaction, writes
 from cloudsite.core.errors import BadRequest, Conflict, Forbidden, NotFound
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.models import Operation
@@ -163,16 +164,13 @@ class _Boot:
     def commit(self) -> list[Operation]:
         for lost in range(RACES):
             count = self._count()
-            decision = scheduler.choose(
-                self.request, scheduler.rules_for(RequestSpec(**self.wishes)), count=count
-            )
-            if lost > RACES // 2:
-                decision = decision.content_with_less()
-            try:
-                with transaction(CONTROL):
+            rules = scheduler.rules_for(RequestSpec(**self.wishes))
+            with scheduler.Intention() as intention:
+                decision = scheduler.choose(self.request, rules, count=count, intention=intention)
+                if lost > RACES // 2:
+                    decision = decision.content_with_less()
+                with suppress(*scheduler.LOST_RACE), transaction(CONTROL):
                     return self._write(count, decision)
-            except scheduler.LOST_RACE:
-                continue
         raise Conflict("Too many servers are being created at once. Try again.")
 
     def _count(self) -> int:
@@ -206,7 +204,7 @@ class _Boot:
         now = timezone.now()
         deliveries, claims = [], []
         for index, choice in zip_longest(range(count), decision.choices):
-            mapping = InstanceMapping.objects.create(
+            mapping = InstanceMapping(
                 uuid=uuid4(),
                 cell=choice.host.cell if choice else CELL0,
                 project_id=self.project_id,
@@ -215,16 +213,17 @@ class _Boot:
                 memory_mb=self.flavor.memory_mb,
                 created_at=now + timedelta(microseconds=index),
             )
+            writes.insert(mapping)
             fields = self._server_fields(mapping.uuid, index, count)
             if choice:
-                RequestSpec.objects.create(mapping=mapping, **self.wishes)
+                writes.insert(RequestSpec(mapping=mapping, **self.wishes))
                 host, zone = choice.host.name, self.order.zone or zones.zone_of(choice.host.name)
                 fields |= {"host": host, "availability_zone": zone, "task": states.CREATE.task}
                 network.attach(str(mapping.uuid), self.ports, zone=zone, host=host)
                 claims.append(placement.Claim(str(mapping.uuid), choice.allocations, owner))
             else:
                 explanation = asdict(decision.explanation) if decision.explanation else None
-                RequestSpec.objects.create(mapping=mapping, explanation=explanation, **self.wishes)
+                writes.insert(RequestSpec(mapping=mapping, explanation=explanation, **self.wishes))
                 fields |= {"state": states.State.ERROR, "fault": fault(decision.refusal)}
             deliveries.append(self._queue_delivery(mapping, fields))
         if claims:

@@ -12,6 +12,7 @@ caller chooses again.
 
 from compute.scheduler.decisions import LOST_RACE, Choice, Decision, Rule
 from compute.scheduler.groups import hold_group
+from compute.scheduler.herd import Intention
 from compute.scheduler.requests import request_for
 from compute.scheduler.rules import root_of, rules_for
 from compute.scheduler.search import choose
@@ -20,6 +21,7 @@ __all__ = [
     "LOST_RACE",
     "Choice",
     "Decision",
+    "Intention",
     "Rule",
     "choose",
     "hold_group",

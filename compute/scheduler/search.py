@@ -15,6 +15,7 @@ from cloudsite.core.db.prepared import Param, Prepared
 from compute.models import Host, HostMapping
 from compute.queries import eligibility
 from compute.scheduler.decisions import Choice, Decision, Rule
+from compute.scheduler.herd import Intention
 from compute.scheduler.requests import not_on, within
 from placement import service as placement
 from placement.service import Allocations, Filter, Request
@@ -25,14 +26,19 @@ _HOST = Prepared(lambda: Host.objects.filter(uuid=_UUID))
 
 
 def choose(
-    request: Request, rules: Sequence[Rule] = (), *, count: int = 1, closed_cells_too: bool = False
+    request: Request,
+    rules: Sequence[Rule] = (),
+    *,
+    count: int = 1,
+    closed_cells_too: bool = False,
+    intention: Intention | None = None,
 ) -> Decision:
     """As many choices as there is room for, up to `count`.
 
     A closed cell takes no new servers, but its own may still move between its hosts.
     """
     outside_transaction("The scheduler")
-    search = _Search(request, closed_cells_too)
+    search = _Search(request, closed_cells_too, intention or Intention())
     while len(search.choices) < count:
         options = list(_narrowed(search.request, rules, search.choices))
         if not any(search.advance(option) for option in options):
@@ -51,8 +57,9 @@ def _narrowed(request: Request, rules: Sequence[Rule], planned: Sequence[Choice]
 
 
 class _Search:
-    def __init__(self, request: Request, closed_cells_too: bool) -> None:
+    def __init__(self, request: Request, closed_cells_too: bool, intention: Intention) -> None:
         self.request = request
+        self._intention = intention
         self._closed_cells_too = closed_cells_too
         self.choices: list[Choice] = []
         self._hosts: dict[str, Host] = {}
@@ -64,10 +71,10 @@ class _Search:
 
     def advance(self, option: Request) -> bool:
         """Choose the first host that fits, or rule it out. False if none fits."""
-        candidates = placement.find_hosts(option, limit=1)
-        if not candidates:
+        candidate = self._intention.pick(option)
+        if candidate is None:
             return False
-        provider, allocations = candidates[0].tree.root.uuid, candidates[0].allocations
+        provider, allocations = candidate.tree.root.uuid, candidate.allocations
         if not self._still_fits(allocations):
             self._filled_hosts = True
             self.request = not_on(self.request, [provider])
