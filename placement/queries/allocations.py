@@ -83,13 +83,12 @@ def of_project(caller: Caller, project_id: str, user_id: str | None = None) -> d
     caller.require(policies.PROJECT_USAGES, project_id=project_id)
     whose = "project_id = %s" + (" AND user_id = %s" if user_id else "")
     rows = sql.run(
-        f"""WITH c AS (SELECT uuid, type FROM placement_consumer WHERE {whose})
-            SELECT type, NULL AS resource_class, COUNT(*) FROM c GROUP BY type
-            UNION ALL SELECT type, resource_class, SUM(amount) FROM c
+        f"""SELECT type, NULL AS resource_class, COUNT(*) FROM placement_consumer WHERE {whose} GROUP BY type
+            UNION ALL SELECT type, resource_class, SUM(amount) FROM placement_consumer
                 JOIN placement_allocation ON consumer_uuid = uuid
                 JOIN placement_inventory i ON i.id = inventory_id
-                GROUP BY type, resource_class""",
-        [project_id, user_id] if user_id else [project_id],
+                WHERE {whose} GROUP BY type, resource_class""",
+        ([project_id, user_id] if user_id else [project_id]) * 2,
     )
     usages = {kind: Usage(int(count)) for kind, name, count in rows if name is None}
     for kind, name, amount in rows:
