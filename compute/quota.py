@@ -154,7 +154,12 @@ def check_keypair(project_id: str | None, user_id: str) -> None:
 
 
 def check_metadata(project_id: str, user_id: str, metadata: Mapping[str, str]) -> None:
-    if metadata and UNLIMITED < (most := limit(project_id, user_id, "metadata_items")) < len(metadata):
+    if metadata:
+        check_metadata_within(limit(project_id, user_id, "metadata_items"), metadata)
+
+
+def check_metadata_within(most: int, metadata: Mapping[str, str]) -> None:
+    if UNLIMITED < most < len(metadata):
         raise OverQuota(f"Quota exceeded for metadata_items: Maximum number of metadata items exceeds {most}")
 
 

@@ -42,6 +42,9 @@ class Task(StrEnum):
     SHELVING_OFFLOADING = "shelving_offloading"
     UNSHELVING = "unshelving"
     SNAPSHOTTING = "image_snapshot"
+    ATTACHING_INTERFACE = "attaching_interface"
+    DETACHING_INTERFACE = "detaching_interface"
+    REFRESHING_NETWORK = "refreshing_network"
     SOFT_DELETING = "soft-deleting"
     RESTORING = "restoring"
     DELETING = "deleting"
@@ -69,7 +72,7 @@ class Transition:
     result: State | None = None
     """None if the server ends in the state that it began in."""
     interrupts: Collection[Task] = ()
-    """The tasks that it may cut short. During any other it is refused."""
+    """The tasks that it may cut short, or with no task of its own run beside. Any other refuses it."""
     needs_host: bool = True
 
     def allowed(self, state: str, task: str | None) -> bool:
@@ -78,6 +81,11 @@ class Transition:
 
 _UNDELETED = frozenset(State) - {State.DELETED}
 _ON_A_HOST = {State.ACTIVE, State.STOPPED, State.PAUSED, State.SUSPENDED, State.ERROR}
+_HEALTHY = _ON_A_HOST - {State.ERROR}
+_UP_OR_DOWN = {State.ACTIVE, State.STOPPED}
+_PLUGGABLE = {State.ACTIVE, State.STOPPED, State.PAUSED}
+_SHELVED = {State.SHELVED, State.SHELVED_OFFLOADED}
+_ALL_BUT_DELETING = frozenset(Task) - {Task.DELETING}
 _REBOOTS = {Task.REBOOTING, Task.REBOOTING_HARD}
 
 CREATE = Transition("create", {State.BUILDING}, Task.SPAWNING, State.ACTIVE)
@@ -93,6 +101,30 @@ LIVE_MIGRATE = Transition("live-migration", {State.ACTIVE, State.PAUSED}, Task.M
 SOFT_DELETE = Transition("delete", _ON_A_HOST, Task.SOFT_DELETING, State.SOFT_DELETED)
 RESTORE = Transition("restore", {State.SOFT_DELETED}, Task.RESTORING, State.ACTIVE)
 DELETE = Transition("delete", _UNDELETED, Task.DELETING, State.DELETED, frozenset(Task), needs_host=False)
+
+UPDATE = Transition("update", _UNDELETED, None, interrupts=_ALL_BUT_DELETING, needs_host=False)
+LOCK = Transition("lock", _UNDELETED, None, interrupts=_ALL_BUT_DELETING, needs_host=False)
+UNLOCK = Transition("unlock", _UNDELETED, None, interrupts=_ALL_BUT_DELETING, needs_host=False)
+SET_METADATA = Transition("update metadata", _HEALTHY, None, interrupts=_ALL_BUT_DELETING)
+SET_TAGS = Transition("update tags", _HEALTHY, None, interrupts=_ALL_BUT_DELETING)
+RESET_TO_ACTIVE = Transition("resetState", _ON_A_HOST, None, State.ACTIVE)
+RESET_TO_ERROR = Transition("resetState", _ON_A_HOST, None, State.ERROR, needs_host=False)
+
+REBUILD = Transition("rebuild", {*_UP_OR_DOWN, State.ERROR}, Task.REBUILDING)
+SNAPSHOT = Transition("createImage", _HEALTHY, Task.SNAPSHOTTING)
+BACKUP = Transition("createBackup", _HEALTHY, Task.SNAPSHOTTING)
+ATTACH_INTERFACE = Transition("attach_interface", _PLUGGABLE, Task.ATTACHING_INTERFACE)
+DETACH_INTERFACE = Transition("detach_interface", _PLUGGABLE, Task.DETACHING_INTERFACE)
+REFRESH_NETWORK = Transition("injectNetworkInfo", _HEALTHY, Task.REFRESHING_NETWORK)
+
+RESIZE = Transition("resize", _UP_OR_DOWN, Task.RESIZING, State.RESIZED)
+COLD_MIGRATE = Transition("migrate", _UP_OR_DOWN, Task.RESIZING, State.RESIZED)
+CONFIRM_RESIZE = Transition("confirmResize", {State.RESIZED}, Task.RESIZE_CONFIRMING, State.ACTIVE)
+REVERT_RESIZE = Transition("revertResize", {State.RESIZED}, Task.RESIZE_REVERTING, State.ACTIVE)
+EVACUATE = Transition("evacuate", _ON_A_HOST, Task.REBUILDING)
+SHELVE = Transition("shelve", _HEALTHY, Task.SHELVING, State.SHELVED)
+OFFLOAD = Transition("shelveOffload", {State.SHELVED}, Task.SHELVING_OFFLOADING, State.SHELVED_OFFLOADED)
+UNSHELVE = Transition("unshelve", _SHELVED, Task.UNSHELVING, State.ACTIVE, needs_host=False)
 
 UNKNOWN = "UNKNOWN"
 """The status of a server whose cell is down."""

@@ -1,6 +1,7 @@
 """What Compute asks of images, in process. Ids are text."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID
@@ -8,9 +9,9 @@ from uuid import UUID
 from django.utils import timezone
 
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.errors import BadRequest
+from cloudsite.core.errors import BadRequest, Forbidden, NotFound
 from cloudsite.core.policy import SYSTEM, Caller
-from cloudsite.images import policies, queries, store, uploads
+from cloudsite.images import actions, policies, queries, store, uploads
 from cloudsite.images.models import Image, Status, Visibility
 
 _GIB = 2**30
@@ -110,3 +111,25 @@ def fail_snapshot(image_id: str) -> None:
         unfinished.update(status=Status.DELETED, updated_at=timezone.now())
     for upload_id in upload_ids:
         store.remove(UUID(image_id), upload_id)
+
+
+def awaits_data(image_id: str) -> bool:
+    """Whether the snapshot is still to be filled. Raises a `CloudError` if it is gone."""
+    return queries.get(SYSTEM, image_id).size is None
+
+
+def discard(image_id: str) -> None:
+    """Delete an image, unless its owner has protected it. Safe to repeat."""
+    with suppress(NotFound, Forbidden):
+        actions.delete(SYSTEM, image_id)
+
+
+def rotate(newest_id: str, alike_in: Iterable[str], *, keep: int) -> None:
+    """Of its owner's images up to this one that have the same values of these properties, keep the last."""
+    if newest := queries.find(SYSTEM, newest_id):
+        alike = {f"properties__{name}": newest.properties.get(name) for name in alike_in}
+        series = Image.objects.filter(
+            owner=newest.owner, status=Status.ACTIVE, created_at__lte=newest.created_at
+        ).filter(**alike)
+        for image_id in list(series.order_by("-created_at").values_list("id", flat=True))[keep:]:
+            discard(str(image_id))

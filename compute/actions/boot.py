@@ -141,10 +141,10 @@ class _Boot:
         self.project_id, self.user_id = caller.project, caller.user_id
         self.reservation_id = f"r-{randomness.token_hex(4)}"
         self.password = order.admin_password or new_password()
-        self.flavor = _flavor(caller, order.flavor_id)
+        self.flavor = usable_flavor(caller, order.flavor_id)
         image = images.bootable(caller, order.image_id)
         image.check_fits(ram_mb=self.flavor.memory_mb, disk_gb=self.flavor.root_gb)
-        self.keypair = _keypair(caller, order.key_name)
+        self.keypair = usable_keypair(caller, order.key_name)
         if order.zone:
             zones.require_zone(order.zone)
         self.wishes: dict[str, Any] = {
@@ -284,7 +284,7 @@ def required_traits(image: images.BootImage) -> list[str]:
     return sorted(key.removeprefix("trait:") for key in wanted)
 
 
-def _flavor(caller: Caller, flavor_id: str) -> EmbeddedFlavor:
+def usable_flavor(caller: Caller, flavor_id: str) -> EmbeddedFlavor:
     try:
         flavor = EmbeddedFlavor.of(flavors.find(caller, flavor_id))
     except NotFound as missing:
@@ -294,7 +294,7 @@ def _flavor(caller: Caller, flavor_id: str) -> EmbeddedFlavor:
     return flavor
 
 
-def _keypair(caller: Caller, name: str | None) -> Keypair | None:
+def usable_keypair(caller: Caller, name: str | None) -> Keypair | None:
     try:
         return keypairs.find(caller, name) if name else None
     except NotFound:

@@ -13,9 +13,11 @@ from cloudsite.core import context
 from cloudsite.core.db import transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
+from cloudsite.core.operations.execution import Execution
 from cloudsite.core.operations.models import Operation
+from cloudsite.core.operations.workflow import Next
 from cloudsite.core.policy import Caller, Policy
-from compute.models import Action, Server
+from compute.models import Action, Host, Server
 from compute.queries import servers, undelivered
 from compute.states import State, Transition
 from compute.workflows.delivery import deliver_now
@@ -38,9 +40,20 @@ def changing(
         server = Server.objects.select_for_update().filter(uuid=place.uuid).first()
         if server is None or server.state == State.DELETED:
             raise servers.NoSuchServer(server_id)
-        if server.locked_by and not (despite_lock or caller.is_admin):
-            raise Conflict(f"Instance {server.uuid} is locked. Unlock it first.")
+        if not despite_lock:
+            require_unlocked(caller, server)
         yield server
+
+
+def ready_for(
+    caller: Caller, server_id: str, policy: Policy, transition: Transition, *, despite_lock: bool = False
+) -> Server:
+    """The server, for an action that must look things up before `changing`. Its refusals come first."""
+    server = servers.get(caller, server_id, policy)
+    if not despite_lock:
+        require_unlocked(caller, server)
+    require_state(server, transition)
+    return server
 
 
 def begin(
@@ -58,6 +71,36 @@ def begin(
         data = {**(data or {}), "interrupts": True}
     server.change(task=transition.task, action_id=log_action(caller, server, transition.action).pk)
     return workflow.start_on(server, data, **options)
+
+
+def carry_out(operation: Operation) -> None:
+    """Run quick work here, for a client that expects it done. If this process dies, a worker goes on."""
+    execution = Execution(operation, context.current().request_id)
+    if execution.take():
+        while execution.advance() is Next.GO_ON:
+            pass
+    operation.refresh_from_db()
+
+
+def require_unlocked(caller: Caller, server: Server) -> None:
+    if server.locked_by and not caller.is_admin:
+        raise Conflict(f"Instance {server.uuid} is locked. Unlock it first.")
+
+
+def require_unchanged(server: Server, earlier: Server) -> None:
+    """What `ready_for` gave, and so all that was worked out from it, must still hold."""
+    if server.action_id != earlier.action_id:
+        raise Conflict(f"Another action on instance {server.uuid} came first. Try again.")
+
+
+def require_host_up(server: Server) -> None:
+    if is_down(server.cell, server.host):
+        raise Conflict(f"The host of instance {server.uuid} is down. Wait for it, or have it evacuated.")
+
+
+def is_down(cell: str, host_name: str | None) -> bool:
+    host = Host.objects.using(cell).filter(name=host_name).first()
+    return host is None or host.is_down
 
 
 def require_state(server: Server, transition: Transition) -> None:

@@ -3,10 +3,13 @@
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, route
 from compute.api.service import ComputeView
+from compute.queries import servers
 
 _VOLUMES = "needs a block storage service (Cinder), and this cloud has none"
 _FLOATING_IPS = "needs floating IPs, and this cloud's network service has none"
 _SECURITY_GROUPS = "is a proxy to the network service. Use /network/v2.0/security-groups"
+_CONSOLES = "needs a remote console proxy, and this cloud has none"
+_GUEST_AGENT = "needs an agent in the guest, and Cloudsite talks to none"
 
 _REFUSED = {
     "os-volumes": _VOLUMES,
@@ -17,9 +20,44 @@ _REFUSED = {
     "os-security-groups": _SECURITY_GROUPS,
     "os-security-group-rules": _SECURITY_GROUPS,
     "os-baremetal-nodes": "is a proxy to the bare metal service. Use /baremetal/v1/nodes",
-    "os-console-auth-tokens": "needs a remote console proxy, and this cloud has none",
+    "os-console-auth-tokens": _CONSOLES,
     "os-instance_usage_audit_log": "needs a metering service (Ceilometer). Use os-simple-tenant-usage",
     "os-server-external-events": "is for outside network and volume services, and this cloud has none",
+    "os-volumes_boot": _VOLUMES,
+    "os-floating-ips-bulk": _FLOATING_IPS,
+    "os-floating-ip-dns": _FLOATING_IPS,
+    "os-security-group-default-rules": _SECURITY_GROUPS,
+    "os-fixed-ips": "is a proxy to the network service. Use /network/v2.0/ports",
+    "os-cells": "belongs to Nova's first kind of cells. Use /cloudsite/v1/cells",
+    "os-agents": _GUEST_AGENT,
+    "os-certificates": "needs a certificate service, and this cloud has none",
+    "os-cloudpipe": "needs a VPN service, and this cloud has none",
+    "os-fping": "needs a route to the guests' networks, and the API has none",
+}
+_REFUSED_OF_SERVER = {
+    "os-volume_attachments/{member}": _VOLUMES,
+    "remote-consoles": _CONSOLES,
+    "consoles": _CONSOLES,
+    "consoles/{member}": _CONSOLES,
+    "diagnostics": "needs guests' usage counters, and Cloudsite does not collect them",
+    "os-virtual-interfaces": "belongs to Nova's own networking. Use os-interface",
+}
+_FIXED_IPS = "is a proxy to the network service. Change the port's fixed_ips, or attach an interface"
+_RESCUE = "needs rescue mode, and Cloudsite has none. Snapshot the server to read its disk, or rebuild it"
+REFUSED_ACTIONS = {
+    "os-getVNCConsole": _CONSOLES,
+    "os-getSPICEConsole": _CONSOLES,
+    "os-getRDPConsole": _CONSOLES,
+    "os-getSerialConsole": _CONSOLES,
+    "addFloatingIp": _FLOATING_IPS,
+    "removeFloatingIp": _FLOATING_IPS,
+    "addFixedIp": _FIXED_IPS,
+    "removeFixedIp": _FIXED_IPS,
+    "rescue": _RESCUE,
+    "unrescue": _RESCUE,
+    "changePassword": f"{_GUEST_AGENT}. A rebuild takes a new adminPass",
+    "resetNetwork": _GUEST_AGENT,
+    "trigger_crash_dump": "needs a way to send a guest an NMI, and Cloudsite's drivers have none",
 }
 
 
@@ -34,7 +72,23 @@ class Refused(ComputeView):
     post = put = delete = get
 
 
+class RefusedOfServer(ComputeView):
+    """Not served. The answer says what it would need."""
+
+    listed = False
+
+    def get(self, request: ApiRequest, server_id: str, reason: str, member: str = "") -> Response:
+        servers.locate(request.caller, server_id)
+        raise BadRequest(reason)
+
+    post = put = delete = get
+
+
 urlpatterns = [
+    *(
+        route(f"servers/{{server_id}}/{path}", RefusedOfServer, reason=f"{path.partition('/')[0]} {why}.")
+        for path, why in _REFUSED_OF_SERVER.items()
+    ),
     *(
         route(template, Refused, reason=f"{name} {why}.")
         for name, why in _REFUSED.items()

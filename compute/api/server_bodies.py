@@ -23,6 +23,7 @@ Body = dict[str, Any]
 
 _WITH_PROGRESS = frozenset({"ACTIVE", "BUILD", "REBUILD", "RESIZE", "VERIFY_RESIZE", "MIGRATING"})
 _WITH_FAULT = frozenset({"ERROR", "DELETED"})
+_ONLY_IN_FULL = ("OS-EXT-", "OS-SRV-USG:", "os-extended-", "config_drive", "host_status", "security_groups")
 
 
 def host_id(project_id: str, host: str | None) -> str:
@@ -72,6 +73,26 @@ class Presenter:
         body = self.details([server.row])[0] if isinstance(server, Shown) else self._unreachable(server)
         if self._version >= versions.SERVER_GROUPS_SHOWN:
             body["server_groups"] = [group] if (group := server.place.server_group) else []
+        return body
+
+    def updated(self, server: Shown | Unreachable) -> Body:
+        """Older versions answer a change with less than they show."""
+        body = self.show(server)
+        if self._version >= versions.STRICT_QUERIES:
+            return body
+        body["addresses"] = {
+            name: [{"version": each["version"], "addr": each["addr"]} for each in listed]
+            for name, listed in body["addresses"].items()
+        }
+        return {key: value for key, value in body.items() if not key.startswith((*_ONLY_IN_FULL, "key_name"))}
+
+    def rebuilt(self, server: Shown | Unreachable, key_name: str | None, user_data: str | None) -> Body:
+        body = self.updated(server)
+        body.pop("OS-EXT-SRV-ATTR:user_data", None)
+        if self._version >= versions.REBUILD_KEYPAIR:
+            body["key_name"] = key_name
+        if self._version >= versions.NO_PERSONALITY:
+            body["user_data"] = user_data
         return body
 
     def stand_in(self, server: StandIn | Place, *, detailed: bool) -> Body:

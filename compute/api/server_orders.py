@@ -13,6 +13,7 @@ from cloudsite.core.http.schemas import formats, object_of
 from cloudsite.network.service import NetworkRequest
 from compute import versions
 from compute.actions.boot import Order
+from compute.actions.editing import Edits
 from compute.api.parameters import BOOLEAN, HOST_NAME, INTEGER, METADATA_KEY, NAME, as_boolean, as_integer
 
 _TEXT = {"type": "string", "maxLength": 255}
@@ -99,7 +100,35 @@ def _create(version: Version) -> dict[str, Any]:
     return object_of({"server": object_of(properties, *required), **parts}, "server")
 
 
+def editable(version: Version) -> dict[str, Any]:
+    """The properties that both an update and a rebuild may change."""
+    properties: dict[str, Any] = {"name": NAME, **ACCESS_AND_DISK}
+    if version >= versions.SERVER_DESCRIPTION:
+        properties["description"] = DESCRIPTION
+    if version >= versions.SERVER_HOSTNAME:
+        properties["hostname"] = hostname(version)
+    return properties
+
+
 CREATE = Schema(_create)
+UPDATE = Schema(lambda version: object_of({"server": object_of(editable(version))}, "server"))
+
+
+def edits_from(server: Mapping[str, Any]) -> Edits:
+    edits = Edits()
+    if "name" in server:
+        edits["name"] = server["name"]
+    if "description" in server:
+        edits["description"] = server["description"]
+    if "hostname" in server:
+        edits["hostname"] = server["hostname"]
+    if "accessIPv4" in server:
+        edits["access_ipv4"] = address(server["accessIPv4"])
+    if "accessIPv6" in server:
+        edits["access_ipv6"] = address(server["accessIPv6"])
+    if "OS-DCF:diskConfig" in server:
+        edits["auto_disk_config"] = server["OS-DCF:diskConfig"] == "AUTO"
+    return edits
 
 
 def order_from(body: Mapping[str, Any]) -> Order:

@@ -1,14 +1,14 @@
-"""Create, list, show and delete servers."""
+"""Create, list, show, update and delete servers."""
 
 from typing import Any
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from compute import versions
-from compute.actions import boot, deletion
+from compute.actions import boot, deletion, editing
 from compute.api.parameters import as_boolean
 from compute.api.server_bodies import Body, Presenter
-from compute.api.server_orders import CREATE, order_from
+from compute.api.server_orders import CREATE, UPDATE, edits_from, order_from
 from compute.api.server_searches import search_from
 from compute.api.service import ComputeView, links, next_link
 from compute.policies import servers as policies
@@ -57,6 +57,12 @@ class OneServer(ComputeView):
         partial = request.microversion >= versions.PARTIAL_RECORDS
         server = servers.show(request.caller, server_id, partial_if_down=partial)
         return Response({"server": Presenter(request).show(server)})
+
+    @endpoint(body=UPDATE)
+    def put(self, request: ApiRequest, server_id: str) -> Response:
+        """Update a server."""
+        editing.update(request.caller, server_id, edits_from(request.json(UPDATE)["server"]))
+        return Response({"server": Presenter(request).updated(servers.show(request.caller, server_id))})
 
     def delete(self, request: ApiRequest, server_id: str) -> Response:
         """Delete a server."""

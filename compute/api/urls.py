@@ -9,6 +9,8 @@ from compute.api.service import COMPUTE
 SUBJECTS: list[str] = [
     "servers",
     "server_actions",
+    "server_details",
+    "server_networking",
     "action_log",
     "server_groups",
     "migrations",

@@ -54,6 +54,7 @@ class Server(InCell, models.Model):
     flavor = models.JSONField(help_text="An `EmbeddedFlavor`.")
     flavor_id = models.CharField(max_length=255, help_text="The embedded flavor's, for filters and sorting.")
     image_id = models.CharField(max_length=36)
+    shelf_image_id = models.CharField(max_length=36, null=True, help_text="Its root disk, while shelved.")
     key_name = models.CharField(max_length=255, null=True)
     public_key = models.TextField(null=True)
     user_data = models.TextField(null=True, help_text="In base64.")

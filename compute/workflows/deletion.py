@@ -11,10 +11,11 @@ from django.utils import timezone
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Forbidden
 from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.images import service as images
 from cloudsite.network import service as network
-from compute import quota, states
+from compute import moves, quota, states
 from compute.drivers import driver_for
-from compute.models import InstanceMapping
+from compute.models import InstanceMapping, Migration, MigrationStatus
 from compute.states import Power
 from compute.workflows.server import POLL, ServerWorkflow
 from placement import service as placement
@@ -38,15 +39,29 @@ class Delete(ServerWorkflow):
         # On a host that is down the guest is left an orphan, for the survey when the host returns.
         if (host := self.find_host(self.server.host)) and not host.is_down:
             driver_for(host).destroy(self.server.uuid)
+        for migration in self._unconfirmed():
+            self.clear_from(migration.source)
         return self.goto(self.release)
 
     @step(committed=True)
     def release(self) -> Next:
+        unconfirmed = self._unconfirmed()
         with transaction(CONTROL):
             mark_deleted(self.server.uuid, self.action_id)
+            for migration in unconfirmed:
+                moves.settle(migration)
             network.release(self.subject)
             placement.release(self.subject)
-        return self.conclude(power=Power.UNKNOWN, deleted_at=timezone.now(), user_data=None, files={})
+        if self.server.shelf_image_id:
+            images.discard(self.server.shelf_image_id)
+        with self.transaction():
+            for migration in unconfirmed:
+                migration.change(status=MigrationStatus.CONFIRMED)
+            return self.conclude(power=Power.UNKNOWN, deleted_at=timezone.now(), user_data=None, files={})
+
+    def _unconfirmed(self) -> list[Migration]:
+        """A resize that awaits confirming has a guest and a claim on its source too."""
+        return list(Migration.objects.filter(server=self.server, status=MigrationStatus.FINISHED))
 
 
 class SoftDelete(ServerWorkflow):

@@ -18,6 +18,7 @@ on a host that is down.
 
 import base64
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar
 from uuid import UUID
@@ -33,8 +34,8 @@ from cloudsite.core.operations.models import Operation
 from cloudsite.core.operations.workflow import Abort, Next, Workflow
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
-from compute.drivers import Driver, Guest, NoSuchGuest, Size, driver_for
-from compute.models import Action, ActionEvent, Host, Server
+from compute.drivers import Driver, DriverError, Guest, NoSuchGuest, Size, driver_for
+from compute.models import Action, ActionEvent, EmbeddedFlavor, Host, InstanceMapping, Server
 from compute.states import Power, State, Transition
 
 SHUTDOWN_SECONDS = Option("shutdown_seconds", 60.0, "Seconds that a guest gets to stop before power is cut.")
@@ -51,14 +52,17 @@ def fault(message: str, code: int = 500, details: str = "") -> dict[str, Any]:
     return {"code": code, "message": message, "created": created, "details": details}
 
 
+def size_of(flavor: EmbeddedFlavor) -> Size:
+    return Size(flavor.vcpus, flavor.memory_mb, flavor.root_gb, flavor.ephemeral_gb, flavor.swap)
+
+
 def guest_of(server: Server, admin_password: str | None = None) -> Guest:
-    flavor = server.size
     return Guest(
         uuid=server.uuid,
         name=server.name,
         hostname=server.hostname,
         project_id=server.project_id,
-        size=Size(flavor.vcpus, flavor.memory_mb, flavor.root_gb, flavor.ephemeral_gb, flavor.swap),
+        size=size_of(server.size),
         image_id=server.image_id,
         port_ids=tuple(network.port_ids(str(server.uuid))),
         availability_zone=server.availability_zone,
@@ -141,6 +145,28 @@ class ServerWorkflow(Workflow):
         """Write to the server, inside `self.transaction()`. Does nothing, and says so, once interrupted."""
         ours = {"uuid": self.subject, "action_id": self.action_id}
         return bool(writes.update(Server, ours, updated_at=timezone.now(), **changes))
+
+    def fence(self) -> None:
+        """Stop here if another worker has taken over. Call it before what would do harm if it came late."""
+        with self.transaction():
+            pass
+
+    def may_write_control(self, *, once: bool = False) -> bool:
+        """The fence for the control database. Call it first in a transaction there, and write only if true.
+
+        It is false once a later action has written. With `once` it is also false if this one has, which
+        keeps a repeat from taking a thing twice, and a late worker from taking what `undo` gave back.
+        """
+        newest = self.action_id - 1 if once else self.action_id
+        mapping = InstanceMapping.objects.filter(uuid=self.subject, revision__lte=newest)
+        return bool(mapping.update(revision=self.action_id))
+
+    def clear_from(self, host_name: str | None) -> None:
+        """Destroy the guest there. What a host will not remove now is an orphan, for its next survey."""
+        if (host := self.find_host(host_name)) and not host.is_down:
+            self.fence()
+            with suppress(DriverError):
+                driver_for(host).destroy(self.server.uuid)
 
     def log_event(self, error: str | None = None) -> None:
         event = ActionEvent(

@@ -77,7 +77,12 @@ def check_books():
                 guests[str(guest.uuid)].add(guest.host)
     assert {id: hosts for id, hosts in claims.items() if id in servers} == placed
     assert len(claims.keys() - servers.keys()) == len(resized), "A claim belongs to no server."
-    assert guests == placed
+    lost = {id for id, each in existing.items() if each.state == State.ERROR and id not in guests}
+    assert guests == {id: hosts for id, hosts in placed.items() if id not in lost}
+    for id, server in existing.items():
+        if id not in resized:
+            counted = mappings[id].vcpus, mappings[id].memory_mb
+            assert counted == (server.size.vcpus, server.size.memory_mb), f"{id}: wrong quota"
     assert set(networking.servers_with_ports()) <= existing.keys()
     for id, server in existing.items():
         assert {interface.host for interface in networking.interfaces(id)} <= {server.host or ""}

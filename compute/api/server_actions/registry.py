@@ -24,6 +24,11 @@ ANYTHING: Definition = {}
 """For an action with no arguments. The reference says null, but clients also send `{}` and `""`."""
 
 
+def optional(properties: Definition) -> Definition:
+    """Null, or an object with any of these."""
+    return {**object_of(properties), "type": ["object", "null"]}
+
+
 @dataclass(frozen=True)
 class Registered:
     handler: Handler

@@ -1,0 +1,95 @@
+"""Resize or cold-migrate a server, and confirm or revert either."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.errors import BadRequest, Conflict
+from cloudsite.core.policy import Caller
+from compute import moves, quota, states
+from compute.actions import boot, snapshots
+from compute.actions.lifecycle import (
+    begin,
+    changing,
+    is_down,
+    ready_for,
+    require_host_up,
+    require_state,
+    require_unchanged,
+)
+from compute.models import EmbeddedFlavor, Migration, MigrationStatus, MigrationType, Server
+from compute.policies import server_actions as policies
+from compute.workflows.resizing import ColdMigrate, ConfirmResize, Resize, RevertResize, growth
+
+_DISKS = ("root_gb", "ephemeral_gb")
+
+
+def resize(caller: Caller, server_id: str, flavor_id: str, *, auto_disk_config: bool | None = None) -> None:
+    found = ready_for(caller, server_id, policies.RESIZE, states.RESIZE)
+    old, new = found.size, boot.usable_flavor(caller, flavor_id)
+    if new.flavorid == old.flavorid:
+        raise BadRequest("When resizing, instances must change flavor!")
+    with transaction(CONTROL):  # For a prompt refusal. The workflow checks again as it takes the quota.
+        quota.check(found.project_id, found.user_id, **growth(old, new))
+    if _has_larger_disk(old, than=new):
+        raise BadRequest(f"Flavor {new.name} has a smaller disk than the server, and a disk cannot shrink.")
+    if image := snapshots.base_image(found):
+        image.check_fits(ram_mb=new.memory_mb, disk_gb=new.root_gb)
+    wishes = [moves.Wish(), moves.Wish(may_stay=True)]
+    moves.choose(found.uuid, str(found.host), wishes[-1], new)
+    with changing(caller, server_id, policies.RESIZE) as server:
+        require_unchanged(server, found)
+        _begin(caller, server, Resize, moves.record(caller, server, MigrationType.RESIZE, new), wishes)
+        if auto_disk_config is not None:
+            server.change(auto_disk_config=auto_disk_config)
+
+
+def migrate(caller: Caller, server_id: str, host: str | None = None) -> None:
+    policy = policies.MIGRATE_TO_HOST if host else policies.MIGRATE
+    found = ready_for(caller, server_id, policy, states.COLD_MIGRATE)
+    if host == found.host:
+        raise BadRequest("Cannot migrate to the host where the server exists.")
+    if host:
+        moves.require_host_in(found.cell, host)
+    wish = moves.Wish(host)
+    moves.choose(found.uuid, str(found.host), wish)
+    with changing(caller, server_id, policy) as server:
+        require_unchanged(server, found)
+        _begin(caller, server, ColdMigrate, moves.record(caller, server, MigrationType.COLD), [wish])
+
+
+def confirm(caller: Caller, server_id: str) -> None:
+    with changing(caller, server_id, policies.CONFIRM_RESIZE) as server:
+        migration = _unconfirmed(server, states.CONFIRM_RESIZE)
+        if is_down(server.cell, server.host):
+            raise Conflict("The server's new host is down. Wait for it, or revert the resize.")
+        migration.change(status=MigrationStatus.CONFIRMING)
+        begin(caller, server, ConfirmResize, {"migration": migration.pk}, lane=migration.source)
+
+
+def revert(caller: Caller, server_id: str) -> None:
+    with changing(caller, server_id, policies.REVERT_RESIZE) as server:
+        migration = _unconfirmed(server, states.REVERT_RESIZE)
+        if is_down(server.cell, migration.source):
+            raise Conflict("The server's old host is down. Wait for it, or confirm the resize.")
+        old = EmbeddedFlavor(**migration.old_flavor)
+        if migration.source == server.host and _has_larger_disk(server.size, than=old):
+            raise Conflict("The server's disk was grown in place, and cannot shrink. Confirm the resize.")
+        migration.change(status=MigrationStatus.REVERTING)
+        begin(caller, server, RevertResize, {"migration": migration.pk})
+
+
+def _begin(
+    caller: Caller, server: Server, workflow: type[Resize], migration: Migration, wishes: Sequence[moves.Wish]
+) -> None:
+    require_host_up(server)
+    begin(caller, server, workflow, {"migration": migration.pk, "wishes": list(map(asdict, wishes))})
+
+
+def _unconfirmed(server: Server, transition: states.Transition) -> Migration:
+    require_state(server, transition)
+    return Migration.objects.using(server.cell).get(server=server, status=MigrationStatus.FINISHED)
+
+
+def _has_larger_disk(flavor: EmbeddedFlavor, *, than: EmbeddedFlavor) -> bool:
+    return any(getattr(flavor, disk) > getattr(than, disk) for disk in _DISKS)

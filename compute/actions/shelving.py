@@ -1,0 +1,76 @@
+"""Put a server away, so that it takes no room on a host, and bring it back."""
+
+from dataclasses import dataclass
+
+from cloudsite.core.errors import BadRequest, Conflict
+from cloudsite.core.options import Option
+from cloudsite.core.policy import SYSTEM, Caller
+from cloudsite.images import service as images
+from compute import moves, states
+from compute.actions.lifecycle import begin, changing, ready_for, require_host_up, require_unchanged
+from compute.actions.snapshots import image_for
+from compute.models import Server
+from compute.policies import server_actions as policies
+from compute.queries import zones
+from compute.states import State
+from compute.workflows.shelving import Offload, Shelve, Unshelve
+
+OFFLOAD_AT_ONCE = Option(
+    "shelve_offloads", True, "Whether a shelved server leaves its host at once, or waits for an admin."
+)
+_SUFFIX = "-shelved"
+
+
+@dataclass(frozen=True, slots=True)
+class Pin:
+    """A new zone for a server to stay in; None to let it be in any."""
+
+    zone: str | None
+
+
+def shelve(caller: Caller, server_id: str) -> None:
+    found = ready_for(caller, server_id, policies.SHELVE, states.SHELVE)
+    name = found.name[: 255 - len(_SUFFIX)] + _SUFFIX
+    with (
+        image_for(caller, found, name, {"image_type": "snapshot"}) as image_id,
+        changing(caller, server_id, policies.SHELVE) as server,
+    ):
+        require_host_up(server)
+        begin(caller, server, Shelve, {"image": image_id, "offload": OFFLOAD_AT_ONCE.value})
+
+
+def offload(caller: Caller, server_id: str) -> None:
+    found = ready_for(caller, server_id, policies.OFFLOAD, states.OFFLOAD)
+    _require_image(found)
+    with changing(caller, server_id, policies.OFFLOAD) as server:
+        require_unchanged(server, found)
+        begin(caller, server, Offload)
+
+
+def unshelve(caller: Caller, server_id: str, *, pin: Pin | None = None, host: str | None = None) -> None:
+    policy = policies.UNSHELVE_TO_HOST if host else policies.UNSHELVE
+    found = ready_for(caller, server_id, policy, states.UNSHELVE)
+    zone = pin.zone if pin else found.pinned_zone
+    if found.state == State.SHELVED_OFFLOADED:
+        _require_image(found)
+    elif pin or host:
+        raise Conflict(
+            f"Instance {found.uuid} is in vm_state {found.state}, and still on its host. "
+            "A zone or a host can be named only once it is offloaded."
+        )
+    if pin and pin.zone:
+        zones.require_zone(pin.zone)
+    if host:
+        moves.require_host_in(found.cell, host)
+        if zone and zones.zone_of(host) != zone:
+            raise Conflict(f'Host "{host}" is not in the availability zone "{zone}".')
+    with changing(caller, server_id, policy) as server:
+        require_unchanged(server, found)
+        begin(caller, server, Unshelve, {"zone": zone, "wanted_host": host})
+
+
+def _require_image(server: Server) -> None:
+    try:
+        images.bootable(SYSTEM, str(server.shelf_image_id))
+    except BadRequest as refusal:
+        raise Conflict(f"This needs the image that the server was shelved to. {refusal.message}") from None

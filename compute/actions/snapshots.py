@@ -1,0 +1,74 @@
+"""Copy a server's root disk into an image."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from cloudsite.core.errors import BadRequest, CloudError
+from cloudsite.core.policy import SYSTEM, Caller
+from cloudsite.images import service as images
+from compute import quota, states
+from compute.actions.lifecycle import begin, changing, ready_for, require_host_up
+from compute.models import Server
+from compute.policies import server_actions as policies
+from compute.workflows.snapshots import Backup, Snapshot
+
+_NOT_INHERITED = ("backup_type", "img_signature")
+
+
+def snapshot(caller: Caller, server_id: str, name: str, properties: Mapping[str, str]) -> str:
+    """Returns the image's id. It is queued until the copy is made, and deleted if that fails."""
+    found = ready_for(caller, server_id, policies.SNAPSHOT, states.SNAPSHOT, despite_lock=True)
+    quota.check_metadata(found.project_id, found.user_id, properties)
+    with (
+        image_for(caller, found, name, {**properties, "image_type": "snapshot"}) as image_id,
+        changing(caller, server_id, policies.SNAPSHOT, despite_lock=True) as server,
+    ):
+        require_host_up(server)
+        begin(caller, server, Snapshot, {"image": image_id})
+    return image_id
+
+
+def back_up(
+    caller: Caller, server_id: str, name: str, properties: Mapping[str, str], *, series: str, keep: int
+) -> str:
+    """A snapshot, after which only the last `keep` of the server's backups in this series are kept."""
+    found = ready_for(caller, server_id, policies.BACKUP, states.BACKUP, despite_lock=True)
+    quota.check_metadata(found.project_id, found.user_id, properties)
+    marks = {"image_type": "backup", "backup_type": series}
+    with (
+        image_for(caller, found, name, {**properties, **marks}) as image_id,
+        changing(caller, server_id, policies.BACKUP, despite_lock=True) as server,
+    ):
+        require_host_up(server)
+        begin(caller, server, Backup, {"image": image_id, "keep": keep})
+    return image_id
+
+
+@contextmanager
+def image_for(caller: Caller, server: Server, name: str, properties: Mapping[str, str]) -> Iterator[str]:
+    """An empty image in the server's project, which goes again if the block is refused."""
+    base = base_image(server)
+    inherited = base.properties if base else {}
+    origin = {"instance_uuid": str(server.uuid), "base_image_ref": server.image_id, "user_id": caller.user_id}
+    image_id = images.create_snapshot(
+        caller,
+        name,
+        {key: value for key, value in inherited.items() if not key.startswith(_NOT_INHERITED)}
+        | {**properties, **origin},
+        project_id=server.project_id,
+        min_ram=base.min_ram if base else 0,
+        min_disk=max(server.size.root_gb, base.min_disk if base else 0),
+    )
+    try:
+        yield image_id
+    except CloudError:
+        images.fail_snapshot(image_id)
+        raise
+
+
+def base_image(server: Server) -> images.BootImage | None:
+    """None if it has been deleted or deactivated since."""
+    try:
+        return images.bootable(SYSTEM, server.image_id)
+    except BadRequest:
+        return None

@@ -1,0 +1,102 @@
+"""Rebuild and evacuate. Their data holds the sealed `admin_password`, and whether to `run` the guest."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from cloudsite.core import secrets
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.core.policy import SYSTEM
+from cloudsite.images import service as images
+from compute import moves, states
+from compute.drivers import Driver, UnusableImage, driver_for
+from compute.models import MigrationStatus, RequestSpec
+from compute.states import State
+from compute.workflows.moving import MovingWorkflow, resting
+from compute.workflows.server import ServerWorkflow, guest_of
+
+
+class _Respawning(ServerWorkflow):
+    def spawn_with(self, driver: Driver) -> None:
+        sealed = self.data["admin_password"]
+        guest = guest_of(self.server, sealed and secrets.decrypt(sealed))
+        self.fence()
+        try:
+            driver.spawn(guest)
+        except UnusableImage as error:
+            raise Abort(error.message) from error
+        if not self.data["run"]:
+            driver.power_off(guest.uuid)
+
+    def conclude(self, **changes: Any) -> Next:
+        self.data.pop("admin_password", None)
+        return super().conclude(launched_at=timezone.now(), **resting(running=self.data["run"]), **changes)
+
+    def give_up(self, **changes: Any) -> Next:
+        self.data.pop("admin_password", None)
+        return super().give_up(**changes)
+
+
+class Rebuild(_Respawning):
+    """The server's record already names the new image. After a failure it can be rebuilt again."""
+
+    kind = "compute.rebuild"
+    transition = states.REBUILD
+    event = "compute_rebuild_instance"
+    failure = State.ERROR
+
+    @step
+    def clear(self) -> Next:
+        images.bootable(SYSTEM, self.server.image_id)  # While the old disks can still be spared.
+        with transaction(CONTROL):
+            if self.may_write_control():
+                spec = RequestSpec.objects.filter(pk=self.server.uuid)
+                spec.update(image_id=self.server.image_id, image_traits=self.data["image_traits"])
+        self.fence()
+        self.driver.destroy(self.server.uuid)
+        return self.goto(self.spawn)
+
+    @step
+    def spawn(self) -> Next:
+        self.spawn_with(self.driver)
+        return self.conclude()
+
+
+class Evacuate(_Respawning, MovingWorkflow):
+    """The source is never called. Its guest is an orphan, which the survey destroys if the host returns."""
+
+    kind = "compute.evacuate"
+    transition = states.EVACUATE
+    event = "compute_rebuild_instance"
+
+    @step
+    def schedule(self) -> Next:
+        return self.claim_and_go(self.clear, moves.Wish(**self.data["wish"]))
+
+    @step
+    def clear(self) -> Next:
+        """An earlier move may have left a guest there, which a spawn would take for its own."""
+        self.fence()
+        driver_for(self.destination).destroy(self.server.uuid)
+        return self.goto(self.spawn)
+
+    @step
+    def spawn(self) -> Next:
+        moves.switch(self.migration)
+        self.spawn_with(driver_for(self.destination))
+        return self.goto(self.arrive)
+
+    @step(committed=True)
+    def arrive(self) -> Next:
+        moves.settle(self.migration)
+        whereabouts = self.whereabouts(self.destination.name)
+        with self.transaction():
+            self.server.change(**whereabouts)
+            self.migration.change(status=MigrationStatus.DONE)
+            return self.conclude(password="")
+
+    def undo(self) -> Next:
+        self.clear_from(self.migration.destination)
+        moves.roll_back(self.migration)
+        return self.give_up_moving()

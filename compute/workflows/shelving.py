@@ -1,0 +1,184 @@
+"""Shelve, offload and unshelve.
+
+A shelved server's root disk is in an image. Once offloaded it has no host, guest or claim, and keeps only its
+quota and its ports, which are bound nowhere. It comes back in the same cell.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from django.utils import timezone
+
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.core.policy import SYSTEM
+from cloudsite.images import service as images
+from cloudsite.network import service as network
+from compute import moves, scheduler, states
+from compute.drivers import DriverError, UnusableImage, driver_for
+from compute.models import Host, HostMapping, RequestSpec
+from compute.queries import zones
+from compute.states import Power, State
+from compute.workflows.server import POLL, ServerWorkflow, guest_of
+from compute.workflows.snapshots import ImagingWorkflow
+from placement import service as placement
+
+
+class _Shelving(ServerWorkflow):
+    def leave_books(self) -> None:
+        with transaction(CONTROL):
+            if self.may_write_control():
+                network.bind(self.subject, "")
+                placement.release(self.subject)
+
+
+class Offload(_Shelving):
+    kind = "compute.offload"
+    transition = states.OFFLOAD
+    event = "compute_shelve_offload_instance"
+
+    @step
+    def check_image(self) -> Next:
+        """The guest's disk is about to go, and the image's owner may have deleted that."""
+        images.bootable(SYSTEM, str(self.server.shelf_image_id))
+        return self.goto(self.leave_host)
+
+    @step(committed=True)
+    def leave_host(self) -> Next:
+        if not self.host.is_down:
+            self.fence()
+            self.driver.destroy(self.server.uuid)
+        self.leave_books()
+        return self.conclude(
+            state=State.SHELVED_OFFLOADED,
+            power=Power.SHUTDOWN,
+            host=None,
+            availability_zone=self.server.pinned_zone,
+        )
+
+
+class Shelve(Offload, ImagingWorkflow):
+    """Its data also says whether to `offload`. If it fails the server is left as it was, or else stopped."""
+
+    kind = "compute.shelve"
+    transition = states.SHELVE
+    event = "compute_shelve_instance"
+
+    @step
+    def stop(self) -> Next:
+        self.fence()
+        return self.goto(self.copy) if self.stop_guest() else self.sleep(POLL)
+
+    @step
+    def copy(self) -> Next:
+        self.fill_image()
+        with self.transaction():
+            # Even when a delete has interrupted, since that must remove the image.
+            self.server.change(shelf_image_id=self.data["image"])
+            return (
+                self.goto(self.check_image) if self.data["offload"] else self.conclude(power=Power.SHUTDOWN)
+            )
+
+    def undo(self) -> Next:
+        self.fence()
+        images.discard(self.data["image"])
+        if not (self.interrupted or self.host.is_down):
+            with suppress(DriverError):
+                if self.server.state == State.ACTIVE:
+                    self.driver.start(self.server.uuid)
+                guest = self.driver.observe(self.server.uuid)
+                if guest and guest.power == Power.SHUTDOWN:
+                    return self.give_up(shelf_image_id=None, state=State.STOPPED, power=Power.SHUTDOWN)
+        return self.give_up(shelf_image_id=None)
+
+
+class Unshelve(_Shelving):
+    """Its data holds the `zone` to pin the server to and the `wanted_host`. Either may be null."""
+
+    kind = "compute.unshelve"
+    transition = states.UNSHELVE
+    event = "compute_unshelve_instance"
+
+    @step
+    def place(self) -> Next:
+        if self.server.host:
+            return self.goto(self.start)
+        for _ in range(moves.RACES):
+            if host := self._claimed_host():
+                self.data["host"] = host
+                return self.goto(self.clear)
+            with suppress(*scheduler.LOST_RACE):
+                self._claim(self._choose())
+        raise Abort("Too many servers are being placed at once. Try again.")
+
+    @step
+    def start(self) -> Next:
+        self.fence()
+        self.driver.start(self.server.uuid)
+        return self.goto(self.finish)
+
+    @step
+    def clear(self) -> Next:
+        """If that host was down at the offload it still has the old guest, which a spawn would start."""
+        self.fence()
+        driver_for(self._destination()).destroy(self.server.uuid)
+        return self.goto(self.spawn)
+
+    @step
+    def spawn(self) -> Next:
+        zone = zones.zone_of(self.data["host"])
+        guest = replace(
+            guest_of(self.server), image_id=str(self.server.shelf_image_id), availability_zone=zone
+        )
+        self.fence()
+        try:
+            driver_for(self._destination()).spawn(guest)
+        except UnusableImage as error:
+            raise Abort(error.message) from error
+        with self.transaction():
+            # Even when a delete has interrupted: it must know where to look for the guest.
+            self.server.change(host=self.data["host"], availability_zone=zone, pinned_zone=self.data["zone"])
+            return self.goto(self.finish)
+
+    @step(committed=True)
+    def finish(self) -> Next:
+        with transaction(CONTROL):
+            if self.may_write_control():
+                RequestSpec.objects.filter(pk=self.server.uuid).update(availability_zone=self.data["zone"])
+        images.discard(str(self.server.shelf_image_id))
+        return self.conclude(power=Power.RUNNING, launched_at=timezone.now(), shelf_image_id=None)
+
+    def undo(self) -> Next:
+        if not self.server.host:
+            self.clear_from(self.data.get("host"))
+            self.leave_books()
+        return self.give_up()
+
+    def _destination(self) -> Host:
+        return Host.objects.get(name=self.data["host"])
+
+    def _claimed_host(self) -> str | None:
+        roots = {scheduler.root_of(each) for each in placement.holding(self.subject).allocations}
+        return HostMapping.objects.filter(uuid__in=roots).values_list("name", flat=True).first()
+
+    def _choose(self) -> scheduler.Decision:
+        spec = RequestSpec.objects.get(pk=self.server.uuid)
+        spec.availability_zone = self.data["zone"]
+        wanted = self.find_host(self.data["wanted_host"])
+        if self.data["wanted_host"] and wanted is None:
+            raise Abort("No valid host was found. The requested host has been removed.")
+        request = scheduler.request_for(spec, cell=self.database, host=wanted.uuid if wanted else None)
+        decision = scheduler.choose(request, scheduler.rules_for(spec), closed_cells_too=True)
+        if not decision.choices:
+            raise Abort(decision.refusal)
+        return decision
+
+    def _claim(self, decision: scheduler.Decision) -> None:
+        [choice] = decision.choices
+        owner = placement.Owner(self.server.project_id, self.server.user_id, "INSTANCE")
+        with transaction(CONTROL):
+            if not self.may_write_control(once=True):
+                raise Abort("Its claim was given up meanwhile.")
+            decision.confirm()
+            network.bind(self.subject, choice.host.name)
+            placement.amend(self.subject, owner, add=choice.allocations)

@@ -1,0 +1,153 @@
+import pytest
+
+from cloudsite.network import service as networking
+from compute.actions import networking as plugging
+from compute.actions.shelving import OFFLOAD_AT_ONCE
+from compute.drivers import simulated_faults as faults
+from tests.compute.actions.looking import bring_back, change_host, guest, host_of, images_of, neighbour_of
+from tests.kit.compute import act, compute, delete, record
+from tests.kit.crashes import scenario
+
+SMALL = {"flavorRef": "2"}
+
+
+def replug(person, method, path, status):
+    """As when the API dies before it does the work itself."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plugging, "carry_out", lambda operation: None)
+        compute(person).request(method, path, json={} if method == "POST" else None, status=status)
+
+
+def deleted_meanwhile(person, server):
+    yield lambda: delete(person, server, run=False)
+    assert record(server).state == "deleted"
+
+
+@scenario("compute.attach_interface", "compute.detach_interface", "compute.refresh_network")
+def change_interfaces(member, admin, boot):
+    growing, shrinking, refreshed = (boot(member) for _ in range(3))
+    replug(member, "POST", f"/servers/{growing}/os-interface", 503)
+    replug(member, "DELETE", f"/servers/{shrinking}/os-interface/{guest(shrinking).port_ids[0]}", 202)
+    act(admin, refreshed, "injectNetworkInfo", run=False)
+    yield
+    for server, count in ((growing, 2), (shrinking, 0)):
+        assert guest(server).port_ids == networking.port_ids(server)
+        assert len(guest(server).port_ids) == count
+
+
+@scenario("compute.attach_interface", "compute.delete")
+def delete_in_mid_attach(member, boot):
+    server = boot(member)
+    replug(member, "POST", f"/servers/{server}/os-interface", 503)
+    yield from deleted_meanwhile(member, server)
+
+
+@scenario("compute.rebuild", "compute.snapshot", "compute.backup")
+def rebuild_and_take_images(member, boot, images):
+    rebuilt, copied, saved = (boot(member) for _ in range(3))
+    act(member, rebuilt, "rebuild", {"imageRef": images[1]}, run=False)
+    act(member, copied, "createImage", {"name": "copy"}, run=False)
+    act(member, saved, "createBackup", {"name": "daily", "backup_type": "daily", "rotation": 1}, run=False)
+    yield
+    assert guest(rebuilt).image_id == images[1]
+    assert images_of(copied) + images_of(saved) == [("copy", "active"), ("daily", "active")]
+
+
+@scenario("compute.rebuild", "compute.delete")
+def delete_in_mid_rebuild(member, boot, image):
+    server = boot(member)
+    act(member, server, "rebuild", {"imageRef": image}, run=False)
+    yield from deleted_meanwhile(member, server)
+
+
+@scenario("compute.resize", "compute.cold_migrate", "compute.confirm_resize", "compute.revert_resize")
+def resize_confirm_and_revert(member, admin, boot):
+    resized, moved, confirmed, reverted = servers = [boot(member) for _ in range(4)]
+    for server in (confirmed, reverted):
+        act(member, server, "resize", SMALL)
+    act(member, resized, "resize", SMALL, run=False)
+    act(admin, moved, "migrate", run=False)
+    act(member, confirmed, "confirmResize", status=204, run=False)
+    act(member, reverted, "revertResize", run=False)
+    yield
+    assert [(record(server).state, record(server).flavor_id) for server in servers] == [
+        ("resized", "2"),
+        ("resized", "1"),
+        ("active", "2"),
+        ("active", "1"),
+    ]
+
+
+@scenario("compute.resize")
+def resize_fails_on_its_destination(member, boot):
+    server = boot(member)
+    faults.inject(neighbour_of(server), "start")
+    act(member, server, "resize", SMALL, run=False)
+    yield
+    assert (record(server).status, record(server).flavor_id) == ("ACTIVE", "1")
+
+
+@scenario("compute.resize", "compute.delete")
+def delete_in_mid_resize(member, boot):
+    server = boot(member)
+    act(member, server, "resize", SMALL, run=False)
+    yield from deleted_meanwhile(member, server)
+
+
+@scenario("compute.revert_resize", "compute.delete")
+def delete_in_mid_revert(member, boot):
+    server = boot(member)
+    act(member, server, "resize", SMALL)
+    act(member, server, "revertResize", run=False)
+    yield from deleted_meanwhile(member, server)
+
+
+@scenario("compute.evacuate")
+def evacuate(member, admin, boot):
+    server = boot(member)
+    dead, other = host_of(server), neighbour_of(server)
+    change_host(admin, dead, forced_down=True)
+    act(admin, server, "evacuate", {}, status=200, run=False)
+    yield
+    assert host_of(server) == other
+    bring_back(admin, dead)
+
+
+@scenario("compute.evacuate", "compute.delete")
+def delete_in_mid_evacuation(member, admin, boot):
+    server = boot(member)
+    dead = host_of(server)
+    change_host(admin, dead, forced_down=True)
+    act(admin, server, "evacuate", {}, status=200, run=False)
+    yield from deleted_meanwhile(member, server)
+    bring_back(admin, dead)
+
+
+@scenario("compute.shelve", "compute.offload", "compute.unshelve")
+def shelve_offload_and_unshelve(member, admin, boot, set_option):
+    shelved, offloaded, returning = servers = [boot(member) for _ in range(3)]
+    act(member, returning, "shelve")
+    set_option(OFFLOAD_AT_ONCE, False)
+    act(member, offloaded, "shelve")
+    act(member, shelved, "shelve", run=False)
+    act(admin, offloaded, "shelveOffload", run=False)
+    act(member, returning, "unshelve", run=False)
+    yield
+    assert [record(server).status for server in servers] == ["SHELVED", "SHELVED_OFFLOADED", "ACTIVE"]
+
+
+@scenario("compute.shelve", "compute.delete")
+def delete_in_mid_shelve(member, boot):
+    server = boot(member)
+    act(member, server, "shelve", run=False)
+    yield from deleted_meanwhile(member, server)
+    assert images_of(server) == []
+
+
+@scenario("compute.unshelve", "compute.delete")
+def delete_in_mid_unshelve(member, boot):
+    server = boot(member)
+    act(member, server, "shelve")
+    act(member, server, "unshelve", run=False)
+    yield from deleted_meanwhile(member, server)
+    assert images_of(server) == []

@@ -1,0 +1,52 @@
+"""What these tests set up and look at, beyond tests.kit.compute."""
+
+from cloudsite.images.models import Image, Status
+from compute.models import Host, Migration, SimulatedGuest
+from compute.workflows.survey import Survey
+from placement import service as placement
+from tests.kit.compute import compute, record
+from tests.kit.operations import run_operations
+
+
+def host_of(server):
+    row = record(server)
+    return Host.objects.using(row.cell).get(name=row.host)
+
+
+def neighbour_of(server):
+    row = record(server)
+    return Host.objects.using(row.cell).exclude(name=row.host).get()
+
+
+def guest(server):
+    row = record(server)
+    return SimulatedGuest.objects.using(row.cell).get(uuid=server, host=row.host)
+
+
+def claimed_ram(server):
+    return sum(each.get("MEMORY_MB", 0) for each in placement.holding(server).allocations.values())
+
+
+def used_ram(person):
+    return compute(person).get("/limits", status=200).json()["limits"]["absolute"]["totalRAMUsed"]
+
+
+def migration_statuses(server):
+    moves = Migration.objects.using(record(server).cell).filter(server=server)
+    return list(moves.order_by("pk").values_list("status", flat=True))
+
+
+def images_of(server):
+    """Those made from it, oldest first, as (name, status)."""
+    made = Image.objects.filter(properties__instance_uuid=server).exclude(status=Status.DELETED)
+    return list(made.order_by("created_at").values_list("name", "status"))
+
+
+def change_host(admin, host, **settings):
+    compute(admin).put(f"/os-services/{host.service_uuid}", settings, status=200)
+
+
+def bring_back(admin, host):
+    change_host(admin, host, forced_down=False)
+    Survey.start_on(host.cell, host.name)
+    run_operations()
