@@ -122,6 +122,7 @@ class ServerWorkflow(Workflow):
             if operations.unfinished(self.database, subject=self.subject, pk__lt=self.operation.pk).exists():
                 return self.sleep(0.1)
             del self.data["interrupts"]
+            self.server.refresh_from_db()  # The work that has just ended may have moved it.
         return super().perform(name)
 
     def undo(self) -> Next:

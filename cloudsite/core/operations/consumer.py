@@ -27,6 +27,7 @@ class Consumer:
     def start(self, databases: Sequence[str]) -> None:
         self._queues = [broker.queue_of(database) for database in databases]
         signals.setup_logging.connect(_keep_our_logging)
+        logging.getLogger("celery.worker.control").addFilter(_is_not_about_results)
         threading.Thread(target=self._consume, name="celery", daemon=True).start()
 
     def subscribe(self, database: str) -> None:
@@ -56,3 +57,8 @@ class Consumer:
 
 def _keep_our_logging(**arguments: Any) -> None:
     """Celery leaves logging alone when this signal has a receiver."""
+
+
+def _is_not_about_results(record: logging.LogRecord) -> bool:
+    """No results are kept, and Celery would warn of that at every revoke."""
+    return "as revoked in backend" not in str(record.msg)

@@ -7,6 +7,7 @@ from compute import moves
 from compute.drivers import simulated_faults as faults
 from compute.drivers.simulated_faults import Effect
 from compute.drivers.simulator import Simulator
+from compute.workflows.deletion import Delete
 from compute.workflows.live_migration import LiveMigrate
 from placement import service as placement
 from tests.kit.compute import act, check_books, compute, delete, record
@@ -147,6 +148,21 @@ def test_a_server_deleted_while_it_is_being_scheduled_gets_no_claim_back(admin, 
     monkeypatch.setattr(moves, "choose", choose_then_delete)
     run_operations()
     assert placement.holdings_of([server, str(migration.uuid)]) == {}
+    check_books()
+
+
+def test_a_delete_follows_a_guest_that_arrives_just_as_the_delete_begins(admin, server, monkeypatch):
+    migrate(admin, server)
+    arrival, perform = run_to("switch"), Delete.perform
+    delete(admin, server, run=False)
+
+    def let_the_migration_end_first(*arguments):
+        run_step(arrival)
+        return perform(*arguments)
+
+    monkeypatch.setattr(Delete, "perform", let_the_migration_end_first)
+    run_operations(kind=Delete.kind)
+    assert record(server).host == "cell1-host2"
     check_books()
 
 

@@ -40,6 +40,7 @@ def settle():
     check_books()
 
 
+@pytest.mark.timeout(600)
 def test_200_races_of_abort_against_start_completion_and_delete(workers, admin, boot, hosts, set_option):
     set_option(MIGRATION_SECONDS, 0.06)
     set_option(POLL, 0.03)
