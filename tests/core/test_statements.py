@@ -10,7 +10,6 @@ from django.db.models.functions import Now
 from cloudsite.core.db import CONTROL, transaction, writes
 from cloudsite.core.db.models import Cell
 from cloudsite.core.db.prepared import Param, Prepared
-from cloudsite.core.db.statements import PREPARE
 from cloudsite.core.operations.models import Operation
 
 NAMES = Prepared(
@@ -35,12 +34,10 @@ def fresh_connection(cloud):
     connections[CONTROL].close()
 
 
-@pytest.mark.parametrize("prepare", [True, False])
-def test_a_connection_prepares_a_query_once_unless_told_not_to(fresh_connection, set_option, prepare):
-    set_option(PREPARE, prepare)
+def test_a_connection_prepares_a_query_once(fresh_connection):
     assert NAMES.all(after="cell0") == ["cell2", "cell1"]
     assert NAMES.all(after="cell1'); %s --") == ["cell2"]
-    assert run("SELECT count(*) FROM pg_prepared_statements") == [(int(prepare),)]
+    assert run("SELECT count(*) FROM pg_prepared_statements") == [(1,)]
 
 
 def test_a_prepared_query_survives_a_rollback_and_a_new_connection(fresh_connection):

@@ -2,14 +2,6 @@
 
 import itertools
 
-from cloudsite.core.options import Option
-
-PREPARE = Option(
-    "prepare_statements",
-    True,
-    "Whether connections keep the plans of hot statements. Turn it off behind a transaction pooler.",
-)
-
 
 class Reused(str):
     """A statement whose text never varies, for `cursor.execute`. SQLite runs it as any other.

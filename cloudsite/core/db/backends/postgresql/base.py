@@ -13,7 +13,7 @@ from cloudsite.core.db import deadlines
 from cloudsite.core.db.backends.guarded import Guarded
 from cloudsite.core.db.errors import DatabaseUnavailable
 from cloudsite.core.db.router import CONTROL
-from cloudsite.core.db.statements import PREPARE, Reused
+from cloudsite.core.db.statements import Reused
 
 MOST_PREPARED = 200
 """For each connection. Callers choose a list's order and size, and each plan takes the server's memory."""
@@ -75,8 +75,7 @@ class DatabaseWrapper(Guarded, base.DatabaseWrapper):
     def get_connection_params(self) -> dict[str, Any]:
         params: dict[str, Any] = super().get_connection_params()
         params["connection_factory"] = _Connection if self.alias == CONTROL else _CellConnection
-        if PREPARE.value:
-            params["cursor_factory"] = _PreparingCursor
+        params["cursor_factory"] = _PreparingCursor
         return params
 
     def has_gone_stale(self) -> bool:
