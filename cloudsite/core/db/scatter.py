@@ -28,6 +28,7 @@ SKIP_DOWN_CELLS = Option(
     "skip_down_cells", True, "Whether a list leaves out a down cell. If false, such a list fails with a 500."
 )
 
+_GLANCE_SECONDS = 0.05
 _pools: dict[str, Pool] = {}
 os.register_at_fork(after_in_child=_pools.clear)
 
@@ -89,23 +90,31 @@ def scatter(names: Iterable[str], ask: Callable[[str], T], *, unexpanded_too: bo
         cells.find(cell)
     live = [cell for cell in wanted if breaker.down_since(cell) is None]
     futures = {cell: _pool(cell).submit(partial(ask_in, cell)) for cell in live} if len(live) > 1 else {}
-    _probe_the_late(futures, ends_at)
+    _await_answers_or_verdicts(futures, ends_at)
     for cell in wanted:
         if future := futures.get(cell):
-            collect(cell, partial(future.result, max(ends_at - time.monotonic(), 0)))
+            collect(cell, partial(future.result, 0))
             future.cancel()
         else:
             collect(cell, partial(ask_in, cell))
     return gathered
 
 
-def _probe_the_late(futures: Mapping[str, Future[T]], ends_at: float) -> None:
-    """Have the breaker's verdict ready by the deadline, or the requests queued behind would wait for both."""
-    if futures:
-        probe_at = ends_at - CELL_TIMEOUT.value * breaker.FIRST_PROBE_SHARE
-        wait(futures.values(), max(probe_at - time.monotonic(), 0))
-        for cell, future in futures.items():
-            if not future.done():
+def _await_answers_or_verdicts(futures: Mapping[str, Future[T]], ends_at: float) -> None:
+    """Probe a late cell at half time, and stop waiting for one that any probe has found down.
+
+    Each waiting caller holds one of the server's threads, and other requests are queued behind it.
+    """
+    probe_at = ends_at - CELL_TIMEOUT.value / 2
+    late = dict(futures)
+    while late and (left := ends_at - time.monotonic()) > 0:
+        wait(late.values(), min(left, _GLANCE_SECONDS))
+        late = {
+            cell: future for cell, future in late.items() if not (future.done() or breaker.down_since(cell))
+        }
+        if time.monotonic() >= probe_at:
+            probe_at = ends_at
+            for cell in late:
                 breaker.suspect(cell)
 
 
