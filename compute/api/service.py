@@ -66,7 +66,7 @@ def next_link(request: ApiRequest, marker: object) -> list[dict[str, str]]:
 
 def precise_time(moment: datetime | None) -> str | None:
     """Nova's other time format, with microseconds and no zone. A plain datetime renders with `Z`."""
-    return moment.replace(tzinfo=None).isoformat(timespec="microseconds") if moment else None
+    return moment.isoformat("T", "microseconds").removesuffix("+00:00") if moment else None
 
 
 def refuse_unknown_parameters(request: ApiRequest, *known: str, since: Version = STRICT_QUERIES) -> None:

@@ -6,6 +6,7 @@ Text sorts by code point, NULL sorts before every value, and a unique last key b
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from django.db import models
@@ -53,12 +54,13 @@ class Ordering:
             (descending, list(keys)) for descending, keys in groupby(self.keys, lambda key: key.descending)
         ]
         for descending, keys in reversed(runs):
-
-            def rank(row: Row, keys: list[SortKey] = keys) -> list[tuple[bool, Any]]:
-                return [((found := value(row, key.field)) is not None, found) for key in keys]
-
-            rows.sort(key=rank, reverse=descending)
+            rows.sort(key=self._rank([key.field for key in keys], value), reverse=descending)
         return rows
+
+    def _rank(self, fields: list[str], value: Callable[[Row, str], Any]) -> Callable[[Row], Any]:
+        if value is getattr and not any(self._columns[name].null for name in fields):
+            return attrgetter(*fields)
+        return lambda row: [((found := value(row, name)) is not None, found) for name in fields]
 
     def _expression(self, key: SortKey) -> Any:
         is_text = isinstance(self._columns[key.field], (models.CharField, models.TextField))
