@@ -1,5 +1,6 @@
 """Find one server. Another project's gives 404; one in a down cell never does."""
 
+import time
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -10,7 +11,7 @@ from django.db import connections, models
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from cloudsite.core import context
-from cloudsite.core.db import DatabaseUnavailable, using_cell
+from cloudsite.core.db import DatabaseUnavailable, breaker, using_cell
 from cloudsite.core.db.models import Cell
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.db.scatter import scatter
@@ -23,6 +24,10 @@ from compute.policies import servers as policies
 from compute.queries import undelivered
 from compute.queries.server_rows import ServerRow, columns
 from compute.states import State
+
+ALWAYS_ASKED = 3
+BELIEVED_FOR = 1.0
+_answered_at: dict[str, float] = {}
 
 
 class NoSuchServer(NotFound):
@@ -133,13 +138,24 @@ def cells_of(project_id: str, *, deleted_too: bool = False) -> list[str]:
 
 
 def down_cells_of(project_id: str) -> list[str]:
-    """The cells that hold live servers of the project, and do not answer now."""
-    return sorted(scatter(cells_of(project_id), _ping).failures)
+    """The cells that hold live servers of the project, and do not answer now.
+
+    Beyond the first few, a cell that answered within the last second is believed without asking again.
+    """
+    longest_silent = sorted(cells_of(project_id), key=lambda cell: _answered_at.get(cell, 0))
+    recently = time.monotonic() - BELIEVED_FOR
+    doubtful = [
+        cell
+        for rank, cell in enumerate(longest_silent)
+        if rank < ALWAYS_ASKED or _answered_at.get(cell, 0) < recently or breaker.down_since(cell)
+    ]
+    return sorted(scatter(doubtful, _ping).failures)
 
 
 def _ping(cell: str) -> None:
     with connections[cell].cursor() as cursor:
         cursor.execute("SELECT 1")
+    _answered_at[cell] = time.monotonic()
 
 
 def _on_its_way(place: Place) -> Server:
