@@ -15,11 +15,15 @@ from django.db.models import Count, Sum, Value
 from cloudsite.core.db import lock
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import Forbidden
+from compute import headroom
 from compute.models import InstanceMapping, Keypair, Quota, QuotaClass
 
 UNLIMITED = -1
 DEFAULT_CLASS = "default"
 WHOLE_PROJECT = ""
+QUICKLY_SUMMED = 1000
+"""Servers. A project that may hold more is checked against its `headroom` first."""
+_BOUNDLESS = 2**62
 
 DEFAULTS = {
     "instances": 10,
@@ -121,11 +125,17 @@ def check(project_id: str, user_id: str, *, instances: int = 0, cores: int = 0, 
     """Refuse to let the project or the user grow by this much. Call it in the transaction that grows them."""
     wanted = {"cores": cores, "instances": instances, "ram": ram}
     allowed = limits(project_id, user_id)
-    if _is_bounded(allowed, wanted):
-        lock(f"quota:{project_id}")
-        held = usage(project_id, user_id)
-        _refuse_excess(wanted, held.project, allowed.project)
-        _refuse_excess(wanted, held.user, allowed.user)
+    if not _is_bounded(allowed, wanted):
+        return
+    lock(f"quota:{project_id}")
+    large = not 0 <= allowed.project["instances"] <= QUICKLY_SUMMED and headroom.is_kept()
+    if large and allowed.user.keys().isdisjoint(wanted) and headroom.spend(project_id, wanted):
+        return
+    held = usage(project_id, user_id)
+    _refuse_excess(wanted, held.project, allowed.project)
+    _refuse_excess(wanted, held.user, allowed.user)
+    if large:
+        headroom.note(project_id, _room_after(wanted, held.project, allowed.project))
 
 
 def how_many_fit(project_id: str, user_id: str, *, cores: int, ram: int, at_most: int) -> int:
@@ -183,6 +193,17 @@ def _is_bounded(allowed: Limits, wanted: Mapping[str, int]) -> bool:
         for bounds in (allowed.project, allowed.user)
         for resource, amount in wanted.items()
     )
+
+
+def _room_after(
+    wanted: Mapping[str, int], held: Mapping[str, int], allowed: Mapping[str, int]
+) -> dict[str, int]:
+    return {
+        resource: _BOUNDLESS
+        if allowed[resource] == UNLIMITED
+        else allowed[resource] - held[resource] - max(amount, 0)
+        for resource, amount in wanted.items()
+    }
 
 
 def _refuse_excess(wanted: Mapping[str, int], held: Mapping[str, int], allowed: Mapping[str, int]) -> None:

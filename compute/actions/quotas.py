@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.errors import BadRequest, InvalidField
 from cloudsite.core.policy import Caller
-from compute import quota
+from compute import headroom, quota
 from compute.models import Quota, QuotaClass
 from compute.policies import quotas as policies
 from compute.queries import quotas
@@ -37,6 +37,7 @@ def update(
         )
         key = ["project_id", "user_id", "resource"]
         Quota.objects.bulk_create(rows, update_conflicts=True, unique_fields=key, update_fields=["limit"])
+        headroom.forget(project_id)
         return quota.limits(project_id, user_id).effective
 
 
@@ -44,7 +45,10 @@ def reset(caller: Caller, project_id: str, user_id: str | None = None) -> None:
     """Resetting a project resets its users too."""
     caller.require(policies.DELETE, project_id=project_id)
     rows = Quota.objects.filter(project_id=project_id)
-    (rows.filter(user_id=user_id) if user_id else rows).delete()
+    with transaction(CONTROL):
+        lock(f"quota:{project_id}")
+        (rows.filter(user_id=user_id) if user_id else rows).delete()
+        headroom.forget(project_id)
 
 
 def update_class(caller: Caller, name: str, limits: Mapping[str, int]) -> dict[str, int]:
@@ -55,6 +59,7 @@ def update_class(caller: Caller, name: str, limits: Mapping[str, int]) -> dict[s
     )
     key = ["name", "resource"]
     QuotaClass.objects.bulk_create(rows, update_conflicts=True, unique_fields=key, update_fields=["limit"])
+    headroom.forget()
     return quota.class_limits(name)
 
 

@@ -8,7 +8,7 @@ from compute.models.hosts import Host, HostMapping
 from compute.models.keypairs import Keypair, KeyType
 from compute.models.mappings import InstanceMapping, RequestSpec
 from compute.models.moves import Migration, MigrationStatus, MigrationType, Move
-from compute.models.quotas import Quota, QuotaClass
+from compute.models.quotas import Headroom, Quota, QuotaClass
 from compute.models.server_groups import GroupPolicy, ServerGroup
 from compute.models.servers import EmbeddedFlavor, Server
 from compute.models.simulated import SimulatedFault, SimulatedGuest
@@ -23,6 +23,7 @@ __all__ = [
     "Flavor",
     "FlavorAccess",
     "GroupPolicy",
+    "Headroom",
     "Host",
     "HostMapping",
     "InstanceMapping",

@@ -24,3 +24,13 @@ class QuotaClass(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["name", "resource"], name="quota_class_once")]
+
+
+class Headroom(models.Model):
+    """What a project can certainly still take. See `compute.headroom`."""
+
+    project_id = models.CharField(max_length=255, primary_key=True)
+    instances = models.BigIntegerField()
+    cores = models.BigIntegerField()
+    ram = models.BigIntegerField()
+    expires_at = models.DateTimeField()

@@ -4,8 +4,12 @@ import pytest
 from django.utils import timezone
 
 from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.fleet import members
+from cloudsite.core.fleet.models import CloudRelease
+from cloudsite.core.policy import SYSTEM
 from compute import quota
-from compute.models import InstanceMapping, Quota, QuotaClass
+from compute.actions import quotas
+from compute.models import Headroom, InstanceMapping, Quota, QuotaClass
 from tests.kit.waiting import race
 
 
@@ -75,3 +79,38 @@ def test_the_scarcest_resource_decides_how_many_fit(cloud):
 def test_racing_requests_never_pass_the_limit(cloud, hosts):
     race(*[try_to_take] * 16)
     assert quota.usage("p").project["instances"] == 10
+
+
+@pytest.fixture
+def large(cloud):
+    """Project `p` may hold so many servers that it has a headroom, and has 12 cores."""
+    quotas.update_class(SYSTEM, quota.DEFAULT_CLASS, {"instances": 5000, "cores": 12})
+
+
+def test_a_large_project_is_not_summed_at_every_boot(cloud, large):
+    take()
+    with cloud.queries() as sent:
+        take()
+    assert not any("SUM(" in statement for statement in sent)
+
+
+def test_a_large_project_gets_exactly_its_limit_in_a_race_and_again_after_deletions(large):
+    for _ in range(2):
+        assert sum(map(bool, race(*[try_to_take] * 16))) == 12
+        InstanceMapping.objects.update(queued_for_delete=True)
+
+
+def test_a_lower_limit_or_a_users_own_binds_a_large_project_at_once(large):
+    take()
+    Quota.objects.create(project_id="p", user_id="limited", resource="cores", limit=0)
+    with pytest.raises(quota.OverQuota):
+        take(user="limited")
+    quotas.update_class(SYSTEM, quota.DEFAULT_CLASS, {"cores": 1})
+    assert try_to_take() is None
+
+
+def test_every_boot_is_summed_while_an_older_release_may_run(large):
+    CloudRelease.objects.update(converted=1)
+    members.refresh()
+    take()
+    assert not Headroom.objects.exists()
