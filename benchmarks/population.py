@@ -90,8 +90,6 @@ def lift_quota(cloud, client, servers):
     limits = {"instances": 10 * servers, "cores": 10 * servers, "ram": 5120 * servers}
     path = f"/compute/v2.1/os-quota-sets/{client.project_id}"
     cloud.admin.put(path, json={"quota_set": limits}, expect=200)
-    ports = {"quota": {"port": 10 * servers}}
-    cloud.admin.put(f"/network/v2.0/quotas/{client.project_id}", json=ports, expect=200)
 
 
 def add_network(client):

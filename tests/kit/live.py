@@ -22,7 +22,7 @@ import requests
 
 from cloudsite.local import control
 from cloudsite.local.folder import Folder
-from cloudsite.local.processes import Process
+from cloudsite.local.processes import START_SECONDS, Process
 from cloudsite.local.services import WORKER_READY
 from cloudsite.local.up import IMAGE
 from tests.kit.waiting import eventually
@@ -151,7 +151,8 @@ class LiveCloud:
     `settings` are environment variables for all of its processes.
     """
 
-    def __init__(self, directory, *options, settings=None, program=MANAGE):
+    def __init__(self, directory, *options, settings=None, program=MANAGE, start_seconds=START_SECONDS):
+        self.start_seconds = start_seconds
         self.folder = Folder(directory)
         self.options = options
         self.program = program
@@ -187,7 +188,7 @@ class LiveCloud:
             env=self.env,
             cwd=log.parent,
         )
-        self.process.wait_until(lambda: "Cloudsite is ready" in self.output, "up")
+        self.process.wait_until(lambda: "Cloudsite is ready" in self.output, "up", seconds=self.start_seconds)
         self.url = re.search(r"http://127\.0\.0\.1:\d+", self.output)[0]
 
     def stop(self):
