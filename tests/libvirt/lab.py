@@ -71,12 +71,13 @@ class Machine:
             daemon.resume()
 
     def run(self, *command):
-        """Run a command in its network."""
-        subprocess.run(["nsenter", "--net", f"--target={self._daemon().pid}", *command], check=True)
+        """Run a command in its network, and return what it printed."""
+        command = ["nsenter", "--net", f"--target={self._daemon().pid}", *command]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT).stdout
 
     def images(self):
         """The names of the images in its cache, whole or not."""
-        return sorted(path.name for path in self.storage.glob("image-*") if path.suffix != ".verified")
+        return sorted(path.name for path in self.storage.glob("image-*") if path.suffix in (".raw", ".qcow2"))
 
     def _daemon(self):
         (init,) = psutil.Process(self._process.pid).children()

@@ -21,6 +21,8 @@ from tests.kit.compute import act, record, show
 from tests.kit.hosts import add_host
 from tests.kit.operations import reconcile, run_operations
 from tests.kit.waiting import eventually
+from tests.libvirt.building import give_port
+from tests.network.building import Neutron
 
 pytestmark = pytest.mark.libvirt
 
@@ -145,3 +147,28 @@ def test_after_a_host_reboots_its_guests_are_not_called_running_unless_restarted
     assert [show(admin, server)["status"] for server in (active, stopped)] == [status, "SHUTOFF"]
     powers = {str(guest.uuid): guest.power for guest in driver_for(real_hosts[0]).guests()}
     assert powers == {server: record(server).power for server in (active, stopped)}
+
+
+def test_a_host_accepts_every_kind_of_rule_and_can_change_them(real_hosts, lab, member, image):
+    neutron = Neutron(member)
+    subnet = neutron.subnet()
+    neutron.subnet("fd00::/64", network={"id": subnet["network_id"]})
+    guest = give_port(member, Guest(uuid.uuid4(), "a", "a", "p", Size(1, 16, 1), image), subnet["network_id"])
+    driver, machine = driver_for(real_hosts[0]), lab.machines[0]
+    driver.spawn(guest)
+
+    (group,) = neutron.list("security_group", "name=default")
+    for ethertype, remote in [("IPv4", "10.7.0.0/16"), ("IPv6", "fd07::/64")]:
+        rule = {"security_group_id": group["id"], "ethertype": ethertype, "remote_ip_prefix": remote}
+        ports = {"port_range_min": 53, "port_range_max": 54}
+        neutron.create("security_group_rule", direction="ingress", protocol="udp", **ports, **rule)
+        neutron.create("security_group_rule", direction="egress", protocol="esp", **rule)
+    driver.apply_security_rules(guest)
+    for program, remote in [("iptables-save", "10.7.0.0/16"), ("ip6tables-save", "fd07::/64")]:
+        rules = machine.run(program)
+        assert f"-s {remote} -p udp -m udp --dport 53:54" in rules and f"-d {remote} -p esp" in rules
+
+    neutron.update("port", {"id": guest.port_ids[0]}, port_security_enabled=False, security_groups=[])
+    driver.apply_security_rules(guest)
+    assert "10.7.0.0" not in machine.run("iptables-save")
+    assert "DROP" not in machine.run("ebtables", "-t", "nat", "-L")

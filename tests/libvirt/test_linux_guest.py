@@ -19,9 +19,11 @@ SETTINGS = {
     "CLOUDSITE_SURVEY_INTERVAL": "1",
     "CLOUDSITE_SECURITY_RULES_SECONDS": "0.3",
     "CLOUDSITE_LEASE_SECONDS": "4",
-    "CLOUDSITE_CELL_TIMEOUT": "20",
+    "CLOUDSITE_CELL_TIMEOUT": "20",  # A busy machine must not look like an outage.
+    "CLOUDSITE_HOST_TIMEOUT_SECONDS": "20",
     "CLOUDSITE_RESTART_GUESTS_AFTER_HOST_REBOOT": "true",
 }
+ECHO_REQUEST = 8
 HOST = "OS-EXT-SRV-ATTR:host"
 NAME = "</name><a b='c'> & \"../guest\""
 # It powers itself off when anyone connects to port 9, and takes an address that is not its own.
@@ -186,7 +188,7 @@ def test_only_what_its_security_groups_allow_reaches_the_guest(server, lab, allo
     assert not lab.connects(address, 81)
     assert not lab.pings(address)
 
-    forbid = allow(protocol="icmp", remote_ip_prefix=f"{GATEWAY}/32")
+    forbid = allow(protocol="icmp", port_range_min=ECHO_REQUEST, remote_ip_prefix=f"{GATEWAY}/32")
     eventually(lambda: lab.pings(address), "the guest to answer a ping")
     assert not lab.pings("10.0.200.200")
     forbid()

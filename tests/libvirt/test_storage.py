@@ -12,7 +12,7 @@ from cloudsite.images import service as image_service
 from compute.drivers import DriverError, Guest, Phase, Size, UnusableImage, driver_for
 from compute.drivers.libvirt import storage
 from compute.drivers.libvirt.connection import connect
-from compute.drivers.libvirt.options import MIGRATION_SPEED
+from compute.drivers.libvirt.options import IMAGE_CACHE_HOURS, MIGRATION_SPEED
 from tests.images.building import uploaded
 from tests.kit.compute import delete, record, show
 from tests.kit.operations import run_operations
@@ -69,6 +69,21 @@ def test_an_image_is_sent_once_and_each_guest_gets_an_overlay(real_hosts, lab, n
         (disk,) = machine.storage.glob(f"{guest.uuid}.*/root.qcow2")
         info = subprocess.run(["qemu-img", "info", "-U", disk], capture_output=True, text=True).stdout
         assert f"virtual size: {guest.size.root_gb} GiB" in info and base in info
+
+
+def test_a_new_image_pushes_out_old_ones_but_not_one_in_use(real_hosts, lab, images, new_image, set_option):
+    set_option(IMAGE_CACHE_HOURS, 0)
+    driver, machine = driver_for(real_hosts[0]), lab.machines[0]
+    staying, going = (guest_from(image) for image in images)
+    for guest in (staying, going):
+        driver.spawn(guest)
+    driver.destroy(going.uuid)
+
+    driver.spawn(guest_from(new_image))
+    assert len(machine.images()) == 2
+    greeted(driver, staying)
+    driver.reboot(staying)
+    greeted(driver, staying, times=2)
 
 
 def test_an_image_that_is_damaged_or_too_large_is_refused_with_the_cause(real_hosts, lab, glance, new_image):

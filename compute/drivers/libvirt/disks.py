@@ -10,7 +10,7 @@ import libvirt
 
 from cloudsite.images.service import BootImage
 from compute.drivers.errors import DriverError
-from compute.drivers.libvirt import image_cache, storage
+from compute.drivers.libvirt import image_cache
 from compute.drivers.libvirt.connection import Remote, tolerating
 from compute.drivers.libvirt.markup import element, render
 from compute.drivers.libvirt.options import COPY_TIMEOUT
@@ -48,7 +48,7 @@ def create(folder: Directory, guest: Guest, image: BootImage, drive: bytes) -> N
         folder.write(INSTALLER.file, image_cache.chunks(image))
         folder.create_disk(ROOT.file, capacity)
     else:
-        folder.create_disk(ROOT.file, capacity, image_cache.provide(storage.root(folder.connection), image))
+        folder.create_disk(ROOT.file, capacity, image_cache.provide(folder, image))
     fit(folder, guest.size)
     folder.write(CONFIG_DRIVE.file, [drive])
 
@@ -77,7 +77,7 @@ def copy(source: Directory, destination: Directory) -> None:
 def prepare_to_receive(guest: Guest, source: Directory, destination: Directory) -> bool:
     """Make the empty disks that a live migration fills. Returns whether only changes need be sent."""
     backed_by = source.describe(ROOT.file).findtext("backingStore/path", "")
-    backing = image_cache.twin(storage.root(destination.connection), guest, backed_by) if backed_by else None
+    backing = image_cache.twin(destination, guest, backed_by) if backed_by else None
     for disk in present(source):
         if disk.writable:
             destination.create_disk(disk.file, source.capacity(disk.file), backing if disk is ROOT else None)

@@ -24,7 +24,8 @@ class Libvirt:
         return survey.describe(self._host.uri)
 
     def ping(self) -> None:
-        connect(self._host.uri, "checks").within(CONNECT_TIMEOUT.value).numOfDomains()
+        # A call that takes no lock: counting domains, say, would wait for any that is starting.
+        connect(self._host.uri, "checks").within(CONNECT_TIMEOUT.value).getLibVersion()
 
     def guests(self) -> list[Observed]:
         host = self._connect()

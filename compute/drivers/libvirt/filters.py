@@ -40,47 +40,57 @@ def name(guest: UUID, port_id: str) -> str:
 
 def definition(guest: UUID, interface: Interface) -> Element:
     """Defining it again replaces the rules of a running guest in one step."""
-    rules = [*_against_spoofing(interface), *_firewall(interface)] if interface.port_security else []
+    rules = _rules(interface) if interface.port_security else ()
     identity = element("uuid", str(uuid5(guest, interface.port_id)))
     return element("filter", identity, *rules, name=name(guest, interface.port_id), chain="root")
 
 
-def _against_spoofing(interface: Interface) -> Iterator[Element]:
+def _rules(interface: Interface) -> Iterator[Element]:
+    """libvirt runs several programs for each rule, so an IP version that the port lacks gets none."""
     mac = interface.mac_address
     yield _rule("drop", "out", _FORBIDDEN, element("mac", match="no", srcmacaddr=mac))
-    yield _rule("drop", "out", _FORBIDDEN, element("ip", protocol="udp", srcportstart=67, dstportstart=68))
-    yield _rule("drop", "out", _FORBIDDEN, element("ipv6", protocol="udp", srcportstart=547))
-    for kind in (_ROUTER_ADVERTISEMENT, _REDIRECT):
-        yield _rule("drop", "out", _FORBIDDEN, element("ipv6", protocol="icmpv6", type=kind))
-    for address in interface.addresses:
-        if address.version == 4:
-            yield _rule("accept", "out", _ALLOWED, element("ip", srcipaddr=address.ip))
-            yield _rule("accept", "out", _ALLOWED, element("arp", arpsrcmacaddr=mac, arpsrcipaddr=address.ip))
-        else:
-            yield _rule("accept", "out", _ALLOWED, element("ipv6", srcipaddr=address.ip))
-    if any(address.version == 6 for address in interface.addresses):
-        yield _rule("accept", "out", _ALLOWED, element("ipv6", srcipaddr=_link_local(mac)))
-        yield _rule("accept", "out", _ALLOWED, element("ipv6", srcipaddr="::", protocol="icmpv6"))
     yield _rule("accept", "out", _ALLOWED, element("rarp"))  # QEMU announces a migrated guest with it.
-    for protocol in ("arp", "ip", "ipv6"):
-        yield _rule("accept", "in", _ALLOWED, element(protocol))
+    for version, basics in ((4, _ipv4), (6, _ipv6)):
+        if ips := [address.ip for address in interface.addresses if address.version == version]:
+            yield from basics(mac, ips)
+            yield from _firewall(interface, version)
     # Frames with a VLAN tag end here too. They would get past iptables.
     yield _rule("drop", "inout", _THE_REST, element("mac"))
 
 
-def _firewall(interface: Interface) -> Iterator[Element]:
+def _ipv4(mac: str, ips: list[str]) -> Iterator[Element]:
+    yield _rule("drop", "out", _FORBIDDEN, element("ip", protocol="udp", srcportstart=67, dstportstart=68))
+    for ip in ips:
+        yield _rule("accept", "out", _ALLOWED, element("ip", srcipaddr=ip))
+        yield _rule("accept", "out", _ALLOWED, element("arp", arpsrcmacaddr=mac, arpsrcipaddr=ip))
+    for protocol in ("arp", "ip"):
+        yield _rule("accept", "in", _ALLOWED, element(protocol))
+
+
+def _ipv6(mac: str, ips: list[str]) -> Iterator[Element]:
+    yield _rule("drop", "out", _FORBIDDEN, element("ipv6", protocol="udp", srcportstart=547))
+    for kind in (_ROUTER_ADVERTISEMENT, _REDIRECT):
+        yield _rule("drop", "out", _FORBIDDEN, element("ipv6", protocol="icmpv6", type=kind))
+    for ip in (*ips, _link_local(mac)):
+        yield _rule("accept", "out", _ALLOWED, element("ipv6", srcipaddr=ip))
+    yield _rule("accept", "out", _ALLOWED, element("ipv6", srcipaddr="::", protocol="icmpv6"))
+    yield _rule("accept", "in", _ALLOWED, element("ipv6"))
     for direction in ("in", "out"):
         for kind in _DISCOVERY:
             yield _rule("accept", direction, _ALLOWED, element("icmpv6", type=kind), statematch="false")
-        for protocol in ("icmp", "icmpv6"):  # Such as "fragmentation needed".
-            yield _rule("accept", direction, _ALLOWED, element(protocol, state="RELATED"))
-    for rule in interface.rules:
+
+
+def _firewall(interface: Interface, version: int) -> Iterator[Element]:
+    # Errors such as "fragmentation needed", and the replies to a rule that names an ICMP type.
+    icmp = "icmp" if version == 4 else "icmpv6"
+    for direction in ("in", "out"):
+        yield _rule("accept", direction, _ALLOWED, element(icmp, state="ESTABLISHED,RELATED"))
+    for rule in (rule for rule in interface.rules if rule.version == version):
         if (match := _match(rule)) is not None:
             yield _rule("accept", "in" if rule.direction == "ingress" else "out", _ALLOWED, match)
         else:
             log.warning("Port %s: libvirt cannot express %s. Its traffic stays out.", interface.port_id, rule)
-    for protocol in ("all", "all-ipv6"):
-        yield _rule("drop", "inout", _THE_REST, element(protocol))
+    yield _rule("drop", "inout", _THE_REST, element(_PROTOCOLS[version][None]))
 
 
 def _match(rule: FirewallRule) -> Element | None:

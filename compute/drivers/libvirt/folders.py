@@ -11,7 +11,7 @@ import secrets
 from uuid import UUID
 
 from compute.drivers.errors import DriverError
-from compute.drivers.libvirt import storage
+from compute.drivers.libvirt import image_cache, storage
 from compute.drivers.libvirt.connection import Remote
 from compute.drivers.libvirt.storage import Directory
 
@@ -68,9 +68,16 @@ class Folders:
         folder = Directory.find(self._connection, self._pool_name(guest))
         if folder is None:
             return
-        if folder.open():
-            folder.delete(self._marker)
-        folder.forget(delete=folder.open() and not any(name.startswith(_MARKER) for name in folder.names()))
+        if last := folder.open() and self._leave(folder):
+            for name in folder.names():
+                folder.delete(name)
+            image_cache.release(folder)
+        folder.forget(delete=last)
+
+    def _leave(self, folder: Directory) -> bool:
+        """Returns whether this host was the last to use it."""
+        folder.delete(self._marker)
+        return not any(name.startswith(_MARKER) for name in folder.names(fresh=True))
 
     @property
     def _marker(self) -> str:

@@ -2,6 +2,7 @@
 
 A volume cannot be renamed, so each upload takes a name of its own, `image-DIGEST-NONCE.FORMAT`, and counts
 only once an empty `.verified` file stands beside it. So a worker that dies half-way spoils nothing.
+Another empty file for each guest that uses an image keeps it from being pruned, by any host that sees it.
 """
 
 import hashlib
@@ -19,12 +20,14 @@ from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from compute.drivers.errors import DriverError, UnusableImage
-from compute.drivers.libvirt.connection import tolerating
-from compute.drivers.libvirt.options import COPY_TIMEOUT
+from compute.drivers.libvirt import storage
+from compute.drivers.libvirt.connection import Refused, tolerating
+from compute.drivers.libvirt.options import COPY_TIMEOUT, IMAGE_CACHE_HOURS
 from compute.drivers.libvirt.storage import CHUNK, Backing, Directory
 from compute.drivers.types import Guest
 
 _VERIFIED = ".verified"
+_HELD = ".held-for-"
 _STALL_SECONDS = 5.0
 _SLOWEST_CHECK = 20 * 2**20
 """Bytes a second at which another worker is expected to read its upload back."""
@@ -41,23 +44,33 @@ def image_of(guest: Guest) -> images.BootImage:
     return image
 
 
-def provide(cache: Directory, image: images.BootImage) -> Backing:
-    stem = _stem(image)
-    if found := _verified(cache, stem):
+def provide(folder: Directory, image: images.BootImage) -> Backing:
+    """The host's copy of the image, which is kept for as long as the guest's folder is."""
+    cache, stem = storage.root(folder.connection), _stem(image)
+    if found := _hold(cache, stem, folder):
         return found
     with _uploading[cache.connection.getURI(), stem]:
-        return _wait_for_others(cache, stem, image) or _upload(cache, stem, image)
+        _wait_for_others(cache, stem, image)
+        return _hold(cache, stem, folder) or _upload(cache, stem, image, folder)
 
 
-def twin(cache: Directory, guest: Guest, path: str) -> Backing | None:
+def twin(folder: Directory, guest: Guest, path: str) -> Backing | None:
     """This host's copy of the image that another keeps at `path`. None if it has none, and can get none."""
     stem = PurePosixPath(path).name.rpartition("-")[0]
-    if found := _verified(cache, stem):
+    if found := _hold(storage.root(folder.connection), stem, folder):
         return found
     with suppress(UnusableImage):
         if _stem(image := image_of(guest)) == stem:
-            return provide(cache, image)
+            return provide(folder, image)
     return None
+
+
+def release(folder: Directory) -> None:
+    """Call this once the folder's disks are gone."""
+    cache = storage.root(folder.connection)
+    for name in cache.names():
+        if name.endswith(_holder(folder)):
+            cache.delete(name)
 
 
 def chunks(image: images.BootImage) -> Iterator[bytes]:
@@ -78,45 +91,46 @@ def _stem(image: images.BootImage) -> str:
     return f"image-{image.sha512[:32]}"
 
 
-def _verified(cache: Directory, stem: str) -> Backing | None:
-    names = cache.names()
-    for name in names:
-        if name.startswith(f"{stem}-") and name + _VERIFIED in names:
+def _holder(folder: Directory) -> str:
+    return _HELD + PurePosixPath(folder.path).name
+
+
+def _hold(cache: Directory, stem: str, folder: Directory) -> Backing | None:
+    for name in _verified(cache.names(), stem):
+        cache.touch(name + _holder(folder))
+        if name + _VERIFIED in cache.names():  # Or `_prune` got there first.
             return _backing(cache, name)
     return None
 
 
-def _wait_for_others(cache: Directory, stem: str, image: images.BootImage) -> Backing | None:
+def _verified(names: list[str], stem: str) -> list[str]:
+    return [name for name in names if name.startswith(f"{stem}-") and name + _VERIFIED in names]
+
+
+def _unfinished(names: list[str], stem: str) -> list[str]:
+    ours = (name for name in names if name.startswith(f"{stem}-") and name.endswith((".raw", ".qcow2")))
+    return [name for name in ours if name + _VERIFIED not in names]
+
+
+def _wait_for_others(cache: Directory, stem: str, image: images.BootImage) -> None:
     """Wait for as long as another worker's upload makes progress."""
-    sizes: dict[str, int] = {}
+    sizes: list[int] = []
     gives_up_at = 0.0
-    while not (found := _verified(cache, stem)):
-        before, sizes = sizes, _unfinished(cache, stem)
+    while not _verified(names := cache.names(), stem):
+        before = sizes
+        with tolerating(libvirt.VIR_ERR_NO_STORAGE_VOL):
+            sizes = [cache.size(name) for name in _unfinished(names, stem)]
         if sizes != before:
-            checking = image.size / _SLOWEST_CHECK if image.size in sizes.values() else 0
+            checking = image.size / _SLOWEST_CHECK if image.size in sizes else 0
             gives_up_at = time.monotonic() + _STALL_SECONDS + checking
         if not sizes or time.monotonic() > gives_up_at:
-            return None
+            return
         time.sleep(0.25)
-    return found
 
 
-def _unfinished(cache: Directory, stem: str) -> dict[str, int]:
-    """The sizes of the uploads under way. Those that a dead worker left long ago are deleted."""
-    sizes, names = {}, cache.names()
-    for name in names:
-        if not name.startswith(f"{stem}-") or name.endswith(_VERIFIED) or name + _VERIFIED in names:
-            continue
-        with tolerating(libvirt.VIR_ERR_NO_STORAGE_VOL):
-            written_at = float(cache.describe(name).findtext("target/timestamps/mtime", "inf"))
-            if time.time() - written_at > 2 * COPY_TIMEOUT.value:
-                cache.delete(name)
-            else:
-                sizes[name] = cache.size(name)
-    return sizes
-
-
-def _upload(cache: Directory, stem: str, image: images.BootImage) -> Backing:
+def _upload(cache: Directory, stem: str, image: images.BootImage, folder: Directory) -> Backing:
+    with suppress(Refused):  # The pool is busy, and the next upload will do it.
+        _prune(cache)
     name = f"{stem}-{secrets.token_hex(4)}.{'qcow2' if image.disk_format == 'qcow2' else 'raw'}"
     try:
         cache.write(name, chunks(image))
@@ -126,8 +140,32 @@ def _upload(cache: Directory, stem: str, image: images.BootImage) -> Backing:
         with suppress(DriverError):
             cache.delete(name)
         raise
+    cache.touch(name + _holder(folder))
     cache.touch(name + _VERIFIED)
     return _backing(cache, name)
+
+
+def _prune(cache: Directory) -> None:
+    """Delete the old images that no guest holds, and the uploads that a dead worker left."""
+
+    def is_held(image: str, names: list[str]) -> bool:
+        return any(name.startswith(image + _HELD) for name in names)
+
+    def age(name: str) -> float:
+        return time.time() - float(cache.describe(name).findtext("target/timestamps/mtime", "inf"))
+
+    names = cache.names(fresh=True)
+    for name in _verified(names, "image"):
+        if not is_held(name, names) and age(name) > IMAGE_CACHE_HOURS.value * 3600:
+            # A boot marks first and then looks, and this does the same, so one of them sees the other.
+            cache.delete(name + _VERIFIED)
+            if is_held(name, cache.names(fresh=True)):
+                cache.touch(name + _VERIFIED)
+            else:
+                cache.delete(name)
+    for name in _unfinished(names, "image"):
+        if not is_held(name, names) and age(name) > 2 * COPY_TIMEOUT.value:
+            cache.delete(name)
 
 
 def _backing(cache: Directory, name: str) -> Backing:

@@ -26,3 +26,6 @@ MIGRATION_SPEED = Option(
 )
 MIGRATION_TLS = Option("libvirt_migration_tls", False, "Encrypt live migrations with QEMU's certificates.")
 RESERVED_MEMORY = Option("libvirt_reserved_memory_mb", 512, "MiB that a new host keeps for itself.")
+IMAGE_CACHE_HOURS = Option(
+    "libvirt_image_cache_hours", 24.0, "Hours after which a host may drop an image that no guest uses."
+)

@@ -1,7 +1,7 @@
 """Directories and files on a host, through libvirt's pools and volumes."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -63,20 +63,20 @@ class Directory:
                 self.pool.create(libvirt.VIR_STORAGE_POOL_CREATE_WITH_BUILD)
 
     def forget(self, *, delete: bool) -> None:
-        """Drop the pool, and if asked the directory with its files."""
+        """Drop the pool, and if asked its directory, which must be empty."""
         if self.open():
-            for name in self.names() if delete else ():
-                self.delete(name)
             self.pool.destroy()
             if delete:
                 with tolerating(libvirt.VIR_ERR_SYSTEM_ERROR):  # A host that shares it was quicker.
                     self.pool.delete()
         self.pool.undefine()
 
-    def names(self) -> list[str]:
-        """With the files that QEMU or another host has made."""
-        # Refused while a volume is being built, and then libvirt's own list has to do.
-        with tolerating(libvirt.VIR_ERR_INTERNAL_ERROR):
+    def names(self, *, fresh: bool = False) -> list[str]:
+        """With the files that QEMU or another host has made.
+
+        libvirt will not look while it builds a volume. Then its last list has to do, unless `fresh`.
+        """
+        with nullcontext() if fresh else tolerating(libvirt.VIR_ERR_INTERNAL_ERROR):
             self.pool.refresh()
         return sorted(self.pool.listVolumes())
 
