@@ -6,12 +6,17 @@ import mmap
 import socket
 import time
 from collections.abc import Callable
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 from wsgiref.types import WSGIApplication
 
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 from gunicorn.workers.gthread import ThreadWorker
+
+from cloudsite.core.threads import Pool
 
 MOST_WORKERS = 256
 GIVE_WAY_SECONDS = 0.001
@@ -26,6 +31,16 @@ class Listening:
     drain_seconds: int
 
 
+class _RequestThreads(Executor):
+    """Light load stays on one warm thread, and idle ones give back their connections to every cell."""
+
+    def __init__(self, size: int) -> None:
+        self._pool = Pool("request", size)
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return self._pool.submit(partial(fn, *args, **kwargs))
+
+
 class FairWorker(ThreadWorker):
     """A worker that lets a less busy one accept first.
 
@@ -36,6 +51,9 @@ class FairWorker(ThreadWorker):
     seat: int
     connections = memoryview(mmap.mmap(-1, 4 * 4 * MOST_WORKERS)).cast("i")
     """Shared by the forks: at each worker's seat, how many connections it holds."""
+
+    def get_thread_pool(self) -> Executor:
+        return _RequestThreads(self.cfg.threads)
 
     def wait_for_and_dispatch_events(self, timeout: float) -> None:
         self.connections[self.seat] = self.nr_conns
