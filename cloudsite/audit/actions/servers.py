@@ -10,7 +10,7 @@ from cloudsite.audit.queries.dossiers import Dossier
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.network import service as network
-from compute import moves, scheduler
+from compute import headroom, moves, scheduler
 from compute.drivers import driver_for
 from compute.models import (
     Host,
@@ -54,6 +54,7 @@ def _map(server: Server, dossier: Dossier) -> None:
             "memory_mb": server.size.memory_mb,
             "queued_for_delete": server.deleted_at is not None,
         }
+        headroom.forget(server.project_id)
         mapping, _ = InstanceMapping.objects.get_or_create(
             uuid=server.uuid, defaults=counted | {"created_at": server.created_at}
         )
