@@ -21,10 +21,10 @@ from cloudsite.local.processes import POLL_SECONDS, Process, Program, try_lock
 
 DEBIAN_VERSIONS = Path("/usr/lib/postgresql")
 USER = "cloudsite"
+CONNECTIONS = 300
 SETTINGS = {
     "listen_addresses": LOOPBACK,
     "unix_socket_directories": "",
-    "max_connections": "300",
     "shared_buffers": "32MB",
     "wal_buffers": "1MB",
     "max_wal_size": "256MB",
@@ -61,6 +61,7 @@ class Cluster(Program):
     def __init__(self, directory: Path, *, durable: bool = True) -> None:
         self.directory = directory.absolute()
         self.durable = durable
+        self.connections = CONNECTIONS
         self.port = 0
         self._access_file = self.directory / "cloudsite.json"
 
@@ -80,6 +81,7 @@ class Cluster(Program):
             if self.port != access["port"]:
                 self._save_access(self.directory, access["password"])
             settings = {**SETTINGS, **({} if self.durable else NOT_DURABLE), "port": self.port}
+            settings["max_connections"] = self.connections
             process = Process(
                 [
                     *accounts.hand_over(self.directory),

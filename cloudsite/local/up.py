@@ -113,6 +113,7 @@ class Launch:
 
     def _start_servers(self, cloud: Cloud) -> str:
         clusters = {name: self.folder.cluster(name) for name in cloud.database_names}
+        clusters[CONTROL].connections = max(postgres.CONNECTIONS, _control_connections(cloud))
         broker = redis.RedisServer(self.folder.redis)
         # A database that ends was most likely stopped on purpose, to see what happens.
         established = [name for name in clusters if name != CONTROL and name in cloud.seeded]
@@ -172,6 +173,13 @@ class Launch:
         command.wait_until(lambda: self.stopping or ready(), name)
         if self.stopping:
             raise LocalError("Interrupted.")
+
+
+def _control_connections(cloud: Cloud) -> int:
+    """The most that its processes can open, with some for commands. docs/sizing.md has the sum."""
+    threads, background, spare = 8, 3, 40
+    each_worker = threads * len(cloud.database_names) + background
+    return API_PROCESSES * (threads + background) + CELERY_WORKERS * each_worker + spare
 
 
 def _refuse_foreign_settings() -> None:

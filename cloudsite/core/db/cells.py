@@ -2,6 +2,9 @@
 
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from django.core.exceptions import ImproperlyConfigured
@@ -26,6 +29,17 @@ class _Snapshot:
 
 
 _snapshot = _Snapshot()
+_content: ContextVar[bool] = ContextVar("content_with_last_read", default=False)
+
+
+@contextmanager
+def as_last_read() -> Iterator[None]:
+    """For a cell's own threads, while another keeps the list fresh. Each would need a control connection."""
+    token = _content.set(True)
+    try:
+        yield
+    finally:
+        _content.reset(token)
 
 
 def every() -> list[Cell]:
@@ -114,4 +128,4 @@ def _refuse_duplicate(name: str, url: str) -> None:
 
 def _cells() -> dict[str, Cell]:
     snapshot = _snapshot
-    return snapshot.cells if time.monotonic() < snapshot.stale_at else refresh()
+    return snapshot.cells if time.monotonic() < snapshot.stale_at or _content.get() else refresh()

@@ -72,7 +72,7 @@ def scatter(names: Iterable[str], ask: Callable[[str], T], *, unexpanded_too: bo
 
     def ask_in(cell: str) -> T:
         selected = nullcontext() if unexpanded_too else using_cell(cell)
-        with context.serving(request), selected, deadline(ends_at - time.monotonic()):
+        with context.serving(request), cells.as_last_read(), selected, deadline(ends_at - time.monotonic()):
             return ask(cell)
 
     def collect(cell: str, answer: Callable[[], T]) -> None:

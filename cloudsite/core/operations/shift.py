@@ -96,7 +96,8 @@ class Shift:
 
     def _look(self) -> None:
         if self.database != CONTROL:
-            cells.get(self.database)
+            with cells.as_last_read():  # The runner reads it every second.
+                cells.get(self.database)
         self._renew_leases()
         if not self._stopping:
             self._plant_reconcilers()

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand
+from django.db import connections
 
 from cloudsite.core import configuration
 from cloudsite.core.db import CONTROL
@@ -40,6 +41,7 @@ class Command(BaseCommand):
             consumer = Consumer(name)
         runner = Runner(name, databases, consumer.subscribe if consumer else None)
         runner.start()
+        connections.close_all()  # This thread only waits.
         try:
             if consumer:
                 consumer.start(list(runner.shifts))
