@@ -10,10 +10,15 @@ SERVERS = "/compute/v2.1/servers"
 VERSION = "2.96"
 MOST_SERVERS = 8
 MIGRATE = {"os-migrateLive": {"host": None, "block_migration": "auto"}}
+RESIZES = [{"resize": {"flavorRef": "1"}}, {"resize": {"flavorRef": "2"}}, {"migrate": None}]
+POWER = [{"os-stop": None}, {"reboot": {"type": "HARD"}}, {"pause": None}]
 ACTIONS = {
-    "ACTIVE": [*[MIGRATE] * 8, {"os-stop": None}, {"reboot": {"type": "HARD"}}, {"pause": None}],
+    "ACTIVE": [*[MIGRATE] * 9, *POWER, *RESIZES, {"shelve": None}],
     "SHUTOFF": [{"os-start": None}],
     "PAUSED": [{"unpause": None}, MIGRATE],
+    "VERIFY_RESIZE": [{"confirmResize": None}, {"revertResize": None}],
+    "SHELVED": [{"unshelve": None}],
+    "SHELVED_OFFLOADED": [{"unshelve": None}],
 }
 """What may be asked in each status, the likelier things more often."""
 
@@ -123,7 +128,7 @@ class Servers(Job):
         yield from self._check_migrations()
 
     def check_actions(self, outcomes):
-        """`outcomes` has the error, or None, of each request whose action has ended."""
+        """`outcomes` has each request whose action has ended."""
         for id, known in self.known.items():
             for request in known.requests:
                 if request not in outcomes:

@@ -1,6 +1,7 @@
 """What must hold of the whole cloud once the faults have stopped."""
 
 import json
+import re
 import time
 from collections import Counter
 
@@ -10,6 +11,8 @@ from tests.chaos.audits import AUDIT
 
 CELLS = ("cell0", "cell1", "cell2")
 SETTLE_SECONDS = 120
+_RECORD_START = re.compile(r"^\[?\d{4}-\d\d-\d\d \S+ ", re.MULTILINE)
+_FROM_CELERY = re.compile(r"[A-Z]+ (celery|kombu)\b")
 _OPEN_WORK = """SELECT kind, step, subject, error FROM core_operation
     WHERE finished_at IS NULL AND subject != kind AND kind != 'compute.survey'"""
 _OVERBOOKED = """SELECT p.name, resource_class FROM placement_inventory i
@@ -58,13 +61,10 @@ def surprises(cloud):
     """An outage is an expected error. Any other is a bug, even one that a retry got past."""
     seen = Counter()
     for name in ("api", "worker1", "worker2"):
-        for trace in _tracebacks((cloud.folder.logs / f"{name}.log").read_text(errors="replace")):
-            seen[name, trace.strip().rpartition("\n")[2][:200]] += 1
+        log = (cloud.folder.logs / f"{name}.log").read_text(errors="replace")
+        for record in _RECORD_START.split(log):
+            # Celery prints one whenever Redis goes away.
+            if "Traceback (most recent call last)" in record and not _FROM_CELERY.match(record):
+                seen[name, record.strip().rpartition("\n")[2][:200]] += 1
     for (name, error), times in seen.items():
         yield f"{name}.log has a traceback, {times} times: {error}"
-
-
-def _tracebacks(log):
-    for part in log.split("Traceback (most recent call last):")[1:]:
-        lines = part.replace("\\n", "\n").split("\n")[1:]
-        yield next((line for line in lines if not line.startswith(" ")), "")

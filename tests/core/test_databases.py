@@ -5,6 +5,7 @@ import threading
 import psutil
 import pytest
 from django.db import ProgrammingError, connections, models
+from django.utils import timezone
 
 from cloudsite.core import context
 from cloudsite.core.db import (
@@ -99,6 +100,22 @@ def test_a_restart_between_two_calls_goes_unnoticed(fragile_cloud):
     with fragile_cloud.outage("cell2", "stopped"):
         pass
     assert ask("cell2") == "cell2"
+
+
+def test_a_connection_that_the_breaker_cuts_short_loses_no_later_write(cloud, monkeypatch):
+    def trip_once_connected(cell):
+        if connections[cell].connection is not None:
+            raise DatabaseUnavailable(cell)
+
+    ask("cell1")
+    connections["cell1"].close()
+    with monkeypatch.context() as patch:
+        patch.setattr(breaker, "check", trip_once_connected)
+        with pytest.raises(DatabaseUnavailable):
+            ask("cell1")
+    Operation.objects.using("cell1").create(kind="written", run_at=timezone.now())
+    connections["cell1"].close()
+    assert Operation.objects.using("cell1").filter(kind="written").exists()
 
 
 def test_one_slow_query_or_a_bug_does_not_mark_a_cell_down(fragile_cloud):

@@ -7,7 +7,7 @@ from cloudsite.audit.findings import Kind
 from cloudsite.audit.queries import dossiers
 from cloudsite.audit.queries import servers as faults
 from cloudsite.audit.queries.dossiers import Dossier
-from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.network import service as network
 from compute import headroom, moves, scheduler
@@ -46,6 +46,8 @@ def forget(dossier: Dossier, kind: Kind) -> None:
 def _map(server: Server, dossier: Dossier) -> None:
     """Quota is not checked: the server exists, whether or not it is counted."""
     with transaction(CONTROL):
+        lock(f"quota:{server.project_id}")
+        headroom.forget(server.project_id)
         counted = {
             "cell": server.cell,
             "project_id": server.project_id,

@@ -44,6 +44,15 @@ class Guarded(_Wrapper):
         elif self.connection is not None and self.has_gone_stale():
             self.close()
 
+    def connect(self) -> None:
+        # The breaker may refuse between connecting and turning autocommit on. Kept, that connection would
+        # put every later write in a transaction that nobody commits.
+        try:
+            super().connect()
+        except BaseException:
+            self.close()
+            raise
+
     def cursor(self) -> Any:
         check_stays_in(self.alias)
         return super().cursor()

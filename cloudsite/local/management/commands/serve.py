@@ -1,6 +1,9 @@
 import contextlib
+import logging
 import os
 import socket
+import sys
+import time
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from typing import Any
@@ -10,6 +13,7 @@ from django.core.management import BaseCommand, CommandError
 from django.db import connections
 
 from cloudsite.core import configuration
+from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.fleet import membership
 from cloudsite.core.fleet.models import Role
 from cloudsite.core.operations.runner import Runner
@@ -17,6 +21,10 @@ from cloudsite.local.commands import DEFAULT_PORT, whole_number
 from cloudsite.local.ports import LOOPBACK
 from cloudsite.local.wsgi_server import MOST_WORKERS, Listening, Server
 from cloudsite.monitoring.forks import counting_across_forks
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 1.0
 
 
 class Command(BaseCommand):
@@ -84,7 +92,13 @@ def _load_broker() -> None:
 
 @contextlib.contextmanager
 def _as_api() -> Iterator[None]:
-    member = membership.join(Role.API)
+    try:
+        member = membership.join(Role.API)
+    except DatabaseUnavailable as outage:
+        # Gunicorn replaces a process that exits. One that raises here would stop all of the others too.
+        log.warning("An API process cannot start yet. %s", outage)
+        time.sleep(RETRY_SECONDS)
+        sys.exit(1)
     connections.close_all()  # This thread serves no request.
     try:
         yield
