@@ -14,6 +14,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from cloudsite.core.db import outside_transaction
+from cloudsite.core.operations.execution import confirm_lease
 from cloudsite.core.options import Option
 from compute.drivers import simulated_faults as faults
 from compute.drivers.errors import DriverError, NoSuchGuest
@@ -193,7 +194,9 @@ class Simulator:
     def _call(self, call: str) -> bool:
         """Suffer any fault that is set for this call. Returns whether the call is to take effect."""
         outside_transaction("A call to a hypervisor")
-        return faults.suffer(self._host, call)
+        obeyed = faults.suffer(self._host, call)
+        confirm_lease()
+        return obeyed
 
     def _peer(self, other: Host) -> "Simulator":
         if other.driver != self._host.driver:

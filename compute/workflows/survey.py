@@ -1,7 +1,7 @@
 """Compare what each host runs with what its cell believes.
 
 The host is right about power: a guest that stopped by itself makes its server SHUTOFF. The cell is right
-about what should exist: a guest whose server was deleted or lives elsewhere is destroyed. A guest that
+about what should exist: a guest whose server was deleted or has one elsewhere is destroyed. A guest that
 the cell has never heard of is left alone, since the cell's database may be an old backup.
 """
 
@@ -109,9 +109,16 @@ class Survey(Workflow):
         server = Server.objects.filter(uuid=uuid).first()
         if server is None or server.task or operations.unfinished(self.database, subject=str(uuid)).exists():
             return False
-        return server.state == State.DELETED or (
-            server.host != self.subject and server.state != State.RESIZED
-        )
+        if server.state == State.DELETED or server.host is None:
+            return True
+        return server.host != self.subject and server.state != State.RESIZED and _is_at_home(server)
+
+
+def _is_at_home(server: Server) -> bool:
+    """If not, a guest elsewhere may be its only one, as after a restore. The audit can adopt that."""
+    host = Host.objects.filter(name=str(server.host)).first()
+    guest = host and not host.is_down and driver_for(host).observe(server.uuid)
+    return isinstance(guest, Observed) and guest.power != Power.UNKNOWN
 
 
 def _is_still_soft_deleted(server: Server) -> bool:

@@ -7,12 +7,18 @@ before its operation, as actions do, and the two cannot deadlock.
 
 Each write also names the count of wakes that the worker has seen. A wake or a request to cancel that
 arrives during a step is thus noticed at its end, and never slept through.
+
+A hypervisor knows nothing of epochs, so drivers call `confirm_lease` before each call to one. That stops a
+worker which was paused anywhere but between those two lines.
 """
 
 import logging
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -29,6 +35,8 @@ log = logging.getLogger(__name__)
 OUTAGE_RETRY = 1.0
 LONGEST_BACKOFF = 30.0
 
+_running: ContextVar["Execution | None"] = ContextVar("execution", default=None)
+
 
 class Superseded(BaseException):
     """The row is no longer this worker's. Not an `Exception`, so that no step catches it by accident."""
@@ -37,6 +45,13 @@ class Superseded(BaseException):
 def after(seconds: float) -> Any:
     """A moment in the database's time."""
     return Now() + timedelta(seconds=seconds) if seconds else Now()
+
+
+def confirm_lease() -> None:
+    """Stop the running step, if any, if its row is now another's. It is free while the lease is fresh."""
+    execution = _running.get()
+    if execution and time.monotonic() > execution.sure_until and not execution.renew_lease():
+        raise Superseded
 
 
 def available_to(worker: str) -> Q:
@@ -52,6 +67,8 @@ class Execution:
         self.worker = worker
         self.workflow = kinds[operation.kind]
         self.resting_for: float | None = None
+        self.sure_until = 0.0
+        """The monotonic time at which half of the lease is over."""
         self._woken = False
         self._fenced = False
 
@@ -60,13 +77,13 @@ class Execution:
         free = self.operation.owner in (None, self.worker)
         swap = self._update if free else self._row().filter(lease_until__lt=Now()).update
         epoch = self.operation.epoch + 1
-        if not swap(epoch=epoch, owner=self.worker, lease_until=after(self.workflow.lease_seconds())):
+        if not self._lease(partial(swap, epoch=epoch, owner=self.worker)):
             return False
         self.operation.epoch, self.operation.owner = epoch, self.worker
         return True
 
-    def renew_lease(self) -> None:
-        self._update({"owner": self.worker}, lease_until=after(self.workflow.lease_seconds()))
+    def renew_lease(self) -> bool:
+        return self._lease(partial(self._update, {"owner": self.worker}))
 
     def hand_back(self) -> None:
         """Let go between two steps, for any worker to go on at once."""
@@ -77,6 +94,7 @@ class Execution:
         operation = self.operation
         request = context.RequestContext(operation.request_id, operation.user_id, operation.project_id)
         cell = nullcontext() if operation.database == CONTROL else using_cell(operation.database)
+        token = _running.set(self)
         try:
             with context.serving(request), cell:
                 try:
@@ -86,6 +104,8 @@ class Execution:
         except Superseded:
             log.info("%s %s is no longer %s's", operation.kind, operation.subject, self.worker)
             return Next.LET_GO
+        finally:
+            _running.reset(token)
 
     def move_to(self, step: str) -> Next:
         self._record(step=step, attempts=0, error="")
@@ -111,6 +131,13 @@ class Execution:
             yield
             if not self._fenced:
                 self._record()
+
+    def _lease(self, write: Callable[..., int]) -> bool:
+        seconds, asked_at = self.workflow.lease_seconds(), time.monotonic()
+        if not write(lease_until=after(seconds)):
+            return False
+        self.sure_until = asked_at + seconds / 2
+        return True
 
     def _attempt(self) -> Next:
         operation = self.operation

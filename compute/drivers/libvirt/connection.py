@@ -17,6 +17,7 @@ from typing import Any
 import libvirt
 
 from cloudsite.core.db import outside_transaction
+from cloudsite.core.operations.execution import confirm_lease
 from cloudsite.core.threads import Pool
 from compute.drivers.errors import DriverError, HostUnreachable
 from compute.drivers.libvirt.options import CALL_TIMEOUT, CONNECT_TIMEOUT, COPY_TIMEOUT
@@ -75,6 +76,7 @@ class Remote:
     def begin(self, method: str, *arguments: Any) -> Future[Any]:
         """Start a call, and do not wait for it."""
         outside_transaction("A call to a hypervisor")
+        confirm_lease()
         handles = [each._handle if isinstance(each, Remote) else each for each in arguments]
         return self._threads.submit(lambda: self._invoke(method, handles))
 
@@ -145,6 +147,7 @@ _links_lock = threading.Lock()
 def connect(uri: str, purpose: str = "work") -> Remote:
     """libvirtd serves five of a connection's calls at a time, so what must not queue has its own."""
     outside_transaction("A call to a hypervisor")
+    confirm_lease()
     with _links_lock:
         if not _links:
             _start_event_loop()

@@ -65,6 +65,14 @@ def test_a_second_copy_of_a_guest_is_destroyed_and_the_real_one_kept(server, hos
     check_books()
 
 
+def test_a_servers_only_guest_is_kept_even_on_the_wrong_host(server, driver, hosts):
+    other = driver_for(hosts["cell1-host2"])
+    other.spawn(guest_of(record(server)))
+    driver.destroy(UUID(server))
+    survey()
+    assert other.observe(UUID(server)).power == Power.RUNNING
+
+
 def test_a_guest_that_the_cell_never_knew_is_left_alone(driver):
     stranger = Guest(uuid4(), "theirs", "theirs", "project", Size(1, 512, 1), "image")
     driver.spawn(stranger)
