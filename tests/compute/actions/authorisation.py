@@ -1,7 +1,7 @@
 from compute.actions.shelving import OFFLOAD_AT_ONCE
 from tests.compute.actions.looking import change_host, guest, host_of, neighbour_of
 from tests.kit.authorisation import ADMINS, MEMBERS, READERS, scene
-from tests.kit.compute import act, record
+from tests.kit.compute import act
 
 ONE = "/servers/{server_id}"
 
@@ -9,15 +9,18 @@ ONE = "/servers/{server_id}"
 @scene("/compute/v2.1", version="compute 2.96")
 def server_actions(member, admin, boot, image, network, set_option):
     server = boot(member, metadata={"role": "web"}, tags=["web"])
-    stranded = next(
-        each for each in iter(lambda: boot(member), None) if record(each).cell != record(server).cell
-    )
-    resized, shelved, offloaded = (boot(member, hints={"same_host": [server]}) for _ in range(3))
+    for host in (host_of(server), neighbour_of(server)):
+        change_host(admin, host, status="disabled")
+    stranded = boot(member)  # In the other cell.
+    for host in (host_of(server), neighbour_of(server)):
+        change_host(admin, host, status="enabled")
+    change_host(admin, neighbour_of(stranded), status="disabled")
+    change_host(admin, host_of(stranded), forced_down=True)
+    resized, shelved, offloaded = (boot(member) for _ in range(3))
     act(member, resized, "resize", {"flavorRef": "2"})
     act(member, offloaded, "shelve")
     set_option(OFFLOAD_AT_ONCE, False)
     act(member, shelved, "shelve")
-    change_host(admin, host_of(stranded), forced_down=True)
     return {
         "server_id": server,
         "resized": resized,
