@@ -22,6 +22,7 @@ class Backfill(Workflow):
     """Its subject is the data migration's name."""
 
     kind = BACKFILL
+    repeatable = True
 
     @step
     def convert(self) -> Next:

@@ -19,6 +19,7 @@ class Inspect(Workflow):
 
     kind = "compute.inspect_host"
     max_attempts = 1
+    repeatable = True
 
     @classmethod
     def start_on(cls, cell: str, host: str) -> None:

@@ -48,6 +48,7 @@ class Survey(Workflow):
 
     kind = "compute.survey"
     max_attempts = 1
+    repeatable = True
 
     @classmethod
     def start_on(cls, cell: str, host: str) -> None:

@@ -77,6 +77,8 @@ def step(method: Any = None, /, *, committed: bool = False) -> Any:
 class Workflow:
     kind: ClassVar[str]
     max_attempts: ClassVar[int] = 5
+    repeatable: ClassVar[bool] = False
+    """Whether an operator may start it afresh after a failure: it needs no `data`, and holds no subject."""
     steps: ClassVar[dict[str, bool]] = {}
     """Each step's name, and whether it is committed. A class's own come before those it inherits."""
 

@@ -1,0 +1,58 @@
+"""Operations and the fleet, in Cloudsite's own API."""
+
+from rest_framework.response import Response
+
+from cloudsite.core.errors import InvalidField
+from cloudsite.core.http.native import NativeView
+from cloudsite.core.http.request import ApiRequest
+from cloudsite.core.http.routes import route
+from cloudsite.core.operations import oversight
+
+
+class Operations(NativeView):
+    """The newest 100 operations. Filter by `condition`, and by `about`: a request id, subject or kind."""
+
+    def get(self, request: ApiRequest) -> Response:
+        condition, about = (request.query_params.get(name, "") for name in ("condition", "about"))
+        if condition and condition not in list(oversight.Condition):
+            raise InvalidField("condition", f"It must be one of {', '.join(oversight.Condition)}.")
+        return Response({"operations": oversight.search(request.caller, condition=condition, about=about)})
+
+
+class OneOperation(NativeView):
+    """One operation, and why it cannot be retried or cancelled."""
+
+    def get(self, request: ApiRequest, operation_id: str) -> Response:
+        return Response({"operation": oversight.find(request.caller, operation_id)})
+
+
+class Retry(NativeView):
+    """Have waiting work try now, or start failed work afresh where that is safe."""
+
+    def post(self, request: ApiRequest, operation_id: str) -> Response:
+        oversight.retry(request.caller, operation_id)
+        return Response(status=202)
+
+
+class Cancel(NativeView):
+    """Have work undone after its current step."""
+
+    def post(self, request: ApiRequest, operation_id: str) -> Response:
+        oversight.cancel(request.caller, operation_id)
+        return Response(status=202)
+
+
+class Processes(NativeView):
+    """The workers and API processes, with their releases and heartbeats."""
+
+    def get(self, request: ApiRequest) -> Response:
+        return Response({"processes": oversight.processes(request.caller)})
+
+
+urlpatterns = [
+    route("operations", Operations),
+    route("operations/{operation_id}", OneOperation),
+    route("operations/{operation_id}/retry", Retry),
+    route("operations/{operation_id}/cancel", Cancel),
+    route("processes", Processes),
+]
