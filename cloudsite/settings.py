@@ -37,10 +37,12 @@ INSTALLED_APPS = [
     "migrations_plan",
     "cloudsite.audit",
     "cloudsite.web",
+    "cloudsite.console",
     "cloudsite.monitoring",
     "cloudsite.backup",
     "cloudsite.local",
     "django.contrib.staticfiles",
+    "django_htmx",
     "rest_framework",
 ]
 MIDDLEWARE = [

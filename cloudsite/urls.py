@@ -19,7 +19,7 @@ SERVICES: list[str] = [
 
 # What only Cloudsite has. Each module's `urlpatterns` are served under /cloudsite/v1/.
 NATIVE_ROUTES: list[str] = [
-    # core
+    "cloudsite.core.operations.api",
     "compute.api.native_urls",
     "placement.api.native_urls",
     "baremetal.api.native_urls",
@@ -32,6 +32,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     *(path("cloudsite/v1/", include(module)) for module in NATIVE_ROUTES),
     path("", include("cloudsite.web.urls")),
     fallback("cloudsite", NATIVE),
+    path("", include("cloudsite.console.urls")),
     path("healthz", Health.as_view()),
     route("metrics", Metrics),
 ]

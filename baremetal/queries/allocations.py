@@ -1,5 +1,6 @@
 """Allocations and batches."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 from uuid import UUID
@@ -86,3 +87,9 @@ def _shown(caller: Caller, model: type[D], found: D | None, ident: object) -> D:
         raise scope.missing(model, ident)
     caller.require(policies.ALLOCATION_GET, project_id=found.owner)
     return found
+
+
+def conductors_of(demands: Sequence[Demand]) -> dict[str, str | None]:
+    """`conductor_affinity` for many, by UUID, in one query."""
+    subjects = [str(demand.uuid) for demand in demands]
+    return dict(operations.unfinished(CONTROL, subject__in=subjects).values_list("subject", "owner"))

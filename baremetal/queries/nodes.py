@@ -11,7 +11,7 @@ from baremetal import drivers, policies
 from baremetal.drivers.protocol import INTERFACES, BootDevice
 from baremetal.models import Node
 from baremetal.queries import conductors, scope
-from baremetal.states import Provision
+from baremetal.states import WORK, Provision
 from cloudsite.core.db import CONTROL
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.operations import actions as operations
@@ -122,3 +122,9 @@ def supported_boot_devices(caller: Caller, node: Node) -> list[str]:
     drivers.require(node, "management")
     with drivers.connect(node) as machine:
         return machine.supported_boot_devices()
+
+
+def in_trouble(caller: Caller) -> QuerySet[Node]:
+    """Those with a fault, or left in a failed state."""
+    failed = {work.on_failure for work in WORK.values()} - {Provision.ENROLL}
+    return search(caller).filter(Q(fault__isnull=False) | Q(provision_state__in=failed))

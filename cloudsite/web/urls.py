@@ -4,7 +4,6 @@ from cloudsite.core.http import route
 from cloudsite.web import assets, login, views
 
 urlpatterns = [
-    path("", views.home),
     path("login", login.log_in),
     path("login/project", login.choose_project),
     path("logout", login.log_out),

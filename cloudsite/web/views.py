@@ -1,18 +1,8 @@
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-
 from cloudsite.core.http import ApiRequest, Response
 from cloudsite.core.http.native import NativeView
 from cloudsite.core.http.negotiation import JsonRenderer
 from cloudsite.identity.catalog import SERVICES
-from cloudsite.web import login, openapi, sitemap
-
-
-def home(request: HttpRequest) -> HttpResponse:
-    return (
-        HttpResponseRedirect(f"{sitemap.NATIVE_ROOT}/")
-        if login.caller_of(request)
-        else login.to_login(request)
-    )
+from cloudsite.web import openapi, sitemap
 
 
 class Index(NativeView):

@@ -46,3 +46,9 @@ def _of_server(caller: Caller, server_id: str, policy: Policy, deleted_too: bool
     cell = servers.locate(caller, server_id, policy).cell
     server = servers.get(caller, server_id, policy, deleted_too=deleted_too)
     return Action.objects.using(cell).filter(server_id=server.uuid).order_by("-pk")
+
+
+def timeline(caller: Caller, server_id: str, limit: int) -> list[Action]:
+    """The newest, with their `events` fetched."""
+    actions = _of_server(caller, server_id, policies.SHOW_ACTION, deleted_too=True)
+    return list(actions.prefetch_related("events")[:limit])

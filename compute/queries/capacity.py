@@ -37,3 +37,20 @@ def by_flavor(caller: Caller, *, cell: str | None = None, zone: str | None = Non
         else:
             found.append(Room(flavor.flavorid, flavor.name, placement.how_many_fit([request])[0]))
     return found
+
+
+@dataclass(frozen=True, slots=True)
+class Total:
+    used: int
+    capacity: int
+
+
+def totals(caller: Caller) -> dict[str, Total]:
+    """The vCPUs, memory and disk of every provider together, overcommit included. It asks no cell."""
+    caller.require(policies.CAPACITY)
+    providers = [each for tree in placement.cloud().oldest_first for each in tree.members.values()]
+    found = {}
+    for name in ("VCPU", "MEMORY_MB", "DISK_GB"):
+        stocks = [each.stock[name] for each in providers if name in each.stock]
+        found[name] = Total(sum(stock.used for stock in stocks), sum(stock.capacity for stock in stocks))
+    return found

@@ -1,10 +1,13 @@
 """Quotas as their owners and admins read them. They need no cell, so they are exact in an outage."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+from django.db.models import Count, Sum
 
 from cloudsite.core.policy import Caller
 from compute import quota
-from compute.models import Keypair, ServerGroup
+from compute.models import InstanceMapping, Keypair, ServerGroup
 from compute.policies import quotas as policies
 from compute.queries.projects import require_project
 
@@ -55,3 +58,14 @@ def standings(project_id: str, user_id: str | None = None) -> dict[str, Standing
     held["server_groups"] = groups.count()
     allowed = quota.limits(project_id, user_id).effective
     return {resource: Standing(limit, held.get(resource, 0)) for resource, limit in allowed.items()}
+
+
+def held_by(caller: Caller, project_ids: Sequence[str]) -> dict[str, dict[str, int]]:
+    """The `instances`, `cores` and `ram` in use by each of many projects, in one query."""
+    for project_id in project_ids:
+        caller.require(policies.DETAIL, project_id=project_id)
+    found = {project_id: {"instances": 0, "cores": 0, "ram": 0} for project_id in project_ids}
+    theirs = InstanceMapping.objects.alive().filter(project_id__in=project_ids).values_list("project_id")
+    for project_id, count, cores, ram in theirs.annotate(Count("pk"), Sum("vcpus"), Sum("memory_mb")):
+        found[project_id] = {"instances": count, "cores": cores, "ram": ram}
+    return found

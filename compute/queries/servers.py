@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import connections, models
@@ -172,3 +172,9 @@ def _unreachable(place: Place) -> Unreachable:
     context.current().missing_cells.add(place.cell)
     spec = RequestSpec.objects.get(pk=place.uuid)
     return Unreachable(place, spec.size, spec.image_id, spec.availability_zone)
+
+
+def why_unscheduled(caller: Caller, server_id: str) -> dict[str, Any] | None:
+    """Placement's explanation, as the scheduler stored it when no host took the server. It names hosts."""
+    place = locate(caller, server_id, policies.EXTENDED_ATTRIBUTES)
+    return RequestSpec.objects.filter(pk=place.uuid).values_list("explanation", flat=True).first()

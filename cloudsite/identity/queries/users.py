@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.identity import policies
@@ -20,3 +22,8 @@ def search(caller: Caller, listing: Listing = EVERYTHING, *, enabled: bool | Non
         return listing.of(rows.filter(pk=caller.user_id))
     caller.require(policies.LIST_USERS)
     return listing.of(rows)
+
+
+def names(user_ids: Iterable[str | None]) -> dict[str, str]:
+    """For ids that the caller has been shown already. A deleted user is left out."""
+    return dict(User.objects.filter(pk__in=set(user_ids)).values_list("id", "name"))

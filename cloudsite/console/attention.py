@@ -1,0 +1,121 @@
+"""What an operator should look at first: what is wrong, whom it hurts, and where to act."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from baremetal import policies as node_policies
+from baremetal.queries import nodes
+from cloudsite.console.wording import RESOURCES, ago, counted, some
+from cloudsite.core import policies as core_policies
+from cloudsite.core.operations import oversight
+from cloudsite.core.policy import Caller
+from cloudsite.identity.queries import projects
+from compute import states
+from compute.policies import cells as cell_policies
+from compute.policies import flavors as flavor_policies
+from compute.policies import hosts as host_policies
+from compute.queries import capacity, cells, host_map
+from compute.queries.host_map import Condition
+
+NEARLY_FULL = 0.9
+
+
+@dataclass(frozen=True)
+class Concern:
+    urgent: bool
+    section: str
+    title: str
+    detail: str
+    remedy: str
+    address: str
+
+
+def concerns(caller: Caller, statuses: Counter[str], hosts: Sequence[host_map.HostRow]) -> list[Concern]:
+    """The urgent ones first. Each source is asked only if the caller may see it."""
+    found = [*(_cells(caller) if caller.may(cell_policies.LIST) else _lost(statuses)), *_hosts(hosts)]
+    if failed := statuses["ERROR"]:
+        title, detail = f"{counted(failed, 'server')} in error", "Each one's page says why."
+        found.append(Concern(False, "servers", title, detail, "See servers", "/servers?status=ERROR"))
+    for policy, source in (
+        (core_policies.LIST_OPERATIONS, _work),
+        (node_policies.NODE_LIST_ALL, _nodes),
+        (flavor_policies.CAPACITY, _room),
+    ):
+        if caller.may(policy):
+            found += source(caller)
+    return sorted(found, key=lambda concern: not concern.urgent)
+
+
+def hosts_seen_by(caller: Caller) -> list[host_map.HostRow]:
+    return host_map.every(caller) if caller.may(host_policies.LIST_DETAIL) else []
+
+
+def _cells(caller: Caller) -> Iterator[Concern]:
+    reports = cells.reports(caller)
+    for cell in reports:
+        if cell.health == "down":
+            hurt = [each.id for each in cells.projects_in(caller, cell.name)]
+            names = projects.names(hurt)
+            whose = some([names.get(id, id) for id in hurt])
+            harm = f"{counted(cell.servers, 'server')} of {whose} cannot be managed." if hurt else ""
+            heard = f"Last contact {ago(cell.last_contact)}." if cell.last_contact else ""
+            detail = " ".join(filter(None, (cell.reason, harm, heard)))
+            yield Concern(True, "cells", f"Cell {cell.name} is down", detail, "See who is affected", "/cells")
+    if idle := [cell for cell in reports if cell.health == "up" and not cell.workers]:
+        held = counted(sum(cell.servers for cell in idle), "server")
+        title = f"No worker serves {some([cell.name for cell in idle])}"
+        detail = f"Every action on {held} waits. Start one with `manage.py worker`."
+        yield Concern(True, "operations", title, detail, "See workers", "/operations")
+
+
+def _lost(statuses: Counter[str]) -> Iterator[Concern]:
+    if count := statuses[states.UNKNOWN]:
+        title = f"{counted(count, 'server')} cannot be managed now"
+        detail = "Part of the control plane is down. That does not stop a running guest."
+        yield Concern(True, "servers", title, detail, "See servers", "/servers?status=UNKNOWN")
+
+
+def _hosts(hosts: Sequence[host_map.HostRow]) -> Iterator[Concern]:
+    def address(found: Sequence[host_map.HostRow], state: str) -> str:
+        return f"/hosts/{quote(found[0].name)}" if len(found) == 1 else f"/hosts?state={state}"
+
+    if down := [host for host in hosts if host.condition is Condition.DOWN]:
+        held = sum(host.servers or 0 for host in down)
+        title = f"{some([host.name for host in down])} {'is' if len(down) == 1 else 'are'} down"
+        detail = f"{counted(held, 'server')} may have stopped." if held else "No server is affected."
+        yield Concern(held > 0, "hosts", title, detail, "See hosts", address(down, "down"))
+    if warned := [host for host in hosts if host.warnings]:
+        title = f"{counted(len(warned), 'host')} with a warning"
+        detail = f"{warned[0].name}: {warned[0].warnings[0]}"
+        yield Concern(False, "hosts", title, detail, "See hosts", address(warned, "warned"))
+
+
+def _work(caller: Caller) -> Iterator[Concern]:
+    counts = oversight.tally(caller)
+    for condition, urgent, words, detail in (
+        ("overdue", True, "overdue", "Workers are not keeping up, or one has died."),
+        ("retrying", False, "being retried", "A step has failed at least once."),
+        ("failed", False, "failed in the last hour", "Each was undone, and says why."),
+    ):
+        if count := counts[condition]:
+            title = f"{counted(count, 'operation')} {words}"
+            yield Concern(urgent, "operations", title, detail, "See work", f"/operations?state={condition}")
+
+
+def _nodes(caller: Caller) -> Iterator[Concern]:
+    if count := nodes.in_trouble(caller).count():
+        title, detail = (
+            f"{counted(count, 'node')} with a fault",
+            "They cannot be allocated until it is mended.",
+        )
+        yield Concern(False, "nodes", title, detail, "See nodes", "/nodes?state=trouble")
+
+
+def _room(caller: Caller) -> Iterator[Concern]:
+    for name, total in capacity.totals(caller).items():
+        if total.capacity and total.used / total.capacity >= NEARLY_FULL:
+            title = f"{RESOURCES[name]} is {total.used / total.capacity:.0%} claimed"
+            detail = "New servers and drains may find no room. Add hosts, or delete servers."
+            yield Concern(False, "hosts", title, detail, "See hosts", "/hosts?sort=-use")

@@ -1,0 +1,61 @@
+"""Placement's explanation of a search, as bars that narrow with each constraint."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from placement.solver.explain import Explanation, NearestMiss, Shortage, Step
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Widths and margins are percentages of the first bar."""
+
+    words: str
+    removed: int
+    remaining: int
+    width: float
+    width_before: float
+
+    @property
+    def margin(self) -> float:
+        return round((100 - self.width) / 2, 2)
+
+    @property
+    def margin_before(self) -> float:
+        return round((100 - self.width_before) / 2, 2)
+
+
+@dataclass(frozen=True)
+class Funnel:
+    stages: list[Stage]
+    fitting: int
+    nearest: NearestMiss | None
+    timed_out: bool
+
+    @classmethod
+    def of(cls, explanation: Explanation) -> "Funnel":
+        def stage(words: str, removed: int, remaining: int) -> Stage:
+            return Stage(words, removed, remaining, width(remaining), width(remaining + removed))
+
+        def width(count: int) -> float:
+            return round(max(100 * count / explanation.considered, 1), 2) if count else 0
+
+        stages = [stage("All hosts", 0, explanation.considered)]
+        for step in explanation.steps:
+            # Passing an amount is worth seeing. Passing a condition that nobody set is noise.
+            if step.removed or (step.remaining and step.constraint.startswith(("resources", "required"))):
+                words = f"{step.removed or 'None'} {step.description}"
+                stages.append(stage(words, step.removed, step.remaining))
+        return cls(stages, explanation.fitting, explanation.nearest_miss, explanation.timed_out)
+
+    @classmethod
+    def of_record(cls, record: Mapping[str, Any]) -> "Funnel":
+        """From the explanation that the scheduler stored with a server."""
+        nearest = None
+        if miss := record["nearest_miss"]:
+            nearest = NearestMiss(miss["uuid"], miss["name"], tuple(Shortage(**s) for s in miss["shortages"]))
+        steps = tuple(Step(**step) for step in record["steps"])
+        return cls.of(
+            Explanation(record["considered"], record["fitting"], steps, nearest, record["timed_out"])
+        )

@@ -1,0 +1,158 @@
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from django.utils.html import format_html_join
+
+from cloudsite.console import paging
+from cloudsite.console.dialogs import Dialog, Item, dialog, text
+from cloudsite.console.screens import Context, Visit, page, panel
+from cloudsite.console.wording import counted
+from cloudsite.core.errors import NotFound
+from compute.actions import drains as drain_actions
+from compute.actions import hosts as actions
+from compute.policies import hosts as policies
+from compute.policies import migrations as drain_policies
+from compute.queries import drain_plans, drains, host_map, hosts, hypervisors
+from compute.queries.host_map import Condition, HostRow
+from placement import service as placement
+
+DENSE_FROM = 80
+"""Hosts, from which the map's tiles are small."""
+SHADES = 4
+STATES = [*((each.value, each.value.capitalize()) for each in Condition), ("warned", "With a warning")]
+_ORDERS: dict[str, Callable[[HostRow], Any]] = {
+    "name": attrgetter("name"),
+    "servers": lambda host: host.servers or 0,
+    "use": attrgetter("fullness"),
+}
+
+
+@page("hosts", "hosts", policies.LIST_DETAIL)
+def every_host(visit: Visit) -> Context:
+    return {"cells": [(name, name) for name in hosts.cells_with_hosts()], "states": STATES}
+
+
+@panel("host-map", policies.LIST_DETAIL, every=5)
+def picture(visit: Visit) -> Context:
+    every = host_map.every(visit.caller)
+    by_cell = [(cell, list(found)) for cell, found in groupby(every, attrgetter("cell"))]
+    return {
+        "cells": [(cell, len(found), _tiles(found)) for cell, found in by_cell],
+        "dense": len(every) >= DENSE_FROM,
+    }
+
+
+@panel("hosts", policies.LIST_DETAIL)
+def table(visit: Visit) -> Context:
+    name, cell, state, sort = (visit.get(each) for each in ("q", "cell", "state", "sort"))
+    found = [
+        host
+        for host in host_map.every(visit.caller)
+        if name.lower() in host.name.lower()
+        and cell in ("", host.cell)
+        and (state in ("", host.condition) or (state == "warned" and host.warnings))
+    ]
+    if order := _ORDERS.get(sort.removeprefix("-")):
+        found.sort(key=order, reverse=sort.startswith("-"))
+    return {"page": paging.numbered(visit, found), "sort": sort, "filtered": name or cell or state}
+
+
+@page("hosts/<id>", "host", policies.SHOW)
+def one_host(visit: Visit) -> Context:
+    return {"title": hosts.mapping_named(visit.id).name}
+
+
+@panel("host", policies.SHOW, every=2)
+def details(visit: Visit) -> Context:
+    mapping = hosts.mapping_named(visit.id)
+    found = hypervisors.find(visit.caller, policies.SHOW, str(mapping.uuid))
+    host, provider, drain = found.host, placement.cloud().provider(str(mapping.uuid)), None
+    if host.disabled and visit.caller.may(drain_policies.SHOW_DRAIN):
+        with suppress(NotFound):
+            drain = drains.latest(visit.caller, host.name)
+    health = Condition.DOWN if host.is_down else Condition.UP if hosts.is_up(host) else Condition.UNKNOWN
+    return {
+        "host": host,
+        "health": health,
+        "last_seen": hosts.last_seen(host),
+        "running": found.running,
+        "stocks": provider.stock if provider else {},
+        "drain": drain,
+        "draining": drain and drain.status in drains.UNFINISHED,
+    }
+
+
+@dialog("disable-host", policies.UPDATE_SERVICE, "Disable")
+class Disable(Dialog):
+    about = "It will take no new servers. Those that it has stay, and go on running."
+    reason = text("Reason", "Other operators see it beside the host.", required=False)
+
+    def prepare(self) -> None:
+        self.mapping = hosts.mapping_named(self.id)
+        self.title = f"Disable {self.id}?"
+
+    def perform(self) -> str:
+        actions.set_status(
+            self.caller, self.mapping, disabled=True, reason=self.cleaned_data["reason"] or None
+        )
+        return f"{self.id} takes no new servers."
+
+
+@dialog("drain-host", drain_policies.DRAIN, "Drain")
+class Drain(Dialog):
+    submit = "Start the drain"
+    reason = text("Reason", "Other operators see it beside the host.", required=False)
+
+    def prepare(self) -> None:
+        self.title = f"Drain {self.id}?"
+        plan = drain_plans.plan(self.caller, self.id)
+        plan.sort(key=lambda each: each.destination is not None)
+        self.items = [
+            Item(each.name, each.reason or f"to {each.destination}", bool(each.reason)) for each in plan
+        ]
+        staying = sum(each.destination is None for each in plan)
+        outlook = (
+            f"{counted(len(plan) - staying, 'server')} would migrate live" if plan else "It has no servers"
+        )
+        self.about = (
+            f"The host will be disabled. {outlook}{f', and {staying} would stay' if staying else ''}."
+        )
+
+    def perform(self) -> str:
+        drain_actions.drain(self.caller, self.id, self.cleaned_data["reason"] or None)
+        return f"Draining {self.id}."
+
+
+@dialog("cancel-drain", drain_policies.DRAIN, "Cancel the drain")
+class CancelDrain(Dialog):
+    about = "Its migrations are aborted. Servers that have left stay away, and the host stays disabled."
+    submit = "Stop draining"
+
+    def prepare(self) -> None:
+        self.title = f"Stop draining {hosts.mapping_named(self.id).name}?"
+
+    def perform(self) -> str:
+        drain_actions.cancel(self.caller, self.id)
+        return f"Cancelling the drain of {self.id}."
+
+
+@dialog("restore-host", drain_policies.DRAIN, "Restore", instant=True)
+class Restore(Dialog):
+    def perform(self) -> str:
+        drain_actions.restore(self.caller, self.id)
+        return f"{self.id} takes new servers again."
+
+
+def _tiles(found: list[HostRow]) -> str:
+    """A template would take several times longer over a thousand of them. The table is the keyboard's way."""
+
+    def values(host: HostRow) -> tuple[object, ...]:
+        share = host.fullness
+        shade = min(int(share * SHADES) + 1, SHADES) if share else 0
+        return host.condition, shade, host.name, f"{share:.0%}"
+
+    tile = '<a class="tile {0} use{1}" href="/hosts/{2}" title="{2}: {0}, {3} used" tabindex="-1"></a>'
+    return format_html_join("", tile, map(values, found))

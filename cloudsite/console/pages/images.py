@@ -1,0 +1,90 @@
+from django import forms
+from django.db.models import Q
+
+from cloudsite.console import paging
+from cloudsite.console.dialogs import Dialog, choice, dialog, switch, text
+from cloudsite.console.screens import Context, Visit, panel, plain_page
+from cloudsite.core.db.ordering import SortKey
+from cloudsite.core.db.pages import Paging
+from cloudsite.core.errors import CloudError
+from cloudsite.identity.queries import projects
+from cloudsite.images import actions, policies, queries
+from cloudsite.images.formats import DISK_FORMATS
+from cloudsite.images.models import Visibility
+
+plain_page("images", policies.LIST)
+
+
+@panel("images", policies.LIST, every=5)
+def table(visit: Visit) -> Context:
+    caller, words = visit.caller, visit.get("q")
+    wanted = queries.Search(Q(name__icontains=words) if words else Q())
+    found = queries.search(caller, wanted, Paging(paging.ROWS, visit.get("after") or None, [SortKey("name")]))
+    return {
+        "rows": [(image, caller.may(policies.UPDATE, project_id=image.owner)) for image in found.rows],
+        "after": found.rows[-1].id if found.has_more else None,
+        "projects": projects.names(image.owner for image in found.rows if image.owner),
+    }
+
+
+class _Described(Dialog):
+    name = text("Name")
+    visibility = choice("Visibility", "Only an admin can make an image public.")
+
+    def prepare(self) -> None:
+        self.offer("visibility", Visibility.choices)
+        self.initial = {"visibility": Visibility.PRIVATE}
+
+
+@dialog("upload-image", policies.CREATE, "Upload image")
+class Upload(_Described):
+    submit = "Upload"
+    disk_format = choice("Format")
+    file = forms.FileField(label="File", help_text="For a large one, `openstack image create` is quicker.")
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.offer("disk_format", ((name, name) for name in DISK_FORMATS))
+
+    def perform(self) -> str:
+        given = dict(self.cleaned_data)
+        file = given.pop("file")
+        image = actions.create(
+            self.caller, actions.Attributes(self.caller.project, container_format="bare", **given)
+        )
+        try:
+            actions.upload(self.caller, str(image.id), file.chunks())
+        except CloudError:
+            actions.delete(self.caller, str(image.id))  # Or each new try would leave an empty one behind.
+            raise
+        return f"Uploaded {image.name}."
+
+
+@dialog("edit-image", policies.UPDATE, "Edit")
+class Edit(_Described):
+    submit = "Save"
+    protected = switch("Protected", "A protected image cannot be deleted.")
+
+    def prepare(self) -> None:
+        super().prepare()
+        image = queries.get(self.caller, self.id)
+        self.title = f"Edit {image.name or image.id}"
+        self.initial = {name: getattr(image, name) for name in self.fields}
+
+    def perform(self) -> str:
+        image = actions.update(self.caller, self.id, lambda held: vars(held).update(self.cleaned_data))
+        return f"Saved {image.name}."
+
+
+@dialog("delete-image", policies.DELETE, "Delete", danger=True)
+class Delete(Dialog):
+    about = "Its data is destroyed. Servers that were made from it run on."
+
+    def prepare(self) -> None:
+        image = queries.get(self.caller, self.id)
+        self.subject = image.name or image.id
+        self.title = f"Delete image {self.subject}?"
+
+    def perform(self) -> str:
+        actions.delete(self.caller, self.id)
+        return f"Deleted {self.subject}."

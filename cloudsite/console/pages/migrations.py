@@ -1,0 +1,92 @@
+from django.db.models import Q
+
+from cloudsite.console.dialogs import Dialog, Item, dialog
+from cloudsite.console.screens import Context, Visit, panel, plain_page
+from cloudsite.console.wording import counted
+from cloudsite.core.errors import NotFound
+from cloudsite.identity.queries import users
+from compute import migration_queue
+from compute.actions import live_migrations
+from compute.policies import migrations as policies
+from compute.queries import migration_queues, migrations, server_lists, servers
+
+HISTORY = 15
+
+plain_page("migrations", policies.SHOW_QUEUES)
+
+
+@panel("queues", policies.SHOW_QUEUES, every=1)
+def queues(visit: Visit) -> Context:
+    found = migration_queues.every(visit.caller)
+    return {"queues": found, "users": users.names(e.user_id for queue in found for e in queue.migrations)}
+
+
+@panel("moves", policies.LIST_ALL, every=5)
+def history(visit: Visit) -> Context:
+    ended = migrations.page(visit.caller, [~Q(status__in=migrations.IN_PROGRESS)], limit=HISTORY)
+    wanted = Q(uuid__in={each.server_id for each in ended})
+    search = server_lists.Search(len(ended), all_projects=True, conditions=[wanted], deleted_too=True)
+    names = {row.uuid: row.name for row in server_lists.brief(visit.caller, search).rows}
+    return {"moves": ended, "names": names}
+
+
+class _OnMigration(Dialog):
+    """Its id is the server's and the migration's, with a slash between."""
+
+    def prepare(self) -> None:
+        self.server_id, _, self.migration_id = self.id.partition("/")
+        try:
+            self.migration = migrations.show(self.caller, self.server_id, self.migration_id)
+        except NotFound:
+            raise NotFound("That migration has ended already.") from None
+        self.server = servers.get(self.caller, self.server_id).name
+
+
+@dialog("abort-migration", policies.ABORT, "Abort", danger=True)
+class Abort(_OnMigration):
+    submit = "Abort the migration"
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.title = f"Abort the migration of {self.server}?"
+        self.about = f"It is {self.migration.status}. The server goes on running on {self.migration.source}."
+
+    def perform(self) -> str:
+        live_migrations.abort(self.caller, self.server_id, self.migration_id)
+        return f"Aborting the migration of {self.server}."
+
+
+@dialog("force-migration", policies.FORCE_COMPLETE, "Force complete")
+class ForceComplete(_OnMigration):
+    about = "The guest is paused until the rest of its memory has been copied."
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.title = f"Force the migration of {self.server} to complete?"
+
+    def perform(self) -> str:
+        live_migrations.force_complete(self.caller, self.server_id, self.migration_id)
+        return f"Completing the migration of {self.server}."
+
+
+@dialog("abort-queued", policies.ABORT_QUEUED, "Abort all queued", danger=True)
+class AbortQueued(Dialog):
+    """With an id, on that host only."""
+
+    about = "These servers stay where they are. Migrations that are running go on."
+
+    def prepare(self) -> None:
+        caller = self.caller
+        found = [migration_queues.of_host(caller, self.id)] if self.id else migration_queues.every(caller)
+        self.items = [
+            Item(entry.server_name, f"on {queue.host}")
+            for queue in found
+            for entry in queue.migrations
+            if entry.status in migration_queue.NOT_BEGUN
+        ]
+        self.title = f"Abort {counted(len(self.items), 'queued migration')}?" if self.items else ""
+        self.blocked = "" if self.items else "No migration is waiting."
+
+    def perform(self) -> str:
+        aborted = live_migrations.abort_queued(self.caller, self.id or None)
+        return f"Aborted {counted(len(aborted), 'migration')}."

@@ -1,0 +1,87 @@
+from django.db.models import Count
+
+from cloudsite.console import paging
+from cloudsite.console.dialogs import Dialog, Item, dialog, switch, text
+from cloudsite.console.screens import Context, Visit, panel, plain_page
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.identity.queries import projects
+from cloudsite.network import policies
+from cloudsite.network.actions import networks as actions
+from cloudsite.network.actions import subnets
+from cloudsite.network.models import Network, Port
+from cloudsite.network.queries import resources
+
+plain_page("networks", policies.NETWORK.get)
+
+
+@panel("networks", policies.NETWORK.get, every=10)
+def table(visit: Visit) -> Context:
+    caller = visit.caller
+    found = resources.visible(caller, Network).filter(name__icontains=visit.get("q"))
+    shown = paging.numbered(visit, found.order_by("name", "id").prefetch_related("subnets"))
+    seen = resources.visible(caller, Port).filter(network__in=shown.rows).values_list("network")
+    ports = dict(seen.annotate(Count("pk")).order_by())
+    change = policies.NETWORK.update.policy
+    return {
+        "page": shown,
+        "rows": [(n, ports.get(n.pk, 0), caller.may(change, project_id=n.project_id)) for n in shown.rows],
+        "projects": projects.names(each.project_id for each in shown.rows),
+    }
+
+
+class _Described(Dialog):
+    name = text("Name")
+    shared = switch("Shared with every project")
+
+    def prepare(self) -> None:
+        if not self.caller.may(policies.NETWORK.create.attributes["shared"]):
+            del self.fields["shared"]
+
+
+@dialog("create-network", policies.NETWORK.create.policy, "Create network")
+class Create(_Described):
+    cidr = text("Addresses", "Its first subnet, as in 192.168.10.0/24 or fd00:10::/64.", longest=43)
+    field_order = ("name", "cidr")
+
+    def perform(self) -> str:
+        caller, given = self.caller, self.cleaned_data
+        name, cidr = given["name"], given["cidr"]
+        with transaction(CONTROL):  # A subnet that is refused leaves no network behind.
+            network = actions.create(
+                caller, caller.project, {"name": name, "shared": given.get("shared", False)}
+            )
+            version = 6 if ":" in cidr else 4
+            subnets.create(
+                caller, caller.project, {"network_id": str(network.id), "cidr": cidr, "ip_version": version}
+            )
+        return f"Created {name}."
+
+
+@dialog("edit-network", policies.NETWORK.update.policy, "Edit")
+class Edit(_Described):
+    submit = "Save"
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.network = resources.get(self.caller, Network, self.id)
+        self.title = f"Edit {self.network.name or self.id}"
+        self.initial = {name: getattr(self.network, name) for name in self.fields}
+
+    def perform(self) -> str:
+        given = self.cleaned_data
+        changes = actions.Changes(name=given["name"], shared=given.get("shared", self.network.shared))
+        return f"Saved {actions.update(self.caller, self.network, changes).name}."
+
+
+@dialog("delete-network", policies.NETWORK.delete.policy, "Delete", danger=True)
+class Delete(Dialog):
+    about = "Its subnets go with it."
+
+    def prepare(self) -> None:
+        self.network = resources.get(self.caller, Network, self.id)
+        self.title = f"Delete network {self.network.name or self.id}?"
+        self.items = [Item(subnet.cidr, subnet.name) for subnet in self.network.subnets.all()]
+
+    def perform(self) -> str:
+        actions.delete(self.caller, self.network)
+        return f"Deleted {self.network.name or self.id}."

@@ -1,0 +1,231 @@
+"""Bare metal. The page is the operator's; a project manages its own nodes through the API."""
+
+from collections import Counter, defaultdict
+
+from django import forms
+from django.db.models import Q
+
+from baremetal import inventory, policies
+from baremetal.actions import allocations as allocation_actions
+from baremetal.actions import hardware, imports, provisioning
+from baremetal.actions import nodes as actions
+from baremetal.drivers import DRIVERS
+from baremetal.queries import allocations, nodes
+from baremetal.states import AllocationState, PowerAction, Provision
+from cloudsite.console import paging
+from cloudsite.console.dialogs import Dialog, Done, Item, choice, dialog, password, switch, text
+from cloudsite.console.screens import Context, Visit, page, panel
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.errors import InvalidField
+
+OPERATOR = policies.NODE_LIST_ALL
+LARGEST_INVENTORY = 8 * 2**20
+TROUBLE, MAINTENANCE = "trouble", "maintenance"
+_STATES = [
+    (TROUBLE, "With a fault"),
+    (MAINTENANCE, "In maintenance"),
+    *((each.value, each.value.capitalize()) for each in Provision),
+]
+_POWER = {
+    PowerAction.ON: "Power on",
+    PowerAction.SOFT_OFF: "Shut down",
+    PowerAction.OFF: "Cut the power",
+    PowerAction.SOFT_REBOOT: "Reboot",
+    PowerAction.REBOOT: "Power-cycle",
+}
+
+
+@page("nodes", "nodes", OPERATOR)
+def every_node(visit: Visit) -> Context:
+    return {"states": _STATES, "classes": [(name, name) for name in _free_by_class(visit)]}
+
+
+@panel("node-classes", OPERATOR)
+def classes(visit: Visit) -> Context:
+    by_class = defaultdict(list)
+    for tally in nodes.tally(visit.caller):
+        by_class[tally.resource_class].append(tally)
+    return {
+        "classes": [
+            (name, sum(each.free for each in found), sum(each.nodes for each in found), found)
+            for name, found in by_class.items()
+        ]
+    }
+
+
+@panel("nodes", OPERATOR)
+def table(visit: Visit) -> Context:
+    words, state, resource_class = visit.get("q"), visit.get("state"), visit.get("class")
+    found = nodes.in_trouble(visit.caller) if state == TROUBLE else nodes.search(visit.caller)
+    if state == MAINTENANCE:
+        found = found.filter(maintenance=True)
+    elif state and state != TROUBLE:
+        found = found.filter(provision_state=state)
+    if resource_class:
+        found = found.filter(resource_class=resource_class)
+    if words:
+        found = found.filter(Q(name__icontains=words) | Q(uuid__icontains=words))
+    shown = paging.numbered(visit, found.order_by("name", "pk"), size=20)
+    return {"page": shown, "filtered": words or state or resource_class}
+
+
+@panel("allocations", policies.ALLOCATION_LIST_ALL, every=2)
+def allocated(visit: Visit) -> Context:
+    newest = allocations.search(visit.caller).select_related("node").order_by("-pk")
+    shown = paging.numbered(visit, newest, "allocations", size=10)
+    conductors = allocations.conductors_of(shown.rows)
+    return {"page": shown, "rows": [(each, conductors.get(str(each.uuid))) for each in shown.rows]}
+
+
+@dialog("enrol-node", policies.NODE_CREATE, "Enrol")
+class Enrol(Dialog):
+    title = "Enrol a node"
+    name = text("Name")
+    driver = choice("Driver", "fake-hardware is simulated, and needs no BMC.")
+    resource_class = text("Resource class", "Allocations ask for a class.", longest=80)
+    traits = text("Traits", "With commas between, as in CUSTOM_GPU.", required=False, longest=1000)
+    redfish_address = text("BMC address", "For redfish, as in https://10.0.0.5.", required=False)
+    redfish_username = text("BMC user", required=False)
+    redfish_password = password("BMC password", required=False)
+    provide = switch("Verify it and make it available", initial=True)
+
+    def prepare(self) -> None:
+        self.offer("driver", ((name, name) for name in DRIVERS))
+
+    def perform(self) -> str:
+        given = self.cleaned_data
+        bmc = {name: value for name, value in given.items() if name.startswith("redfish_") and value}
+        if DRIVERS[given["driver"]].simulated == bool(bmc.get("redfish_address")):
+            need = "has no BMC. Leave it empty" if bmc.get("redfish_address") else "needs it"
+            raise InvalidField("redfish_address", f"Driver {given['driver']} {need}.")
+        fields = {name: given[name] for name in ("name", "driver", "resource_class")} | {"driver_info": bmc}
+        with transaction(CONTROL):  # A node that cannot be provided is not left half enrolled.
+            node = actions.enrol(self.caller, fields, traits=_listed(given["traits"]))
+            if given["provide"]:
+                provisioning.make_available(self.caller, node)
+        return f"Enrolled {node}."
+
+
+@dialog("import-nodes", policies.NODE_CREATE, "Import")
+class Import(Dialog):
+    title = "Import an inventory"
+    about = "All of it is imported, or none. Nodes that are known already are brought up to date."
+    inventory = forms.FileField(label="Inventory", help_text="CSV, YAML or JSON.")
+    provide = switch("Verify the nodes and make them available", initial=True)
+    dry_run = switch("Only show what would change")
+
+    def perform(self) -> Done:
+        given = self.cleaned_data
+        if given["inventory"].size > LARGEST_INVENTORY:
+            raise InvalidField("inventory", "It is over 8 MiB. Use `manage.py baremetal import`.")
+        entries = inventory.read(given["inventory"].read())
+        results = imports.import_nodes(
+            self.caller, entries, dry_run=given["dry_run"], provide=given["provide"]
+        )
+        counts = Counter(each.outcome for each in results)
+        summary = ", ".join(f"{counts[outcome]} {outcome}" for outcome in imports.Outcome)
+        if not given["dry_run"]:
+            return Done(f"Imported: {summary}.")
+        self.items = [Item(each.node, " ".join([each.outcome, ", ".join(each.changed)])) for each in results]
+        return Done(f"Nothing was written. There would be {summary}.", stay=True)
+
+
+class _OnNode(Dialog):
+    def prepare(self) -> None:
+        self.node = nodes.find(self.caller, self.id)
+        self.title = self.title.format(self.node)
+
+
+@dialog("power-node", OPERATOR, "Power")
+class Power(_OnNode):
+    title = "Change the power of {}"
+    submit = "Change the power"
+    change = choice("Change")
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.about = f"Its power is {(self.node.power_state or 'unknown').removeprefix('power ')}."
+        self.offer("change", _POWER.items())
+
+    def perform(self) -> str:
+        action = PowerAction(self.cleaned_data["change"])
+        hardware.set_power(self.caller, self.node, action)
+        return f"{_POWER[action]}: asked of {self.node}."
+
+
+@dialog("provide-node", OPERATOR, "Provide", instant=True)
+class Provide(_OnNode):
+    title = "Make {} available"
+
+    def perform(self) -> str:
+        provisioning.make_available(self.caller, self.node)
+        return f"Making {self.node} available."
+
+
+@dialog("begin-maintenance", OPERATOR, "Maintenance")
+class BeginMaintenance(_OnNode):
+    title = "Put {} in maintenance?"
+    about = "It will not be allocated, and its power will not be watched."
+    submit = "Begin maintenance"
+    reason = text("Reason", required=False)
+
+    def perform(self) -> str:
+        actions.begin_maintenance(self.caller, self.node, self.cleaned_data["reason"] or None)
+        return f"{self.node} is in maintenance."
+
+
+@dialog("end-maintenance", OPERATOR, "End maintenance", instant=True)
+class EndMaintenance(_OnNode):
+    title = "End the maintenance of {}"
+
+    def perform(self) -> str:
+        actions.end_maintenance(self.caller, self.node)
+        return f"{self.node} is back in service."
+
+
+@dialog("allocate-node", policies.ALLOCATION_CREATE, "Allocate")
+class Allocate(Dialog):
+    title = "Allocate a node"
+    about = "A conductor reserves one free node that has the class and every trait."
+    name = text("Name", "For the allocation.", required=False)
+    resource_class = choice("Resource class")
+    traits = text("Traits", "With commas between, as in CUSTOM_GPU.", required=False, longest=1000)
+
+    def prepare(self) -> None:
+        free = _free_by_class(self.visit)
+        self.offer("resource_class", ((name, f"{name} · {count} free") for name, count in free.items()))
+        self.blocked = "" if free else "No node has a resource class. Enrol or import some first."
+
+    def perform(self) -> str:
+        given = self.cleaned_data
+        request = allocation_actions.Request(
+            resource_class=given["resource_class"],
+            traits=_listed(given["traits"]),
+            name=given["name"] or None,
+        )
+        return f"Looking for a node for {allocation_actions.allocate(self.caller, request)}."
+
+
+@dialog("release-allocation", policies.ALLOCATION_LIST_ALL, "Release", danger=True)
+class Release(Dialog):
+    def prepare(self) -> None:
+        self.allocation = found = allocations.find(self.caller, self.id)
+        self.title = f"Release {found}?"
+        holds = found.state == AllocationState.ACTIVE
+        self.about = f"Node {found.node} can then be given to someone else." if holds else "It holds no node."
+
+    def perform(self) -> str:
+        allocation_actions.delete(self.caller, self.allocation)
+        return f"Released {self.allocation}."
+
+
+def _free_by_class(visit: Visit) -> Counter[str]:
+    free: Counter[str] = Counter()
+    for tally in nodes.tally(visit.caller):
+        if tally.resource_class:
+            free[tally.resource_class] += tally.free
+    return free
+
+
+def _listed(typed: str) -> list[str]:
+    return typed.replace(",", " ").split()

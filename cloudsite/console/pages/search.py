@@ -1,0 +1,155 @@
+"""One box for everything. Each kind is found by its own query, so nobody finds what they could not list."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from django.db.models import Q
+
+from baremetal import policies as node_policies
+from baremetal.queries import allocations, nodes
+from cloudsite.console import server_search
+from cloudsite.console.screens import Context, Visit, page, panel
+from cloudsite.core import policies as core_policies
+from cloudsite.core.db.pages import Paging
+from cloudsite.core.errors import Forbidden, NotFound
+from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.core.policy import Caller
+from cloudsite.identity.queries import projects, users
+from cloudsite.images import queries as images
+from cloudsite.network.models import Network
+from cloudsite.network.queries import resources
+from compute.queries import flavors, host_map, keypairs, server_lists, servers
+from placement.queries import providers
+from placement.service import Group
+
+MOST = 10
+"""Of each kind."""
+
+
+class Hit(NamedTuple):
+    name: str
+    address: str
+    note: str = ""
+
+
+@page("search", "search", None)
+def search(visit: Visit) -> Context:
+    return {"title": "Search"}
+
+
+@panel("found", None, every=0)
+def found(visit: Visit) -> Context:
+    words, kinds = visit.get("for"), []
+    for kind, finder in _FINDERS.items() if words else ():
+        try:
+            hits = list(islice(finder(visit.caller, words), MOST + 1))
+        except Forbidden:
+            continue
+        if hits:
+            kinds.append((kind, hits[:MOST], len(hits) > MOST))
+    return {"kinds": kinds, "words": words}
+
+
+def _servers(caller: Caller, words: str) -> Iterable[Hit]:
+    wanted = [server_search.matching(caller, words)]
+    rows = server_lists.detailed(
+        caller, server_lists.Search(MOST + 1, server_search.sees_all(caller), conditions=wanted)
+    ).rows
+    if not rows and looks_like_uuid(words):  # It may be in a cell that is down.
+        try:
+            place = servers.locate(caller, words)
+        except NotFound:
+            return []
+        return [] if place.queued_for_delete else [Hit(words, f"/servers/{place.uuid}", "unknown")]
+    return [Hit(row.name, f"/servers/{row.uuid}", row.status.lower()) for row in rows]
+
+
+def _hosts(caller: Caller, words: str) -> Iterable[Hit]:
+    for host in host_map.every(caller):
+        if _fits(words, host.name, host.uuid, host.address):
+            yield Hit(host.name, f"/hosts/{host.name}", host.condition)
+
+
+def _providers(caller: Caller, words: str) -> Iterable[Hit]:
+    for provider, _ in providers.matching(caller, providers.Wanted(Group())):
+        if _fits(words, provider.name, provider.uuid):
+            yield Hit(provider.name, f"/providers/{provider.uuid}")
+
+
+def _nodes(caller: Caller, words: str) -> Iterable[Hit]:
+    caller.require(node_policies.NODE_LIST_ALL)
+    wanted = _named(words, "uuid") | Q(ports__address=words.lower())
+    for node in nodes.search(caller).filter(wanted).distinct().order_by("name")[: MOST + 1]:
+        yield Hit(str(node), f"/nodes?q={node.uuid}", node.provision_state)
+    for each in allocations.search(caller).filter(_named(words, "uuid"))[: MOST + 1]:
+        yield Hit(str(each), f"/nodes?q={each.node_id or ''}", f"allocation, {each.state}")
+
+
+def _images(caller: Caller, words: str) -> Iterable[Hit]:
+    for image in images.search(caller, images.Search(_named(words, "id")), Paging(MOST + 1)).rows:
+        yield _in_list("/images", image.name or "", image.status)
+
+
+def _networks(caller: Caller, words: str) -> Iterable[Hit]:
+    wanted = _named(words, "id") | Q(subnets__cidr__startswith=words)
+    for network in resources.visible(caller, Network).filter(wanted).distinct()[: MOST + 1]:
+        yield _in_list("/networks", network.name)
+
+
+def _flavors(caller: Caller, words: str) -> Iterable[Hit]:
+    every = flavors.search(caller, flavors.FlavorSearch(is_public=None))
+    return (_in_list("/flavors", each.name) for each in every if _fits(words, each.name, each.flavorid))
+
+
+def _keypairs(caller: Caller, words: str) -> Iterable[Hit]:
+    return (
+        Hit(key.name, "/keypairs") for key in keypairs.page(caller) if _fits(words, key.name, key.fingerprint)
+    )
+
+
+def _projects(caller: Caller, words: str) -> Iterable[Hit]:
+    return (
+        Hit(each.name, f"/projects/{each.id}")
+        for each in projects.search(caller)
+        if _fits(words, each.name, each.id)
+    )
+
+
+def _users(caller: Caller, words: str) -> Iterable[Hit]:
+    return (
+        _in_list("/users", each.name) for each in users.search(caller) if _fits(words, each.name, each.id)
+    )
+
+
+def _requests(caller: Caller, words: str) -> Iterable[Hit]:
+    caller.require(core_policies.LIST_OPERATIONS)
+    return [_in_list("/operations", words, "see what it did")] if words.startswith("req-") else []
+
+
+def _fits(words: str, name: str, *identifiers: object) -> bool:
+    return words.lower() in name.lower() or words.lower() in map(str, filter(None, identifiers))
+
+
+def _named(words: str, uuid_field: str) -> Q:
+    return Q((uuid_field, words)) if looks_like_uuid(words) else Q(name__icontains=words)
+
+
+def _in_list(path: str, name: str, note: str = "") -> Hit:
+    return Hit(name or "Unnamed", f"{path}?{urlencode({'q': name})}", note)
+
+
+_FINDERS: dict[str, Callable[[Caller, str], Iterable[Hit]]] = {
+    "Servers": _servers,
+    "Hosts": _hosts,
+    "Bare metal": _nodes,
+    "Projects": _projects,
+    "Users": _users,
+    "Images": _images,
+    "Networks": _networks,
+    "Flavors": _flavors,
+    "Keypairs": _keypairs,
+    "Providers": _providers,
+    "Requests": _requests,
+}

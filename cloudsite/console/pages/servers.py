@@ -1,0 +1,161 @@
+"""The list of servers, and one server. What can be done to them is in `server_actions`."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import orjson
+from django.db.models import Q
+
+from cloudsite.console import paging, server_search
+from cloudsite.console.funnel import Funnel
+from cloudsite.console.pages.server_actions import obstacles
+from cloudsite.console.screens import Context, Visit, page, panel
+from cloudsite.core.db.ordering import SortKey
+from cloudsite.core.errors import Conflict, Forbidden
+from cloudsite.identity.queries import projects, users
+from cloudsite.images import queries as images
+from cloudsite.network import service as network
+from compute import states
+from compute.policies import guests as guest_policies
+from compute.policies import servers as policies
+from compute.queries import action_log, consoles, server_filters, server_lists, servers
+from compute.queries.server_rows import ServerRow
+from placement import policies as placement_policies
+from placement import service as placement
+from placement.queries import allocations
+
+FEW_UNKNOWN = 5
+"""Rows for a down cell's servers at the head of a list. The rest have a list of their own."""
+LOG_LINES = 200
+TIMELINE = 30
+_COLUMNS = {"name": "name", "status": "state", "created": "created_at"}
+_STATUSES = sorted({*server_filters.STATUSES, states.UNKNOWN} - {"DELETED"})
+
+
+class Row(NamedTuple):
+    server: ServerRow
+    flavor: str
+    addresses: list[str]
+
+
+@page("servers", "servers", policies.DETAIL)
+def every_server(visit: Visit) -> Context:
+    owners = []
+    if server_search.sees_all(visit.caller):
+        with suppress(Forbidden):
+            owners = [(project.id, project.name) for project in projects.search(visit.caller)]
+    return {"statuses": [(each, each.replace("_", " ").capitalize()) for each in _STATUSES], "owners": owners}
+
+
+@panel("servers", policies.DETAIL)
+def table(visit: Visit) -> Context:
+    """With an id, those of that host."""
+    caller, status = visit.caller, visit.get("status")
+    operator = caller.may(policies.EXTENDED_ATTRIBUTES)
+    columns = _COLUMNS | ({"host": "host"} if operator else {})
+    sort = visit.get("sort") if visit.get("sort").removeprefix("-") in columns else "-created"
+    conditions = []
+    if visit.id:
+        caller.require(policies.ALL_FILTERS)
+        conditions.append(Q(host=visit.id))
+    if words := visit.get("q"):
+        conditions.append(server_search.matching(caller, words))
+    if status:
+        conditions.append(server_filters.with_status([status]))
+    only_unknown = status == states.UNKNOWN
+    search = server_lists.Search(
+        limit=paging.ROWS + 1,
+        all_projects=server_search.sees_all(caller),
+        project_id=visit.get("project") or None,
+        conditions=conditions,
+        deleted_too=status == "SOFT_DELETED",
+        sort=[SortKey(columns[sort.removeprefix("-")], sort.startswith("-"))],
+        marker=visit.get("after") or None,
+        stand_ins=only_unknown or not (conditions or visit.get("after")),
+    )
+    found = server_lists.detailed(caller, search)
+    rows = found.rows[: paging.ROWS]
+    lost = [each for each in found.stand_ins if words in str(each.uuid)]
+    unknown = paging.numbered(visit, lost, size=paging.ROWS if only_unknown else FEW_UNKNOWN)
+    shown: list[Any] = [*rows, *unknown.rows]
+    networking = network.of_servers([str(each.uuid) for each in shown])
+
+    def addresses(server: Any) -> list[str]:
+        return [each.ip for listed in networking[str(server.uuid)].addresses.values() for each in listed]
+
+    return {
+        "rows": [Row(each, orjson.loads(each.flavor_json)["name"], addresses(each)) for each in rows],
+        "unknown": [(each, addresses(each)) for each in unknown.rows],
+        "page": unknown,
+        "only_unknown": only_unknown,
+        "after": rows[-1].uuid if len(found.rows) > len(rows) else None,
+        "projects": projects.names(each.project_id for each in shown) if search.all_projects else None,
+        "operator": operator,
+        "sort": sort,
+        "filtered": bool(words or status or search.project_id or search.marker),
+    }
+
+
+@page("servers/<id>", "server", policies.SHOW)
+def one_server(visit: Visit) -> Context:
+    return {"title": f"Server {str(servers.locate(visit.caller, visit.id).uuid)[:8]}"}
+
+
+@panel("server", policies.SHOW, every=2)
+def details(visit: Visit) -> Context:
+    caller = visit.caller
+    found = servers.show(caller, visit.id, partial_if_down=True)
+    place, operator = found.place, caller.may(policies.EXTENDED_ATTRIBUTES)
+    values: Context = {
+        "place": place,
+        "operator": operator,
+        "projects": projects.names([place.project_id]),
+        "users": users.names([place.user_id]),
+    }
+    if isinstance(found, servers.Unreachable):
+        return values | {"flavor": found.flavor, "image": images.find(caller, found.image_id)}
+    row = found.row
+    fault = orjson.loads(row.fault_json or "null") if row.state == states.State.ERROR else None
+    explanation = servers.why_unscheduled(caller, visit.id) if fault and operator and not row.host else None
+    return values | {
+        "server": row,
+        "flavor": orjson.loads(row.flavor_json),
+        "image": images.find(caller, row.image_id),
+        "fault": fault,
+        "funnel": explanation and Funnel.of_record(explanation),
+        "why": obstacles(caller, row),
+    }
+
+
+@panel("timeline", policies.SHOW_ACTION)
+def timeline(visit: Visit) -> Context:
+    actions = action_log.timeline(visit.caller, visit.id, TIMELINE)
+    return {
+        "actions": actions,
+        "users": users.names(action.user_id for action in actions),
+        "operator": visit.caller.may(policies.ACTION_EVENTS) and visit.caller.may(policies.EVENT_DETAILS),
+    }
+
+
+@panel("ports", policies.SHOW, every=10)
+def ports(visit: Visit) -> Context:
+    uuid = str(servers.locate(visit.caller, visit.id).uuid)
+    found = network.of_servers([uuid])[uuid]
+    addresses = [(name, each) for name, listed in found.addresses.items() for each in listed]
+    return {"addresses": addresses, "groups": found.security_groups}
+
+
+@panel("claims", placement_policies.LIST_ALLOCATIONS, every=5)
+def claims(visit: Visit) -> Context:
+    holding = allocations.of_consumer(visit.caller, str(servers.locate(visit.caller, visit.id).uuid))
+    cloud = placement.cloud()
+    held = [(cloud.provider(uuid), amounts) for uuid, amounts in holding.allocations.items()]
+    return {"held": held, "generation": holding.generation}
+
+
+@panel("console-log", guest_policies.CONSOLE_OUTPUT, every=10)
+def console_log(visit: Visit) -> Context:
+    try:
+        return {"log": consoles.log(visit.caller, visit.id, LOG_LINES)}
+    except Conflict:
+        return {"log": None}

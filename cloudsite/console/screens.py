@@ -1,0 +1,179 @@
+"""How a screen is declared and served. Each gets the same login, CSRF check, policy and error handling."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import urlencode, urlsplit
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.csrf import csrf_protect
+from django.views.decorators.http import require_http_methods
+
+from cloudsite.console import navigation
+from cloudsite.core import context
+from cloudsite.core.errors import BadRequest, CloudError
+from cloudsite.core.policy import Caller, Policy
+from cloudsite.web import login
+
+log = logging.getLogger(__name__)
+
+Context = dict[str, Any]
+LONGEST_PARAMETER = 1000
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One request of someone who is logged in."""
+
+    request: HttpRequest
+    caller: Caller
+    id: str = ""
+    """What the screen is about, if it is about one thing."""
+
+    def get(self, name: str) -> str:
+        return self.request.GET.get(name, "").strip()
+
+    def render(self, template: str, values: Context, status: int = 200) -> HttpResponse:
+        values = {"caller": self.caller, "id": self.id, "query": self.request.GET, **values}
+        return render(self.request, f"console/{template}.html", values, status=status)
+
+
+@dataclass(frozen=True)
+class Screen:
+    route: str
+    policy: Policy | None
+    """None lets in anyone who is logged in. The queries and actions behind it still authorise."""
+
+    methods = ("GET", "HEAD")
+
+    def as_view(self) -> Callable[..., HttpResponse]:
+        @require_http_methods(self.methods)
+        @csrf_protect
+        def view(request: HttpRequest, id: str = "") -> HttpResponse:
+            return self._serve(request, id or request.GET.get("id", ""))
+
+        return view
+
+    def admits(self, caller: Caller) -> bool:
+        return self.policy is None or caller.may(self.policy)
+
+    def answer(self, visit: Visit) -> HttpResponse:
+        raise TypeError("Each kind of screen says how it answers.")
+
+    def refuse(self, visit: Visit, error: CloudError) -> HttpResponse:
+        return visit.render("parts/problem", {"error": error}, error.status)
+
+    def _serve(self, request: HttpRequest, id: str) -> HttpResponse:
+        try:
+            caller = login.caller_of(request)
+        except CloudError as error:  # The control database is down.
+            return render(request, "web/refused.html", {"message": error.message}, status=error.status)
+        if caller is None:
+            return _to_login(request)
+        serving = context.current()
+        serving.user_id, serving.project_id = caller.user_id, caller.project_id
+        visit = Visit(request, caller, id)
+        try:
+            if self.policy:
+                caller.require(self.policy)
+            _check_address(visit)
+            return self.answer(visit)
+        except CloudError as error:
+            return self.refuse(visit, error)
+        except Exception:
+            log.exception("%s %s failed", request.method, request.path)
+            failure = CloudError(f"Something went wrong. The API's log has it under {serving.request_id}.")
+            return self.refuse(visit, failure)
+
+
+@dataclass(frozen=True)
+class Page(Screen):
+    name: str
+    section: str
+    read: Callable[[Visit], Context | HttpResponse]
+
+    def answer(self, visit: Visit) -> HttpResponse:
+        values = self.read(visit)
+        if isinstance(values, HttpResponse):
+            return values
+        return visit.render(self.name, self._frame(visit) | values)
+
+    def refuse(self, visit: Visit, error: CloudError) -> HttpResponse:
+        title = {403: "Not allowed", 404: "Not found"}.get(error.status, "This page cannot be shown")
+        return visit.render("refused", self._frame(visit) | {"title": title, "error": error}, error.status)
+
+    def _frame(self, visit: Visit) -> Context:
+        groups = navigation.groups(lambda route: declared[route].admits(visit.caller))
+        frame = {"groups": groups, "section": f"/{self.section}", "title": navigation.title(self.section)}
+        return login.account(visit.request, visit.caller) | frame
+
+
+@dataclass(frozen=True)
+class Panel(Screen):
+    name: str
+    seconds: int
+    read: Callable[[Visit], Context]
+
+    def answer(self, visit: Visit) -> HttpResponse:
+        values = self.read(visit)
+        missing = sorted(context.current().missing_cells)
+        return visit.render(f"panels/{self.name}", {"missing_cells": missing, **values})
+
+
+declared: dict[str, Screen] = {}
+"""By route."""
+
+Reader = TypeVar("Reader", bound=Callable[[Visit], Any])
+
+
+def declare(screen: Screen) -> None:
+    if declared.setdefault(screen.route, screen) is not screen:
+        raise ValueError(f"The screen {screen.route} is declared twice.")
+
+
+def page(route: str, template: str, policy: Policy | None) -> Callable[[Reader], Reader]:
+    """The function gives the context of console/`template`.html, or a whole response."""
+
+    def register(read: Reader) -> Reader:
+        declare(Page(route, policy, template, route.partition("/")[0], read))
+        return read
+
+    return register
+
+
+def plain_page(route: str, policy: Policy | None) -> None:
+    """A page that is all panels. Its template has the route's name."""
+    page(route, route, policy)(lambda visit: {})
+
+
+def panel(name: str, policy: Policy | None, *, every: int = 3) -> Callable[[Reader], Reader]:
+    """The function gives the context of console/panels/`name`.html. It gets its page's query string.
+
+    With `every=0` it loads once, and again after an action.
+    """
+
+    def register(read: Reader) -> Reader:
+        declare(Panel(f"panels/{name}", policy, name, every, read))
+        return read
+
+    return register
+
+
+def _check_address(visit: Visit) -> None:
+    values = [visit.id, *(value for _, each in visit.request.GET.lists() for value in each)]
+    if any("\0" in value or len(value) > LONGEST_PARAMETER for value in values):
+        raise BadRequest("Part of this address is too long, or is not text. Shorten it and try again.")
+
+
+def _to_login(request: HttpRequest) -> HttpResponse:
+    if "HX-Request" not in request.headers:
+        return login.to_login(request)
+    # A redirect would put the login form inside a panel.
+    try:
+        shown = urlsplit(request.headers.get("HX-Current-URL", ""))
+        back = f"{shown.path}?{shown.query}".rstrip("?")
+    except ValueError:
+        back = "/"
+    return HttpResponse(status=401, headers={"HX-Redirect": f"/login?{urlencode({'next': back})}"})

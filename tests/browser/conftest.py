@@ -1,0 +1,81 @@
+"""Chromium on one `up --postgres` that `manage.py demo` has filled. A script's error fails the test."""
+
+import shutil
+
+import pytest
+from axe_playwright_python.base import AXE_SCRIPT
+from playwright.sync_api import expect, sync_playwright
+
+from tests.kit.live import PATIENCE, LiveCloud
+
+SERIOUS = """async () => (await axe.run(document, {resultTypes: ["violations"]})).violations
+  .filter((each) => ["serious", "critical"].includes(each.impact))
+  .map((each) => `${each.id}: ${each.nodes[0].html.slice(0, 200)} ${each.nodes[0].failureSummary}`)"""
+
+
+class Tab:
+    def __init__(self, page):
+        self.page = page
+        self.dialog = page.get_by_role("dialog")
+        self.errors = []
+        page.on("pageerror", lambda error: self.errors.append(error.message))
+        page.on("console", self._note)
+
+    def log_in(self, client):
+        self.page.goto("/")
+        self.page.get_by_label("User name").fill(client.user)
+        self.page.get_by_label("Password").fill(client.password)
+        self.press("Log in")
+        expect(self.page.get_by_role("heading", name="Overview")).to_be_visible()
+
+    def open(self, path):
+        self.page.goto(path)
+        expect(self.page.locator(".loading")).to_have_count(0)
+
+    def press(self, name, within=None):
+        (within or self.page).get_by_role("button", name=name, exact=True).click()
+
+    def check_accessibility(self):
+        expect(self.page.locator(".loading")).to_have_count(0)
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE_SCRIPT)
+        assert self.page.evaluate(SERIOUS) == [], self.page.url
+
+    def _note(self, message):
+        # Chromium reports each refusal that the console goes on to show. Those are not a script's errors.
+        refusal = (
+            message.text.startswith("Failed to load resource") and "/static/" not in message.location["url"]
+        )
+        if message.type == "error" and not refusal:
+            self.errors.append(message.text)
+
+
+@pytest.fixture(scope="package")
+def demo(tmp_path_factory):
+    """A cloud of its own: the demo adds hosts, and these tests drain one."""
+    with LiveCloud(tmp_path_factory.mktemp("demo") / "cloud", "--postgres", "--migration-seconds=1") as cloud:
+        cloud.manage("demo")
+        yield cloud
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))))
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def tab(demo, chromium):
+    with chromium.new_context(base_url=demo.url) as context:
+        context.set_default_timeout(PATIENCE * 1000)
+        tab = Tab(context.new_page())
+        yield tab
+    assert tab.errors == []
+
+
+@pytest.fixture
+def operator(tab, demo):
+    tab.log_in(demo.admin)
+    return tab

@@ -1,0 +1,112 @@
+import re
+
+import yaml
+
+from compute.actions import boot as booting
+from compute.models import Flavor
+from tests.console.visiting import Visitor
+from tests.kit.compute import lift_quota, record, show
+from tests.kit.hosts import add_host, enter_worker
+
+LISTS = ["/", "/servers", "/hosts", "/cells", "/migrations", "/providers", "/nodes", "/operations"]
+LISTS += ["/projects", "/users", "/images", "/flavors", "/networks", "/keypairs", "/upgrades"]
+
+
+def names_in(markup):
+    return re.findall(r'aria-label="Select (?!all)([^"]+)"', markup)
+
+
+def test_an_empty_cloud_says_what_to_do_next_to_a_system_admin(system_admin):
+    visitor = Visitor(system_admin)
+    shown = {path: visitor.whole(path) for path in LISTS}
+    assert "No worker serves" in shown["/"]
+    assert "manage.py host add" in shown["/hosts"]
+    assert "Choose one at the top" in visitor.get("/do/launch").text
+
+
+def test_servers_are_filtered_sorted_and_paged_by_the_address(member, hosts, flavors, image, network):
+    lift_quota(member)
+    ids = booting.boot(member.caller, booting.Order("web", image, "1", "auto", max_count=52)).servers
+    visitor = Visitor(member)
+    first = visitor.panel("servers", sort="name")
+    after = re.search(r"after=([0-9a-f-]+)", first)[1]
+    everything = names_in(first) + names_in(visitor.panel("servers", sort="name", after=after))
+    assert everything == sorted(f"web-{number}" for number in range(1, 53))
+    assert names_in(visitor.panel("servers", q="WEB-5", sort="-name")) == [
+        "web-52",
+        "web-51",
+        "web-50",
+        "web-5",
+    ]
+    address = show(member, ids[0])["addresses"]["private"][0]["addr"]
+    for words in (address, str(ids[0])):
+        assert names_in(visitor.panel("servers", q=words)) == ["web-1"]
+    assert "No server matches" in visitor.panel("servers", status="SHUTOFF")
+
+
+def test_a_down_cell_is_shown_as_unknown_with_whom_it_hurts(fragile_cloud, admin, boot):
+    enter_worker()
+    lost, _ = boot(admin, name="lost", host="cell2-host1"), boot(admin, name="safe", host="cell1-host1")
+    visitor = Visitor(admin)
+    with fragile_cloud.outage("cell2", "stopped"):
+        shown = {path: visitor.whole(path) for path in LISTS}
+        one = visitor.panel("server", id=lost)
+        visitor.get(f"/servers/{lost}")
+        assert "in a cell that is down" in visitor.do("delete-servers", lost, status=409)
+        assert f"/servers/{lost}" in visitor.panel("found", **{"for": lost})
+    assert "Cell cell2 is down" in shown["/"] and "1 server of admin cannot be managed" in shown["/"]
+    assert "Affected by cell2" in shown["/cells"]
+    assert f"unknown-{lost}" in shown["/servers"] and names_in(shown["/servers"]) == ["safe"]
+    assert shown["/hosts"].count('<a class="tile unknown') == 2
+    assert "This list is incomplete" in shown["/migrations"]
+    assert "m1.tiny" in one and 'title="Its cell is down."' in one
+
+
+def test_a_server_that_no_host_took_shows_the_funnel_only_to_an_admin(admin, member, boot):
+    Flavor.objects.create(flavorid="big", name="big", vcpus=1, memory_mb=512, root_gb=9000)
+    server = boot(member, flavorRef="big")
+    for_admin, for_member = (Visitor(each).whole(f"/servers/{server}") for each in (admin, member))
+    assert "4 had no room for 9000 DISK_GB" in for_admin and 'class="funnel"' in for_admin
+    assert "No valid host" in for_member and "-host" not in for_member.replace("icon-hosts", "")
+
+
+def test_would_this_fit_counts_the_hosts_that_each_constraint_removes(admin, hosts, flavors):
+    add_host("small", vcpus=1, memory_mb=1024)
+    visitor = Visitor(admin)
+    answer = visitor.panel("fit", flavor="2")
+    assert "Yes, on 4 hosts." in answer and "1 had no room for 2048 MEMORY_MB" in answer
+    assert "5 lacked HW_CPU_X86_AVX2" in visitor.panel("fit", resources="vcpu:1", traits="HW_CPU_X86_AVX2")
+    assert "is not an amount" in visitor.panel("fit", 400, resources="lots")
+
+
+def test_a_provider_lists_its_consumers_by_name(admin, boot, hosts):
+    server = boot(admin, name="db")
+    assert ">db</a>" in Visitor(admin).whole(f"/providers/{hosts[record(server).host].uuid}")
+
+
+def test_clouds_yaml_names_the_user_and_the_project_and_holds_no_secret(member):
+    text = Visitor(member).get(f"/projects/{member.project_id}/clouds.yaml").text
+    assert yaml.safe_load(text)["clouds"]["cloudsite"]["auth"] == {
+        "auth_url": "http://testserver/identity/v3",
+        "username": "demo",
+        "user_domain_id": "default",
+        "project_id": member.project_id,
+    }
+
+
+def test_no_page_makes_more_queries_in_a_larger_cloud(cloud, admin, boot):
+    def count():
+        counts = {}
+        for path in LISTS:
+            visitor.whole(path)  # For the caches.
+            with cloud.queries() as statements:
+                visitor.whole(path)
+            counts[path] = len(statements)
+        return counts
+
+    visitor = Visitor(admin)
+    boot(admin, host="cell1-host1"), boot(admin, host="cell2-host1")
+    before = count()
+    for number in range(3):
+        boot(admin, host=add_host(f"more{number}").name)
+    assert count() == before
