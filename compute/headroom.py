@@ -7,15 +7,22 @@ servers are summed again. Callers hold the project's quota lock.
 
 from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
 
-from django.db.models import F
+from django.db import models
 from django.db.models.functions import Now
 
+from cloudsite.core.db import writes
+from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.fleet import members
 from compute.models import Headroom
 
 TRUSTED_FOR = timedelta(minutes=1)
 SINCE_RELEASE = 2
+
+_ROOM: Prepared[Any] = Prepared(
+    lambda: Headroom.objects.filter(pk=Param("project", models.CharField()), expires_at__gt=Now()).values()
+)
 
 
 def is_kept() -> bool:
@@ -24,9 +31,11 @@ def is_kept() -> bool:
 
 
 def spend(project_id: str, wanted: Mapping[str, int]) -> bool:
-    enough = {f"{resource}__gte": amount for resource, amount in wanted.items()}
-    left = {resource: F(resource) - max(amount, 0) for resource, amount in wanted.items()}
-    return bool(Headroom.objects.filter(pk=project_id, expires_at__gt=Now(), **enough).update(**left))
+    room = _ROOM.first(project=project_id)
+    if room is None:
+        return False
+    left = {resource: room[resource] - max(amount, 0) for resource, amount in wanted.items()}
+    return min(left.values()) >= 0 and bool(writes.update(Headroom, {"project_id": project_id}, **left))
 
 
 def note(project_id: str, room: Mapping[str, int]) -> None:

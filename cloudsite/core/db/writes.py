@@ -1,4 +1,4 @@
-"""Hot writes of one row, for a third of what the ORM's compiler takes. Anything else is for the ORM.
+"""Hot writes of one row, which skip the ORM's compiler. Anything else is for the ORM.
 
 insert(Action(server_id=uuid, name="create"))
 update(Server, {"uuid": uuid, "action_id": action}, task=None, updated_at=Now())
