@@ -99,11 +99,13 @@ def _ordering(sort: Sequence[SortKey]) -> Ordering:
 
 
 @lru_cache(maxsize=64)
-def _first_rows(shape: _Shape, sort: tuple[SortKey, ...], count: int, *, of_project: bool) -> Prepared[Any]:
-    """The usual list has no filter or marker. Compiling it for each cell would cost more than its rows."""
+def _usual_rows(shape: _Shape, count: int, *, of_project: bool, past_marker: bool) -> Prepared[Any]:
+    """The usual list is newest first, with no filter. Compiling it for each cell costs more than its rows."""
     found = Server.objects.filter(deleted_at=None)
     found = found.filter(project_id=Param("project", models.CharField())) if of_project else found
-    return Prepared(lambda: shape.select(_ordering(sort).apply(found))[:count])
+    marker = [Param("created_at", models.DateTimeField()), Param("uuid", models.UUIDField())]
+    ordered = _ordering([NEWEST_FIRST]).apply(found, marker if past_marker else None)
+    return Prepared(lambda: shape.select(ordered)[:count])
 
 
 def _list(caller: Caller, search: Search, project_id: str | None, shape: _Shape) -> Page[Any]:
@@ -122,10 +124,11 @@ def _list(caller: Caller, search: Search, project_id: str | None, shape: _Shape)
     )
 
     def fetch(after: Sequence[Any] | None, count: int) -> list[Any]:
-        if after or search.conditions or search.deleted_too:
+        if search.conditions or search.deleted_too or sort != (NEWEST_FIRST,) or after is not start:
             return list(starmap(shape.row, shape.select(ordering.apply(found, after))[:count]))
-        first_rows = _first_rows(shape, sort, count, of_project=project_id is not None)
-        return list(starmap(shape.row, first_rows.all(project=project_id)))
+        usual = _usual_rows(shape, count, of_project=project_id is not None, past_marker=bool(start))
+        marker = dict(zip(ordering.fields, start or (), strict=False))
+        return list(starmap(shape.row, usual.all(project=project_id, **marker)))
 
     try:
         gathered = _gather(names, fetch, ordering, start, search.limit)

@@ -81,7 +81,8 @@ class Ordering:
             if value is None:
                 past = is_null & past if key.descending else ~is_null | past
                 continue
-            sides = self._expression(key), Value(value, output_field=column)
+            bound = value if isinstance(value, models.Expression) else Value(value, output_field=column)
+            sides = self._expression(key), bound
             if key.descending:
                 past = Q(lookups.LessThanOrEqual(*sides)) & (Q(lookups.LessThan(*sides)) | past)
                 past = past | is_null if column.null else past
