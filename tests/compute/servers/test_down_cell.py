@@ -11,6 +11,7 @@ from cloudsite.core.http.middleware import INCOMPLETE
 from compute.actions import boot as booting
 from compute.actions.deletion import RECLAIM_INTERVAL
 from compute.models import InstanceMapping, Server
+from compute.queries import servers as finding
 from compute.queries import undelivered
 from compute.workflows import delivery
 from tests.kit.compute import act, check_books, compute, delete, record, show
@@ -171,3 +172,16 @@ def test_deliveries_that_race_make_one_server(member, boot, monkeypatch):
     server = boot(member)
     assert (record(server).status, record(server).actions.get().events.count()) == ("ACTIVE", 1)
     check_books()
+
+
+def test_past_the_first_few_a_cell_that_has_just_answered_is_not_pinged(
+    cloud, member, boot, hosts, monkeypatch
+):
+    for _ in hosts:
+        boot(member)
+    monkeypatch.setattr(finding, "ALWAYS_ASKED", 1)
+    for believed_for, pings in ((0, 2), (3600, 1)):
+        monkeypatch.setattr(finding, "BELIEVED_FOR", believed_for)
+        with cloud.queries() as sent:
+            assert finding.down_cells_of(member.project_id) == []
+        assert sent.count("SELECT 1") == pings
