@@ -38,13 +38,23 @@ class Machine:
         self.storage = self.folder / "var/lib/libvirt/images/cloudsite"
         self._lab = lab
         self._process = None
+        self._environment = ENVIRONMENT
         self._configure()
+
+    def uninstall(self, driver):
+        """From its next start, its libvirtd lacks this driver."""
+        drivers = self.folder / "drivers"
+        drivers.mkdir()
+        for module in Path("/usr/lib").glob("*/libvirt/connection-driver/*.so"):
+            if driver not in module.name:
+                (drivers / module.name).symlink_to(module)
+        self._environment = {**ENVIRONMENT, "LIBVIRT_DRIVER_DIR": str(drivers)}
 
     def power_on(self):
         self.socket.unlink(missing_ok=True)
         command = ["unshare", "--mount", "--net", "--uts", "--ipc", "--pid", "--kill-child", INIT, self.name]
         command += [f"{self.address}/24", self.folder, self._lab.shared, self._lab.namespace]
-        self._process = Process(command, log=self.folder / "log", env=ENVIRONMENT)
+        self._process = Process(command, log=self.folder / "log", env=self._environment)
 
     def wait(self):
         self._process.wait_until(self._listens, self.name)
@@ -118,7 +128,7 @@ class Machine:
 class Lab:
     def __init__(self):
         # Not under pytest's folder, whose path may be too long for a socket.
-        self.folder = Path(tempfile.mkdtemp(prefix="cloudsite-lab-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="cloudsite-lab-", dir="/tmp"))
         self.shared = self.folder / "shared"
         self.shared.mkdir()
         self.namespace = None

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.libvirt
 def server(real_hosts, admin, boot_anywhere, set_option):
     set_option(SHUTDOWN_SECONDS, 0)  # A boot sector takes no notice of its power button.
     enter_worker()
-    return boot_anywhere(admin, host="real1")
+    return boot_anywhere(admin, host="real1", networks="none")  # The Linux guest's moves have ports.
 
 
 @pytest.fixture
@@ -84,4 +84,4 @@ def test_a_shelved_server_leaves_its_host_and_comes_back(admin, server, lab, run
 def test_a_snapshot_of_a_running_server_boots(admin, server, boot_anywhere, runs_only_on):
     image = act(admin, server, "createImage", {"name": "copy"}).json()["image_id"]
     runs_only_on(server, "real1")
-    runs_only_on(boot_anywhere(admin, imageRef=image, host="real2"), "real2")
+    runs_only_on(boot_anywhere(admin, imageRef=image, host="real2", networks="none"), "real2")

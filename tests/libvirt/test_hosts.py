@@ -12,6 +12,7 @@ from compute.drivers import DriverError, Guest, HostUnreachable, Size, driver_fo
 from compute.drivers.libvirt.connection import connect
 from compute.drivers.libvirt.options import CALL_TIMEOUT, CONNECT_TIMEOUT
 from compute.models import Host, HostMapping
+from compute.states import Power
 from compute.workflows.hosts import CHECK_TIMEOUT, CheckHosts
 from compute.workflows.inspection import InspectHosts
 from compute.workflows.server import SHUTDOWN_SECONDS
@@ -22,6 +23,7 @@ from tests.kit.hosts import add_host
 from tests.kit.operations import reconcile, run_operations
 from tests.kit.waiting import eventually
 from tests.libvirt.building import give_port
+from tests.libvirt.lab import Machine
 from tests.network.building import Neutron
 
 pytestmark = pytest.mark.libvirt
@@ -85,6 +87,27 @@ def test_a_host_that_stops_enforcing_security_groups_says_so(real_hosts, lab, ad
         assert "br_netfilter" in listed[0]["warnings"][0]
 
 
+def test_a_host_without_filters_runs_guests_only_while_it_is_on_record_as_such(
+    lab, member, image, network, request
+):
+    machine = Machine(lab, 3)
+    machine.uninstall("nwfilter")
+    machine.power_on()
+    request.addfinalizer(machine.power_off)
+    machine.wait()
+    said = host_command("add", "real3", "--cell=cell1", f"--libvirt={machine.uri}")
+    assert "Security groups are NOT enforced on this host: its libvirt has no network filters" in said
+
+    host = Host.objects.using("cell1").get()
+    guest = give_port(member, Guest(uuid.uuid4(), "a", "a", "p", Size(1, 16, 1), image), network)
+    host.enforces_security_groups = True
+    with pytest.raises(DriverError):
+        driver_for(host).spawn(guest)
+    host.refresh_from_db()
+    driver_for(host).spawn(guest)
+    assert driver_for(host).observe(guest.uuid).power is Power.RUNNING
+
+
 def test_a_domain_that_cloudsite_did_not_create_is_never_touched(real_hosts, image):
     driver, guest = driver_for(real_hosts[0]), Guest(uuid.uuid4(), "a", "a", "p", Size(1, 16, 1), image)
     domain = connect(real_hosts[0].uri).defineXML(FOREIGN.format(name="theirs", uuid=guest.uuid))
@@ -124,7 +147,7 @@ def test_a_hung_host_goes_down_holds_no_caller_and_delays_no_other(
         run_round(CheckHosts)
         assert [each.name for each in Host.objects.using("cell1") if each.is_down] == [hung.name]
         set_option(CONNECT_TIMEOUT, 10)
-        assert record(boot_anywhere(member)).host == healthy.name
+        assert record(boot_anywhere(member, networks="none")).host == healthy.name
 
     def is_back():
         run_round(CheckHosts)
@@ -139,7 +162,7 @@ def test_after_a_host_reboots_its_guests_are_not_called_running_unless_restarted
 ):
     set_option(RESTART_GUESTS, restart)
     set_option(SHUTDOWN_SECONDS, 0)
-    active, stopped = (boot_anywhere(admin, host="real1") for _ in range(2))
+    active, stopped = boot_anywhere(admin, host="real1"), boot_anywhere(admin, host="real1", networks="none")
     act(admin, stopped, "os-stop")
 
     lab.machine("real1").reboot()

@@ -219,7 +219,9 @@ def test_a_live_migration_leaves_the_counter_unbroken_and_the_rules_in_force(ser
 
 def test_a_queued_migration_and_a_running_one_are_aborted(server, real_cloud, lab):
     source, (hello,) = server.machine, server.admin.get("/image/v2/images?name=hello").json()["images"]
-    waiting = Server(real_cloud, lab, hello["id"], "waiting", host=server.get()["server"][HOST])
+    waiting = Server(
+        real_cloud, lab, hello["id"], "waiting", host=server.get()["server"][HOST], networks="none"
+    )
     running = server.migrate()
     server.wait_until_sending_memory(running)
     queued = waiting.migrate()
