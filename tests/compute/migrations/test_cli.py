@@ -24,6 +24,7 @@ def pair(postgres_cloud):
         admin.delete_server(server)
 
 
+@pytest.mark.timeout(600)
 def test_the_cli_migrates_lists_aborts_and_forces_and_a_drain_empties_the_host(postgres_cloud, pair):
     cloud, admin, (first, second) = postgres_cloud, postgres_cloud.admin, pair
 

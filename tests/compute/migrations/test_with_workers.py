@@ -1,7 +1,5 @@
 """Live migrations on real Celery workers, Redis and PostgreSQL."""
 
-import random
-import time
 from collections import Counter
 from functools import partial
 
@@ -10,29 +8,19 @@ from redis import Redis
 
 from cloudsite.core.operations import broker
 from cloudsite.core.operations.models import Operation
-from cloudsite.network.models import PortBinding
 from compute.drivers import simulated_faults as faults
 from compute.drivers.simulated_faults import Effect
-from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.migration_queue import MAX_CONCURRENT
-from compute.models import SimulatedFault, SimulatedGuest
+from compute.models import SimulatedFault
 from compute.workflows.live_migration import POLL, LiveMigrate
 from placement import service as placement
-from tests.kit.compute import check_books, compute, delete, lift_quota, record
-from tests.kit.migrations import abort, migrate, path_of, statuses
+from tests.compute.migrations.races import Track
+from tests.kit.compute import check_books, lift_quota, record
+from tests.kit.migrations import abort, migrate, statuses
 from tests.kit.operations import unfinished
 from tests.kit.waiting import eventually, race
 
 pytestmark = pytest.mark.live
-
-RACES = 200
-RACERS = 8
-ENDED = {"completed", "cancelled"}
-MOMENTS = {
-    "start": {"queued", "preparing", "running", *ENDED},
-    "completion": {"running", *ENDED},
-}
-"""The statuses that a race waits for, before its seeded delay."""
 
 
 def settle():
@@ -41,55 +29,23 @@ def settle():
 
 
 @pytest.mark.timeout(600)
-def test_200_races_of_abort_against_start_completion_and_delete(workers, admin, boot, hosts, set_option):
-    set_option(MIGRATION_SECONDS, 0.06)
-    set_option(POLL, 0.03)
+def test_200_races_of_abort_against_start_completion_and_delete(workers, admin, boot_anywhere, set_option):
+    set_option(POLL, 0.05)
     lift_quota(admin)
+    tracks = [Track(admin, boot_anywhere, number) for number in range(4)]
     for name in ("one", "two"):
         workers.start(name)
 
-    def come_to_rest(server):
-        return eventually(
-            lambda: (found := record(server)).task is None and found, f"{server} to come to rest"
-        )
+    played = race(*(partial(track.play, range(track.number, 200, len(tracks))) for track in tracks))
 
-    def play(seed, server):
-        chance = random.Random(seed)
-        against = ("start", "completion", "delete")[seed % 3]
-        migration = migrate(admin, server)
-        awaited = MOMENTS.get(against) or chance.choice([{"accepted", *MOMENTS["start"]}, *MOMENTS.values()])
-        eventually(lambda: statuses(migration)[0] in awaited, f"the moment of race {seed}")
-        time.sleep(chance.uniform(0, 0.12 if against == "completion" else 0.02))
-        rivals = [partial(delete, admin, server, run=False)] if against == "delete" else []
-        reply, *_ = race(partial(compute(admin).delete, path_of(migration)), *rivals)
-        assert reply.status_code in ({202, 404, 409} if rivals else {202, 409}), seed
-
-        found, (status,) = come_to_rest(server), statuses(migration)
-        host = {"completed": migration.destination, "cancelled": migration.source}[status]
-        assert (found.status, found.host) == ("DELETED" if rivals else "ACTIVE", host), seed
-        on = [] if rivals else [host]
-        held = placement.holdings_of([server, str(migration.uuid)])
-        claims = [(id, provider) for id, each in held.items() for provider in each.allocations]
-        bindings = PortBinding.objects.filter(port__device_id=server).values_list("host", "active")
-        guests = SimulatedGuest.objects.using(found.cell).filter(uuid=server).values_list("host", flat=True)
-        assert claims == [(server, str(hosts[name].uuid)) for name in on], seed
-        assert list(bindings) == [(name, True) for name in on], seed
-        assert list(guests) == on, seed
-        return against, status if migration.started_at else "never started"
-
-    def racer(first):
-        endings, server = Counter(), None
-        for seed in range(first, RACES, RACERS):
-            server = server or str(come_to_rest(boot(admin, run=False)).uuid)
-            against, ending = play(seed, server)
-            endings[against, ending] += 1
-            server = None if against == "delete" else server
-        return endings
-
-    endings = sum(race(*(partial(racer, first) for first in range(RACERS))), Counter())
+    endings = sum(played, Counter())
     print(sorted(endings.items()))
-    assert endings.total() == RACES
-    assert {ending for _, ending in endings} == {"never started", *ENDED}
+    assert endings.total() == 200
+    for against, either_side in (
+        ("start", {"never ran", "cancelled"}),
+        ("completion", {"cancelled", "completed"}),
+    ):
+        assert {ending for rival, ending in endings if rival == against} == either_side
     settle()
 
 
