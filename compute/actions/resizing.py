@@ -60,11 +60,7 @@ def migrate(caller: Caller, server_id: str, host: str | None = None) -> None:
 
 def confirm(caller: Caller, server_id: str) -> None:
     with changing(caller, server_id, policies.CONFIRM_RESIZE) as server:
-        migration = _unconfirmed(server, states.CONFIRM_RESIZE)
-        if is_down(server.cell, server.host):
-            raise Conflict("The server's new host is down. Wait for it, or revert the resize.")
-        migration.change(status=MigrationStatus.CONFIRMING)
-        begin(caller, server, ConfirmResize, {"migration": migration.pk}, lane=migration.source)
+        begin_confirming(caller, server)
 
 
 def revert(caller: Caller, server_id: str) -> None:
@@ -77,6 +73,22 @@ def revert(caller: Caller, server_id: str) -> None:
             raise Conflict("The server's disk was grown in place, and cannot shrink. Confirm the resize.")
         migration.change(status=MigrationStatus.REVERTING)
         begin(caller, server, RevertResize, {"migration": migration.pk})
+
+
+def begin_migrating(caller: Caller, server: Server) -> Migration:
+    """To the scheduler's choice, for a caller that has authorised and holds the server's row."""
+    migration = moves.record(caller, server, MigrationType.COLD)
+    begin(caller, server, ColdMigrate, {"migration": migration.pk, "wishes": [asdict(moves.Wish())]})
+    return migration
+
+
+def begin_confirming(caller: Caller, server: Server) -> None:
+    """For a caller that has authorised, and holds the server's row."""
+    migration = _unconfirmed(server, states.CONFIRM_RESIZE)
+    if is_down(server.cell, server.host):
+        raise Conflict("The server's new host is down. Wait for it, or revert the resize.")
+    migration.change(status=MigrationStatus.CONFIRMING)
+    begin(caller, server, ConfirmResize, {"migration": migration.pk}, lane=migration.source)
 
 
 def _begin(

@@ -12,15 +12,17 @@ from django.db.models import Q, QuerySet
 from cloudsite.core.db import using_cell
 from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller
-from compute import migration_queue, states
-from compute.models import Drain, DrainStatus, Migration, MigrationStatus, Server
+from compute import migration_queue
+from compute.models import Drain, DrainStatus, Migration, MigrationStatus, MigrationType, Server
 from compute.policies import migrations as policies
 from compute.queries import hosts, migrations
-from compute.states import State
+from compute.states import Power, State
 
 ATTEMPTS = 3
 """The most migrations that one drain asks for one server."""
 UNFINISHED = (DrainStatus.RUNNING, DrainStatus.CANCELLING)
+COPYING = (MigrationStatus.ACCEPTED, MigrationStatus.MIGRATING, MigrationStatus.CONFIRMING)
+"""The statuses of a stopped server's migration while a worker has it in hand."""
 
 
 class Outcome(StrEnum):
@@ -95,18 +97,20 @@ def occupants(cell: str, host: str) -> QuerySet[Server]:
 
 
 def largest_first(servers: QuerySet[Server]) -> list[Server]:
-    """The small ones then fill the gaps."""
+    """The small ones then fill the gaps. Stopped ones come last, since nobody is waiting on them."""
     rows = servers.defer("user_data", "files")
-    return sorted(rows, key=lambda server: (-server.size.memory_mb, server.created_at, server.uuid))
+    return sorted(
+        rows, key=lambda each: (each.power == Power.SHUTDOWN, -each.size.memory_mb, each.created_at)
+    )
 
 
 def obstacle(server: Server) -> str | None:
     """Why a drain cannot move a server that is at rest in this state."""
-    if server.state in states.LIVE_MIGRATE.sources or server.state == State.BUILDING:
+    if server.state in (State.ACTIVE, State.PAUSED, State.STOPPED, State.BUILDING):
         return None
     if server.state == State.RESIZED:
         return "Its resize awaits confirming. Confirm or revert it."
-    return f"It is {server.status}, and only a running or paused server can be migrated live."
+    return f"It is {server.status}, and only a running, paused or stopped server can be migrated."
 
 
 def _standing(drain: Drain, server: Server, attempts: Sequence[Migration]) -> Standing:
@@ -116,9 +120,10 @@ def _standing(drain: Drain, server: Server, attempts: Sequence[Migration]) -> St
         return Standing(server.uuid, server.name, outcome, destination, percent, detail)
 
     last = attempts[-1] if attempts else None
-    if last and last.status in migrations.IN_PROGRESS:
+    unconfirmed = last and last.status == MigrationStatus.FINISHED and not drain.finished_at
+    if last and (last.status in (*migrations.IN_PROGRESS, *COPYING) or unconfirmed):
         return standing(Outcome.MOVING, last.status, last.destination, migrations.percent(last))
-    if last and last.status == MigrationStatus.COMPLETED:
+    if last and last.status in (MigrationStatus.COMPLETED, MigrationStatus.CONFIRMED):
         return standing(Outcome.MOVED, "", last.destination, 100)
     if server.host != drain.host and server.state != State.RESIZED:
         return standing(Outcome.MOVED, "", server.host, 100)
@@ -128,10 +133,14 @@ def _standing(drain: Drain, server: Server, attempts: Sequence[Migration]) -> St
         return standing(Outcome.STAYS, reason)
     if drain.status == DrainStatus.RUNNING and len(attempts) < ATTEMPTS and (not last or _was_unlucky(last)):
         return standing(Outcome.DUE)
-    return standing(Outcome.STAYS, last.error if last else "The drain ended before its turn.")
+    if last is None:
+        return standing(Outcome.STAYS, "The drain ended before its turn.")
+    return standing(Outcome.STAYS, last.error or f"Its migration was {last.status}.")
 
 
 def _was_unlucky(migration: Migration) -> bool:
     """It lost its worker or its destination while it waited, so another try may well succeed."""
+    if migration.type != MigrationType.LIVE:
+        return False
     lost_destination = migration.status == MigrationStatus.ERROR and migration.destination is not None
     return migration.error == migration_queue.NO_WORKER or (lost_destination and not migration.started_at)

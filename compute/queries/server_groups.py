@@ -41,5 +41,6 @@ def members_of(groups: Iterable[ServerGroup]) -> dict[UUID, list[UUID]]:
     members: dict[UUID, list[UUID]] = {group.uuid: [] for group in groups}
     mappings = InstanceMapping.objects.alive().filter(spec__server_group__in=list(members))
     for group, server in mappings.order_by("created_at").values_list("spec__server_group", "uuid"):
-        members[group].append(server)
+        if group:
+            members[group].append(server)
     return members

@@ -1,24 +1,26 @@
 """Empty a host, by queueing a migration for each of its servers and waiting for them to end.
 
 It keeps no list. Each round looks at what is on the host now, so a server that was still being built, or was
-on its way there, is moved too.
+on its way there, is moved too. A stopped server is migrated cold, one at a time, and the drain confirms that.
 """
 
+from contextlib import suppress
 from functools import cached_property
 
 from django.db.models import Q
 from django.utils import timezone
 
 from cloudsite.core.db import CONTROL
+from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Abort, Next, Workflow, step
 from cloudsite.core.policy import Caller
 from compute import moves, states
-from compute.actions import live_migrations
-from compute.models import Drain, DrainStatus, Host, Migration, MigrationStatus, Server
+from compute.actions import live_migrations, resizing
+from compute.models import Drain, DrainStatus, Host, Migration, MigrationStatus, MigrationType, Server
 from compute.queries import drains, migrations, undelivered
 from compute.queries.drains import Outcome, Standing
-from compute.states import Task
+from compute.states import State, Task
 
 POLL = 1.0
 _WHILE_SCHEDULING = 0.05
@@ -42,6 +44,7 @@ class DrainHost(Workflow):
     def empty(self) -> Next:
         if Host.objects.filter(name=self.subject, disabled=False).exists():
             raise Abort("The host was enabled again.")
+        self._confirm_copies()
         expected = self._expects_arrivals()  # Asked first: by the next line they are among its servers.
         standings = drains.standings(self.drain)
         # One chooses at a time, so that each sees the claims of those before it, as the preview does.
@@ -55,22 +58,42 @@ class DrainHost(Workflow):
         return self._end(DrainStatus.INCOMPLETE if Outcome.STAYS in outcomes else DrainStatus.DRAINED)
 
     def undo(self) -> Next:
-        """Servers that have left stay away, and the host stays disabled."""
+        """Servers that have left stay away, and the host stays disabled. A copy that has begun is let end."""
         own = migrations.live_in(self.database).filter(drain_id=self.drain.pk)
         with self.transaction():
             live_migrations.take_back_all(self.caller, own.filter(error=""))
+        copying = self._is_copying()  # Asked first too, in case it ends before the next line.
+        self._confirm_copies()
         touched = Migration.objects.filter(drain_id=self.drain.pk).values("server_id")
         unsettled = Server.objects.filter(uuid__in=touched, host=self.subject, task=Task.MIGRATING)
-        if own.exists() or unsettled.exists():
+        if own.exists() or unsettled.exists() or copying or self._is_copying():
             return self.sleep(0.2)
         return self._end(DrainStatus.CANCELLED)
 
     def _send_away(self, due: Standing) -> Next:
         with self.transaction():
             server = Server.objects.select_for_update().get(uuid=due.server_id)
-            if server.host == self.subject and states.LIVE_MIGRATE.allowed(server.state, server.task):
+            idle_here = server.host == self.subject and server.task is None
+            if idle_here and server.state in states.LIVE_MIGRATE.sources:
                 live_migrations.enqueue(self.caller, server, moves.Wish()).change(drain_id=self.drain.pk)
+            elif idle_here and server.state == State.STOPPED:
+                if self._is_copying():
+                    return self.sleep(POLL)
+                resizing.begin_migrating(self.caller, server).change(drain_id=self.drain.pk)
             return self.sleep(_WHILE_SCHEDULING)
+
+    def _is_copying(self) -> bool:
+        cold = Migration.objects.filter(drain_id=self.drain.pk, type=MigrationType.COLD)
+        return cold.filter(status__in=drains.COPYING).exists()
+
+    def _confirm_copies(self) -> None:
+        finished = Migration.objects.filter(drain_id=self.drain.pk, status=MigrationStatus.FINISHED)
+        for migration in finished:
+            # Refused while its new host is down, or if its owner has just deleted or reverted it.
+            with suppress(Conflict), self.transaction():
+                server = Server.objects.select_for_update().get(uuid=migration.server_id)
+                if finished.filter(pk=migration.pk).exists():
+                    resizing.begin_confirming(self.caller, server)
 
     def _expects_arrivals(self) -> bool:
         booting = operations.unfinished(CONTROL, kind=undelivered.KIND, data__server__host=self.subject)

@@ -52,6 +52,7 @@ def delete_in_mid_migration(admin, boot, set_option):
 def drain_a_host(admin, boot, set_option):
     set_option(MIGRATION_SECONDS, 0)
     servers = [boot(admin, host="cell1-host1") for _ in range(2)]
+    act(admin, servers[0], "os-stop")
     drains.drain(admin.caller, "cell1-host1")
     yield
     assert latest(admin.caller, "cell1-host1").status == "drained"

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 from django.core.management import call_command
 
+from compute.commands import drains as commands
 from compute.drivers import simulated_faults as faults
 from compute.models import Host, Migration
 from compute.workflows.live_migration import LiveMigrate
@@ -55,6 +58,28 @@ def test_a_drain_disables_the_host_and_empties_it_until_it_is_restored(admin, bo
     assert record(boot(admin, host="cell1-host1")).status == "ACTIVE"
     assert progress(admin)["total"] == 3
     check_books()
+
+
+def test_stopped_servers_are_moved_cold_and_a_suspended_one_stays(admin, on_source):
+    *stopped, suspended = on_source(3)
+    for server in stopped:
+        act(admin, server, "os-stop")
+    act(admin, suspended, "suspend")
+    assert "It is SUSPENDED" in plan(admin)[suspended]["reason"]
+    admin.post(DRAIN, status=202)
+    run_operations()
+    assert {(record(each).status, record(each).host) for each in stopped} == {("SHUTOFF", "cell1-host2")}
+    assert [progress(admin)[key] for key in ("status", "moved", "total")] == ["incomplete", 2, 3]
+    check_books()
+
+
+def test_a_cancelled_drain_leaves_no_cold_migration_unconfirmed(admin, server):
+    act(admin, server, "os-stop")
+    admin.post(DRAIN, status=202)
+    run_operations(until=record(server).migrations.exists)
+    admin.delete(DRAIN, status=202)
+    run_operations()
+    assert (record(server).status, progress(admin)["status"]) == ("SHUTOFF", "cancelled")
 
 
 def test_the_dry_run_changes_nothing_and_foretells_the_drain(admin, on_source, hosts):
@@ -144,3 +169,11 @@ def test_the_commands_preview_begin_show_and_restore(server):
     assert "moved to cell1-host2" in call_command("host", "drain", "cell1-host1", "--status")
     call_command("host", "restore", "cell1-host1")
     assert not is_disabled()
+
+
+def test_a_terminal_gets_a_bar_for_each_server_with_its_name_as_text(admin, on_source, capsys):
+    on_source(1, name="[/bold]web")
+    admin.post(DRAIN, status=202)
+    run_operations()
+    commands._draw_bars(commands._follow("cell1-host1"))
+    assert re.search(r"\[/bold\]web .* 100% moved to cell1-host2", capsys.readouterr().out)
