@@ -1,5 +1,9 @@
 """Real Celery workers on a real Redis, killed and frozen."""
 
+import os
+import signal
+
+import psutil
 import pytest
 from celery.app.control import Inspect
 
@@ -45,7 +49,9 @@ def test_a_worker_hears_of_work_through_celery_and_outlives_redis(workers, cloud
     eventually(lambda: done(operation) and tasks_received("one") > before)
 
     workers.redis.freeze()
-    worker.stop()
+    another_thread = next(each.id for each in psutil.Process(worker.pid).threads() if each.id != worker.pid)
+    os.kill(another_thread, signal.SIGTERM)  # The kernel may pick any of them.
+    eventually(lambda: worker.succeeded, "the worker to stop")
     assert members.refresh().processes == ()
 
 
@@ -61,6 +67,7 @@ def test_a_frozen_worker_is_taken_over_and_changes_nothing_when_it_wakes(workers
     (settings.STATE_DIR / "release-one").touch()
     frozen.thaw()
     frozen.stop()
+    assert frozen.succeeded
     assert CloudRelease.objects.filter(pk__gt=1).count() == 1
     assert "last by one" not in notes()
 

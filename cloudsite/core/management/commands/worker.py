@@ -1,6 +1,6 @@
 import signal
 import socket
-import threading
+import time
 from argparse import ArgumentParser
 from typing import Any
 
@@ -31,9 +31,9 @@ class Command(BaseCommand):
     def handle(self, *args: Any, name: str, cells: str | None, **options: Any) -> None:
         configuration.verify()
         databases = [CONTROL if each == "control" else each for each in cells.split(",")] if cells else None
-        stopping = threading.Event()
+        signals: list[int] = []
         for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: stopping.set())
+            signal.signal(number, lambda received, _: signals.append(received))
         consumer = None
         if settings.BROKER_URL:
             from cloudsite.core.operations.consumer import Consumer
@@ -47,6 +47,8 @@ class Command(BaseCommand):
                 consumer.start(list(runner.shifts))
             self.stdout.write(f"Worker {name} is ready")
             self.stdout.flush()
-            stopping.wait()
+            # A signal that the kernel hands to another thread, as it does on a thaw, ends no wait here.
+            while not signals:
+                time.sleep(0.1)
         finally:
             runner.stop()
