@@ -25,7 +25,11 @@ SILENT_HEARTBEATS = 5
 def closed_cells() -> dict[str, str]:
     """The cells that take no servers now, each with the reason."""
     fleet = members.current()
-    reasons = {cell.name: _why_closed(cell, fleet) for cell in cells.every() if cell.name != CELL0}
+    candidates = [cell for cell in cells.every() if cell.name != CELL0]
+    silent = {cell.name for cell in candidates if _is_silent(cell, fleet)}
+    # Every cell looks silent just after an outage of the control database, where contact is noted.
+    lost = silent if len(silent) < len(candidates) else set()
+    reasons = {cell.name: _why_closed(cell, fleet, lost=cell.name in lost) for cell in candidates}
     return {name: reason for name, reason in reasons.items() if reason}
 
 
@@ -38,10 +42,10 @@ def aggregate_of(cell: str) -> str:
     return str(cells.find(cell).uuid)
 
 
-def _why_closed(cell: Cell, fleet: members.Fleet) -> str | None:
+def _why_closed(cell: Cell, fleet: members.Fleet, *, lost: bool) -> str | None:
     if cell.disabled:
         return "is disabled"
-    if cell.expanded_to < RELEASE or breaker.down_since(cell.name) or _is_silent(cell, fleet):
+    if cell.expanded_to < RELEASE or breaker.down_since(cell.name) or lost:
         return "is down"
     # With no worker at all, as in a restart, every boot waits and no cell is better than another.
     if not fleet.workers(cell.name) and any(fleet.workers(name) for name in cells.names()):

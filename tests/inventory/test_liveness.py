@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 from django.db.models import F
+from django.utils import timezone
 
 from cloudsite.core.db import CONTROL, cells
 from cloudsite.core.db.models import Cell
@@ -12,7 +13,7 @@ from compute.drivers.simulated_faults import EVERY_CALL, Effect
 from compute.queries import eligibility
 from compute.workflows.hosts import CHECK_INTERVAL, CHECK_TIMEOUT, CheckHosts
 from placement import service as placement
-from tests.kit.compute import compute
+from tests.kit.compute import compute, show
 from tests.kit.hosts import add_host, enter_worker
 from tests.kit.operations import reconcile
 from tests.kit.waiting import eventually
@@ -89,6 +90,15 @@ def test_a_cell_that_its_workers_have_lost_is_closed_to_every_process(cloud):
     assert eligibility.closed_cells() == {"cell2": "is down"}
 
 
+def test_boots_succeed_when_the_control_database_returns_with_every_contact_stale(member, boot):
+    enter_worker()
+    Process.objects.update(started_at=F("started_at") - timedelta(minutes=1))
+    Cell.objects.update(last_contact=F("created_at") - timedelta(minutes=1))
+    members.refresh()
+    cells.refresh()
+    assert show(member, boot(member))["status"] == "ACTIVE"
+
+
 @pytest.mark.live
 def test_a_real_worker_goes_on_checking_hosts_beside_a_frozen_cell(
     fragile_cloud, admin, hosts, workers, set_option
@@ -99,3 +109,5 @@ def test_a_real_worker_goes_on_checking_hosts_beside_a_frozen_cell(
         faults.inject(hosts["cell1-host2"], EVERY_CALL, Effect.UNREACHABLE)
         eventually(lambda: down(admin) == {"cell1-host2"}, "only the dead host to be down")
     assert down(admin) == {"cell1-host2"}
+    back = timezone.now()
+    eventually(Cell.objects.filter(name="cell2", last_contact__gt=back).exists, "the worker to note it")

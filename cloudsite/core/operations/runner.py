@@ -35,6 +35,7 @@ class Runner:
         self.shifts: dict[str, Shift] = {}
         self._wanted = databases
         self._on_new = on_new
+        self._noted: dict[str, float] = {}
         self._stopped = threading.Event()
         self._follower = threading.Thread(target=self._follow, name="runner", daemon=True)
 
@@ -68,21 +69,28 @@ class Runner:
                 workflow.left_unserved(database)
 
     def _follow(self) -> None:
-        noted_at = 0.0
         while not self._stopped.wait(cells.FRESH_FOR):
             try:
                 for database in self._match_shifts_to_cells():
                     if self._on_new:
                         self._on_new(database)
-                if time.monotonic() - noted_at > members.HEARTBEAT.value:
-                    heard = [name for name, s in self.shifts.items() if (s.last_contact or 0) > noted_at]
-                    noted_at = time.monotonic()
-                    Cell.objects.filter(name__in=heard).update(last_contact=Now())
+                self._note_contact()
             except DatabaseUnavailable:
                 continue  # The heartbeat reports it.
             except Exception:
                 log.exception("Could not follow the list of cells")
         connections.close_all()
+
+    def _note_contact(self) -> None:
+        """Once a heartbeat, or at once for a cell that is back: the scheduler shuns a silent one."""
+        heard = {
+            name: shift.last_contact
+            for name, shift in self.shifts.items()
+            if shift.last_contact and shift.last_contact - self._noted.get(name, 0) > members.HEARTBEAT.value
+        }
+        if heard:
+            Cell.objects.filter(name__in=list(heard)).update(last_contact=Now())
+            self._noted |= heard
 
     def _match_shifts_to_cells(self) -> list[str]:
         wanted = [name for name in (CONTROL, *cells.names()) if self._wanted is None or name in self._wanted]
