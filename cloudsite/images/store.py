@@ -3,7 +3,7 @@
 import errno
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID
@@ -61,6 +61,16 @@ def write(target: Path, chunks: Iterable[bytes]) -> Written:
 
 def remove(image_id: UUID, upload_id: UUID | None) -> None:
     path(image_id, upload_id).unlink(missing_ok=True)
+
+
+def files() -> Iterator[tuple[UUID, UUID]]:
+    """The image and the upload of each file in the store."""
+    for file in directory().glob("*.*"):
+        try:
+            ids = UUID(file.stem), UUID(file.suffix[1:])
+        except ValueError:
+            continue
+        yield ids
 
 
 def directory() -> Path:

@@ -2,6 +2,7 @@ import hashlib
 import random
 from datetime import timedelta
 from functools import partial
+from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -10,7 +11,9 @@ from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.images import actions, service, store
 from cloudsite.images.models import Image
 from cloudsite.images.seed import seed
+from cloudsite.images.workflows import Sweep
 from tests.images.building import create, qcow2, show, upload, uploaded
+from tests.kit.operations import reconcile
 from tests.kit.waiting import race
 
 
@@ -135,3 +138,15 @@ def test_seeding_twice_gives_two_bootable_disks(member, files):
     seed()
     disks = [service.bootable(member.caller, str(image.id)).path.read_bytes() for image in seed()]
     assert [disk[510:512] for disk in disks] == [b"\x55\xaa"] * len(files()) == [b"\x55\xaa"] * 2
+
+
+def test_files_that_a_crash_left_are_swept_and_no_others(glance, files, monkeypatch):
+    kept, deleted = uploaded(glance, b"kept"), uploaded(glance, b"deleted")
+    with monkeypatch.context() as crash:
+        crash.setattr(store, "remove", lambda *_: None)
+        glance.delete(f"/images/{deleted['id']}", status=204)
+    store.path(kept["id"], uuid4()).write_bytes(b"overtaken")
+    store.path(uuid4(), uuid4()).write_bytes(b"unknown")
+    (store.directory() / "notes.txt").write_bytes(b"notes")
+    reconcile(Sweep)
+    assert sorted(files()) == [b"kept", b"notes", b"unknown"]
