@@ -5,21 +5,24 @@ from datetime import timedelta
 from django.utils import timezone
 
 from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.fleet import members
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM, Caller
 from compute import quota, states
 from compute.actions.lifecycle import begin, changing, require_state
-from compute.models import Server
+from compute.models import InstanceMapping, Server
 from compute.policies import servers as policies
 from compute.queries import servers
 from compute.states import State, Task
-from compute.workflows.deletion import Delete, Restore, SoftDelete, mark_deleted
+from compute.workflows.deletion import Delete, Restore, SoftDelete
 
 RECLAIM_INTERVAL = Option(
     "reclaim_instance_interval",
     0.0,
     "Seconds for which a deleted server can be restored. With 0 it goes at once.",
 )
+_ENDS_LEAVING_SINCE = 2
+"""The first release whose workers clear a mapping's `leaving`."""
 
 
 def delete(caller: Caller, server_id: str) -> None:
@@ -63,6 +66,10 @@ def reclaim(cell: str) -> None:
 
 
 def _free_quota(server: Server) -> None:
-    """The workflow does this too, but the owner's next boot may come sooner."""
-    if server.action_id:
-        mark_deleted(server.uuid, server.action_id)
+    """The workflow does this too, but the owner's next boot may come sooner.
+
+    Until the workflow does, the server is `leaving`, and its project's lists still ask its cell.
+    """
+    leaving = server.task == Task.DELETING and members.current().converted >= _ENDS_LEAVING_SINCE
+    unmarked = InstanceMapping.objects.filter(uuid=server.uuid, revision__lt=server.action_id or 0)
+    unmarked.update(queued_for_delete=True, leaving=leaving or None, revision=server.action_id)

@@ -25,6 +25,7 @@ class InstanceMapping(models.Model):
     queued_for_delete = models.BooleanField(
         null=True, default=False, help_text="Null means not yet migrated, and counts as alive."
     )
+    leaving = models.BooleanField(null=True, help_text="True from its delete until its guest is destroyed.")
     revision = models.BigIntegerField(
         default=0, help_text="The id of the server's action that last changed this, to refuse a late write."
     )
@@ -41,6 +42,9 @@ class InstanceMapping(models.Model):
                 name="mapping_usage",
             ),
             models.Index(fields=["cell", "created_at"], name="mapping_cell"),
+            models.Index(
+                fields=["project_id", "cell"], condition=models.Q(leaving=True), name="mapping_leaving"
+            ),
         ]
 
 

@@ -25,7 +25,7 @@ from cloudsite.core.policy import Caller, Policy
 from compute.models import InstanceMapping, Server
 from compute.policies import servers as policies
 from compute.queries import servers, undelivered
-from compute.queries.server_rows import ServerRow, columns
+from compute.queries.server_rows import ServerRow, as_watched, columns
 
 Row = TypeVar("Row")
 
@@ -135,6 +135,8 @@ def _list(caller: Caller, search: Search, project_id: str | None, shape: _Shape)
     except DataError:  # PostgreSQL lacks a little of RE2's syntax.
         raise BadRequest("A filter is not a supported regular expression. Use the POSIX syntax.") from None
     pages = gathered.available(stand_ins=search.stand_ins)
+    if shape is _OPERATORS:
+        pages = {cell: as_watched(cell, page) for cell, page in pages.items()}
     for delivery in on_their_way:
         page = pages.get(delivery.data["cell"])
         if page is not None and all(str(row.uuid) != delivery.subject for row in page):

@@ -9,6 +9,7 @@ from django.db import models
 from django.db.models import Case, OuterRef, QuerySet, Subquery, Value, When
 from django.db.models.functions import Cast
 
+from cloudsite.core.fleet import members
 from compute import states
 from compute.models import Host, Server
 
@@ -70,6 +71,13 @@ def columns(servers: QuerySet[Server], *, for_operator: bool) -> QuerySet[Server
     """The values of `ServerRow(*values)`."""
     as_text = (Cast(name, models.TextField()) for name in _JSON)
     return servers.values_list(*_PLAIN, *as_text, *(("user_data", _host_status()) if for_operator else ()))
+
+
+def as_watched(cell: str, rows: list[ServerRow]) -> list[ServerRow]:
+    """A host's row says UP until a check fails, and in a cell with no worker nobody is checking."""
+    if all(row.host_status != "UP" for row in rows) or members.current().workers(cell):
+        return rows
+    return [row._replace(host_status="UNKNOWN") if row.host_status == "UP" else row for row in rows]
 
 
 def _host_status() -> Subquery:

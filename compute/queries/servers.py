@@ -22,7 +22,7 @@ from compute.data_migrations import PopulateQueuedForDelete
 from compute.models import EmbeddedFlavor, InstanceMapping, RequestSpec, Server
 from compute.policies import servers as policies
 from compute.queries import undelivered
-from compute.queries.server_rows import ServerRow, columns
+from compute.queries.server_rows import ServerRow, as_watched, columns
 from compute.states import State
 
 ALWAYS_ASKED = 3
@@ -64,6 +64,7 @@ class Unreachable:
 
 
 _UUID = Param("uuid", models.UUIDField())
+_PROJECT = Param("project", models.CharField())
 _PLACE = Prepared(
     lambda: InstanceMapping.objects.filter(uuid=_UUID).values_list(*Place._fields[:-1], "spec__server_group")
 )
@@ -113,7 +114,7 @@ def show(
         return _unreachable(place)
     if row.state == State.DELETED:
         raise NoSuchServer(server_id)
-    return Shown(place, row)
+    return Shown(place, *as_watched(place.cell, [row]))
 
 
 def is_operator(caller: Caller) -> bool:
@@ -124,17 +125,25 @@ def is_operator(caller: Caller) -> bool:
 def _cells_holding(*, alive: bool) -> QuerySet[Cell, str]:
     """One probe of an index for each cell, however many servers the project has."""
     mappings = InstanceMapping.objects.alive() if alive else InstanceMapping.objects.all()
-    theirs = mappings.filter(project_id=Param("project", models.CharField()), cell=OuterRef("name"))
+    theirs = mappings.filter(project_id=_PROJECT, cell=OuterRef("name"))
     first = Subquery(theirs.order_by("user_id" if alive else "created_at").values("cell")[:1])
-    return Cell.objects.filter(name=first).order_by("name").values_list("name", flat=True)
+    return Cell.objects.filter(name=first).values_list("name", flat=True)
+
+
+def _cells_listing() -> QuerySet[Cell, str]:
+    """A server that is being deleted takes no quota, and is listed until it has gone."""
+    leaving = InstanceMapping.objects.filter(project_id=_PROJECT, leaving=True)
+    return _cells_holding(alive=True).union(leaving.values_list("cell"))
 
 
 _CELLS_WITH_ANY = Prepared(partial(_cells_holding, alive=False))
 _CELLS_WITH_LIVE = Prepared(partial(_cells_holding, alive=True))
+_CELLS_WITH_LISTED = Prepared(_cells_listing)
 
 
 def cells_of(project_id: str, *, deleted_too: bool = False) -> list[str]:
-    return (_CELLS_WITH_ANY if deleted_too else _CELLS_WITH_LIVE).all(project=project_id)
+    """Those that a list of the project's servers must ask."""
+    return (_CELLS_WITH_ANY if deleted_too else _CELLS_WITH_LISTED).all(project=project_id)
 
 
 def down_cells_of(project_id: str) -> list[str]:
@@ -142,7 +151,8 @@ def down_cells_of(project_id: str) -> list[str]:
 
     Beyond the first few, a cell that answered within the last second is believed without asking again.
     """
-    longest_silent = sorted(cells_of(project_id), key=lambda cell: _answered_at.get(cell, 0))
+    holding = _CELLS_WITH_LIVE.all(project=project_id)
+    longest_silent = sorted(holding, key=lambda cell: _answered_at.get(cell, 0))
     recently = time.monotonic() - BELIEVED_FOR
     doubtful = [
         cell

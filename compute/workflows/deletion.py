@@ -24,7 +24,7 @@ from placement import service as placement
 def mark_deleted(server: UUID, action_id: int) -> None:
     """Stop counting the server against quota, and stop listing it while its cell is down."""
     current = InstanceMapping.objects.filter(uuid=server, revision__lte=action_id)
-    current.update(queued_for_delete=True, revision=action_id)
+    current.update(queued_for_delete=True, leaving=None, revision=action_id)
 
 
 class Delete(ServerWorkflow):

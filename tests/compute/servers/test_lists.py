@@ -7,7 +7,9 @@ import pytest
 
 from compute.models import InstanceMapping, Server
 from compute.models.servers import pack_tags
+from compute.queries.servers import cells_of
 from tests.kit.compute import compute, delete, show
+from tests.kit.operations import run_operations
 
 EPOCH = datetime(2025, 1, 1, tzinfo=UTC)
 FLAVOR = {"flavorid": "1", "name": "m1.tiny", "vcpus": 1, "memory_mb": 512, "root_gb": 1}
@@ -182,3 +184,12 @@ def test_only_the_cells_where_the_project_has_servers_are_asked(cloud, member, s
     with cloud.queries() as sent:
         names(member, "")
     assert sum('FROM "compute_server"' in sql for sql in sent) == 1
+
+
+def test_a_projects_last_server_is_listed_until_it_has_gone(member, boot):
+    server = boot(member)
+    delete(member, server, run=False)
+    (listed,) = compute(member).get("/servers/detail", status=200).json()["servers"]
+    assert (listed["id"], listed["OS-EXT-STS:task_state"]) == (server, "deleting")
+    run_operations()
+    assert (names(member, ""), cells_of(member.project_id)) == ([], [])

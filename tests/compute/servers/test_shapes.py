@@ -3,6 +3,7 @@
 import re
 
 from tests.kit.compute import act, compute, delete, show
+from tests.kit.hosts import enter_worker
 
 ATTRIBUTE = "OS-EXT-SRV-ATTR:"
 OWNER_SEES = {
@@ -46,9 +47,18 @@ def test_what_a_boot_was_given_is_shown(admin, boot):
     server = show(admin, boot(admin, name="Café au.lait", user_data="aGk=", config_drive="true", **given))
     assert {name: server[name] for name in given} == given
     assert (server[f"{ATTRIBUTE}hostname"], server[f"{ATTRIBUTE}user_data"]) == ("cafe-au-lait", "aGk=")
-    assert (server["config_drive"], server["host_status"]) == ("True", "UP")
+    assert server["config_drive"] == "True"
     assert re.fullmatch(r"[\d-]+T[\d:]+Z", server["created"])
     assert re.fullmatch(r"[\d-]+T[\d:]+\.\d{6}", server["OS-SRV-USG:launched_at"])
+
+
+def test_a_host_is_up_only_while_a_worker_watches_its_cell(admin, boot):
+    watched, unwatched = (boot(admin, host=host) for host in ("cell1-host1", "cell2-host1"))
+    enter_worker(databases=["cell1"])
+    expected = {watched: "UP", unwatched: "UNKNOWN"}
+    listed = compute(admin).get("/servers/detail", status=200).json()["servers"]
+    assert {server["id"]: server["host_status"] for server in listed} == expected
+    assert {server: show(admin, server)["host_status"] for server in expected} == expected
 
 
 def test_the_flavor_is_a_link_and_then_a_copy_that_outlives_it(member, boot, flavors):
