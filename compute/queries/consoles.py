@@ -24,4 +24,5 @@ def log(caller: Caller, server_id: str, last_lines: int | None = None) -> str:
     text = _CONTROL_CHARACTERS.sub("", driver_for(host).console_log(server.uuid))
     if last_lines is None:
         return text
-    return "".join(re.findall(".*\n|.+", text)[-last_lines:]) if last_lines else ""
+    # Clients count lines by splitting at newlines, so a last one would read as one line more.
+    return "\n".join(text.removesuffix("\n").split("\n")[-last_lines:]) if last_lines else ""
