@@ -19,6 +19,8 @@ class Feature:
 
 
 class Absent(BaremetalView):
+    listed = False
+
     def get(self, request: ApiRequest, feature: Feature, **path: str) -> Response:
         _locate(request, feature, path.get("node"))
         if feature.empty is None:

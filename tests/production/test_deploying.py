@@ -17,6 +17,7 @@ from cloudsite.core.logs import JsonFormatter, TextFormatter
 from cloudsite.core.management.commands.options import markdown
 from cloudsite.core.options import declared
 from cloudsite.local.ports import LOOPBACK, free_port
+from cloudsite.web.management.commands import routes
 from tests.kit.live import MANAGE, ROOT, LiveClient
 from tests.kit.waiting import eventually
 from tests.production.site import Site
@@ -121,6 +122,10 @@ def test_a_password_in_a_url_is_never_logged(formatter):
 def test_the_reference_page_lists_every_option(client):
     client.get("/compute/")  # Loads the views.
     assert (ROOT / "docs/configuration.md").read_text().endswith(markdown()), "Run scripts/regenerate."
+
+
+def test_the_compatibility_page_lists_every_route():
+    assert (ROOT / "docs/compatibility.md").read_text().endswith(routes.markdown()), "Run scripts/regenerate."
 
 
 def test_the_deployment_files_use_commands_and_options_that_exist(client):
