@@ -52,6 +52,12 @@ def test_a_policy_file_overrides_the_default(policy, policy_file, rule, allowed)
     assert SYSTEM.may(policy)
 
 
+def test_a_policy_file_may_ask_for_the_owner_of_a_ports_network(policy, policy_file):
+    policy_file.write_text('"things:delete": "project_id:%(network:project_id)s"')
+    assert MEMBER.may(policy, **{"project_id": "other", "network:project_id": "demo"})
+    assert not MEMBER.may(policy, **{"project_id": "demo", "network:project_id": "other"})
+
+
 def test_a_policy_file_may_name_rules_of_its_own(policy, policy_file):
     policy_file.write_text('{"things:delete": "rule:janitors", "janitors": "role:reader"}', "utf-8-sig")
     assert MEMBER.may(policy, project_id="other")
@@ -67,6 +73,7 @@ def test_a_policy_file_may_name_rules_of_its_own(policy, policy_file):
         ('"things:delete": "role:a role:b"', "unexpected 'role:b'"),
         ('"things:delete": "role:a or"', "ends too early"),
         ('"things:delete": "http://127.0.0.1/ask"', "The checks are"),
+        ('"things:delete": "not project_id:%project_id"', "The checks are"),
         ('"things:delete": [1]', "quoted string"),
         ("- a list", "must map"),
         ('"unclosed', "policy.yaml"),

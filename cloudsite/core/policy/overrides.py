@@ -15,6 +15,7 @@ from cloudsite.core.policy import checks
 _WORD = re.compile(r"[()]|(?:%\([^()\s]*\)s|[^\s()])+")
 _TARGET_KEY = re.compile(r"%\(([\w.]+)\)s")
 _FIXED: dict[str, Predicate] = {
+    "project_id:%(network:project_id)s": checks.matches("project_id", "network:project_id"),
     "@": checks.ANYONE,
     "!": checks.NOBODY,
     "is_admin:true": checks.ADMIN,
@@ -117,7 +118,8 @@ class _Parser:
             if key := _TARGET_KEY.fullmatch(value):
                 # A target has one owner, whatever the service calls it: `node.owner`, `target.user.id`.
                 return checks.matches(kind, "user_id" if "user" in key[1] else "project_id")
-            return Predicate(lambda caller: getattr(caller, kind) == value, name=word)
+            if "%" not in value:  # Or it is a mistyped key, which no id would ever equal.
+                return Predicate(lambda caller: getattr(caller, kind) == value, name=word)
         raise ValueError(
             f"the rule for {self.name} uses {word!r}. The checks are role:, rule:, project_id:, user_id:, "
             "system_scope:all, is_admin:True, @ and !."
