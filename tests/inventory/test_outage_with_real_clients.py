@@ -59,11 +59,9 @@ def test_the_cli_lists_and_shows_through_an_outage(postgres_cloud, spread, outag
     member.wait_for_status(servers["cell2"], "ACTIVE")
 
 
-@pytest.mark.parametrize("outage", ["stop", "freeze"])
-def test_the_api_and_a_worker_start_and_boot_with_a_cell_down(postgres_cloud, outage):
+def test_the_api_and_a_worker_start_and_boot_with_one_cell_frozen_and_another_stopped(postgres_cloud):
     cloud, member = postgres_cloud, postgres_cloud.new_project()
-    with cloud.outage(outage, "cell2"), cloud.outage("stop", "worker1", "worker2"):
-        cloud.local("stop", "api")
+    with cloud.outage("stop", "worker1", "worker2", "api", "cell0"), cloud.outage("freeze", "cell2"):
         cloud.local("start", "api")
         with cloud.worker("newcomer"):
             server = member.boot()

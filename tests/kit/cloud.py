@@ -147,9 +147,10 @@ def _databases(tmp_path_factory, django_db_blocker):
 
 
 @pytest.fixture
-def cloud(_databases, settings, tmp_path, set_option):
+def cloud(_databases, settings, tmp_path, set_option, monkeypatch):
     settings.STATE_DIR = tmp_path
     set_option(CELL_TIMEOUT, 20)  # A busy machine must not look like an outage.
+    monkeypatch.setattr(breaker, "PROBE_INTERVAL", 0.1)  # Every staged outage waits for a probe at its end.
     _databases.empty()
     return _databases
 
