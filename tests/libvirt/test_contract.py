@@ -74,7 +74,7 @@ def test_a_guest_is_spawned_and_destroyed_and_both_can_be_repeated(here, there, 
     here.spawn(guest)
     assert here.guests() == [Observed(guest.uuid, Power.RUNNING)]
     assert there.guests() == []
-    assert eventually(lambda: here.console_log(guest.uuid)).endswith("\n")
+    eventually(lambda: here.console_log(guest.uuid).endswith("\n"), "a line on its console")
 
     here.destroy(guest.uuid)
     here.destroy(guest.uuid)
