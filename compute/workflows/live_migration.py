@@ -230,7 +230,7 @@ class LiveMigrate(ServerWorkflow):
         return bool(started_at and 0 < limit < (timezone.now() - started_at).total_seconds())
 
     def _note(self, progress: MigrationProgress) -> None:
-        figures = {name: value for name, value in asdict(progress).items() if isinstance(value, int)}
+        figures = {name: value for name, value in asdict(progress).items() if name not in ("phase", "error")}
         if progress.memory_total or progress.disk_total:  # A host may have forgotten one that has ended.
             self.server.change(progress=migrations.percent(Migration(**figures)))
             self.migration.change(**figures)

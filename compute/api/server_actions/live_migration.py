@@ -11,7 +11,7 @@ from compute.api.server_actions.registry import server_action
 def _arguments(version: Version) -> Definition:
     properties: dict[str, Any] = {"host": {**HOST_NAME, "type": ["string", "null"]}}
     if version >= versions.AUTO_BLOCK_MIGRATION:
-        properties["block_migration"] = {**BOOLEAN, "enum": [*BOOLEAN["enum"], "auto"]}
+        properties["block_migration"] = {"anyOf": [BOOLEAN, {"enum": ["auto"]}]}
     else:
         properties |= {"block_migration": BOOLEAN, "disk_over_commit": BOOLEAN}
     required = list(properties)
