@@ -84,8 +84,7 @@ def _reusable(sql: str, params: Any, columns: list[Any], connection: Any) -> tup
     """Constants go into the text, where the planner can match them to a partial index."""
     mark = "\N{OBJECT REPLACEMENT CHARACTER}"
     filled = [
-        AsIs(f"{mark}::{p.output_field.cast_db_type(connection)}") if isinstance(p, Param) else p
-        for p in params
+        AsIs(f"{mark}::{p.output_field.db_type(connection)}") if isinstance(p, Param) else p for p in params
     ]
     sql = connection.ops.compose_sql(sql, filled).replace("%", "%%").replace(mark, "%s")
     names = [f"c{number}" for number in range(len(columns))]

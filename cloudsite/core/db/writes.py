@@ -61,7 +61,7 @@ class _Statement:
         resolved = value.resolve_expression(query, allow_joins=False, for_save=True)
         sql, parameters = query.get_compiler(connection=self.connection).compile(resolved)
         self.parameters += parameters
-        return sql
+        return str(sql)
 
     def equation(self, name: str, value: Any) -> str:
         field = self._field(name)
