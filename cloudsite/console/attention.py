@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from baremetal import policies as node_policies
 from baremetal.queries import nodes
+from cloudsite.console import server_search
 from cloudsite.console.wording import RESOURCES, ago, counted, some
 from cloudsite.core import policies as core_policies
 from cloudsite.core.operations import oversight
@@ -16,10 +17,11 @@ from compute import states
 from compute.policies import cells as cell_policies
 from compute.policies import flavors as flavor_policies
 from compute.policies import hosts as host_policies
-from compute.queries import capacity, cells, host_map
+from compute.queries import capacity, cells, host_map, server_filters, server_lists
 from compute.queries.host_map import Condition
 
 NEARLY_FULL = 0.9
+NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,7 @@ def concerns(caller: Caller, statuses: Counter[str], hosts: Sequence[host_map.Ho
     """The urgent ones first. Each source is asked only if the caller may see it."""
     found = [*(_cells(caller) if caller.may(cell_policies.LIST) else _lost(statuses)), *_hosts(hosts)]
     if failed := statuses["ERROR"]:
-        title, detail = f"{counted(failed, 'server')} in error", "Each one's page says why."
-        found.append(Concern(False, "servers", title, detail, "See servers", "/servers?status=ERROR"))
+        found += _failed(caller, failed)
     for policy, source in (
         (core_policies.LIST_OPERATIONS, _work),
         (node_policies.NODE_LIST_ALL, _nodes),
@@ -66,7 +67,7 @@ def _cells(caller: Caller) -> Iterator[Concern]:
     if idle := [cell for cell in reports if cell.health == "up" and not cell.workers]:
         held = counted(sum(cell.servers for cell in idle), "server")
         title = f"No worker serves {some([cell.name for cell in idle])}"
-        detail = f"Every action on {held} waits. Start one with `manage.py worker`."
+        detail = f"Every action on {held} waits. Start one with manage.py worker."
         yield Concern(True, "operations", title, detail, "See workers", "/operations")
 
 
@@ -75,6 +76,17 @@ def _lost(statuses: Counter[str]) -> Iterator[Concern]:
         title = f"{counted(count, 'server')} cannot be managed now"
         detail = "Part of the control plane is down. That does not stop a running guest."
         yield Concern(True, "servers", title, detail, "See servers", "/servers?status=UNKNOWN")
+
+
+def _failed(caller: Caller, count: int) -> Iterator[Concern]:
+    in_error = [server_filters.with_status(["ERROR"])]
+    search = server_lists.Search(NAMED, server_search.sees_all(caller), conditions=in_error)
+    if newest := server_lists.detailed(caller, search).rows:
+        owners = projects.names(each.project_id for each in newest)
+        detail = ", ".join(f"{each.name} of {owners.get(each.project_id, 'no project')}" for each in newest)
+        detail += f" and {count - len(newest):,} more." if count > len(newest) else "."
+        address = f"/servers/{newest[0].uuid}" if count == 1 else "/servers?status=ERROR"
+        yield Concern(False, "servers", f"{counted(count, 'server')} in error", detail, "See why", address)
 
 
 def _hosts(hosts: Sequence[host_map.HostRow]) -> Iterator[Concern]:

@@ -126,7 +126,7 @@ def text(label: str, help: str = "", *, required: bool = True, longest: int = 25
 
 
 def lines(label: str, help: str = "", *, longest: int) -> forms.CharField:
-    widget = forms.Textarea({"rows": 5, "spellcheck": "false"})
+    widget = forms.Textarea({"rows": 3, "spellcheck": "false"})
     return forms.CharField(label=label, help_text=help, required=False, max_length=longest, widget=widget)
 
 

@@ -19,8 +19,8 @@ from compute.queries import drain_plans, drains, host_map, hosts, hypervisors
 from compute.queries.host_map import Condition, HostRow
 from placement import service as placement
 
-DENSE_FROM = 80
-"""Hosts, from which the map's tiles are small."""
+DENSE_FROM = 50
+"""Hosts, from which the map's tiles are small and have no words."""
 SHADES = 4
 STATES = [*((each.value, each.value.capitalize()) for each in Condition), ("warned", "With a warning")]
 _ORDERS: dict[str, Callable[[HostRow], Any]] = {
@@ -39,10 +39,9 @@ def every_host(visit: Visit) -> Context:
 def picture(visit: Visit) -> Context:
     every = host_map.every(visit.caller)
     by_cell = [(cell, list(found)) for cell, found in groupby(every, attrgetter("cell"))]
-    return {
-        "cells": [(cell, len(found), _tiles(found)) for cell, found in by_cell],
-        "dense": len(every) >= DENSE_FROM,
-    }
+    dense = len(every) >= DENSE_FROM
+    cells = [(cell, len(found), _tiles(found, dense=dense)) for cell, found in by_cell]
+    return {"cells": cells, "dense": dense}
 
 
 @panel("hosts", policies.LIST_DETAIL)
@@ -146,7 +145,7 @@ class Restore(Dialog):
         return f"{self.id} takes new servers again."
 
 
-def _tiles(found: list[HostRow]) -> str:
+def _tiles(found: list[HostRow], *, dense: bool) -> str:
     """A template would take several times longer over a thousand of them. The table is the keyboard's way."""
 
     def values(host: HostRow) -> tuple[object, ...]:
@@ -154,5 +153,6 @@ def _tiles(found: list[HostRow]) -> str:
         shade = min(int(share * SHADES) + 1, SHADES) if share else 0
         return host.condition, shade, host.name, f"{share:.0%}"
 
-    tile = '<a class="tile {0} use{1}" href="/hosts/{2}" title="{2}: {0}, {3} used" tabindex="-1"></a>'
-    return format_html_join("", tile, map(values, found))
+    tile = '<a class="tile {0} use{1}" href="/hosts/{2}" title="{2}: {0}, {3} used" tabindex="-1">'
+    words = "" if dense else "<span>{2}</span><b>{3}</b>"
+    return format_html_join("", f"{tile}{words}</a>", map(values, found))

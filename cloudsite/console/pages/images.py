@@ -40,7 +40,7 @@ class _Described(Dialog):
 class Upload(_Described):
     submit = "Upload"
     disk_format = choice("Format")
-    file = forms.FileField(label="File", help_text="For a large one, `openstack image create` is quicker.")
+    file = forms.FileField(label="File", help_text="For a large one, the openstack client is quicker.")
 
     def prepare(self) -> None:
         super().prepare()

@@ -1,5 +1,6 @@
 from django.db.models import Q
 
+from cloudsite.console import server_search
 from cloudsite.console.dialogs import Dialog, Item, dialog
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.console.wording import counted
@@ -8,7 +9,7 @@ from cloudsite.identity.queries import users
 from compute import migration_queue
 from compute.actions import live_migrations
 from compute.policies import migrations as policies
-from compute.queries import migration_queues, migrations, server_lists, servers
+from compute.queries import migration_queues, migrations, servers
 
 HISTORY = 15
 
@@ -24,9 +25,7 @@ def queues(visit: Visit) -> Context:
 @panel("moves", policies.LIST_ALL, every=5)
 def history(visit: Visit) -> Context:
     ended = migrations.page(visit.caller, [~Q(status__in=migrations.IN_PROGRESS)], limit=HISTORY)
-    wanted = Q(uuid__in={each.server_id for each in ended})
-    search = server_lists.Search(len(ended), all_projects=True, conditions=[wanted], deleted_too=True)
-    names = {row.uuid: row.name for row in server_lists.brief(visit.caller, search).rows}
+    names = server_search.names(visit.caller, (each.server_id for each in ended))
     return {"moves": ended, "names": names}
 
 

@@ -117,7 +117,7 @@ class Import(Dialog):
     def perform(self) -> Done:
         given = self.cleaned_data
         if given["inventory"].size > LARGEST_INVENTORY:
-            raise InvalidField("inventory", "It is over 8 MiB. Use `manage.py baremetal import`.")
+            raise InvalidField("inventory", "It is over 8 MiB. Use manage.py baremetal import.")
         entries = inventory.read(given["inventory"].read())
         results = imports.import_nodes(
             self.caller, entries, dry_run=given["dry_run"], provide=given["provide"]

@@ -1,3 +1,4 @@
+from cloudsite.console import server_search
 from cloudsite.console.dialogs import Dialog, dialog
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.core import policies
@@ -28,9 +29,10 @@ def table(visit: Visit) -> Context:
     deeds = []
     if about.startswith("req-") and caller.may(server_policies.INDEX_ALL):
         deeds = activity.recent(caller, all_projects=True, limit=SHOWN, request_id=about)
+    servers = server_search.names(caller, [each.subject for each in found])
     names = users.names([*(each.user_id for each in found), *(each.user_id for each in deeds)])
     return {
-        "work": found,
+        "work": [(each, servers.get(each.subject, each.subject)) for each in found],
         "deeds": deeds,
         "users": names,
         "filtered": about or state,

@@ -3,8 +3,6 @@
 import re
 from dataclasses import asdict, replace
 
-from django.db.models import Q
-
 from cloudsite.console import paging, server_search
 from cloudsite.console.funnel import Funnel
 from cloudsite.console.screens import Context, Visit, page, panel
@@ -12,7 +10,7 @@ from cloudsite.core.errors import BadRequest
 from cloudsite.identity.queries import projects
 from compute import scheduler
 from compute.models import EmbeddedFlavor, RequestSpec
-from compute.queries import eligibility, flavors, server_lists
+from compute.queries import eligibility, flavors
 from compute.scheduler.requests import within
 from placement import policies
 from placement import service as placement
@@ -65,10 +63,7 @@ def consumers(visit: Visit) -> Context:
     shown = paging.numbered(visit, sorted(allocations.on_provider(caller, visit.id)[1].items()))
     ids = [uuid for uuid, _ in shown.rows]
     owners = {uuid: holding.owner for uuid, holding in allocations.of_consumers(caller, ids).items()}
-    names = {}
-    if server_search.sees_all(caller):
-        search = server_lists.Search(len(ids), all_projects=True, conditions=[Q(uuid__in=ids)])
-        names = {str(row.uuid): row.name for row in server_lists.brief(caller, search).rows}
+    names = server_search.names(caller, ids)
     return {
         "page": shown,
         "rows": [(uuid, names.get(uuid), share, owners.get(uuid)) for uuid, share in shown.rows],

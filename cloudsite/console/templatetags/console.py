@@ -148,9 +148,9 @@ def resource(name: str) -> str:
 
 
 @register.filter
-def named(id: str | None, names: dict[Any, str]) -> str:
+def named(id: str | None, names: Mapping[str, str]) -> str:
     """What was deleted has no name left, so the start of its id stands in."""
-    return names.get(id) or (str(id)[:9] if id else "")
+    return names.get(str(id)) or (str(id)[:9] if id else "")
 
 
 @register.filter
@@ -160,8 +160,15 @@ def deed(name: str) -> str:
 
 
 @register.filter
+def in_order(by_class: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """vCPUs, memory and disk, then the other resources by name."""
+    rank = {name: number for number, name in enumerate(wording.RESOURCES)}
+    return sorted(by_class.items(), key=lambda each: (rank.get(each[0], len(rank)), each[0]))
+
+
+@register.filter
 def amounts(held: Mapping[str, int]) -> str:
-    return ", ".join(f"{resource(name)} {wording.amount(count, name)}" for name, count in held.items())
+    return ", ".join(f"{resource(name)} {wording.amount(count, name)}" for name, count in in_order(held))
 
 
 @register.filter

@@ -102,6 +102,9 @@ on("click", ({ target }) => {
 
 on("htmx:afterSettle", ({ detail }) => {
   showSelection();
+  // A frame asks no cell, so a server's name comes with its panel.
+  const name = document.querySelector("[data-title]")?.dataset.title;
+  if (name) document.title = `${name} · Cloudsite`;
   if (detail.target !== dialog) return;
   if (!dialog.open) dialog.showModal();
   const places = ["[aria-invalid=true]", ".field :is(input, select, textarea)", "[data-close]"];
