@@ -1,13 +1,17 @@
 """Plain SQL for the two hot paths, claiming and refreshing, where the ORM would cost the most."""
 
 from collections.abc import Iterator, Sequence, Sized
-from itertools import chain
 from typing import Any, TypeVar
 
 from django.db import connection
 
+from cloudsite.core.db.statements import Reused, Script
+
 T = TypeVar("T")
 Statement = tuple[str, Sequence[Any]]
+
+_COMMON_PARAMETERS = 12
+"""Enough for a usual claim. Longer statements come in too many shapes to keep a plan for each."""
 
 _LAST_SQLITE_REVISION = """(SELECT COALESCE(MAX(revision), 0) FROM (
     SELECT MAX(revision) AS revision FROM placement_resourceprovider
@@ -37,10 +41,13 @@ def run(statement: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]
 
 
 def run_together(statements: Sequence[Statement]) -> list[tuple[Any, ...]]:
-    """Run them in order, on PostgreSQL in one round trip. Returns the last one's rows."""
+    """Run them in order, on PostgreSQL in one round trip. Returns the last one's rows.
+
+    Short ones are `Reused`, so they must select text columns as that requires.
+    """
     if statements and on_postgres():
-        texts, parameters = zip(*statements, strict=True)
-        return run(";".join(texts), [*chain.from_iterable(parameters)])
+        texts = [Reused(text) if len(values) <= _COMMON_PARAMETERS else text for text, values in statements]
+        return run(Script(texts), [value for _, values in statements for value in values])
     rows = []
     for statement in statements:
         rows = run(*statement)

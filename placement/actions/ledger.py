@@ -47,18 +47,19 @@ def write(claims: Sequence[Claim], *, advance_providers: bool = True) -> list[En
 
 def lock_consumers(claims: Sequence[Claim]) -> list[Entry]:
     """Create or advance each consumer's record, check its generation, and read what it holds."""
-    for claim in sorted(claims, key=lambda claim: claim.consumer):
-        _check_generation(claim, _advance_consumer(claim))
-    consumers = [claim.consumer for claim in claims]
-    rows = sql.run(
-        f"""SELECT consumer_uuid,
-                (SELECT uuid FROM placement_resourceprovider WHERE id =
-                    (SELECT provider_id FROM placement_inventory WHERE id = inventory_id)),
-                inventory_id, amount
-            FROM placement_allocation WHERE consumer_uuid IN ({sql.marks(consumers)})""",
-        consumers,
-    )
-    return [Entry(*row) for row in rows]
+    in_order = sorted(claims, key=lambda claim: claim.consumer)
+    consumers = [claim.consumer for claim in in_order]
+    read = f"""SELECT CAST(c.uuid AS text), CASE WHEN c.updated_at IS NOT NULL THEN c.generation - 1 END,
+                   (SELECT CAST(uuid AS text) FROM placement_resourceprovider WHERE id =
+                       (SELECT provider_id FROM placement_inventory WHERE id = inventory_id)),
+                   inventory_id, amount
+               FROM placement_consumer c LEFT JOIN placement_allocation ON consumer_uuid = c.uuid
+               WHERE c.uuid IN ({sql.marks(consumers)})"""
+    rows = sql.run_together([*map(_advancing, in_order), (read, consumers)])
+    had = {consumer: generation for consumer, generation, *_ in rows}
+    for claim in in_order:
+        _check_generation(claim, had[claim.consumer])
+    return [Entry(consumer, provider, *held) for consumer, _, provider, *held in rows if provider]
 
 
 def replace(
@@ -84,21 +85,19 @@ def replace(
     sql.run_together([*_bookings(before, after, changes), *_deletions(emptied)])
 
 
-def _advance_consumer(claim: Claim) -> int | None:
-    """Lock the record, making it if need be. Returns the generation that it had, if any."""
+def _advancing(claim: Claim) -> sql.Statement:
+    """Locks the record, making it if need be. Only one that it has just made has no `updated_at`."""
     owner = claim.owner
-    [(generation, updated_at)] = sql.run(
+    return (
         """INSERT INTO placement_consumer AS c
                 (uuid, project_id, user_id, type, generation, created_at)
             VALUES (%s, %s, %s, %s, 1, CURRENT_TIMESTAMP)
             ON CONFLICT (uuid) DO UPDATE SET
                 project_id = excluded.project_id, user_id = excluded.user_id,
                 type = COALESCE(excluded.type, c.type),
-                generation = c.generation + 1, updated_at = CURRENT_TIMESTAMP
-            RETURNING generation, updated_at""",
+                generation = c.generation + 1, updated_at = CURRENT_TIMESTAMP""",
         [claim.consumer, owner.project_id, owner.user_id, owner.consumer_type],
     )
-    return None if updated_at is None else int(generation) - 1
 
 
 def _check_generation(claim: Claim, actual: int | None) -> None:
@@ -112,7 +111,7 @@ def _check_generation(claim: Claim, actual: int | None) -> None:
 
 def _lock_and_read(lock: sql.Statement, uuids: Collection[str]) -> _Shelves:
     """The read is a statement of its own, and so sees what the lock's last holder wrote."""
-    read = f"""SELECT uuid, resource_class, i.id,
+    read = f"""SELECT CAST(uuid AS text), CAST(resource_class AS text), i.id,
                    total, reserved, min_unit, max_unit, step_size, allocation_ratio, used
                FROM placement_resourceprovider p LEFT JOIN placement_inventory i ON provider_id = p.id
                WHERE uuid IN ({sql.marks(uuids)})"""
@@ -188,8 +187,9 @@ def _bookings(
             [value for entry in entries for value in (entry.consumer, entry.inventory_id, entry.amount)],
         )
     for numbers in sql.batches([number for number, change in changes.items() if change]):
+        cases = "WHEN %s THEN CAST(%s AS bigint) " * len(numbers)
         yield (
-            f"""UPDATE placement_inventory SET used = used + CASE id {"WHEN %s THEN %s " * len(numbers)} END
+            f"""UPDATE placement_inventory SET used = used + CASE id {cases} END
                 WHERE id IN ({sql.marks(numbers)})""",
             [*(value for number in numbers for value in (number, changes[number])), *numbers],
         )

@@ -25,7 +25,7 @@ def locking(uuids: Collection[str], advance: Collection[str] = ()) -> sql.Statem
                 generation = generation + CASE WHEN uuid IN ({sql.marks(advance)}) THEN 1 ELSE 0 END
             WHERE id IN (SELECT id FROM placement_resourceprovider
                          WHERE uuid IN ({sql.marks(uuids)}) {in_order})
-            RETURNING id, uuid, generation""",
+            RETURNING id, CAST(uuid AS text), generation""",
         [*advance, *uuids],
     )
 

@@ -158,4 +158,4 @@ def test_a_claim_takes_a_fixed_few_statements(api, cloud):
     body = claim_body({host(VCPU=8, MEMORY_MB=8): {"VCPU": 1, "MEMORY_MB": 1}, host(VGPU=1): {"VGPU": 1}})
     with cloud.queries() as sent:
         api.put(f"/allocations/{new_uuid()}", body, status=204)
-    assert len([statement for statement in sent if "placement_" in statement]) == 4
+    assert len([statement for statement in sent if "placement_" in statement]) == 3

@@ -1,6 +1,8 @@
 """SQL that PostgreSQL plans once for each connection. Planning a join costs more than running it."""
 
 import itertools
+from collections.abc import Sequence
+from typing import Self
 
 
 class Reused(str):
@@ -18,3 +20,19 @@ class Reused(str):
         return "%".join(
             part % tuple(f"${next(numbers)}" for _ in range(part.count("%s"))) for part in self.split("%%")
         )
+
+    def executing(self, name: str) -> str:
+        """The statement that runs this one, once it is prepared as `name`. It takes the same parameters."""
+        marks = ", ".join(["%s"] * self.replace("%%", "").count("%s"))
+        return f"EXECUTE {name}({marks})" if marks else f"EXECUTE {name}"
+
+
+class Script(str):
+    """Statements, of which any may be `Reused`, that go to PostgreSQL in one round trip."""
+
+    statements: Sequence[str]
+
+    def __new__(cls, statements: Sequence[str]) -> Self:
+        script = super().__new__(cls, ";".join(statements))
+        script.statements = statements
+        return script

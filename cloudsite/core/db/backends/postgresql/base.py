@@ -13,7 +13,7 @@ from cloudsite.core.db import deadlines
 from cloudsite.core.db.backends.guarded import Guarded
 from cloudsite.core.db.errors import DatabaseUnavailable
 from cloudsite.core.db.router import CONTROL
-from cloudsite.core.db.statements import Reused
+from cloudsite.core.db.statements import Reused, Script
 
 MOST_PREPARED = 200
 """For each connection. Callers choose a list's order and size, and each plan takes the server's memory."""
@@ -28,7 +28,7 @@ class DeadlinePassed(psycopg2.OperationalError):
 class _Connection(extensions.connection):
     @cached_property
     def prepared(self) -> dict[Reused, str]:
-        """The name of each statement that this session has prepared. A rollback does not undo that."""
+        """How to run each statement that this session has prepared. A rollback does not undo that."""
         return {}
 
 
@@ -40,17 +40,19 @@ class _PreparingCursor(extensions.cursor):
     connection: _Connection
 
     def execute(self, query: Any, vars: Any = None) -> None:
-        if isinstance(query, Reused) and (name := self._prepare(query)):
-            query = f"EXECUTE {name}({', '.join(['%s'] * len(vars))})" if vars else f"EXECUTE {name}"
-        super().execute(query, vars)
+        if isinstance(query, Script):
+            query = ";".join(map(self._to_send, query.statements))
+        super().execute(self._to_send(query), vars)
 
-    def _prepare(self, statement: Reused) -> str | None:
+    def _to_send(self, statement: str) -> str:
+        if not isinstance(statement, Reused):
+            return statement
         prepared = self.connection.prepared
         if statement not in prepared and len(prepared) < MOST_PREPARED:
             name = f"reused_{len(prepared)}"
             super().execute(f"PREPARE {name} AS {statement.numbered()}")
-            prepared[statement] = name
-        return prepared.get(statement)
+            prepared[statement] = statement.executing(name)
+        return prepared.get(statement, statement)
 
 
 def _wait(connection: extensions.connection) -> None:
