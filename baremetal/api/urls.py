@@ -4,7 +4,8 @@ from baremetal import versions
 from baremetal.api import allocations, conductors, discovery, node_states, nodes, parts
 from baremetal.api.absent import Absent, Feature
 from baremetal.api.service import BAREMETAL
-from cloudsite.core.http import fallback, route
+from cloudsite.core.http import fallback
+from cloudsite.core.http.routes import json_route as route
 
 _VIFS = "attaching a node to a virtual network (VIFs)"
 _VOLUMES = "booting a node from a volume"

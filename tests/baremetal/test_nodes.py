@@ -185,3 +185,11 @@ def test_the_demo_nodes_are_seeded_once_and_can_be_allocated(api, admin):
     seed.seed()
     assert allocate(api, resource_class="demo", traits=["CUSTOM_GPU"])["state"] == "active"
     assert nodes.tally(admin.caller) == [nodes.Tally("demo", "available", 4, 1, 0, 3)]
+
+
+def test_a_path_may_end_in_json_but_a_name_is_taken_whole(api):
+    plain, dotted = make_node("n"), make_node("n.json")
+    assert len(api.get("/nodes/detail.json", status=200).json()["nodes"]) == 2
+    assert api.get("/nodes/n/traits.json", status=200).json() == {"traits": []}
+    assert show(api, f"{plain.uuid}.json")["name"] == "n"
+    assert show(api, "n.json")["uuid"] == str(dotted.uuid)

@@ -13,6 +13,7 @@ from cloudsite.core.http.service import Service
 from cloudsite.core.http.views import ApiView
 
 _PARAMETER = re.compile(r"\{(\w+)\}")
+_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,21 @@ def route(template: str, view: type[ApiView], **arguments: Any) -> URLPattern:
 
     Parameters arrive as text. The `arguments` are passed to the handlers as well.
     """
+    return _route(template, view, arguments, "[^/]+", "/")
+
+
+def json_route(template: str, view: type[ApiView], **arguments: Any) -> URLPattern:
+    """A `route` that may also end in `.json`, except after a name, which may itself end so."""
+    return _route(template, view, arguments, rf"{_UUID}(?=\.json\Z)|[^/]+", r"/|\.json")
+
+
+def _route(
+    template: str, view: type[ApiView], arguments: dict[str, Any], parameter: str, endings: str
+) -> URLPattern:
     pieces = _PARAMETER.split(template)
     pieces[::2] = map(re.escape, pieces[::2])
-    pieces[1::2] = (f"(?P<{name}>[^/]+)" for name in pieces[1::2])
-    pattern = _pattern(f"^{''.join(pieces)}/?\\Z", view, arguments)
+    pieces[1::2] = (f"(?P<{name}>{parameter})" for name in pieces[1::2])
+    pattern = _pattern(f"^{''.join(pieces)}(?:{endings})?\\Z", view, arguments)
     pattern.template = template  # type: ignore[attr-defined]
     return pattern
 
