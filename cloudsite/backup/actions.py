@@ -97,7 +97,7 @@ def _check_targets(found: Contents, urls: Mapping[str, str]) -> None:
 def _copy_images(source: Path, target: Path) -> None:
     """An image's file never changes once it is whole, so one of the same size is the same."""
     target.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for file in source.glob("*"):
+    for file in filter(Path.is_file, source.glob("*")):  # A file system of its own has a lost+found.
         copy = target / file.name
         with suppress(FileNotFoundError):  # It was deleted meanwhile.
             if not copy.exists() or copy.stat().st_size != file.stat().st_size:

@@ -5,6 +5,7 @@ import pytest
 
 from cloudsite.backup import actions
 from cloudsite.core.db import DatabaseUnavailable
+from cloudsite.images import store
 from cloudsite.local.ports import LOOPBACK, free_port
 from tests.kit.live import LiveClient
 from tests.production.site import Site
@@ -57,3 +58,11 @@ def test_with_a_cell_down_no_half_backup_is_left(fragile_cloud, tmp_path):
     with fragile_cloud.outage("cell2", "frozen"), pytest.raises(DatabaseUnavailable, match="cell2"):
         actions.take(tmp_path / "backup")
     assert not (tmp_path / "backup").exists()
+
+
+def test_a_folder_in_the_image_store_does_not_stop_a_backup(cloud, set_option, tmp_path):
+    (tmp_path / "images" / "lost+found").mkdir(parents=True)
+    (tmp_path / "images" / "an.image").write_bytes(b"data")
+    set_option(store.DIRECTORY, str(tmp_path / "images"))
+    taken = actions.take(tmp_path / "backup")
+    assert [name for name in taken.checksums if not name.endswith(".dump")] == ["images/an.image"]
