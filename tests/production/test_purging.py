@@ -6,9 +6,9 @@ from cloudsite.core.db import CONTROL
 from cloudsite.core.models import Operation, Process
 from cloudsite.core.operations import purging
 from cloudsite.core.workflows import PurgeOperations
-from compute.models import Action, InstanceMapping, RequestSpec, Server
+from compute.models import Action, InstanceMapping, Migration, Move, RequestSpec, Server
 from compute.workflows.purge import PurgeServers
-from tests.kit.compute import check_books, delete
+from tests.kit.compute import act, check_books, delete
 from tests.kit.hosts import enter_worker
 from tests.kit.operations import reconcile
 
@@ -28,8 +28,10 @@ def test_old_finished_work_and_dead_processes_are_purged_a_chunk_at_a_time(cloud
     assert list(Process.objects.values_list("name", flat=True)) == ["live"]
 
 
-def test_a_server_deleted_long_ago_is_forgotten_everywhere(member, boot):
+def test_a_server_deleted_long_ago_is_forgotten_everywhere(admin, member, boot):
     old, recent, live = (boot(member) for _ in range(3))
+    act(admin, old, "migrate")
+    assert Move.objects.exists()
     delete(member, old), delete(member, recent)
     for cell in ("cell1", "cell2"):
         Server.objects.using(cell).filter(pk=old).update(deleted_at=LONG_AGO)
@@ -46,4 +48,6 @@ def test_a_server_deleted_long_ago_is_forgotten_everywhere(member, boot):
         RequestSpec.objects.values_list("pk", flat=True),
     ):
         assert set(map(str, kept)) == {recent, live}
+    assert not Move.objects.exists()
+    assert not any(Migration.objects.using(cell).exists() for cell in ("cell1", "cell2"))
     check_books()
