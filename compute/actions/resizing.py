@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import BadRequest, Conflict
+from cloudsite.core.fleet import members
 from cloudsite.core.policy import Caller
 from compute import moves, quota, states
 from compute.actions import boot, snapshots
@@ -22,10 +23,13 @@ from compute.policies import server_actions as policies
 from compute.workflows.resizing import ColdMigrate, ConfirmResize, Resize, RevertResize, growth
 
 _DISKS = ("root_gb", "ephemeral_gb")
+_SINCE_RELEASE = 2
+"""An older one would delete a server that awaits confirming, and leave the claim on its source."""
 
 
 def resize(caller: Caller, server_id: str, flavor_id: str, *, auto_disk_config: bool | None = None) -> None:
     found = ready_for(caller, server_id, policies.RESIZE, states.RESIZE)
+    members.require_final(_SINCE_RELEASE, "Resizing")
     old, new = found.size, boot.usable_flavor(caller, flavor_id)
     if new.flavorid == old.flavorid:
         raise BadRequest("When resizing, instances must change flavor!")
@@ -47,6 +51,7 @@ def resize(caller: Caller, server_id: str, flavor_id: str, *, auto_disk_config: 
 def migrate(caller: Caller, server_id: str, host: str | None = None) -> None:
     policy = policies.MIGRATE_TO_HOST if host else policies.MIGRATE
     found = ready_for(caller, server_id, policy, states.COLD_MIGRATE)
+    members.require_final(_SINCE_RELEASE, "Cold migration")
     if host == found.host:
         raise BadRequest("Cannot migrate to the host where the server exists.")
     if host:

@@ -4,17 +4,22 @@ from uuid import UUID
 
 from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.errors import BadRequest
+from cloudsite.core.fleet.members import require_final
 from cloudsite.core.policy import Caller
 from compute import quota, scheduler
 from compute.models import GroupPolicy, InstanceMapping, RequestSpec, ServerGroup
 from compute.policies import server_groups as policies
 from compute.queries import server_groups
 
+_SINCE_RELEASE = 2
+"""An older one's worker would reschedule a member without regard to its group."""
+
 
 def create(
     caller: Caller, name: str, policy: GroupPolicy, max_server_per_host: int | None = None
 ) -> ServerGroup:
     caller.require(policies.CREATE)
+    require_final(_SINCE_RELEASE, "Creating a server group")
     if max_server_per_host is not None and policy != GroupPolicy.ANTI_AFFINITY:
         raise BadRequest("Only the anti-affinity policy supports the rule max_server_per_host.")
     with transaction(CONTROL):

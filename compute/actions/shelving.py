@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cloudsite.core.errors import BadRequest, Conflict
+from cloudsite.core.fleet import members
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.images import service as images
@@ -19,6 +20,8 @@ OFFLOAD_AT_ONCE = Option(
     "shelve_offloads", True, "Whether a shelved server leaves its host at once, or waits for an admin."
 )
 _SUFFIX = "-shelved"
+_SINCE_RELEASE = 2
+"""An older one could never unshelve the server, and would delete it without its image."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +33,7 @@ class Pin:
 
 def shelve(caller: Caller, server_id: str) -> None:
     found = ready_for(caller, server_id, policies.SHELVE, states.SHELVE)
+    members.require_final(_SINCE_RELEASE, "Shelving")
     name = found.name[: 255 - len(_SUFFIX)] + _SUFFIX
     with (
         image_for(caller, found, name, {"image_type": "snapshot"}) as image_id,

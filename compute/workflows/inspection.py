@@ -3,6 +3,7 @@
 import logging
 
 from cloudsite.core.db import CELL0, CONTROL
+from cloudsite.core.fleet import members
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Next, Reconciler, Workflow, step
 from cloudsite.core.options import Option
@@ -23,7 +24,9 @@ class Inspect(Workflow):
 
     @classmethod
     def start_on(cls, cell: str, host: str) -> None:
-        operations.start(cls, host, database=cell, key=f"{cls.kind} {host}"[:255], lane=host)
+        """While the fleet is mixed it waits for a later round, and so never fails a check of the hosts."""
+        if members.current().knows(cls.kind):
+            operations.start(cls, host, database=cell, key=f"{cls.kind} {host}"[:255], lane=host)
 
     @step
     def inspect(self) -> Next:

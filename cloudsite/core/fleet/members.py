@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 
 from cloudsite.core.db.router import CONTROL
 from cloudsite.core.db.transactions import open_transaction
+from cloudsite.core.errors import Conflict
 from cloudsite.core.fleet.models import CloudRelease, Process
 from cloudsite.core.options import Option
 
@@ -21,6 +22,8 @@ class Fleet:
     """The live processes at one moment."""
 
     processes: tuple[Process, ...] = ()
+    finalized: int = 0
+    """No older release can run again."""
     converted: int = 0
     """The newest release whose data migrations are certified: no old-shaped row is left or can appear."""
     seen_at: float = 0.0
@@ -58,6 +61,16 @@ def current() -> Fleet:
 
 def refresh() -> Fleet:
     global _fleet
-    converted = CloudRelease.objects.values_list("converted", flat=True).first() or 0
-    _fleet = Fleet(tuple(live().order_by("name")), converted, time.monotonic())
+    finalized, converted = CloudRelease.objects.values_list("finalized", "converted").first() or (0, 0)
+    _fleet = Fleet(tuple(live().order_by("name")), finalized, converted, time.monotonic())
     return _fleet
+
+
+def require_final(release: int, feature: str) -> None:
+    """For a feature of `release` that leaves behind what the release before would mishandle.
+
+    A fleet that knows a kind of work can still be taken back, with the rows that the work has left.
+    Call this outside a cell's transaction.
+    """
+    if current().finalized < release:
+        raise Conflict(f"{feature} is not available until the cloud's upgrade is finalised. Try again later.")
