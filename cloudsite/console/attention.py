@@ -83,8 +83,8 @@ def _failed(caller: Caller, count: int) -> Iterator[Concern]:
     search = server_lists.Search(NAMED, server_search.sees_all(caller), conditions=in_error)
     if newest := server_lists.detailed(caller, search).rows:
         owners = projects.names(each.project_id for each in newest)
-        detail = ", ".join(f"{each.name} of {owners.get(each.project_id, 'no project')}" for each in newest)
-        detail += f" and {count - len(newest):,} more." if count > len(newest) else "."
+        detail = ", ".join(f"{each.name} in {owners.get(each.project_id, 'no project')}" for each in newest)
+        detail += f" and {count - len(newest):,} more" if count > len(newest) else ""
         address = f"/servers/{newest[0].uuid}" if count == 1 else "/servers?status=ERROR"
         yield Concern(False, "servers", f"{counted(count, 'server')} in error", detail, "See why", address)
 

@@ -77,7 +77,8 @@ TEAMS = (
         [("ci-runner", "r1.2xlarge", 6), ("metrics", "c1.xlarge", 2), ("staging", "m1.medium", 2)],
     ),
 )
-FLAVORS = (
+FLAVORS: Sequence[tuple[str, int, int, int, dict[str, str]]] = (
+    # name, vCPUs, memory in GiB, disk in GB, extra specs
     ("c1.xlarge", 16, 16, 160, {}),
     ("r1.2xlarge", 16, 64, 320, {}),
     ("r1.4xlarge", 32, 128, 640, {}),

@@ -44,9 +44,10 @@ class Funnel:
         stages = [stage("All hosts", 0, explanation.considered)]
         for step in explanation.steps:
             # Passing an amount is worth seeing. Passing a condition that nobody set is noise.
-            if step.removed or (step.remaining and step.constraint.startswith(("resources", "required"))):
-                words = f"{step.removed or 'None'} {step.description}"
-                stages.append(stage(words, step.removed, step.remaining))
+            if step.removed:
+                stages.append(stage(f"{step.removed:,} {step.description}", step.removed, step.remaining))
+            elif step.remaining and step.constraint.startswith("resources"):
+                stages.append(stage(f"All {step.description.replace('no room', 'room')}", 0, step.remaining))
         return cls(stages, explanation.fitting, explanation.nearest_miss, explanation.timed_out)
 
     @classmethod

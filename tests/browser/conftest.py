@@ -6,6 +6,7 @@ import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect, sync_playwright
 
+from cloudsite.identity.authentication import BROWSER_COOKIE
 from tests.kit.live import PATIENCE, LiveCloud
 
 SERIOUS = """async () => (await axe.run(document, {resultTypes: ["violations"]})).violations
@@ -36,10 +37,14 @@ class Tab:
         (within or self.page).get_by_role("button", name=name, exact=True).click()
 
     def check_accessibility(self):
+        found = self.serious_findings()
+        assert not found, f"{self.page.url}: {found}"
+
+    def serious_findings(self):
         expect(self.page.locator(".loading")).to_have_count(0)
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(AXE_SCRIPT)
-        assert self.page.evaluate(SERIOUS) == [], self.page.url
+        return self.page.evaluate(SERIOUS)
 
     def _note(self, message):
         # Chromium reports each refusal that the console goes on to show. Those are not a script's errors.
@@ -77,5 +82,6 @@ def tab(demo, chromium):
 
 @pytest.fixture
 def operator(tab, demo):
-    tab.log_in(demo.admin)
+    """Logged in already."""
+    tab.page.context.add_cookies([{"name": BROWSER_COOKIE, "value": demo.admin.token, "url": demo.url}])
     return tab

@@ -85,19 +85,6 @@ def test_an_operator_allocates_a_node(operator):
     )
 
 
-def test_every_page_is_accessible_and_fits_a_phone(operator):
-    page = operator.page
-    for number, path in enumerate(PAGES):
-        # Every page is made of the same parts, so the two themes can take turns.
-        page.emulate_media(color_scheme=("light", "dark")[number % 2])
-        page.set_viewport_size({"width": 1280, "height": 800})
-        operator.open(path)
-        expect(page.locator(".live > .notice.bad")).to_have_count(0)
-        operator.check_accessibility()
-        page.set_viewport_size({"width": 375, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") == 375, path
-
-
 def test_a_frozen_cell_goes_down_and_comes_back_without_a_reload(operator, demo):
     page = operator.page
     operator.open("/cells")
@@ -114,3 +101,20 @@ def test_a_frozen_cell_goes_down_and_comes_back_without_a_reload(operator, demo)
         expect(page.locator("#concerns")).to_contain_text("Cell cell2 is down")
     expect(page.locator("#health-cell2 .status")).to_have_text("Up")
     expect(page.locator("#concerns")).not_to_contain_text("Cell cell2 is down")
+
+
+@pytest.mark.timeout(600)
+def test_every_page_is_accessible_and_fits_a_phone(operator):
+    page, faults = operator.page, {}
+    for number, path in enumerate(PAGES):
+        # Every page is made of the same parts, so the two themes can take turns.
+        page.emulate_media(color_scheme=("light", "dark")[number % 2])
+        page.set_viewport_size({"width": 1280, "height": 800})
+        operator.open(path)
+        found = operator.serious_findings() + page.locator(".live > .notice.bad").all_inner_texts()
+        page.set_viewport_size({"width": 375, "height": 700})
+        if page.evaluate("document.documentElement.scrollWidth") > 375:
+            found.append("It is wider than a phone.")
+        if found:
+            faults[path] = found
+    assert not faults, faults

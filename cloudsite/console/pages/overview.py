@@ -7,7 +7,7 @@ from compute.policies import servers as server_policies
 from compute.queries import activity, capacity, cells
 from compute.queries.host_map import Condition
 
-RECENT = 6
+RECENT = 4
 
 
 @page("", "overview", None)

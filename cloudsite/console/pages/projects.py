@@ -9,8 +9,8 @@ from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, Done, choice, dialog, number, switch, text
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.console.wording import counted
+from cloudsite.core.configuration import PUBLIC_URL
 from cloudsite.core.errors import Forbidden, NotFound
-from cloudsite.core.http.request import PUBLIC_URL
 from cloudsite.identity import policies
 from cloudsite.identity.actions import grants as grant_actions
 from cloudsite.identity.actions import projects as actions
