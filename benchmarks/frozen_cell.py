@@ -162,7 +162,7 @@ def main() -> None:
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as directory,
-        LiveCloud(Path(directory) / "cloud", "--postgres") as cloud,
+        LiveCloud(Path(directory) / "cloud", "--postgres", start_seconds=900) as cloud,
     ):
         fill(cloud, options.servers)
         with Clients(cloud.url, cloud.member.token, options.clients, options.servers) as clients:

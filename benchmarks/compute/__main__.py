@@ -69,7 +69,7 @@ def nova_memory_mib():
 
 def start_cloudsite(stack, options):
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    cloud = stack.enter_context(LiveCloud(folder / "cloud", "--postgres", "--hosts=4"))
+    cloud = stack.enter_context(LiveCloud(folder / "cloud", "--postgres", "--hosts=4", start_seconds=900))
     member = cloud.member
     population.lift_quota(cloud, member, options.servers)
     population.add_servers(cloud, member, options.servers)
