@@ -64,11 +64,6 @@ def find_batch(caller: Caller, ident: str | UUID) -> Batch:
     return _shown(caller, Batch, Batch.objects.filter(**scope.named(ident)).first(), ident)
 
 
-def conductor_affinity(demand: Demand) -> str | None:
-    """The conductor that holds an allocation or a batch. Only what is being allocated has one."""
-    return operations.unfinished(CONTROL, subject=str(demand.uuid)).values_list("owner", flat=True).first()
-
-
 def _search(rows: QuerySet[D], caller: Caller, filters: Filters) -> QuerySet[D]:
     caller.require(policies.ALLOCATION_LIST)
     if filters.owner not in (None, caller.project_id):
@@ -90,6 +85,6 @@ def _shown(caller: Caller, model: type[D], found: D | None, ident: object) -> D:
 
 
 def conductors_of(demands: Sequence[Demand]) -> dict[str, str | None]:
-    """`conductor_affinity` for many, by UUID, in one query."""
+    """The conductor that holds each allocation or batch, by UUID. Only what is being allocated has one."""
     subjects = [str(demand.uuid) for demand in demands]
     return dict(operations.unfinished(CONTROL, subject__in=subjects).values_list("subject", "owner"))

@@ -9,7 +9,7 @@ import psycopg2
 import pytest
 
 from baremetal.models import Allocation, Batch, Node
-from baremetal.queries.allocations import conductor_affinity
+from baremetal.queries.allocations import conductors_of
 from baremetal.workflows.allocate import TAKE_OVER, Allocate
 from cloudsite.core.db import CONTROL
 from cloudsite.core.models import Operation
@@ -99,7 +99,7 @@ def test_a_killed_conductors_allocations_and_locks_are_taken_over(workers, cloud
     with blocked(cloud, "baremetal_node") as until_someone_waits:
         doomed.thaw()
         until_someone_waits()
-        eventually(lambda: conductor_affinity(allocation) == "one")
+        eventually(lambda: conductors_of([allocation]) == {str(allocation.uuid): "one"})
         eventually(lambda: all(show(api, node)["reservation"] == "one" for node in nodes))
         doomed.kill()
 
