@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Hashable
 from functools import cache
 
 from django.http import HttpRequest
@@ -33,7 +34,7 @@ def observe(view: View) -> View:
         started = time.perf_counter()
         response = view(request)
         seconds = time.perf_counter() - started
-        handler = getattr(request.resolver_match and request.resolver_match.func, "cls", None)
+        handler = request.resolver_match.func if request.resolver_match else None
         method = request.method if request.method in _METHODS else OTHER
         count, timing = _series(handler, method, response.status_code)
         count.inc()
@@ -49,8 +50,8 @@ def observe(view: View) -> View:
 
 
 @cache
-def _series(handler: type | None, method: str, status: int) -> tuple[Counter, Histogram]:
+def _series(handler: Hashable, method: str, status: int) -> tuple[Counter, Histogram]:
     """Labelled by the route's template, so that no client can make more series by asking for new paths."""
-    route = next((route for route in every_route() if route.view is handler), None)
+    route = next((route for route in every_route() if route.handler is handler), None)
     template, service = (route.template, route.view.service.name) if route else (OTHER, OTHER)
     return _REQUESTS.labels(method, template, status), _SECONDS.labels(service)

@@ -59,6 +59,15 @@ def test_the_scrapers_token_opens_metrics_and_nothing_else(anonymous, set_option
     anonymous.get("/cloudsite/v1/cells", headers={"Authorization": "Bearer sesame"}, status=401)
 
 
+def test_each_path_of_one_view_is_counted_under_its_own_route(admin):
+    before = scrape(admin)
+    routes = ("/baremetal/v1/nodes/detail", "/baremetal/v1/chassis/{chassis}/nodes")
+    for route, status in zip(routes, ("200", "400"), strict=True):
+        admin.get(route.format(chassis="none"))
+        series = ("cloudsite_requests_total", "GET", route, status)
+        assert scrape(admin)[series] == before.get(series, 0) + 1
+
+
 def test_the_alert_rules_use_only_metrics_that_exist(admin, hosts, flavors):
     admin.get("/healthz")
     served = {name for name, *_ in scrape(admin)} | {"cloudsite_processes"}

@@ -1,8 +1,8 @@
 """URL patterns for API views, and a walk over all of them for the tests and the OpenAPI document."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.urls import URLPattern, URLResolver, get_resolver
@@ -22,6 +22,8 @@ class Route:
     template: str
     """The whole path, as in `/compute/v2.1/servers/{server_id}`."""
     view: type[ApiView]
+    handler: Callable[..., Any] = field(compare=False, repr=False)
+    """What a request resolves to. It tells apart the paths of a view that has several."""
 
 
 def route(template: str, view: type[ApiView], **arguments: Any) -> URLPattern:
@@ -73,4 +75,4 @@ def every_route(patterns: Sequence[Any] | None = None, prefix: str = "/") -> Ite
         if issubclass(view, ApiView):
             for method in view.http_method_names:
                 if hasattr(view, method):
-                    yield Route(method.upper(), template, view)
+                    yield Route(method.upper(), template, view, pattern.callback)
