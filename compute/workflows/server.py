@@ -29,7 +29,7 @@ from django.utils import timezone
 from cloudsite.core.db import writes
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.operations import actions as operations
-from cloudsite.core.operations.execution import Execution
+from cloudsite.core.operations.execution import Execution, confirm_lease
 from cloudsite.core.operations.models import Operation
 from cloudsite.core.operations.workflow import Abort, Next, Workflow
 from cloudsite.core.options import Option
@@ -87,6 +87,7 @@ class ServerWorkflow(Workflow):
         super().__init__(execution)
         self.server = _SERVER.all(uuid=UUID(self.subject))[0]
         """As it was when this step began."""
+        confirm_lease()  # A worker that froze before that read would act on what later actions have made.
 
     @classmethod
     def start_on(cls, server: Server, data: Mapping[str, Any] | None = None, **options: Any) -> Operation:

@@ -1,5 +1,6 @@
 """Snapshots, backups and shelving."""
 
+from cloudsite.core.operations.execution import Execution
 from cloudsite.images import service as image_service
 from compute.actions.shelving import OFFLOAD_AT_ONCE
 from compute.drivers import simulated_faults as faults
@@ -14,7 +15,7 @@ from tests.compute.actions.looking import (
     used_ram,
 )
 from tests.kit.compute import act, check_books, delete, record, show
-from tests.kit.operations import run_operations
+from tests.kit.operations import run_operations, unfinished
 
 
 def test_a_snapshot_is_an_image_that_boots(member, boot):
@@ -109,3 +110,15 @@ def test_a_failed_unshelve_keeps_the_image_and_takes_no_claim(member, admin, boo
     assert (record(server).status, len(images_of(server))) == ("SHELVED_OFFLOADED", 1)
     assert "No valid host" in record(server).fault["message"]
     check_books()
+
+
+def test_a_worker_that_wakes_in_an_old_unshelve_spares_the_next_image(member, boot):
+    server = boot(member)
+    act(member, server, "shelve")
+    act(member, server, "unshelve", run=False)
+    run_operations(until=lambda: unfinished(step="finish"))
+    frozen = Execution(unfinished(step="finish")[0], "frozen")
+    run_operations()
+    act(member, server, "shelve")
+    frozen.advance()
+    assert images_of(server) == [("web-shelved", "active")]
