@@ -87,6 +87,7 @@ class LiveMigrate(ServerWorkflow):
         if self.destination.is_down or self.destination.disabled:
             raise Abort("Its destination went down or was disabled while it waited.")
         driver_for(self.destination).ping()
+        self._clear_destination()
         with self.transaction():
             if not self.migration.change(
                 only_from=(MigrationStatus.PREPARING,),
@@ -167,6 +168,14 @@ class LiveMigrate(ServerWorkflow):
             if execution.take():
                 while execution.advance() is Next.GO_ON:
                     pass
+
+    def _clear_destination(self) -> None:
+        """A guest that an earlier move left there would be taken for this one, arrived."""
+        there, uuid = driver_for(self.destination), self.server.uuid
+        if there.observe(uuid):
+            if self.driver.observe(uuid) is None:
+                raise Abort("The server's guest is missing from its host.")
+            there.destroy(uuid)
 
     def _start_guest(self) -> None:
         guest = guest_of(self.server)

@@ -132,6 +132,17 @@ def test_a_failure_leaves_the_server_running_on_its_source(admin, server, hosts,
     check_books()
 
 
+def test_a_guest_left_on_the_destination_is_not_taken_for_the_one_that_moves(admin, server, hosts):
+    guests = SimulatedGuest.objects.using("cell1")
+    stale = guests.get()
+    stale.pk, stale.host, stale.hostname = None, "cell1-host2", "stale"
+    stale.save(using="cell1", force_insert=True)
+    migration = migrate(admin, server)
+    run_operations()
+    assert statuses(migration) == ["completed"]
+    assert list(guests.values_list("host", "hostname")) == [("cell1-host2", record(server).hostname)]
+
+
 def test_what_another_service_claimed_for_the_server_stays_with_it(admin, server):
     other = "11111111-1111-1111-1111-111111111111"
     placement.ensure_provider(other, "licences", {"CUSTOM_SEAT": placement.Stock(5)})
