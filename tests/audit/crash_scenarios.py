@@ -5,7 +5,7 @@ from compute.actions import lifecycle
 from compute.policies import servers as policies
 from placement import service as placement
 from tests.kit.compute import compute, record
-from tests.kit.crashes import invariant, scenario
+from tests.kit.crashes import closing_check, scenario
 
 
 def begin_repair(server):
@@ -31,6 +31,6 @@ def delete_in_mid_repair(member, boot):
     assert not placement.holding(server).allocations
 
 
-@invariant
+@closing_check
 def the_audit_is_clean():
     assert audit(SYSTEM).findings == []

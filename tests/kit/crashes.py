@@ -18,6 +18,7 @@ from pathlib import Path
 
 scenarios = []
 invariants = []
+closing_checks = []
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,12 @@ def scenario(*kinds):
 
 def invariant(check):
     invariants.append(check)
+    return check
+
+
+def closing_check(check):
+    """A costly invariant. It is checked once, on all that the plays of a scenario have left."""
+    closing_checks.append(check)
     return check
 
 
