@@ -19,7 +19,7 @@ PARTS = ("control", "cell0", "cell1", "cell2", "redis", "api", *WORKERS)
 # What starts slowly is killed seldom, so that the cloud is mostly there to be hit.
 WEIGHTS = {
     **{("freeze", worker): 14 for worker in WORKERS},
-    **{("kill", worker): 3 for worker in WORKERS},
+    **{("kill", worker): 5 for worker in WORKERS},
     ("freeze", API_PROCESS): 10,
     ("kill", API_PROCESS): 10,
     ("kill", "api"): 0.5,

@@ -94,7 +94,7 @@ class Servers(Job):
             if answer.acknowledged:
                 self.known[id].requests.append(answer.request_id)
                 self.known[id].migrations += body is MIGRATE
-                if body is MIGRATE and self.chance.random() < 0.25:
+                if body is MIGRATE and self.chance.random() < 0.35:
                     self._abort(id)
 
     def _abort(self, id):
