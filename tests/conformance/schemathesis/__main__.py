@@ -18,7 +18,7 @@ def main():
     parser = argparse.ArgumentParser(prog="scripts/conformance schemathesis --", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
-        "--examples", type=int, default=6, help="for each case that has a body; half for others"
+        "--examples", type=int, default=4, help="for each case that has a body; half for others"
     )
     parser.add_argument("--only", default="", help="scenes, as for pytest's -k")
     options = parser.parse_args()

@@ -7,12 +7,14 @@ generates is often laid over that request, since a random id or image would get 
 import json
 import random
 import sys
+from contextlib import suppress
 
 import requests
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
+from schemathesis.core.control import SkipTest
 
 session = requests.Session()
 session.trust_env = False
@@ -26,8 +28,7 @@ def blend(valid, generated, chance):
     return valid | {key: blend(valid.get(key), generated[key], chance) for key in taken}
 
 
-def fuzz(job, mode):
-    operation = schemathesis.openapi.from_dict(job["document"])[job["template"]][job["method"]]
+def fuzz(job, operation, mode):
     chance = random.Random(f"{job['seed']} {mode}")
 
     @seed(f"{job['seed']} {mode}")
@@ -58,10 +59,8 @@ def fuzz(job, mode):
 
 for line in sys.stdin:
     job = json.loads(line)
-    fuzz(job, GenerationMode.POSITIVE)
-    try:
-        fuzz(job, GenerationMode.NEGATIVE)
-    except (Unsatisfiable, schemathesis.core.control.SkipTest):
-        print("nothing is invalid", flush=True)
-    else:
-        print("done", flush=True)
+    operation = schemathesis.openapi.from_dict(job["document"])[job["template"]][job["method"]]
+    fuzz(job, operation, GenerationMode.POSITIVE)
+    with suppress(Unsatisfiable, SkipTest):  # The route takes nothing that could be invalid.
+        fuzz(job, operation, GenerationMode.NEGATIVE)
+    print("done", flush=True)
