@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from dataclasses import replace
 
 import pytest
 from django.core.management import call_command
@@ -195,3 +196,14 @@ def test_a_host_accepts_every_kind_of_rule_and_can_change_them(real_hosts, lab, 
     driver.apply_security_rules(guest)
     assert "10.7.0.0" not in machine.run("iptables-save")
     assert "DROP" not in machine.run("ebtables", "-t", "nat", "-L")
+
+
+def test_a_card_whose_port_was_given_back_loses_its_link(real_hosts, member, image, network):
+    guest = give_port(member, Guest(uuid.uuid4(), "a", "a", "p", Size(1, 16, 1), image), network)
+    driver = driver_for(real_hosts[0])
+    driver.spawn(guest)
+    driver.apply_security_rules(replace(guest, port_ids=()))
+    domain = connect(real_hosts[0].uri).lookupByUUIDString(str(guest.uuid))
+    assert "<link state='down'/>" in domain.XMLDesc()
+    driver.apply_security_rules(guest)
+    assert "<link state='down'/>" not in domain.XMLDesc()

@@ -17,6 +17,7 @@ from compute.models import Host
 
 _ALIAS = "ua-port-"
 _LIVE, _SAVED = libvirt.VIR_DOMAIN_AFFECT_LIVE, libvirt.VIR_DOMAIN_AFFECT_CONFIG
+_UNPLUGGED = element("interface", element("link", state="down"))
 
 
 def bridges() -> dict[str, str]:
@@ -60,6 +61,11 @@ class Ports:
                 for scope, card in cards:
                     assert card is not None
                     _update(domain, scope, card, wanted)
+        # An attachment that failed half-way leaves a card whose address the next port may get.
+        known = {interface.port_id for interface in interfaces}
+        for scope, cards_there in _cards_by_scope(domain):
+            for port_id in cards_there.keys() - known:
+                _update(domain, scope, cards_there[port_id], _UNPLUGGED)
 
     def detach(self, guest: UUID, domain: Remote, port_id: str) -> None:
         """A running guest must agree to give up a card. Its link is cut first, in case it never does."""
@@ -67,7 +73,7 @@ class Ports:
             if card is None:
                 continue
             if scope == _LIVE:
-                _update(domain, scope, card, element("interface", element("link", state="down")))
+                _update(domain, scope, card, _UNPLUGGED)
             # Refused if it was asked before, or has just gone.
             with tolerating(libvirt.VIR_ERR_DEVICE_MISSING, libvirt.VIR_ERR_INTERNAL_ERROR):
                 domain.detachDeviceAlias(_ALIAS + port_id, scope)
@@ -81,8 +87,7 @@ class Ports:
         """Make the cards of a guest that is about to arrive use this host's filters."""
         wanted = {attribute(card, "alias", "name"): card for card in self.prepare(guest, interfaces)}
         for card in description.iterfind("devices/interface"):
-            unplugged = element("interface", element("link", state="down"))
-            _take(card, wanted.get(attribute(card, "alias", "name"), unplugged))
+            _take(card, wanted.get(attribute(card, "alias", "name"), _UNPLUGGED))
 
     @cached_property
     def _can_filter(self) -> bool:
@@ -128,10 +133,16 @@ def card_for(interface: Interface) -> Element:
 
 def _cards(domain: Remote, port_id: str) -> Iterator[tuple[int, Element | None]]:
     """The port's card in the running guest, if it runs, and in the one that will next start."""
+    return ((scope, cards.get(port_id)) for scope, cards in _cards_by_scope(domain))
+
+
+def _cards_by_scope(domain: Remote) -> Iterator[tuple[int, dict[str, Element]]]:
+    """The cards that Cloudsite made, by their ports' ids."""
     scopes = {_LIVE: 0} if domain.isActive() else {}
     for scope, flags in (scopes | {_SAVED: libvirt.VIR_DOMAIN_XML_INACTIVE}).items():
         cards = fromstring(domain.XMLDesc(flags)).iterfind("devices/interface")
-        yield scope, next((c for c in cards if attribute(c, "alias", "name") == _ALIAS + port_id), None)
+        named = {attribute(card, "alias", "name"): card for card in cards}
+        yield scope, {name.removeprefix(_ALIAS): named[name] for name in named if name.startswith(_ALIAS)}
 
 
 def _update(domain: Remote, scope: int, card: Element, wanted: Element) -> None:
