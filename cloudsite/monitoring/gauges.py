@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
+from typing import TypeVar
 
 from django.db.models import Count, F, Q, Sum
 from django.db.models.functions import Now
@@ -33,10 +34,10 @@ OVERDUE_AFTER = 60
 UPGRADE_STATUS_LASTS = 60
 """Counting unconverted rows may read whole tables, so that is not done at every scrape."""
 
-Samples = Mapping[tuple[str, ...], float | None]
+Labels = TypeVar("Labels", bound=tuple[str, ...])
 
 
-def gauge(name: str, meaning: str, labels: str, samples: Samples) -> GaugeMetricFamily:
+def gauge(name: str, meaning: str, labels: str, samples: Mapping[Labels, float | None]) -> GaugeMetricFamily:
     family = GaugeMetricFamily(f"cloudsite_{name}", meaning, labels=labels.split())
     for values, number in samples.items():
         if number is not None:

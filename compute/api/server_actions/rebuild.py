@@ -61,7 +61,8 @@ def rebuild(request: ApiRequest, server_id: str, arguments: Any) -> Response:
         request.caller, server_id, arguments["imageRef"], password, orders.edits_from(arguments), contents
     )
     shown = servers.show(request.caller, server_id)
-    body = Presenter(request).rebuilt(shown, server.key_name, server.user_data) | {"adminPass": password}
+    body = Presenter(request).rebuilt(shown, server.key_name, server.user_data)
+    body["adminPass"] = password
     return Response({"server": body}, status=202, headers={"Location": body["links"][0]["href"]})
 
 
