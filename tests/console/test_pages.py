@@ -51,6 +51,8 @@ def test_a_down_cell_is_shown_as_unknown_with_whom_it_hurts(fragile_cloud, admin
     with fragile_cloud.outage("cell2", "stopped"):
         shown = {path: visitor.whole(path) for path in LISTS}
         one = visitor.panel("server", id=lost)
+        unknown = visitor.panel("servers", status="UNKNOWN", project=admin.project_id)
+        assert f"unknown-{lost}" in unknown and names_in(unknown) == []
         visitor.get(f"/servers/{lost}")
         assert "in a cell that is down" in visitor.do("delete-servers", lost, status=409)
         assert f"/servers/{lost}" in visitor.panel("found", **{"for": lost})

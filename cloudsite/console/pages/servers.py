@@ -60,9 +60,12 @@ def table(visit: Visit) -> Context:
         conditions.append(Q(host=visit.id))
     if words := visit.get("q"):
         conditions.append(server_search.matching(caller, words))
-    if status:
-        conditions.append(server_filters.with_status([status]))
     only_unknown = status == states.UNKNOWN
+    if only_unknown:
+        # Not a condition that can match nothing: Django would skip the query, and no cell be found down.
+        conditions.append(~Q(state__in=list(states.STATUS_AT_REST)))
+    elif status:
+        conditions.append(server_filters.with_status([status]))
     search = server_lists.Search(
         limit=paging.ROWS + 1,
         all_projects=server_search.sees_all(caller),
