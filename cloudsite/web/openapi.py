@@ -108,6 +108,10 @@ def _modernised(schema: Any) -> Any:
     if not isinstance(schema, Mapping):
         return schema
     modern = dict(schema)
+    if "pattern" in modern:
+        modern["pattern"] = _portable(modern["pattern"])
+    if by_pattern := modern.get("patternProperties"):
+        modern["patternProperties"] = {_portable(pattern): each for pattern, each in by_pattern.items()}
     for keyword in modern.keys() & _HOLD_SCHEMAS:
         modern[keyword] = {name: _modernised(each) for name, each in modern[keyword].items()}
     for keyword in modern.keys() & _ARE_SCHEMAS:
@@ -121,3 +125,8 @@ def _modernised(schema: Any) -> Any:
         keyword = "dependentSchemas" if isinstance(needs, Mapping) else "dependentRequired"
         modern.setdefault(keyword, {})[name] = _modernised(needs)
     return modern
+
+
+def _portable(pattern: str) -> str:
+    """JSON Schema's expressions are ECMAScript's, which has only `$` for the end of the text."""
+    return pattern.replace(r"\Z", "$")

@@ -4,6 +4,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from cloudsite.core.http.routes import every_route
+from cloudsite.web import openapi
 from tests.kit.authorisation import every_scene
 
 
@@ -45,3 +46,7 @@ def test_an_operation_lists_the_microversions_that_take_its_body(document):
     header = document["components"]["parameters"][operation["parameters"][-1]["$ref"].rpartition("/")[2]]
     assert header["schema"]["enum"] == ["placement 1.39", "placement 1.38"]
     assert "consumer_type" in operation["requestBody"]["content"]["application/json"]["schema"]["required"]
+
+
+def test_no_pattern_has_an_anchor_that_only_python_knows():
+    assert r"\Z" not in str(openapi.document())
