@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from uuid import UUID
 
@@ -111,6 +112,18 @@ def fail_snapshot(image_id: str) -> None:
         unfinished.update(status=Status.DELETED, updated_at=timezone.now())
     for upload_id in upload_ids:
         store.remove(UUID(image_id), upload_id)
+
+
+def empty_snapshots(*, untouched_for: float) -> list[tuple[str, str | None, Mapping[str, str]]]:
+    """The id, owner and properties of each image that has been as `create_snapshot` left it for so long."""
+    empty = Image.objects.filter(
+        status=Status.QUEUED,
+        visibility=Visibility.PRIVATE,
+        container_format="bare",
+        disk_format=None,
+        updated_at__lt=timezone.now() - timedelta(seconds=untouched_for),
+    )
+    return [(str(image.id), image.owner, image.properties) for image in empty]
 
 
 def awaits_data(image_id: str) -> bool:

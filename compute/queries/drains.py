@@ -62,7 +62,7 @@ def latest(caller: Caller, host: str) -> Progress:
     with using_cell(hosts.mapping_named(host).cell):
         if drain := Drain.objects.filter(host=host).order_by("pk").last():
             return progress_of(drain)
-    raise NotFound(f"Host {host} has never been drained.")
+    raise NotFound(f"Host {host} has no drain on record.")
 
 
 def progress_of(drain: Drain) -> Progress:

@@ -1,9 +1,11 @@
+from cloudsite.core import workflows as upkeep
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.execution import after
 from cloudsite.core.operations.purging import DAY, ChunkedPurge
 from cloudsite.core.options import Option
-from compute.models import InstanceMapping, Server
+from compute.models import Drain, InstanceMapping, Server
 from compute.states import State
+from compute.workflows import snapshots
 
 KEEP_DAYS = Option(
     "keep_deleted_servers_days",
@@ -12,8 +14,8 @@ KEEP_DAYS = Option(
 )
 
 
-class PurgeServers(ChunkedPurge):
-    """Forget servers that were deleted long ago, with all that refers to them."""
+class PurgeCell(ChunkedPurge):
+    """Forget old drains, abandoned snapshots, and long-deleted servers with all that refers to them."""
 
     kind = "compute.purge"
 
@@ -22,6 +24,15 @@ class PurgeServers(ChunkedPurge):
         return database != CONTROL
 
     def purge(self, most: int) -> int:
+        snapshots.delete_abandoned(self.database)
+        return max(self._drains(most), self._servers(most))
+
+    def _drains(self, most: int) -> int:
+        ended = Drain.objects.filter(finished_at__lt=after(-upkeep.KEEP_DAYS.value * DAY))
+        old = list(ended.order_by("pk").values_list("pk", flat=True)[:most])
+        return Drain.objects.filter(pk__in=old).delete()[0]
+
+    def _servers(self, most: int) -> int:
         gone = Server.objects.filter(
             state=State.DELETED, task=None, deleted_at__lt=after(-KEEP_DAYS.value * DAY)
         )

@@ -5,11 +5,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cloudsite.core.errors import NotFound
+from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.images import service as images
 from compute import states
+from compute.models import InstanceMapping
 from compute.workflows.server import ServerWorkflow
 
+ABANDONED_SECONDS = 600
+"""Far longer than a request takes from making an image to queueing its work."""
 _CHUNK = 2**20
 
 
@@ -59,3 +64,17 @@ class Backup(ImagingWorkflow):
         series = ("instance_uuid", "image_type", "backup_type")
         images.rotate(self.data["image"], series, keep=self.data["keep"])
         return self.conclude()
+
+
+def delete_abandoned(cell: str) -> None:
+    """Delete the empty images of this cell's servers that no work will fill.
+
+    An image and its work are in two databases, so an API process can die between making one and the other.
+    """
+    for image_id, owner, properties in images.empty_snapshots(untouched_for=ABANDONED_SECONDS):
+        server = properties.get("instance_uuid", "")
+        if not (looks_like_uuid(server) and "base_image_ref" in properties):
+            continue
+        ours = InstanceMapping.objects.filter(uuid=server, project_id=owner, cell=cell)
+        if ours.exists() and not operations.unfinished(cell, subject=server, data__image=image_id).exists():
+            images.fail_snapshot(image_id)
