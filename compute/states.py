@@ -5,7 +5,7 @@ two as one status.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
 
 
@@ -105,6 +105,8 @@ DELETE = Transition("delete", _UNDELETED, Task.DELETING, State.DELETED, frozense
 UPDATE = Transition("update", _UNDELETED, None, interrupts=_ALL_BUT_DELETING, needs_host=False)
 LOCK = Transition("lock", _UNDELETED, None, interrupts=_ALL_BUT_DELETING, needs_host=False)
 UNLOCK = Transition("unlock", _UNDELETED, None, interrupts=_ALL_BUT_DELETING, needs_host=False)
+ADD_SECURITY_GROUP = replace(UPDATE, action="addSecurityGroup")
+REMOVE_SECURITY_GROUP = replace(UPDATE, action="removeSecurityGroup")
 SET_METADATA = Transition("update metadata", _HEALTHY, None, interrupts=_ALL_BUT_DELETING)
 SET_TAGS = Transition("update tags", _HEALTHY, None, interrupts=_ALL_BUT_DELETING)
 RESET_TO_ACTIVE = Transition("resetState", _ON_A_HOST, None, State.ACTIVE)

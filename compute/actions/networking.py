@@ -7,7 +7,6 @@ from cloudsite.network import service as network
 from compute import states
 from compute.actions.lifecycle import begin, carry_out, changing, ready_for, require_host_up
 from compute.policies import server_actions as policies
-from compute.queries import servers
 from compute.workflows.networking import AttachInterface, DetachInterface, RefreshNetwork
 
 HEAD_START = 2.0
@@ -57,12 +56,16 @@ def refresh(caller: Caller, server_id: str) -> None:
 
 def add_security_group(caller: Caller, server_id: str, group: str) -> None:
     """By name or id. A host picks up changed rules by itself, as when a group is edited."""
-    server = servers.get(caller, server_id, policies.ADD_SECURITY_GROUP)
+    server = ready_for(
+        caller, server_id, policies.ADD_SECURITY_GROUP, states.ADD_SECURITY_GROUP, despite_lock=True
+    )
     network.add_security_group(str(server.uuid), server.project_id, group)
 
 
 def remove_security_group(caller: Caller, server_id: str, group: str) -> None:
-    server = servers.get(caller, server_id, policies.REMOVE_SECURITY_GROUP)
+    server = ready_for(
+        caller, server_id, policies.REMOVE_SECURITY_GROUP, states.REMOVE_SECURITY_GROUP, despite_lock=True
+    )
     network.remove_security_group(str(server.uuid), server.project_id, group)
 
 

@@ -3,7 +3,7 @@ from uuid import uuid4
 from cloudsite.network.models import Port
 from compute.drivers import simulated_faults as faults
 from tests.compute.actions.looking import guest, host_of
-from tests.kit.compute import act, check_books, compute, show
+from tests.kit.compute import act, check_books, compute, delete, show
 
 
 def neutron(person):
@@ -82,3 +82,13 @@ def test_a_server_joins_and_leaves_a_security_group(member, boot):
     assert [(each["from_port"], each["to_port"], each["ip_range"]) for each in shown["rules"]] == [
         (1, 65535, {"cidr": "0.0.0.0/0"})
     ]
+
+
+def test_security_groups_change_during_any_action_but_a_delete(member, boot):
+    server = boot(member)
+    act(member, server, "os-stop", run=False)
+    act(member, server, "removeSecurityGroup", {"name": "default"}, run=False)
+    delete(member, server, run=False)
+    for action in ("addSecurityGroup", "removeSecurityGroup"):
+        refusal = act(member, server, action, {"name": "default"}, status=409, run=False)
+        assert "task_state deleting" in refusal.text
