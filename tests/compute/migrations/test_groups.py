@@ -5,7 +5,8 @@ import pytest
 
 from compute import moves
 from compute.models import Quota
-from tests.kit.compute import check_books, compute, delete, lift_quota, record, show
+from tests.compute.actions.looking import change_host
+from tests.kit.compute import act, check_books, compute, delete, lift_quota, record, show
 from tests.kit.hosts import add_host
 from tests.kit.migrations import abort, advance, migrate, stall, statuses
 from tests.kit.operations import run_operations, run_step, unfinished
@@ -118,6 +119,17 @@ def test_not_even_force_splits_an_affinity_group(admin, boot):
     assert "policy affinity" in refusal.json()["badRequest"]["message"]
     delete(admin, second)
     migrate(admin, first, "cell1-host2", version="2.30")
+
+
+def test_an_affinity_group_is_evacuated_only_once_it_is_deleted(admin, boot, hosts):
+    group = new_group(admin, "affinity")
+    first, _ = (boot(admin, host="cell1-host1", hints={"group": group}) for _ in range(2))
+    change_host(admin, hosts["cell1-host1"], forced_down=True)
+    act(admin, first, "evacuate", {}, status=200)
+    assert "policy affinity" in record(first).fault["message"]
+    compute(admin).delete(f"/os-server-groups/{group}", status=204)
+    act(admin, first, "evacuate", {}, status=200)
+    assert record(first).host == "cell1-host2"
 
 
 def test_a_group_lists_its_live_members_and_frees_them_when_deleted(member, boot):
