@@ -24,8 +24,7 @@ class Repair(ServerWorkflow):
         dossier.rows = [row._replace(task=None) for row in dossier.rows]
         for finding in servers.diagnose(dossier, seen):
             if finding.id == self.data["finding"]:
-                with self.transaction():
-                    pass  # Stops here if another worker has taken over.
+                self.fence()
                 try:
                     REPAIRS[finding.kind](self.server, dossier)
                 except DatabaseUnavailable:

@@ -56,7 +56,6 @@ def _map(server: Server, dossier: Dossier) -> None:
             "memory_mb": server.size.memory_mb,
             "queued_for_delete": server.deleted_at is not None,
         }
-        headroom.forget(server.project_id)
         mapping, _ = InstanceMapping.objects.get_or_create(
             uuid=server.uuid, defaults=counted | {"created_at": server.created_at}
         )
