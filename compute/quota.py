@@ -131,6 +131,8 @@ def check(project_id: str, user_id: str, *, instances: int = 0, cores: int = 0, 
     large = not 0 <= allowed.project["instances"] <= QUICKLY_SUMMED and headroom.is_kept()
     if large and allowed.user.keys().isdisjoint(wanted) and headroom.spend(project_id, wanted):
         return
+    if large:  # A limit may have fallen while this waited for the lock, and the note outlasts this check.
+        allowed = limits(project_id, user_id)
     held = usage(project_id, user_id)
     _refuse_excess(wanted, held.project, allowed.project)
     _refuse_excess(wanted, held.user, allowed.user)

@@ -114,3 +114,12 @@ def test_every_boot_is_summed_while_an_older_release_may_run(large):
     members.refresh()
     take()
     assert not Headroom.objects.exists()
+
+
+def test_a_limit_that_falls_while_a_boot_waits_for_the_lock_is_not_noted_as_room(large, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            quota, "lock", lambda name: quotas.update_class(SYSTEM, quota.DEFAULT_CLASS, {"cores": 1})
+        )
+        take()
+    assert try_to_take() is None
