@@ -3,6 +3,7 @@
 from django.utils.module_loading import import_string
 
 from compute.drivers.errors import DriverError, HostUnreachable, NoSuchGuest, UnusableImage
+from compute.drivers.libvirt import options  # noqa: F401  So that they are listed, and checked at start.
 from compute.drivers.protocol import Driver
 from compute.drivers.types import Guest, HostFacts, MigrationProgress, Observed, Phase, Size, Snapshot
 from compute.models import Host
