@@ -26,11 +26,6 @@ class Change:
         return self.keys[0]
 
 
-def setting(**values: object) -> list[Change]:
-    """The patch that gives these fields these values."""
-    return [Change("add", f"/{field}", value) for field, value in values.items()]
-
-
 def apply(document: Mapping[str, Any], changes: Sequence[Change]) -> dict[str, Any]:
     patched = copy.deepcopy(dict(document))
     for change in changes:

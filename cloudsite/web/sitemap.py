@@ -9,8 +9,6 @@ from django.urls import Resolver404, resolve
 from cloudsite.core.http import ApiView
 from cloudsite.core.http.routes import Route, every_route
 
-NATIVE_ROOT = "/cloudsite/v1"
-
 
 @cache
 def routes() -> tuple[Route, ...]:

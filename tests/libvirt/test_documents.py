@@ -19,7 +19,6 @@ from compute.drivers.libvirt.markup import attribute, element, render
 from compute.drivers.libvirt.options import BRIDGES, VLANS
 
 GUEST = Guest(uuid.uuid4(), "web", "web-1", "project", Size(1, 64, 1), "image")
-ROUTE = ("10.9.0.0/16", "10.0.0.9")
 V4 = FixedAddress(
     "10.0.0.5", 4, "s4", "10.0.0.0/24", "10.0.0.1", ("10.0.0.2",), (("10.9.0.0/16", "10.0.0.9"),)
 )
