@@ -160,6 +160,12 @@ def deed(name: str) -> str:
 
 
 @register.filter
+def breakable(name: str) -> str:
+    """A long identifier, which may wrap after an underscore in place of mid-word."""
+    return format_html_join(mark_safe("_<wbr>"), "{}", ((word,) for word in name.split("_")))
+
+
+@register.filter
 def in_order(by_class: Mapping[str, Any]) -> list[tuple[str, Any]]:
     """vCPUs, memory and disk, then the other resources by name."""
     rank = {name: number for number, name in enumerate(wording.RESOURCES)}

@@ -142,6 +142,7 @@ on("keydown", (event) => {
   document.querySelector("#find").focus();
 });
 
-// On a phone the side bar is a strip, which may have the current page out of sight.
+// The side bar scrolls in a low window, and is a strip on a phone. Either may hide the current page.
 const current = document.querySelector(".side [aria-current]");
-current?.closest(".side").scrollTo({ left: current.offsetLeft - 80 });
+const side = current?.closest(".side");
+side?.scrollTo({ left: current.offsetLeft - 80, top: current.offsetTop + 80 - side.clientHeight });
