@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from django.db.models import Q
+
 from baremetal import policies as node_policies
 from baremetal.queries import nodes
 from cloudsite.console import server_search
@@ -22,6 +24,8 @@ from compute.queries.host_map import Condition
 
 NEARLY_FULL = 0.9
 NAMED = 3
+SAMPLED = 200
+"""Servers on down hosts that are read to learn their projects."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Concern:
 
 def concerns(caller: Caller, statuses: Counter[str], hosts: Sequence[host_map.HostRow]) -> list[Concern]:
     """The urgent ones first. Each source is asked only if the caller may see it."""
-    found = [*(_cells(caller) if caller.may(cell_policies.LIST) else _lost(statuses)), *_hosts(hosts)]
+    found = [*(_cells(caller) if caller.may(cell_policies.LIST) else _lost(statuses)), *_hosts(caller, hosts)]
     if failed := statuses["ERROR"]:
         found += _failed(caller, failed)
     for policy, source in (
@@ -89,19 +93,31 @@ def _failed(caller: Caller, count: int) -> Iterator[Concern]:
         yield Concern(False, "servers", f"{counted(count, 'server')} in error", detail, "See why", address)
 
 
-def _hosts(hosts: Sequence[host_map.HostRow]) -> Iterator[Concern]:
+def _hosts(caller: Caller, hosts: Sequence[host_map.HostRow]) -> Iterator[Concern]:
     def address(found: Sequence[host_map.HostRow], state: str) -> str:
         return f"/hosts/{quote(found[0].name)}" if len(found) == 1 else f"/hosts?state={state}"
 
     if down := [host for host in hosts if host.condition is Condition.DOWN]:
         held = sum(host.servers or 0 for host in down)
         title = f"{some([host.name for host in down])} {'is' if len(down) == 1 else 'are'} down"
-        detail = f"{counted(held, 'server')} may have stopped." if held else "No server is affected."
+        detail = "No server is affected."
+        if held:
+            detail = f"{counted(held, 'server')}{_whose(caller, down)} may have stopped."
         yield Concern(held > 0, "hosts", title, detail, "See hosts", address(down, "down"))
     if warned := [host for host in hosts if host.warnings]:
         title = f"{counted(len(warned), 'host')} with a warning"
         detail = f"{warned[0].name}: {warned[0].warnings[0]}"
         yield Concern(False, "hosts", title, detail, "See hosts", address(warned, "warned"))
+
+
+def _whose(caller: Caller, hosts: Sequence[host_map.HostRow]) -> str:
+    """As in " of a, b and c", with the project that has most servers there first."""
+    there = [Q(host__in=[host.name for host in hosts])]
+    search = server_lists.Search(SAMPLED, server_search.sees_all(caller), conditions=there)
+    held = Counter(each.project_id for each in server_lists.detailed(caller, search).rows)
+    names = projects.names(held)
+    owners = some([names.get(id, id) for id, _ in held.most_common()])
+    return owners and (f" of {owners}" if held.total() < SAMPLED else f", among them those of {owners},")
 
 
 def _work(caller: Caller) -> Iterator[Concern]:
@@ -130,4 +146,4 @@ def _room(caller: Caller) -> Iterator[Concern]:
         if total.capacity and total.used / total.capacity >= NEARLY_FULL:
             title = f"{RESOURCES[name]} is {total.used / total.capacity:.0%} claimed"
             detail = "New servers and drains may find no room. Add hosts, or delete servers."
-            yield Concern(False, "hosts", title, detail, "See hosts", "/hosts?sort=-use")
+            yield Concern(False, "hosts", title, detail, "See hosts", f"/hosts?sort=-{name}")

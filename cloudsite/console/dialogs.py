@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from django import forms
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
 from cloudsite.console.screens import Screen, Visit, declare
 from cloudsite.core.errors import CloudError, InvalidField
-from cloudsite.core.policy import Policy
+from cloudsite.core.policy import Caller, Policy
 
 
 class Item(NamedTuple):
@@ -92,8 +93,14 @@ class DialogScreen(Screen):
         event = {"done": {"message": done.message, "goTo": done.go_to}}
         return HttpResponse(status=204, headers={"HX-Trigger": json.dumps(event)})
 
-    def refuse(self, visit: Visit, error: CloudError) -> HttpResponse:
-        return visit.render("parts/dialog", {"screen": self, "error": error}, error.status)
+    def refuse(self, request: HttpRequest, caller: Caller | None, error: CloudError) -> HttpResponse:
+        if request.method != "POST" or self.instant:
+            values = {"screen": self, "error": error}
+            return render(request, "console/parts/dialog.html", values, status=error.status)
+        # The form could not be built again, so the one that is open stays, with what was typed in it.
+        response = super().refuse(request, caller, error)
+        response["HX-Retarget"] = "#dialog-problem"
+        return response
 
     def _show(self, visit: Visit, form: Dialog, status: int = 200, result: str = "") -> HttpResponse:
         # A template would read `form.items` and the like as fields, so they are passed by themselves.

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_http_methods
 
 from cloudsite.console import navigation
 from cloudsite.core import context
+from cloudsite.core.db import CONTROL, DatabaseUnavailable
 from cloudsite.core.errors import BadRequest, CloudError
 from cloudsite.core.policy import Caller, Policy
 from cloudsite.web import login
@@ -62,14 +63,15 @@ class Screen:
     def answer(self, visit: Visit) -> HttpResponse:
         raise TypeError("Each kind of screen says how it answers.")
 
-    def refuse(self, visit: Visit, error: CloudError) -> HttpResponse:
-        return visit.render("parts/problem", {"error": error}, error.status)
+    def refuse(self, request: HttpRequest, caller: Caller | None, error: CloudError) -> HttpResponse:
+        """There is no `caller` while the control database is down."""
+        return render(request, "console/parts/problem.html", {"error": error}, status=error.status)
 
     def _serve(self, request: HttpRequest, id: str) -> HttpResponse:
         try:
             caller = login.caller_of(request)
         except CloudError as error:  # The control database is down.
-            return render(request, "web/refused.html", {"message": error.message}, status=error.status)
+            return self.refuse(request, None, error)
         if caller is None:
             return _to_login(request)
         serving = context.current()
@@ -81,11 +83,12 @@ class Screen:
             _check_address(visit)
             return self.answer(visit)
         except CloudError as error:
-            return self.refuse(visit, error)
+            no_control = isinstance(error, DatabaseUnavailable) and error.alias == CONTROL
+            return self.refuse(request, None if no_control else caller, error)
         except Exception:
             log.exception("%s %s failed", request.method, request.path)
             failure = CloudError(f"Something went wrong. The API's log has it under {serving.request_id}.")
-            return self.refuse(visit, failure)
+            return self.refuse(request, caller, failure)
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,10 @@ class Page(Screen):
             return values
         return visit.render(self.name, self._frame(visit) | values)
 
-    def refuse(self, visit: Visit, error: CloudError) -> HttpResponse:
+    def refuse(self, request: HttpRequest, caller: Caller | None, error: CloudError) -> HttpResponse:
+        if caller is None:
+            return render(request, "web/refused.html", {"message": error.message}, status=error.status)
+        visit = Visit(request, caller)
         title = {403: "Not allowed", 404: "Not found"}.get(error.status, "This page cannot be shown")
         return visit.render("refused", self._frame(visit) | {"title": title, "error": error}, error.status)
 
@@ -120,6 +126,12 @@ class Panel(Screen):
         values = self.read(visit)
         missing = sorted(context.current().missing_cells)
         return visit.render(f"panels/{self.name}", {"missing_cells": missing, **values})
+
+    def refuse(self, request: HttpRequest, caller: Caller | None, error: CloudError) -> HttpResponse:
+        response = super().refuse(request, caller, error)
+        if caller is None:  # Every panel fails alike, so the page keeps what it has and says so once.
+            response["HX-Reswap"] = "none"
+        return response
 
 
 declared: dict[str, Screen] = {}

@@ -43,6 +43,7 @@ def test_a_bulk_action_names_its_servers_and_passes_over_those_it_cannot_change(
     visitor.do("delete-servers", web)
     run_operations()
     assert record(web).status == "DELETED"
+    assert 'web <span class="status idle">Deleted' in visitor.whole(f"/servers/{web}")
 
 
 def test_migrations_are_queued_aborted_together_and_forced(admin, boot, hosts):
@@ -96,6 +97,7 @@ def test_nodes_are_enrolled_imported_powered_allocated_and_released(admin):
     run_operations()
     assert dict(Allocation.objects.values_list("name", "state")) == {"fine": "active", "hopeless": "error"}
     assert "maintenance" in visitor.panel("allocations")
+    assert ">hopeless</a>" in visitor.panel("work") and ">one</a>" in visitor.panel("work")
     visitor.do("release-allocation", "fine")
     visitor.do("end-maintenance", "two")
     assert not Node.objects.filter(maintenance=True).exists()

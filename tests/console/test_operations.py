@@ -33,7 +33,7 @@ def test_work_that_nobody_takes_up_is_overdue_and_needs_attention(admin, boot):
 
 
 def test_retry_cuts_a_back_off_short_and_cancel_undoes_the_work(admin, boot, hosts):
-    server = boot(admin, host="cell1-host1")
+    server = boot(admin, name="db", host="cell1-host1")
     faults.inject(hosts["cell1-host1"], "shut_down", times=1)
     act(admin, server, "os-stop", run=False)
     run_step(*unfinished())
@@ -41,6 +41,7 @@ def test_retry_cuts_a_back_off_short_and_cancel_undoes_the_work(admin, boot, hos
     (work,) = listed(admin, "condition=retrying")
     Visitor(admin).do("retry-operation", work["id"])
     assert unfinished(run_at__lte=after(0))
+    assert "Cancel compute.stop of db?" in Visitor(admin).get("/do/cancel-operation", id=work["id"]).text
     Visitor(admin).do("cancel-operation", work["id"])
     run_operations()
     assert show(admin, server)["status"] == "ACTIVE"

@@ -2,9 +2,17 @@ import re
 
 import yaml
 
+from baremetal.actions import nodes
+from baremetal.models import Node
+from cloudsite.core.db import CONTROL, DatabaseUnavailable
+from cloudsite.core.policy import SYSTEM
+from cloudsite.network.models import Port
+from cloudsite.web import login
 from compute.actions import boot as booting
+from compute.actions.hosts import set_status
 from compute.models import Flavor
-from tests.console.visiting import Visitor
+from compute.queries.hosts import mapping_named
+from tests.console.visiting import CSRF, Visitor
 from tests.kit.compute import lift_quota, record, show
 from tests.kit.hosts import add_host, enter_worker
 
@@ -47,21 +55,67 @@ def test_servers_are_filtered_sorted_and_paged_by_the_address(member, hosts, fla
 def test_a_down_cell_is_shown_as_unknown_with_whom_it_hurts(fragile_cloud, admin, boot):
     enter_worker()
     lost, _ = boot(admin, name="lost", host="cell2-host1"), boot(admin, name="safe", host="cell1-host1")
-    visitor = Visitor(admin)
+    visitor, address = Visitor(admin), show(admin, lost)["addresses"]["private"][0]["addr"]
     with fragile_cloud.outage("cell2", "stopped"):
         shown = {path: visitor.whole(path) for path in LISTS}
-        one = visitor.panel("server", id=lost)
+        one, host, neighbour = map(
+            visitor.whole, (f"/servers/{lost}", "/hosts/cell2-host1", "/hosts/cell1-host2")
+        )
         unknown = visitor.panel("servers", status="UNKNOWN", project=admin.project_id)
         assert f"unknown-{lost}" in unknown and names_in(unknown) == []
-        visitor.get(f"/servers/{lost}")
         assert "in a cell that is down" in visitor.do("delete-servers", lost, status=409)
-        assert f"/servers/{lost}" in visitor.panel("found", **{"for": lost})
+        for words in (lost, address):
+            assert f"/servers/{lost}" in visitor.panel("found", **{"for": words})
+            assert f"unknown-{lost}" in visitor.panel("servers", q=words)
     assert "Cell cell2 is down" in shown["/"] and "1 server of admin cannot be managed" in shown["/"]
     assert "Affected by cell2" in shown["/cells"]
     assert f"unknown-{lost}" in shown["/servers"] and names_in(shown["/servers"]) == ["safe"]
     assert shown["/hosts"].count('<a class="tile unknown') == 2
     assert "This list is incomplete" in shown["/migrations"]
     assert "m1.tiny" in one and 'title="Its cell is down."' in one
+    assert one.count("Unknown until its cell answers") == 2
+    assert "its state is unknown" in host and "512 MiB of" in host and "Unknown until cell2" in host
+    assert "This host is empty" in neighbour and "cell2" not in neighbour
+    assert "at least</span>1" in shown["/"] and "at least</span>0" not in shown["/"] + shown["/operations"]
+
+
+def test_a_down_host_is_shown_with_whom_it_hurts_and_on_its_servers(admin, boot):
+    enter_worker()
+    server = boot(admin, host="cell1-host1")
+    set_status(SYSTEM, mapping_named("cell1-host1"), forced_down=True)
+    visitor = Visitor(admin)
+    assert "1 server of admin may have stopped." in visitor.panel("attention")
+    assert "Host down" in visitor.panel("servers")
+    assert "the guest may have stopped" in visitor.panel("server", id=server)
+    assert "Unknown until its host answers" in visitor.panel("console-log", id=server)
+
+
+def test_without_the_control_database_panels_and_forms_keep_what_they_show(admin, monkeypatch):
+    def fail(request):
+        raise DatabaseUnavailable(CONTROL)
+
+    monkeypatch.setattr(login, "caller_of", fail)
+    visitor = Visitor(admin)
+    assert "The control database cannot be reached" in visitor.get("/servers", 503).text
+    assert visitor.get("/panels/servers", 503)["HX-Reswap"] == "none"
+    assert "data-close" in visitor.get("/do/launch", 503).text
+    sent = visitor.client.post("/do/launch", headers={"X-CSRFToken": CSRF})
+    assert sent["HX-Retarget"] == "#dialog-problem" and "<form" not in sent.text
+
+
+def test_hosts_are_sorted_by_the_resource_of_the_column(admin, boot):
+    add_host("cramped", vcpus=1), add_host("forgetful", memory_mb=2048)
+    boot(admin, host="cramped"), boot(admin, host="forgetful")
+    for sort, first in (("-VCPU", "cramped"), ("-MEMORY_MB", "forgetful")):
+        assert re.search('id="host-([^"]+)', Visitor(admin).panel("hosts", sort=sort))[1] == first
+
+
+def test_search_finds_a_server_by_its_port_and_a_node_by_its_bmc(admin, boot):
+    server, port = boot(admin), Port.objects.get()
+    node = nodes.enrol(SYSTEM, {"name": "n", "driver": "fake-hardware"})
+    Node.objects.update(driver_info={"redfish_address": "https://bmc7.invalid"})
+    for words, link in ((port.mac_address.upper(), server), (port.id, server), ("bmc7.inv", node.uuid)):
+        assert f'{link}"><strong>' in Visitor(admin).panel("found", **{"for": words})
 
 
 def test_a_server_that_no_host_took_shows_the_funnel_only_to_an_admin(admin, member, boot):

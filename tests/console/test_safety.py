@@ -10,7 +10,7 @@ from cloudsite.console import pages, screens  # noqa: F401
 from cloudsite.core.policy import SYSTEM
 from cloudsite.identity.models import Project, User
 from cloudsite.images.models import Image
-from cloudsite.network.models import Network
+from cloudsite.network.models import Network, Port
 from compute.actions import hosts as host_actions
 from compute.models import Flavor, Host
 from compute.queries import hosts as host_queries
@@ -65,10 +65,13 @@ def test_a_reader_can_change_nothing_of_the_project(reader):
 
 def test_a_member_sees_only_their_own_project_and_no_host(member, stranger, boot):
     ours, theirs = boot(member, name="ours"), boot(stranger, name="theirs")
+    mac = Port.objects.get(device_id=theirs).mac_address
+    Image.objects.update(owner=stranger.project_id)
+    Network.objects.update(project_id=stranger.project_id)
     visitor = Visitor(member)
-    seen = "".join(visitor.whole(path) for path in ("/", "/servers", f"/servers/{ours}"))
+    seen = "".join(map(visitor.whole, ("/", "/servers", f"/servers/{ours}", "/images", "/networks")))
     seen += visitor.panel("servers", project=stranger.project_id)
-    seen += "".join(visitor.panel("found", **{"for": words}) for words in ("e", "10.0.", theirs))
+    seen += "".join(visitor.panel("found", **{"for": words}) for words in ("e", "10.0.", theirs, mac))
     assert "ours" in seen
     assert not re.search("theirs|elsewhere|stranger|cell[12]-host", seen)
     for name in ("server", "timeline", "ports", "console-log"):

@@ -8,7 +8,7 @@ from cloudsite.audit import policies
 from cloudsite.audit.actions.repairs import repair
 from cloudsite.audit.findings import Result
 from cloudsite.audit.queries.report import audit
-from cloudsite.console import paging
+from cloudsite.console import names, paging
 from cloudsite.console.dialogs import Dialog, Done, Item, dialog
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.console.wording import counted
@@ -21,7 +21,9 @@ plain_page("audit", policies.READ)
 @panel("findings", policies.READ, every=0)
 def findings(visit: Visit) -> Context:
     report = audit(visit.caller)
-    return {"report": report, "page": paging.numbered(visit, report.findings)}
+    shown = paging.numbered(visit, report.findings)
+    known = names.of_subjects(visit.caller, (each.subject for each in shown.rows))
+    return {"report": report, "page": shown, "rows": [(each, known.get(each.subject)) for each in shown.rows]}
 
 
 @dialog("repair", policies.REPAIR, "Repair")
@@ -37,7 +39,8 @@ class Repair(Dialog):
         found = [each for each in audit(self.caller).repairable if self.id in ("", each.id)][:MOST_AT_ONCE]
         self.title = f"Make {counted(len(found), 'repair')}?" if found else ""
         self.blocked = "" if found else "Nothing is left that can be repaired from here."
-        self.items = [Item(each.subject, str(each.repair)) for each in found]
+        known = names.of_subjects(self.caller, (each.subject for each in found))
+        self.items = [Item(known.get(each.subject, each.subject), str(each.repair)) for each in found]
         self.initial = {"previewed": " ".join(each.id for each in found)}
 
     def perform(self) -> Done:

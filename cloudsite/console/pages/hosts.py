@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -9,7 +10,8 @@ from django.utils.html import format_html_join
 from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, Item, dialog, text
 from cloudsite.console.screens import Context, Visit, page, panel
-from cloudsite.console.wording import counted
+from cloudsite.console.wording import RESOURCES, counted
+from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.errors import NotFound
 from compute.actions import drains as drain_actions
 from compute.actions import hosts as actions
@@ -23,10 +25,17 @@ DENSE_FROM = 50
 """Hosts, from which the map's tiles are small and have no words."""
 SHADES = 4
 STATES = [*((each.value, each.value.capitalize()) for each in Condition), ("warned", "With a warning")]
+
+
+def _share_used(resource: str, host: HostRow) -> float:
+    stock = host.stock.get(resource)
+    return stock.used / stock.capacity if stock and stock.capacity else 0
+
+
 _ORDERS: dict[str, Callable[[HostRow], Any]] = {
     "name": attrgetter("name"),
     "servers": lambda host: host.servers or 0,
-    "use": attrgetter("fullness"),
+    **{name: partial(_share_used, name) for name in RESOURCES},
 }
 
 
@@ -67,18 +76,22 @@ def one_host(visit: Visit) -> Context:
 @panel("host", policies.SHOW, every=2)
 def details(visit: Visit) -> Context:
     mapping = hosts.mapping_named(visit.id)
-    found = hypervisors.find(visit.caller, policies.SHOW, str(mapping.uuid))
-    host, provider, drain = found.host, placement.cloud().provider(str(mapping.uuid)), None
+    provider = placement.cloud().provider(str(mapping.uuid))
+    known: Context = {"mapping": mapping, "stocks": provider.stock if provider else {}}
+    try:
+        found = hypervisors.find(visit.caller, policies.SHOW, str(mapping.uuid))
+    except DatabaseUnavailable:
+        return known | {"health": Condition.UNKNOWN}
+    host, drain = found.host, None
     if host.disabled and visit.caller.may(drain_policies.SHOW_DRAIN):
         with suppress(NotFound):
             drain = drains.latest(visit.caller, host.name)
     health = Condition.DOWN if host.is_down else Condition.UP if hosts.is_up(host) else Condition.UNKNOWN
-    return {
+    return known | {
         "host": host,
         "health": health,
         "last_seen": hosts.last_seen(host),
         "running": found.running,
-        "stocks": provider.stock if provider else {},
         "drain": drain,
         "draining": drain and drain.status in drains.UNFINISHED,
     }

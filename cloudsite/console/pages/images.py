@@ -1,13 +1,12 @@
 from django import forms
 from django.db.models import Q
 
-from cloudsite.console import paging
+from cloudsite.console import names, paging
 from cloudsite.console.dialogs import Dialog, choice, dialog, switch, text
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.db.pages import Paging
 from cloudsite.core.errors import CloudError
-from cloudsite.identity.queries import projects
 from cloudsite.images import actions, policies, queries
 from cloudsite.images.formats import DISK_FORMATS
 from cloudsite.images.models import Visibility
@@ -23,7 +22,7 @@ def table(visit: Visit) -> Context:
     return {
         "rows": [(image, caller.may(policies.UPDATE, project_id=image.owner)) for image in found.rows],
         "after": found.rows[-1].id if found.has_more else None,
-        "projects": projects.names(image.owner for image in found.rows if image.owner),
+        "projects": names.of_owners(caller, (image.owner for image in found.rows)),
     }
 
 

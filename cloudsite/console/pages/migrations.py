@@ -1,9 +1,10 @@
 from django.db.models import Q
 
-from cloudsite.console import server_search
+from cloudsite.console import names
 from cloudsite.console.dialogs import Dialog, Item, dialog
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.console.wording import counted
+from cloudsite.core import context
 from cloudsite.core.errors import NotFound
 from cloudsite.identity.queries import users
 from compute import migration_queue
@@ -25,8 +26,7 @@ def queues(visit: Visit) -> Context:
 @panel("moves", policies.LIST_ALL, every=5)
 def history(visit: Visit) -> Context:
     ended = migrations.page(visit.caller, [~Q(status__in=migrations.IN_PROGRESS)], limit=HISTORY)
-    names = server_search.names(visit.caller, (each.server_id for each in ended))
-    return {"moves": ended, "names": names}
+    return {"moves": ended, "names": names.of_servers(visit.caller, (each.server_id for each in ended))}
 
 
 class _OnMigration(Dialog):
@@ -84,7 +84,8 @@ class AbortQueued(Dialog):
             if entry.status in migration_queue.NOT_BEGUN
         ]
         self.title = f"Abort {counted(len(self.items), 'queued migration')}?" if self.items else ""
-        self.blocked = "" if self.items else "No migration is waiting."
+        where = " in the cells that answer" if context.current().missing_cells else ""
+        self.blocked = "" if self.items else f"No migration is waiting{where}."
 
     def perform(self) -> str:
         aborted = live_migrations.abort_queued(self.caller, self.id or None)

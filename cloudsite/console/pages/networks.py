@@ -1,10 +1,9 @@
 from django.db.models import Count
 
-from cloudsite.console import paging
+from cloudsite.console import names, paging
 from cloudsite.console.dialogs import Dialog, Item, dialog, switch, text
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.identity.queries import projects
 from cloudsite.network import policies
 from cloudsite.network.actions import networks as actions
 from cloudsite.network.actions import subnets
@@ -25,7 +24,7 @@ def table(visit: Visit) -> Context:
     return {
         "page": shown,
         "rows": [(n, ports.get(n.pk, 0), caller.may(change, project_id=n.project_id)) for n in shown.rows],
-        "projects": projects.names(each.project_id for each in shown.rows),
+        "projects": names.of_owners(caller, (each.project_id for each in shown.rows)),
     }
 
 

@@ -1,4 +1,4 @@
-from cloudsite.console import server_search
+from cloudsite.console import names
 from cloudsite.console.dialogs import Dialog, dialog
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.core import policies
@@ -29,12 +29,12 @@ def table(visit: Visit) -> Context:
     deeds = []
     if about.startswith("req-") and caller.may(server_policies.INDEX_ALL):
         deeds = activity.recent(caller, all_projects=True, limit=SHOWN, request_id=about)
-    servers = server_search.names(caller, [each.subject for each in found])
-    names = users.names([*(each.user_id for each in found), *(each.user_id for each in deeds)])
+    subjects = names.of_subjects(caller, [each.subject for each in found])
+    people = users.names([*(each.user_id for each in found), *(each.user_id for each in deeds)])
     return {
-        "work": [(each, servers.get(each.subject, each.subject)) for each in found],
+        "work": [(each, subjects.get(each.subject, each.subject)) for each in found],
         "deeds": deeds,
-        "users": names,
+        "users": people,
         "filtered": about or state,
         "cut": len(found) == SHOWN,
     }
@@ -54,7 +54,8 @@ class Cancel(Dialog):
 
     def prepare(self) -> None:
         work = oversight.find(self.caller, self.id)
-        self.title = f"Cancel {work.kind} of {work.subject}?"
+        subject = names.of_subjects(self.caller, [work.subject]).get(work.subject, work.subject)
+        self.title = f"Cancel {work.kind} of {subject}?"
         self.blocked = work.cannot_cancel or ""
 
     def perform(self) -> str:

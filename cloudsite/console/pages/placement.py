@@ -3,7 +3,7 @@
 import re
 from dataclasses import asdict, replace
 
-from cloudsite.console import paging, server_search
+from cloudsite.console import names, paging
 from cloudsite.console.funnel import Funnel
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.core.errors import BadRequest
@@ -63,10 +63,10 @@ def consumers(visit: Visit) -> Context:
     shown = paging.numbered(visit, sorted(allocations.on_provider(caller, visit.id)[1].items()))
     ids = [uuid for uuid, _ in shown.rows]
     owners = {uuid: holding.owner for uuid, holding in allocations.of_consumers(caller, ids).items()}
-    names = server_search.names(caller, ids)
+    servers = names.of_servers(caller, ids)
     return {
         "page": shown,
-        "rows": [(uuid, names.get(uuid), share, owners.get(uuid)) for uuid, share in shown.rows],
+        "rows": [(uuid, servers.get(uuid), share, owners.get(uuid)) for uuid, share in shown.rows],
         "projects": projects.names(owner.project_id for owner in owners.values() if owner),
     }
 

@@ -13,14 +13,15 @@ from cloudsite.console import server_search
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.core import policies as core_policies
 from cloudsite.core.db.pages import Paging
-from cloudsite.core.errors import Forbidden, NotFound
+from cloudsite.core.errors import Forbidden
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
 from cloudsite.identity.queries import projects, users
 from cloudsite.images import queries as images
 from cloudsite.network.models import Network
 from cloudsite.network.queries import resources
-from compute.queries import flavors, host_map, keypairs, server_lists, servers
+from compute import states
+from compute.queries import flavors, host_map, keypairs, server_lists
 from placement.queries import providers
 from placement.service import Group
 
@@ -53,17 +54,18 @@ def found(visit: Visit) -> Context:
 
 
 def _servers(caller: Caller, words: str) -> Iterable[Hit]:
-    wanted = [server_search.matching(caller, words)]
-    rows = server_lists.detailed(
-        caller, server_lists.Search(MOST + 1, server_search.sees_all(caller), conditions=wanted)
-    ).rows
-    if not rows and looks_like_uuid(words):  # It may be in a cell that is down.
-        try:
-            place = servers.locate(caller, words)
-        except NotFound:
-            return []
-        return [] if place.queued_for_delete else [Hit(words, f"/servers/{place.uuid}", "unknown")]
-    return [Hit(row.name, f"/servers/{row.uuid}", row.status.lower()) for row in rows]
+    ids = server_search.identified(caller, words)
+    wanted = [server_search.matching(words, ids)]
+    search = server_lists.Search(
+        MOST + 1, server_search.sees_all(caller), conditions=wanted, stand_ins=bool(ids)
+    )
+    found = server_lists.detailed(caller, search)
+    hits = [(row.name, row.uuid, row.project_id, row.status) for row in found.rows]
+    lost = [each for each in found.stand_ins if str(each.uuid) in ids][: MOST + 1]
+    hits += [(str(each.uuid), each.uuid, each.project_id, states.UNKNOWN) for each in lost]
+    owners = projects.names(project for _, _, project, _ in hits)
+    for name, uuid, project, status in hits:
+        yield Hit(name, f"/servers/{uuid}", f"{status.lower()}, in {owners.get(project, 'no project')}")
 
 
 def _hosts(caller: Caller, words: str) -> Iterable[Hit]:
@@ -81,6 +83,8 @@ def _providers(caller: Caller, words: str) -> Iterable[Hit]:
 def _nodes(caller: Caller, words: str) -> Iterable[Hit]:
     caller.require(node_policies.NODE_LIST_ALL)
     wanted = _named(words, "uuid") | Q(ports__address=words.lower())
+    if "." in words or ":" in words:
+        wanted |= Q(driver_info__redfish_address__icontains=words)
     for node in nodes.search(caller).filter(wanted).distinct().order_by("name")[: MOST + 1]:
         yield Hit(str(node), f"/nodes?q={node.uuid}", node.provision_state)
     for each in allocations.search(caller).filter(_named(words, "uuid"))[: MOST + 1]:

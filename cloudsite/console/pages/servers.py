@@ -6,19 +6,22 @@ from typing import Any, NamedTuple
 import orjson
 from django.db.models import Q
 
-from cloudsite.console import paging, server_search
+from cloudsite.console import names, paging, server_search
 from cloudsite.console.funnel import Funnel
 from cloudsite.console.pages.server_actions import obstacles
 from cloudsite.console.screens import Context, Visit, page, panel
+from cloudsite.core import context
+from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.errors import Conflict, Forbidden
 from cloudsite.identity.queries import projects, users
 from cloudsite.images import queries as images
 from cloudsite.network import service as network
 from compute import states
+from compute.drivers import HostUnreachable
 from compute.policies import guests as guest_policies
 from compute.policies import servers as policies
-from compute.queries import action_log, consoles, server_filters, server_lists, servers
+from compute.queries import action_log, consoles, hosts, server_filters, server_lists, servers
 from compute.queries.server_rows import ServerRow
 from placement import policies as placement_policies
 from placement import service as placement
@@ -54,12 +57,15 @@ def table(visit: Visit) -> Context:
     operator = caller.may(policies.EXTENDED_ATTRIBUTES)
     columns = _COLUMNS | ({"host": "host"} if operator else {})
     sort = visit.get("sort") if visit.get("sort").removeprefix("-") in columns else "-created"
-    conditions = []
+    conditions, cell = [], None
     if visit.id:
         caller.require(policies.ALL_FILTERS)
+        cell = hosts.mapping_named(visit.id).cell
         conditions.append(Q(host=visit.id))
-    if words := visit.get("q"):
-        conditions.append(server_search.matching(caller, words))
+    words = visit.get("q")
+    ids = server_search.identified(caller, words)
+    if words:
+        conditions.append(server_search.matching(words, ids))
     only_unknown = status == states.UNKNOWN
     if only_unknown:
         # Not a condition that can match nothing: Django would skip the query, and no cell be found down.
@@ -74,11 +80,11 @@ def table(visit: Visit) -> Context:
         deleted_too=status == "SOFT_DELETED",
         sort=[SortKey(columns[sort.removeprefix("-")], sort.startswith("-"))],
         marker=visit.get("after") or None,
-        stand_ins=only_unknown or not (conditions or visit.get("after")),
+        stand_ins=only_unknown or not (cell or status or visit.get("after") or (words and not ids)),
     )
     found = server_lists.detailed(caller, search)
     rows = found.rows[: paging.ROWS]
-    lost = [each for each in found.stand_ins if words in str(each.uuid)]
+    lost = [each for each in found.stand_ins if not words or str(each.uuid) in ids]
     unknown = paging.numbered(visit, lost, size=paging.ROWS if only_unknown else FEW_UNKNOWN)
     shown: list[Any] = [*rows, *unknown.rows]
     networking = network.of_servers([str(each.uuid) for each in shown])
@@ -90,6 +96,8 @@ def table(visit: Visit) -> Context:
         "rows": [Row(each, orjson.loads(each.flavor_json)["name"], addresses(each)) for each in rows],
         "unknown": [(each, addresses(each)) for each in unknown.rows],
         "page": unknown,
+        # A host's servers are all in its own cell, so another's outage hides none.
+        "missing_cells": sorted(each for each in context.current().missing_cells if cell in (None, each)),
         "only_unknown": only_unknown,
         "after": rows[-1].uuid if len(found.rows) > len(rows) else None,
         "projects": projects.names(each.project_id for each in shown) if search.all_projects else None,
@@ -107,7 +115,11 @@ def one_server(visit: Visit) -> Context:
 @panel("server", policies.SHOW, every=2)
 def details(visit: Visit) -> Context:
     caller = visit.caller
-    found = servers.show(caller, visit.id, partial_if_down=True)
+    try:
+        found = servers.show(caller, visit.id, partial_if_down=True)
+    except servers.NoSuchServer:
+        place = servers.locate(caller, visit.id)  # It raises again, unless the server is merely deleted.
+        return {"deleted": names.of_servers(caller, [place.uuid]).get(str(place.uuid), place.uuid)}
     place, operator = found.place, caller.may(policies.EXTENDED_ATTRIBUTES)
     values: Context = {
         "place": place,
@@ -132,7 +144,10 @@ def details(visit: Visit) -> Context:
 
 @panel("timeline", policies.SHOW_ACTION)
 def timeline(visit: Visit) -> Context:
-    actions = action_log.timeline(visit.caller, visit.id, TIMELINE)
+    try:
+        actions = action_log.timeline(visit.caller, visit.id, TIMELINE)
+    except DatabaseUnavailable:
+        return {"unknown": True}
     return {
         "actions": actions,
         "users": users.names(action.user_id for action in actions),
@@ -158,7 +173,12 @@ def claims(visit: Visit) -> Context:
 
 @panel("console-log", guest_policies.CONSOLE_OUTPUT, every=10)
 def console_log(visit: Visit) -> Context:
+    servers.locate(visit.caller, visit.id)  # From here on, "no such server" means that it is deleted.
     try:
         return {"log": consoles.log(visit.caller, visit.id, LOG_LINES)}
-    except Conflict:
-        return {"log": None}
+    except DatabaseUnavailable:
+        return {"why_not": "Unknown until its cell answers."}
+    except HostUnreachable:
+        return {"why_not": "Unknown until its host answers."}
+    except (Conflict, servers.NoSuchServer):
+        return {"why_not": "It has no guest, so no console."}

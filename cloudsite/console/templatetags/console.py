@@ -143,6 +143,14 @@ def number(count: int | None) -> str:
 
 
 @register.filter
+def at_least(count: int, partial: object) -> str:
+    """A count that lacks a down cell's share, if `partial`. "At least 0" would read as none."""
+    if not partial:
+        return number(count)
+    return format_html("<span>at least</span>{}", number(count)) if count else UNKNOWN
+
+
+@register.filter
 def resource(name: str) -> str:
     return wording.RESOURCES.get(name, name)
 

@@ -2,6 +2,7 @@ import { morph } from "./morph.js";
 
 const dialog = document.querySelector("#dialog");
 const offline = document.querySelector("#offline");
+const noControl = document.querySelector("#no-control");
 const refresh = () => htmx.trigger(document.body, "refresh");
 const on = (name, handler) => document.addEventListener(name, handler);
 const boxes = () => [...document.querySelectorAll("[data-row]")];
@@ -30,7 +31,10 @@ on("visibilitychange", () => document.hidden || htmx.trigger(document.body, "wak
 
 on("htmx:afterRequest", (event) => {
   // A proxy's or a restarting API's answer has no request id, and is no news of the cloud.
-  offline.hidden = isOurs(event.detail.xhr);
+  const { elt, xhr } = event.detail;
+  offline.hidden = isOurs(xhr);
+  // A panel is told to keep what it has only while the control database is down.
+  if (elt.matches(".live")) noControl.hidden = xhr.getResponseHeader("HX-Reswap") !== "none";
 });
 
 on("htmx:beforeSwap", (event) => {
@@ -105,6 +109,7 @@ on("htmx:afterSettle", ({ detail }) => {
   // A frame asks no cell, so a server's name comes with its panel.
   const name = document.querySelector("[data-title]")?.dataset.title;
   if (name) document.title = `${name} · Cloudsite`;
+  if (detail.target.id === "dialog-problem") dialog.scrollTo(0, 0);
   if (detail.target !== dialog) return;
   if (!dialog.open) dialog.showModal();
   const places = ["[aria-invalid=true]", ".field :is(input, select, textarea)", "[data-close]"];

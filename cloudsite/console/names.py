@@ -1,0 +1,45 @@
+"""Names for ids, as far as the caller may know them. Each function makes a fixed number of queries."""
+
+from collections.abc import Iterable
+
+from django.db.models import Q
+
+from baremetal import policies as node_policies
+from baremetal.queries import allocations, nodes
+from cloudsite.console import server_search
+from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.core.policy import Caller
+from cloudsite.identity import policies as identity_policies
+from cloudsite.identity.queries import projects
+from compute.queries import server_lists
+
+
+def of_servers(caller: Caller, ids: Iterable[object]) -> dict[str, str]:
+    """Of those that are the ids of servers, deleted or not, in the cells that answer."""
+    uuids = _uuids(ids)
+    search = server_lists.Search(
+        len(uuids), server_search.sees_all(caller), conditions=[Q(uuid__in=uuids)], deleted_too=True
+    )
+    return {str(row.uuid): row.name for row in server_lists.brief(caller, search).rows}
+
+
+def of_subjects(caller: Caller, ids: Iterable[object]) -> dict[str, str]:
+    """Of what work and findings are about: servers, nodes and allocations."""
+    uuids = _uuids(ids)
+    found = of_servers(caller, uuids)
+    if caller.may(node_policies.NODE_LIST_ALL) and caller.may(node_policies.ALLOCATION_LIST):
+        for rows in (nodes.search(caller), allocations.search(caller)):
+            named = rows.filter(uuid__in=uuids).values_list("uuid", "name")
+            found |= {str(uuid): name for uuid, name in named if name}
+    return found
+
+
+def of_owners(caller: Caller, project_ids: Iterable[str | None]) -> dict[str, str]:
+    """A project that shares an image or a network does not thereby tell everyone its name."""
+    ids = set(filter(None, project_ids))
+    hidden = {id for id in ids if not caller.may(identity_policies.GET_PROJECT, project_id=id)}
+    return projects.names(ids - hidden) | dict.fromkeys(hidden, "Another project")
+
+
+def _uuids(ids: Iterable[object]) -> set[str]:
+    return {id for id in map(str, ids) if looks_like_uuid(id)}
