@@ -9,9 +9,17 @@ from playwright.sync_api import expect, sync_playwright
 from cloudsite.identity.authentication import BROWSER_COOKIE
 from tests.kit.live import PATIENCE, LiveCloud
 
-SERIOUS = """async () => (await axe.run(document, {resultTypes: ["violations"]})).violations
-  .filter((each) => ["serious", "critical"].includes(each.impact))
-  .map((each) => `${each.id}: ${each.nodes[0].html.slice(0, 200)} ${each.nodes[0].failureSummary}`)"""
+# axe's time goes into the contrast of each piece of text, so of rows built alike it gets only the first.
+SERIOUS = """async () => {
+  const shape = (row) => [row, ...row.querySelectorAll("*")]
+    .map((each) => [each.tagName, each.getAttribute("class"), each.getAttributeNames(), !each.textContent]);
+  const seen = new Set();
+  const repeats = [...document.querySelectorAll("tbody tr, .list > li, a.tile, .rooms a, .side a")]
+    .filter((row) => seen.size === seen.add(String([row.parentNode.className, shape(row)])).size);
+  return (await axe.run({exclude: repeats}, {resultTypes: ["violations"]})).violations
+    .filter((each) => ["serious", "critical"].includes(each.impact))
+    .map((each) => `${each.id}: ${each.nodes[0].html.slice(0, 200)} ${each.nodes[0].failureSummary}`);
+}"""
 
 
 class Tab:
@@ -31,7 +39,7 @@ class Tab:
 
     def open(self, path):
         self.page.goto(path)
-        expect(self.page.locator(".loading")).to_have_count(0)
+        self.page.wait_for_selector(".loading", state="detached")
 
     def press(self, name, within=None):
         (within or self.page).get_by_role("button", name=name, exact=True).click()
@@ -41,7 +49,7 @@ class Tab:
         assert not found, f"{self.page.url}: {found}"
 
     def serious_findings(self):
-        expect(self.page.locator(".loading")).to_have_count(0)
+        self.page.wait_for_selector(".loading", state="detached")
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(AXE_SCRIPT)
         return self.page.evaluate(SERIOUS)

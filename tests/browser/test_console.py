@@ -8,6 +8,8 @@ pytestmark = [pytest.mark.browser, pytest.mark.live]
 PAGES = ["/", "/servers", "/hosts", "/cells", "/migrations", "/providers?flavor=r1.4xlarge", "/nodes"]
 PAGES += ["/operations", "/upgrades", "/projects", "/users", "/images", "/flavors", "/networks", "/keypairs"]
 PAGES += ["/audit?run=1", "/search?for=web"]
+TOO_WIDE = """[document.documentElement, ...document.querySelectorAll(".scroll")]
+  .some((each) => each.scrollWidth > each.clientWidth)"""
 
 
 def test_an_operator_aborts_a_queued_migration(operator):
@@ -103,18 +105,19 @@ def test_a_frozen_cell_goes_down_and_comes_back_without_a_reload(operator, demo)
     expect(page.locator("#concerns")).not_to_contain_text("Cell cell2 is down")
 
 
-@pytest.mark.timeout(600)
-def test_every_page_is_accessible_and_fits_a_phone(operator):
+def test_every_page_is_accessible_and_fits_a_phone(operator, demo):
     page, faults = operator.page, {}
-    for number, path in enumerate(PAGES):
+    (provider,) = demo.admin.get("/placement/resource_providers?name=cell1-a1").json()["resource_providers"]
+    details = [f"/providers/{provider['uuid']}", f"/projects/{demo.admin.project_id}"]
+    for number, path in enumerate(PAGES + details):
         # Every page is made of the same parts, so the two themes can take turns.
         page.emulate_media(color_scheme=("light", "dark")[number % 2])
         page.set_viewport_size({"width": 1280, "height": 800})
         operator.open(path)
         found = operator.serious_findings() + page.locator(".live > .notice.bad").all_inner_texts()
         page.set_viewport_size({"width": 375, "height": 700})
-        if page.evaluate("document.documentElement.scrollWidth") > 375:
-            found.append("It is wider than a phone.")
+        if page.evaluate(TOO_WIDE):
+            found.append("It, or a table in it, is wider than a phone.")
         if found:
             faults[path] = found
     assert not faults, faults
