@@ -17,6 +17,7 @@
         image: hello
         flavor: m1.tiny
         network: private
+        security_groups: [default] # Or a second run would take it away.
         auto_ip: false
         metadata: {role: example}
       register: made

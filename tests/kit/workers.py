@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from redis import Redis
 
 from cloudsite.core.db import CONTROL
 from cloudsite.core.fleet import members
@@ -67,3 +68,5 @@ def workers(cloud, _redis, settings):
     fleet.kill_all()
     _redis.thaw()
     _redis.start()
+    with Redis.from_url(_redis.url()) as redis:
+        redis.delete("unacked", "unacked_index")  # What killed workers held.

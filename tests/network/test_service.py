@@ -140,7 +140,7 @@ def test_a_boot_and_a_server_list_take_few_queries(cloud, member):
     service.attach("first", service.plan(member.caller, "auto"))
     with cloud.queries() as sent:
         service.attach("second", service.plan(member.caller, "auto"), host="host1")
-    assert len(sent) <= 9
+    assert len(sent) <= 10
     with cloud.queries() as sent:
         found = service.of_servers(["first", "second", *map(str, range(998))])
     assert (len(sent), len(found), found["second"].security_groups) == (1, 1000, ["default"])

@@ -1,5 +1,6 @@
 """docs/deploying.md, followed: configuration by environment, TLS at haproxy, and JSON logs."""
 
+import io
 import json
 import logging
 import shlex
@@ -9,12 +10,11 @@ from urllib.parse import urlsplit
 
 import pytest
 import requests
-from django.core.management import get_commands, load_command_class
+from django.core.management import call_command, get_commands, load_command_class
 
 from cloudsite.core import configuration
 from cloudsite.core.http.middleware import _believe_balancer
 from cloudsite.core.logs import JsonFormatter, TextFormatter
-from cloudsite.core.management.commands.options import markdown
 from cloudsite.core.options import declared
 from cloudsite.local.ports import LOOPBACK, free_port
 from cloudsite.web.management.commands import routes
@@ -119,9 +119,10 @@ def test_a_password_in_a_url_is_never_logged(formatter):
     assert "hunter2" not in line and "me:***@db" in line
 
 
-def test_the_reference_page_lists_every_option(client):
-    client.get("/compute/")  # Loads the views.
-    assert (ROOT / "docs/configuration.md").read_text().endswith(markdown()), "Run scripts/regenerate."
+def test_the_reference_page_lists_every_option():
+    call_command("options", "--reference", stdout=(reference := io.StringIO()))
+    page = (ROOT / "docs/configuration.md").read_text()
+    assert page.endswith(reference.getvalue()), "Run scripts/regenerate."
 
 
 def test_the_compatibility_page_lists_every_route():

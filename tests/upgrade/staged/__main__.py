@@ -12,4 +12,7 @@ from cloudsite import cli, settings  # noqa: E402
 settings.INSTALLED_APPS.append("tests.upgrade.staged.apps.Notes")
 if staged.STAGE >= 1:
     sys.path.append(str(Path(__file__).parent / "installed"))
+from migrations_plan import retirements  # noqa: E402
+
+retirements.RETIRED.clear()  # Cloudsite's own are numbered by its real releases, and would all be due.
 cli.main()

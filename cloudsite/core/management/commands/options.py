@@ -1,5 +1,6 @@
 import os
 from argparse import ArgumentParser
+from importlib import import_module
 from itertools import groupby
 from typing import Any
 
@@ -35,7 +36,9 @@ class Command(BaseCommand):
         parser.add_argument("--reference", action="store_true", help="print every option, as Markdown")
 
     def handle(self, *args: Any, reference: bool, **options: Any) -> None:
-        _ = get_resolver().url_patterns  # With the workflows, the views import every module that has options.
+        # Between them, the views and a worker import every module that has options.
+        _ = get_resolver().url_patterns
+        import_module("cloudsite.core.operations.runner")
         if reference:
             self.stdout.write(markdown())
             return
