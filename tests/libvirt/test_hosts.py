@@ -4,6 +4,7 @@ import json
 import uuid
 from dataclasses import replace
 
+import libvirt
 import pytest
 from django.core.management import call_command
 
@@ -11,7 +12,10 @@ from cloudsite.core import secrets
 from cloudsite.core.errors import BadRequest, Conflict
 from compute.drivers import DriverError, Guest, HostUnreachable, Size, driver_for
 from compute.drivers.libvirt.connection import connect
+from compute.drivers.libvirt.hypervisor import interfaces_of
+from compute.drivers.libvirt.markup import render
 from compute.drivers.libvirt.options import CALL_TIMEOUT, CONNECT_TIMEOUT
+from compute.drivers.libvirt.ports import Ports
 from compute.models import Host, HostMapping
 from compute.states import Power
 from compute.workflows.hosts import CHECK_TIMEOUT, CheckHosts
@@ -207,3 +211,25 @@ def test_a_card_whose_port_was_given_back_loses_its_link(real_hosts, member, ima
     assert "<link state='down'/>" in domain.XMLDesc()
     driver.apply_security_rules(guest)
     assert "<link state='down'/>" not in domain.XMLDesc()
+
+
+def test_a_refresh_of_rules_in_the_midst_of_a_detach_does_not_fail_it(
+    real_hosts, member, image, network, monkeypatch
+):
+    guest = give_port(member, Guest(uuid.uuid4(), "a", "a", "p", Size(1, 16, 1), image), network)
+    driver = driver_for(real_hosts[0])
+    driver.spawn(guest)  # It has no operating system, and so never gives up its card.
+    stale = list(interfaces_of(guest))
+
+    def refresh_first(ports, prefix, drop=Ports._drop_filters):
+        (card,) = ports.prepare(guest.uuid, stale)
+        domain.updateDeviceFlags(render(card), libvirt.VIR_DOMAIN_AFFECT_LIVE)
+        drop(ports, prefix)
+
+    domain = connect(real_hosts[0].uri).lookupByUUIDString(str(guest.uuid))
+    with monkeypatch.context() as patch:
+        patch.setattr(Ports, "_drop_filters", refresh_first)
+        driver.detach_port(guest.uuid, guest.port_ids[0])
+    assert "filterref" in domain.XMLDesc()
+    driver.apply_security_rules(replace(guest, port_ids=()))
+    assert "<link state='down'/>" in domain.XMLDesc()

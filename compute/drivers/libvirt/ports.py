@@ -77,7 +77,10 @@ class Ports:
             # Refused if it was asked before, or has just gone.
             with tolerating(libvirt.VIR_ERR_DEVICE_MISSING, libvirt.VIR_ERR_INTERNAL_ERROR):
                 domain.detachDeviceAlias(_ALIAS + port_id, scope)
-        self._drop_filters(filters.name(guest, port_id))
+        # In use if a refresh has just put it back on a card that the guest still holds. The next refresh
+        # cuts that card's link again, and the filter goes with the guest.
+        with tolerating(libvirt.VIR_ERR_OPERATION_INVALID):
+            self._drop_filters(filters.name(guest, port_id))
 
     def release(self, guest: UUID) -> None:
         """Remove what a guest that has gone left behind."""
