@@ -1,5 +1,6 @@
 """Fixtures live in tests/kit, one subject to a module."""
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
@@ -17,3 +18,15 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+SHARED_CLOUDS = {"postgres_cloud", "embedded_cloud", "live_cloud"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process runs a whole file, and all the files that share a lab or a cloud, to start each once."""
+    groups = {item.path: "up" for item in items if SHARED_CLOUDS.intersection(item.fixturenames)}
+    groups |= {item.path: "libvirt" for item in items if item.get_closest_marker("libvirt")}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(groups.get(item.path, item.nodeid.partition("::")[0])))

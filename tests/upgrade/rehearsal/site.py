@@ -7,6 +7,8 @@ import csv
 import json
 import shutil
 import socket
+import tempfile
+from pathlib import Path
 
 import requests
 
@@ -23,7 +25,8 @@ class Balancer:
     def __init__(self, directory, nodes, pem=None):
         self.port = free_port()
         self.url = f"{'https' if pem else 'http'}://{LOOPBACK}:{self.port}"
-        self._socket = directory / "haproxy.sock"
+        self._short = tempfile.TemporaryDirectory()  # A socket's path has under 100 characters.
+        self._socket = Path(self._short.name) / "haproxy.sock"
         environment = {
             "CLOUDSITE_LISTEN": f"{LOOPBACK}:{self.port}",
             "CLOUDSITE_LB_SOCKET": str(self._socket),
