@@ -46,10 +46,10 @@ class Delete(ServerWorkflow):
     @step(committed=True)
     def release(self) -> Next:
         unconfirmed = self._unconfirmed()
+        for migration in unconfirmed:
+            moves.settle(migration)  # On its own: two claims in one transaction lock hosts out of order.
         with transaction(CONTROL):
             mark_deleted(self.server.uuid, self.action_id)
-            for migration in unconfirmed:
-                moves.settle(migration)
             network.release(self.subject)
             placement.release(self.subject)
         if self.server.shelf_image_id:

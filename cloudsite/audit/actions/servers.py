@@ -32,14 +32,14 @@ from placement import service as placement
 
 def forget(dossier: Dossier, kind: Kind) -> None:
     """Free what is held for a server that no cell has."""
+    for migration in dossier.moves if kind is Kind.SERVER_MISSING else ():
+        placement.release(migration)
     with transaction(CONTROL):
         if kind is not Kind.CLAIM_LEAKED:
             network.release(dossier.uuid)
         if kind is not Kind.PORTS_LEAKED:
             _free_claim(dossier)
         if kind is Kind.SERVER_MISSING:
-            for migration in sorted(dossier.moves):
-                placement.release(migration)
             InstanceMapping.objects.filter(uuid=dossier.uuid).delete()
 
 

@@ -3,6 +3,7 @@ import pytest
 from compute.drivers import simulated_faults as faults
 from compute.models import Quota, RequestSpec
 from compute.states import Power
+from placement.models import ResourceProvider
 from tests.compute.actions.looking import (
     bring_back,
     change_host,
@@ -112,9 +113,12 @@ def test_a_migration_to_a_host_that_then_dies_can_only_be_reverted(member, admin
     check_books()
 
 
-def test_deleting_an_unconfirmed_server_frees_both_hosts(member, boot):
+def test_deleting_an_unconfirmed_server_frees_both_hosts_and_never_locks_both(member, boot):
     server = boot(member)
+    both = ResourceProvider.objects.filter(name__in=[host_of(server).name, neighbour_of(server).name])
     act(member, server, "resize", SMALL)
     delete(member, server)
     assert used_ram(member) == 0
     check_books()
+    # A revision names the last transaction. One that took the two in turn could deadlock with a move.
+    assert len(set(both.values_list("revision"))) == 2
