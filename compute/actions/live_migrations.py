@@ -30,13 +30,12 @@ def migrate(
     check_first: bool = False,
 ) -> Migration:
     """With `check_first`, the lack of a destination is a refusal here and not the migration's error."""
-    cell = servers.locate(caller, server_id, policies.MIGRATE_LIVE).cell
-    wish = moves.Wish(host, forced=forced)
+    found = servers.get(caller, server_id, policies.MIGRATE_LIVE)
+    cell, wish = found.cell, moves.Wish(host, forced=forced)
+    _require_movable(cell, found, wish)  # As in Nova, a wrong state is named before a wrong host.
     if host:
         moves.require_host_in(cell, host)
     if check_first:
-        found = servers.get(caller, server_id, policies.MIGRATE_LIVE)
-        _require_movable(cell, found, wish)
         moves.choose(found.uuid, str(found.host), wish)
     with changing(caller, server_id, policies.MIGRATE_LIVE) as server:
         _require_movable(cell, server, wish)

@@ -233,3 +233,8 @@ def test_a_migration_that_has_ended_is_only_in_the_history(admin, server):
     assert compute(admin).get(f"/servers/{server}/migrations").json() == {"migrations": []}
     compute(admin).get(path_of(latest(server)), status=404)
     compute(admin, "2.22").get(f"/servers/{server}/migrations", status=404)
+
+
+def test_a_wrong_state_is_named_before_a_host_in_another_cell(admin, server):
+    act(admin, server, "suspend")
+    assert "suspended" in migrate(admin, server, "cell2-host1", status=409).content.decode()
