@@ -32,8 +32,9 @@ from placement import service as placement
 
 def forget(dossier: Dossier, kind: Kind) -> None:
     """Free what is held for a server that no cell has."""
-    for migration in dossier.moves if kind is Kind.SERVER_MISSING else ():
-        placement.release(migration)
+    if kind is Kind.SERVER_MISSING:
+        for migration in dossier.moves:
+            placement.release(migration)  # Each on its own, or hosts would be locked out of order.
     with transaction(CONTROL):
         if kind is not Kind.CLAIM_LEAKED:
             network.release(dossier.uuid)
