@@ -16,12 +16,10 @@ from cloudsite.core.fleet import members
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.models import Cell, CloudRelease
 from cloudsite.local.postgres import Cluster
+from compute.workflows import hosts as host_checks
 from tests.kit.waiting import eventually
 
 CELLS = ("cell0", "cell1", "cell2")
-
-RESETS = []
-"""Functions that drop an app's in-process caches. They run before each test."""
 
 EMPTY_EVERY_TABLE = """
 DO $$ DECLARE name text; BEGIN
@@ -66,8 +64,8 @@ class Cloud:
         )
         cells.refresh()
         members.refresh()
-        for reset in RESETS:
-            reset()
+        # A hung ping asks after its fault until it is gone, and would show in this test's queries.
+        eventually(lambda: all(ping.done() for ping in host_checks._pings.values()), "earlier pings to end")
 
     def separate(self, cell):
         """Give an empty cell a server of its own, so that `outage` can take it away."""

@@ -6,7 +6,7 @@ import pytest
 from django.db import connections
 
 from cloudsite.core.db.backends.postgresql.base import DatabaseWrapper
-from tests.kit.cloud import RESETS, _Recording
+from tests.kit.cloud import _Recording
 
 _TABLES = """
 SELECT relname, string_agg(quote_ident(attname), ', ')
@@ -29,9 +29,6 @@ class Snapshot:
             if not all(sql.lstrip("( \n").startswith("SELECT") for sql in statements):
                 changed += self._restore(alias)
             statements.clear()
-        if changed:
-            for reset in RESETS:
-                reset()
         return changed
 
     def _restore(self, alias):
