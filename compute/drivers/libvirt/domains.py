@@ -108,8 +108,8 @@ def observe(domain: Remote) -> Observed:
 
 def halt(domain: Remote) -> None:
     """Cut the power, and forget any saved memory."""
-    with tolerating(libvirt.VIR_ERR_OPERATION_INVALID):
-        domain.destroy()
-    with tolerating(libvirt.VIR_ERR_NO_DOMAIN):  # One that was still arriving has gone altogether.
+    with tolerating(libvirt.VIR_ERR_NO_DOMAIN):  # One that was still arriving goes altogether when it stops.
+        with tolerating(libvirt.VIR_ERR_OPERATION_INVALID):
+            domain.destroy()
         if domain.hasManagedSaveImage():
             domain.managedSaveRemove()
