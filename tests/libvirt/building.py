@@ -1,10 +1,18 @@
+import uuid
 from dataclasses import replace
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.network import service as networking
-from compute.drivers import Phase
+from compute.drivers import Guest, Phase, Size
 from compute.drivers.libvirt.connection import connect
 from tests.kit.waiting import eventually
+
+SLOW_MB = 2048
+"""A guest with this much memory takes over five seconds to migrate at 1 MiB a second, though it uses none."""
+
+
+def guest_from(image, root_gb=1, memory_mb=16):
+    return Guest(uuid.uuid4(), "web", "web", "project", Size(1, memory_mb, root_gb), image)
 
 
 def give_port(person, guest, network):

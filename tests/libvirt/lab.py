@@ -10,7 +10,7 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -84,6 +84,15 @@ class Machine:
         """Run a command in its network, and return what it printed."""
         command = ["nsenter", "--net", f"--target={self._daemon().pid}", *command]
         return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT).stdout
+
+    def crash(self, guest):
+        """Kill a guest's QEMU. Returns whether it had one."""
+        for process in psutil.Process(self._process.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if process.name().startswith("qemu-system") and str(guest) in process.cmdline():
+                    process.kill()
+                    return True
+        return False
 
     def images(self):
         """The names of the images in its cache, whole or not."""

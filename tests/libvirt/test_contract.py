@@ -1,6 +1,5 @@
 """What every driver must do. Each test runs on the simulator and on libvirt."""
 
-import uuid
 from dataclasses import replace
 
 import pytest
@@ -8,13 +7,13 @@ import pytest
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.db.errors import TransactionCrossed
 from cloudsite.images import formats
-from compute.drivers import DriverError, Guest, NoSuchGuest, Observed, Phase, Size, driver_for
+from compute.drivers import DriverError, NoSuchGuest, Observed, Phase, Size, driver_for
 from compute.drivers.libvirt.options import MIGRATION_SPEED
 from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.states import Power
 from tests.kit.hosts import add_host
 from tests.kit.waiting import eventually
-from tests.libvirt.building import give_port, migrated
+from tests.libvirt.building import SLOW_MB, give_port, guest_from, migrated
 
 
 @pytest.fixture(params=["simulator", pytest.param("libvirt", marks=pytest.mark.libvirt)])
@@ -42,7 +41,7 @@ def there(elsewhere):
 
 @pytest.fixture
 def guest(image):
-    return Guest(uuid.uuid4(), "web", "web", "project", Size(1, 16, 1), image)
+    return guest_from(image)
 
 
 @pytest.fixture
@@ -52,9 +51,13 @@ def running(here, guest):
 
 
 @pytest.fixture
-def slow_migrations(set_option, pair):
+def slow(set_option, here, image):
+    """A running guest that migrates slowly enough to be interrupted."""
     set_option(MIGRATION_SECONDS, 3600)
     set_option(MIGRATION_SPEED, 1)
+    guest = guest_from(image, memory_mb=SLOW_MB)
+    here.spawn(guest)
+    return guest
 
 
 def power(driver, guest):
@@ -186,19 +189,17 @@ def test_a_live_migration_moves_the_guest_in_the_state_that_it_had(pair, here, t
         here.start_migration(running, elsewhere)
 
 
-def test_an_aborted_migration_leaves_the_guest_running_where_it_was(
-    here, there, elsewhere, running, slow_migrations
-):
-    here.start_migration(running, elsewhere)
-    assert here.poll_migration(running.uuid, elsewhere).phase is Phase.RUNNING
-    here.abort_migration(running.uuid)
-    eventually(lambda: here.poll_migration(running.uuid, elsewhere).phase is Phase.IDLE)
-    there.destroy(running.uuid)
-    assert (power(here, running), there.guests()) == (Power.RUNNING, [])
+def test_an_aborted_migration_leaves_the_guest_running_where_it_was(here, there, elsewhere, slow):
+    here.start_migration(slow, elsewhere)
+    assert here.poll_migration(slow.uuid, elsewhere).phase is Phase.RUNNING
+    here.abort_migration(slow.uuid)
+    eventually(lambda: here.poll_migration(slow.uuid, elsewhere).phase is Phase.IDLE)
+    there.destroy(slow.uuid)
+    assert (power(here, slow), there.guests()) == (Power.RUNNING, [])
 
 
-def test_a_forced_migration_ends_with_the_guest_running(here, there, elsewhere, running, slow_migrations):
-    here.start_migration(running, elsewhere)
-    here.force_migration(running.uuid)
-    migrated(here, running, elsewhere)
-    assert power(there, running) is Power.RUNNING
+def test_a_forced_migration_ends_with_the_guest_running(here, there, elsewhere, slow):
+    here.start_migration(slow, elsewhere)
+    here.force_migration(slow.uuid)
+    migrated(here, slow, elsewhere)
+    assert power(there, slow) is Power.RUNNING

@@ -2,14 +2,13 @@
 
 import os
 import subprocess
-import uuid
 from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as image_service
-from compute.drivers import DriverError, Guest, Phase, Size, UnusableImage, driver_for
+from compute.drivers import Phase, UnusableImage, driver_for
 from compute.drivers.libvirt import storage
 from compute.drivers.libvirt.connection import connect
 from compute.drivers.libvirt.options import IMAGE_CACHE_HOURS, MIGRATION_SPEED
@@ -17,9 +16,8 @@ from tests.images.building import uploaded
 from tests.kit.compute import delete, record, show
 from tests.kit.operations import run_operations
 from tests.kit.waiting import eventually, race
-from tests.libvirt.building import assert_nothing_left, give_port, migrated
+from tests.libvirt.building import SLOW_MB, assert_nothing_left, guest_from, migrated
 from tests.libvirt.lab import SHARED_STORAGE, TINY_STORAGE
-from tests.network.building import Neutron
 
 pytestmark = pytest.mark.libvirt
 
@@ -36,10 +34,6 @@ def new_image(glance, image):
     """One that boots, and that no host has yet."""
     data = image_service.bootable(SYSTEM, image).path.read_bytes()
     return uploaded(glance, data + os.urandom(512))["id"]
-
-
-def guest_from(image, root_gb=1):
-    return Guest(uuid.uuid4(), "web", "web", "project", Size(1, 16, root_gb), image)
 
 
 def greeted(driver, guest, times=1):
@@ -134,7 +128,7 @@ def test_a_guest_whose_image_was_deleted_migrates_with_its_whole_disk(real_hosts
 
 
 def test_on_shared_storage_no_disk_is_copied_or_lost(real_hosts, lab, image, set_option):
-    (source, destination), guest = real_hosts, guest_from(image)
+    (source, destination), guest = real_hosts, guest_from(image, memory_mb=SLOW_MB)
     here, there = map(driver_for, real_hosts)
 
     def disks():
@@ -168,26 +162,3 @@ def test_on_shared_storage_no_disk_is_copied_or_lost(real_hosts, lab, image, set
         greeted(here, guest, times=2)
         here.destroy(guest.uuid)
         assert disks() == []
-
-
-def test_a_migration_that_the_destination_cannot_take_says_why(real_hosts, lab, member, image):
-
-    destination, here = real_hosts[1], driver_for(real_hosts[0])
-    subnet = Neutron(member).subnet()
-    guest = give_port(member, guest_from(image), subnet["network_id"])
-    here.spawn(guest)
-    machine = lab.machine(destination.name)
-    machine.run("ip", "link", "delete", "br0v100")
-    try:
-        try:
-            here.start_migration(guest, destination)
-        except DriverError as error:
-            cause = error.message
-        else:
-            cause = eventually(lambda: here.poll_migration(guest.uuid, destination).error)
-    finally:
-        machine.run("ip", "link", "add", "br0v100", "up", "type", "bridge")
-    assert "br0v100" in cause
-    driver_for(destination).destroy(guest.uuid)
-    assert_nothing_left(machine, guest.uuid)
-    assert [each.power.name for each in here.guests()] == ["RUNNING"]

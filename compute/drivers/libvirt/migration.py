@@ -16,10 +16,11 @@ from xml.etree.ElementTree import fromstring
 import libvirt
 
 from compute.drivers.errors import DriverError, HostUnreachable
-from compute.drivers.libvirt import console, disks, domains, uris
+from compute.drivers.libvirt import console, disks, domains, migration_report, uris
 from compute.drivers.libvirt.connection import Refused, Remote, connect_once, tolerating
 from compute.drivers.libvirt.hypervisor import Hypervisor, interfaces_of
 from compute.drivers.libvirt.markup import render
+from compute.drivers.libvirt.migration_report import Missing
 from compute.drivers.libvirt.options import CALL_TIMEOUT, MIGRATION_SPEED, MIGRATION_TLS
 from compute.drivers.types import Guest, MigrationProgress, Phase
 from compute.models import Host
@@ -35,8 +36,8 @@ _FLAGS = (
 _NO_LIMIT = 2**40
 _PAUSED_TO_MIGRATE = [libvirt.VIR_DOMAIN_PAUSED, libvirt.VIR_DOMAIN_PAUSED_MIGRATION]
 _COUNTERS = [f"{what}_{part}" for what in ("memory", "disk") for part in ("total", "processed", "remaining")]
-_FAILURE = "migration.error"
-"""libvirt tells only its caller why a migration failed. This file in the guest's folder tells the others."""
+REPORT_SECONDS = 5.0
+"""How long a poll waits to be told why a migration is over. The worker that began it may be dead."""
 
 
 def start(source: Hypervisor, destination: Hypervisor, guest: Guest) -> None:
@@ -50,30 +51,27 @@ def start(source: Hypervisor, destination: Hypervisor, guest: Guest) -> None:
         raise DriverError("Only a running or paused guest can be migrated live.")
     parameters, flags = _prepare(source, destination, guest, domain)
     migrating = connect_once(source.host.uri).lookupByUUIDString(str(guest.uuid))
+    migration_report.promise(domain)  # Only now, or the destination's description would have it too.
     call = migrating.begin("migrateToURI3", destination.host.uri, parameters, flags)
     # Until the host shows the job, a poll would take the migration for one that has ended.
     gives_up_at = time.monotonic() + CALL_TIMEOUT.value
-    while not wait([call], timeout=0.05).done and not _job(domain):
-        if time.monotonic() > gives_up_at:
-            raise HostUnreachable
+    try:
+        while not wait([call], timeout=0.05).done and not _job(domain):
+            if time.monotonic() > gives_up_at:
+                raise HostUnreachable
+    finally:
+        call.add_done_callback(partial(_report, source, guest.uuid))
     if call.done():
         call.result()
-    else:
-        call.add_done_callback(partial(_note_failure, source, guest.uuid))
 
 
 def poll(source: Hypervisor, destination: Host, guest: UUID) -> MigrationProgress:
-    domain = source.find(guest)
-    if domain and (job := _job(domain)):
-        _hurry_if_forced(domain)
-        return _progress(Phase.RUNNING, job)
-    if domain and _is_active(domain):
-        return _outcome(source, guest)
-    arrival = Hypervisor(destination)
-    if not _has_arrived(arrival, guest):
-        source.get(guest)
-        return _outcome(source, guest)  # It shut itself down on the way.
-    return _complete(source, arrival, guest)
+    gives_up_at = time.monotonic() + REPORT_SECONDS
+    while (progress := _look(source, destination, guest)) is None:
+        if time.monotonic() > gives_up_at:
+            return MigrationProgress(Phase.IDLE)
+        time.sleep(0.05)
+    return progress
 
 
 def abort(source: Hypervisor, guest: UUID) -> None:
@@ -90,6 +88,21 @@ def force(source: Hypervisor, guest: UUID) -> None:
         _hurry_if_forced(domain)
 
 
+def _look(source: Hypervisor, destination: Host, guest: UUID) -> MigrationProgress | None:
+    """None if the guest has stayed, and the report of why is still to come."""
+    domain = source.find(guest)
+    if domain and (job := _job(domain)):
+        _hurry_if_forced(domain)
+        return _progress(Phase.RUNNING, job)
+    if domain and _is_active(domain):
+        return _outcome(domain)
+    arrival = Hypervisor(destination)
+    if not _has_arrived(arrival, guest):
+        source.get(guest)
+        return MigrationProgress(Phase.FAILED, error="The guest stopped before it had moved.")
+    return _complete(source, arrival, guest)
+
+
 def _hurry_if_forced(domain: Remote) -> None:
     """Each poll repeats this, since a migration that was still starting sets its own limit afterwards."""
     with tolerating(libvirt.VIR_ERR_OPERATION_INVALID, libvirt.VIR_ERR_NO_DOMAIN):
@@ -103,8 +116,7 @@ def _prepare(
     """Give the destination all that the guest needs there, and say how to send the rest."""
     destination.remove(guest.uuid)
     here = source.folders.get(guest.uuid)
-    if _FAILURE in here.names():
-        here.delete(_FAILURE)
+    migration_report.withdraw(domain)
     flags = _FLAGS | (libvirt.VIR_MIGRATE_TLS if MIGRATION_TLS.value else 0)
     if there := destination.folders.join(guest.uuid, here):
         # libvirt trusts only the shared file systems that it knows. This one has been proved.
@@ -141,20 +153,23 @@ def _complete(source: Hypervisor, destination: Hypervisor, guest: UUID) -> Migra
     return MigrationProgress(Phase.COMPLETED)
 
 
-def _note_failure(source: Hypervisor, guest: UUID, call: Future[Any]) -> None:
-    error = call.exception()
-    if isinstance(error, Refused) and error.number != libvirt.VIR_ERR_OPERATION_ABORTED:
-        log.warning("The migration of %s from %s failed: %s", guest, source.host.name, error)
-        with suppress(DriverError):
-            source.folders.get(guest).write(_FAILURE, [error.message.encode()])
+def _report(source: Hypervisor, guest: UUID, call: Future[Any]) -> None:
+    if not isinstance(error := call.exception(), Refused):
+        return  # The guest has gone, or the connection has, and with it the answer.
+    with suppress(DriverError):
+        if error.number == libvirt.VIR_ERR_OPERATION_ABORTED:
+            migration_report.withdraw(source.get(guest))
+        else:
+            log.warning("The migration of %s from %s failed: %s", guest, source.host.name, error)
+            migration_report.give(source.get(guest), error.message)
 
 
-def _outcome(source: Hypervisor, guest: UUID) -> MigrationProgress:
-    """Of a migration that has left the guest where it was."""
-    folder = source.folders.get(guest)
-    if _FAILURE in folder.names():
-        return MigrationProgress(Phase.FAILED, error=b"".join(folder.read(_FAILURE)).decode(errors="replace"))
-    return MigrationProgress(Phase.IDLE)
+def _outcome(domain: Remote) -> MigrationProgress | None:
+    """Of a migration that has left the guest running where it was."""
+    report = migration_report.read(domain)
+    if isinstance(report, str):
+        return MigrationProgress(Phase.FAILED, error=report)
+    return None if report is Missing.TO_COME else MigrationProgress(Phase.IDLE)
 
 
 def _has_arrived(destination: Hypervisor, guest: UUID) -> bool:
