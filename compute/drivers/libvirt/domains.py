@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, fromstring, register_namespace
 import libvirt
 
 from compute.drivers.libvirt import console, disks
-from compute.drivers.libvirt.connection import Remote, tolerating
+from compute.drivers.libvirt.connection import Refused, Remote, tolerating
 from compute.drivers.libvirt.markup import element
 from compute.drivers.libvirt.options import CPU_MODEL
 from compute.drivers.libvirt.storage import Directory
@@ -113,3 +113,13 @@ def halt(domain: Remote) -> None:
             domain.destroy()
         if domain.hasManagedSaveImage():
             domain.managedSaveRemove()
+
+
+def undefine(domain: Remote) -> None:
+    with tolerating(libvirt.VIR_ERR_NO_DOMAIN):
+        try:
+            domain.undefine()
+        except Refused:
+            # A migration that is just ending may have undefined it, and libvirt is about to drop it.
+            if domain.isPersistent() or domain.isActive():
+                raise

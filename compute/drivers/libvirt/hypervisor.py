@@ -2,12 +2,10 @@
 
 from uuid import UUID
 
-import libvirt
-
 from cloudsite.network import service as network
 from compute.drivers.errors import NoSuchGuest
 from compute.drivers.libvirt import domains
-from compute.drivers.libvirt.connection import Remote, connect, tolerating
+from compute.drivers.libvirt.connection import Remote, connect
 from compute.drivers.libvirt.folders import Folders
 from compute.drivers.libvirt.markup import render
 from compute.drivers.libvirt.ports import Ports
@@ -50,8 +48,7 @@ class Hypervisor:
     def remove(self, guest: UUID) -> None:
         if domain := self.find(guest):
             domains.halt(domain)
-            with tolerating(libvirt.VIR_ERR_NO_DOMAIN):
-                domain.undefine()
+            domains.undefine(domain)
         # The folder goes last, since it is how leftovers are found.
         self.ports.release(guest)
         self.folders.remove(guest)

@@ -67,11 +67,11 @@ def start(source: Hypervisor, destination: Hypervisor, guest: Guest) -> None:
 
 def poll(source: Hypervisor, destination: Host, guest: UUID) -> MigrationProgress:
     gives_up_at = time.monotonic() + REPORT_SECONDS
-    while (progress := _look(source, destination, guest)) is None:
-        if time.monotonic() > gives_up_at:
-            return MigrationProgress(Phase.IDLE)
+    while time.monotonic() < gives_up_at:
+        if progress := _look(source, destination, guest):
+            return progress
         time.sleep(0.05)
-    return progress
+    return _look(source, destination, guest) or MigrationProgress(Phase.IDLE)
 
 
 def abort(source: Hypervisor, guest: UUID) -> None:
