@@ -7,7 +7,7 @@ from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect, sync_playwright
 
 from cloudsite.identity.authentication import BROWSER_COOKIE
-from tests.kit.live import PATIENCE, LiveCloud
+from tests.kit.live import BUSY, PATIENCE, LiveCloud
 
 # axe's time goes into the contrast of each piece of text, so of rows built alike it gets only the first.
 SERIOUS = """async () => {
@@ -66,7 +66,8 @@ class Tab:
 @pytest.fixture(scope="package")
 def demo(tmp_path_factory):
     """A cloud of its own: the demo adds hosts, and these tests drain one."""
-    with LiveCloud(tmp_path_factory.mktemp("demo") / "cloud", "--postgres", "--migration-seconds=1") as cloud:
+    options = "--postgres", "--migration-seconds=1"
+    with LiveCloud(tmp_path_factory.mktemp("demo") / "cloud", *options, settings=BUSY) as cloud:
         cloud.manage("demo")
         yield cloud
 

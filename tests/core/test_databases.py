@@ -20,6 +20,7 @@ from cloudsite.core.db import (
     transaction,
     using_cell,
 )
+from cloudsite.core.db.deadlines import deadline
 from cloudsite.core.db.errors import NoCellSelected, TransactionCrossed
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.db.router import CellRouter
@@ -122,8 +123,8 @@ def test_one_slow_query_or_a_bug_does_not_mark_a_cell_down(fragile_cloud):
     with pytest.raises(ProgrammingError):
         scatter(["cell1", "cell2"], lambda cell: ask(cell, "SELECT nonsense"))
     assert breaker.down_since("cell2") is None
-    with pytest.raises(DatabaseUnavailable):
-        ask("cell2", "SELECT pg_sleep(3)")
+    with pytest.raises(DatabaseUnavailable), deadline(1):
+        ask("cell2", "SELECT pg_sleep(30)")
     eventually(lambda: "cell2" not in breaker._outages)
     assert ask("cell2") == "cell2"
 

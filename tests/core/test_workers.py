@@ -30,10 +30,16 @@ def tasks_received(name):
     return sum(sum(each["total"].values()) for each in stats.values())
 
 
+def is_announced(database, name, received_before=0):
+    """Start one more errand. A message is dropped when Redis is slow, so one alone proves nothing."""
+    operation = start(database)
+    eventually(lambda: done(operation))
+    return tasks_received(name) > received_before
+
+
 def test_a_worker_hears_of_work_through_celery_and_outlives_redis(workers, cloud, settings):
     worker = workers.start("one", program=PROGRAM)
-    operation = start("cell1")
-    eventually(lambda: done(operation) and tasks_received("one"))
+    eventually(lambda: is_announced("cell1", "one"))
     eventually(lambda: (ticks := settings.STATE_DIR / "ticks").exists() and len(ticks.read_text()) > 2)
 
     for outage in (workers.redis.freeze, workers.redis.stop):
@@ -45,8 +51,7 @@ def test_a_worker_hears_of_work_through_celery_and_outlives_redis(workers, cloud
     cloud.cluster.create_database("late")
     cells.register("late", cloud.cluster.url("late"))
     before = eventually(lambda: tasks_received("one"))
-    operation = start("late")
-    eventually(lambda: done(operation) and tasks_received("one") > before)
+    eventually(lambda: is_announced("late", "one", before))
 
     workers.redis.freeze()
     another_thread = next(each.id for each in psutil.Process(worker.pid).threads() if each.id != worker.pid)

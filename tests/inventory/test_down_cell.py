@@ -2,7 +2,6 @@
 
 import pytest
 
-from cloudsite.core.db.deadlines import CELL_TIMEOUT
 from cloudsite.core.db.scatter import SKIP_DOWN_CELLS
 from cloudsite.core.errors import CloudError
 from cloudsite.core.http.middleware import INCOMPLETE
@@ -91,9 +90,8 @@ def test_limits_stay_exact_and_the_cells_report_what_is_at_stake(fragile_cloud, 
 
 
 @each_outage
-def test_the_controller_services_go_with_cell0(cloud, admin, hosts, set_option, how):
+def test_the_controller_services_go_with_cell0(cloud, admin, hosts, how):
     cloud.separate("cell0")
-    set_option(CELL_TIMEOUT, 1)
     enter_worker()
     with cloud.outage("cell0", how):
         response = compute(admin).get("/os-services", status=200)

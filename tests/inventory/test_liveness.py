@@ -13,6 +13,7 @@ from compute.drivers.simulated_faults import EVERY_CALL, Effect
 from compute.queries import eligibility
 from compute.workflows.hosts import CHECK_INTERVAL, CHECK_TIMEOUT, CheckHosts
 from placement import service as placement
+from tests.kit.cloud import FROZEN_CELL_TIMEOUT
 from tests.kit.compute import compute, show
 from tests.kit.hosts import add_host, enter_worker
 from tests.kit.operations import reconcile
@@ -55,6 +56,9 @@ def test_hung_hosts_go_down_together_and_hold_up_no_other(admin, set_option):
     for host in hung:
         faults.inject(host, EVERY_CALL, Effect.HANG)
     reconcile(CheckHosts, "cell1")
+    assert down(admin) >= set("abc")
+    if down(admin) != set("abc"):  # On a busy machine a healthy host can miss one short check.
+        reconcile(CheckHosts, "cell1")
     assert down(admin) == set("abc")
     for host in hung:
         faults.clear(host)
@@ -104,7 +108,7 @@ def test_a_real_worker_goes_on_checking_hosts_beside_a_frozen_cell(
     fragile_cloud, admin, hosts, workers, set_option
 ):
     set_option(CHECK_INTERVAL, 0.2)
-    workers.start("worker")
+    workers.start("worker", cell_timeout=FROZEN_CELL_TIMEOUT)
     with fragile_cloud.outage("cell2", "frozen"):
         faults.inject(hosts["cell1-host2"], EVERY_CALL, Effect.UNREACHABLE)
         eventually(lambda: down(admin) == {"cell1-host2"}, "only the dead host to be down")

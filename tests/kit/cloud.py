@@ -21,6 +21,9 @@ from tests.kit.waiting import eventually
 
 CELLS = ("cell0", "cell1", "cell2")
 
+FROZEN_CELL_TIMEOUT = 3
+"""It holds for the healthy cells too, so it is in force only while one is frozen."""
+
 EMPTY_EVERY_TABLE = """
 DO $$ DECLARE name text; BEGIN
   SET LOCAL session_replication_role = replica;
@@ -82,7 +85,10 @@ class Cloud:
         begin, end = {"stopped": (cluster.stop, cluster.start), "frozen": (cluster.freeze, cluster.thaw)}[how]
         begin()
         try:
-            yield
+            with pytest.MonkeyPatch.context() as patch:
+                if how == "frozen":  # A stopped server refuses at once.
+                    patch.setenv(CELL_TIMEOUT.variable, str(FROZEN_CELL_TIMEOUT))
+                yield
         finally:
             end()
             eventually(lambda: cell not in breaker._outages, f"{cell} to come back")
@@ -154,8 +160,7 @@ def cloud(_databases, settings, tmp_path, set_option, monkeypatch):
 
 
 @pytest.fixture
-def fragile_cloud(cloud, set_option):
+def fragile_cloud(cloud):
     """A `cloud` whose cell2 can suffer an `outage`. Ask for it before any fixture that writes there."""
     cloud.separate("cell2")
-    set_option(CELL_TIMEOUT, 1)
     return cloud

@@ -30,6 +30,8 @@ from tests.kit.waiting import eventually
 ROOT = Path(__file__).resolve().parents[2]
 MANAGE = (sys.executable, ROOT / "manage.py")
 PATIENCE = 60
+BUSY = {"CLOUDSITE_CELL_TIMEOUT": "5"}
+"""For a cloud that shares its cores with other tests, where a starved cell must not look like a hung one."""
 
 
 def tool(name):
@@ -300,13 +302,13 @@ class LiveCloud:
 
 @pytest.fixture(scope="session")
 def postgres_cloud(tmp_path_factory):
-    with LiveCloud(tmp_path_factory.mktemp("postgres") / "cloud", "--postgres") as cloud:
+    with LiveCloud(tmp_path_factory.mktemp("postgres") / "cloud", "--postgres", settings=BUSY) as cloud:
         yield cloud
 
 
 @pytest.fixture(scope="session")
 def embedded_cloud(tmp_path_factory):
-    with LiveCloud(tmp_path_factory.mktemp("embedded") / "cloud") as cloud:
+    with LiveCloud(tmp_path_factory.mktemp("embedded") / "cloud", settings=BUSY) as cloud:
         yield cloud
 
 

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from cloudsite.local.up import IMAGE
-from tests.kit.live import LiveCloud
+from tests.kit.live import BUSY, LiveCloud
 from tests.local.family import all_gone, family
 
 pytestmark = pytest.mark.live
@@ -20,7 +20,7 @@ CREATE = ("server", "create", "--flavor=m1.tiny", f"--image={IMAGE}", "--network
     ids=["embedded", "postgres"],
 )
 def test_servers_boot_in_both_cells_and_survive_a_restart(tmp_path, options, interrupt):
-    with LiveCloud(tmp_path / "cloud", *options) as cloud:
+    with LiveCloud(tmp_path / "cloud", *options, settings=BUSY) as cloud:
         first = cloud.openstack_json(*CREATE, "first")
         assert first["status"] == "ACTIVE"
         others = [cloud.member.boot(name) for name in ("second", "third", "fourth")]

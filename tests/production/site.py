@@ -4,7 +4,7 @@ import os
 import secrets
 
 from cloudsite.local.processes import Process
-from tests.kit.live import MANAGE, run
+from tests.kit.live import BUSY, MANAGE, run
 
 
 class Site:
@@ -13,6 +13,7 @@ class Site:
         self.processes = []
         directory.mkdir(exist_ok=True)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("CLOUDSITE_")}
+        self.env |= BUSY
         self.set(database_url=control_url, secret_key=secrets.token_urlsafe(48), state_dir=directory)
         self.set(**options)
 

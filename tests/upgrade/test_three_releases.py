@@ -9,7 +9,7 @@ import pytest
 
 from cloudsite.local.postgres import Cluster
 from cloudsite.local.processes import Process
-from tests.kit.live import ROOT, run
+from tests.kit.live import BUSY, ROOT, run
 from tests.kit.waiting import eventually
 
 BEFORE, X, X1, X2 = range(4)
@@ -28,6 +28,7 @@ class Site:
             cluster.create_database("cloud")
         self.env = {
             **os.environ,
+            **BUSY,
             "COLUMNS": "160",
             "CLOUDSITE_DATABASE_URL": self.control.url("cloud"),
             "CLOUDSITE_SECRET_KEY": "only for tests",

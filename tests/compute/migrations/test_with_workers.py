@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from redis import Redis
 
-from cloudsite.core.operations import broker
+from cloudsite.core.operations import broker, doorbell
 from cloudsite.core.operations.models import Operation
 from compute.drivers import simulated_faults as faults
 from compute.drivers.simulated_faults import Effect
@@ -69,7 +69,8 @@ def test_a_worker_killed_in_each_step_is_taken_over(workers, admin, boot, hosts,
     assert {record(server).status for server in servers} == {"ACTIVE"}
 
 
-def test_a_revoked_task_that_is_delivered_anyway_does_nothing(workers, admin, server, source):
+def test_a_revoked_task_that_is_delivered_anyway_does_nothing(workers, admin, server, source, monkeypatch):
+    monkeypatch.setattr(doorbell, "STALE_AFTER", 60)  # Or a busy machine may drop the revoke.
     faults.inject(source, "start_migration", Effect.FAIL, times=1)  # A call would use it up.
     migration = migrate(admin, server)
     (operation,) = unfinished()

@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from tests.kit.live import ROOT, LiveCloud, run
+from tests.kit.live import BUSY, ROOT, LiveCloud, run
 
 
 def main():
@@ -14,7 +14,7 @@ def main():
     ]
     with (
         tempfile.TemporaryDirectory() as directory,
-        LiveCloud(Path(directory) / "cloud", "--postgres") as cloud,
+        LiveCloud(Path(directory) / "cloud", "--postgres", settings=BUSY) as cloud,
     ):
         env = {**cloud.env, "ANSIBLE_HOME": directory, "ANSIBLE_REMOTE_TMP": directory, "LC_ALL": "C.UTF-8"}
         for tag, changed, left in [("create", 1, ["ACTIVE"]), ("create", 0, ["ACTIVE"]), ("delete", 1, [])]:

@@ -8,7 +8,7 @@ from tests.conformance.tempest import Tempest
 from tests.kit.live import LiveCloud
 
 EXPECTED_TO_PASS = 350
-BUSY = {"CLOUDSITE_CELL_TIMEOUT": "10"}
+CROWDED = {"CLOUDSITE_CELL_TIMEOUT": "10"}
 """Tempest shares the cores with the cloud, and a starved database is not what it tests."""
 HERE = Path(__file__).parent
 
@@ -47,7 +47,7 @@ def settings(cloud):
 def main(arguments):
     with (
         tempfile.TemporaryDirectory() as folder,
-        LiveCloud(Path(folder) / "cloud", "--postgres", "--migration-seconds=0.5", settings=BUSY) as cloud,
+        LiveCloud(Path(folder) / "cloud", "--postgres", "--migration-seconds=0.5", settings=CROWDED) as cloud,
     ):
         included = HERE / "include.txt"
         if arguments:

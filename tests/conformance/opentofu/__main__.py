@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.kit.live import ROOT, LiveCloud, run
+from tests.kit.live import BUSY, ROOT, LiveCloud, run
 from tests.kit.waiting import eventually
 
 PACKAGES = ("opentofu=1.11", "terraform-provider-openstack=1.31")
@@ -32,7 +32,7 @@ def main():
     provider = install()
     with (
         tempfile.TemporaryDirectory() as directory,
-        LiveCloud(Path(directory) / "cloud", "--postgres") as cloud,
+        LiveCloud(Path(directory) / "cloud", "--postgres", settings=BUSY) as cloud,
     ):
         work = Path(directory) / "work"
         work.mkdir()
