@@ -20,7 +20,6 @@ from compute.drivers.libvirt import console, disks, domains, migration_report, u
 from compute.drivers.libvirt.connection import Refused, Remote, connect_once, tolerating
 from compute.drivers.libvirt.hypervisor import Hypervisor, interfaces_of
 from compute.drivers.libvirt.markup import render
-from compute.drivers.libvirt.migration_report import Missing
 from compute.drivers.libvirt.options import CALL_TIMEOUT, MIGRATION_SPEED, MIGRATION_TLS
 from compute.drivers.types import Guest, MigrationProgress, Phase
 from compute.models import Host
@@ -155,7 +154,7 @@ def _complete(source: Hypervisor, destination: Hypervisor, guest: UUID) -> Migra
 
 def _report(source: Hypervisor, guest: UUID, call: Future[Any]) -> None:
     if not isinstance(error := call.exception(), Refused):
-        return  # The guest has gone, or the connection has, and with it the answer.
+        return  # It completed, or the answer was lost with the connection.
     with suppress(DriverError):
         if error.number == libvirt.VIR_ERR_OPERATION_ABORTED:
             migration_report.withdraw(source.get(guest))
@@ -166,10 +165,10 @@ def _report(source: Hypervisor, guest: UUID, call: Future[Any]) -> None:
 
 def _outcome(domain: Remote) -> MigrationProgress | None:
     """Of a migration that has left the guest running where it was."""
-    report = migration_report.read(domain)
-    if isinstance(report, str):
-        return MigrationProgress(Phase.FAILED, error=report)
-    return None if report is Missing.TO_COME else MigrationProgress(Phase.IDLE)
+    cause = migration_report.read(domain)
+    if cause is None:
+        return MigrationProgress(Phase.IDLE)
+    return MigrationProgress(Phase.FAILED, error=cause) if cause else None
 
 
 def _has_arrived(destination: Hypervisor, guest: UUID) -> bool:

@@ -5,7 +5,6 @@ The host shows that a migration is over before it answers the caller. So the cal
 report, which says that one is to come.
 """
 
-from enum import Enum, auto
 from xml.etree.ElementTree import fromstring
 
 import libvirt
@@ -16,11 +15,6 @@ from compute.drivers.libvirt.markup import element, render
 _NAMESPACE = "urn:cloudsite:migration"
 _ELEMENT, _LIVE = libvirt.VIR_DOMAIN_METADATA_ELEMENT, libvirt.VIR_DOMAIN_AFFECT_LIVE
 _NOT_RUNNING = (libvirt.VIR_ERR_OPERATION_INVALID, libvirt.VIR_ERR_NO_DOMAIN)
-
-
-class Missing(Enum):
-    NONE_DUE = auto()
-    TO_COME = auto()
 
 
 def promise(domain: Remote) -> None:
@@ -37,7 +31,8 @@ def withdraw(domain: Remote) -> None:
         domain.setMetadata(_ELEMENT, None, None, _NAMESPACE, _LIVE)
 
 
-def read(domain: Remote) -> str | Missing:
+def read(domain: Remote) -> str | None:
+    """The cause. Empty if it is still to come, and None if no report is due."""
     with tolerating(libvirt.VIR_ERR_NO_DOMAIN_METADATA, *_NOT_RUNNING):
-        return fromstring(domain.metadata(_ELEMENT, _NAMESPACE, _LIVE)).text or Missing.TO_COME
-    return Missing.NONE_DUE
+        return fromstring(domain.metadata(_ELEMENT, _NAMESPACE, _LIVE)).text or ""
+    return None
