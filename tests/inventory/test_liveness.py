@@ -56,9 +56,6 @@ def test_hung_hosts_go_down_together_and_hold_up_no_other(admin, set_option):
     for host in hung:
         faults.inject(host, EVERY_CALL, Effect.HANG)
     reconcile(CheckHosts, "cell1")
-    assert down(admin) >= set("abc")
-    if down(admin) != set("abc"):  # On a busy machine a healthy host can miss one short check.
-        reconcile(CheckHosts, "cell1")
     assert down(admin) == set("abc")
     for host in hung:
         faults.clear(host)

@@ -23,15 +23,21 @@ def give_port(person, guest, network):
     return replace(guest, port_ids=tuple(each.port_id for each in networking.interfaces(str(guest.uuid))))
 
 
+def ending(driver, guest, destination):
+    """The first poll that shows a migration to be over."""
+
+    def over():
+        progress = driver.poll_migration(guest.uuid, destination)
+        return progress.phase is not Phase.RUNNING and progress
+
+    return eventually(over, "the migration to be over")
+
+
 def migrated(driver, guest, destination):
     """Wait for a migration to complete, and return its last figures."""
-
-    def completed():
-        progress = driver.poll_migration(guest.uuid, destination)
-        assert progress.phase in (Phase.RUNNING, Phase.COMPLETED), progress
-        return progress.phase is Phase.COMPLETED and progress
-
-    return eventually(completed, "the migration to complete")
+    progress = ending(driver, guest, destination)
+    assert progress.phase is Phase.COMPLETED, progress
+    return progress
 
 
 def assert_nothing_left(machine, guest):

@@ -9,7 +9,7 @@ from compute.drivers.libvirt import migration, migration_report
 from compute.drivers.libvirt.options import MIGRATION_SPEED
 from compute.states import Power
 from tests.kit.waiting import eventually
-from tests.libvirt.building import SLOW_MB, assert_nothing_left, give_port, guest_from, migrated
+from tests.libvirt.building import SLOW_MB, assert_nothing_left, ending, give_port, guest_from, migrated
 from tests.network.building import Neutron
 
 pytestmark = pytest.mark.libvirt
@@ -33,14 +33,6 @@ def slow(here, destination, image, set_option):
     here.spawn(guest)
     yield guest
     driver_for(destination).destroy(guest.uuid)
-
-
-def ending(driver, guest, destination):
-    def over():
-        progress = driver.poll_migration(guest.uuid, destination)
-        return progress.phase is not Phase.RUNNING and progress
-
-    return eventually(over, "the migration to be over")
 
 
 def test_a_migration_that_the_destination_cannot_take_says_why(here, destination, lab, member, image):

@@ -1,7 +1,6 @@
 """Adding real hosts, and keeping up with what happens to them."""
 
 import json
-import uuid
 from dataclasses import replace
 
 import libvirt
@@ -10,7 +9,7 @@ from django.core.management import call_command
 
 from cloudsite.core import secrets
 from cloudsite.core.errors import BadRequest, Conflict
-from compute.drivers import DriverError, Guest, HostUnreachable, Size, driver_for
+from compute.drivers import DriverError, HostUnreachable, driver_for
 from compute.drivers.libvirt.connection import connect
 from compute.drivers.libvirt.hypervisor import interfaces_of
 from compute.drivers.libvirt.markup import render
@@ -27,7 +26,7 @@ from tests.kit.compute import act, record, show
 from tests.kit.hosts import add_host
 from tests.kit.operations import reconcile, run_operations
 from tests.kit.waiting import eventually
-from tests.libvirt.building import give_port
+from tests.libvirt.building import give_port, guest_from
 from tests.libvirt.lab import Machine
 from tests.network.building import Neutron
 
@@ -104,7 +103,7 @@ def test_a_host_without_filters_runs_guests_only_while_it_is_on_record_as_such(
     assert "Security groups are NOT enforced on this host: its libvirt has no network filters" in said
 
     host = Host.objects.using("cell1").get()
-    guest = give_port(member, Guest(uuid.uuid4(), "a", "a", "p", Size(1, 16, 1), image), network)
+    guest = give_port(member, guest_from(image), network)
     host.enforces_security_groups = True
     with pytest.raises(DriverError):
         driver_for(host).spawn(guest)
@@ -114,7 +113,7 @@ def test_a_host_without_filters_runs_guests_only_while_it_is_on_record_as_such(
 
 
 def test_a_domain_that_cloudsite_did_not_create_is_never_touched(real_hosts, image):
-    driver, guest = driver_for(real_hosts[0]), Guest(uuid.uuid4(), "a", "a", "p", Size(1, 16, 1), image)
+    driver, guest = driver_for(real_hosts[0]), guest_from(image)
     domain = connect(real_hosts[0].uri).defineXML(FOREIGN.format(name="theirs", uuid=guest.uuid))
     try:
         description = domain.XMLDesc()
@@ -128,7 +127,7 @@ def test_a_domain_that_cloudsite_did_not_create_is_never_touched(real_hosts, ima
 
 
 def test_a_real_guest_and_a_simulated_host_do_not_mix(real_hosts, image):
-    guest, simulated = Guest(uuid.uuid4(), "a", "a", "p", Size(1, 16, 1), image), add_host("simulated")
+    guest, simulated = guest_from(image), add_host("simulated")
     for source, destination in [(real_hosts[0], simulated), (simulated, real_hosts[0])]:
         with pytest.raises(DriverError, match="cannot move"):
             driver_for(source).start_migration(guest, destination)
@@ -137,10 +136,6 @@ def test_a_real_guest_and_a_simulated_host_do_not_mix(real_hosts, image):
 def test_a_hung_host_goes_down_holds_no_caller_and_delays_no_other(
     real_hosts, lab, member, boot_anywhere, set_option
 ):
-    def checked():
-        run_round(CheckHosts)
-        return [each.name for each in Host.objects.using("cell1") if each.is_down]
-
     hung, healthy = real_hosts
     with lab.machine(hung.name).hung():
         set_option(CALL_TIMEOUT, 0.2)
@@ -153,15 +148,16 @@ def test_a_hung_host_goes_down_holds_no_caller_and_delays_no_other(
         set_option(CONNECT_TIMEOUT, 1.5)
         set_option(CHECK_TIMEOUT, 1.5)
 
-        down = checked()
-        assert hung.name in down
-        if healthy.name in down:  # On a busy machine it can miss one short check.
-            down = checked()
-        assert down == [hung.name]
+        run_round(CheckHosts)
+        assert [each.name for each in Host.objects.using("cell1") if each.is_down] == [hung.name]
         set_option(CONNECT_TIMEOUT, 10)
         assert record(boot_anywhere(member, networks="none")).host == healthy.name
 
-    eventually(lambda: hung.name not in checked())
+    def is_back():
+        run_round(CheckHosts)
+        return not Host.objects.using("cell1").get(name=hung.name).is_down
+
+    eventually(is_back)
 
 
 @pytest.mark.parametrize(("restart", "status"), [(False, "SHUTOFF"), (True, "ACTIVE")])
@@ -184,7 +180,7 @@ def test_a_host_accepts_every_kind_of_rule_and_can_change_them(real_hosts, lab, 
     neutron = Neutron(member)
     subnet = neutron.subnet()
     neutron.subnet("fd00::/64", network={"id": subnet["network_id"]})
-    guest = give_port(member, Guest(uuid.uuid4(), "a", "a", "p", Size(1, 16, 1), image), subnet["network_id"])
+    guest = give_port(member, guest_from(image), subnet["network_id"])
     driver, machine = driver_for(real_hosts[0]), lab.machines[0]
     driver.spawn(guest)
 
@@ -206,7 +202,7 @@ def test_a_host_accepts_every_kind_of_rule_and_can_change_them(real_hosts, lab, 
 
 
 def test_a_card_whose_port_was_given_back_loses_its_link(real_hosts, member, image, network):
-    guest = give_port(member, Guest(uuid.uuid4(), "a", "a", "p", Size(1, 16, 1), image), network)
+    guest = give_port(member, guest_from(image), network)
     driver = driver_for(real_hosts[0])
     driver.spawn(guest)
     driver.apply_security_rules(replace(guest, port_ids=()))
@@ -219,7 +215,7 @@ def test_a_card_whose_port_was_given_back_loses_its_link(real_hosts, member, ima
 def test_a_refresh_of_rules_in_the_midst_of_a_detach_does_not_fail_it(
     real_hosts, member, image, network, monkeypatch
 ):
-    guest = give_port(member, Guest(uuid.uuid4(), "a", "a", "p", Size(1, 16, 1), image), network)
+    guest = give_port(member, guest_from(image), network)
     driver = driver_for(real_hosts[0])
     driver.spawn(guest)  # It has no operating system, and so never gives up its card.
     stale = list(interfaces_of(guest))
