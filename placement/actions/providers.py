@@ -85,7 +85,8 @@ def update_provider(
                 raise BadRequest(f"{refusal}: {change} a provider is not currently allowed.")
             elif uuid in ancestors:
                 raise BadRequest(f"{refusal}: creating loop in the provider tree is not allowed.")
-            elif ancestors != _lineage(parent):
+            elif ancestors != _lineage(parent) or not locked.keys() >= set(ancestors):
+                # One that was deleted and made again looks the same, but is not locked.
                 raise GenerationConflict(f"{refusal}: its new parent just moved. Try again.")
             if ResourceProvider.objects.filter(name=name).exclude(uuid=uuid).exists():
                 raise _duplicate(None, name)

@@ -5,7 +5,9 @@ from functools import partial
 
 import pytest
 
+from cloudsite.core.policy import SYSTEM
 from placement import service as in_process
+from placement.actions import providers
 from placement.models import Consumer
 from tests.kit.waiting import race
 from tests.placement.building import OWNER, assert_books_balance, claim_body, consumer, host, new_uuid, used
@@ -135,3 +137,20 @@ def test_a_trait_is_either_deleted_or_attached(send):
 def test_one_of_many_creates_a_name(send):
     assert statuses(send, [("PUT", "/traits/CUSTOM_GOLD")] * 6) == {201: 1, 204: 5}
     assert statuses(send, [("POST", "/resource_providers", {"name": "one"})] * 6) == {200: 1, 409: 5}
+
+
+def test_a_move_under_a_parent_that_is_deleted_and_made_again_is_a_conflict(send, monkeypatch):
+    child, parent = host(), host()
+    move = "PUT", f"/resource_providers/{child}", {"name": child, "parent_provider_uuid": parent}
+    lock = providers.lock_providers
+
+    def lock_while_it_is_gone(uuids):
+        monkeypatch.setattr(providers, "lock_providers", lock)
+        race(lambda: providers.delete_provider(SYSTEM, parent))
+        locked = lock(uuids)
+        race(lambda: providers.create_provider(SYSTEM, parent, parent))
+        return locked
+
+    monkeypatch.setattr(providers, "lock_providers", lock_while_it_is_gone)
+    assert send(*move).status_code == 409
+    assert send(*move).json()["parent_provider_uuid"] == parent
