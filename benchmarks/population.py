@@ -171,9 +171,7 @@ def _copy_claim(control, original):
 
 def _copy_port(control, port):
     mac = "'02:00:00' || regexp_replace(lpad(to_hex(plan.n), 6, '0'), '(..)', ':\\1', 'g')"
-    control.copy(
-        "network_port", [port], id="plan.port", device_id="plan.uuid", host="plan.host", mac_address=mac
-    )
+    control.copy("network_port", [port], id="plan.port", device_id="plan.uuid", mac_address=mac)
     for table, changes in {
         "network_portbinding": {"host": "plan.host"},
         "network_membership": {},

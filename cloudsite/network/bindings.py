@@ -1,5 +1,5 @@
 """Where a port is plugged in: one active binding, and an inactive one on each host that it is moving
-to or from. Only this module and `data_migrations` know that the active one is kept in two places."""
+to or from."""
 
 import dataclasses
 from collections.abc import Collection, Iterable
@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.db.transactions import open_transaction
 from cloudsite.network import records
-from cloudsite.network.data_migrations import COLUMNS, PortBindings, table_is_the_truth
+from cloudsite.network.data_migrations import COLUMNS
 from cloudsite.network.models import Port, PortBinding
 
 UNBOUND = "unbound"
@@ -32,42 +31,30 @@ class Binding:
 
 
 def of(ports: Iterable[Port]) -> dict[UUID, Binding]:
-    """Each port's active binding."""
-    in_columns = {port.id: Binding(port.host, port.vnic_type, port.profile) for port in ports}
-    rows = PortBinding.objects.filter(port__in=in_columns, active=True).values_list("port", *COLUMNS)
-    in_table = {port: Binding(*values) for port, *values in rows}
-    found = in_columns | in_table if table_is_the_truth() else in_columns
-    outdated = [port for port, binding in found.items() if in_table.get(port) != binding]
-    if outdated and open_transaction() is None:
-        PortBindings.on_access(outdated)
-    return found
+    """Each port's active binding. A port that has been deleted since it was read is unbound."""
+    unbound = {port.id: Binding() for port in ports}
+    rows = PortBinding.objects.filter(port__in=unbound, active=True).values_list("port", *COLUMNS)
+    return unbound | {port: Binding(*values) for port, *values in rows}
 
 
 def inactive(port: Port) -> list[Binding]:
-    rows = PortBinding.objects.filter(port=port, active=False).exclude(host=of([port])[port.id].host)
+    rows = PortBinding.objects.filter(port=port, active=False)
     return [Binding(*values) for values in rows.order_by("pk").values_list(*COLUMNS)]
 
 
 def by_device(ports: QuerySet[Port]) -> list[tuple[str, str, bool]]:
-    """The device, the host and whether it is active, of each of the ports' bindings. It writes nothing."""
-    rows = PortBinding.objects.filter(port__in=ports).values_list("port__device_id", "host", "active")
-    if table_is_the_truth():
-        return list(rows)
-    in_columns = [(device, host, True) for device, host in ports.values_list("device_id", "host")]
-    return [*in_columns, *rows.filter(active=False).exclude(host=F("port__host"))]
+    """The device, the host and whether it is active, of each of the ports' bindings."""
+    return list(PortBinding.objects.filter(port__in=ports).values_list("port__device_id", "host", "active"))
 
 
 def on_hosts(hosts: Collection[str]) -> Q:
     """A filter for ports, by their active bindings."""
-    if table_is_the_truth():
-        return Q(pk__in=PortBinding.objects.filter(host__in=hosts, active=True).values("port"))
-    return Q(host__in=hosts)
+    return Q(pk__in=PortBinding.objects.filter(host__in=hosts, active=True).values("port"))
 
 
 def insert(port: Port, binding: Binding) -> None:
     """Store a new port together with its binding."""
-    for name, value in _columns(port, binding).items():
-        setattr(port, name, value)
+    port.status = _status(port, binding)
     with transaction(CONTROL):
         port.save(force_insert=True)
         _add(port, binding, active=True)
@@ -76,7 +63,7 @@ def insert(port: Port, binding: Binding) -> None:
 def replace(port: Port, binding: Binding) -> None:
     """Make this the active binding, in place of the active one and of any other on its host."""
     with transaction(CONTROL):
-        Port.objects.filter(pk=port.pk).update(**_columns(port, binding))
+        Port.objects.filter(pk=port.pk).update(status=_status(port, binding))
         PortBinding.objects.filter(Q(active=True) | Q(host=binding.host), port=port).delete()
         _add(port, binding, active=True)
 
@@ -92,10 +79,8 @@ def prepare(ports: QuerySet[Port], host: str) -> None:
     """Give each port an inactive binding on `host`, unless it is bound there."""
     with transaction(CONTROL):
         for port, active in _locked(ports):
-            if active.host != host:
-                PortBindings().convert([port.id])
-                if not PortBinding.objects.filter(port=port, host=host).exists():
-                    _add(port, dataclasses.replace(active, host=host), active=False)
+            if not PortBinding.objects.filter(port=port, host=host).exists():
+                _add(port, dataclasses.replace(active, host=host), active=False)
 
 
 def switch(ports: QuerySet[Port], host: str) -> None:
@@ -125,6 +110,5 @@ def _add(port: Port, binding: Binding, *, active: bool) -> None:
     PortBinding.objects.create(port=port, active=active, **dataclasses.asdict(binding))
 
 
-def _columns(port: Port, binding: Binding) -> dict[str, Any]:
-    status = "ACTIVE" if binding.host and port.admin_state_up else "DOWN"
-    return {**dataclasses.asdict(binding), "vif_type": binding.vif_type, "status": status}
+def _status(port: Port, binding: Binding) -> str:
+    return "ACTIVE" if binding.host and port.admin_state_up else "DOWN"

@@ -96,12 +96,6 @@ class Port(Named):
     )
     made_for_server = models.BooleanField(default=False, help_text="It is deleted with its server.")
 
-    # Retired: a copy of the active `PortBinding`, for release 1. Only `bindings` uses these four.
-    host = models.CharField(max_length=255, default="")
-    vif_type = models.CharField(max_length=64, default="unbound")
-    vnic_type = models.CharField(max_length=64, default="normal")
-    profile = models.JSONField(default=dict)
-
     class Meta:
         constraints = [models.UniqueConstraint(fields=["mac_address", "network"], name="one_port_a_mac")]
 

@@ -4,7 +4,10 @@ import uuid
 
 from django.utils import timezone
 
+from cloudsite.network import records, seed
+from cloudsite.network.models import Network, Port
 from compute.models import InstanceMapping, Server
+from placement import sql
 from placement.models import Consumer
 from tests.placement import building
 
@@ -29,3 +32,13 @@ def recordless_consumers(count):
     consumers = [building.consumer(provider, VCPU=1) for _ in range(count)]
     Consumer.objects.filter(pk__in=consumers).delete()
     return consumers
+
+
+def port_of_release_1(host):
+    """Its binding is in its own row, and it has none in the table."""
+    port = Port.objects.create(network=Network.objects.first() or seed.seed(), mac_address=records.new_mac())
+    sql.run(
+        "UPDATE network_port SET host = %s, vnic_type = 'direct', profile = %s WHERE id = %s",
+        [host, '{"b": 1, "a": 2}', port.id],
+    )
+    return port

@@ -1,11 +1,10 @@
-"""Port bindings beside release 1, whose writes are played here as the SQL that it sends."""
+"""Port bindings, beside release 2 and from release 1. Those are played here as the SQL that they send."""
 
 import uuid
 
 import pytest
 
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.fleet import members
 from cloudsite.core.models import CloudRelease
 from cloudsite.network import bindings, seed, service
 from cloudsite.network.bindings import Binding
@@ -13,53 +12,59 @@ from cloudsite.network.data_migrations import PortBindings
 from cloudsite.network.models import Port, PortBinding
 from placement import sql
 from tests.kit.waiting import eventually, race
+from tests.upgrade.old_rows import port_of_release_1
 
 SERVER = str(uuid.uuid4())
 
 
 @pytest.fixture
 def port(cloud):
-    """As release 1 made it, on a cloud where release 1 may still run."""
+    port = Port(network=seed.seed(), device_id=SERVER, position=0)
+    bindings.insert(port, Binding("one"))
+    return port
+
+
+@pytest.fixture
+def old_port(cloud):
     CloudRelease.objects.update(finalized=1, converted=1)
-    members.refresh()
-    fields = {"network": seed.seed(), "device_id": SERVER, "position": 0, "profile": {"b": 1, "a": 2}}
-    return Port.objects.create(host="one", vif_type="bridge", **fields)
+    return port_of_release_1("one")
 
 
 def rows():
     return dict(PortBinding.objects.values_list("host", "active"))
 
 
-def host_read():
-    return next(iter(bindings.of(Port.objects.all()).values())).host
-
-
-def test_reading_a_port_converts_it(port):
-    assert bindings.of([port]) == {port.id: Binding("one", profile={"a": 2, "b": 1})}
+def test_a_port_is_converted_from_its_columns(old_port):
+    PortBindings().convert([old_port.id])
+    assert bindings.of([old_port]) == {old_port.id: Binding("one", "direct", {"a": 2, "b": 1})}
     assert rows() == {"one": True} and not PortBindings().pending().exists()
 
 
-def test_a_write_by_release_1_after_the_conversion_is_not_lost(port):
-    service.prepare_binding(SERVER, "two")
-    Port.objects.update(host="two")
+def test_a_write_by_release_1_after_release_2s_conversion_is_not_lost(old_port):
+    PortBindings().convert([old_port.id])
+    for host in ("two", "three"):
+        bindings.prepare(Port.objects.all(), host)
+    sql.run("UPDATE network_port SET host = 'two'")
     assert PortBindings().pending().exists()
-    assert (host_read(), rows()) == ("two", {"two": True})
+    PortBindings().convert([old_port.id])
+    assert rows() == {"two": True, "three": False}
 
 
-def test_a_write_by_release_1_during_the_conversion_is_not_lost(port):
+def test_a_write_during_the_conversion_is_not_lost(old_port):
     def write():
         with transaction(CONTROL):
-            Port.objects.update(host="two")
+            sql.run("UPDATE network_port SET host = 'two'")
             written.append(True)
             eventually(lambda: sql.run("SELECT 1 FROM pg_locks WHERE NOT granted"))
 
     written = []
-    race(write, lambda: eventually(lambda: written) and PortBindings().convert([port.id]))
+    race(write, lambda: eventually(lambda: written) and PortBindings().convert([old_port.id]))
     assert rows() == {"two": True}
 
 
-def test_release_1_sees_the_active_binding_through_a_move(port):
-    for step, table, column in [
+def test_one_binding_is_active_all_through_a_move(port):
+    for step, table, host in [
+        (lambda: service.prepare_binding(SERVER, "one"), {"one": True}, "one"),
         (lambda: service.prepare_binding(SERVER, "two"), {"one": True, "two": False}, "one"),
         (lambda: service.switch_binding(SERVER, "two"), {"one": False, "two": True}, "two"),
         (lambda: service.discard_binding(SERVER, "two"), {"one": False, "two": True}, "two"),
@@ -69,19 +74,26 @@ def test_release_1_sees_the_active_binding_through_a_move(port):
     ]:
         for _ in range(2):
             step()
-            assert (rows(), Port.objects.get().host) == (table, column)
+            assert (rows(), bindings.of([port])[port.id].host) == (table, host)
 
 
-def test_release_1_can_delete_a_port_that_has_bindings(port):
+def test_the_database_deletes_a_ports_bindings_with_it(port):
     service.prepare_binding(SERVER, "two")
     sql.run("DELETE FROM network_port")
     assert rows() == {}
+    assert bindings.of([port]) == {port.id: Binding()}
+
+
+def test_release_2_can_read_the_columns_of_a_port_that_this_release_made(port):
+    found = sql.run("SELECT host, vif_type, vnic_type, CAST(profile AS text) FROM network_port")
+    assert found == [("", "unbound", "normal", "{}")]
 
 
 def test_once_certified_the_table_is_the_truth(port, manage):
-    manage("upgrade", "finalize")
-    manage("online_data_migrations")
-    members.refresh()
-    PortBinding.objects.update(host="by release 3")
-    assert host_read() == "by release 3" and not PortBindings().pending().exists()
-    assert Port.objects.filter(bindings.on_hosts(["by release 3"])).exists()
+    sql.run("UPDATE network_port SET host = 'stale'")
+    assert not PortBindings().pending().exists()
+    PortBindings().convert([port.id])
+    assert manage("upgrade", "backfill", "start", "port_bindings").status == 0
+    assert manage("online_data_migrations").status == 0
+    assert bindings.of([port])[port.id].host == "one"
+    assert Port.objects.filter(bindings.on_hosts(["one"])).exists()

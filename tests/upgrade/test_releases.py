@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import pytest
+
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.http import Version
 from migrations_plan import guard, manifests, retirements
@@ -19,11 +21,13 @@ def test_the_committed_manifest_is_this_codes():
     assert path.read_text() == manifests.of_this_code().text(), "Run scripts/regenerate."
 
 
-def test_work_that_the_previous_release_started_can_be_finished():
+@pytest.mark.parametrize("release", range(1, RELEASE))
+def test_work_that_any_earlier_release_started_can_be_finished(release):
+    """A stopped cloud comes here from any of them, with its work still open."""
     ours = manifests.of_this_code().kinds
     lost = [
         (kind, step)
-        for kind, steps in PREVIOUS.kinds.items()
+        for kind, steps in manifests.load(release).kinds.items()
         for step in steps
         if step not in ours.get(kind, ())
     ]

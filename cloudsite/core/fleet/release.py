@@ -1,3 +1,3 @@
 """This code's release number. Neighbouring releases run together on one schema."""
 
-RELEASE = 2
+RELEASE = 3
