@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from cloudsite.core.fleet.release import RELEASE
 from migrations_plan.queries.survey import Database, Member, Reached
 
+_OR_OFFLINE = "or stop every process and run `upgrade expand --offline`."
+
 
 def expanding(cloud: Reached) -> list[str]:
     """A down cell does not block this: it is reported, and expanded later."""
@@ -14,13 +16,29 @@ def expanding(cloud: Reached) -> list[str]:
     if cloud.expanded == RELEASE:
         return []
     if cloud.expanded < previous:
-        return [f"The cloud is at release {cloud.expanded}. Upgrade to each release in turn, skipping none."]
+        return [
+            f"The cloud is at release {cloud.expanded}. Upgrade to each release in turn, skipping none, "
+            f"{_OR_OFFLINE}"
+        ]
     blockers = []
     if cloud.finalized < previous:
-        blockers.append(f"The upgrade to release {previous} is not final. Run its `upgrade finalize`.")
+        blockers.append(
+            f"The upgrade to release {previous} is not final. Run its `upgrade finalize`, {_OR_OFFLINE}"
+        )
     if cloud.converted < previous:
-        blockers.append(f"Release {previous}'s data is not migrated. Run its `online_data_migrations`.")
+        blockers.append(
+            f"Release {previous}'s data is not migrated. Run its `online_data_migrations`, {_OR_OFFLINE}"
+        )
     return blockers
+
+
+def is_behind(cloud: Reached) -> bool:
+    """Whether it has yet to end the upgrade to the previous release, and so can be expanded only offline."""
+    return cloud.expanded < RELEASE and bool(expanding(cloud))
+
+
+def running(processes: Sequence[Member]) -> list[str]:
+    return [f"{process.name} is running, on release {process.release}. Stop it." for process in processes]
 
 
 def finalizing(cloud: Reached, processes: Sequence[Member], databases: Sequence[Database]) -> list[str]:

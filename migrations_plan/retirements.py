@@ -18,6 +18,8 @@ class Retirement:
     columns: tuple[str, ...] = ()
     """With none, the whole table goes."""
     in_cells: bool = False
+    data_migration: str | None = None
+    """The one that converts the old form. With none named, it may be any of them."""
 
     @property
     def due(self) -> int:
@@ -28,7 +30,11 @@ class Retirement:
         return f"{self.table} ({', '.join(self.columns)})" if self.columns else f"the table {self.table}"
 
 
-RETIRED = [Retirement(2, "network_port", ("host", "vif_type", "vnic_type", "profile"))]
+RETIRED = [
+    Retirement(
+        2, "network_port", ("host", "vif_type", "vnic_type", "profile"), data_migration="port_bindings"
+    )
+]
 
 
 def declared() -> list[Retirement]:

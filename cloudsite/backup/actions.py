@@ -16,10 +16,12 @@ from cloudsite.core import secrets
 from cloudsite.core.db import CONTROL, aliases, cells
 from cloudsite.core.db.deadlines import patience
 from cloudsite.core.db.models import Cell
-from cloudsite.core.errors import BadRequest, Conflict
-from cloudsite.core.fleet.models import Process
+from cloudsite.core.errors import BadRequest, CloudError, Conflict
+from cloudsite.core.fleet.models import CloudRelease, Process
 from cloudsite.core.fleet.release import RELEASE
+from cloudsite.core.policy import SYSTEM
 from cloudsite.images import store
+from migrations_plan.actions.expand import expand
 
 
 def take(folder: Path) -> Contents:
@@ -42,7 +44,7 @@ def take(folder: Path) -> Contents:
         files = sorted(path for path in folder.rglob("*") if path.is_file())
         taken = Contents(
             format=contents.FORMAT,
-            release=RELEASE,
+            release=CloudRelease.objects.get().finalized,
             taken_at=taken_at.isoformat(timespec="seconds"),
             vendors={name: connections[alias].vendor for name, alias in databases.items()},
             sealed_urls={name: cell.sealed_url for name, cell in every_cell.items()},
@@ -56,7 +58,10 @@ def take(folder: Path) -> Contents:
 
 
 def restore(folder: Path, moved: Mapping[str, str]) -> Contents:
-    """Each cell goes to the URL that it had, or to the one in `moved`. Nothing is ever overwritten."""
+    """Each cell goes to the URL that it had, or to the one in `moved`. Nothing is ever overwritten.
+
+    A backup of an earlier release is expanded, so that this one can run on it.
+    """
     found = contents.read(folder)
     if found.release > RELEASE:
         raise BadRequest(f"This backup is of release {found.release}. Restore it with that one.")
@@ -72,7 +77,23 @@ def restore(folder: Path, moved: Mapping[str, str]) -> Contents:
     for name, url in moved.items():
         Cell.objects.filter(name=name).update(sealed_url=secrets.encrypt(url))
     Process.objects.all().delete()
+    if CloudRelease.objects.get().expanded <= RELEASE:
+        _expand()
     return found
+
+
+def _expand() -> None:
+    try:
+        troubles = [
+            f"{each.database}: {each.trouble}" for each in expand(SYSTEM, offline=True) if each.trouble
+        ]
+    except CloudError as error:
+        troubles = [error.message]
+    if troubles:
+        advice = (
+            f"The backup is restored, but not ready for release {RELEASE}. Run `upgrade expand --offline`."
+        )
+        raise Conflict("\n".join([advice, *troubles]))
 
 
 def _check_targets(found: Contents, urls: Mapping[str, str]) -> None:

@@ -16,6 +16,7 @@ FORMAT = 1
 class Contents:
     format: int
     release: int
+    """The oldest that can run on it. Before an upgrade is final, that is not the one that took it."""
     taken_at: str
     vendors: dict[str, str]
     """By database: "control", and each cell's name."""

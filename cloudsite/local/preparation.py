@@ -1,5 +1,6 @@
 """What `up` does to the databases before anything serves: tables, cells and first data."""
 
+import time
 from collections.abc import Callable
 from pathlib import PurePath
 from urllib.parse import urlsplit
@@ -7,6 +8,7 @@ from urllib.parse import urlsplit
 from baremetal import seed as baremetal
 from cloudsite.core import db, secrets
 from cloudsite.core.db import cells, schema
+from cloudsite.core.fleet import members
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.policy import SYSTEM
 from cloudsite.identity import seed as identity
@@ -15,6 +17,7 @@ from cloudsite.images import seed as images
 from cloudsite.local.folder import Cloud, Folder
 from cloudsite.network import seed as network
 from compute import seed as compute
+from migrations_plan import gates
 from migrations_plan.actions.expand import expand
 from migrations_plan.actions.finalize import finalize
 from migrations_plan.errors import Blocked
@@ -55,7 +58,8 @@ class Preparation:
         for name in cells.names():
             if name in self.cloud.database_names:
                 self._follow_move(name)
-        outcomes = list(expand(SYSTEM))
+        _wait_for_killed_processes()
+        outcomes = list(expand(SYSTEM, offline=True))
         for outcome in outcomes:
             if outcome.trouble:
                 self.warn(f"The cloud starts without {outcome.database}. {outcome.trouble}")
@@ -87,6 +91,15 @@ class Preparation:
         for cell in self.cloud.cell_names:
             if cell in answering:
                 self._once(f"{count} hosts in {cell}", compute.seed_hosts, cell, count)
+
+
+def _wait_for_killed_processes() -> None:
+    """They count as live for a while, and a cloud that is behind is expanded only once none is."""
+    reached = survey.reached()
+    if reached and gates.is_behind(reached):
+        gives_up_at = time.monotonic() + members.DOWN_AFTER.value
+        while survey.processes() and time.monotonic() < gives_up_at:
+            time.sleep(0.2)
 
 
 def _admin_project() -> str:

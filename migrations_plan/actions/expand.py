@@ -11,6 +11,7 @@ from cloudsite.core.fleet.models import CloudRelease
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.policy import Caller
 from migrations_plan import gates, policies
+from migrations_plan.actions import catch_up
 from migrations_plan.errors import Blocked
 from migrations_plan.queries import survey
 
@@ -22,15 +23,21 @@ class Expanded:
     trouble: str | None = None
 
 
-def expand(caller: Caller) -> Iterator[Expanded]:
-    """Yields each database as it is done. A cell that fails is reported, and the others go on."""
+def expand(caller: Caller, *, offline: bool = False) -> Iterator[Expanded]:
+    """Yields each database as it is done. A cell that fails is reported, and the others go on.
+
+    With `offline`, a stopped cloud may be at any earlier release, or part of the way through an upgrade.
+    """
     caller.require(policies.ADVANCE)
     cloud = survey.reached()
-    if cloud and (blockers := gates.expanding(cloud)):
+    catching_up = offline and cloud is not None and gates.is_behind(cloud)
+    if cloud and (blockers := gates.running(survey.processes()) if catching_up else gates.expanding(cloud)):
         raise Blocked(f"expand to release {RELEASE}", blockers)
     yield Expanded("control", schema.migrate(CONTROL) if cloud else schema.create(CONTROL))
     for name in cells.refresh():
         yield _expand_cell(name)
+    if cloud and catching_up:
+        catch_up.end_earlier_upgrades(cloud)
     # Last, so that no new process starts while healthy cells would still look down to it.
     with transaction(CONTROL):
         lock(ADMISSION_LOCK)

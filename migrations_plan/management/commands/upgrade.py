@@ -34,6 +34,12 @@ class Command(BaseCommand):
             step = steps.add_parser(name, help=summary, description=summary)
             if name in ("status", "check"):
                 step.add_argument("--json", action="store_true", help="print JSON in place of tables")
+            if name == "expand":
+                step.add_argument(
+                    "--offline",
+                    action="store_true",
+                    help="for a stopped cloud of any earlier release: also end the upgrades it has missed",
+                )
             if name == "backfill":
                 step.add_argument("action", choices=["start", "pause"])
                 step.add_argument("names", nargs="*", help="data migrations (default: all)")
@@ -58,7 +64,7 @@ class Command(BaseCommand):
     def do_expand(self, options: dict[str, Any]) -> None:
         """Add this release's tables and columns to every database, online. Safe to run again."""
         missed = []
-        for outcome in expand(SYSTEM):
+        for outcome in expand(SYSTEM, offline=options["offline"]):
             applied = f"applied {', '.join(outcome.applied)}" if outcome.applied else "nothing to apply"
             said = f"not expanded. {outcome.trouble}" if outcome.trouble else applied
             self.stdout.write(f"{outcome.database}: {said}")

@@ -5,6 +5,7 @@ from typing import Any
 from django.core.management import BaseCommand
 
 from cloudsite.backup import actions
+from cloudsite.core.fleet.release import RELEASE
 
 
 def _cell_and_url(text: str) -> tuple[str, str]:
@@ -32,4 +33,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, folder: Path, cell: list[tuple[str, str]], **options: Any) -> None:
         found = actions.restore(folder.absolute(), dict(cell))
         self.stdout.write(f"Restored {', '.join(found.vendors)} as they were at {found.taken_at}.")
+        if found.release < RELEASE:
+            self.stdout.write(
+                f"They are expanded for release {RELEASE}. `upgrade status` names the next step."
+            )
         self.stdout.write("Run `audit` before you start any worker: the hosts may have moved on since.")
