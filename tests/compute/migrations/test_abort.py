@@ -1,6 +1,7 @@
 import pytest
 
 from cloudsite.core.fleet import members
+from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.fleet.models import Process
 from cloudsite.core.operations.execution import Execution
 from compute import moves
@@ -63,7 +64,7 @@ def test_the_answers_follow_the_version_and_the_status(admin, queue):
 
 def test_a_queued_one_cannot_be_aborted_while_its_only_worker_is_too_old(admin, queue):
     enter_worker("old")
-    Process.objects.update(release=1, kinds=["compute.spawn"])
+    Process.objects.update(release=RELEASE - 1, kinds=["compute.spawn"])
     members.refresh()
     assert "too old" in abort(admin, queue[1], status=400).json()["badRequest"]["message"]
     enter_worker("new")
