@@ -3,9 +3,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.upgrade.rehearsal import releases, scenarios
+from tests.upgrade.rehearsal import releases, scenarios, stopped
 
-SCENARIOS = {"rolling": scenarios.rolling, "cell-down": scenarios.cell_down, "embedded": scenarios.embedded}
+SCENARIOS = {"rolling": scenarios.rolling, "cell-down": scenarios.cell_down, "embedded": stopped.embedded}
 
 
 def main(names):
@@ -19,8 +19,8 @@ def main(names):
             try:
                 SCENARIOS[name](Path(directory) / "cloud", old, releases.CURRENT)
             except BaseException:
-                for log in sorted(Path(directory).glob("cloud/logs/*.log")):
-                    print(f"--- {log.name}\n{log.read_text()[-3000:]}", file=sys.stderr)
+                for log in sorted(Path(directory).glob("cloud/**/logs/*.log")):
+                    print(f"--- {log.relative_to(directory)}\n{log.read_text()[-3000:]}", file=sys.stderr)
                 raise
         print(f"  Passed in {time.monotonic() - started:.0f} s.")
 

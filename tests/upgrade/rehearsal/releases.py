@@ -1,9 +1,11 @@
-"""The code of the previous release, from its real commit, and of this checkout."""
+"""The code of each earlier release, from its real commit, and of this checkout."""
 
+import hashlib
 import json
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import cache
 
 from cloudsite.core.fleet.release import RELEASE
 from tests.kit.live import MANAGE, ROOT
@@ -25,15 +27,20 @@ def git(*arguments):
 
 
 def previous():
-    """Unpack it under .cache/, with a virtualenv of its own pinned requirements."""
-    number = RELEASE - 1
+    return earlier(RELEASE - 1)
+
+
+@cache
+def earlier(number):
+    """Unpack it under .cache/, with a virtualenv that it shares only with releases of the same pins."""
     commit = _commit(number)
     folder = ROOT / ".cache" / "releases" / commit
     if not (folder / "unpacked").exists():
         folder.mkdir(parents=True, exist_ok=True)
         subprocess.run(["tar", "-xC", folder], input=git("archive", commit), check=True)
         (folder / "unpacked").touch()
-    venv = folder.with_name(f"venv-{number}")
+    pins = hashlib.sha256((folder / "requirements.txt").read_bytes()).hexdigest()
+    venv = folder.with_name(f"venv-{pins[:12]}")
     subprocess.run([ROOT / "scripts/make-venv", venv, folder / "requirements.txt"], check=True)
     print(f"Release {number} is commit {commit[:12]}.")
     return Release(number, (venv / "bin/python", folder / "manage.py"))

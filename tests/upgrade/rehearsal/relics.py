@@ -3,10 +3,10 @@
 import uuid
 
 from tests.kit.waiting import eventually
-from tests.upgrade.rehearsal.load import PORTS, SERVERS
+from tests.upgrade.rehearsal.load import SERVERS
 
 KEEP_SOFT_DELETED = {"CLOUDSITE_RECLAIM_INSTANCE_INTERVAL": "86400"}
-MAPPINGS, CONSUMERS, BINDINGS = "populate_queued_for_delete", "create_incomplete_consumers", "port_bindings"
+MAPPINGS, CONSUMERS = "populate_queued_for_delete", "create_incomplete_consumers"
 
 
 class Relics:
@@ -23,7 +23,6 @@ class Relics:
             self.owner.post(f"{SERVERS}/{server}/action", json={"forceDelete": None}, expect=202)
             eventually(lambda server=server: self.owner.get(f"{SERVERS}/{server}").status_code == 404)
         self.consumers = self._claim(3)
-        self.ports = [port["id"] for port in self.owner.get(PORTS, expect=200).json()["ports"]]
 
     def _claim(self, count):
         admin, provider = self.cloud.admin, str(uuid.uuid4())
@@ -36,8 +35,8 @@ class Relics:
             admin.put(f"/placement/allocations/{consumer}", json=claim, expect=204)
         return consumers
 
-    def plant(self, *, bindings):
-        """Put them back in their old shapes. Ports have theirs already until the table of bindings exists."""
+    def plant(self):
+        """Put them back in their old shapes."""
         sql, project = self.cloud.sql, [self.owner.project_id]
         sql(
             "control",
@@ -45,8 +44,6 @@ class Relics:
             project,
         )
         sql("control", "DELETE FROM placement_consumer WHERE uuid = ANY(%s)", [self.consumers])
-        if bindings:
-            sql("control", "DELETE FROM network_portbinding WHERE port_id::text = ANY(%s)", [self.ports])
         assert self.servers_counted() == 8, "A null counts as alive."
 
     def unconverted(self):
@@ -57,7 +54,6 @@ class Relics:
         return {
             MAPPINGS: count("compute_instancemapping", null, self.owner.project_id),
             CONSUMERS: len(self.consumers) - count("placement_consumer", "uuid = ANY(%s)", self.consumers),
-            BINDINGS: len(self.ports) - count("network_portbinding", "port_id::text = ANY(%s)", self.ports),
         }
 
     def read_each(self):
@@ -67,8 +63,6 @@ class Relics:
             self.owner.get(f"{SERVERS}/{server}", expect=404)
         for consumer in self.consumers:
             self.cloud.admin.get(f"/placement/allocations/{consumer}", expect=200)
-        for port in self.ports:
-            self.cloud.admin.get(f"{PORTS}/{port}", expect=200)
 
     def servers_counted(self):
         limits = self.owner.get("/compute/v2.1/limits", expect=200).json()["limits"]["absolute"]

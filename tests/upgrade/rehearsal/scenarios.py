@@ -1,9 +1,11 @@
+"""Upgrades of a cloud that goes on serving."""
+
 import contextlib
-import json
 
 from tests.kit.live import LiveCloud
 from tests.kit.waiting import eventually
-from tests.upgrade.rehearsal.load import PORTS, SERVERS, Load
+from tests.upgrade.rehearsal import backlog
+from tests.upgrade.rehearsal.load import SERVERS, Load
 from tests.upgrade.rehearsal.relics import KEEP_SOFT_DELETED, Relics
 from tests.upgrade.rehearsal.site import NODES, WORKERS, Site
 
@@ -21,20 +23,27 @@ def under_load(cloud, old):
         load.report()
         load.check_every_write()
         assert [site.balancer.figures(node)["wretr"] for node in NODES] == ["0", "0"], "haproxy retried"
+        site.check_every_task_was_known()
     finally:
         site.stop()
 
 
 def rolling(folder, old, new):
-    """Expand, replace each process, take one of each kind back and forward, and migrate the data."""
-    with LiveCloud(folder, "--postgres", settings=KEEP_SOFT_DELETED, program=old.manage) as cloud:
+    """With work queued: expand, replace each process, take two back and forward, and migrate the data."""
+    options = ("--postgres", *backlog.OPTIONS)
+    with LiveCloud(folder, *options, settings=KEEP_SOFT_DELETED, program=old.manage) as cloud:
+        work = backlog.Backlog(cloud)
         relics = Relics(cloud)
-        relics.plant(bindings=False)
+        relics.plant()
         with under_load(cloud, old) as (site, load):
             assert "upgrade expand" in site.manage(new, "worker", "--name=early", status=1)
+            load.stage(f"queue work on release {old.number}")
+            work.queue()
             load.stage("expand")
             site.manage(new, "upgrade", "expand")
-            for name in ORDER:
+            load.stage("no worker, then a new one alone")
+            _queue_with_no_worker(site, work, old, new)
+            for name in ("api1", "two", "api2"):
                 load.stage(f"replace {name}")
                 site.replace(name, new)
             for name in (NODES[0], WORKERS[0]):
@@ -45,14 +54,16 @@ def rolling(folder, old, new):
                 load.stage(f"roll {name} forward")
                 site.replace(name, new)
 
+            load.stage("finish the queued work")
+            work.finish()
             load.stage("convert on access")
             relics.show_converted(relics.read_each)
             load.stage("convert by Celery")
-            relics.plant(bindings=True)
+            relics.plant()
             relics.show_converted(lambda: site.manage(new, "upgrade", "backfill", "start"))
             eventually(lambda: not any(each["running"] for each in site.status(new)["data_migrations"]))
             load.stage("convert by the command")
-            relics.plant(bindings=True)
+            relics.plant()
             relics.show_converted(lambda: _migrate_in_two_runs(site, new))
 
             load.stage("finalize")
@@ -92,23 +103,18 @@ def cell_down(folder, old, new):
             _finalize(site, old, new)
 
 
-def embedded(folder, old, new):
-    """A SQLite cloud that the previous release made opens whole, and goes on working."""
-    with LiveCloud(folder, program=old.manage) as cloud:
-        servers = [cloud.member.boot(f"server-{number}", metadata={"note": "ñ ✓"}) for number in range(4)]
-        cloud.member.delete_server(servers.pop())
-        cloud.member.post("/compute/v2.1/os-keypairs", json={"keypair": {"name": "key"}}, expect=200)
-        before = _contents(cloud)
-        cloud.stop()
-        cloud.program = new.manage
-        cloud.start()
-        _assert_kept(before, _contents(cloud), "")
-        cloud.member.delete_server(servers.pop())
-        cloud.member.boot("afterwards")
-        eventually(
-            lambda: cloud.manage("upgrade", "check", check=False).returncode == 0, "the upgrade to end"
-        )
-        print(f"  Found again: {', '.join(f'{len(rows)} {kind}' for kind, rows in before.items())}.")
+def _queue_with_no_worker(site, work, old, new):
+    """Leave the old release's messages in Redis for a new worker. An old one rejoins once they are done."""
+    first, last = WORKERS
+    site.processes[first].stop(grace=60)
+    site.processes[last].kill()  # A cell's last worker cancels the queued migrations if it can.
+    earlier = len(site.messages())
+    work.ask_with_no_worker()
+    eventually(lambda: site.messages().count("cloudsite.wake") >= earlier + 2, "the messages to reach Redis")
+    print(f"    {len(site.messages())} messages of release {old.number} wait in Redis")
+    site.start(first, new)
+    work.wait_for_what_was_asked()
+    site.start(last, old)
 
 
 def _migrate_in_two_runs(site, new):
@@ -122,38 +128,3 @@ def _finalize(site, old, new):
     site.manage(new, "online_data_migrations")
     site.manage(new, "upgrade", "contract")
     site.manage(new, "upgrade", "check")
-
-
-def _contents(cloud):
-    found = {}
-    for kind, path in {
-        "servers": f"{SERVERS}/detail?all_tenants=1",
-        "flavors": "/compute/v2.1/flavors/detail",
-        "keypairs": f"/compute/v2.1/os-keypairs?user_id={cloud.member.user_id}",
-        "images": "/image/v2/images",
-        "networks": "/network/v2.0/networks",
-        "subnets": "/network/v2.0/subnets",
-        "ports": PORTS,
-        "security_groups": "/network/v2.0/security-groups",
-        "users": "/identity/v3/users",
-        "projects": "/identity/v3/projects",
-        "resource_providers": "/placement/resource_providers",
-        "nodes": "/baremetal/v1/nodes/detail",
-    }.items():
-        version = {"compute": "2.74", "baremetal": "1.60"}.get(path.split("/")[1])
-        text = cloud.admin.get(path, version=version, expect=200).text
-        found[kind] = json.loads(text.replace(cloud.url, ""))[kind]
-        assert found[kind], f"There are no {kind} to compare."
-    return found
-
-
-def _assert_kept(before, after, where):
-    """A later release may show more fields, and never fewer or other values."""
-    if isinstance(before, dict) and isinstance(after, dict):
-        for key, value in before.items():
-            _assert_kept(value, after.get(key), f"{where}.{key}")
-    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
-        for index, pair in enumerate(zip(before, after, strict=True)):
-            _assert_kept(*pair, f"{where}[{index}]")
-    else:
-        assert before == after, f"{where} was {before!r} and is {after!r}"

@@ -10,6 +10,7 @@ import socket
 import tempfile
 from pathlib import Path
 
+import redis
 import requests
 
 from cloudsite.local.ports import LOOPBACK, free_port
@@ -67,7 +68,7 @@ class Site:
         for part in ("api", "worker1", "worker2"):
             cloud.manage("local", "stop", part)
         for name in (*NODES, *WORKERS):
-            self._start(name, release)
+            self.start(name, release)
         self.balancer = Balancer(cloud.folder.logs, self._ports)
         cloud.url = self.balancer.url
 
@@ -80,7 +81,7 @@ class Site:
         if name in NODES:
             self.balancer.drain(name)
         self.processes[name].stop(grace=60)
-        self._start(name, release)
+        self.start(name, release)
         if name in NODES:
             self.balancer.restore(name)
 
@@ -93,7 +94,23 @@ class Site:
     def status(self, release):
         return json.loads(self.manage(release, "upgrade", "status", "--json"))
 
-    def _start(self, name, release):
+    def messages(self):
+        """The name of the task in each message that waits in Redis."""
+        url = json.loads((self.cloud.folder.path / "settings.json").read_text())["CLOUDSITE_BROKER_URL"]
+        with redis.Redis.from_url(url) as broker:
+            queues = broker.scan_iter("cloudsite.*", _type="list")
+            return [
+                json.loads(each)["headers"]["task"]
+                for queue in queues
+                for each in broker.lrange(queue, 0, -1)
+            ]
+
+    def check_every_task_was_known(self):
+        """Celery drops a message for a task that it lacks, and polling would hide that."""
+        for name in WORKERS:
+            assert "unregistered task" not in self.processes[name].log.read_text(), name
+
+    def start(self, name, release):
         if name in NODES:
             port = self._ports[name] = self._ports.get(name) or free_port()
             arguments = ["serve", f"--bind={LOOPBACK}:{port}", "--workers=1"]
