@@ -1,8 +1,8 @@
 import pytest
 
 from cloudsite.core.fleet import members
-from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.fleet.models import Process
+from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.operations.execution import Execution
 from compute import moves
 from compute.drivers import simulated_faults as faults
