@@ -1,4 +1,4 @@
-"""The Celery application, for `celery -A cloudsite inspect`. Workers start with `manage.py worker`."""
+"""The Celery application, for `celery -A cloudsite worker`, `inspect`, `control` and `flower`."""
 
 import os
 

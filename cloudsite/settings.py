@@ -107,7 +107,7 @@ REST_FRAMEWORK = {
     "UNAUTHENTICATED_USER": None,
 }
 
-_PACKAGES = ("cloudsite", "compute", "placement", "baremetal", "migrations_plan")
+PACKAGES = ("cloudsite", "compute", "placement", "baremetal", "migrations_plan")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -119,7 +119,7 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         # Only our own code follows the level. Libraries' debug lines quote requests, secrets and all.
-        **{name: {"level": options.LOG_LEVEL.value} for name in _PACKAGES},
+        **{name: {"level": options.LOG_LEVEL.value} for name in PACKAGES},
         "django": {"handlers": [], "level": "WARNING"},
         # Django would log every 4xx and every down-cell 500; the views log what is unexpected.
         "django.request": {"level": "CRITICAL"},

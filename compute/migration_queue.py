@@ -16,6 +16,8 @@ from compute.queries.migrations import UNDER_WAY, WAITING, live_in
 KIND = "compute.live_migrate"
 NOT_BEGUN = (*WAITING, MigrationStatus.PREPARING)
 """The hypervisor knows nothing of it yet."""
+ABORTED = "It was aborted."
+ABORT_ACTION = "live_migration_cancel"
 NO_WORKER = "The last worker of its cell shut down while it was queued."
 
 MAX_CONCURRENT = Option(
@@ -33,10 +35,14 @@ def admit(migration: Migration) -> bool:
     return migration.change(only_from=(MigrationStatus.QUEUED,), status=MigrationStatus.PREPARING)
 
 
-def withdraw(migration: Migration, reason: str) -> None:
+def mark_withdrawn(migration: Migration, reason: str) -> None:
     """One that has not begun is cancelled there and then. One that runs is, if its host stops it in time."""
     if not migration.change(only_from=NOT_BEGUN, status=MigrationStatus.CANCELLED, error=reason):
         migration.change(only_from=(MigrationStatus.RUNNING,), error=reason)
+
+
+def withdraw(migration: Migration, reason: str) -> None:
+    mark_withdrawn(migration, reason)
     operations.request_cancel(migration.cell, kind=KIND, subject=str(migration.server_id))
 
 

@@ -4,7 +4,7 @@ import time
 from dataclasses import asdict
 
 from cloudsite.core.fleet import data_migrations
-from cloudsite.core.operations.workflow import Abort, Next, Workflow, step
+from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, WorkClass, Workflow, step
 from cloudsite.core.options import Option
 from migrations_plan import sweep
 from migrations_plan.actions import backfills
@@ -22,7 +22,12 @@ class Backfill(Workflow):
     """Its subject is the data migration's name."""
 
     kind = BACKFILL
+    work_class = WorkClass.BULK
     repeatable = True
+
+    @classmethod
+    def time_limit(cls) -> NoDeadline:
+        return NoDeadline("It takes as long as there are rows, and slows down when the database is busy.")
 
     @step
     def convert(self) -> Next:

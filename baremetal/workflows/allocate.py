@@ -12,7 +12,7 @@ from baremetal.models import Allocation, Batch, Demand, Node
 from baremetal.queries import matching
 from baremetal.queries.allocations import BY_UUID
 from baremetal.states import AllocationState
-from cloudsite.core.operations.workflow import LEASE, Next, Workflow, step
+from cloudsite.core.operations.workflow import LEASE, Next, NoDeadline, Workflow, step
 from cloudsite.core.options import Option
 
 LONGEST_TAKE_OVER = 60.0
@@ -29,6 +29,10 @@ QUEUE_POLL = 1.0
 
 class _Allocating(Workflow):
     model: type[Allocation] | type[Batch]
+
+    @classmethod
+    def time_limit(cls) -> NoDeadline:
+        return NoDeadline(f"It gives up by itself, after {LOCK_PATIENCE.variable} or its batch's own wait.")
 
     @classmethod
     def lease_seconds(cls) -> float:

@@ -7,7 +7,7 @@ from functools import cached_property
 from django.utils import timezone
 
 from baremetal import drivers
-from baremetal.actions import locks
+from baremetal.actions import locks, provisioning
 from baremetal.drivers.protocol import BmcRefused, Machine
 from baremetal.models import Node
 from baremetal.states import WORK, Power, Provision
@@ -19,6 +19,10 @@ POWER_POLL = 1.0
 class NodeWork(Workflow):
     max_attempts = 3
     node: Node
+
+    @classmethod
+    def time_limit(cls) -> float:
+        return provisioning.TIME_LIMIT.value
 
     def perform(self, name: str) -> Next:
         node = Node.objects.filter(uuid=self.subject, locked_by=self.operation.pk).first()

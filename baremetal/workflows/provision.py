@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from baremetal import raid
-from baremetal.actions import allocations, provisioning
+from baremetal.actions import allocations, hardware, provisioning
 from baremetal.models import Port
 from baremetal.states import MOVES, Power, PowerAction, Verb
 from baremetal.workflows.node_work import POWER_POLL, NodeWork
@@ -14,6 +14,11 @@ class ChangePower(NodeWork):
     """A reboot is off and then on, since each of those is safe to repeat and a reset is not."""
 
     kind = "baremetal.power"
+
+    @classmethod
+    def time_limit(cls) -> float:
+        """Unless the request gives its own."""
+        return hardware.POWER_TIMEOUT.value
 
     @step
     def power_off(self) -> Next:

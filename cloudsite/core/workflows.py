@@ -2,8 +2,7 @@
 
 from cloudsite.core.db import CONTROL
 from cloudsite.core.fleet.models import Process, Role
-from cloudsite.core.operations.execution import after
-from cloudsite.core.operations.models import Operation
+from cloudsite.core.operations.models import Operation, after
 from cloudsite.core.operations.purging import DAY, ChunkedPurge
 from cloudsite.core.options import Option
 

@@ -1,6 +1,6 @@
 from django.db.models.functions import Now
 
-from cloudsite.core.operations.workflow import Reconciler
+from cloudsite.core.operations.workflow import Reconciler, WorkClass
 from cloudsite.identity.models import FailedLogins, Token
 
 _BATCH = 5000
@@ -10,6 +10,7 @@ class Purge(Reconciler):
     """Delete expired tokens and forgotten login failures. They stopped counting when they expired."""
 
     kind = "identity.purge"
+    work_class = WorkClass.BULK
     _more = False
 
     def reconcile(self) -> None:

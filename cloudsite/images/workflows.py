@@ -1,6 +1,6 @@
 from itertools import islice
 
-from cloudsite.core.operations.workflow import Reconciler
+from cloudsite.core.operations.workflow import Reconciler, WorkClass
 from cloudsite.images import store
 from cloudsite.images.models import Image, Status
 
@@ -15,6 +15,7 @@ class Sweep(Reconciler):
     """
 
     kind = "images.sweep"
+    work_class = WorkClass.BULK
 
     def interval(self) -> float:
         return 3600.0

@@ -19,8 +19,7 @@ from baremetal.models import Node
 from cloudsite.core.db import CELL0, CONTROL, cells
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.fleet import members
-from cloudsite.core.operations.execution import after
-from cloudsite.core.operations.models import Operation, State
+from cloudsite.core.operations.models import Operation, State, after
 from cloudsite.core.policy import SYSTEM
 from compute.models import Host
 from compute.queries import capacity

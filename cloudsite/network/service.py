@@ -34,8 +34,10 @@ from cloudsite.network.queries.servers import (
     servers_with_address,
     servers_with_ports,
 )
+from cloudsite.network.rule_changes import RULES_LISTENER
 
 __all__ = [
+    "RULES_LISTENER",
     "FirewallRule",
     "FixedAddress",
     "Interface",

@@ -13,9 +13,7 @@ from cloudsite.core import context
 from cloudsite.core.db import transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
-from cloudsite.core.operations.execution import Execution
 from cloudsite.core.operations.models import Operation
-from cloudsite.core.operations.workflow import Next
 from cloudsite.core.policy import Caller, Policy
 from compute.models import Action, Host, Server
 from compute.queries import servers, undelivered
@@ -75,11 +73,7 @@ def begin(
 
 def carry_out(operation: Operation) -> None:
     """Run quick work here, for a client that expects it done. If this process dies, a worker goes on."""
-    execution = Execution(operation, context.current().request_id)
-    if execution.take():
-        while execution.advance() is Next.GO_ON:
-            pass
-    operation.refresh_from_db()
+    operations.run_now(operation)
 
 
 def require_unlocked(caller: Caller, server: Server) -> None:

@@ -18,7 +18,7 @@ from compute.queries import hosts, migrations, servers
 from compute.states import Task
 from compute.workflows.live_migration import LiveMigrate
 
-ABORTED = "It was aborted."
+ABORTED = migration_queue.ABORTED
 
 
 def migrate(
@@ -102,7 +102,7 @@ def take_back_all(caller: Caller, which: QuerySet[Migration]) -> list[Migration]
 
 def _take_back(caller: Caller, server: Server, migration: Migration) -> None:
     migration_queue.withdraw(migration, ABORTED)
-    log_action(caller, server, "live_migration_cancel")
+    log_action(caller, server, migration_queue.ABORT_ACTION)
 
 
 def _empty_queues(caller: Caller, cell: str, **which: str) -> list[Migration]:

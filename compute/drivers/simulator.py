@@ -14,7 +14,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from cloudsite.core.db import outside_transaction
-from cloudsite.core.operations.execution import confirm_lease
+from cloudsite.core.operations.running import confirm_lease
 from cloudsite.core.options import Option
 from compute.drivers import simulated_faults as faults
 from compute.drivers.errors import DriverError, NoSuchGuest

@@ -10,8 +10,9 @@ from django.db.models import F
 
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.fleet import members
+from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import Caller
-from compute.migration_queue import MAX_CONCURRENT
+from compute.migration_queue import KIND, MAX_CONCURRENT
 from compute.models import Migration, MigrationStatus
 from compute.policies import migrations as policies
 from compute.queries import hosts, migrations
@@ -32,6 +33,8 @@ class Entry:
     user_id: str
     created_at: datetime
     started_at: datetime | None
+    task_id: UUID | None = None
+    """Its Celery task, for `inspect query_task` and `control revoke`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +62,13 @@ def of_host(caller: Caller, host: str) -> Queue:
 
 
 def _in_progress(cell: str, **which: str) -> list[Migration]:
-    return list(migrations.live_in(cell).filter(**which).annotate(server_name=F("server__name")))
+    rows = migrations.live_in(cell).filter(**which).annotate(server_name=F("server__name"))
+    found: list[Migration] = list(rows)
+    work = operations.unfinished(cell, kind=KIND).values_list("data", "task_id") if found else ()
+    task_ids = {data["migration"]: task_id for data, task_id in work}
+    for migration in found:
+        vars(migration)["task_id"] = task_ids.get(migration.pk)
+    return found
 
 
 def _queue(cell: str, host: str, found: Sequence[Migration]) -> Queue:
@@ -82,6 +91,7 @@ def _queue(cell: str, host: str, found: Sequence[Migration]) -> Queue:
                 user_id=migration.user_id,
                 created_at=migration.created_at,
                 started_at=migration.started_at,
+                task_id=vars(migration)["task_id"],
             )
         )
     return Queue(host, cell, MAX_CONCURRENT.value, entries)

@@ -74,7 +74,8 @@ class SoftDelete(ServerWorkflow):
     @step(committed=True)
     def stop(self) -> Next:
         mark_deleted(self.server.uuid, self.action_id)
-        if self.interrupted or self.host.is_down or self.driver.observe(self.server.uuid) is None:
+        out_of_reach = self.interrupted or not self.server.host or self.host.is_down
+        if out_of_reach or self.driver.observe(self.server.uuid) is None:
             return self.conclude(power=Power.UNKNOWN, deleted_at=timezone.now())
         if not self.stop_guest():
             return self.sleep(POLL)

@@ -10,7 +10,7 @@ from django.db.models.functions import Now
 
 from cloudsite.core.db import CONTROL, transaction, writes
 from cloudsite.core.operations.models import Operation, State
-from cloudsite.core.operations.workflow import Next, Workflow, step
+from cloudsite.core.operations.workflow import Next, NoDeadline, Workflow, step
 from compute import states
 from compute.models import Action, ActionEvent, Server
 from compute.queries import undelivered
@@ -21,6 +21,10 @@ class Deliver(Workflow):
     """Its data holds the `cell`, the `server`'s fields and the data for its `spawn`."""
 
     kind = undelivered.KIND
+
+    @classmethod
+    def time_limit(cls) -> NoDeadline:
+        return NoDeadline("The boot has committed, and waits for its cell however long that is down.")
 
     @step(committed=True)
     def insert(self) -> Next:

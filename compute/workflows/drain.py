@@ -1,4 +1,4 @@
-"""Empty a host, by queueing a migration for each of its servers and waiting for them to end.
+"""Empty a host, by starting a migration for each of its servers, as its child, and waiting for them to end.
 
 It keeps no list. Each round looks at what is on the host now, so a server that was still being built, or was
 on its way there, is moved too. A stopped server is migrated cold, one at a time, and the drain confirms that.
@@ -13,7 +13,8 @@ from django.utils import timezone
 from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
-from cloudsite.core.operations.workflow import Abort, Next, Workflow, step
+from cloudsite.core.operations.models import Operation
+from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow, step
 from cloudsite.core.policy import Caller
 from compute import moves, states
 from compute.actions import live_migrations, resizing
@@ -30,6 +31,15 @@ class DrainHost(Workflow):
     """Its subject is the host's name, and its data holds the `drain`'s id."""
 
     kind = "compute.drain"
+
+    @classmethod
+    def time_limit(cls) -> NoDeadline:
+        return NoDeadline("It lasts as long as its migrations, which have their own limits.")
+
+    @classmethod
+    def on_cancel(cls, operation: Operation, caller: Caller) -> None:
+        unfinished = Drain.objects.filter(pk=operation.data["drain"], status__in=drains.UNFINISHED)
+        unfinished.update(status=DrainStatus.CANCELLING)
 
     @cached_property
     def drain(self) -> Drain:
@@ -52,7 +62,10 @@ class DrainHost(Workflow):
             return self.sleep(_WHILE_SCHEDULING)
         if due := next((each for each in standings if each.outcome is Outcome.DUE), None):
             return self._send_away(due)
+        if waiting := self.wait_for_children(look_every=POLL):
+            return waiting
         outcomes = {each.outcome for each in standings}
+        # Moves that others asked for are no children, and neither are those of a drain that release 2 began.
         if expected or outcomes & {Outcome.BUSY, Outcome.MOVING}:
             return self.sleep(POLL)
         return self._end(DrainStatus.INCOMPLETE if Outcome.STAYS in outcomes else DrainStatus.DRAINED)
@@ -68,10 +81,10 @@ class DrainHost(Workflow):
         unsettled = Server.objects.filter(uuid__in=touched, host=self.subject, task=Task.MIGRATING)
         if own.exists() or unsettled.exists() or copying or self._is_copying():
             return self.sleep(0.2)
-        return self._end(DrainStatus.CANCELLED)
+        return self.wait_for_children(look_every=POLL) or self._end(DrainStatus.CANCELLED)
 
     def _send_away(self, due: Standing) -> Next:
-        with self.transaction():
+        with self.starting_children():
             server = Server.objects.select_for_update().get(uuid=due.server_id)
             idle_here = server.host == self.subject and server.task is None
             if idle_here and server.state in states.LIVE_MIGRATE.sources:
@@ -90,7 +103,7 @@ class DrainHost(Workflow):
         finished = Migration.objects.filter(drain_id=self.drain.pk, status=MigrationStatus.FINISHED)
         for migration in finished:
             # Refused while its new host is down, or if its owner has just deleted or reverted it.
-            with suppress(Conflict), self.transaction():
+            with suppress(Conflict), self.starting_children():
                 server = Server.objects.select_for_update().get(uuid=migration.server_id)
                 if finished.filter(pk=migration.pk).exists():
                     resizing.begin_confirming(self.caller, server)

@@ -16,7 +16,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from cloudsite.core.db import CELL0, CONTROL, DatabaseUnavailable
-from cloudsite.core.operations.workflow import Reconciler
+from cloudsite.core.operations.workflow import Reconciler, WorkClass
 from cloudsite.core.options import Option
 from cloudsite.core.threads import Pool
 from compute.actions import aggregates, hosts
@@ -46,6 +46,7 @@ class CheckHosts(_InCellsWithHosts):
     """Ping all of the cell's hosts at once. One that fails two checks in a row is down."""
 
     kind = "compute.check_hosts"
+    work_class = WorkClass.URGENT
 
     def interval(self) -> float:
         """From the round's start, so that a hung host does not space out the others' checks."""

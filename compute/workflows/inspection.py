@@ -4,29 +4,26 @@ import logging
 
 from cloudsite.core.db import CELL0, CONTROL
 from cloudsite.core.fleet import members
-from cloudsite.core.operations import actions as operations
-from cloudsite.core.operations.workflow import Next, Reconciler, Workflow, step
+from cloudsite.core.operations.workflow import Next, Reconciler, step
 from cloudsite.core.options import Option
 from compute.drivers import SIMULATOR, DriverError, HostUnreachable, driver_for
 from compute.models import Host
+from compute.workflows.host_visit import HostWorkflow
 
 log = logging.getLogger(__name__)
 
 INSPECTION_INTERVAL = Option("host_inspection_seconds", 300.0, "Seconds between full checks of real hosts.")
 
 
-class Inspect(Workflow):
-    """One host, whose name is the subject."""
-
+class Inspect(HostWorkflow):
     kind = "compute.inspect_host"
-    max_attempts = 1
     repeatable = True
 
     @classmethod
     def start_on(cls, cell: str, host: str) -> None:
         """While the fleet is mixed it waits for a later round, and so never fails a check of the hosts."""
         if members.current().knows(cls.kind):
-            operations.start(cls, host, database=cell, key=f"{cls.kind} {host}"[:255], lane=host)
+            super().start_on(cell, host)
 
     @step
     def inspect(self) -> Next:

@@ -14,13 +14,15 @@ from django.utils import timezone
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations import actions as operations
-from cloudsite.core.operations.execution import Execution
+from cloudsite.core.operations.models import Operation
 from cloudsite.core.operations.models import State as Ending
-from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, step
 from cloudsite.core.options import Option
+from cloudsite.core.policy import Caller
 from compute import migration_queue, moves, states
+from compute.actions.lifecycle import log_action
 from compute.drivers import DriverError, HostUnreachable, MigrationProgress, NoSuchGuest, Phase, driver_for
-from compute.models import Host, Migration, MigrationStatus
+from compute.models import Host, Migration, MigrationStatus, Server
 from compute.queries import migrations, zones
 from compute.states import Power, State
 from compute.workflows.server import ServerWorkflow, guest_of
@@ -50,6 +52,20 @@ class LiveMigrate(ServerWorkflow):
     transition = states.LIVE_MIGRATE
     event = "compute_live_migration"
 
+    @classmethod
+    def time_limit(cls) -> NoDeadline:
+        return NoDeadline(
+            "It queues for as long as those ahead of it take. Once running it has a limit that grows with "
+            f"its server, {TIME_LIMIT.variable}."
+        )
+
+    @classmethod
+    def on_cancel(cls, operation: Operation, caller: Caller) -> None:
+        server = Server.objects.select_for_update().get(uuid=operation.subject)
+        migration = Migration.objects.get(pk=operation.data["migration"])
+        migration_queue.mark_withdrawn(migration, migration_queue.ABORTED)
+        log_action(caller, server, migration_queue.ABORT_ACTION)
+
     @cached_property
     def migration(self) -> Migration:
         return Migration.objects.get(pk=self.data["migration"])
@@ -77,8 +93,7 @@ class LiveMigrate(ServerWorkflow):
             if not migration_queue.admit(self.migration):
                 return self.sleep(QUEUE_POLL)
             # It had no lane while it waited, so that a hung source could not delay its abort.
-            operations.unfinished(self.database, pk=self.operation.pk).update(lane=self.migration.source)
-            return self.goto(self.prepare, after=0.001)
+            return self.goto(self.prepare, lane=self.migration.source)
 
     @step
     def prepare(self) -> Next:
@@ -164,10 +179,7 @@ class LiveMigrate(ServerWorkflow):
             )
             operations.request_cancel(database, kind=cls.kind, subject__in=servers)
         for operation in operations.unfinished(database, kind=cls.kind, subject__in=servers):
-            execution = Execution(operation, "shutdown")
-            if execution.take():
-                while execution.advance() is Next.GO_ON:
-                    pass
+            operations.run_now(operation)
 
     def _clear_destination(self) -> None:
         """A guest that an earlier move left there would be taken for this one, arrived."""

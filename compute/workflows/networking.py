@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
 from cloudsite.network import service as network
 from compute import states
 from compute.drivers import DriverError
@@ -83,6 +83,7 @@ class RefreshNetwork(ServerWorkflow):
     kind = "compute.refresh_network"
     transition = states.REFRESH_NETWORK
     event = "compute_inject_network_info"
+    work_class = WorkClass.URGENT
 
     @step
     def refresh(self) -> Next:

@@ -1,6 +1,6 @@
 from cloudsite.core import workflows as upkeep
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.operations.execution import after
+from cloudsite.core.operations.models import after
 from cloudsite.core.operations.purging import DAY, ChunkedPurge
 from cloudsite.core.options import Option
 from compute.models import Drain, InstanceMapping, Server

@@ -14,10 +14,12 @@ from compute.drivers import Driver, UnusableImage, driver_for
 from compute.models import MigrationStatus, RequestSpec
 from compute.states import State
 from compute.workflows.moving import MovingWorkflow, resting
-from compute.workflows.server import ServerWorkflow, guest_of
+from compute.workflows.server import BUILD_SECONDS, ServerWorkflow, guest_of
 
 
 class _Respawning(ServerWorkflow):
+    allowed_seconds = BUILD_SECONDS
+
     def spawn_with(self, driver: Driver) -> None:
         sealed = self.data["admin_password"]
         guest = guest_of(self.server, sealed and secrets.decrypt(sealed))

@@ -12,13 +12,13 @@ from functools import cached_property
 from typing import Any
 
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
 from compute import moves, quota, states
 from compute.drivers import DriverError, Guest, driver_for
 from compute.models import EmbeddedFlavor, InstanceMapping, MigrationStatus, RequestSpec
 from compute.states import Power, State
 from compute.workflows.moving import MovingWorkflow, resting
-from compute.workflows.server import POLL, guest_of, size_of
+from compute.workflows.server import COPY_SECONDS, POLL, guest_of, size_of
 
 
 def growth(old: EmbeddedFlavor, new: EmbeddedFlavor) -> dict[str, int]:
@@ -79,6 +79,8 @@ class Resize(_Resizing):
     kind = "compute.resize"
     transition = states.RESIZE
     event = "compute_resize_instance"
+    work_class = WorkClass.BULK
+    allowed_seconds = COPY_SECONDS
 
     @step
     def count_against_quota(self) -> Next:

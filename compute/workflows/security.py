@@ -1,8 +1,9 @@
 """Keep each real host's packet filters in step with the security groups.
 
 A rule concerns every server in its group, and a new member of a group concerns every server whose rules name
-it. So nobody announces changes. Each server records a digest of what its host was last given, and whatever
-makes that stale, a missed change while the host was down included, is mended in the same way.
+it. So nobody says which servers a change concerns. Each server records a digest of what its host was last
+given, and whatever makes that stale, a missed change while the host was down included, is mended in the same
+way. A change only makes the next comparison begin at once.
 """
 
 import hashlib
@@ -14,13 +15,16 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from cloudsite.core.db import CELL0, CONTROL
+from cloudsite.core.db.scatter import scatter
 from cloudsite.core.operations import actions as operations
-from cloudsite.core.operations.workflow import Next, Reconciler, Workflow, step
+from cloudsite.core.operations.workflow import Next, Reconciler, WorkClass, step
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
 from compute.drivers import SIMULATOR, DriverError, HostUnreachable, driver_for
 from compute.models import Host, Server
+from compute.queries import hosts
 from compute.states import Power, State
+from compute.workflows.host_visit import HostWorkflow
 from compute.workflows.server import guest_of
 
 log = logging.getLogger(__name__)
@@ -30,15 +34,9 @@ RULES_INTERVAL = Option("security_rules_seconds", 5.0, "Seconds between checks f
 _BATCH = 500
 
 
-class EnforceRules(Workflow):
-    """On one host, whose name is the subject."""
-
+class EnforceRules(HostWorkflow):
     kind = "compute.enforce_rules"
-    max_attempts = 1
-
-    @classmethod
-    def start_on(cls, cell: str, host: str) -> None:
-        operations.start(cls, host, database=cell, key=f"{cls.kind} {host}"[:255], lane=host)
+    work_class = WorkClass.URGENT
 
     @step
     def enforce(self) -> Next:
@@ -63,6 +61,7 @@ class WatchRules(Reconciler):
     """Each host gets work of its own, so that one which hangs delays no other."""
 
     kind = "compute.watch_rules"
+    work_class = WorkClass.URGENT
 
     @classmethod
     def runs_in(cls, database: str) -> bool:
@@ -75,6 +74,20 @@ class WatchRules(Reconciler):
         real = Host.objects.exclude(driver=SIMULATOR).filter(forced_down=False, unreachable_since=None)
         for host in {host for _, host, _ in _stale(Server.objects.filter(host__in=real.values("name")))}:
             EnforceRules.start_on(self.database, host)
+
+
+class AnnounceRules(Reconciler):
+    """The Network API wakes this in the control database, and it wakes the comparison in each cell."""
+
+    kind = network.RULES_LISTENER
+    work_class = WorkClass.URGENT
+
+    def interval(self) -> float:
+        return 3600.0
+
+    def reconcile(self) -> None:
+        # A cell that does not answer compares by itself when it is back.
+        scatter(hosts.cells_with_hosts(), lambda cell: operations.wake(cell, subject=WatchRules.kind))
 
 
 def _stale(servers: QuerySet[Server]) -> Iterator[tuple[UUID, str, str]]:

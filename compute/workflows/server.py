@@ -29,9 +29,9 @@ from django.utils import timezone
 from cloudsite.core.db import writes
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.operations import actions as operations
-from cloudsite.core.operations.execution import Execution, confirm_lease
 from cloudsite.core.operations.models import Operation
-from cloudsite.core.operations.workflow import Abort, Next, Workflow
+from cloudsite.core.operations.running import confirm_lease
+from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
 from compute.drivers import Driver, DriverError, Guest, NoSuchGuest, Size, driver_for
@@ -39,6 +39,17 @@ from compute.models import Action, ActionEvent, EmbeddedFlavor, Host, InstanceMa
 from compute.states import Power, State, Transition
 
 SHUTDOWN_SECONDS = Option("shutdown_seconds", 60.0, "Seconds that a guest gets to stop before power is cut.")
+ACTION_SECONDS = Option(
+    "server_action_seconds",
+    1800.0,
+    "The deadline of an action on a server that moves no disk, on top of the time to shut its guest down.",
+)
+BUILD_SECONDS = Option(
+    "server_build_seconds", 4 * 3600.0, "The same for a boot, rebuild, evacuation or unshelve."
+)
+COPY_SECONDS = Option(
+    "server_copy_seconds", 24 * 3600.0, "The same for a resize, cold migration, shelve, snapshot or backup."
+)
 POLL = 0.5
 _POLLS_BETWEEN_REQUESTS = 20
 
@@ -82,12 +93,16 @@ class ServerWorkflow(Workflow):
     """Its name among the events of the action log."""
     failure: ClassVar[State | None] = None
     """The state that a failure leaves the server in; None for the one it had."""
+    allowed_seconds: ClassVar[Option[float]] = ACTION_SECONDS
 
-    def __init__(self, execution: Execution) -> None:
-        super().__init__(execution)
+    def load(self) -> None:
         self.server = _SERVER.all(uuid=UUID(self.subject))[0]
         """As it was when this step began."""
         confirm_lease()  # A worker that froze before that read would act on what later actions have made.
+
+    @classmethod
+    def time_limit(cls) -> float | NoDeadline:
+        return cls.allowed_seconds.value + SHUTDOWN_SECONDS.value
 
     @classmethod
     def start_on(cls, server: Server, data: Mapping[str, Any] | None = None, **options: Any) -> Operation:

@@ -19,7 +19,7 @@ from compute.drivers import DriverError, UnusableImage, driver_for
 from compute.models import Host, HostMapping, RequestSpec
 from compute.queries import zones
 from compute.states import Power, State
-from compute.workflows.server import POLL, ServerWorkflow, guest_of
+from compute.workflows.server import BUILD_SECONDS, POLL, ServerWorkflow, guest_of
 from compute.workflows.snapshots import ImagingWorkflow
 from placement import service as placement
 
@@ -98,6 +98,7 @@ class Unshelve(_Shelving):
     kind = "compute.unshelve"
     transition = states.UNSHELVE
     event = "compute_unshelve_instance"
+    allowed_seconds = BUILD_SECONDS
 
     @step
     def place(self) -> Next:

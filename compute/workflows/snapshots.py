@@ -7,11 +7,11 @@ from tempfile import TemporaryDirectory
 from cloudsite.core.errors import NotFound
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.operations import actions as operations
-from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
 from cloudsite.images import service as images
 from compute import states
 from compute.models import InstanceMapping
-from compute.workflows.server import ServerWorkflow
+from compute.workflows.server import COPY_SECONDS, ServerWorkflow
 
 ABANDONED_SECONDS = 600
 """Far longer than a request takes from making an image to queueing its work."""
@@ -19,6 +19,9 @@ _CHUNK = 2**20
 
 
 class ImagingWorkflow(ServerWorkflow):
+    work_class = WorkClass.BULK
+    allowed_seconds = COPY_SECONDS
+
     def fill_image(self) -> None:
         image_id = self.data["image"]
         try:

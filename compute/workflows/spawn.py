@@ -6,7 +6,6 @@ from django.utils import timezone
 
 from cloudsite.core import secrets
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
@@ -15,7 +14,7 @@ from compute.drivers import DriverError, HostUnreachable, UnusableImage, driver_
 from compute.models import RequestSpec
 from compute.queries import zones
 from compute.states import Power, State
-from compute.workflows.server import ServerWorkflow, guest_of
+from compute.workflows.server import BUILD_SECONDS, ServerWorkflow, guest_of
 from placement import service as placement
 
 BOOT_HOSTS = Option("boot_hosts", 3, "The most hosts that one boot tries.")
@@ -28,6 +27,7 @@ class Spawn(ServerWorkflow):
     transition = states.CREATE
     event = "compute__do_build_and_run_instance"
     failure = State.ERROR
+    allowed_seconds = BUILD_SECONDS
 
     @step
     def spawn(self) -> Next:
@@ -67,8 +67,7 @@ class Spawn(ServerWorkflow):
         zone = zones.zone_of(host.name)
         with self.transaction():
             self.change_server(host=host.name, availability_zone=zone)
-            operations.unfinished(self.database, pk=self.operation.pk).update(lane=host.name)
-            return self.goto(self.spawn, after=0.001)  # Let go, to queue in the new host's lane.
+            return self.goto(self.spawn, lane=host.name)
 
     def undo(self) -> Next:
         self.data.pop("admin_password", None)

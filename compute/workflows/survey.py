@@ -14,13 +14,14 @@ from django.utils import timezone
 from cloudsite.core import context
 from cloudsite.core.db import CELL0, CONTROL
 from cloudsite.core.operations import actions as operations
-from cloudsite.core.operations.workflow import Next, Reconciler, Workflow, step
+from cloudsite.core.operations.workflow import Next, Reconciler, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from compute.actions import lifecycle
 from compute.drivers import SIMULATOR, HostUnreachable, Observed, driver_for, simulator
 from compute.models import Action, Host, Server
 from compute.states import Power, State
+from compute.workflows.host_visit import HostWorkflow
 from compute.workflows.power import Start
 from compute.workflows.server import fault
 
@@ -43,16 +44,9 @@ FOLLOWS_POWER = {
 _POWER_STATES = {state for state, _ in FOLLOWS_POWER.values()}
 
 
-class Survey(Workflow):
-    """One host, whose name is the subject."""
-
+class Survey(HostWorkflow):
     kind = "compute.survey"
-    max_attempts = 1
     repeatable = True
-
-    @classmethod
-    def start_on(cls, cell: str, host: str) -> None:
-        operations.start(cls, host, database=cell, key=f"{cls.kind} {host}"[:255], lane=host)
 
     @step
     def compare(self) -> Next:

@@ -13,8 +13,7 @@ from baremetal.queries.allocations import conductors_of
 from baremetal.workflows.allocate import TAKE_OVER, Allocate
 from cloudsite.core.db import CONTROL
 from cloudsite.core.models import Operation
-from cloudsite.core.operations.execution import Execution, after
-from cloudsite.core.operations.shift import due
+from cloudsite.core.operations.execution import Execution, after, due
 from tests.baremetal.building import (
     BATCHES,
     ask,

@@ -6,8 +6,7 @@ from cloudsite.core import context
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.models import CloudRelease, Operation
 from cloudsite.core.operations import actions
-from cloudsite.core.operations.execution import Execution
-from cloudsite.core.operations.shift import due
+from cloudsite.core.operations.execution import Execution, due
 from cloudsite.core.operations.workflow import Next
 from tests.core.samples import Errand, notes
 from tests.kit.operations import run_operations, run_step, unfinished

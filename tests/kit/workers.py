@@ -69,4 +69,5 @@ def workers(cloud, _redis, settings):
     _redis.thaw()
     _redis.start()
     with Redis.from_url(_redis.url()) as redis:
-        redis.delete("unacked", "unacked_index")  # What killed workers held.
+        if queues := redis.keys(broker.queue_of("*")):
+            redis.delete(*queues)  # Their ids would name the next test's rows.

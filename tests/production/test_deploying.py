@@ -8,8 +8,10 @@ import subprocess
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import click
 import pytest
 import requests
+from celery.bin.worker import worker as celery_worker
 from django.core.management import call_command, get_commands, load_command_class
 
 from cloudsite.core import configuration
@@ -135,9 +137,12 @@ def test_the_deployment_files_use_commands_and_options_that_exist(client):
     assert {line.partition("=")[0] for line in example if line.startswith("CLOUDSITE_")} <= declared.keys()
     for unit in (ROOT / "deploy").glob("*.service"):
         (line,) = (line for line in unit.read_text().splitlines() if line.startswith("ExecStart="))
-        _, name, *arguments = shlex.split(line)
-        assert (
-            load_command_class(get_commands()[name], name)
-            .create_parser("cloudsite", name)
-            .parse_args(arguments)
-        )
+        program, name, *arguments = shlex.split(line)
+        if program.endswith("/celery"):
+            application, command, *arguments = arguments
+            assert (name, application, command) == ("-A", "cloudsite", "worker")
+            parsed, unknown, _ = celery_worker.make_parser(click.Context(celery_worker)).parse_args(arguments)
+            assert ({"hostname", "queues"} <= parsed.keys(), unknown) == (True, [])
+        else:
+            parser = load_command_class(get_commands()[name], name).create_parser("cloudsite", name)
+            assert parser.parse_args(arguments)

@@ -1,7 +1,6 @@
 """Repair the findings that a preview showed. It needs no worker, so it can follow a restore."""
 
 from collections.abc import Sequence
-from uuid import uuid4
 
 from cloudsite.audit import policies
 from cloudsite.audit.actions import control, servers
@@ -13,9 +12,8 @@ from cloudsite.audit.workflows import Repair
 from cloudsite.core.db import CONTROL, transaction, using_cell
 from cloudsite.core.errors import CloudError, Conflict
 from cloudsite.core.operations import actions as operations
-from cloudsite.core.operations.execution import Execution
 from cloudsite.core.operations.models import Operation
-from cloudsite.core.operations.workflow import LEASE, Next
+from cloudsite.core.operations.workflow import LEASE
 from cloudsite.core.policy import Caller
 from compute.actions import lifecycle
 from compute.models import Server
@@ -96,12 +94,7 @@ def _end_task(caller: Caller, dossier: Dossier) -> bool:
 
 def _run_here(operation: Operation) -> Operation:
     """It was queued with a delay, so workers take it only if this process cannot finish it."""
-    operation.refresh_from_db()
-    execution = Execution(operation, f"audit-{uuid4().hex[:8]}")
-    if execution.take():
-        while execution.advance() is Next.GO_ON:
-            pass
-    operation.refresh_from_db()
+    operations.run_now(operation)
     if operation.finished_at is None:
         raise Conflict(f"A worker will finish it. {operation.error}".strip())
     if operation.error:

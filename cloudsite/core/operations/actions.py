@@ -1,4 +1,7 @@
-"""Start, wake and cancel operations. Call these inside the transaction that makes the change behind them."""
+"""The engine's public face: start, wake and cancel operations, or run one now.
+
+Call all but `run_now` inside the transaction that makes the change behind them.
+"""
 
 import uuid
 from collections.abc import Mapping
@@ -6,17 +9,18 @@ from functools import partial
 from typing import Any
 
 from django.db import IntegrityError
-from django.db.models import F, QuerySet
-from django.db.models.functions import Now
 
 from cloudsite.core import context
 from cloudsite.core.db import on_commit, transaction, writes
 from cloudsite.core.errors import Conflict
 from cloudsite.core.fleet import members
-from cloudsite.core.operations import doorbell
-from cloudsite.core.operations.execution import after
-from cloudsite.core.operations.models import Operation, State
-from cloudsite.core.operations.workflow import Workflow, kinds
+from cloudsite.core.operations import outbox, running
+from cloudsite.core.operations.execution import Execution
+from cloudsite.core.operations.models import Operation, after
+from cloudsite.core.operations.waking import request_cancel, revoke, unfinished, wake
+from cloudsite.core.operations.workflow import NoDeadline, Workflow, kinds
+
+__all__ = ["request_cancel", "revoke", "run_now", "start", "unfinished", "wake"]
 
 
 def start(
@@ -34,10 +38,13 @@ def start(
 
     With a `key`, an open operation that has the same one is returned in place of a second. Work in one
     `lane`, such as a host, gets only a few of a worker's threads, so that it cannot hang the rest.
+    A `time_limit` replaces that of the kind. Work with a `delay` gets no message, and a sweeper finds it.
     """
     kind = workflow if isinstance(workflow, str) else workflow.kind
     if not members.current().knows(kind):
         raise Conflict(f"This needs {kind}, which an older process in the fleet lacks. Finish the upgrade.")
+    if time_limit is None and not isinstance(usual := kinds[kind].time_limit(), NoDeadline):
+        time_limit = usual
     request = context.current()
     operation = Operation(
         kind=kind,
@@ -46,6 +53,7 @@ def start(
         data=dict(data or {}),
         key=key,
         lane=lane,
+        parent_id=_parent_in(database),
         run_at=after(delay),
         deadline=None if time_limit is None else after(delay + time_limit),
         request_id=request.request_id,
@@ -55,34 +63,32 @@ def start(
     if key is None:
         writes.insert(operation, database)
     elif existing := _insert_unless_open(operation, database):
+        if operation.parent_id:
+            unfinished(database, pk=existing.pk, parent_id=None).update(parent_id=operation.parent_id)
         return existing
     if not delay:
-        on_commit(database, partial(doorbell.ring, database, operation.pk, operation.task_id))
+        on_commit(database, partial(outbox.announce, operation))
     return operation
 
 
-def unfinished(database: str, **which: Any) -> QuerySet[Operation]:
-    """The open operations that match, as in `unfinished(cell, subject=str(uuid), kind=Boot.kind)`."""
-    return Operation.objects.using(database).filter(finished_at=None, **which)
+def run_now(operation: Operation) -> None:
+    """Run quick work in this thread, until it ends or rests, and read `operation` again.
+
+    Start it with a `delay`, so that a worker takes it only if this process cannot finish it.
+    """
+    operation.refresh_from_db()
+    if operation.finished_at is None and operation.owner is None:
+        execution = Execution(operation, f"{context.current().request_id}/{uuid.uuid4().hex[:8]}")
+        execution.run()
+        execution.announce_return()
+        operation.refresh_from_db()
 
 
-def wake(database: str, **which: Any) -> int:
-    """Make the matching operations run now, in place of sleeping on. Returns how many there were."""
-    return _rouse(database, which)
-
-
-def request_cancel(database: str, **which: Any) -> int:
-    """Have the matching operations undone after their current step, unless they are committed by then."""
-    _revoke_tasks(database, which)
-    return _rouse(database, which, cancel_requested=True, task_id=uuid.uuid4())
-
-
-def revoke(database: str, **which: Any) -> int:
-    """End the matching operations here and now, with no undo. A worker that holds one is fenced off."""
-    _revoke_tasks(database, which)
-    return unfinished(database, **which).update(
-        state=State.CANCELLED, finished_at=Now(), epoch=F("epoch") + 1, owner=None, lease_until=None
-    )
+def _parent_in(database: str) -> int | None:
+    parent = running.parent.get()
+    if parent and parent.database != database:
+        raise ValueError(f"A child of {parent.kind} must be in its database, {parent.database}.")
+    return parent.pk if parent else None
 
 
 def _insert_unless_open(operation: Operation, database: str) -> Operation | None:
@@ -94,15 +100,3 @@ def _insert_unless_open(operation: Operation, database: str) -> Operation | None
             continue  # Someone else has just started it.
         break
     return existing
-
-
-def _rouse(database: str, which: Mapping[str, Any], **changes: Any) -> int:
-    count = unfinished(database, **which).update(run_at=Now(), wakes=F("wakes") + 1, **changes)
-    if count:
-        on_commit(database, partial(doorbell.ring, database, which.get("pk"), changes.get("task_id")))
-    return count
-
-
-def _revoke_tasks(database: str, which: Mapping[str, Any]) -> None:
-    if task_ids := list(unfinished(database, **which).values_list("task_id", flat=True)):
-        on_commit(database, partial(doorbell.revoke, task_ids))

@@ -16,42 +16,31 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar
 from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from django.db.models import Q, QuerySet
-from django.db.models.functions import Now
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Concat, Now
+from django.utils import timezone
 
 from cloudsite.core import context
-from cloudsite.core.db import CONTROL, DatabaseUnavailable, transaction, using_cell, writes
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, on_commit, transaction, using_cell, writes
 from cloudsite.core.errors import CloudError
-from cloudsite.core.operations.models import Operation, State
-from cloudsite.core.operations.workflow import Abort, Next, kinds
+from cloudsite.core.operations import outbox, running, waking
+from cloudsite.core.operations.models import Operation, State, after
+from cloudsite.core.operations.workflow import Abort, Next, Reconciler, kinds
 
 log = logging.getLogger(__name__)
 
 OUTAGE_RETRY = 1.0
 LONGEST_BACKOFF = 30.0
-
-_running: ContextVar["Execution | None"] = ContextVar("execution", default=None)
+CLOCK_SLACK = timedelta(minutes=1)
+"""The database decides whether a deadline has passed. It is asked once our own clock is this near."""
 
 
 class Superseded(BaseException):
     """The row is no longer this worker's. Not an `Exception`, so that no step catches it by accident."""
-
-
-def after(seconds: float) -> Any:
-    """A moment in the database's time."""
-    return Now() + timedelta(seconds=seconds) if seconds else Now()
-
-
-def confirm_lease() -> None:
-    """Stop the running step, if any, if its row is now another's. It is free while the lease is fresh."""
-    execution = _running.get()
-    if execution and time.monotonic() > execution.sure_until and not execution.renew_lease():
-        raise Superseded
 
 
 def available_to(worker: str) -> Q:
@@ -59,6 +48,16 @@ def available_to(worker: str) -> Q:
     kept = [kind for kind, workflow in kinds.items() if not workflow.adoptable()]
     lapsed = Q(lease_until__lt=Now()) & ~Q(kind__in=kept)
     return Q(owner=None) | Q(owner=worker) | lapsed
+
+
+def due(worker: str) -> QuerySet[Operation]:
+    """Rows that this worker may run now, oldest first. Work from a newer release is left alone."""
+    known = [f"{kind} {step}" for kind, workflow in kinds.items() for step in workflow.steps]
+    return (
+        Operation.objects.alias(work=Concat("kind", Value(" "), "step"))
+        .filter(available_to(worker), finished_at=None, run_at__lte=Now(), work__in=known)
+        .order_by("run_at", "pk")
+    )
 
 
 class Execution:
@@ -71,6 +70,25 @@ class Execution:
         """The monotonic time at which half of the lease is over."""
         self._woken = False
         self._fenced = False
+
+    def run(self, stopping: Callable[[], bool] = lambda: False) -> bool:
+        """Take the row, and run its steps until it rests or ends. False if another worker was quicker."""
+        if not self.take():
+            return False
+        while self.advance() is Next.GO_ON:
+            if stopping():
+                self.hand_back()
+                break
+        return True
+
+    def announce_return(self) -> None:
+        """After `run`: if the work rests, see that it is taken up again on time."""
+        if self.resting_for is None:
+            return
+        if not issubclass(self.workflow, Reconciler):
+            outbox.announce(self.operation, self.resting_for)
+        elif sweep := outbox.sweepers.get(self.operation.database):
+            sweep(self.resting_for)  # A message for each round would be most of an idle cloud's work.
 
     def take(self) -> bool:
         """Become the row's holder, unless it has changed hands since it was read."""
@@ -85,16 +103,21 @@ class Execution:
     def renew_lease(self) -> bool:
         return self._lease(partial(self._update, {"owner": self.worker}))
 
+    def confirm_lease(self) -> None:
+        if time.monotonic() > self.sure_until and not self.renew_lease():
+            raise Superseded
+
     def hand_back(self) -> None:
         """Let go between two steps, for any worker to go on at once."""
         self._update(owner=None, lease_until=None, epoch=self.operation.epoch + 1)
+        self.resting_for = 0
 
     def advance(self) -> Next:
         """Run one step, or `undo`, and record the outcome."""
         operation = self.operation
         request = context.RequestContext(operation.request_id, operation.user_id, operation.project_id)
         cell = nullcontext() if operation.database == CONTROL else using_cell(operation.database)
-        token = _running.set(self)
+        token = running.holder.set(self)
         try:
             with context.serving(request), cell:
                 try:
@@ -103,9 +126,10 @@ class Execution:
                     return self._recover(error)
         except Superseded:
             log.info("%s %s is no longer %s's", operation.kind, operation.subject, self.worker)
+            self.resting_for = None
             return Next.LET_GO
         finally:
-            _running.reset(token)
+            running.holder.reset(token)
 
     def move_to(self, step: str) -> Next:
         self._record(step=step, attempts=0, error="")
@@ -120,9 +144,15 @@ class Execution:
     def finish(self, state: str) -> Next:
         cleared: dict[str, Any] = {"error": ""} if state == State.DONE else {}
         self._record(state=state, finished_at=Now(), owner=None, lease_until=None, **cleared)
+        if parent := self.operation.parent_id:
+            database = self.operation.database
+            on_commit(database, lambda: waking.wake(database, pk=parent))
         fields = {"kind": self.operation.kind, "subject": self.operation.subject, "state": state}
         log.info("%(kind)s %(subject)s: %(state)s", fields, extra={"fields": fields})
         return Next.LET_GO
+
+    def cancel_children(self) -> None:
+        waking.request_cancel(self.operation.database, parent_id=self.operation.pk, cancel_requested=False)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -162,7 +192,8 @@ class Execution:
         operation = self.operation = fresh
         if isinstance(error, DatabaseUnavailable):
             return self._retry(OUTAGE_RETRY, error.message, operation.attempts)
-        if isinstance(error, Abort) and not operation.undoing:
+        may_turn_back = not (operation.undoing or self._committed())
+        if isinstance(error, Abort) and may_turn_back:
             return self._turn_back(State.FAILED, str(error))
         expected = isinstance(error, (CloudError, Abort))
         message = str(error) if expected else f"Unexpected {type(error).__name__}; see the worker's log."
@@ -171,7 +202,7 @@ class Execution:
             "%s %s failed at %s: %s", operation.kind, operation.subject, operation.step, error, exc_info=trace
         )
         attempts = operation.attempts + 1
-        if attempts >= self.workflow.max_attempts and not (operation.undoing or self._committed()):
+        if attempts >= self.workflow.max_attempts and may_turn_back:
             return self._turn_back(State.FAILED, message)
         return self._retry(min(0.1 * 2 ** min(attempts, 10), LONGEST_BACKOFF), message, attempts)
 
@@ -189,7 +220,10 @@ class Execution:
         return self.workflow.steps[self.operation.step]
 
     def _overdue(self) -> bool:
-        return self.operation.deadline is not None and self._row().filter(deadline__lt=Now()).exists()
+        deadline = self.operation.deadline
+        if deadline is None or timezone.now() < deadline - CLOCK_SLACK:
+            return False
+        return self._row().filter(deadline__lt=Now()).exists()
 
     def _row(self) -> QuerySet[Operation]:
         operation = self.operation
@@ -211,11 +245,11 @@ class Execution:
                 changes["epoch"] = operation.epoch + 1
             if self._update({"wakes": operation.wakes}, data=operation.data, **changes):
                 break
-            news = self._row().values_list("wakes", "cancel_requested").first()
+            news = self._row().values_list("wakes", "cancel_requested", "task_id").first()
             if news is None:
                 raise Superseded
-            operation.wakes, operation.cancel_requested = news
+            operation.wakes, operation.cancel_requested, operation.task_id = news
             self._woken = True
         self._fenced = True
-        for name in changes.keys() & {"step", "state", "attempts", "error", "undoing"}:
+        for name in changes.keys() & {"step", "state", "attempts", "error", "undoing", "lane", "task_id"}:
             setattr(operation, name, changes[name])

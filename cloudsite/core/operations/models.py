@@ -1,8 +1,16 @@
 import uuid
+from datetime import timedelta
+from typing import Any
 
 from django.db import models
+from django.db.models.functions import Now
 
 from cloudsite.core.db.router import InEveryDatabase
+
+
+def after(seconds: float) -> Any:
+    """A moment in the database's time."""
+    return Now() + timedelta(seconds=seconds) if seconds else Now()
 
 
 class State(models.TextChoices):
@@ -22,6 +30,7 @@ class Operation(InEveryDatabase, models.Model):
     state = models.CharField(max_length=16, default=State.OPEN)
     key = models.CharField(max_length=255, null=True, help_text="At most one open operation has each key.")
     lane = models.CharField(max_length=255, default="", help_text="The hardware that it may hang on.")
+    parent_id = models.BigIntegerField(null=True, help_text="The operation here that started it and waits.")
 
     run_at = models.DateTimeField()
     wakes = models.PositiveBigIntegerField(default=0)
@@ -29,6 +38,7 @@ class Operation(InEveryDatabase, models.Model):
     lease_until = models.DateTimeField(null=True)
     epoch = models.PositiveBigIntegerField(default=0)
     task_id = models.UUIDField(default=uuid.uuid4)
+    """Its Celery task. It gets a new one when that is revoked, and a reconciler does for each round."""
 
     attempts = models.PositiveIntegerField(default=0, help_text="Failures of the current step.")
     deadline = models.DateTimeField(null=True)
@@ -46,6 +56,9 @@ class Operation(InEveryDatabase, models.Model):
         indexes = [
             models.Index(fields=["run_at"], condition=models.Q(finished_at=None), name="operation_due"),
             models.Index(fields=["subject"], name="operation_subject"),
+            models.Index(
+                fields=["parent_id"], condition=models.Q(parent_id__isnull=False), name="operation_parent"
+            ),
         ]
         constraints = [
             models.UniqueConstraint(

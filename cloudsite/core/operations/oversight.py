@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Case, CharField, Count, Q, QuerySet, Value, When
 from django.db.models.functions import Now
@@ -14,13 +15,13 @@ from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import Conflict, NotFound
 from cloudsite.core.fleet import members
 from cloudsite.core.fleet.models import Process
-from cloudsite.core.operations import actions
+from cloudsite.core.operations import actions, cancelling
 from cloudsite.core.operations.models import Operation, State
-from cloudsite.core.operations.workflow import Reconciler, kinds
+from cloudsite.core.operations.workflow import Reconciler, class_of, kinds
 from cloudsite.core.policy import Caller
 
 LATE_AFTER = timedelta(seconds=30)
-"""How long work may be due, or a lease lapsed, before it counts as overdue."""
+"""How long work may be due, or a lease or a deadline past, before it counts as overdue."""
 RECENT = timedelta(hours=1)
 CONTROL_NAME = "control"
 
@@ -54,6 +55,12 @@ class Work:
     cannot_retry: str | None
     cannot_cancel: str | None
     """Each is the reason, or None if it can be done."""
+    task_id: UUID | None = None
+    """Its Celery task, for `inspect query_task` and `control revoke`."""
+    work_class: str | None = None
+    deadline: datetime | None = None
+    parent: str | None = None
+    """The id of the operation that started it and waits for it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,10 +144,7 @@ def cancel(caller: Caller, id: str) -> None:
     """Have it undone after its current step."""
     caller.require(policies.CANCEL_OPERATION)
     database, number = _locate(id)
-    with transaction(database):
-        if reason := _cannot_cancel(_one(_rows(database).select_for_update(), number, id)):
-            raise Conflict(reason)
-        actions.request_cancel(database, pk=number)
+    cancelling.cancel(caller, _one(Operation.objects.using(database), number, id))
 
 
 _ENDINGS = (Condition.FAILED, Condition.CANCELLED, Condition.DONE)
@@ -153,6 +157,7 @@ def _rows(database: str) -> QuerySet[Any]:
     condition = Case(
         When(finished_at__isnull=False, then="state"),
         When(Q(owner=None, run_at__lt=late) | Q(lease_until__lt=late), then=Value(Condition.OVERDUE.value)),
+        When(deadline__lt=late, undoing=None, then=Value(Condition.OVERDUE.value)),
         When(Q(attempts__gt=0) | (~Q(error="") & Q(undoing=None)), then=Value(Condition.RETRYING.value)),
         When(owner=None, then=Value(Condition.WAITING.value)),
         default=Value(Condition.RUNNING.value),
@@ -198,7 +203,11 @@ def _describe(operation: Any) -> Work:
         created_at=operation.created_at,
         finished_at=operation.finished_at,
         cannot_retry=_cannot_retry(operation),
-        cannot_cancel=_cannot_cancel(operation),
+        cannot_cancel=cancelling.why_not(operation),
+        task_id=operation.task_id,
+        work_class=class_of(operation),
+        deadline=operation.deadline,
+        parent=operation.parent_id and f"{database}:{operation.parent_id}",
     )
 
 
@@ -210,16 +219,3 @@ def _cannot_retry(operation: Any) -> str | None:
     if operation.kind not in kinds or not kinds[operation.kind].repeatable:
         return "It was undone, and its subject may have changed since. Ask for the action again."
     return None
-
-
-def _cannot_cancel(operation: Operation) -> str | None:
-    workflow = kinds.get(operation.kind)
-    if operation.finished_at is not None:
-        return "It has ended."
-    if workflow is None or operation.step not in workflow.steps:
-        return "It belongs to a newer release. Cancel it from there."
-    if issubclass(workflow, Reconciler):
-        return "It is routine upkeep, which never ends."
-    if operation.undoing or operation.cancel_requested:
-        return "It is being undone already."
-    return "It is past the point of no return." if workflow.steps[operation.step] else None

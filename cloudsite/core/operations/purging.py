@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from cloudsite.core.db.deadlines import patience
-from cloudsite.core.operations.workflow import Reconciler
+from cloudsite.core.operations.workflow import Reconciler, WorkClass
 
 DAY = 24 * 3600
 CHUNK = 500
@@ -13,6 +13,7 @@ SEARCH_SECONDS = 30
 class ChunkedPurge(Reconciler, ABC):
     """Runs hourly in every database, and goes through a backlog a chunk at a time to hold few locks."""
 
+    work_class = WorkClass.BULK
     _behind = False
 
     @abstractmethod

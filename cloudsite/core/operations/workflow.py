@@ -1,7 +1,11 @@
 """How to write a kind of work. Importing an app's `workflows` must declare all of its kinds.
 
     class Stop(Workflow):
-        kind = "compute.stop"
+        kind = "compute.stop"               # Also its Celery task's name. List it in the app's tasks.py.
+
+        @classmethod
+        def time_limit(cls) -> float:
+            return 600
 
         @step
         def ask_guest(self) -> Next:
@@ -21,18 +25,23 @@ observe before you act, and write inside `self.transaction()`, which commits onl
 holder. A write to another database has no such fence and must be safe to repeat, even late.
 
 A step that raises is retried with back-off. After `max_attempts`, on `Abort`, on a request to cancel or
-past the deadline, the engine calls `undo`. A database's being down is waited out and never counted.
-Each step gets a new instance, so keep what later steps need in `self.data`.
+past the deadline, the engine calls `undo`, unless the step is committed. A database's being down is waited
+out, and counts as no attempt. Each step gets a new instance, so keep what later steps need in `self.data`.
 """
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from enum import Enum, auto
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, overload
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from enum import Enum, StrEnum, auto
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar, overload
+
+from django.db.models import QuerySet
 
 from cloudsite.core.db import CONTROL
-from cloudsite.core.operations.models import State
+from cloudsite.core.operations import running
+from cloudsite.core.operations.models import Operation, State
 from cloudsite.core.options import Option
+from cloudsite.core.policy import Caller
 
 if TYPE_CHECKING:
     from cloudsite.core.operations.execution import Execution
@@ -50,8 +59,25 @@ class Next(Enum):
 
 
 class Abort(Exception):
-    """Raised by a step to give up without retries. The message is kept as the operation's error."""
+    """Raised by a step to give up without retries. The message is kept as the operation's error.
 
+    A committed step cannot give up, so there it is retried like any other error.
+    """
+
+
+class WorkClass(StrEnum):
+    """Each class has threads of its own, so that slow work of one never delays another."""
+
+    URGENT = "urgent"
+    NORMAL = "normal"
+    BULK = "bulk"
+
+
+class NoDeadline(NamedTuple):
+    reason: str
+
+
+UNSTATED = NoDeadline("Its workflow states none.")
 
 Step = TypeVar("Step", bound=Callable[[Any], Next])
 
@@ -76,6 +102,7 @@ def step(method: Any = None, /, *, committed: bool = False) -> Any:
 
 class Workflow:
     kind: ClassVar[str]
+    work_class: ClassVar[WorkClass] = WorkClass.NORMAL
     max_attempts: ClassVar[int] = 5
     repeatable: ClassVar[bool] = False
     """Whether an operator may start it afresh after a failure: it needs no `data`, and holds no subject."""
@@ -96,13 +123,17 @@ class Workflow:
         self.database = self.operation.database
         """Where the row lives. If that is a cell, it is selected while a step runs."""
         self.worker = execution.worker
+        self.load()
 
     # What a step ends with. Inside `self.transaction()` these commit with the step's own writes.
 
-    def goto(self, step: Callable[[], Next], *, after: float = 0) -> Next:
+    def goto(self, step: Callable[[], Next], *, after: float = 0, lane: str | None = None) -> Next:
+        """With a `lane`, the work lets go of its thread and waits for one in that lane."""
         name = step.__name__
         if name not in self.steps:
             raise TypeError(f"{name} is not a step of {self.kind}.")
+        if lane is not None:
+            return self._execution.rest(after, step=name, lane=lane)
         return self._execution.rest(after, step=name) if after else self._execution.move_to(name)
 
     def sleep(self, seconds: float) -> Next:
@@ -116,19 +147,55 @@ class Workflow:
         """A transaction on the row's database that commits only if this worker still holds the row."""
         return self._execution.transaction()
 
+    # Children: other operations, in the same database, that this one starts and waits for.
+
+    @contextmanager
+    def starting_children(self) -> Iterator[None]:
+        """A `transaction` in which every operation that is started becomes a child of this one."""
+        token = running.parent.set(self.operation)
+        try:
+            with self.transaction():
+                yield
+        finally:
+            running.parent.reset(token)
+
+    def children(self) -> QuerySet[Operation]:
+        return Operation.objects.using(self.database).filter(parent_id=self.operation.pk)
+
+    def wait_for_children(self, look_every: float = 5.0) -> Next | None:
+        """Run this step again when a child ends; None if all have. It also looks, in case a wake is lost."""
+        return self.sleep(look_every) if self.children().filter(finished_at=None).exists() else None
+
     # What a kind of work may override.
+
+    def load(self) -> None:
+        """Read what every step needs. It is called before each step, and before `undo`."""
 
     def undo(self) -> Next:
         """Put things back, from whichever step was reached (`self.operation.step`, with `.error` for why).
 
-        It is retried until it returns `self.done()`.
+        It is retried until it returns `self.done()`. This one cancels any children, and waits for them.
         """
-        return self.done()
+        with self.transaction():
+            self._execution.cancel_children()
+            return self.wait_for_children() or self.done()
 
     def perform(self, name: str) -> Next:
         """Run one step. Override it to wrap them all."""
         result: Next = getattr(self, name)()
         return result
+
+    @classmethod
+    def time_limit(cls) -> float | NoDeadline:
+        """Seconds from its start to its deadline, waiting included, or the reason that it has none."""
+        return UNSTATED
+
+    @classmethod
+    def on_cancel(cls, operation: Operation, caller: Caller) -> None:
+        """Record on the subject that an operator is cancelling this, as the app's own action for it would.
+
+        It runs in a transaction, before the operation's row is locked, and is rolled back if too late.
+        """
 
     @classmethod
     def lease_seconds(cls) -> float:
@@ -154,6 +221,10 @@ class Reconciler(Workflow):
     def runs_in(cls, database: str) -> bool:
         return database == CONTROL
 
+    @classmethod
+    def time_limit(cls) -> NoDeadline:
+        return NoDeadline("It repeats for ever.")
+
     def interval(self) -> float:
         return 60.0
 
@@ -163,4 +234,11 @@ class Reconciler(Workflow):
     @step(committed=True)
     def run(self) -> Next:
         self.reconcile()
-        return self.sleep(self.interval())
+        return self._execution.rest(self.interval(), task_id=uuid.uuid4())
+
+
+def class_of(operation: Operation) -> WorkClass:
+    """Cancelling is urgent, whatever is being cancelled."""
+    if operation.cancel_requested:
+        return WorkClass.URGENT
+    return kinds.get(operation.kind, Workflow).work_class

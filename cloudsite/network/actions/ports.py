@@ -8,7 +8,7 @@ from uuid import UUID
 from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.errors import Conflict, Forbidden, InvalidField
 from cloudsite.core.policy import Caller
-from cloudsite.network import addresses, bindings, locks, policies, records
+from cloudsite.network import addresses, bindings, locks, policies, records, rule_changes
 from cloudsite.network.actions import quotas
 from cloudsite.network.addresses import Wanted
 from cloudsite.network.errors import missing
@@ -96,6 +96,8 @@ def update(caller: Caller, port: Port, fields: Fields) -> Port:
         Address.objects.filter(pk__in=[address.pk for address in dropped]).update(port=None)
         bindings.replace(port, binding)
         records.revise(port, **fields.columns)
+        if port.position is not None:
+            rule_changes.announce()
     return port
 
 

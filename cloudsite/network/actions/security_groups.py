@@ -3,7 +3,7 @@ from typing import TypedDict
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, InvalidField
 from cloudsite.core.policy import Caller
-from cloudsite.network import locks, policies, protocols, ranges, records
+from cloudsite.network import locks, policies, protocols, ranges, records, rule_changes
 from cloudsite.network.actions import quotas
 from cloudsite.network.models import DEFAULT_GROUP, Rule, SecurityGroup
 from cloudsite.network.queries import resources
@@ -71,6 +71,7 @@ def delete(caller: Caller, group: SecurityGroup) -> None:
                 f"Security Group {group.id} in use. Take its ports out first.", "SecurityGroupInUse"
             )
         group.delete()
+        rule_changes.announce()
 
 
 def add_rule(caller: Caller, group_id: str, fields: RuleFields) -> Rule:
@@ -94,6 +95,7 @@ def add_rule(caller: Caller, group_id: str, fields: RuleFields) -> Rule:
                 raise Conflict(message, "SecurityGroupRuleExists")
         rule.save(force_insert=True)
         records.revise(group)
+        rule_changes.announce()
     return rule
 
 
@@ -102,6 +104,7 @@ def delete_rule(caller: Caller, rule: Rule) -> None:
     with transaction(CONTROL):
         SecurityGroup.objects.filter(pk=rule.security_group_id).update(**records.revised())
         locks.seize(rule).delete()
+        rule_changes.announce()
 
 
 def _refuse_default(name: str) -> None:

@@ -9,7 +9,7 @@ from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, NotFound
 from cloudsite.core.http.schemas import looks_like_uuid
-from cloudsite.network import addresses, bindings, locks, planning, records
+from cloudsite.network import addresses, bindings, locks, planning, records, rule_changes
 from cloudsite.network.models import Membership, Network, Port, SecurityGroup
 from cloudsite.network.planning import MAX_INTERFACES, Plan, PlannedPort
 from cloudsite.network.queries.servers import ports_of
@@ -79,6 +79,7 @@ def add_security_group(server_id: str, project_id: str, reference: str) -> None:
         locks.pin(SecurityGroup, [group_id])
         records.join_groups([port.id for port in ports], [group_id])
         ports_of(server_id).update(**records.revised())
+        rule_changes.announce()
 
 
 def remove_security_group(server_id: str, project_id: str, reference: str) -> None:
@@ -88,6 +89,7 @@ def remove_security_group(server_id: str, project_id: str, reference: str) -> No
         removed, _ = Membership.objects.filter(port__in=ports_of(server_id), group_id=group_id).delete()
         if not removed:
             raise NotFound(f"Security group {reference} not associated with the instance {server_id}.")
+        rule_changes.announce()
 
 
 def _group(project_id: str, reference: str) -> UUID:

@@ -1,0 +1,6 @@
+"""The audit's Celery tasks, each named after its kind of work. Their steps are in `workflows`."""
+
+from cloudsite.audit.workflows import Repair
+from cloudsite.core.operations.task import task_of
+
+repair = task_of(Repair)

@@ -1,0 +1,75 @@
+"""The Celery task that runs a kind of work. An app lists its own in `tasks.py`:
+
+    stop = task_of(Stop)        # Named "compute.stop". Its arguments are a database and an operation's id.
+
+Start work with `actions.start`, which writes the row and sends the task. The task takes the row and runs its
+steps until it rests or ends, so a message that is lost, late or repeated changes nothing.
+
+| The operation | The task |
+|---|---|
+| Is done, or was cancelled | Succeeds, with that word as its result |
+| Has failed | Fails, with the operation's error |
+| Rests | Is retried: a message with the same id and an ETA waits in a worker, and holds no thread |
+"""
+
+from typing import Any
+
+from celery import Task
+from celery.exceptions import Ignore, Retry
+
+from cloudsite.core.db import DatabaseUnavailable
+from cloudsite.core.operations.broker import app
+from cloudsite.core.operations.dispatcher import Dispatcher
+from cloudsite.core.operations.models import Operation, State
+from cloudsite.core.operations.workflow import Reconciler, Workflow
+
+
+class OperationFailed(Exception):
+    pass
+
+
+class OperationTask(Task):  # type: ignore[type-arg]
+    workflow: type[Workflow]
+    throws = (OperationFailed,)  # The engine has logged it.
+
+    def run(self, database: str, operation_id: int) -> str:
+        dispatcher: Dispatcher | None = self.request.get("dispatcher")
+        if dispatcher is None:
+            raise OperationFailed(
+                f"{self.name} runs only in a worker that serves {database}. Elsewhere, use `run_now`."
+            )
+        try:
+            if execution := dispatcher.run(operation_id):
+                return self._report(execution.operation, execution.resting_for)
+            return self._report_duplicate(Operation.objects.using(database).filter(pk=operation_id).first())
+        except DatabaseUnavailable as outage:
+            raise Retry(outage.message) from None  # By the sweeper, when the database is back.
+
+    def _report(self, operation: Operation, resting_for: float | None) -> str:
+        if operation.state == State.FAILED:
+            raise OperationFailed(operation.error)
+        if operation.state != State.OPEN:
+            return str(operation.state)
+        if str(operation.task_id) != self.request.id:
+            next_task = "Its next round is" if issubclass(self.workflow, Reconciler) else "It goes on as"
+            return f"{next_task} task {operation.task_id}."
+        if resting_for is None:
+            raise Ignore  # Another worker has it, and reports under the same id.
+        raise Retry(operation.error or f"Waiting at {operation.step}.")
+
+    def _report_duplicate(self, operation: Operation | None) -> str:
+        """Say what the row says, or this message's start would be a monitor's last word on the task."""
+        if operation is None:
+            return "There is no such operation."
+        return self._report(operation, None if operation.owner else 0)
+
+
+def task_of(workflow: type[Workflow]) -> OperationTask:
+    members: dict[str, Any] = {
+        "name": workflow.kind,
+        "workflow": workflow,
+        "__doc__": workflow.__doc__,
+        "__module__": workflow.__module__,
+    }
+    task: OperationTask = app.register_task(type(workflow.__name__, (OperationTask,), members)())
+    return task

@@ -1,0 +1,73 @@
+"""The options of `celery worker`: what each means here, or why it is refused."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import click
+from celery.concurrency import get_implementation, thread
+from celery.utils.text import str_to_list
+
+from cloudsite.core.db import CONTROL, cells
+from cloudsite.core.errors import BadRequest
+from cloudsite.core.operations.broker import NODE_PREFIX, QUEUE_PREFIX, queue_of
+from cloudsite.core.operations.worker.pool import TaskPool
+
+_NO_PROCESSES = "The worker has threads and no child processes."
+_NO_KILLING = "A step is never killed. Each kind of work has a deadline of its own."
+_REFUSED = {
+    "autoscale": "Threads start as they are needed, and end when idle. Set the most with --concurrency.",
+    "time_limit": _NO_KILLING,
+    "soft_time_limit": _NO_KILLING,
+    "max_tasks_per_child": _NO_PROCESSES,
+    "max_memory_per_child": _NO_PROCESSES,
+}
+
+
+def refuse_what_cannot_work(worker: Any, options: Mapping[str, Any]) -> None:
+    if pool := _unusable_pool(worker):
+        raise BadRequest(
+            f"The {pool} pool cannot run Cloudsite's work. Steps need threads of the process that renews "
+            "their leases, shared out so that a hung cell or host delays no other. Leave out --pool."
+        )
+    for name, reason in _REFUSED.items():
+        if options.get(name) or getattr(worker, name, None):
+            raise BadRequest(f"--{name.replace('_', '-')} cannot be used. {reason}")
+
+
+def name_in_fleet(worker: Any) -> str:
+    return str(worker.hostname).removeprefix(NODE_PREFIX)
+
+
+def databases(options: Mapping[str, Any]) -> list[str] | None:
+    """Those that -Q and -X leave; None for all, with the cells that are added later."""
+    wanted, excluded = (
+        [_database_of(queue) for queue in str_to_list(options.get(name) or "") if queue]
+        for name in ("queues", "exclude_queues")
+    )
+    if not (wanted or excluded):
+        return None
+    if left := [each for each in dict.fromkeys(wanted or (CONTROL, *cells.names())) if each not in excluded]:
+        return left
+    raise BadRequest("Every queue is excluded, which leaves this worker nothing to do.")
+
+
+def _database_of(queue: str) -> str:
+    name = queue.strip().removeprefix(QUEUE_PREFIX)
+    if name in (CONTROL, "control"):
+        return CONTROL
+    if name not in cells.names():
+        queues = ", ".join(queue_of(each) for each in (CONTROL, *cells.names()))
+        raise BadRequest(f"There is no cell named {name}. The queues are {queues}.")
+    return name
+
+
+def _unusable_pool(worker: Any) -> str | None:
+    pool = get_implementation(worker.pool_cls)
+    if pool is thread.TaskPool:
+        return None  # Ours is a thread pool too, and stands in for it.
+    if pool is not TaskPool:
+        return str(pool.__module__.rpartition(".")[2])
+    # Celery takes `--pool prefork` for its default, and puts the configured pool in its place without a word.
+    command = click.get_current_context(silent=True)
+    typed = command and command.get_parameter_source("pool") is click.core.ParameterSource.COMMANDLINE
+    return "prefork" if typed else None

@@ -1,0 +1,116 @@
+"""The steps that Cloudsite adds to a Celery worker's start and stop."""
+
+import math
+import threading
+from types import SimpleNamespace
+from typing import Any
+
+from celery import bootsteps, signals
+from celery.utils.functional import noop
+from django.core.exceptions import ImproperlyConfigured
+from django.db import connections
+
+from cloudsite.core import configuration
+from cloudsite.core.db import CONTROL, cells
+from cloudsite.core.errors import CloudError
+from cloudsite.core.fleet import membership
+from cloudsite.core.operations import outbox
+from cloudsite.core.operations.broker import queue_of
+from cloudsite.core.operations.dispatcher import THREADS
+from cloudsite.core.operations.models import Operation
+from cloudsite.core.operations.runner import Runner
+from cloudsite.core.operations.task import task_of
+from cloudsite.core.operations.worker import arguments, control  # noqa: F401  It registers its commands.
+from cloudsite.core.operations.worker.pool import TaskPool
+from cloudsite.core.operations.workflow import kinds
+
+BROKER_PATIENCE = 3.0
+"""Seconds after which a worker says that it is ready, though the broker has not answered."""
+
+
+class Sweeper(bootsteps.StartStopStep):
+    """Runs the `Runner`. It starts before the broker is reached, and outlasts any outage of that."""
+
+    requires = ("celery.worker.components:Pool",)
+
+    def __init__(self, worker: Any, **options: Any) -> None:
+        super().__init__(worker, **options)
+        self.worker = worker
+        try:
+            arguments.refuse_what_cannot_work(worker, options)
+            configuration.verify()
+            membership.check_admission()
+            databases = arguments.databases(worker.options)
+            worker.app.amqp.queues.select([queue_of(each) for each in databases or (CONTROL, *cells.names())])
+        except (CloudError, ImproperlyConfigured) as refusal:
+            raise SystemExit(str(refusal)) from None
+        worker.pool_cls = TaskPool
+        worker.concurrency = worker.min_concurrency = options.get("concurrency") or THREADS.value
+        # Workers share nothing but rows, and gossip grows with the square of their number.
+        worker.options.update(without_mingle=True, without_gossip=True)
+        for kind in kinds.keys() - worker.app.tasks.keys():  # Those of a package that has no tasks.py.
+            task_of(kinds[kind])
+        self.runner = Runner(
+            arguments.name_in_fleet(worker),
+            databases,
+            self._subscribe,
+            deliver=self._deliver,
+            threads=worker.concurrency,
+        )
+        self._connected = threading.Event()
+        signals.worker_ready.connect(self._on_connected)
+
+    def start(self, worker: Any) -> None:
+        worker.pool.runner = self.runner
+        worker.consumer.update_strategies()  # Celery does this only once it has reached the broker.
+        self.runner.start()
+        for database in self.runner.sweepers:
+            worker.app.amqp.queues.select_add(queue_of(database))
+        connections.close_all()  # This thread only reads the broker.
+        threading.Thread(target=self._say_ready, name="ready", daemon=True).start()
+
+    def close(self, worker: Any) -> None:
+        """Before the consumer stops, which takes seconds if the broker is frozen."""
+        self.runner.stop()
+
+    def _on_connected(self, **_: Any) -> None:
+        self._connected.set()
+
+    def _say_ready(self) -> None:
+        self._connected.wait(BROKER_PATIENCE)
+        print(f"Worker {self.runner.name} is ready", flush=True)
+
+    def _subscribe(self, database: str) -> None:
+        consumer, queue = self.worker.consumer, queue_of(database)
+        self.worker.app.amqp.queues.select_add(queue)  # For the next connection.
+        consumer.call_soon(lambda: consumer.task_consumer and consumer.add_task_queue(queue))
+
+    def _deliver(self, operation: Operation) -> None:
+        """Hand the row's task to this worker as if the broker had, so that `inspect` and monitors see it."""
+        task = outbox.task_for(operation)
+        built = self.worker.app.amqp.as_task_v2(task["task_id"], task["name"], task["args"])
+        message = SimpleNamespace(
+            headers=built.headers | task["headers"],
+            properties=built.properties,
+            payload=built.body,
+            body=built.body,
+            content_type=None,
+            content_encoding=None,
+            delivery_info={"routing_key": queue_of(operation.database)},
+        )
+        self.worker.consumer.strategies[operation.kind](message, None, noop, noop, ())
+
+
+class PromptEvents(bootsteps.StartStopStep):
+    """Sends task events through the outbox.
+
+    Celery would hold them until the broker next stirs, so that a monitor could hear of a task's retry after
+    its success; and with many held, it would have the task's own thread wait for a frozen broker.
+    """
+
+    requires = ("celery.worker.consumer.events:Events",)
+
+    def start(self, consumer: Any) -> None:
+        events = consumer.event_dispatcher
+        events.buffer_limit = math.inf
+        events.on_send_buffered = lambda: outbox.post(events.flush)

@@ -1,0 +1,65 @@
+"""Compute's Celery tasks, each named after its kind of work. Their steps are in `workflows`."""
+
+from cloudsite.core.operations.task import task_of
+from compute.workflows.deletion import Delete, Restore, SoftDelete
+from compute.workflows.delivery import Deliver
+from compute.workflows.drain import DrainHost
+from compute.workflows.hosts import CheckHosts, MendHosts
+from compute.workflows.inspection import Inspect, InspectHosts
+from compute.workflows.live_migration import LiveMigrate
+from compute.workflows.networking import AttachInterface, DetachInterface, RefreshNetwork
+from compute.workflows.pause import Pause, Unpause
+from compute.workflows.power import HardReboot, SoftReboot, Start, Stop
+from compute.workflows.purge import PurgeCell
+from compute.workflows.rebuilding import Evacuate, Rebuild
+from compute.workflows.reclaim import Reclaim
+from compute.workflows.resizing import ColdMigrate, ConfirmResize, Resize, RevertResize
+from compute.workflows.security import AnnounceRules, EnforceRules, WatchRules
+from compute.workflows.shelving import Offload, Shelve, Unshelve
+from compute.workflows.snapshots import Backup, Snapshot
+from compute.workflows.spawn import Spawn
+from compute.workflows.survey import Survey, SurveyHosts
+from compute.workflows.suspension import Resume, Suspend
+
+attach_interface = task_of(AttachInterface)
+backup = task_of(Backup)
+cold_migrate = task_of(ColdMigrate)
+confirm_resize = task_of(ConfirmResize)
+delete = task_of(Delete)
+deliver = task_of(Deliver)
+detach_interface = task_of(DetachInterface)
+drain = task_of(DrainHost)
+enforce_rules = task_of(EnforceRules)
+evacuate = task_of(Evacuate)
+hard_reboot = task_of(HardReboot)
+inspect_host = task_of(Inspect)
+live_migrate = task_of(LiveMigrate)
+offload = task_of(Offload)
+pause = task_of(Pause)
+rebuild = task_of(Rebuild)
+refresh_network = task_of(RefreshNetwork)
+resize = task_of(Resize)
+restore = task_of(Restore)
+resume = task_of(Resume)
+revert_resize = task_of(RevertResize)
+shelve = task_of(Shelve)
+snapshot = task_of(Snapshot)
+soft_delete = task_of(SoftDelete)
+soft_reboot = task_of(SoftReboot)
+spawn = task_of(Spawn)
+start = task_of(Start)
+stop = task_of(Stop)
+survey = task_of(Survey)
+suspend = task_of(Suspend)
+unpause = task_of(Unpause)
+unshelve = task_of(Unshelve)
+
+# Reconcilers, which repeat for ever.
+announce_rules = task_of(AnnounceRules)
+check_hosts = task_of(CheckHosts)
+inspect_hosts = task_of(InspectHosts)
+mend_hosts = task_of(MendHosts)
+purge = task_of(PurgeCell)
+reclaim = task_of(Reclaim)
+survey_hosts = task_of(SurveyHosts)
+watch_rules = task_of(WatchRules)
