@@ -41,7 +41,7 @@ app.conf.update(
     # A worker outlives any outage of the broker.
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    imports=(f"{_WORKER}.logs",),  # Logging is set up before the bootsteps are loaded.
+    imports=(f"{_WORKER}.arguments", f"{_WORKER}.logs"),  # Their signals come before the bootsteps load.
     worker_redirect_stdouts=False,
     worker_pool=f"{_WORKER}.pool:TaskPool",
     # With a limit, the messages for one hung host could fill it and keep urgent ones out.
@@ -50,7 +50,7 @@ app.conf.update(
     worker_disable_rate_limits=True,
 )
 app.steps["worker"].add(f"{_WORKER}.bootsteps:Sweeper")
-app.steps["consumer"].add(f"{_WORKER}.bootsteps:PromptEvents")
+app.steps["consumer"].update({f"{_WORKER}.bootsteps:PromptEvents", f"{_WORKER}.bootsteps:NoRestoring"})
 app.autodiscover_tasks(lambda: settings.INSTALLED_APPS)
 
 

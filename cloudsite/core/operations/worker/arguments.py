@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import click
+from celery import signals
 from celery.concurrency import get_implementation, thread
 from celery.utils.text import str_to_list
 
@@ -23,6 +24,12 @@ _REFUSED = {
 }
 
 
+@signals.celeryd_init.connect
+def _keep_queue_options(instance: Any, options: Mapping[str, Any], **_: Any) -> None:
+    """Celery does not pass these two on to bootsteps."""
+    instance.queue_options = options.get("queues"), options.get("exclude_queues")
+
+
 def refuse_what_cannot_work(worker: Any, options: Mapping[str, Any]) -> None:
     if pool := _unusable_pool(worker):
         raise BadRequest(
@@ -38,11 +45,10 @@ def name_in_fleet(worker: Any) -> str:
     return str(worker.hostname).removeprefix(NODE_PREFIX)
 
 
-def databases(options: Mapping[str, Any]) -> list[str] | None:
+def databases(worker: Any) -> list[str] | None:
     """Those that -Q and -X leave; None for all, with the cells that are added later."""
     wanted, excluded = (
-        [_database_of(queue) for queue in str_to_list(options.get(name) or "") if queue]
-        for name in ("queues", "exclude_queues")
+        [_database_of(queue) for queue in str_to_list(given) or () if queue] for given in worker.queue_options
     )
     if not (wanted or excluded):
         return None

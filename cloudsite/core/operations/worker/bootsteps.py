@@ -40,7 +40,7 @@ class Sweeper(bootsteps.StartStopStep):
             arguments.refuse_what_cannot_work(worker, options)
             configuration.verify()
             membership.check_admission()
-            databases = arguments.databases(worker.options)
+            databases = arguments.databases(worker)
             worker.app.amqp.queues.select([queue_of(each) for each in databases or (CONTROL, *cells.names())])
         except (CloudError, ImproperlyConfigured) as refusal:
             raise SystemExit(str(refusal)) from None
@@ -114,3 +114,15 @@ class PromptEvents(bootsteps.StartStopStep):
         events = consumer.event_dispatcher
         events.buffer_limit = math.inf
         events.on_send_buffered = lambda: outbox.post(events.flush)
+
+
+class NoRestoring(bootsteps.StartStopStep):
+    """Leaves a stopping worker's waiting tasks to the sweepers.
+
+    Kombu would give each back to the broker, and wait a second for every one if that is frozen.
+    """
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+
+    def start(self, consumer: Any) -> None:
+        consumer.task_consumer.channel.do_restore = False
