@@ -12,7 +12,7 @@ from tests.chaos.audits import AUDIT
 CELLS = ("cell0", "cell1", "cell2")
 SETTLE_SECONDS = 120
 _RECORD_START = re.compile(r"^\[?\d{4}-\d\d-\d\d \S+ ", re.MULTILINE)
-_FROM_CELERY = re.compile(r"[A-Z]+ (celery|kombu)\b")
+_FROM_CELERY = re.compile(r"[A-Z]+ (celery(?!\.app\.trace)|kombu)\b")
 _OPEN_WORK = """SELECT kind, step, subject, error FROM core_operation
     WHERE finished_at IS NULL AND subject != kind AND kind != 'compute.survey'"""
 _OVERBOOKED = """SELECT p.name, resource_class FROM placement_inventory i
@@ -63,7 +63,7 @@ def surprises(cloud):
     for name in ("api", "worker1", "worker2"):
         log = (cloud.folder.logs / f"{name}.log").read_text(errors="replace")
         for record in _RECORD_START.split(log):
-            # Celery prints one whenever Redis goes away.
+            # Celery prints one whenever Redis goes away. Those of `celery.app.trace` are our tasks' own.
             if "Traceback (most recent call last)" in record and not _FROM_CELERY.match(record):
                 seen[name, record.strip().rpartition("\n")[2][:200]] += 1
     for (name, error), times in seen.items():

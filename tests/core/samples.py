@@ -14,6 +14,7 @@ from django.conf import settings
 
 from cloudsite.core.errors import Conflict
 from cloudsite.core.models import CloudRelease
+from cloudsite.core.operations import actions
 from cloudsite.core.operations.workflow import Abort, Reconciler, Workflow, kinds, step
 
 PROGRAM = ("-m", "tests.core.samples")
@@ -73,6 +74,26 @@ class Errand(Workflow):
         return None
 
 
+class Parent(Workflow):
+    """Starts an errand for each entry of its `children`, and waits for them."""
+
+    kind = "test.parent"
+
+    @step
+    def begin(self):
+        with self.starting_children():
+            for data in self.data["children"]:
+                actions.start(Errand, "child", database=self.data.get("in", self.database), data=data)
+            return self.goto(self.gather)
+
+    @step
+    def gather(self):
+        if waiting := self.wait_for_children(look_every=3600):
+            return waiting
+        self.data["endings"] = sorted(self.children().values_list("state", flat=True))
+        return self.done()
+
+
 class Tick(Reconciler):
     kind = "test.tick"
 
@@ -93,4 +114,4 @@ if __name__ == "__main__":
     main()
 else:
     # Other tests' workers do not know these, so the `samples` fixture declares them only for a while.
-    del kinds[Errand.kind], kinds[Tick.kind]
+    del kinds[Errand.kind], kinds[Parent.kind], kinds[Tick.kind]

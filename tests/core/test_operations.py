@@ -1,14 +1,18 @@
 """The engine's rules, one step at a time. Workers as processes are in test_workers.py."""
 
+from datetime import timedelta
+
 import pytest
 
 from cloudsite.core import context
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.models import CloudRelease, Operation
-from cloudsite.core.operations import actions
+from cloudsite.core.operations import actions, oversight
+from cloudsite.core.operations.broker import app
 from cloudsite.core.operations.execution import Execution, due
-from cloudsite.core.operations.workflow import Next
-from tests.core.samples import Errand, notes
+from cloudsite.core.operations.workflow import UNSTATED, Next, NoDeadline, kinds
+from cloudsite.core.policy import SYSTEM
+from tests.core.samples import Errand, Parent, notes
 from tests.kit.operations import run_operations, run_step, unfinished
 from tests.kit.waiting import race
 
@@ -61,8 +65,9 @@ def test_abort_undoes_without_retrying():
     assert (reread(operation).state, reread(operation).error) == ("failed", "No way.")
 
 
-def test_a_committed_step_is_never_given_up():
-    operation = start(last="fail")
+@pytest.mark.parametrize("how", ["fail", "abort"])
+def test_a_committed_step_is_never_given_up(how):
+    operation = start(last=how)
     run_operations()
     assert steps_run().count("last") > Errand.max_attempts
     assert (reread(operation).state, reread(operation).undoing) == ("open", None)
@@ -100,6 +105,76 @@ def test_work_past_its_time_limit_is_undone():
     run_operations()
     assert steps_run() == ["undo"]
     assert reread(operation).error == "It did not finish in time."
+
+
+def test_work_gets_the_deadline_of_its_kind(monkeypatch):
+    monkeypatch.setattr(Errand, "time_limit", lambda: 90)
+    operation = start()
+    assert operation.deadline - operation.run_at == timedelta(seconds=90)
+
+
+def test_committed_work_past_its_deadline_goes_on_and_shows_as_overdue():
+    operation = start(last="nap")
+    run_operations()
+    Operation.objects.using(CONTROL).update(deadline=operation.created_at - timedelta(minutes=1))
+    assert oversight.find(SYSTEM, f"control:{operation.pk}").condition == "overdue"
+    run_step(operation)
+    assert operation.state == "done"
+
+
+def ours():
+    return {kind: each for kind, each in kinds.items() if not each.__module__.startswith("tests.")}
+
+
+def test_every_kind_has_a_deadline_or_says_why_not():
+    for kind, workflow in ours().items():
+        limit = workflow.time_limit()
+        assert limit is not UNSTATED, kind
+        assert limit.reason if isinstance(limit, NoDeadline) else limit > 0, kind
+
+
+def test_every_kind_is_a_task_in_its_apps_tasks_module():
+    app.loader.import_default_modules()
+    assert {kind: app.tasks[kind].workflow for kind in ours()} == ours()
+
+
+def start_parent(*children, **data):
+    return actions.start(Parent, "parent", database=CONTROL, data={"children": children, **data})
+
+
+def test_a_parent_is_woken_by_its_children_and_sees_how_they_ended():
+    parent = start_parent({}, {"first": "abort"}, {"first": "nap"})
+    run_operations()
+    (sleeper,) = unfinished(subject="child")
+    assert reread(parent).state == "open"
+    assert oversight.find(SYSTEM, f"control:{sleeper.pk}").parent == f"control:{parent.pk}"
+    actions.wake(CONTROL, pk=sleeper.pk)
+    run_operations()
+    assert reread(parent).data["endings"] == ["done", "done", "failed"]
+
+
+def test_cancelling_a_parent_cancels_its_children_and_waits_for_them():
+    parent = start_parent({"first": "nap"})
+    run_operations()
+    actions.request_cancel(CONTROL, pk=parent.pk)
+    run_operations(subject="parent", within=0)
+    assert reread(parent).state == "open"
+    run_operations()
+    assert set(Operation.objects.using(CONTROL).values_list("state", flat=True)) == {"cancelled"}
+
+
+def test_a_child_in_another_database_is_refused():
+    parent = start_parent({}, **{"in": "cell1"})
+    run_step(parent)
+    assert (parent.error, unfinished(subject="child")) == ("Unexpected ValueError; see the worker's log.", [])
+
+
+def test_running_now_leaves_alone_work_that_a_worker_holds():
+    held, free = start(), start()
+    Execution(held, "one").take()
+    actions.run_now(held)
+    actions.run_now(free)
+    assert (held.state, held.owner, free.state, len(notes())) == ("open", "one", "done", 3)
 
 
 def test_sleeping_work_holds_no_worker_and_wakes_on_request():

@@ -1,16 +1,17 @@
 """Real Celery workers on a real Redis, killed and frozen."""
 
+import json
 import os
 import signal
 
 import psutil
 import pytest
-from celery.app.control import Inspect
+from redis import Redis
 
 from cloudsite.core.db import CONTROL, cells
 from cloudsite.core.fleet import members
 from cloudsite.core.models import CloudRelease, Operation
-from cloudsite.core.operations import actions, broker
+from cloudsite.core.operations import actions, broker, outbox, sweeper
 from tests.core.samples import PROGRAM, Errand, notes
 from tests.kit.waiting import eventually
 
@@ -25,39 +26,86 @@ def done(operation):
     return Operation.objects.using(operation.database).filter(pk=operation.pk, state="done").exists()
 
 
-def tasks_received(name):
-    stats = Inspect(app=broker.app, destination=[f"cloudsite@{name}"], timeout=0.5).stats() or {}
-    return sum(sum(each["total"].values()) for each in stats.values())
+def test_messages_alone_bring_work_also_after_redis_restarts_and_in_a_new_cell(workers, cloud):
+    workers.start("one", program=PROGRAM, sweep=False)
+    first = start("cell1")
+    eventually(lambda: done(first))
+
+    workers.redis.stop()
+    workers.redis.start()
+    cloud.cluster.create_database("late")
+    cells.register("late", cloud.cluster.url("late"))
+    later = [start(), start("late")]
+    eventually(lambda: all(map(done, later)))
+    assert workers.tasks_run()[Errand.kind] == 3
 
 
-def is_announced(database, name, received_before=0):
-    """Start one more errand. A message is dropped when Redis is slow, so one alone proves nothing."""
-    operation = start(database)
-    eventually(lambda: done(operation))
-    return tasks_received(name) > received_before
-
-
-def test_a_worker_hears_of_work_through_celery_and_outlives_redis(workers, cloud, settings):
+def test_a_worker_outlives_redis_and_stops_while_it_is_frozen(workers, settings):
     worker = workers.start("one", program=PROGRAM)
-    eventually(lambda: is_announced("cell1", "one"))
     eventually(lambda: (ticks := settings.STATE_DIR / "ticks").exists() and len(ticks.read_text()) > 2)
-
     for outage in (workers.redis.freeze, workers.redis.stop):
         outage()
         operation = start()
         eventually(lambda operation=operation: done(operation))
     workers.redis.start()
+    assert workers.tasks_run()[Errand.kind] >= 2
 
-    cloud.cluster.create_database("late")
-    cells.register("late", cloud.cluster.url("late"))
-    before = eventually(lambda: tasks_received("one"))
-    eventually(lambda: is_announced("late", "one", before))
-
+    for _ in range(100):  # Celery tries to give each waiting task back to the broker as it stops.
+        start(first="nap")
+    eventually(lambda: len(workers.inspect("scheduled")) >= 100)
     workers.redis.freeze()
     another_thread = next(each.id for each in psutil.Process(worker.pid).threads() if each.id != worker.pid)
     os.kill(another_thread, signal.SIGTERM)  # The kernel may pick any of them.
     eventually(lambda: worker.succeeded, "the worker to stop")
     assert members.refresh().processes == ()
+
+
+def test_a_late_or_repeated_message_changes_nothing(workers, settings):
+    workers.start("one", program=PROGRAM, sweep=False)
+    ended, resting, running = start(), start(first="nap"), start(first="hold")
+    eventually(lambda: done(ended) and len(notes()) == 5 and workers.inspect("scheduled"))
+    rows = list(
+        Operation.objects.using(CONTROL).filter(pk__in=[ended.pk, resting.pk]).order_by("pk").values()
+    )
+
+    for operation in (ended, resting, running) * 3:
+        outbox.announce(operation)
+    eventually(lambda: workers.tasks_run()[Errand.kind] == 9 and len(workers.inspect("reserved")) == 3)
+    (settings.STATE_DIR / "release-one").touch()
+    eventually(lambda: workers.tasks_run()[Errand.kind] == 12 and not workers.inspect("active"))
+
+    assert done(running)
+    assert len(notes()) == 7
+    assert (
+        list(Operation.objects.using(CONTROL).filter(pk__in=[ended.pk, resting.pk]).order_by("pk").values())
+        == rows
+    )
+    assert workers.inspect("query_task", str(resting.task_id))[str(resting.task_id)][0] == "scheduled"
+
+
+def test_only_wake_is_sent_while_release_2_may_come_back(workers):
+    CloudRelease.objects.update(finalized=2, converted=2)
+    members.refresh()
+    operation = start("cell1")
+    with Redis.from_url(workers.redis.url()) as redis:
+        (message,) = eventually(lambda: redis.lrange(broker.queue_of("cell1"), 0, -1))
+    assert json.loads(message)["headers"]["task"] == "cloudsite.wake"
+
+    workers.start("one", program=PROGRAM)
+    eventually(lambda: done(operation))
+    eventually(lambda: {"cloudsite.wake", Errand.kind} <= workers.tasks_run().keys())
+
+
+@pytest.mark.parametrize("broker_url", [{}, {"broker_url": ""}], ids=["by message", "by the sweeper"])
+def test_a_class_whose_threads_are_all_busy_delays_no_other(workers, broker_url):
+    for _ in range(2 * sweeper.PAGE):
+        start(first="hold")
+    workers.start("one", program=PROGRAM, worker_threads=2, sweep=bool(broker_url), **broker_url)
+    eventually(lambda: notes() == ["first by one"] * 2)
+    cancelled = start()
+    actions.request_cancel(CONTROL, pk=cancelled.pk)
+    eventually(lambda: Operation.objects.using(CONTROL).get(pk=cancelled.pk).state == "cancelled")
+    assert notes()[2:] == ["undo from first"]
 
 
 def test_a_frozen_worker_is_taken_over_and_changes_nothing_when_it_wakes(workers, settings):

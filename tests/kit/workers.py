@@ -2,18 +2,20 @@
 
 import os
 import sys
-from pathlib import Path
 
 import pytest
 from redis import Redis
 
 from cloudsite.core.db import CONTROL
 from cloudsite.core.fleet import members
-from cloudsite.core.operations import broker
+from cloudsite.core.operations import broker, outbox
 from cloudsite.local.processes import Process
 from cloudsite.local.redis import RedisServer
+from cloudsite.local.services import WORKER_READY
+from tests.kit.live import ROOT, run
+from tests.kit.waiting import eventually
 
-ROOT = Path(__file__).parents[2]
+CELERY = ("-m", "celery", "-A", "cloudsite")
 
 
 class Workers:
@@ -28,21 +30,55 @@ class Workers:
 
         `options` are by name, as in `lease_seconds=1`; those given to `set_option` apply too.
         """
+        return self._start_worker(name, [*program, "worker", "--name", name, *arguments], options)
+
+    def start_stock(self, *arguments, **options):
+        """`celery -A cloudsite worker`, with these arguments."""
+        return self._start_worker("stock", [*CELERY, "worker", *arguments], options)
+
+    def launch(self, name, command, **options):
         log = self._settings.STATE_DIR / f"{name}-{len(self._processes)}.log"
-        environment = {
+        process = Process([sys.executable, *command], log=log, env=self._environment(options), cwd=ROOT)
+        self._processes.append(process)
+        return process
+
+    def celery(self, *arguments, check=True):
+        """Run `celery -A cloudsite` to its end."""
+        return run([sys.executable, *CELERY, *arguments], env=self._environment({}), check=check, cwd=ROOT)
+
+    def inspect(self, command, *arguments):
+        """The answer of the one worker that there is."""
+        with broker.app.connection_for_write() as connection:  # A pooled one may predate a restart of Redis.
+            asking = broker.app.control.inspect(timeout=5, limit=1, connection=connection)
+            (answer,) = eventually(lambda: getattr(asking, command)(*arguments), "a worker's answer").values()
+        return answer
+
+    def revoke(self, task_id, *, answers=1, **options):
+        with broker.app.connection_for_write() as connection:
+            waiting = {"reply": True, "timeout": 60, "limit": answers, "connection": connection}
+            replies = broker.app.control.revoke(str(task_id), **waiting, **options)
+        assert len(replies) == answers
+        return replies
+
+    def tasks_run(self):
+        return self.inspect("stats")["total"]
+
+    def _start_worker(self, name, command, options):
+        process = self.launch(name, command, **options)
+        process.wait_until(lambda: WORKER_READY in process.output, f"Worker {name}")
+        members.refresh()
+        return process
+
+    def _environment(self, options):
+        return {
             **os.environ,
             "CLOUDSITE_DATABASE_URL": self._cloud.urls[CONTROL],
             "CLOUDSITE_BROKER_URL": self.redis.url(),
             "CLOUDSITE_SECRET_KEY": self._settings.SECRET_KEY,
             "CLOUDSITE_STATE_DIR": str(self._settings.STATE_DIR),
+            "DJANGO_SETTINGS_MODULE": "cloudsite.settings",
             **{f"CLOUDSITE_{option.upper()}": str(value) for option, value in options.items()},
         }
-        command = [sys.executable, *program, "worker", "--name", name, *arguments]
-        process = Process(command, log=log, env=environment, cwd=ROOT)
-        self._processes.append(process)
-        process.wait_until(lambda: "is ready" in log.read_text(), f"Worker {name}")
-        members.refresh()
-        return process
 
     def kill_all(self):
         for process in self._processes:
@@ -60,14 +96,16 @@ def _redis(tmp_path_factory):
 
 
 @pytest.fixture
-def workers(cloud, _redis, settings):
+def workers(cloud, _redis, settings, monkeypatch):
     """While this is in use, work that the test starts is announced on `workers.redis`."""
     settings.BROKER_URL = _redis.url()
+    monkeypatch.setattr(outbox, "STALE_AFTER", 60)  # Or a busy machine may drop a message.
     fleet = Workers(cloud, _redis, settings)
     yield fleet
     fleet.kill_all()
     _redis.thaw()
     _redis.start()
+    outbox._sender.flush()
     with Redis.from_url(_redis.url()) as redis:
         if queues := redis.keys(broker.queue_of("*")):
             redis.delete(*queues)  # Their ids would name the next test's rows.

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from redis import Redis
 
-from cloudsite.core.operations import broker, doorbell
+from cloudsite.core.operations import outbox
 from cloudsite.core.operations.models import Operation
 from compute.drivers import simulated_faults as faults
 from compute.drivers.simulated_faults import Effect
@@ -69,8 +69,7 @@ def test_a_worker_killed_in_each_step_is_taken_over(workers, admin, boot, hosts,
     assert {record(server).status for server in servers} == {"ACTIVE"}
 
 
-def test_a_revoked_task_that_is_delivered_anyway_does_nothing(workers, admin, server, source, monkeypatch):
-    monkeypatch.setattr(doorbell, "STALE_AFTER", 60)  # Or a busy machine may drop the revoke.
+def test_a_revoked_task_that_is_delivered_anyway_does_nothing(workers, admin, server, source):
     faults.inject(source, "start_migration", Effect.FAIL, times=1)  # A call would use it up.
     migration = migrate(admin, server)
     (operation,) = unfinished()
@@ -83,10 +82,10 @@ def test_a_revoked_task_that_is_delivered_anyway_does_nothing(workers, admin, se
         workers.start("worker")  # It never heard of the revoke, and finds the task waiting.
         settle()
         ended = Operation.objects.using("cell1").values().get(pk=operation.pk)
-        broker.publish("cell1", operation.pk, operation.task_id)
-        eventually(
-            lambda: not redis.llen(broker.queue_of("cell1")) and not redis.hlen("unacked"), "its delivery"
-        )
+        before = workers.tasks_run()[LiveMigrate.kind]
+        outbox.announce(operation)
+        eventually(lambda: workers.tasks_run()[LiveMigrate.kind] > before, "its delivery")
+        eventually(lambda: not workers.inspect("query_task", str(operation.task_id)), "its end")
 
     assert ended["task_id"] != operation.task_id
     assert Operation.objects.using("cell1").values().get(pk=operation.pk) == ended
