@@ -94,7 +94,11 @@ REST_FRAMEWORK = {
         "cloudsite.identity.authentication.TokenAuthentication",
         "cloudsite.identity.authentication.CookieAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": ["cloudsite.core.http.permissions.HasPolicy"],
+    "DEFAULT_THROTTLE_CLASSES": [],
+    # The middleware has taken the address from a trusted proxy, so a throttle must not read the header.
+    "NUM_PROXIES": 0,
+    "EXCEPTION_HANDLER": "cloudsite.core.http.exceptions.exception_handler",
     "DEFAULT_PARSER_CLASSES": [],
     # The second renderer, if any, is the one that browsers get.
     "DEFAULT_RENDERER_CLASSES": [

@@ -7,7 +7,7 @@ from baremetal import policies
 from baremetal.api import nodes
 from baremetal.api.service import BaremetalView
 from cloudsite.core.errors import BadRequest, NotFound
-from cloudsite.core.http import ApiRequest, Response, Version
+from cloudsite.core.http import ApiRequest, Response, Version, endpoint
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,14 @@ class Feature:
 class Absent(BaremetalView):
     listed = False
 
+    @endpoint(policy=policies.NODE_LIST, deferred=True)
     def get(self, request: ApiRequest, feature: Feature, **path: str) -> Response:
         _locate(request, feature, path.get("node"))
         if feature.empty is None:
             raise _refusal(feature)
         return Response(feature.empty)
 
+    @endpoint(policy=policies.NODE_LIST, deferred=True)
     def post(self, request: ApiRequest, feature: Feature, **path: str) -> Response:
         _locate(request, feature, path.get("node"))
         raise _refusal(feature)

@@ -1,6 +1,6 @@
 """Allocations."""
 
-from baremetal import versions
+from baremetal import policies, versions
 from baremetal.actions import allocations as actions
 from baremetal.api import bodies, nodes
 from baremetal.api.resources import RECORD_FIELDS, Resource
@@ -10,6 +10,8 @@ from baremetal.queries import allocations
 from baremetal.versions import ALLOCATIONS, BASE
 from cloudsite.core.errors import InvalidField, MethodNotAllowed
 from cloudsite.core.http import ApiRequest, Response, endpoint
+from cloudsite.core.http.endpoints import PathParameters
+from cloudsite.core.policy.checks import Target
 
 DEMAND_FIELDS = RECORD_FIELDS | dict.fromkeys(
     ("name", "state", "resource_class", "traits", "candidate_nodes", "last_error"), BASE
@@ -31,13 +33,27 @@ def filters(request: ApiRequest) -> allocations.Filters:
     return allocations.Filters(*map(request.query.get, ("state", "resource_class", "owner")))
 
 
+def _owner(request: ApiRequest, path: PathParameters) -> Target:
+    return {"project_id": allocations.find(request.caller, path["allocation"]).owner}
+
+
+def _owner_by_node(request: ApiRequest, path: PathParameters) -> Target:
+    return {"project_id": allocations.of_node(request.caller, nodes.find(request, path["node"])).owner}
+
+
 class Allocations(BaremetalView):
-    @endpoint(since=ALLOCATIONS)
+    @endpoint(policy=policies.ALLOCATION_LIST, deferred=True, since=ALLOCATIONS)
     def get(self, request: ApiRequest) -> Response:
         found = allocations.search(request.caller, filters(request), request.query.get("node"))
         return ALLOCATION.page(request, found, filters=_FILTERS)
 
-    @endpoint(since=ALLOCATIONS, otherwise=MethodNotAllowed, body=bodies.described(actions.FORM))
+    @endpoint(
+        policy=(policies.ALLOCATION_CREATE, policies.ALLOCATION_CREATE_OWN),
+        deferred=True,
+        since=ALLOCATIONS,
+        otherwise=MethodNotAllowed,
+        body=bodies.described(actions.FORM),
+    )
     def post(self, request: ApiRequest) -> Response:
         values = actions.FORM.clean(bodies.new(request, ALLOCATION))
         node = values.pop("node")
@@ -49,28 +65,34 @@ class Allocations(BaremetalView):
 
 
 class OneAllocation(BaremetalView):
-    @endpoint(since=ALLOCATIONS)
+    @endpoint(policy=policies.ALLOCATION_GET, target=_owner, since=ALLOCATIONS)
     def get(self, request: ApiRequest, allocation: str) -> Response:
         return ALLOCATION.show(request, allocations.find(request.caller, allocation))
 
-    @endpoint(since=versions.ALLOCATION_UPDATE, otherwise=MethodNotAllowed, body=bodies.PATCH)
+    @endpoint(
+        policy=policies.ALLOCATION_UPDATE,
+        deferred=True,
+        since=versions.ALLOCATION_UPDATE,
+        otherwise=MethodNotAllowed,
+        body=bodies.PATCH,
+    )
     def patch(self, request: ApiRequest, allocation: str) -> Response:
         found = allocations.find(request.caller, allocation)
         updated = actions.update(request.caller, found, bodies.patch(request, ALLOCATION))
         return Response(ALLOCATION.one(request, updated))
 
-    @endpoint(since=ALLOCATIONS)
+    @endpoint(policy=policies.ALLOCATION_DELETE, target=_owner, since=ALLOCATIONS)
     def delete(self, request: ApiRequest, allocation: str) -> Response:
         actions.delete(request.caller, allocations.find(request.caller, allocation))
         return Response(status=204)
 
 
 class NodeAllocation(BaremetalView):
-    @endpoint(since=ALLOCATIONS)
+    @endpoint(policy=policies.ALLOCATION_GET, target=_owner_by_node, since=ALLOCATIONS)
     def get(self, request: ApiRequest, node: str) -> Response:
         return ALLOCATION.show(request, allocations.of_node(request.caller, nodes.find(request, node)))
 
-    @endpoint(since=ALLOCATIONS)
+    @endpoint(policy=policies.ALLOCATION_DELETE, target=_owner_by_node, since=ALLOCATIONS)
     def delete(self, request: ApiRequest, node: str) -> Response:
         actions.delete(request.caller, allocations.of_node(request.caller, nodes.find(request, node)))
         return Response(status=204)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
+from baremetal import policies
 from baremetal.actions import allocations as actions
 from baremetal.api import bodies
 from baremetal.api.allocations import DEMAND_FIELDS, filters
@@ -11,7 +12,9 @@ from baremetal.models import Batch
 from baremetal.queries import allocations
 from baremetal.versions import BASE
 from cloudsite.core.http import ApiRequest, Response, endpoint
+from cloudsite.core.http.endpoints import PathParameters
 from cloudsite.core.http.native import NativeView
+from cloudsite.core.policy.checks import Target
 
 
 class BatchResource(Resource):
@@ -40,21 +43,32 @@ class BatchResource(Resource):
 BATCH = BatchResource()
 
 
+def _owner(request: ApiRequest, path: PathParameters) -> Target:
+    return {"project_id": allocations.find_batch(request.caller, path["batch"]).owner}
+
+
 class Batches(NativeView):
+    @endpoint(policy=policies.ALLOCATION_LIST, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         found = allocations.batches(request.caller, filters(request))
         return BATCH.page(request, found, filters=dict.fromkeys(("state", "resource_class", "owner"), BASE))
 
-    @endpoint(body=bodies.described(actions.BATCH_FORM))
+    @endpoint(
+        policy=(policies.ALLOCATION_CREATE, policies.ALLOCATION_CREATE_OWN),
+        deferred=True,
+        body=bodies.described(actions.BATCH_FORM),
+    )
     def post(self, request: ApiRequest) -> Response:
         asked = actions.BatchRequest(**actions.BATCH_FORM.clean(bodies.new(request, BATCH)))
         return BATCH.created(request, actions.allocate_batch(request.caller, asked))
 
 
 class OneBatch(NativeView):
+    @endpoint(policy=policies.ALLOCATION_GET, target=_owner)
     def get(self, request: ApiRequest, batch: str) -> Response:
         return BATCH.show(request, allocations.find_batch(request.caller, batch))
 
+    @endpoint(policy=policies.ALLOCATION_DELETE, target=_owner)
     def delete(self, request: ApiRequest, batch: str) -> Response:
         actions.delete_batch(request.caller, allocations.find_batch(request.caller, batch))
         return Response(status=204)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from baremetal import fields, raid, versions
+from baremetal import fields, policies, raid, versions
 from baremetal.api.nodes import INTERFACE_VERSIONS
 from baremetal.api.resources import PAGING
 from baremetal.api.service import BaremetalView, accept_parameters, links, root
@@ -22,7 +22,7 @@ _DRIVER_TYPE = Field("string", fields.one_of("classic", "dynamic"))
 
 
 class Conductors(BaremetalView):
-    @endpoint(since=versions.CONDUCTORS)
+    @endpoint(policy=policies.CONDUCTOR_GET, since=versions.CONDUCTORS)
     def get(self, request: ApiRequest) -> Response:
         found = conductors.search(request.caller)
         accept_parameters(request, PAGING | dict.fromkeys(("fields", "detail"), versions.BASE))
@@ -42,7 +42,7 @@ class Conductors(BaremetalView):
 
 
 class OneConductor(BaremetalView):
-    @endpoint(since=versions.CONDUCTORS)
+    @endpoint(policy=policies.CONDUCTOR_GET, deferred=True, since=versions.CONDUCTORS)
     def get(self, request: ApiRequest, hostname: str) -> Response:
         accept_parameters(request, {"fields": versions.BASE})
         return Response(
@@ -51,6 +51,7 @@ class OneConductor(BaremetalView):
 
 
 class Drivers(BaremetalView):
+    @endpoint(policy=policies.DRIVER_GET)
     def get(self, request: ApiRequest) -> Response:
         found = conductors.drivers(request.caller)
         accept_parameters(request, dict.fromkeys(("type", "detail"), versions.DRIVER_TYPES))
@@ -60,17 +61,19 @@ class Drivers(BaremetalView):
 
 
 class OneDriver(BaremetalView):
+    @endpoint(policy=policies.DRIVER_GET)
     def get(self, request: ApiRequest, driver: str) -> Response:
         return Response(_driver(request, conductors.driver(request.caller, driver), detail=True))
 
 
 class DriverProperties(BaremetalView):
+    @endpoint(policy=policies.DRIVER_GET)
     def get(self, request: ApiRequest, driver: str) -> Response:
         return Response(dict(conductors.driver(request.caller, driver).properties))
 
 
 class LogicalDiskProperties(BaremetalView):
-    @endpoint(since=versions.RAID, otherwise=NotAcceptable)
+    @endpoint(policy=policies.DRIVER_GET, since=versions.RAID, otherwise=NotAcceptable)
     def get(self, request: ApiRequest, driver: str) -> Response:
         if conductors.driver(request.caller, driver).interfaces["raid"] == ("no-raid",):
             raise BadRequest(f"Driver {driver} does not support RAID configuration.")

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from baremetal import fields, versions
+from baremetal import fields, policies, versions
 from baremetal.actions import hardware, provisioning
 from baremetal.api import bodies
-from baremetal.api.nodes import NODE, find
+from baremetal.api.nodes import NODE, find, node_owner
 from baremetal.api.service import BaremetalView, needs, root
 from baremetal.queries import nodes
 from baremetal.states import PowerAction, Verb
@@ -58,13 +58,14 @@ _BOOT_DEVICE = Schema(object_of({"boot_device": _TEXT, "persistent": _FLAG}, "bo
 
 
 class States(BaremetalView):
+    @endpoint(policy=policies.NODE_GET, target=node_owner)
     def get(self, request: ApiRequest, node: str) -> Response:
         shown = NODE.one(request, find(request, node))
         return Response({name: shown[name] for name in _STATE_FIELDS if name in shown})
 
 
 class Power(BaremetalView):
-    @endpoint(body=_POWER)
+    @endpoint(policy=policies.NODE_POWER, deferred=True, body=_POWER)
     def put(self, request: ApiRequest, node: str) -> Response:
         body = request.json(_POWER)
         action, timeout = PowerAction(body["target"]), body.get("timeout")
@@ -75,7 +76,7 @@ class Power(BaremetalView):
 
 
 class Provisioning(BaremetalView):
-    @endpoint(body=_PROVISION)
+    @endpoint(policy=policies.NODE_PROVISION, deferred=True, body=_PROVISION)
     def put(self, request: ApiRequest, node: str) -> Response:
         body = request.json(_PROVISION)
         verb, configdrive = Verb(body["target"]), body.get("configdrive")
@@ -94,13 +95,14 @@ class Provisioning(BaremetalView):
 
 
 class ConsoleInfo(BaremetalView):
+    @endpoint(policy=policies.NODE_GET, target=node_owner)
     def get(self, request: ApiRequest, node: str) -> Response:
         enabled = find(request, node).console_enabled
         return Response({"console_enabled": enabled, "console_info": {} if enabled else None})
 
 
 class Console(ConsoleInfo):
-    @endpoint(body=_CONSOLE)
+    @endpoint(policy=policies.NODE_CONSOLE, deferred=True, body=_CONSOLE)
     def put(self, request: ApiRequest, node: str) -> Response:
         enabled = fields.FALSE.clean("enabled", request.json(_CONSOLE)["enabled"])
         hardware.set_console(request.caller, find(request, node), enabled=enabled)
@@ -108,13 +110,20 @@ class Console(ConsoleInfo):
 
 
 class Raid(BaremetalView):
-    @endpoint(since=versions.RAID, otherwise=NotAcceptable, body=bodies.OBJECT)
+    @endpoint(
+        policy=policies.NODE_RAID,
+        deferred=True,
+        since=versions.RAID,
+        otherwise=NotAcceptable,
+        body=bodies.OBJECT,
+    )
     def put(self, request: ApiRequest, node: str) -> Response:
         hardware.set_target_raid(request.caller, find(request, node), request.json(bodies.OBJECT))
         return Response(status=204)
 
 
 class Validation(BaremetalView):
+    @endpoint(policy=policies.NODE_VALIDATE, target=node_owner)
     def get(self, request: ApiRequest, node: str) -> Response:
         problems = nodes.validate(request.caller, find(request, node))
         results: dict[str, Any] = {
@@ -125,11 +134,12 @@ class Validation(BaremetalView):
 
 
 class BootDevice(BaremetalView):
+    @endpoint(policy=policies.NODE_GET, target=node_owner)
     def get(self, request: ApiRequest, node: str) -> Response:
         current = nodes.boot_device(request.caller, find(request, node))
         return Response({"boot_device": current.device, "persistent": current.persistent})
 
-    @endpoint(body=_BOOT_DEVICE)
+    @endpoint(policy=policies.NODE_BOOT_DEVICE, deferred=True, body=_BOOT_DEVICE)
     def put(self, request: ApiRequest, node: str) -> Response:
         body = request.json(_BOOT_DEVICE)
         persistent = fields.FALSE.clean("persistent", body.get("persistent"))
@@ -140,6 +150,7 @@ class BootDevice(BaremetalView):
 
 
 class SupportedBootDevices(BaremetalView):
+    @endpoint(policy=policies.NODE_GET, target=node_owner)
     def get(self, request: ApiRequest, node: str) -> Response:
         return Response(
             {"supported_boot_devices": nodes.supported_boot_devices(request.caller, find(request, node))}
@@ -147,7 +158,7 @@ class SupportedBootDevices(BaremetalView):
 
 
 class Nmi(BaremetalView):
-    @endpoint(since=versions.NMI)
+    @endpoint(policy=policies.NODE_NMI, target=node_owner, since=versions.NMI)
     def put(self, request: ApiRequest, node: str) -> Response:
         hardware.inject_nmi(request.caller, find(request, node))
         return Response(status=204)

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from baremetal import fields, versions
+from baremetal import fields, policies, versions
 from baremetal.actions import nodes as actions
 from baremetal.api import bodies
 from baremetal.api.resources import RECORD_FIELDS, Resource
@@ -16,7 +16,9 @@ from baremetal.states import Fault, Provision
 from baremetal.versions import BASE
 from cloudsite.core.errors import InvalidField, MethodNotAllowed, NotAcceptable, NotFound
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
+from cloudsite.core.http.endpoints import PathParameters
 from cloudsite.core.http.schemas import object_of
+from cloudsite.core.policy.checks import Target
 
 INTERFACE_VERSIONS = dict.fromkeys(INTERFACES, versions.INTERFACES) | {
     "network": versions.NETWORK_INTERFACE,
@@ -113,7 +115,12 @@ def find(request: ApiRequest, ident: str) -> Node:
     return nodes.find(request.caller, ident)
 
 
+def node_owner(request: ApiRequest, path: PathParameters) -> Target:
+    return {"project_id": find(request, path["node"]).owner}
+
+
 class NodeList(BaremetalView):
+    @endpoint(policy=policies.NODE_LIST, deferred=True)
     def get(self, request: ApiRequest, chassis: str | None = None, detail: bool = False) -> Response:
         query = request.query
         in_chassis = chassis or query.get("chassis_uuid")
@@ -136,7 +143,7 @@ class NodeList(BaremetalView):
 
 
 class Nodes(NodeList):
-    @endpoint(body=bodies.described(actions.FORM))
+    @endpoint(policy=policies.NODE_CREATE, deferred=True, body=bodies.described(actions.FORM))
     def post(self, request: ApiRequest) -> Response:
         given = bodies.new(request, NODE)
         _check_name(request, given.get("name"))
@@ -145,10 +152,15 @@ class Nodes(NodeList):
 
 
 class OneNode(BaremetalView):
+    @endpoint(policy=policies.NODE_GET, target=node_owner)
     def get(self, request: ApiRequest, node: str) -> Response:
         return NODE.show(request, find(request, node))
 
-    @endpoint(body=bodies.PATCH)
+    @endpoint(
+        policy=(policies.NODE_UPDATE, policies.NODE_UPDATE_INSTANCE, policies.NODE_MAINTENANCE),
+        deferred=True,
+        body=bodies.PATCH,
+    )
     def patch(self, request: ApiRequest, node: str) -> Response:
         accept_parameters(request, {"reset_interfaces": versions.RESET_INTERFACES})
         changes = bodies.patch(request, NODE)
@@ -161,46 +173,54 @@ class OneNode(BaremetalView):
         updated = actions.update(request.caller, find(request, node), changes, reset_interfaces=reset)
         return Response(NODE.one(request, updated))
 
+    @endpoint(policy=policies.NODE_DELETE, target=node_owner)
     def delete(self, request: ApiRequest, node: str) -> Response:
         actions.delete(request.caller, find(request, node))
         return Response(status=204)
 
 
 class Maintenance(BaremetalView):
-    @endpoint(body=_MAINTENANCE)
+    @endpoint(policy=policies.NODE_MAINTENANCE, deferred=True, body=_MAINTENANCE)
     def put(self, request: ApiRequest, node: str) -> Response:
         reason = request.json(_MAINTENANCE).get("reason") if request.raw_body else None
         actions.begin_maintenance(request.caller, find(request, node), reason)
         return Response(status=202)
 
+    @endpoint(policy=policies.NODE_MAINTENANCE, target=node_owner)
     def delete(self, request: ApiRequest, node: str) -> Response:
         actions.end_maintenance(request.caller, find(request, node))
         return Response(status=202)
 
 
 class Traits(BaremetalView):
-    @endpoint(since=versions.TRAITS, otherwise=NotAcceptable)
+    @endpoint(policy=policies.NODE_GET, target=node_owner, since=versions.TRAITS, otherwise=NotAcceptable)
     def get(self, request: ApiRequest, node: str) -> Response:
         return Response({"traits": find(request, node).traits})
 
-    @endpoint(since=versions.TRAITS, otherwise=MethodNotAllowed, body=_TRAITS)
+    @endpoint(
+        policy=policies.NODE_TRAITS,
+        deferred=True,
+        since=versions.TRAITS,
+        otherwise=MethodNotAllowed,
+        body=_TRAITS,
+    )
     def put(self, request: ApiRequest, node: str) -> Response:
         actions.set_traits(request.caller, find(request, node), request.json(_TRAITS)["traits"])
         return Response(status=204)
 
-    @endpoint(since=versions.TRAITS)
+    @endpoint(policy=policies.NODE_TRAITS, target=node_owner, since=versions.TRAITS)
     def delete(self, request: ApiRequest, node: str) -> Response:
         actions.set_traits(request.caller, find(request, node), [])
         return Response(status=204)
 
 
 class OneTrait(BaremetalView):
-    @endpoint(since=versions.TRAITS, otherwise=MethodNotAllowed)
+    @endpoint(policy=policies.NODE_TRAITS, deferred=True, since=versions.TRAITS, otherwise=MethodNotAllowed)
     def put(self, request: ApiRequest, node: str, trait: str) -> Response:
         actions.add_trait(request.caller, find(request, node), trait)
         return Response(status=204)
 
-    @endpoint(since=versions.TRAITS)
+    @endpoint(policy=policies.NODE_TRAITS, target=node_owner, since=versions.TRAITS)
     def delete(self, request: ApiRequest, node: str, trait: str) -> Response:
         actions.remove_trait(request.caller, find(request, node), trait)
         return Response(status=204)

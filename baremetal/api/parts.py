@@ -2,7 +2,7 @@
 
 from django.db.models import QuerySet
 
-from baremetal import fields, versions
+from baremetal import fields, policies, versions
 from baremetal.actions import parts as actions
 from baremetal.api import bodies, nodes
 from baremetal.api.resources import RECORD_FIELDS, Resource
@@ -11,6 +11,8 @@ from baremetal.models import Chassis, Port, Portgroup
 from baremetal.queries import parts
 from baremetal.versions import BASE, PORTGROUP_MEMBERS, PORTGROUPS
 from cloudsite.core.http import ApiRequest, Response, endpoint
+from cloudsite.core.http.endpoints import PathParameters
+from cloudsite.core.policy.checks import Target
 
 _ADDRESS = fields.Field("string", fields.mac_address)
 _NO_INTERNAL_INFO: dict[str, object] = {"internal_info": {}}
@@ -86,52 +88,68 @@ def _portgroups(request: ApiRequest, node: str | None, detail: bool) -> Response
     return PORTGROUP.page(request, found, detail=detail, filters=_FILTERS)
 
 
+def _port_owner(request: ApiRequest, path: PathParameters) -> Target:
+    return {"project_id": parts.find_port(request.caller, path["port"]).node.owner}
+
+
+def _portgroup_owner(request: ApiRequest, path: PathParameters) -> Target:
+    return {"project_id": parts.find_portgroup(request.caller, path["portgroup"]).node.owner}
+
+
 class PortList(BaremetalView):
+    @endpoint(policy=policies.PORT_LIST)
     def get(self, request: ApiRequest, node: str | None = None, detail: bool = False) -> Response:
         return _ports(request, node, None, detail)
 
 
 class Ports(PortList):
-    @endpoint(body=bodies.described(actions.PORT_FORM))
+    @endpoint(policy=policies.PORT_CREATE, deferred=True, body=bodies.described(actions.PORT_FORM))
     def post(self, request: ApiRequest) -> Response:
         return PORT.created(request, actions.create_port(request.caller, bodies.new(request, PORT)))
 
 
 class OnePort(BaremetalView):
+    @endpoint(policy=policies.PORT_LIST)
     def get(self, request: ApiRequest, port: str) -> Response:
         return PORT.show(request, parts.find_port(request.caller, port))
 
-    @endpoint(body=bodies.PATCH)
+    @endpoint(policy=policies.PORT_UPDATE, deferred=True, body=bodies.PATCH)
     def patch(self, request: ApiRequest, port: str) -> Response:
         changes = bodies.patch(request, PORT)
         updated = actions.update_port(request.caller, parts.find_port(request.caller, port), changes)
         return Response(PORT.one(request, updated))
 
+    @endpoint(policy=policies.PORT_DELETE, target=_port_owner)
     def delete(self, request: ApiRequest, port: str) -> Response:
         actions.delete_port(request.caller, parts.find_port(request.caller, port))
         return Response(status=204)
 
 
 class PortgroupPorts(BaremetalView):
-    @endpoint(since=PORTGROUP_MEMBERS)
+    @endpoint(policy=policies.PORT_LIST, since=PORTGROUP_MEMBERS)
     def get(self, request: ApiRequest, portgroup: str, detail: bool = False) -> Response:
         return _ports(request, None, portgroup, detail)
 
 
 class NodePortgroups(BaremetalView):
-    @endpoint(since=PORTGROUP_MEMBERS)
+    @endpoint(policy=policies.PORTGROUP_LIST, since=PORTGROUP_MEMBERS)
     def get(self, request: ApiRequest, node: str, detail: bool = False) -> Response:
         return _portgroups(request, node, detail)
 
 
 class PortgroupList(BaremetalView):
-    @endpoint(since=PORTGROUPS)
+    @endpoint(policy=policies.PORTGROUP_LIST, since=PORTGROUPS)
     def get(self, request: ApiRequest, detail: bool = False) -> Response:
         return _portgroups(request, None, detail)
 
 
 class Portgroups(PortgroupList):
-    @endpoint(since=PORTGROUPS, body=bodies.described(actions.PORTGROUP_FORM))
+    @endpoint(
+        policy=policies.PORTGROUP_CREATE,
+        deferred=True,
+        since=PORTGROUPS,
+        body=bodies.described(actions.PORTGROUP_FORM),
+    )
     def post(self, request: ApiRequest) -> Response:
         return PORTGROUP.created(
             request, actions.create_portgroup(request.caller, bodies.new(request, PORTGROUP))
@@ -139,43 +157,46 @@ class Portgroups(PortgroupList):
 
 
 class OnePortgroup(BaremetalView):
-    @endpoint(since=PORTGROUPS)
+    @endpoint(policy=policies.PORTGROUP_LIST, since=PORTGROUPS)
     def get(self, request: ApiRequest, portgroup: str) -> Response:
         return PORTGROUP.show(request, parts.find_portgroup(request.caller, portgroup))
 
-    @endpoint(since=PORTGROUPS, body=bodies.PATCH)
+    @endpoint(policy=policies.PORTGROUP_UPDATE, deferred=True, since=PORTGROUPS, body=bodies.PATCH)
     def patch(self, request: ApiRequest, portgroup: str) -> Response:
         found = parts.find_portgroup(request.caller, portgroup)
         updated = actions.update_portgroup(request.caller, found, bodies.patch(request, PORTGROUP))
         return Response(PORTGROUP.one(request, updated))
 
-    @endpoint(since=PORTGROUPS)
+    @endpoint(policy=policies.PORTGROUP_DELETE, target=_portgroup_owner, since=PORTGROUPS)
     def delete(self, request: ApiRequest, portgroup: str) -> Response:
         actions.delete_portgroup(request.caller, parts.find_portgroup(request.caller, portgroup))
         return Response(status=204)
 
 
 class ChassisList(BaremetalView):
+    @endpoint(policy=policies.CHASSIS_GET)
     def get(self, request: ApiRequest, detail: bool = False) -> Response:
         return CHASSIS.page(request, parts.chassis(request.caller), detail=detail)
 
 
 class AllChassis(ChassisList):
-    @endpoint(body=bodies.described(actions.CHASSIS_FORM))
+    @endpoint(policy=policies.CHASSIS_CREATE, deferred=True, body=bodies.described(actions.CHASSIS_FORM))
     def post(self, request: ApiRequest) -> Response:
         return CHASSIS.created(request, actions.create_chassis(request.caller, bodies.new(request, CHASSIS)))
 
 
 class OneChassis(BaremetalView):
+    @endpoint(policy=policies.CHASSIS_GET)
     def get(self, request: ApiRequest, chassis: str) -> Response:
         return CHASSIS.show(request, parts.find_chassis(request.caller, chassis))
 
-    @endpoint(body=bodies.PATCH)
+    @endpoint(policy=policies.CHASSIS_UPDATE, deferred=True, body=bodies.PATCH)
     def patch(self, request: ApiRequest, chassis: str) -> Response:
         found = parts.find_chassis(request.caller, chassis)
         updated = actions.update_chassis(request.caller, found, bodies.patch(request, CHASSIS))
         return Response(CHASSIS.one(request, updated))
 
+    @endpoint(policy=policies.CHASSIS_DELETE, deferred=True)
     def delete(self, request: ApiRequest, chassis: str) -> Response:
         actions.delete_chassis(request.caller, parts.find_chassis(request.caller, chassis))
         return Response(status=204)

@@ -7,7 +7,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
-from cloudsite.core.http import ApiRequest
+from cloudsite.core.http import ApiRequest, endpoint
 from cloudsite.core.http.native import NativeView
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM, Caller
@@ -39,8 +39,8 @@ class Metrics(NativeView):
     def get_authenticators(self) -> list[BaseAuthentication]:
         return [ScraperAuthentication(), *super().get_authenticators()]
 
+    @endpoint(policy=policies.METRICS)
     def get(self, request: ApiRequest) -> HttpResponse:
-        request.caller.require(policies.METRICS)
         registry = CollectorRegistry(auto_describe=False)
         registry.register(CloudState())
         if SHARED_DIRECTORY in os.environ:

@@ -77,6 +77,8 @@ DELETE_RULE = Policy("delete_security_group_rule", _MEMBER, "Delete a security g
 
 OF: dict[type[Resource], Policies] = {Network: NETWORK, Subnet: SUBNET, Port: PORT, SecurityGroup: GROUP}
 TO_READ = {model: policies.get for model, policies in OF.items()} | {Rule: GET_RULE}
+TO_CREATE = {model: policies.create.policy for model, policies in OF.items()} | {Rule: CREATE_RULE}
+TO_DELETE = {model: policies.delete.policy for model, policies in OF.items()} | {Rule: DELETE_RULE}
 
 SEE_PROVIDER = Policy("get_network:provider:network_type", ADMIN, "See a network's provider attributes.")
 SEE_BINDING = Policy("get_port:binding:host_id", _OPERATOR, "See a port's host, VIF type and profile.")

@@ -1,4 +1,4 @@
-from cloudsite.core.http import ApiRequest, Response
+from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.core.http.native import NativeView
 from cloudsite.core.http.negotiation import JsonRenderer
 from cloudsite.identity.catalog import SERVICES
@@ -10,6 +10,7 @@ class Index(NativeView):
 
     template_name = "web/index.html"
 
+    @endpoint(any_token=True)
     def get(self, request: ApiRequest) -> Response:
         about = {service.type: service.description for service in SERVICES}
         about["cloudsite"] = "What OpenStack's APIs have no room for"

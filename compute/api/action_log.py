@@ -1,16 +1,20 @@
 """`os-instance-actions`: what was done to a server."""
 
-from cloudsite.core.http import ApiRequest, Response, route
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from compute import versions
 from compute.api.server_bodies import Body, host_id
 from compute.api.server_searches import changes
 from compute.api.service import ComputeView, next_link, precise_time, refuse_unknown_parameters
+from compute.api.targets import server_owner
 from compute.models import Action, ActionEvent
 from compute.policies import servers as policies
 from compute.queries import action_log
 
 
 class Actions(ComputeView):
+    row_keys = ("request_id",)
+
+    @endpoint(policy=policies.LIST_ACTIONS, deferred=True)
     def get(self, request: ApiRequest, server_id: str) -> Response:
         """List a server's actions."""
         version = request.microversion
@@ -31,6 +35,7 @@ class Actions(ComputeView):
 
 
 class OneAction(ComputeView):
+    @endpoint(policy=policies.SHOW_ACTION, target=server_owner)
     def get(self, request: ApiRequest, server_id: str, request_id: str) -> Response:
         """Show one of a server's actions, with its events."""
         version = request.microversion

@@ -38,12 +38,13 @@ ACTION = Schema(
 class Aggregates(ComputeView):
     """Groups of hosts. One that names an availability zone puts its hosts in it."""
 
+    @endpoint(policy=policies.LIST)
     def get(self, request: ApiRequest) -> Response:
         return Response(
             {"aggregates": [_present(request, each) for each in aggregates.every(request.caller)]}
         )
 
-    @endpoint(body=CREATE)
+    @endpoint(policy=policies.CREATE, body=CREATE)
     def post(self, request: ApiRequest) -> Response:
         fields = request.json(CREATE)["aggregate"]
         aggregate = actions.create(request.caller, fields["name"], fields.get("availability_zone"))
@@ -53,14 +54,16 @@ class Aggregates(ComputeView):
 class OneAggregate(ComputeView):
     """One aggregate."""
 
+    @endpoint(policy=policies.SHOW)
     def get(self, request: ApiRequest, aggregate_id: str) -> Response:
         return Response({"aggregate": _present(request, aggregates.find(request.caller, aggregate_id))})
 
-    @endpoint(body=UPDATE)
+    @endpoint(policy=policies.UPDATE, body=UPDATE)
     def put(self, request: ApiRequest, aggregate_id: str) -> Response:
         aggregate = actions.update(request.caller, aggregate_id, request.json(UPDATE)["aggregate"])
         return Response({"aggregate": _present(request, aggregate)})
 
+    @endpoint(policy=policies.DELETE)
     def delete(self, request: ApiRequest, aggregate_id: str) -> Response:
         actions.delete(request.caller, aggregate_id)
         return Response()
@@ -69,7 +72,9 @@ class OneAggregate(ComputeView):
 class AggregateActions(ComputeView):
     """Add a host, remove one, or change the metadata."""
 
-    @endpoint(body=ACTION)
+    @endpoint(
+        policy=(policies.ADD_HOST, policies.REMOVE_HOST, policies.SET_METADATA), deferred=True, body=ACTION
+    )
     def post(self, request: ApiRequest, aggregate_id: str) -> Response:
         ((action, arguments),) = request.json(ACTION).items()
         if action == "set_metadata":
@@ -83,9 +88,8 @@ class AggregateActions(ComputeView):
 class ImageCache(ComputeView):
     """Refused: images are not cached ahead of need."""
 
-    @endpoint(since=versions.IMAGE_CACHING)
+    @endpoint(policy=policies.CACHE_IMAGES, since=versions.IMAGE_CACHING)
     def post(self, request: ApiRequest, aggregate_id: str) -> Response:
-        request.caller.require(policies.CACHE_IMAGES)
         raise BadRequest("Cloudsite has no image pre-caching. A host gets an image when a server needs it.")
 
 

@@ -6,6 +6,7 @@ from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
 from cloudsite.core.http.native import NativeView
 from cloudsite.core.http.schemas import object_of
 from compute.actions import cells as actions
+from compute.policies import cells as policies
 from compute.queries import cells
 
 UPDATE = Schema(object_of({"cell": object_of({"disabled": {"type": "boolean"}}, "disabled")}, "cell"))
@@ -14,6 +15,9 @@ UPDATE = Schema(object_of({"cell": object_of({"disabled": {"type": "boolean"}}, 
 class Cells(NativeView):
     """Each cell's health, and how many hosts, servers and projects it has."""
 
+    row_keys = ("name",)
+
+    @endpoint(policy=policies.LIST)
     def get(self, request: ApiRequest) -> Response:
         return Response({"cells": cells.reports(request.caller)})
 
@@ -21,11 +25,12 @@ class Cells(NativeView):
 class OneCell(NativeView):
     """One cell, with the projects that have servers in it."""
 
+    @endpoint(policy=policies.LIST)
     def get(self, request: ApiRequest, name: str) -> Response:
         (report,) = cells.reports(request.caller, name)
         return Response({"cell": asdict(report) | {"by_project": cells.projects_in(request.caller, name)}})
 
-    @endpoint(body=UPDATE)
+    @endpoint(policy=policies.CHANGE, body=UPDATE)
     def patch(self, request: ApiRequest, name: str) -> Response:
         actions.set_disabled(request.caller, name, request.json(UPDATE)["cell"]["disabled"])
         return self.get(request, name)

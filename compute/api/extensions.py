@@ -3,7 +3,7 @@
 from typing import Any
 
 from cloudsite.core.errors import NotFound
-from cloudsite.core.http import ApiRequest, Response, route
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from compute.api.service import ComputeView
 from compute.policies import flavors as policies
 
@@ -47,16 +47,16 @@ _EXTENSIONS = {
 class Extensions(ComputeView):
     """The features that old clients ask about."""
 
+    @endpoint(policy=policies.EXTENSIONS)
     def get(self, request: ApiRequest) -> Response:
-        request.caller.require(policies.EXTENSIONS)
         return Response({"extensions": [_present(alias) for alias in _EXTENSIONS]})
 
 
 class Extension(ComputeView):
     """One extension, by its alias."""
 
+    @endpoint(policy=policies.EXTENSIONS)
     def get(self, request: ApiRequest, alias: str) -> Response:
-        request.caller.require(policies.EXTENSIONS)
         if alias not in _EXTENSIONS:
             raise NotFound(f"There is no extension {alias[:64]}.")
         return Response({"extension": _present(alias)})

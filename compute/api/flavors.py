@@ -62,10 +62,11 @@ ACCESS = Schema(
 class Flavors(ComputeView):
     """The sizes that a server can have."""
 
+    @endpoint(any_token=True)
     def get(self, request: ApiRequest) -> Response:
         return _page(request, _brief)
 
-    @endpoint(body=CREATE)
+    @endpoint(policy=policies.CREATE, deferred=True, body=CREATE)
     def post(self, request: ApiRequest) -> Response:
         flavor = actions.create(request.caller, _parse_flavor(request.json(CREATE)["flavor"]))
         return Response({"flavor": _detailed(request, flavor)})
@@ -74,6 +75,7 @@ class Flavors(ComputeView):
 class FlavorDetails(ComputeView):
     """Flavors with their sizes."""
 
+    @endpoint(any_token=True)
     def get(self, request: ApiRequest) -> Response:
         return _page(request, _detailed)
 
@@ -81,14 +83,16 @@ class FlavorDetails(ComputeView):
 class OneFlavor(ComputeView):
     """One flavor. Deleting it leaves its servers as they are."""
 
+    @endpoint(any_token=True)
     def get(self, request: ApiRequest, flavor_id: str) -> Response:
         return Response({"flavor": _detailed(request, flavors.find(request.caller, flavor_id))})
 
-    @endpoint(since=versions.FLAVOR_DESCRIPTION, body=UPDATE)
+    @endpoint(policy=policies.UPDATE, since=versions.FLAVOR_DESCRIPTION, body=UPDATE)
     def put(self, request: ApiRequest, flavor_id: str) -> Response:
         flavor = actions.describe(request.caller, flavor_id, request.json(UPDATE)["flavor"]["description"])
         return Response({"flavor": _detailed(request, flavor)})
 
+    @endpoint(policy=policies.DELETE)
     def delete(self, request: ApiRequest, flavor_id: str) -> Response:
         actions.delete(request.caller, flavor_id)
         return Response(status=202)
@@ -97,10 +101,11 @@ class OneFlavor(ComputeView):
 class ExtraSpecs(ComputeView):
     """What a flavor asks of its host beyond its size."""
 
+    @endpoint(policy=policies.LIST_SPECS)
     def get(self, request: ApiRequest, flavor_id: str) -> Response:
         return Response({"extra_specs": flavors.extra_specs(request.caller, flavor_id)})
 
-    @endpoint(body=SET_SPECS)
+    @endpoint(policy=policies.CREATE_SPECS, deferred=True, body=SET_SPECS)
     def post(self, request: ApiRequest, flavor_id: str) -> Response:
         specs = _parse_specs(request, request.json(SET_SPECS)["extra_specs"])
         actions.set_extra_specs(request.caller, flavor_id, specs)
@@ -110,10 +115,11 @@ class ExtraSpecs(ComputeView):
 class ExtraSpec(ComputeView):
     """One extra spec."""
 
+    @endpoint(policy=policies.SHOW_SPEC)
     def get(self, request: ApiRequest, flavor_id: str, key: str) -> Response:
         return Response({key: flavors.extra_spec(request.caller, flavor_id, key)})
 
-    @endpoint(body=ONE_SPEC)
+    @endpoint(policy=policies.UPDATE_SPEC, deferred=True, body=ONE_SPEC)
     def put(self, request: ApiRequest, flavor_id: str, key: str) -> Response:
         specs = _parse_specs(request, request.json(ONE_SPEC))
         if key not in specs:
@@ -121,6 +127,7 @@ class ExtraSpec(ComputeView):
         actions.update_extra_spec(request.caller, flavor_id, key, specs[key])
         return Response(specs)
 
+    @endpoint(policy=policies.DELETE_SPEC)
     def delete(self, request: ApiRequest, flavor_id: str, key: str) -> Response:
         actions.delete_extra_spec(request.caller, flavor_id, key)
         return Response()
@@ -129,6 +136,7 @@ class ExtraSpec(ComputeView):
 class AccessList(ComputeView):
     """The projects that may use a private flavor."""
 
+    @endpoint(policy=policies.LIST_ACCESS)
     def get(self, request: ApiRequest, flavor_id: str) -> Response:
         return _access(flavor_id, flavors.access_list(request.caller, flavor_id))
 
@@ -136,7 +144,7 @@ class AccessList(ComputeView):
 class FlavorActions(ComputeView):
     """Grant a private flavor to a project, or take it back."""
 
-    @endpoint(body=ACCESS)
+    @endpoint(policy=(policies.GRANT, policies.REVOKE), deferred=True, body=ACCESS)
     def post(self, request: ApiRequest, flavor_id: str) -> Response:
         ((action, arguments),) = request.json(ACCESS).items()
         if action == "removeTenantAccess":

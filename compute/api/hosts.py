@@ -5,13 +5,14 @@ from typing import Any
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from compute import versions
 from compute.api.service import ComputeView
+from compute.policies import hosts as policies
 from compute.queries import services
 
 
 class Hosts(ComputeView):
     """The enabled hosts and workers, with their zones."""
 
-    @endpoint(until=versions.NO_HOSTS_API)
+    @endpoint(policy=policies.LIST_HOSTS, until=versions.NO_HOSTS_API)
     def get(self, request: ApiRequest) -> Response:
         zone = request.query.get("zone")
         found = [each for each in services.enabled(request.caller) if not zone or each.zone == zone]

@@ -26,6 +26,7 @@ _RESOURCES = (
 class Hypervisors(ComputeView):
     """The hosts that run servers."""
 
+    @endpoint(policy=policies.LIST, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         return _page(request, policies.LIST, _brief)
 
@@ -33,6 +34,7 @@ class Hypervisors(ComputeView):
 class HypervisorDetails(ComputeView):
     """Hypervisors with their type and, before 2.88, their resources."""
 
+    @endpoint(policy=policies.LIST_DETAIL, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         return _page(request, policies.LIST_DETAIL, _detailed)
 
@@ -40,7 +42,7 @@ class HypervisorDetails(ComputeView):
 class Statistics(ComputeView):
     """The resources of all enabled hypervisors together."""
 
-    @endpoint(until=versions.LEAN_HYPERVISORS)
+    @endpoint(policy=policies.STATISTICS, until=versions.LEAN_HYPERVISORS)
     def get(self, request: ApiRequest) -> Response:
         each = [_resources(hypervisor) for hypervisor in hypervisors.in_service(request.caller)]
         totals = {name: sum(resources[name] for resources in each) for name in _RESOURCES}
@@ -50,6 +52,7 @@ class Statistics(ComputeView):
 class OneHypervisor(ComputeView):
     """One hypervisor."""
 
+    @endpoint(policy=policies.SHOW, deferred=True)
     def get(self, request: ApiRequest, hypervisor_id: str) -> Response:
         refuse_unknown_parameters(request, "with_servers", since=versions.SERVICE_UUIDS)
         found = _find(request, policies.SHOW, hypervisor_id)
@@ -59,7 +62,7 @@ class OneHypervisor(ComputeView):
 class Uptime(ComputeView):
     """How long a hypervisor has been answering."""
 
-    @endpoint(until=versions.LEAN_HYPERVISORS)
+    @endpoint(policy=policies.UPTIME, deferred=True, until=versions.LEAN_HYPERVISORS)
     def get(self, request: ApiRequest, hypervisor_id: str) -> Response:
         found = _find(request, policies.UPTIME, hypervisor_id)
         if (uptime := _uptime(found.host)) is None:
@@ -70,7 +73,7 @@ class Uptime(ComputeView):
 class Search(ComputeView):
     """The hypervisors whose names contain some text."""
 
-    @endpoint(until=versions.SERVICE_UUIDS)
+    @endpoint(policy=policies.SEARCH, until=versions.SERVICE_UUIDS)
     def get(self, request: ApiRequest, pattern: str) -> Response:
         found = hypervisors.search(request.caller, policies.SEARCH, HypervisorSearch(pattern))
         return Response({"hypervisors": [_brief(request.microversion, each) for each in found]})
@@ -79,7 +82,7 @@ class Search(ComputeView):
 class SearchWithServers(ComputeView):
     """The hypervisors whose names contain some text, with their servers."""
 
-    @endpoint(until=versions.SERVICE_UUIDS)
+    @endpoint(policy=policies.SERVERS, until=versions.SERVICE_UUIDS)
     def get(self, request: ApiRequest, pattern: str) -> Response:
         wanted = HypervisorSearch(pattern, with_servers=True)
         found = hypervisors.search(request.caller, policies.SERVERS, wanted)

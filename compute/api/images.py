@@ -9,7 +9,8 @@ from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.db.pages import Paging
 from cloudsite.core.errors import BadRequest, InvalidField, NotFound
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
-from cloudsite.images import actions, queries
+from cloudsite.images import actions, policies, queries
+from cloudsite.images.api.targets import image_owner
 from cloudsite.images.models import Image, Status
 from compute import versions
 from compute.api.parameters import as_moment
@@ -22,13 +23,11 @@ _STATUS: dict[str, tuple[str, int]] = {
 }
 """With the progress that each stands for."""
 
-proxied = endpoint(until=versions.NO_PROXY_APIS)
-
 
 class Images(ComputeView):
     """The images that a server can boot from."""
 
-    @proxied
+    @endpoint(policy=policies.LIST, deferred=True, until=versions.NO_PROXY_APIS)
     def get(self, request: ApiRequest) -> Response:
         return _page(request, _brief)
 
@@ -36,7 +35,7 @@ class Images(ComputeView):
 class ImageDetails(ComputeView):
     """Images with their status and metadata."""
 
-    @proxied
+    @endpoint(policy=policies.LIST, deferred=True, until=versions.NO_PROXY_APIS)
     def get(self, request: ApiRequest) -> Response:
         return _page(request, _detailed)
 
@@ -44,11 +43,11 @@ class ImageDetails(ComputeView):
 class OneImage(ComputeView):
     """One image."""
 
-    @proxied
+    @endpoint(policy=policies.SHOW, target=image_owner, until=versions.NO_PROXY_APIS)
     def get(self, request: ApiRequest, image_id: str) -> Response:
         return Response({"image": _detailed(request, queries.get(request.caller, image_id))})
 
-    @proxied
+    @endpoint(policy=policies.DELETE, target=image_owner, until=versions.NO_PROXY_APIS)
     def delete(self, request: ApiRequest, image_id: str) -> Response:
         actions.delete(request.caller, image_id)
         return Response(status=204)
@@ -57,7 +56,7 @@ class OneImage(ComputeView):
 class ImageMetadata(ComputeView):
     """An image's properties, to read. The image service changes them."""
 
-    @endpoint(until=versions.NO_IMAGE_METADATA_PROXY)
+    @endpoint(policy=policies.SHOW, target=image_owner, until=versions.NO_IMAGE_METADATA_PROXY)
     def get(self, request: ApiRequest, image_id: str, key: str | None = None) -> Response:
         properties = queries.get(request.caller, image_id).properties
         if key is None:
@@ -66,7 +65,7 @@ class ImageMetadata(ComputeView):
             raise NotFound(f"The image has no metadata item {key[:255]}.")
         return Response({"meta": {key: properties[key]}})
 
-    @endpoint(until=versions.NO_IMAGE_METADATA_PROXY)
+    @endpoint(any_token=True, until=versions.NO_IMAGE_METADATA_PROXY)
     def put(self, request: ApiRequest, image_id: str, key: str | None = None) -> Response:
         raise BadRequest("Change an image's metadata through the image service, at /image/v2/images.")
 

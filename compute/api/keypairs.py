@@ -9,6 +9,7 @@ from compute.actions import keypairs as actions
 from compute.api.parameters import NAME
 from compute.api.service import ComputeView, next_link, precise_time, refuse_unknown_parameters
 from compute.models import Keypair, KeyType
+from compute.policies import keypairs as policies
 from compute.queries import keypairs
 
 
@@ -32,6 +33,7 @@ CREATE = Schema(_new_keypair)
 class Keypairs(ComputeView):
     """A user's public keys, to be placed in new servers."""
 
+    @endpoint(policy=policies.LIST, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         refuse_unknown_parameters(request, "user_id", "marker", "limit")
         paged = request.microversion >= versions.KEYPAIR_PAGING
@@ -42,7 +44,7 @@ class Keypairs(ComputeView):
             body["keypairs_links"] = next_link(request, found[-1].name)
         return Response(body)
 
-    @endpoint(body=CREATE)
+    @endpoint(policy=policies.CREATE, deferred=True, body=CREATE)
     def post(self, request: ApiRequest) -> Response:
         fields = request.json(CREATE)["keypair"]
         name, kind, owner = fields["name"], fields.get("type", KeyType.SSH), fields.get("user_id")
@@ -58,6 +60,7 @@ class Keypairs(ComputeView):
 class OneKeypair(ComputeView):
     """One keypair, by its name."""
 
+    @endpoint(policy=policies.SHOW, deferred=True)
     def get(self, request: ApiRequest, name: str) -> Response:
         refuse_unknown_parameters(request, "user_id")
         keypair = keypairs.find(request.caller, name, _owner(request))
@@ -71,6 +74,7 @@ class OneKeypair(ComputeView):
         }
         return Response({"keypair": _brief(request, keypair) | record})
 
+    @endpoint(policy=policies.DELETE, deferred=True)
     def delete(self, request: ApiRequest, name: str) -> Response:
         refuse_unknown_parameters(request, "user_id")
         actions.delete(request.caller, name, _owner(request))

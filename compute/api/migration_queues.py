@@ -2,28 +2,33 @@
 
 from collections.abc import Iterable
 
-from cloudsite.core.http import ApiRequest, Response, route
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from cloudsite.core.http.native import NativeView
 from compute.actions import live_migrations
 from compute.models import Migration
+from compute.policies import migrations as policies
 from compute.queries import migration_queues
 
 
 class Queues(NativeView):
+    @endpoint(policy=policies.SHOW_QUEUES)
     def get(self, request: ApiRequest) -> Response:
         """Each host's live migrations, with their positions, what they wait for, and their progress."""
         return Response({"queues": migration_queues.every(request.caller)})
 
+    @endpoint(policy=policies.ABORT_QUEUED)
     def delete(self, request: ApiRequest) -> Response:
         """Abort every live migration that has not begun to run."""
         return _aborted(live_migrations.abort_queued(request.caller))
 
 
 class OneQueue(NativeView):
+    @endpoint(policy=policies.SHOW_QUEUES)
     def get(self, request: ApiRequest, host: str) -> Response:
         """The live migrations that leave one host."""
         return Response({"queue": migration_queues.of_host(request.caller, host)})
 
+    @endpoint(policy=policies.ABORT_QUEUED)
     def delete(self, request: ApiRequest, host: str) -> Response:
         """Abort those of one host that have not begun to run."""
         return _aborted(live_migrations.abort_queued(request.caller, host))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from django.db.models import Q
 
 from cloudsite.core.errors import InvalidField
-from cloudsite.core.http import ApiRequest, Response, route
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from cloudsite.core.http.schemas import looks_like_uuid
 from compute import versions
 from compute.api.parameters import as_boolean
@@ -26,9 +26,9 @@ _PARAMETERS = {
 
 
 class Migrations(ComputeView):
+    @endpoint(policy=policies.LIST_ALL)
     def get(self, request: ApiRequest) -> Response:
         """List migrations, resizes and evacuations, newest first."""
-        request.caller.require(policies.LIST_ALL)
         version, conditions = request.microversion, _conditions(request)
         limit = marker = None
         if version >= versions.MIGRATION_PAGING:

@@ -1,6 +1,6 @@
 """Hosts, in Cloudsite's own API, with what each cannot do. No answer holds a host's URI."""
 
-from cloudsite.core.http import ApiRequest, Response, route
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from cloudsite.core.http.native import NativeView
 from compute.models import Host
 from compute.policies import hosts as policies
@@ -11,6 +11,7 @@ from compute.queries.hypervisors import HypervisorSearch
 class NativeHosts(NativeView):
     """Each host's driver, state and warnings, and whether it enforces security groups."""
 
+    @endpoint(policy=policies.LIST_DETAIL)
     def get(self, request: ApiRequest) -> Response:
         found = hypervisors.search(request.caller, policies.LIST_DETAIL, HypervisorSearch())
         return Response({"hosts": [_present(each.host) for each in found]})

@@ -3,6 +3,7 @@
 from typing import Any
 
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.network import policies
 from cloudsite.network.models import Network
 from cloudsite.network.queries import resources
 from compute import versions
@@ -12,7 +13,7 @@ from compute.api.service import ComputeView
 class Networks(ComputeView):
     """The networks that a server can join."""
 
-    @endpoint(until=versions.NO_PROXY_APIS)
+    @endpoint(policy=policies.NETWORK.get, until=versions.NO_PROXY_APIS)
     def get(self, request: ApiRequest) -> Response:
         found = resources.visible(request.caller, Network).prefetch_related("subnets").order_by("name", "pk")
         return Response({"networks": [_present(network) for network in found]})
@@ -21,7 +22,7 @@ class Networks(ComputeView):
 class OneNetwork(ComputeView):
     """One network."""
 
-    @endpoint(until=versions.NO_PROXY_APIS)
+    @endpoint(policy=policies.NETWORK.get, until=versions.NO_PROXY_APIS)
     def get(self, request: ApiRequest, network_id: str) -> Response:
         return Response({"network": _present(resources.get(request.caller, Network, network_id))})
 

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, route
+from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, owner_in_path, route
 from cloudsite.core.http.schemas import object_of
 from compute import quota, versions
 from compute.actions import quotas as actions
 from compute.api.parameters import BOOLEAN, INTEGER, as_boolean, as_integer
 from compute.api.service import ComputeView, refuse_unknown_parameters
+from compute.policies import quotas as policies
 from compute.queries import quotas
 
 _NETWORK = {"fixed_ips", "floating_ips", "security_groups", "security_group_rules"}
@@ -59,11 +60,12 @@ UPDATE_CLASS = Schema(
 class QuotaSet(ComputeView):
     """A project's limits, or with `user_id` one user's within it. -1 is no limit."""
 
+    @endpoint(policy=policies.SHOW, deferred=True)
     def get(self, request: ApiRequest, project_id: str) -> Response:
         limits = quotas.limits(request.caller, project_id, _user(request))
         return Response({"quota_set": {"id": project_id, **_present(request, limits)}})
 
-    @endpoint(body=UPDATE)
+    @endpoint(policy=policies.UPDATE, deferred=True, body=UPDATE)
     def put(self, request: ApiRequest, project_id: str) -> Response:
         fields = dict(request.json(UPDATE)["quota_set"])
         force = as_boolean(fields.pop("force", False))
@@ -71,6 +73,7 @@ class QuotaSet(ComputeView):
         limits = actions.update(request.caller, project_id, wanted, user_id=_user(request), force=force)
         return Response({"quota_set": _present(request, limits)})
 
+    @endpoint(policy=policies.DELETE, deferred=True)
     def delete(self, request: ApiRequest, project_id: str) -> Response:
         actions.reset(request.caller, project_id, _user(request))
         return Response(status=202)
@@ -79,6 +82,7 @@ class QuotaSet(ComputeView):
 class QuotaDetails(ComputeView):
     """A project's limits, with how much of each is in use."""
 
+    @endpoint(policy=policies.DETAIL, deferred=True)
     def get(self, request: ApiRequest, project_id: str) -> Response:
         details = {
             resource: {"limit": standing.limit, "in_use": standing.in_use, "reserved": 0}
@@ -90,6 +94,7 @@ class QuotaDetails(ComputeView):
 class QuotaDefaults(ComputeView):
     """The limits of a project that has none of its own."""
 
+    @endpoint(policy=policies.DEFAULTS, target=owner_in_path)
     def get(self, request: ApiRequest, project_id: str) -> Response:
         limits = quotas.defaults(request.caller, project_id)
         return Response({"quota_set": {"id": project_id, **_present(request, limits)}})
@@ -98,11 +103,12 @@ class QuotaDefaults(ComputeView):
 class QuotaClassSet(ComputeView):
     """A named set of limits. The class `default` holds the defaults, and no other has any effect."""
 
+    @endpoint(policy=policies.SHOW_CLASS)
     def get(self, request: ApiRequest, class_name: str) -> Response:
         limits = quotas.of_class(request.caller, class_name)
         return Response({"quota_class_set": {"id": class_name, **_present_class(request, limits)}})
 
-    @endpoint(body=UPDATE_CLASS)
+    @endpoint(policy=policies.UPDATE_CLASS, deferred=True, body=UPDATE_CLASS)
     def put(self, request: ApiRequest, class_name: str) -> Response:
         wanted = _parse_limits("quota_class_set", request.json(UPDATE_CLASS)["quota_class_set"])
         limits = actions.update_class(request.caller, class_name, wanted)
@@ -112,6 +118,11 @@ class QuotaClassSet(ComputeView):
 class Limits(ComputeView):
     """A project's limits and its use of them."""
 
+    @classmethod
+    def link_query(cls, project_id: str | None) -> str | None:
+        return "" if project_id else None
+
+    @endpoint(policy=(policies.LIMITS, policies.OTHER_LIMITS), deferred=True)
     def get(self, request: ApiRequest) -> Response:
         refuse_unknown_parameters(request, "tenant_id", "reserved")
         standings = quotas.absolute_limits(request.caller, request.query.get("tenant_id") or None)

@@ -1,8 +1,10 @@
 """Routes that need something that Cloudsite lacks. Each answers 400 and names it."""
 
 from cloudsite.core.errors import BadRequest
-from cloudsite.core.http import ApiRequest, Response, route
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from compute.api.service import ComputeView
+from compute.api.targets import server_owner
+from compute.policies import servers as policies
 from compute.queries import servers
 
 _VOLUMES = "needs a block storage service (Cinder), and this cloud has none"
@@ -66,6 +68,7 @@ class Refused(ComputeView):
 
     listed = False
 
+    @endpoint(any_token=True)
     def get(self, request: ApiRequest, reason: str, member: str = "") -> Response:
         raise BadRequest(reason)
 
@@ -77,6 +80,7 @@ class RefusedOfServer(ComputeView):
 
     listed = False
 
+    @endpoint(policy=policies.SHOW, target=server_owner)
     def get(self, request: ApiRequest, server_id: str, reason: str, member: str = "") -> Response:
         servers.locate(request.caller, server_id)
         raise BadRequest(reason)

@@ -9,6 +9,7 @@ from compute import versions
 from compute.actions import editing
 from compute.api.server_orders import METADATA, TAG, TAGS
 from compute.api.service import ComputeView
+from compute.api.targets import server_owner
 from compute.policies import server_actions as policies
 from compute.queries import servers
 
@@ -19,17 +20,18 @@ _TAG_IN_PATH = Schema(object_of({"tag": TAG}))
 
 
 class Metadata(ComputeView):
+    @endpoint(policy=policies.LIST_METADATA, target=server_owner)
     def get(self, request: ApiRequest, server_id: str) -> Response:
         """List a server's metadata."""
         return Response({"metadata": servers.get(request.caller, server_id, policies.LIST_METADATA).metadata})
 
-    @endpoint(body=_METADATA)
+    @endpoint(policy=policies.MERGE_METADATA, target=server_owner, body=_METADATA)
     def post(self, request: ApiRequest, server_id: str) -> Response:
         """Add to a server's metadata."""
         items = request.json(_METADATA)["metadata"]
         return Response({"metadata": editing.merge_metadata(request.caller, server_id, items)})
 
-    @endpoint(body=_METADATA)
+    @endpoint(policy=policies.REPLACE_METADATA, target=server_owner, body=_METADATA)
     def put(self, request: ApiRequest, server_id: str) -> Response:
         """Replace a server's metadata."""
         items = request.json(_METADATA)["metadata"]
@@ -37,6 +39,7 @@ class Metadata(ComputeView):
 
 
 class Metadatum(ComputeView):
+    @endpoint(policy=policies.SHOW_METADATUM, target=server_owner)
     def get(self, request: ApiRequest, server_id: str, key: str) -> Response:
         """Show one item of a server's metadata."""
         metadata = servers.get(request.caller, server_id, policies.SHOW_METADATUM).metadata
@@ -44,7 +47,7 @@ class Metadatum(ComputeView):
             raise editing.NoSuchMetadatum(key)
         return Response({"meta": {key: metadata[key]}})
 
-    @endpoint(body=_METADATUM)
+    @endpoint(policy=policies.SET_METADATUM, deferred=True, body=_METADATUM)
     def put(self, request: ApiRequest, server_id: str, key: str) -> Response:
         """Set one item of a server's metadata."""
         item = request.json(_METADATUM)["meta"]
@@ -53,6 +56,7 @@ class Metadatum(ComputeView):
         editing.set_metadatum(request.caller, server_id, key, item[key])
         return Response({"meta": item})
 
+    @endpoint(policy=policies.DELETE_METADATUM, target=server_owner)
     def delete(self, request: ApiRequest, server_id: str, key: str) -> Response:
         """Delete one item of a server's metadata."""
         editing.delete_metadatum(request.caller, server_id, key)
@@ -60,18 +64,18 @@ class Metadatum(ComputeView):
 
 
 class Tags(ComputeView):
-    @endpoint(since=versions.SERVER_TAGS)
+    @endpoint(policy=policies.LIST_TAGS, target=server_owner, since=versions.SERVER_TAGS)
     def get(self, request: ApiRequest, server_id: str) -> Response:
         """List a server's tags."""
         return Response({"tags": servers.get(request.caller, server_id, policies.LIST_TAGS).tags})
 
-    @endpoint(since=versions.SERVER_TAGS, body=_TAGS)
+    @endpoint(policy=policies.REPLACE_TAGS, target=server_owner, since=versions.SERVER_TAGS, body=_TAGS)
     def put(self, request: ApiRequest, server_id: str) -> Response:
         """Replace a server's tags."""
         tags = request.json(_TAGS)["tags"]
         return Response({"tags": editing.replace_tags(request.caller, server_id, tags)})
 
-    @endpoint(since=versions.SERVER_TAGS)
+    @endpoint(policy=policies.CLEAR_TAGS, target=server_owner, since=versions.SERVER_TAGS)
     def delete(self, request: ApiRequest, server_id: str) -> Response:
         """Remove all of a server's tags."""
         editing.clear_tags(request.caller, server_id)
@@ -79,14 +83,14 @@ class Tags(ComputeView):
 
 
 class Tag(ComputeView):
-    @endpoint(since=versions.SERVER_TAGS)
+    @endpoint(policy=policies.SHOW_TAG, target=server_owner, since=versions.SERVER_TAGS)
     def get(self, request: ApiRequest, server_id: str, tag: str) -> Response:
         """Ask whether a server has a tag."""
         if tag not in servers.get(request.caller, server_id, policies.SHOW_TAG).tags:
             raise editing.NoSuchTag(tag)
         return Response(status=204)
 
-    @endpoint(since=versions.SERVER_TAGS)
+    @endpoint(policy=policies.ADD_TAG, deferred=True, since=versions.SERVER_TAGS)
     def put(self, request: ApiRequest, server_id: str, tag: str) -> Response:
         """Tag a server."""
         _TAG_IN_PATH.check({"tag": tag})
@@ -94,7 +98,7 @@ class Tag(ComputeView):
             return Response(status=204)
         return Response(status=201, headers={"Location": request.base_url + escape_uri_path(request.path)})
 
-    @endpoint(since=versions.SERVER_TAGS)
+    @endpoint(policy=policies.REMOVE_TAG, target=server_owner, since=versions.SERVER_TAGS)
     def delete(self, request: ApiRequest, server_id: str, tag: str) -> Response:
         """Remove a tag from a server."""
         editing.remove_tag(request.caller, server_id, tag)
@@ -102,10 +106,12 @@ class Tag(ComputeView):
 
 
 class Password(ComputeView):
+    @endpoint(policy=policies.SHOW_PASSWORD, target=server_owner)
     def get(self, request: ApiRequest, server_id: str) -> Response:
         """Show the encrypted password that the guest posted, if it has."""
         return Response({"password": servers.get(request.caller, server_id, policies.SHOW_PASSWORD).password})
 
+    @endpoint(policy=policies.CLEAR_PASSWORD, target=server_owner)
     def delete(self, request: ApiRequest, server_id: str) -> Response:
         """Forget the encrypted password. The guest's own stays as it is."""
         editing.clear_password(request.caller, server_id)
@@ -113,7 +119,7 @@ class Password(ComputeView):
 
 
 class Topology(ComputeView):
-    @endpoint(since=versions.SERVER_TOPOLOGY)
+    @endpoint(policy=policies.TOPOLOGY, target=server_owner, since=versions.SERVER_TOPOLOGY)
     def get(self, request: ApiRequest, server_id: str) -> Response:
         """Show a server's NUMA nodes. Cloudsite gives a guest none."""
         servers.get(request.caller, server_id, policies.TOPOLOGY)

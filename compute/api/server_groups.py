@@ -10,6 +10,7 @@ from compute.api.parameters import INTEGER, NAME, as_integer
 from compute.api.server_bodies import Body
 from compute.api.service import ComputeView, refuse_unknown_parameters
 from compute.models import GroupPolicy, ServerGroup
+from compute.policies import server_groups as policies
 from compute.queries import server_groups
 
 _HARD = [GroupPolicy.AFFINITY, GroupPolicy.ANTI_AFFINITY]
@@ -33,6 +34,11 @@ CREATE = Schema(_create)
 
 
 class ServerGroups(ComputeView):
+    @classmethod
+    def link_query(cls, project_id: str | None) -> str | None:
+        return "" if project_id else "all_projects=1"
+
+    @endpoint(policy=(policies.LIST, policies.LIST_ALL), deferred=True)
     def get(self, request: ApiRequest) -> Response:
         """List server groups."""
         refuse_unknown_parameters(request, "all_projects", "limit", "offset")
@@ -44,7 +50,7 @@ class ServerGroups(ComputeView):
         )
         return Response({"server_groups": _present(request, groups)})
 
-    @endpoint(body=CREATE)
+    @endpoint(policy=policies.CREATE, deferred=True, body=CREATE)
     def post(self, request: ApiRequest) -> Response:
         """Create a server group."""
         asked = request.json(CREATE)["server_group"]
@@ -56,12 +62,14 @@ class ServerGroups(ComputeView):
 
 
 class OneServerGroup(ComputeView):
+    @endpoint(policy=policies.SHOW, deferred=True)
     def get(self, request: ApiRequest, group_id: str) -> Response:
         """Show a server group, with its members."""
         return Response(
             {"server_group": _present(request, [server_groups.find(request.caller, group_id)])[0]}
         )
 
+    @endpoint(policy=policies.DELETE, deferred=True)
     def delete(self, request: ApiRequest, group_id: str) -> Response:
         """Delete a server group. Its members stay."""
         actions.delete(request.caller, group_id)

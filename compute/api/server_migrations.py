@@ -7,7 +7,9 @@ from compute.actions import live_migrations
 from compute.api.migrations import shared_fields
 from compute.api.server_bodies import Body
 from compute.api.service import ComputeView
+from compute.api.targets import server_owner
 from compute.models import Migration
+from compute.policies import migrations as policies
 from compute.queries import migrations
 
 FORCE_COMPLETE = Schema(object_of({"force_complete": {"type": "null"}}, "force_complete"))
@@ -16,7 +18,7 @@ _FIGURES = [f"{what}_{part}" for what in ("memory", "disk") for part in ("total"
 
 
 class ServerMigrations(ComputeView):
-    @endpoint(since=versions.SERVER_MIGRATIONS)
+    @endpoint(policy=policies.LIST, target=server_owner, since=versions.SERVER_MIGRATIONS)
     def get(self, request: ApiRequest, server_id: str) -> Response:
         """List a server's live migrations in progress, queued ones too."""
         found = migrations.of_server(request.caller, server_id)
@@ -24,13 +26,13 @@ class ServerMigrations(ComputeView):
 
 
 class OneMigration(ComputeView):
-    @endpoint(since=versions.SERVER_MIGRATIONS)
+    @endpoint(policy=policies.SHOW, target=server_owner, since=versions.SERVER_MIGRATIONS)
     def get(self, request: ApiRequest, server_id: str, migration_id: str) -> Response:
         """Show a live migration's progress."""
         migration = migrations.show(request.caller, server_id, migration_id)
         return Response({"migration": _with_progress(request, migration)})
 
-    @endpoint(since=versions.ABORT_LIVE_MIGRATION)
+    @endpoint(policy=policies.ABORT, target=server_owner, since=versions.ABORT_LIVE_MIGRATION)
     def delete(self, request: ApiRequest, server_id: str, migration_id: str) -> Response:
         """Abort a live migration."""
         queued_too = request.microversion >= versions.ABORT_QUEUED_MIGRATION
@@ -39,7 +41,12 @@ class OneMigration(ComputeView):
 
 
 class MigrationAction(ComputeView):
-    @endpoint(since=versions.FORCE_COMPLETE_MIGRATION, body=FORCE_COMPLETE)
+    @endpoint(
+        policy=policies.FORCE_COMPLETE,
+        target=server_owner,
+        since=versions.FORCE_COMPLETE_MIGRATION,
+        body=FORCE_COMPLETE,
+    )
     def post(self, request: ApiRequest, server_id: str, migration_id: str) -> Response:
         """Force a running live migration to complete."""
         request.json(FORCE_COMPLETE)

@@ -13,6 +13,7 @@ from compute.actions import networking
 from compute.api.server_bodies import Body, addresses
 from compute.api.server_orders import TAG, UUID_TEXT
 from compute.api.service import ComputeView
+from compute.api.targets import server_owner
 from compute.policies import server_actions as policies
 from compute.queries import servers
 
@@ -32,12 +33,14 @@ _ATTACH = Schema(_attachment)
 
 
 class Addresses(ComputeView):
+    @endpoint(policy=policies.LIST_ADDRESSES, target=server_owner)
     def get(self, request: ApiRequest, server_id: str) -> Response:
         """List a server's addresses."""
         return Response({"addresses": _addresses(request, server_id, policies.LIST_ADDRESSES)})
 
 
 class AddressesOnNetwork(ComputeView):
+    @endpoint(policy=policies.SHOW_ADDRESSES, target=server_owner)
     def get(self, request: ApiRequest, server_id: str, label: str) -> Response:
         """List a server's addresses on the network of this name."""
         found = _addresses(request, server_id, policies.SHOW_ADDRESSES)
@@ -47,12 +50,13 @@ class AddressesOnNetwork(ComputeView):
 
 
 class Interfaces(ComputeView):
+    @endpoint(policy=policies.LIST_INTERFACES, target=server_owner)
     def get(self, request: ApiRequest, server_id: str) -> Response:
         """List a server's interfaces."""
         found = network.interfaces(_authorised(request, server_id, policies.LIST_INTERFACES))
         return Response({"interfaceAttachments": [_interface(request, each) for each in found]})
 
-    @endpoint(body=_ATTACH)
+    @endpoint(policy=policies.ATTACH_INTERFACE, deferred=True, body=_ATTACH)
     def post(self, request: ApiRequest, server_id: str) -> Response:
         """Attach a port, or a new one on a network."""
         wanted = _wanted(request.json(_ATTACH).get("interfaceAttachment", {}))
@@ -61,11 +65,13 @@ class Interfaces(ComputeView):
 
 
 class OneInterface(ComputeView):
+    @endpoint(policy=policies.SHOW_INTERFACE, target=server_owner)
     def get(self, request: ApiRequest, server_id: str, port_id: str) -> Response:
         """Show one of a server's interfaces."""
         found = networking.interface(_authorised(request, server_id, policies.SHOW_INTERFACE), port_id)
         return Response({"interfaceAttachment": _interface(request, found)})
 
+    @endpoint(policy=policies.DETACH_INTERFACE, target=server_owner)
     def delete(self, request: ApiRequest, server_id: str, port_id: str) -> Response:
         """Detach an interface. A port that was made for the server is deleted."""
         networking.detach_interface(request.caller, server_id, port_id)
@@ -73,6 +79,7 @@ class OneInterface(ComputeView):
 
 
 class SecurityGroups(ComputeView):
+    @endpoint(policy=policies.LIST_SECURITY_GROUPS, target=server_owner)
     def get(self, request: ApiRequest, server_id: str) -> Response:
         """List a server's security groups, with their rules for incoming traffic."""
         groups = network.security_groups_of(_authorised(request, server_id, policies.LIST_SECURITY_GROUPS))

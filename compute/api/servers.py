@@ -11,12 +11,21 @@ from compute.api.server_bodies import Body, Presenter
 from compute.api.server_orders import CREATE, UPDATE, edits_from, order_from
 from compute.api.server_searches import search_from
 from compute.api.service import ComputeView, links, next_link
+from compute.api.targets import server_owner
+from compute.policies import server_actions as action_policies
 from compute.policies import servers as policies
 from compute.queries import server_lists, servers
 from compute.queries.server_lists import Page, Search
 
 
-class Servers(ComputeView):
+class _ServerList(ComputeView):
+    @classmethod
+    def link_query(cls, project_id: str | None) -> str | None:
+        return "" if project_id else "all_tenants=1"
+
+
+class Servers(_ServerList):
+    @endpoint(policy=(policies.INDEX, policies.INDEX_ALL), deferred=True)
     def get(self, request: ApiRequest) -> Response:
         """List servers."""
         search, present = search_from(request), Presenter(request)
@@ -24,7 +33,7 @@ class Servers(ComputeView):
         bodies = [present.stand_in(each, detailed=False) for each in page.stand_ins]
         return _listing(request, search, page, [*bodies, *map(present.brief, page.rows)])
 
-    @endpoint(body=CREATE)
+    @endpoint(policy=policies.CREATE, deferred=True, body=CREATE)
     def post(self, request: ApiRequest) -> Response:
         """Create a server, or several."""
         body = request.json(CREATE)
@@ -42,7 +51,8 @@ class Servers(ComputeView):
         return Response({"server": server}, status=202, headers={"Location": server["links"][0]["href"]})
 
 
-class ServersInDetail(ComputeView):
+class ServersInDetail(_ServerList):
+    @endpoint(policy=(policies.DETAIL, policies.DETAIL_ALL), deferred=True)
     def get(self, request: ApiRequest) -> Response:
         """List servers in detail."""
         search, present = search_from(request), Presenter(request)
@@ -52,18 +62,22 @@ class ServersInDetail(ComputeView):
 
 
 class OneServer(ComputeView):
+    related = {"Placement consumer": "/placement/allocations/{server_id}"}
+
+    @endpoint(policy=policies.SHOW, target=server_owner)
     def get(self, request: ApiRequest, server_id: str) -> Response:
         """Show a server."""
         partial = request.microversion >= versions.PARTIAL_RECORDS
         server = servers.show(request.caller, server_id, partial_if_down=partial)
         return Response({"server": Presenter(request).show(server)})
 
-    @endpoint(body=UPDATE)
+    @endpoint(policy=action_policies.UPDATE, deferred=True, body=UPDATE)
     def put(self, request: ApiRequest, server_id: str) -> Response:
         """Update a server."""
         editing.update(request.caller, server_id, edits_from(request.json(UPDATE)["server"]))
         return Response({"server": Presenter(request).updated(servers.show(request.caller, server_id))})
 
+    @endpoint(policy=policies.DELETE, target=server_owner)
     def delete(self, request: ApiRequest, server_id: str) -> Response:
         """Delete a server."""
         deletion.delete(request.caller, server_id)
@@ -71,11 +85,13 @@ class OneServer(ComputeView):
 
 
 class VolumeAttachments(ComputeView):
+    @endpoint(policy=policies.VOLUMES, target=server_owner)
     def get(self, request: ApiRequest, server_id: str) -> Response:
         """List a server's volumes, of which there are never any."""
         servers.get(request.caller, server_id, policies.VOLUMES)
         return Response({"volumeAttachments": []})
 
+    @endpoint(policy=policies.VOLUMES, target=server_owner)
     def post(self, request: ApiRequest, server_id: str) -> Response:
         """Refuse to attach a volume."""
         servers.locate(request.caller, server_id, policies.VOLUMES)

@@ -42,8 +42,8 @@ COMPUTE = ComputeService("compute", VERSIONS)
 class ComputeView(ApiView):
     service = COMPUTE
 
-    def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
+    def check_request(self, request: ApiRequest) -> None:
+        super().check_request(request)
         if (named := request.META.get(PROJECT_IN_URL)) and named != request.caller.project_id:
             raise BadRequest(f"Malformed request URL: its project {named} is not the token's.")
 

@@ -33,6 +33,7 @@ CHANGE = Schema(_change)
 class Services(ComputeView):
     """Hosts and workers, and whether they are up."""
 
+    @endpoint(policy=policies.LIST_SERVICES, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         refuse_unknown_parameters(request, "host", "binary")
         host, binary = request.query.get("host"), request.query.get("binary")
@@ -49,13 +50,13 @@ class Services(ComputeView):
 class OneService(ComputeView):
     """Enable, disable, force down or remove a host. Before 2.53 a PUT's path names the change."""
 
-    @endpoint(body=CHANGE)
+    @endpoint(policy=policies.UPDATE_SERVICE, deferred=True, body=CHANGE)
     def put(self, request: ApiRequest, service_id: str) -> Response:
         change = _change_by_id if request.microversion >= versions.SERVICE_UUIDS else _change_by_name
         return Response({"service": change(request, service_id, request.json(CHANGE))})
 
+    @endpoint(policy=policies.DELETE_SERVICE)
     def delete(self, request: ApiRequest, service_id: str) -> Response:
-        request.caller.require(policies.DELETE_SERVICE)
         check_identifier("service_id", service_id, is_uuid=request.microversion >= versions.SERVICE_UUIDS)
         actions.delete(request.caller, service_id)
         return Response(status=204)

@@ -7,12 +7,13 @@ from uuid import UUID
 from django.utils import timezone
 
 from cloudsite.core.errors import BadRequest, NotFound
-from cloudsite.core.http import ApiRequest, Response, route
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from cloudsite.core.http.schemas import looks_like_uuid
 from compute import versions
 from compute.api.parameters import as_moment
 from compute.api.service import ComputeView, next_link, precise_time, refuse_unknown_parameters
 from compute.models import Server
+from compute.policies import quotas as policies
 from compute.queries import usage
 from compute.queries.usage import Period
 from compute.states import State
@@ -23,6 +24,7 @@ _PARAMETERS = ("start", "end", "limit", "marker")
 class EveryProjectsUsage(ComputeView):
     """Each project's usage between `start` and `end`."""
 
+    @endpoint(policy=policies.LIST_USAGE, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         if request.path.endswith("/"):  # One project's report with the id left empty, not a call for all.
             raise NotFound("The path names no project.")
@@ -37,6 +39,7 @@ class EveryProjectsUsage(ComputeView):
 class ProjectUsage(ComputeView):
     """One project's usage between `start` and `end`, server by server."""
 
+    @endpoint(policy=policies.SHOW_USAGE, deferred=True)
     def get(self, request: ApiRequest, project_id: str) -> Response:
         refuse_unknown_parameters(request, *_PARAMETERS)
         reports, more = _reports(request, project_id)

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from cloudsite.core.http import ApiRequest, Response, route
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from compute.api.service import ComputeView, precise_time
+from compute.policies import aggregates as policies
 from compute.queries import services
 from compute.queries.services import ServiceRecord
 
@@ -11,6 +12,7 @@ from compute.queries.services import ServiceRecord
 class Zones(ComputeView):
     """The zones that a server can ask for."""
 
+    @endpoint(policy=policies.LIST_ZONES)
     def get(self, request: ApiRequest) -> Response:
         zones = services.zone_availability(request.caller)
         return Response({"availabilityZoneInfo": [_present(*zone) for zone in zones.items()]})
@@ -19,6 +21,7 @@ class Zones(ComputeView):
 class ZoneDetails(ComputeView):
     """Zones with their hosts."""
 
+    @endpoint(policy=policies.ZONE_DETAILS)
     def get(self, request: ApiRequest) -> Response:
         zones = services.by_zone(request.caller)
         rows = [

@@ -46,6 +46,11 @@ class Place(NamedTuple):
     created_at: datetime
     server_group: UUID | None
 
+    @property
+    def owner(self) -> dict[str, str]:
+        """The server as a policy's target."""
+        return {"project_id": self.project_id, "user_id": self.user_id}
+
 
 @dataclass(frozen=True, slots=True)
 class Shown:
@@ -73,16 +78,21 @@ _ROW = Prepared(lambda: columns(Server.objects.filter(uuid=_UUID), for_operator=
 _OPERATORS_ROW = Prepared(lambda: columns(Server.objects.filter(uuid=_UUID), for_operator=True))
 
 
-def locate(caller: Caller, server_id: str, policy: Policy = policies.SHOW) -> Place:
-    """Find a server that the caller may see, deleted or not, and enforce the policy on it."""
+def visible(caller: Caller, server_id: str) -> Place:
+    """Find a server that the caller may know of, deleted or not."""
     values = _PLACE.first(uuid=UUID(server_id)) if looks_like_uuid(server_id) else None
     if values is None:
         raise NoSuchServer(server_id)
     place = Place(*values)
-    target = {"project_id": place.project_id, "user_id": place.user_id}
-    if place.project_id != caller.project_id and not caller.may(policies.SHOW, **target):
+    if place.project_id != caller.project_id and not caller.may(policies.SHOW, **place.owner):
         raise NoSuchServer(server_id)
-    caller.require(policy, **target)
+    return place
+
+
+def locate(caller: Caller, server_id: str, policy: Policy = policies.SHOW) -> Place:
+    """Find a server that the caller may see, deleted or not, and enforce the policy on it."""
+    place = visible(caller, server_id)
+    caller.require(policy, **place.owner)
     if place.queued_for_delete is None:
         PopulateQueuedForDelete.on_access([place.uuid])
     return place

@@ -1,21 +1,25 @@
-from cloudsite.core.http import ApiRequest, Response
+from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.core.http.native import NativeView
+from migrations_plan import policies
 from migrations_plan.actions import backfills
 from migrations_plan.queries.status import status
 
 
 class Upgrade(NativeView):
+    @endpoint(policy=policies.SHOW)
     def get(self, request: ApiRequest) -> Response:
         """Each process's release, each database's schema and remaining rows, and the next safe step."""
         return Response({"upgrade": status(request.caller)})
 
 
 class Backfill(NativeView):
+    @endpoint(policy=policies.MIGRATE_DATA)
     def put(self, request: ApiRequest, name: str) -> Response:
         """Have the workers run a data migration in the background."""
         backfills.start(request.caller, name)
         return Response(status=202)
 
+    @endpoint(policy=policies.MIGRATE_DATA)
     def delete(self, request: ApiRequest, name: str) -> Response:
         """Pause a background data migration."""
         backfills.pause(request.caller, name)

@@ -20,7 +20,9 @@ UNTYPED = "unknown"
 class Allocations(PlacementView):
     """Several consumers' allocations, written all or not at all."""
 
-    @endpoint(since=versions.MANY_CONSUMERS, body=schemas.SET_MANY_ALLOCATIONS)
+    @endpoint(
+        policy=policies.MANAGE_ALLOCATIONS, since=versions.MANY_CONSUMERS, body=schemas.SET_MANY_ALLOCATIONS
+    )
     def post(self, request: ApiRequest) -> Response:
         claims = _claims(
             self.body(schemas.SET_MANY_ALLOCATIONS, policies.MANAGE_ALLOCATIONS), request.microversion
@@ -32,6 +34,7 @@ class Allocations(PlacementView):
 class ConsumerAllocations(PlacementView):
     """All that one consumer holds."""
 
+    @endpoint(policy=policies.LIST_ALLOCATIONS)
     def get(self, request: ApiRequest, consumer_uuid: str) -> Response:
         held = allocations.of_consumer(request.caller, canonical(consumer_uuid))
         shown: dict[str, Any] = {
@@ -49,7 +52,7 @@ class ConsumerAllocations(PlacementView):
                 shown["consumer_type"] = owner.consumer_type or UNTYPED
         return self.answer(shown)
 
-    @endpoint(body=schemas.SET_ALLOCATIONS)
+    @endpoint(policy=policies.UPDATE_ALLOCATIONS, deferred=True, body=schemas.SET_ALLOCATIONS)
     def put(self, request: ApiRequest, consumer_uuid: str) -> Response:
         if not looks_like_uuid(consumer_uuid):
             raise BadRequest(f"Malformed consumer_uuid: {consumer_uuid}")
@@ -57,6 +60,7 @@ class ConsumerAllocations(PlacementView):
         actions.set_allocations(request.caller, _claim(canonical(consumer_uuid), body, request.microversion))
         return no_content()
 
+    @endpoint(policy=policies.DELETE_ALLOCATIONS)
     def delete(self, request: ApiRequest, consumer_uuid: str) -> Response:
         actions.delete_allocations(request.caller, canonical(consumer_uuid))
         return no_content()
@@ -65,6 +69,7 @@ class ConsumerAllocations(PlacementView):
 class ProviderAllocations(PlacementView):
     """What each consumer holds of one provider."""
 
+    @endpoint(policy=policies.LIST_PROVIDER_ALLOCATIONS)
     def get(self, request: ApiRequest, uuid: str) -> Response:
         generation, shares = allocations.on_provider(request.caller, canonical(uuid))
         shown: dict[str, dict[str, Any]] = {
@@ -79,7 +84,7 @@ class ProviderAllocations(PlacementView):
 class Reshaper(PlacementView):
     """Move inventories between providers, and their allocations with them."""
 
-    @endpoint(since=versions.RESHAPER, body=schemas.RESHAPE)
+    @endpoint(policy=policies.RESHAPE, since=versions.RESHAPER, body=schemas.RESHAPE)
     def post(self, request: ApiRequest) -> Response:
         body, version = self.body(schemas.RESHAPE, policies.RESHAPE), request.microversion
         shapes = {

@@ -25,6 +25,8 @@ PREFIX = "placement"
 
 
 class _Placement(Service):
+    checks_body_before_policy = False
+
     def error_body(self, error: CloudError, request: ApiRequest) -> Any:
         details = {
             "status": error.status,
@@ -57,8 +59,8 @@ PLACEMENT = _Placement("placement", versions.VERSIONS)
 class PlacementView(ApiView):
     service = PLACEMENT
 
-    def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
+    def check_request(self, request: ApiRequest) -> None:
+        super().check_request(request)
         if request.method == "GET" and not self.public and not _accepts_json(request):
             raise NotAcceptable(f"Only {JSON} is provided.")
 

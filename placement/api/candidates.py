@@ -7,7 +7,7 @@ from typing import Any
 
 from cloudsite.core.http import ApiRequest, Response, Version, endpoint
 from cloudsite.core.http.native import NativeView
-from placement import versions
+from placement import policies, versions
 from placement.api import filters, schemas
 from placement.api.base import PlacementView, check_query
 from placement.queries import candidates
@@ -23,7 +23,11 @@ TRUNCATED = "X-Cloudsite-Truncated"
 class Candidates(PlacementView):
     """The ways in which a request could be served, such as `?resources=VCPU:2,MEMORY_MB:4096`."""
 
-    @endpoint(since=versions.CANDIDATES)
+    @classmethod
+    def link_query(cls, project_id: str | None) -> str | None:
+        return "resources=VCPU:1&limit=10"
+
+    @endpoint(policy=policies.LIST_CANDIDATES, deferred=True, since=versions.CANDIDATES)
     def get(self, request: ApiRequest) -> Response:
         check_query(request, schemas.CANDIDATE_FILTERS)
         version = request.microversion
@@ -46,6 +50,11 @@ class Candidates(PlacementView):
 class Explanation(NativeView):
     """Why hosts do not fit. Takes the query of `/placement/allocation_candidates` at its newest."""
 
+    @classmethod
+    def link_query(cls, project_id: str | None) -> str | None:
+        return "resources=VCPU:1"
+
+    @endpoint(policy=policies.LIST_CANDIDATES, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         newest = versions.VERSIONS.newest
         check_query(request, schemas.CANDIDATE_FILTERS, newest)

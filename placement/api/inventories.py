@@ -18,11 +18,12 @@ GENERATION = "resource_provider_generation"
 class Inventories(PlacementView):
     """How much of each resource class a provider has."""
 
+    @endpoint(policy=policies.LIST_INVENTORIES)
     def get(self, request: ApiRequest, uuid: str) -> Response:
         provider = providers.get(request.caller, canonical(uuid), policies.LIST_INVENTORIES)
         return self.answer(_present_all(provider.stock, provider.generation), provider.changed_at)
 
-    @endpoint(body=schemas.ADD_INVENTORY)
+    @endpoint(policy=policies.CREATE_INVENTORY, body=schemas.ADD_INVENTORY)
     def post(self, request: ApiRequest, uuid: str) -> Response:
         body = self.body(schemas.ADD_INVENTORY, policies.CREATE_INVENTORY)
         uuid, name = canonical(uuid), body["resource_class"]
@@ -31,14 +32,16 @@ class Inventories(PlacementView):
         path = f"resource_providers/{uuid}/inventories/{name}"
         return self.answer({**_present(stock), GENERATION: generation}, status=201, at=path)
 
-    @endpoint(body=schemas.SET_INVENTORIES)
+    @endpoint(policy=policies.UPDATE_INVENTORIES, body=schemas.SET_INVENTORIES)
     def put(self, request: ApiRequest, uuid: str) -> Response:
         body = self.body(schemas.SET_INVENTORIES, policies.UPDATE_INVENTORIES)
         stock = inventories_from(uuid, body, request.microversion)
         generation = actions.set_inventories(request.caller, canonical(uuid), stock, body[GENERATION])
         return self.answer(_present_all(stock, generation))
 
-    @endpoint(since=versions.DELETE_ALL_INVENTORIES, otherwise=MethodNotAllowed)
+    @endpoint(
+        policy=policies.DELETE_INVENTORIES, since=versions.DELETE_ALL_INVENTORIES, otherwise=MethodNotAllowed
+    )
     def delete(self, request: ApiRequest, uuid: str) -> Response:
         actions.delete_inventories(request.caller, canonical(uuid))
         return no_content()
@@ -47,11 +50,12 @@ class Inventories(PlacementView):
 class Inventory(PlacementView):
     """How much of one resource class a provider has."""
 
+    @endpoint(policy=policies.SHOW_INVENTORY)
     def get(self, request: ApiRequest, uuid: str, resource_class: str) -> Response:
         provider, stock = providers.inventory(request.caller, canonical(uuid), resource_class)
         return self.answer({**_present(stock), GENERATION: provider.generation}, provider.changed_at)
 
-    @endpoint(body=schemas.UPDATE_INVENTORY)
+    @endpoint(policy=policies.UPDATE_INVENTORIES, body=schemas.UPDATE_INVENTORY)
     def put(self, request: ApiRequest, uuid: str, resource_class: str) -> Response:
         body = self.body(schemas.UPDATE_INVENTORY, policies.UPDATE_INVENTORIES)
         uuid = canonical(uuid)
@@ -59,6 +63,7 @@ class Inventory(PlacementView):
         generation = actions.update_inventory(request.caller, uuid, resource_class, stock, body[GENERATION])
         return self.answer({**_present(stock), GENERATION: generation})
 
+    @endpoint(policy=policies.DELETE_INVENTORIES)
     def delete(self, request: ApiRequest, uuid: str, resource_class: str) -> Response:
         actions.delete_inventory(request.caller, canonical(uuid), resource_class)
         return no_content()

@@ -15,21 +15,21 @@ from placement.queries import providers
 class ProviderTraits(PlacementView):
     """The qualities that a provider has."""
 
-    @endpoint(since=versions.TRAITS)
+    @endpoint(policy=policies.LIST_PROVIDER_TRAITS, since=versions.TRAITS)
     def get(self, request: ApiRequest, uuid: str) -> Response:
         provider = providers.get(request.caller, canonical(uuid), policies.LIST_PROVIDER_TRAITS)
         return self.answer(
             {"traits": sorted(provider.traits), GENERATION: provider.generation}, provider.changed_at
         )
 
-    @endpoint(since=versions.TRAITS, body=schemas.SET_TRAITS)
+    @endpoint(policy=policies.UPDATE_PROVIDER_TRAITS, since=versions.TRAITS, body=schemas.SET_TRAITS)
     def put(self, request: ApiRequest, uuid: str) -> Response:
         body = self.body(schemas.SET_TRAITS, policies.UPDATE_PROVIDER_TRAITS)
         traits = sorted(set(body["traits"]))
         generation = actions.set_traits(request.caller, canonical(uuid), traits, body[GENERATION])
         return self.answer({"traits": traits, GENERATION: generation})
 
-    @endpoint(since=versions.TRAITS)
+    @endpoint(policy=policies.DELETE_PROVIDER_TRAITS, since=versions.TRAITS)
     def delete(self, request: ApiRequest, uuid: str) -> Response:
         actions.delete_traits(request.caller, canonical(uuid))
         return no_content()
@@ -38,14 +38,14 @@ class ProviderTraits(PlacementView):
 class ProviderAggregates(PlacementView):
     """The groups that a provider is in."""
 
-    @endpoint(since=versions.AGGREGATES)
+    @endpoint(policy=policies.LIST_AGGREGATES, since=versions.AGGREGATES)
     def get(self, request: ApiRequest, uuid: str) -> Response:
         provider = providers.get(request.caller, canonical(uuid), policies.LIST_AGGREGATES)
         return self.answer(
             self._present(sorted(provider.aggregates), provider.generation), provider.changed_at
         )
 
-    @endpoint(since=versions.AGGREGATES, body=schemas.SET_AGGREGATES)
+    @endpoint(policy=policies.UPDATE_AGGREGATES, since=versions.AGGREGATES, body=schemas.SET_AGGREGATES)
     def put(self, request: ApiRequest, uuid: str) -> Response:
         body = self.body(schemas.SET_AGGREGATES, policies.UPDATE_AGGREGATES)
         if request.microversion < versions.AGGREGATE_GENERATIONS:

@@ -15,12 +15,12 @@ from placement.queries import names
 class ResourceClasses(PlacementView):
     """The kinds of resource that can be counted."""
 
-    @endpoint(since=versions.RESOURCE_CLASSES)
+    @endpoint(policy=policies.LIST_CLASSES, since=versions.RESOURCE_CLASSES)
     def get(self, request: ApiRequest) -> Response:
         every = names.resource_classes(request.caller)
         return self.answer({"resource_classes": [_present_class(self, name) for name in every]})
 
-    @endpoint(since=versions.RESOURCE_CLASSES, body=schemas.RESOURCE_CLASS)
+    @endpoint(policy=policies.CREATE_CLASS, since=versions.RESOURCE_CLASSES, body=schemas.RESOURCE_CLASS)
     def post(self, request: ApiRequest) -> Response:
         name = self.body(schemas.RESOURCE_CLASS, policies.CREATE_CLASS)["name"]
         actions.create_resource_class(request.caller, name)
@@ -30,12 +30,12 @@ class ResourceClasses(PlacementView):
 class ResourceClass(PlacementView):
     """One resource class."""
 
-    @endpoint(since=versions.RESOURCE_CLASSES)
+    @endpoint(policy=policies.SHOW_CLASS, since=versions.RESOURCE_CLASSES)
     def get(self, request: ApiRequest, name: str) -> Response:
         names.check_exists(request.caller, names.RESOURCE_CLASS, name)
         return self.answer(_present_class(self, name))
 
-    @endpoint(since=versions.RESOURCE_CLASSES)
+    @endpoint(policy=policies.UPDATE_CLASS, deferred=True, since=versions.RESOURCE_CLASSES)
     def put(self, request: ApiRequest, name: str) -> Response:
         if request.microversion < versions.IDEMPOTENT_CLASS_PUT:
             new_name = self.body(schemas.RESOURCE_CLASS, policies.UPDATE_CLASS)["name"]
@@ -45,7 +45,7 @@ class ResourceClass(PlacementView):
         is_new = actions.ensure_resource_class(request.caller, name)
         return Response(status=201 if is_new else 204, headers=self.location(f"resource_classes/{name}"))
 
-    @endpoint(since=versions.RESOURCE_CLASSES)
+    @endpoint(policy=policies.DELETE_CLASS, since=versions.RESOURCE_CLASSES)
     def delete(self, request: ApiRequest, name: str) -> Response:
         actions.delete_resource_class(request.caller, name)
         return no_content()
@@ -54,7 +54,7 @@ class ResourceClass(PlacementView):
 class Traits(PlacementView):
     """The qualities that a provider can have."""
 
-    @endpoint(since=versions.TRAITS)
+    @endpoint(policy=policies.LIST_TRAITS, deferred=True, since=versions.TRAITS)
     def get(self, request: ApiRequest) -> Response:
         check_query(request, schemas.TRAIT_FILTERS)
         wanted = _name_test(request.query.get("name", "startswith:"))
@@ -68,17 +68,17 @@ class Traits(PlacementView):
 class Trait(PlacementView):
     """One trait."""
 
-    @endpoint(since=versions.TRAITS)
+    @endpoint(policy=policies.SHOW_TRAIT, since=versions.TRAITS)
     def get(self, request: ApiRequest, name: str) -> Response:
         names.check_exists(request.caller, names.TRAIT, name)
         return self.answer(None, status=204)
 
-    @endpoint(since=versions.TRAITS)
+    @endpoint(policy=policies.UPDATE_TRAIT, since=versions.TRAITS)
     def put(self, request: ApiRequest, name: str) -> Response:
         is_new = actions.ensure_trait(request.caller, name)
         return self.answer(None, status=201 if is_new else 204, at=f"traits/{name}")
 
-    @endpoint(since=versions.TRAITS)
+    @endpoint(policy=policies.DELETE_TRAIT, since=versions.TRAITS)
     def delete(self, request: ApiRequest, name: str) -> Response:
         actions.delete_trait(request.caller, name)
         return no_content()

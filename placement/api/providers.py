@@ -61,6 +61,7 @@ class _Presenter:
 class Providers(PlacementView):
     """Things that have resources to give: hosts, their devices, shared storage."""
 
+    @endpoint(policy=policies.LIST_PROVIDERS, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         check_query(request, schemas.PROVIDER_FILTERS)
         query = request.query
@@ -73,7 +74,7 @@ class Providers(PlacementView):
             max((provider.changed_at for provider, _ in found), default=None),
         )
 
-    @endpoint(body=schemas.CREATE_PROVIDER)
+    @endpoint(policy=policies.CREATE_PROVIDER, body=schemas.CREATE_PROVIDER)
     def post(self, request: ApiRequest) -> Response:
         body = self.body(schemas.CREATE_PROVIDER, policies.CREATE_PROVIDER)
         uuid = canonical(body.get("uuid") or str(uuids.uuid4()))
@@ -87,11 +88,12 @@ class Providers(PlacementView):
 class Provider(PlacementView):
     """One resource provider."""
 
+    @endpoint(policy=policies.SHOW_PROVIDER)
     def get(self, request: ApiRequest, uuid: str) -> Response:
         provider, tree = providers.with_tree(request.caller, canonical(uuid))
         return self.answer(_Presenter(self)(provider, tree.root.uuid), provider.changed_at)
 
-    @endpoint(body=schemas.UPDATE_PROVIDER)
+    @endpoint(policy=policies.UPDATE_PROVIDER, body=schemas.UPDATE_PROVIDER)
     def put(self, request: ApiRequest, uuid: str) -> Response:
         body = self.body(schemas.UPDATE_PROVIDER, policies.UPDATE_PROVIDER)
         saved = actions.update_provider(
@@ -103,6 +105,7 @@ class Provider(PlacementView):
         )
         return self.answer(_Presenter(self)(saved, saved.root))
 
+    @endpoint(policy=policies.DELETE_PROVIDER)
     def delete(self, request: ApiRequest, uuid: str) -> Response:
         actions.delete_provider(request.caller, canonical(uuid))
         return no_content()

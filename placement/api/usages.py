@@ -17,6 +17,7 @@ ALL_TYPES = "all"
 class ProviderUsages(PlacementView):
     """How much of each of a provider's inventories is claimed."""
 
+    @endpoint(policy=policies.PROVIDER_USAGES)
     def get(self, request: ApiRequest, uuid: str) -> Response:
         provider = providers.get(request.caller, canonical(uuid), policies.PROVIDER_USAGES)
         usages = {name: stock.used for name, stock in provider.stock.items()}
@@ -26,7 +27,11 @@ class ProviderUsages(PlacementView):
 class ProjectUsages(PlacementView):
     """How much the consumers of the project in `?project_id=` hold."""
 
-    @endpoint(since=versions.PROJECT_USAGES)
+    @classmethod
+    def link_query(cls, project_id: str | None) -> str | None:
+        return project_id and f"project_id={project_id}"
+
+    @endpoint(policy=policies.PROJECT_USAGES, deferred=True, since=versions.PROJECT_USAGES)
     def get(self, request: ApiRequest) -> Response:
         check_query(request, schemas.USAGE_FILTERS)
         query = request.query.dict()

@@ -1,6 +1,8 @@
 """Ways to spoil a request that would have succeeded."""
 
 import json
+import os
+import random
 import re
 from dataclasses import dataclass, replace
 from urllib.parse import parse_qsl, quote, urlencode
@@ -26,6 +28,9 @@ WRONG_VALUES = [
     ),
     *("0" * 32, "00000000-0000-0000-0000-000000000000", "0001-01-01T00:00:00+23:00", "::/0"),
 ]
+SEED = os.environ.get("BAD_INPUT_SEED", "1")
+EFFORT = int(os.environ.get("BAD_INPUT_EFFORT", "1"))
+
 JUNK = [
     *(
         "junk",
@@ -134,3 +139,19 @@ def _replaced(value, path, new):
     copy = value.copy()
     copy[path[0]] = _replaced(value[path[0]], path[1:], new)
     return copy
+
+
+def sample(case, request):
+    kinds = [(of_path(request, case.template), 2), (of_query(request, common=False), 2)]
+    if case.method == "GET" and not case.template.endswith("}"):
+        kinds.append((of_query(request, common=True), 3))
+    if isinstance(request.body, (dict, list)):
+        kinds += [
+            (of_whole_body(request), 1),
+            (of_fields(request), 7),
+            (of_keys(request), 2),
+        ]
+    chance = random.Random(f"{SEED} {case}")
+    for spoiled, share in kinds:
+        every = list(spoiled)
+        yield from chance.sample(every, min(share * EFFORT, len(every)))

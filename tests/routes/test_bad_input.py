@@ -3,8 +3,6 @@
 A run tries a seeded sample. BAD_INPUT_SEED picks another, and BAD_INPUT_EFFORT=100 tries nearly everything.
 """
 
-import os
-import random
 from types import SimpleNamespace
 
 import pytest
@@ -15,28 +13,9 @@ from tests.kit.authorisation import every_scene
 from tests.kit.snapshots import snapshot
 from tests.routes import mutations
 
-SEED = os.environ.get("BAD_INPUT_SEED", "1")
-EFFORT = int(os.environ.get("BAD_INPUT_EFFORT", "1"))
-
 # A wrong password is counted, and a project's default security group is made on first sight.
 WRITTEN_BY_A_REFUSAL = {"identity_failedlogins"}
 WRITTEN_BY_A_READ = {"network_securitygroup", "network_rule"}
-
-
-def sample(case, request):
-    kinds = [(mutations.of_path(request, case.template), 2), (mutations.of_query(request, common=False), 2)]
-    if case.method == "GET" and not case.template.endswith("}"):
-        kinds.append((mutations.of_query(request, common=True), 3))
-    if isinstance(request.body, (dict, list)):
-        kinds += [
-            (mutations.of_whole_body(request), 1),
-            (mutations.of_fields(request), 7),
-            (mutations.of_keys(request), 2),
-        ]
-    chance = random.Random(f"{SEED} {case}")
-    for spoiled, share in kinds:
-        every = list(spoiled)
-        yield from chance.sample(every, min(share * EFFORT, len(every)))
 
 
 def complaint(spoiled, response, written):
@@ -72,7 +51,7 @@ def test_bad_input_is_refused_cleanly(scene, cloud, request, caplog):
     with snapshot(cloud) as before:
         # A route that is always refused, since Cloudsite lacks what it needs, reads no input.
         for case in (case for case in scene.cases if case.allowed and (case.status or 0) < 400):
-            for spoiled in sample(case, case.request(things)):
+            for spoiled in mutations.sample(case, case.request(things)):
                 caplog.clear()
                 response = spoiled.request.send(people[case.allowed[0]])
                 if problem := complaint(spoiled, response, before.restore()):

@@ -1,5 +1,6 @@
 from dataclasses import asdict
 
+from cloudsite.audit import policies
 from cloudsite.audit.actions.repairs import repair
 from cloudsite.audit.queries.report import audit
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
@@ -14,6 +15,7 @@ REPAIR = Schema(object_of({"findings": _IDS}, "findings"))
 class Audit(NativeView):
     """Compare the books with each other and with the hypervisors. It changes nothing."""
 
+    @endpoint(policy=policies.READ)
     def get(self, request: ApiRequest) -> Response:
         return Response({"audit": asdict(audit(request.caller))})
 
@@ -21,6 +23,6 @@ class Audit(NativeView):
 class Repairs(NativeView):
     """Repair an audit's findings, by their ids."""
 
-    @endpoint(body=REPAIR)
+    @endpoint(policy=policies.REPAIR, body=REPAIR)
     def post(self, request: ApiRequest) -> Response:
         return Response({"repairs": repair(request.caller, request.json(REPAIR)["findings"])})

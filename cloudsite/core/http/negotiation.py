@@ -9,6 +9,8 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 from rest_framework.versioning import BaseVersioning
 
+from cloudsite.core.http.request import ApiRequest
+
 BROWSER_COOKIE = "cloudsite_token"
 _OPTIONS = orjson.OPT_UTC_Z | orjson.OPT_OMIT_MICROSECONDS
 
@@ -42,7 +44,8 @@ class JsonUnlessBrowser(BaseContentNegotiation):
         self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
     ) -> tuple[BaseRenderer, str]:
         json, *others = renderers
-        renderer = others[0] if others and wants_html(request) else json
+        as_page = others and isinstance(request, ApiRequest) and wants_html(request)
+        renderer = others[0] if as_page else json
         return renderer, renderer.media_type
 
 
@@ -60,7 +63,9 @@ def wants_html(request: Request) -> bool:
 
 class Microversioning(BaseVersioning):
     def determine_version(self, request: Any, *args: Any, **kwargs: Any) -> Any:
-        versions = request.parser_context["view"].service.versions
-        if versions is not None:
+        if not isinstance(request, ApiRequest):  # A plain DRF view belongs to no service.
+            return None
+        view = (request.parser_context or {})["view"]
+        if (versions := view.service.versions) is not None:
             request.microversion = versions.negotiate(request.META)
         return request.microversion

@@ -16,6 +16,8 @@ from cloudsite.core.policy import Caller
 
 MAX_PAGE = Option("max_page_size", 1000, "The most rows in one page of a list.")
 
+NEEDS_AUTHENTICATION = "The request you have made requires authentication."
+
 _TRUE = frozenset({"1", "t", "true", "on", "y", "yes"})
 _FALSE = frozenset({"0", "f", "false", "off", "n", "no"})
 
@@ -27,7 +29,7 @@ class ApiRequest(Request):
     def caller(self) -> Caller:
         caller: object = self.user
         if not isinstance(caller, Caller):
-            raise Unauthorized("The request you have made requires authentication.")
+            raise Unauthorized(NEEDS_AUTHENTICATION)
         return caller
 
     @cached_property

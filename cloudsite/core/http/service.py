@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 class Service:
     """Each API has one instance of a subclass. The defaults are those of Cloudsite's own API."""
 
+    checks_body_before_policy = True
+    """Whether a forbidden request with a bad body is a 400 rather than a 403."""
+
     def __init__(self, name: str, versions: Microversions | None = None) -> None:
         self.name = name
         self.versions = versions

@@ -2,7 +2,9 @@
 
 from rest_framework.response import Response
 
+from cloudsite.core import policies
 from cloudsite.core.errors import InvalidField
+from cloudsite.core.http import endpoint
 from cloudsite.core.http.native import NativeView
 from cloudsite.core.http.request import ApiRequest
 from cloudsite.core.http.routes import route
@@ -12,6 +14,7 @@ from cloudsite.core.operations import oversight
 class Operations(NativeView):
     """The newest 100 operations. Filter by `condition`, and by `about`: a request id, subject or kind."""
 
+    @endpoint(policy=policies.LIST_OPERATIONS, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         condition, about = (request.query_params.get(name, "") for name in ("condition", "about"))
         if condition and condition not in list(oversight.Condition):
@@ -22,6 +25,7 @@ class Operations(NativeView):
 class OneOperation(NativeView):
     """One operation, and why it cannot be retried or cancelled."""
 
+    @endpoint(policy=policies.LIST_OPERATIONS)
     def get(self, request: ApiRequest, operation_id: str) -> Response:
         return Response({"operation": oversight.find(request.caller, operation_id)})
 
@@ -29,6 +33,7 @@ class OneOperation(NativeView):
 class Retry(NativeView):
     """Have waiting work try now, or start failed work afresh where that is safe."""
 
+    @endpoint(policy=policies.RETRY_OPERATION)
     def post(self, request: ApiRequest, operation_id: str) -> Response:
         oversight.retry(request.caller, operation_id)
         return Response(status=202)
@@ -37,6 +42,7 @@ class Retry(NativeView):
 class Cancel(NativeView):
     """Have work undone after its current step."""
 
+    @endpoint(policy=policies.CANCEL_OPERATION)
     def post(self, request: ApiRequest, operation_id: str) -> Response:
         oversight.cancel(request.caller, operation_id)
         return Response(status=202)
@@ -45,6 +51,7 @@ class Cancel(NativeView):
 class Processes(NativeView):
     """The workers and API processes, with their releases and heartbeats."""
 
+    @endpoint(policy=policies.LIST_OPERATIONS)
     def get(self, request: ApiRequest) -> Response:
         return Response({"processes": oversight.processes(request.caller)})
 

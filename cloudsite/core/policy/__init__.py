@@ -6,6 +6,7 @@ An app declares its policies in `policies.py`, and its actions and queries enfor
 
     caller.require(DELETE, project_id=server.project_id)
 
+Its API handlers name them too, with `@endpoint(policy=DELETE)`, for DRF's permission step.
 Another project's things are hidden by the query that looks them up, so they give 404, not 403.
 """
 

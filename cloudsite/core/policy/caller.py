@@ -1,6 +1,6 @@
 """The one who asks: a token's holder, or Cloudsite itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cloudsite.core.errors import Forbidden
 from cloudsite.core.policy.registry import Policy
@@ -18,8 +18,14 @@ class Caller:
     project_name: str = ""
     restricted: bool = False
     """Came by an application credential that must not make or delete others."""
+    _passed: set[Policy] = field(default_factory=set, init=False, compare=False, repr=False)
 
-    is_authenticated = True  # DRF's templates ask.
+    is_authenticated = True  # DRF's permissions and throttles ask.
+
+    @property
+    def pk(self) -> str:
+        """What DRF's throttles count a user's requests by."""
+        return self.user_id
 
     @property
     def is_admin(self) -> bool:
@@ -36,11 +42,18 @@ class Caller:
         """With no `target`, the thing acted on is the caller's own."""
         if self is SYSTEM:
             return True
-        return policy.allows(self, target or {"project_id": self.project_id, "user_id": self.user_id})
+        allowed = policy.allows(self, target or {"project_id": self.project_id, "user_id": self.user_id})
+        if allowed:
+            self._passed.add(policy)
+        return allowed
+
+    def has_passed(self, policy: Policy) -> bool:
+        """Whether `may` or `require` has said yes to it. Each request has a caller of its own."""
+        return self is SYSTEM or policy in self._passed
 
     def require(self, policy: Policy, **target: str | None) -> None:
         if not self.may(policy, **target):
-            raise Forbidden(f"Policy doesn't allow {policy.name} to be performed.")
+            raise Forbidden(policy.refusal)
 
 
 SYSTEM = Caller(

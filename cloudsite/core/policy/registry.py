@@ -21,6 +21,10 @@ class Policy:
         self.help = help
         declared[name] = self
 
+    @property
+    def refusal(self) -> str:
+        return f"Policy doesn't allow {self.name} to be performed."
+
     def allows(self, caller: object, target: Target) -> bool:
         return bool(load_overrides().get(self.name, self.default).test(caller, target))
 

@@ -3,7 +3,8 @@
 from typing import ClassVar
 
 from cloudsite.core.errors import Forbidden, NotFound
-from cloudsite.core.http import ApiRequest, Response, route
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.core.http.endpoints import Endpoint
 from cloudsite.core.policy import Policy
 from cloudsite.identity import policies
 from cloudsite.identity.api.service import DOMAIN, FixedView, IdentityView, Json, collection, links, matching
@@ -27,17 +28,26 @@ def _endpoints(request: ApiRequest, service: CatalogService) -> list[Json]:
 class Catalog(IdentityView):
     """Where each service is."""
 
+    @endpoint(policy=policies.GET_AUTH_CATALOG)
     def get(self, request: ApiRequest) -> Response:
-        request.caller.require(policies.GET_AUTH_CATALOG)
         if not request.caller.roles:
             raise Forbidden("The catalog needs a token that is scoped to a project or to the system.")
         return collection(request, "catalog", present_catalog(request))
 
 
-class _FixedList(FixedView):
+class _Fixed(FixedView):
+    """Its subclasses share a handler, and each has its own policy."""
+
+    policy: ClassVar[Policy]
+
+    @classmethod
+    def endpoint_for(cls, method: str) -> Endpoint | None:
+        return super().endpoint_for(method) and Endpoint(policies=(cls.policy,))
+
+
+class _FixedList(_Fixed):
     kind: ClassVar[str]
     filters: ClassVar[tuple[str, ...]] = ()
-    policy: ClassVar[Policy]
 
     @staticmethod
     def rows(request: ApiRequest) -> list[Json]:
@@ -48,16 +58,13 @@ class _FixedList(FixedView):
         return [{**row, "links": links(request, f"{cls.kind}s/{row['id']}")} for row in cls.rows(request)]
 
     def get(self, request: ApiRequest) -> Response:
-        request.caller.require(self.policy)
         return collection(request, f"{self.kind}s", matching(request, self.linked(request), *self.filters))
 
 
-class _FixedItem(FixedView):
+class _FixedItem(_Fixed):
     among: ClassVar[type[_FixedList]]
-    policy: ClassVar[Policy]
 
     def get(self, request: ApiRequest, id: str) -> Response:
-        request.caller.require(self.policy)
         for row in self.among.linked(request):
             if row["id"] == id:
                 return Response({self.among.kind: row})

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from cloudsite.core.http.schemas import object_of
+from cloudsite.identity import policies
 from cloudsite.identity.actions import credentials as actions
 from cloudsite.identity.api.service import (
     DESCRIPTION,
@@ -17,6 +18,7 @@ from cloudsite.identity.api.service import (
     page,
     timestamp,
 )
+from cloudsite.identity.api.targets import credential_owner, named_user
 from cloudsite.identity.models import ApplicationCredential
 from cloudsite.identity.queries import credentials
 
@@ -64,11 +66,12 @@ def _moment(text: str) -> datetime:
 class Credentials(IdentityView):
     """A user's application credentials. A secret is shown only when it is created."""
 
+    @endpoint(policy=policies.LIST_CREDENTIALS, deferred=True)
     def get(self, request: ApiRequest, user_id: str) -> Response:
         found = credentials.search(request.caller, user_id, listing(request))
         return page(request, f"{_KEY}s", [present(request, credential) for credential in found])
 
-    @endpoint(body=CREATE)
+    @endpoint(policy=policies.CREATE_CREDENTIAL, deferred=True, body=CREATE)
     def post(self, request: ApiRequest, user_id: str) -> Response:
         sent = request.json(CREATE)[_KEY]
         if sent.get("access_rules"):
@@ -89,9 +92,11 @@ class Credentials(IdentityView):
 class OneCredential(IdentityView):
     """An application credential. Deleting it revokes its tokens."""
 
+    @endpoint(policy=policies.GET_CREDENTIAL, target=named_user)
     def get(self, request: ApiRequest, user_id: str, credential_id: str) -> Response:
         return Response({_KEY: present(request, credentials.get(request.caller, user_id, credential_id))})
 
+    @endpoint(policy=policies.DELETE_CREDENTIAL, target=credential_owner)
     def delete(self, request: ApiRequest, user_id: str, credential_id: str) -> Response:
         actions.delete(request.caller, user_id, credential_id)
         return Response(status=204)

@@ -1,5 +1,6 @@
 from cloudsite.core.errors import InvalidField
-from cloudsite.core.http import ApiRequest, Response, route
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.identity import policies
 from cloudsite.identity.actions import grants as actions
 from cloudsite.identity.api import roles
 from cloudsite.identity.api.service import DOMAIN, IdentityView, Json, collection, url
@@ -12,6 +13,7 @@ _NEVER_MATCHED = ("group.id", "scope.domain.id", "scope.OS-INHERIT:inherited_to"
 class GrantedRoles(IdentityView):
     """The roles granted to a user on a project, or on the system."""
 
+    @endpoint(policy=(policies.LIST_GRANTS, policies.LIST_SYSTEM_GRANTS), deferred=True)
     def get(self, request: ApiRequest, user_id: str, project_id: str | None = None) -> Response:
         found = grants.roles_of(request.caller, user_id, project_id)
         return collection(request, "roles", [roles.present(request, role) for role in found])
@@ -20,14 +22,17 @@ class GrantedRoles(IdentityView):
 class OneGrant(IdentityView):
     """One role of a user on a project, or on the system."""
 
+    @endpoint(policy=(policies.CHECK_GRANT, policies.CHECK_SYSTEM_GRANT), deferred=True)
     def get(self, request: ApiRequest, user_id: str, role_id: str, project_id: str | None = None) -> Response:
         grants.check(request.caller, user_id, project_id, role_id)
         return Response(status=204)
 
+    @endpoint(policy=(policies.CREATE_GRANT, policies.CREATE_SYSTEM_GRANT), deferred=True)
     def put(self, request: ApiRequest, user_id: str, role_id: str, project_id: str | None = None) -> Response:
         actions.grant(request.caller, user_id, project_id, role_id)
         return Response(status=204)
 
+    @endpoint(policy=(policies.REVOKE_GRANT, policies.REVOKE_SYSTEM_GRANT), deferred=True)
     def delete(
         self, request: ApiRequest, user_id: str, role_id: str, project_id: str | None = None
     ) -> Response:
@@ -38,6 +43,7 @@ class OneGrant(IdentityView):
 class Assignments(IdentityView):
     """Who holds which role where."""
 
+    @endpoint(policy=policies.LIST_ASSIGNMENTS, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         query = request.query
         if "scope.system" in query and "scope.project.id" in query:

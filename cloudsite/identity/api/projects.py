@@ -1,6 +1,7 @@
 from collections.abc import Callable
 
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.identity import policies
 from cloudsite.identity.actions import projects as actions
 from cloudsite.identity.api.service import (
     DESCRIPTION,
@@ -16,6 +17,7 @@ from cloudsite.identity.api.service import (
     listing,
     matching,
 )
+from cloudsite.identity.api.targets import named_project
 from cloudsite.identity.models import DOMAIN_ID, Project
 from cloudsite.identity.queries import projects
 
@@ -77,12 +79,13 @@ def _changes(sent: Json) -> Json:
 class Projects(IdentityView):
     """Every project."""
 
+    @endpoint(policy=(policies.LIST_PROJECTS, policies.GET_PROJECT), deferred=True)
     def get(self, request: ApiRequest) -> Response:
         return _page(
             request, projects.search(request.caller, listing(request), enabled=request.flag("enabled"))
         )
 
-    @endpoint(body=CREATE)
+    @endpoint(policy=policies.CREATE_PROJECT, deferred=True, body=CREATE)
     def post(self, request: ApiRequest) -> Response:
         project = actions.create(request.caller, **_changes(request.json(CREATE)["project"]))
         return Response({"project": present(request, project)}, status=201)
@@ -91,14 +94,16 @@ class Projects(IdentityView):
 class OneProject(IdentityView):
     """A project. Deleting it leaves what it owns in other services."""
 
+    @endpoint(policy=policies.GET_PROJECT, target=named_project)
     def get(self, request: ApiRequest, project_id: str) -> Response:
         return Response({"project": present(request, projects.get(request.caller, project_id))})
 
-    @endpoint(body=UPDATE)
+    @endpoint(policy=policies.UPDATE_PROJECT, deferred=True, body=UPDATE)
     def patch(self, request: ApiRequest, project_id: str) -> Response:
         project = actions.update(request.caller, project_id, **_changes(request.json(UPDATE)["project"]))
         return Response({"project": present(request, project)})
 
+    @endpoint(policy=policies.DELETE_PROJECT, target=named_project)
     def delete(self, request: ApiRequest, project_id: str) -> Response:
         actions.delete(request.caller, project_id)
         return Response(status=204)
@@ -107,6 +112,7 @@ class OneProject(IdentityView):
 class UserProjects(IdentityView):
     """The projects on which a user has a role."""
 
+    @endpoint(policy=policies.LIST_USER_PROJECTS, deferred=True)
     def get(self, request: ApiRequest, user_id: str) -> Response:
         enabled = request.flag("enabled")
         return _page(request, projects.of_user(request.caller, user_id, listing(request), enabled=enabled))
@@ -115,6 +121,7 @@ class UserProjects(IdentityView):
 class OwnProjects(IdentityView):
     """The projects to which you can log in."""
 
+    @endpoint(policy=policies.GET_AUTH_PROJECTS)
     def get(self, request: ApiRequest) -> Response:
         return collection(
             request, "projects", [present(request, p) for p in projects.open_to(request.caller)]

@@ -1,4 +1,5 @@
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.identity import policies
 from cloudsite.identity.actions import roles as actions
 from cloudsite.identity.api.service import (
     DESCRIPTION,
@@ -48,11 +49,12 @@ def _changes(sent: Json) -> Json:
 class Roles(IdentityView):
     """Every role."""
 
+    @endpoint(policy=policies.LIST_ROLES, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         found = roles.search(request.caller, listing(request))
         return page(request, "roles", [present(request, role) for role in found], "domain_id")
 
-    @endpoint(body=CREATE)
+    @endpoint(policy=policies.CREATE_ROLE, deferred=True, body=CREATE)
     def post(self, request: ApiRequest) -> Response:
         role = actions.create(request.caller, **_changes(request.json(CREATE)["role"]))
         return Response({"role": present(request, role)}, status=201)
@@ -61,14 +63,16 @@ class Roles(IdentityView):
 class OneRole(IdentityView):
     """A role. The five standard ones cannot be renamed or deleted."""
 
+    @endpoint(policy=policies.GET_ROLE)
     def get(self, request: ApiRequest, role_id: str) -> Response:
         return Response({"role": present(request, roles.get(request.caller, role_id))})
 
-    @endpoint(body=UPDATE)
+    @endpoint(policy=policies.UPDATE_ROLE, deferred=True, body=UPDATE)
     def patch(self, request: ApiRequest, role_id: str) -> Response:
         role = actions.update(request.caller, role_id, **_changes(request.json(UPDATE)["role"]))
         return Response({"role": present(request, role)})
 
+    @endpoint(policy=policies.DELETE_ROLE)
     def delete(self, request: ApiRequest, role_id: str) -> Response:
         actions.delete(request.caller, role_id)
         return Response(status=204)
@@ -77,6 +81,7 @@ class OneRole(IdentityView):
 class Inferences(IdentityView):
     """Which roles imply which."""
 
+    @endpoint(policy=policies.LIST_INFERENCES)
     def get(self, request: ApiRequest) -> Response:
         rules = [_inferences(request, *rule) for rule in roles.implications(request.caller)]
         return collection(request, "role_inferences", rules)
@@ -85,6 +90,7 @@ class Inferences(IdentityView):
 class ImpliedRoles(IdentityView):
     """The roles that one role implies directly."""
 
+    @endpoint(policy=policies.LIST_IMPLIED_ROLES)
     def get(self, request: ApiRequest, role_id: str) -> Response:
         rule = _inferences(request, *roles.implied_by(request.caller, role_id))
         return Response({"role_inference": rule, "links": links(request, f"roles/{role_id}/implies")})
@@ -93,13 +99,16 @@ class ImpliedRoles(IdentityView):
 class ImpliedRole(IdentityView):
     """The rule that whoever holds one role holds another."""
 
+    @endpoint(policy=policies.GET_IMPLIED_ROLE)
     def get(self, request: ApiRequest, role_id: str, implied_id: str) -> Response:
         rule = _inference(request, *roles.implication(request.caller, role_id, implied_id))
         return Response(status=204) if request.method == "HEAD" else Response(rule)
 
+    @endpoint(policy=policies.CREATE_IMPLIED_ROLE)
     def put(self, request: ApiRequest, role_id: str, implied_id: str) -> Response:
         return Response(_inference(request, *actions.imply(request.caller, role_id, implied_id)), status=201)
 
+    @endpoint(policy=policies.DELETE_IMPLIED_ROLE)
     def delete(self, request: ApiRequest, role_id: str, implied_id: str) -> Response:
         actions.stop_implying(request.caller, role_id, implied_id)
         return Response(status=204)

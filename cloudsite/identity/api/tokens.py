@@ -37,15 +37,21 @@ LOG_IN = Schema(object_of({"auth": object_of({"identity": _IDENTITY, "scope": _S
 class Tokens(IdentityView):
     """Log in; show or revoke the token in the X-Subject-Token header."""
 
+    @classmethod
+    def link_query(cls, project_id: str | None) -> str | None:
+        return None
+
     @endpoint(body=LOG_IN, public=True)
     def post(self, request: ApiRequest) -> Response:
         auth = request.json(LOG_IN)["auth"]
         scope = _scope(auth.get("scope"))
         return _present(request, tokens.issue(_prove(auth["identity"], address(request)), scope), status=201)
 
+    @endpoint(policy=policies.VALIDATE_TOKEN, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         return _present(request, validate(request.caller, request.headers.get(SUBJECT, "")))
 
+    @endpoint(policy=policies.REVOKE_TOKEN, deferred=True)
     def delete(self, request: ApiRequest) -> Response:
         tokens.revoke(request.caller, request.headers.get(SUBJECT, ""))
         return Response(status=204)
@@ -54,6 +60,7 @@ class Tokens(IdentityView):
 class SystemScope(IdentityView):
     """Whether you can log in with system scope."""
 
+    @endpoint(policy=policies.GET_AUTH_SYSTEM)
     def get(self, request: ApiRequest) -> Response:
         return collection(request, "system", [{"all": True}] if grants.on_the_system(request.caller) else [])
 
@@ -61,8 +68,8 @@ class SystemScope(IdentityView):
 class DomainScopes(IdentityView):
     """Always empty: roles are held on projects or on the system."""
 
+    @endpoint(policy=policies.GET_AUTH_DOMAINS)
     def get(self, request: ApiRequest) -> Response:
-        request.caller.require(policies.GET_AUTH_DOMAINS)
         return collection(request, "domains", [])
 
 

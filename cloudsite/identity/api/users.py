@@ -1,4 +1,5 @@
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.identity import policies
 from cloudsite.identity.actions import users as actions
 from cloudsite.identity.api.service import (
     ID,
@@ -15,6 +16,7 @@ from cloudsite.identity.api.service import (
     listing,
     page,
 )
+from cloudsite.identity.api.targets import named_user
 from cloudsite.identity.models import DOMAIN_ID, User
 from cloudsite.identity.queries import users
 
@@ -56,11 +58,12 @@ def _changes(sent: Json) -> Json:
 class Users(IdentityView):
     """Every user."""
 
+    @endpoint(policy=(policies.LIST_USERS, policies.GET_USER), deferred=True)
     def get(self, request: ApiRequest) -> Response:
         found = users.search(request.caller, listing(request), enabled=request.flag("enabled"))
         return page(request, "users", [present(request, user) for user in found], "domain_id")
 
-    @endpoint(body=CREATE)
+    @endpoint(policy=policies.CREATE_USER, deferred=True, body=CREATE)
     def post(self, request: ApiRequest) -> Response:
         user = actions.create(request.caller, **_changes(request.json(CREATE)["user"]))
         return Response({"user": present(request, user)}, status=201)
@@ -69,14 +72,16 @@ class Users(IdentityView):
 class OneUser(IdentityView):
     """A user. Deleting one leaves what they made with its project."""
 
+    @endpoint(policy=policies.GET_USER, target=named_user)
     def get(self, request: ApiRequest, user_id: str) -> Response:
         return Response({"user": present(request, users.get(request.caller, user_id))})
 
-    @endpoint(body=UPDATE)
+    @endpoint(policy=policies.UPDATE_USER, deferred=True, body=UPDATE)
     def patch(self, request: ApiRequest, user_id: str) -> Response:
         user = actions.update(request.caller, user_id, **_changes(request.json(UPDATE)["user"]))
         return Response({"user": present(request, user)})
 
+    @endpoint(policy=policies.DELETE_USER, target=named_user)
     def delete(self, request: ApiRequest, user_id: str) -> Response:
         actions.delete(request.caller, user_id)
         return Response(status=204)

@@ -6,21 +6,24 @@ from django.http import FileResponse
 from django.http.response import HttpResponseBase
 
 from cloudsite.core.errors import BadRequest, InvalidField, Unavailable, UnsupportedMediaType
-from cloudsite.core.http import ApiRequest, Response
-from cloudsite.images import actions, queries, store
+from cloudsite.core.http import ApiRequest, Response, endpoint
+from cloudsite.images import actions, policies, queries, store
 from cloudsite.images.api.service import ImageView
+from cloudsite.images.api.targets import image_owner
 
 _BYTES = "application/octet-stream"
 _CHUNK = 2**20
 
 
 class Data(ImageView):
+    @endpoint(policy=policies.UPLOAD, deferred=True)
     def put(self, request: ApiRequest, image_id: str) -> Response:
         if request.content_type.partition(";")[0].strip() != _BYTES:
             raise UnsupportedMediaType(f"Send image data as {_BYTES}.")
         actions.upload(request.caller, image_id, _chunks(request))
         return Response(status=204)
 
+    @endpoint(policy=policies.DOWNLOAD, target=image_owner)
     def get(self, request: ApiRequest, image_id: str) -> HttpResponseBase:
         image = queries.get(request.caller, image_id)
         path = queries.data(request.caller, image)
@@ -43,6 +46,7 @@ class Data(ImageView):
 
 
 class Import(ImageView):
+    @endpoint(policy=policies.SHOW, target=image_owner)
     def post(self, request: ApiRequest, image_id: str) -> Response:
         queries.get(request.caller, image_id)
         raise BadRequest(f"Cloudsite does not import images. Upload the data to /v2/images/{image_id}/file.")

@@ -1,7 +1,7 @@
 """What clients read before they start."""
 
 from cloudsite.core.errors import NotFound
-from cloudsite.core.http import ApiRequest, Response
+from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.images.api import schemas
 from cloudsite.images.api.service import ImageView
 
@@ -23,6 +23,7 @@ class Versions(ImageView):
 
 
 class Schemas(ImageView):
+    @endpoint(any_token=True)
     def get(self, request: ApiRequest, name: str) -> Response:
         if name not in _SCHEMAS:
             raise NotFound(f"There is no such schema. Cloudsite has {' and '.join(_SCHEMAS)}.")
@@ -30,5 +31,6 @@ class Schemas(ImageView):
 
 
 class ImportMethods(ImageView):
+    @endpoint(any_token=True)
     def get(self, request: ApiRequest) -> Response:
         return Response({"import-methods": {"description": "Import methods.", "type": "array", "value": []}})

@@ -6,9 +6,10 @@ from uuid import UUID
 
 from cloudsite.core.errors import BadRequest, UnsupportedMediaType
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
-from cloudsite.images import actions, queries
+from cloudsite.images import actions, policies, queries
 from cloudsite.images.api import edits, schemas, searches
 from cloudsite.images.api.service import ImageView
+from cloudsite.images.api.targets import image_owner
 from cloudsite.images.models import Image
 
 _PATCH_TYPE = "application/openstack-images-v2.1-json-patch"
@@ -30,6 +31,7 @@ def present(image: Image) -> dict[str, Any]:
 
 
 class Images(ImageView):
+    @endpoint(policy=policies.LIST, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         page = queries.search(request.caller, searches.search(request), searches.paging(request))
         query = request.query.copy()
@@ -45,7 +47,7 @@ class Images(ImageView):
             body["next"] = f"/v2/images?{query.urlencode()}"
         return Response(body)
 
-    @endpoint(body=schemas.FIELDS)
+    @endpoint(policy=policies.CREATE, deferred=True, body=schemas.FIELDS)
     def post(self, request: ApiRequest) -> Response:
         body = dict(request.json(_OBJECT))
         image_id = None
@@ -61,10 +63,11 @@ class Images(ImageView):
 
 
 class OneImage(ImageView):
+    @endpoint(policy=policies.SHOW, target=image_owner)
     def get(self, request: ApiRequest, image_id: str) -> Response:
         return Response(present(queries.get(request.caller, image_id)))
 
-    @endpoint(body=schemas.PATCH)
+    @endpoint(policy=policies.UPDATE, deferred=True, body=schemas.PATCH)
     def patch(self, request: ApiRequest, image_id: str) -> Response:
         if request.content_type.partition(";")[0].strip() != _PATCH_TYPE:
             refusal = UnsupportedMediaType(f"Send a patch as {_PATCH_TYPE}.")
@@ -73,33 +76,39 @@ class OneImage(ImageView):
         edit = partial(edits.patch, request.json(schemas.PATCH))
         return Response(present(actions.update(request.caller, image_id, edit)))
 
+    @endpoint(policy=policies.DELETE, target=image_owner)
     def delete(self, request: ApiRequest, image_id: str) -> Response:
         actions.delete(request.caller, image_id)
         return Response(status=204)
 
 
 class Tag(ImageView):
+    @endpoint(policy=policies.UPDATE, deferred=True)
     def put(self, request: ApiRequest, image_id: str, tag: str) -> Response:
         schemas.FIELDS.check({"tags": [tag]})
         actions.add_tag(request.caller, image_id, tag)
         return Response(status=204)
 
+    @endpoint(policy=policies.UPDATE, target=image_owner)
     def delete(self, request: ApiRequest, image_id: str, tag: str) -> Response:
         actions.remove_tag(request.caller, image_id, tag)
         return Response(status=204)
 
 
 class Activation(ImageView):
+    @endpoint(policy=(policies.DEACTIVATE, policies.REACTIVATE), deferred=True)
     def post(self, request: ApiRequest, image_id: str, active: bool) -> Response:
         actions.set_active(request.caller, image_id, active)
         return Response(status=204)
 
 
 class Members(ImageView):
+    @endpoint(policy=policies.SHOW, target=image_owner)
     def get(self, request: ApiRequest, image_id: str) -> Response:
         queries.get(request.caller, image_id)
         return Response({"members": [], "schema": "/v2/schemas/members"})
 
+    @endpoint(policy=policies.SHOW, target=image_owner)
     def post(self, request: ApiRequest, image_id: str) -> Response:
         queries.get(request.caller, image_id)
         raise BadRequest("Cloudsite has no image members. To share an image, make it community or public.")

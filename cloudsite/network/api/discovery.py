@@ -3,7 +3,7 @@
 from typing import Any
 
 from cloudsite.core.errors import BadRequest, NotFound
-from cloudsite.core.http import ApiRequest, Response
+from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.network.api.service import NetworkView
 
 _EXTENSIONS = {
@@ -51,11 +51,13 @@ class Index(NetworkView):
 
 
 class Extensions(NetworkView):
+    @endpoint(any_token=True)
     def get(self, request: ApiRequest) -> Response:
         return Response({"extensions": [_extension(alias) for alias in _EXTENSIONS]})
 
 
 class Extension(NetworkView):
+    @endpoint(any_token=True)
     def get(self, request: ApiRequest, alias: str) -> Response:
         if alias not in _EXTENSIONS:
             raise NotFound(f"Extension with alias {alias[:64]} does not exist.", "ExtensionNotFound")
@@ -65,9 +67,11 @@ class Extension(NetworkView):
 class Routing(NetworkView):
     """Horizon and Ansible list routers and floating IPs without asking whether the cloud has any."""
 
+    @endpoint(any_token=True)
     def get(self, request: ApiRequest, collection: str) -> Response:
         return Response({collection: []})
 
+    @endpoint(any_token=True)
     def post(self, request: ApiRequest, collection: str) -> Response:
         raise BadRequest(f"Cloudsite has no {collection}. Use a network that the physical network routes.")
 

@@ -1,5 +1,6 @@
-from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
+from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, owner_in_path
 from cloudsite.core.http.schemas import object_of
+from cloudsite.network import policies
 from cloudsite.network.actions import quotas as actions
 from cloudsite.network.api.kinds import BOOLEAN, integer
 from cloudsite.network.api.service import NetworkView
@@ -12,6 +13,7 @@ _UPDATE = Schema(
 
 
 class Quotas(NetworkView):
+    @endpoint(policy=policies.GET_QUOTA, target=owner_in_path)
     def get(self, request: ApiRequest) -> Response:
         found = quotas.customised(request.caller).items()
         return Response(
@@ -20,10 +22,11 @@ class Quotas(NetworkView):
 
 
 class Quota(NetworkView):
+    @endpoint(policy=policies.GET_QUOTA, target=owner_in_path)
     def get(self, request: ApiRequest, project_id: str) -> Response:
         return Response({"quota": quotas.limits(request.caller, project_id)})
 
-    @endpoint(body=_UPDATE)
+    @endpoint(policy=policies.UPDATE_QUOTA, target=owner_in_path, body=_UPDATE)
     def put(self, request: ApiRequest, project_id: str) -> Response:
         limits = dict(request.json(_UPDATE)["quota"])
         force, check = limits.pop("force", False), limits.pop("check_limit", True)
@@ -31,17 +34,20 @@ class Quota(NetworkView):
             {"quota": actions.update(request.caller, project_id, limits, force=force or not check)}
         )
 
+    @endpoint(policy=policies.DELETE_QUOTA, target=owner_in_path)
     def delete(self, request: ApiRequest, project_id: str) -> Response:
         actions.reset(request.caller, project_id)
         return Response(status=204)
 
 
 class DefaultQuota(NetworkView):
+    @endpoint(policy=policies.GET_QUOTA, target=owner_in_path)
     def get(self, request: ApiRequest, project_id: str) -> Response:
         return Response({"quota": quotas.limits(request.caller, project_id) | quotas.defaults()})
 
 
 class QuotaDetails(NetworkView):
+    @endpoint(policy=policies.GET_QUOTA, target=owner_in_path)
     def get(self, request: ApiRequest, project_id: str) -> Response:
         details = {
             resource: {"limit": limit, "used": quotas.used(project_id, resource), "reserved": 0}

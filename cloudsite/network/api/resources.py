@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
 from django.urls import URLPattern
 
 from cloudsite.core.errors import InvalidField, NotFound
-from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
+from cloudsite.core.http import ApiRequest, Response, Schema, route
+from cloudsite.core.http.endpoints import Endpoint, PathParameters
 from cloudsite.core.http.schemas import object_of
+from cloudsite.core.policy import Policy
+from cloudsite.core.policy.checks import Target
+from cloudsite.network import policies
 from cloudsite.network.actions import resources as actions
 from cloudsite.network.api import searches
 from cloudsite.network.api.kinds import TEXT, Body, Editable, Kind, array
@@ -41,8 +46,7 @@ class _KindView(NetworkView):
             for item in content if isinstance(content, list) else [content]:
                 if isinstance(item, dict):
                     _tidy(self.kind, item)
-        described = self.endpoint_for(self.request.method or "")
-        return dict(self.request.json(described.body if described else None))
+        return dict(self.request.json(self.endpoint.body if self.endpoint else None))
 
     def revision(self) -> int | None:
         header = self.request.headers.get("If-Match")
@@ -107,7 +111,6 @@ class Tags(_KindView):
     def get(self, request: ApiRequest, **path: str) -> Response:
         return Response({"tags": self.find(path).tags})
 
-    @endpoint(body=_TAGS)
     def put(self, request: ApiRequest, **path: str) -> Response:
         row, tags = self.find(path), set(request.json(_TAGS)["tags"])
         return Response({"tags": actions.retag(request.caller, row, lambda _: tags)})
@@ -133,33 +136,50 @@ class Tag(_KindView):
 
 
 def routes(kind: Kind[Any]) -> list[URLPattern]:
-    def view(base: type[_KindView], **bodies: Body) -> Any:
-        handlers = {method: _described(getattr(base, method), body) for method, body in bodies.items()}
+    def view(base: type[_KindView], **declared: Endpoint) -> Any:
+        handlers = {method: _described(getattr(base, method), each) for method, each in declared.items()}
         return type(
             kind.model.__name__ + base.__name__.removeprefix("Editable"), (base,), {"kind": kind, **handlers}
         )
 
+    def owner(request: ApiRequest, path: PathParameters) -> Target:
+        return {"project_id": resources.get(request.caller, kind.model, path[f"{kind.name}_id"]).project_id}
+
+    read = Endpoint(policies=(policies.TO_READ[kind.model],))
+    delete = _deferred(policies.TO_DELETE[kind.model])
     new = object_of({**kind.creatable, **_OWNER}, *kind.required)
     one_or_many = object_of({kind.name: new, kind.plural: {**array(new, _MOST_AT_ONCE), "minItems": 1}})
-    collection = route(
-        kind.path, view(Collection, post={**one_or_many, "minProperties": 1, "maxProperties": 1})
-    )
+    creation = Schema({**one_or_many, "minProperties": 1, "maxProperties": 1})
+    create = _deferred(policies.TO_CREATE[kind.model], creation)
+    collection = route(kind.path, view(Collection, get=replace(read, deferred=True), post=create))
     item = f"{kind.path}/{{{kind.name}_id}}"
     if not isinstance(kind, Editable):
-        return [collection, route(item, view(Item))]
+        return [collection, route(item, view(Item, get=read, delete=delete))]
+
+    guards = policies.OF[kind.model]
+    update = _deferred(
+        guards.update.policy, Schema(object_of({kind.name: object_of(kind.updatable)}, kind.name))
+    )
+    untag = Endpoint(policies=(guards.tag.policy,), target=owner)
     return [
         collection,
-        route(item, view(EditableItem, put=object_of({kind.name: object_of(kind.updatable)}, kind.name))),
-        route(item + "/tags", view(Tags)),
-        route(item + "/tags/{tag}", view(Tag)),
+        route(item, view(EditableItem, get=read, put=update, delete=delete)),
+        route(item + "/tags", view(Tags, get=read, put=_deferred(guards.tag.policy, _TAGS), delete=untag)),
+        route(item + "/tags/{tag}", view(Tag, get=read, put=_deferred(guards.tag.policy), delete=untag)),
     ]
 
 
-def _described(handler: Any, body: Body) -> Any:
-    @endpoint(body=Schema(body))
+def _deferred(policy: Policy, body: Schema | None = None) -> Endpoint:
+    return Endpoint(body=body, policies=(policy,), deferred=True)
+
+
+def _described(handler: Any, declared: Endpoint) -> Any:
+    """A copy of a handler that every kind shares, with one kind's declaration."""
+
     def handle(view: _KindView, request: ApiRequest, **path: str) -> Any:
         return handler(view, request, **path)
 
+    handle.endpoint = declared  # type: ignore[attr-defined]
     return handle
 
 

@@ -6,6 +6,7 @@ from compute import versions
 from compute.actions import live_migrations
 from compute.api.parameters import BOOLEAN, HOST_NAME, as_boolean
 from compute.api.server_actions.registry import server_action
+from compute.policies import migrations as policies
 
 
 def _arguments(version: Version) -> Definition:
@@ -20,7 +21,7 @@ def _arguments(version: Version) -> Definition:
     return object_of(properties, *required)
 
 
-@server_action("os-migrateLive", _arguments)
+@server_action("os-migrateLive", _arguments, policy=policies.MIGRATE_LIVE)
 def migrate_live(request: ApiRequest, server_id: str, arguments: Any) -> None:
     """The hosts decide whether disks are copied, and placement whether they fit."""
     version, host = request.microversion, arguments["host"]

@@ -10,6 +10,7 @@ from compute.api import server_orders as orders
 from compute.api.parameters import BOOLEAN, HOST_NAME, NAME, as_boolean
 from compute.api.server_actions.registry import server_action
 from compute.api.server_bodies import Presenter
+from compute.policies import server_actions as policies
 from compute.queries import servers
 
 _PASSWORD = {"type": "string", "maxLength": 255}
@@ -42,7 +43,7 @@ def _evacuate(version: Version) -> Definition:
     return object_of(properties)
 
 
-@server_action("rebuild", _rebuild)
+@server_action("rebuild", _rebuild, policy=policies.REBUILD, deferred=True)
 def rebuild(request: ApiRequest, server_id: str, arguments: Any) -> Response:
     orders.refuse_certificates(arguments)
     if as_boolean(arguments.get("preserve_ephemeral")):
@@ -66,7 +67,7 @@ def rebuild(request: ApiRequest, server_id: str, arguments: Any) -> Response:
     return Response({"server": body}, status=202, headers={"Location": body["links"][0]["href"]})
 
 
-@server_action("evacuate", _evacuate)
+@server_action("evacuate", _evacuate, policy=policies.EVACUATE, deferred=True)
 def evacuate(request: ApiRequest, server_id: str, arguments: Any) -> Response:
     version, host, force = request.microversion, arguments.get("host"), as_boolean(arguments.get("force"))
     if as_boolean(arguments.get("onSharedStorage")):

@@ -7,6 +7,7 @@ from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest
 from compute.api.refusals import REFUSED_ACTIONS
 from compute.api.server_actions.registry import server_action
+from compute.policies import servers as policies
 from compute.queries import servers
 
 
@@ -16,4 +17,4 @@ def _refuse(reason: str, request: ApiRequest, server_id: str, arguments: Any) ->
 
 
 for _name, _why in REFUSED_ACTIONS.items():
-    server_action(_name)(partial(_refuse, f"{_name} {_why}."))
+    server_action(_name, policy=policies.SHOW)(partial(_refuse, f"{_name} {_why}."))

@@ -1,10 +1,11 @@
 """The body's one key names the action, and its value holds the arguments.
 
-    @server_action("lock", lambda version: {...the value's schema...})
+    @server_action("lock", lambda version: {...the value's schema...}, policy=policies.LOCK)
     def lock(request: ApiRequest, server_id: str, arguments: Any) -> None:
         locks.lock(request.caller, server_id, ...)
 
-A handler that returns nothing answers 202.
+A handler that returns nothing answers 202. `policy` and `deferred` are as for `endpoint`, and the
+target is the server.
 """
 
 from collections.abc import Callable
@@ -13,9 +14,12 @@ from typing import Any, TypeVar
 
 from cloudsite.core.errors import BadRequest, NotFound
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint
+from cloudsite.core.http.endpoints import Endpoint, as_tuple
+from cloudsite.core.http.permissions import HasPolicy
 from cloudsite.core.http.schemas import Definition, object_of
-from cloudsite.core.http.views import Endpoint
+from cloudsite.core.policy import Policy
 from compute.api.service import ComputeView
+from compute.api.targets import server_owner
 
 Handler = Callable[[ApiRequest, str, Any], Response | None]
 Handles = TypeVar("Handles", bound=Handler)
@@ -33,7 +37,7 @@ def optional(properties: Definition) -> Definition:
 class Registered:
     handler: Handler
     schema: Schema
-    versions: Endpoint
+    endpoint: Endpoint
 
 
 registered: dict[str, Registered] = {}
@@ -43,6 +47,8 @@ def server_action(
     name: str,
     arguments: Definition | Callable[[Version], Definition] = ANYTHING,
     *,
+    policy: Policy | tuple[Policy, ...],
+    deferred: bool = False,
     since: Version | None = None,
     until: Version | None = None,
 ) -> Callable[[Handles], Handles]:
@@ -52,7 +58,9 @@ def server_action(
     def register(handler: Handles) -> Handles:
         if name in registered:
             raise ValueError(f"The server action {name} is registered twice.")
-        registered[name] = Registered(handler, Schema(body), Endpoint(since, until))
+        schema, target = Schema(body), None if deferred else server_owner
+        declared = Endpoint(since, until, schema, policies=as_tuple(policy), target=target, deferred=deferred)
+        registered[name] = Registered(handler, schema, declared)
         return handler
 
     return register
@@ -60,23 +68,37 @@ def server_action(
 
 def _any_action(version: Version) -> Definition:
     return {
-        "oneOf": [each.schema.at(version) for each in registered.values() if each.versions.exists_at(version)]
+        "oneOf": [each.schema.at(version) for each in registered.values() if each.endpoint.exists_at(version)]
     }
 
 
+def _named_action(request: ApiRequest) -> Registered:
+    body = request.json()
+    if not isinstance(body, dict) or len(body) != 1:
+        raise BadRequest("The body must be an object with one key, which names the action.")
+    [name] = body
+    action = registered.get(name)
+    if action is None:
+        raise BadRequest(f"There is no such action: {name[:64]}")
+    if not action.endpoint.exists_at(request.microversion):
+        raise NotFound(f"There is no action {name} at version {request.microversion}.")
+    return action
+
+
+class HasActionPolicy(HasPolicy):
+    """Enforces the policy of the action that the body names."""
+
+    def get_endpoint(self, view: Any) -> Endpoint | None:
+        return view.endpoint and _named_action(view.request).endpoint
+
+
 class ServerAction(ComputeView):
-    @endpoint(body=Schema(_any_action))
+    permission_classes = (*ComputeView.permission_classes, HasActionPolicy)
+
+    @endpoint(any_token=True, body=Schema(_any_action))
     def post(self, request: ApiRequest, server_id: str) -> Response:
         """Act on a server."""
-        body = request.json()
-        if not isinstance(body, dict) or len(body) != 1:
-            raise BadRequest("The body must be an object with one key, which names the action.")
-        [(name, arguments)] = body.items()
-        action = registered.get(name)
-        if action is None:
-            raise BadRequest(f"There is no such action: {name[:64]}")
-        if not action.versions.exists_at(request.microversion):
-            raise NotFound(f"There is no action {name} at version {request.microversion}.")
-        request.json(action.schema)
+        action = _named_action(request)
+        [arguments] = request.json(action.schema).values()
         response = action.handler(request, server_id, arguments)
         return Response(status=202) if response is None else response

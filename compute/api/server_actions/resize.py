@@ -7,6 +7,7 @@ from compute.actions import resizing
 from compute.api import server_orders as orders
 from compute.api.parameters import HOST_NAME
 from compute.api.server_actions.registry import optional, server_action
+from compute.policies import server_actions as policies
 
 _DISK_CONFIG = "OS-DCF:diskConfig"
 _RESIZE = {
@@ -20,7 +21,7 @@ def _migrate(version: Version) -> Definition:
     return optional({"host": {**HOST_NAME, "type": ["string", "null"]}} if may_name_host else {})
 
 
-@server_action("resize", object_of(_RESIZE, "flavorRef"))
+@server_action("resize", object_of(_RESIZE, "flavorRef"), policy=policies.RESIZE, deferred=True)
 def resize(request: ApiRequest, server_id: str, arguments: Any) -> None:
     auto = orders.edits_from(arguments).get("auto_disk_config")
     resizing.resize(
@@ -28,17 +29,17 @@ def resize(request: ApiRequest, server_id: str, arguments: Any) -> None:
     )
 
 
-@server_action("migrate", _migrate)
+@server_action("migrate", _migrate, policy=(policies.MIGRATE, policies.MIGRATE_TO_HOST), deferred=True)
 def migrate(request: ApiRequest, server_id: str, arguments: Any) -> None:
     resizing.migrate(request.caller, server_id, (arguments or {}).get("host"))
 
 
-@server_action("confirmResize")
+@server_action("confirmResize", policy=policies.CONFIRM_RESIZE)
 def confirm(request: ApiRequest, server_id: str, arguments: Any) -> Response:
     resizing.confirm(request.caller, server_id)
     return Response(status=204)
 
 
-@server_action("revertResize")
+@server_action("revertResize", policy=policies.REVERT_RESIZE)
 def revert(request: ApiRequest, server_id: str, arguments: Any) -> None:
     resizing.revert(request.caller, server_id)

@@ -1,0 +1,110 @@
+"""Each handler declares the policy that its action enforces, and DRF's check never changes an answer."""
+
+import json
+import re
+from itertools import count
+
+import pytest
+
+from cloudsite.core.http.permissions import HasPolicy
+from cloudsite.core.http.routes import every_route
+from compute.api.server_actions.registry import registered
+from tests.kit.authorisation import every_scene
+from tests.kit.snapshots import snapshot
+from tests.routes import mutations
+
+ROUTES = {(route.method, route.template): route for route in every_route()}
+ONLY_OTHERS_THINGS = "not project_id:%(project_id)s and not user_id:%(user_id)s"
+
+# These read no rows, or are always refused, so they call no action and DRF's check is their only one.
+WITHOUT_AN_ACTION = re.compile(
+    r"/metrics|/compute/v2.1/(extensions.*|os-aggregates/.*/images)"
+    r"|/identity/v3/(auth/(catalog|domains)|(services|endpoints|regions|domains|groups).*)"
+)
+# These parse between DRF's check and the action's, so without the first a bad request would be a 400.
+PARSED_AFTER_THE_CHECK = {"GET /compute/v2.1/os-migrations", "DELETE /compute/v2.1/os-services/{service_id}"}
+
+every = pytest.mark.parametrize("scene", every_scene(), ids=lambda scene: scene.name)
+
+
+def declaration_of(case):
+    if case.server_action:
+        return registered[case.server_action].endpoint
+    return ROUTES[case.method, case.template].view.endpoint_for(case.method)
+
+
+@pytest.fixture
+def override(settings, tmp_path):
+    """`override(policies, rule)` puts a policy file in force. Each has a new name, since one is read once."""
+    numbers = count()
+
+    def write(policies, rule):
+        path = tmp_path / f"policy-{next(numbers)}.json"
+        path.write_text(json.dumps({policy.name: rule for policy in policies}))
+        settings.POLICY_FILE = str(path)
+
+    return write
+
+
+def test_every_handler_declares_who_may_call_it():
+    declared = ((key, route.view, route.view.endpoint_for(route.method)) for key, route in ROUTES.items())
+    assert not [
+        key
+        for key, view, each in declared
+        if not (each.policies or each.any_token or each.public or view.public)
+    ]
+
+
+@every
+def test_denying_the_declared_policies_refuses_those_who_were_allowed(
+    scene, cloud, request, override, caplog
+):
+    people, things = scene.set_up(request)
+    wrong = []
+    with snapshot(cloud) as before:
+        for case in scene.cases:
+            if case.allowed and (policies := declaration_of(case).policies):
+                override(policies, "!")
+                status = case.request(things).send(people[case.allowed[-1]]).status_code
+                before.restore()
+                if status not in (403, 404):
+                    wrong.append(f"{case}: {status}")
+    assert not wrong, "\n".join(wrong)
+    assert "without checking" not in caplog.text
+
+
+@every
+def test_the_permission_class_answers_as_the_action_alone_would(scene, cloud, request, override):
+    people, things = scene.set_up(request)
+    wrong = []
+
+    def answer(asked, name):
+        response = asked.send(people[name])
+        before.restore()
+        said = re.sub(r"req-[0-9a-f-]{36}", "", response.text) if response.status_code >= 400 else ""
+        return response.status_code, said
+
+    def compare(how, asked, name):
+        checked = answer(asked, name)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(HasPolicy, "has_permission", lambda *_: True)
+            alone = answer(asked, name)
+        if checked != alone:
+            wrong.append(f"{case}, {how}: {name} got {checked}, and from the action {alone}")
+
+    with snapshot(cloud) as before:
+        for case in scene.cases:
+            declared, asked = declaration_of(case), case.request(things)
+            if not declared.policies or declared.deferred or WITHOUT_AN_ACTION.fullmatch(case.template):
+                continue
+            override((), "")
+            for name in case.refused.keys() - {"anonymous"}:
+                compare("by default", asked, name)
+            override(declared.policies, ONLY_OTHERS_THINGS)
+            for name in people.keys() & {"admin", "member"}:
+                compare("allowed only others' things", asked, name)
+            if case.allowed and f"{case.method} {case.template}" not in PARSED_AFTER_THE_CHECK:
+                override(declared.policies, "!")
+                for spoiled in mutations.sample(case, asked):
+                    compare(f"denied, with {spoiled.how}", spoiled.request, case.allowed[-1])
+    assert not wrong, "\n".join(wrong)
