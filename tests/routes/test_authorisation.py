@@ -3,6 +3,7 @@
 import pytest
 
 from cloudsite.core.http.routes import every_route
+from compute.api.server_actions.registry import registered
 from tests.kit.authorisation import every_scene
 from tests.kit.snapshots import snapshot
 
@@ -17,6 +18,13 @@ def test_every_route_has_a_case_and_every_case_a_route():
     covered = {(method, views[method, template]) for method, template in cases}
     missing = [f"{method} {path}" for (method, path), view in views.items() if (method, view) not in covered]
     assert not missing, "These routes have no authorisation case:\n" + "\n".join(missing)
+
+
+def test_every_server_action_has_a_case():
+    """They share one route, and each has a policy of its own."""
+    covered = {case.server_action for scene in every_scene() for case in scene.cases} - {None}
+    assert not covered - registered.keys(), "No such server actions."
+    assert not registered.keys() - covered, "These server actions have no authorisation case."
 
 
 @pytest.mark.parametrize("scene", every_scene(), ids=lambda scene: scene.name)

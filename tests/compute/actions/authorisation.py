@@ -1,4 +1,5 @@
 from compute.actions.shelving import OFFLOAD_AT_ONCE
+from compute.api.refusals import REFUSED_ACTIONS
 from tests.compute.actions.looking import change_host, guest, host_of, neighbour_of
 from tests.kit.authorisation import ADMINS, MEMBERS, READERS, scene
 from tests.kit.compute import act
@@ -95,4 +96,5 @@ action("shelve", MEMBERS)
 action("shelveOffload", ADMINS, server_id="{shelved}")
 action("unshelve", MEMBERS, {"availability_zone": "nova"}, server_id="{offloaded}")
 action("unshelve", ADMINS, {"host": "{neighbour}"}, server_id="{offloaded}")
-action("rescue", READERS, status=400)
+for refused in REFUSED_ACTIONS:
+    action(refused, READERS, status=400)
