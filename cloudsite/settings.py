@@ -107,6 +107,8 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "cloudsite.core.http.negotiation.JsonUnlessBrowser",
     "DEFAULT_VERSIONING_CLASS": "cloudsite.core.http.negotiation.Microversioning",
+    "VIEW_NAME_FUNCTION": "cloudsite.web.sitemap.view_name",
+    "VIEW_DESCRIPTION_FUNCTION": "cloudsite.web.sitemap.view_description",
     "DEFAULT_METADATA_CLASS": None,
     "UNAUTHENTICATED_USER": None,
 }

@@ -9,20 +9,32 @@ from django.utils.safestring import SafeString
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _VALUE = re.compile(rf"(?P<indent>^ *)(?:(?P<key>{_STRING}): )?(?P<value>.*?)(?P<comma>,?)$", re.MULTILINE)
 _PATH = re.compile(r"(/[\w.-]+)+")
+_OUTERMOST = 2
 _IN_A_ROW = 6
 """The indent of a field in `{"things": [{...}]}`."""
 
 
-def highlight(indented: str, base_url: str, link_to_row: Callable[[str], str | None]) -> SafeString:
+def highlight(
+    indented: str,
+    base_url: str,
+    link_to: Callable[[str], str | None],
+    link_to_row: Callable[[str, str], str | None],
+) -> SafeString:
+    """The two functions say where a URL, and a row's field and its value, lead. None is nowhere."""
+    in_list = False
+
     def line(match: re.Match[str]) -> str:
+        nonlocal in_list
         indent, key, value, comma = match.groups()
+        if len(indent) == _OUTERMOST:
+            in_list = value == "["
         text, target = value[1:-1], None
         if (text.startswith(base_url + "/") and "\\" not in text) or (
             key == '"href"' and _PATH.fullmatch(text)
         ):
-            target = text
-        elif key in ('"id"', '"uuid"') and len(indent) == _IN_A_ROW:
-            target = link_to_row(value.strip('"'))
+            target = link_to(text)
+        elif key and in_list and len(indent) == _IN_A_ROW:
+            target = link_to_row(key[1:-1], value.strip('"'))
         if target:
             shown = f'<a href="{escape(target)}">{escape(value)}</a>'
         elif value in ("", "{", "}", "[", "]", "{}", "[]"):

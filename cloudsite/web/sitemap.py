@@ -4,10 +4,8 @@ import inspect
 import re
 from functools import cache
 
-from django.urls import Resolver404, resolve
-
-from cloudsite.core.http import ApiView
 from cloudsite.core.http.routes import Route, every_route
+from cloudsite.identity.catalog import SERVICES
 
 
 @cache
@@ -46,12 +44,27 @@ def below(view: type, path: str) -> list[str]:
     return sorted({f"{path}/{last}" for parent, _, last in split if parent in own and "{" not in last})
 
 
-def readable(path: str) -> bool:
-    try:
-        view = getattr(resolve(path).func, "cls", object)
-    except Resolver404:
-        return False
-    return issubclass(view, ApiView) and hasattr(view, "get")
+def with_version(path: str) -> str:
+    """`/compute/flavors/1` as `/compute/v2.1/flavors/1`."""
+    prefix, _, rest = path.lstrip("/").partition("/")
+    known = collections().get(prefix)
+    return known[0].removesuffix(label(known[0])) + rest if known else path
+
+
+def services() -> dict[str, str]:
+    """What each is for, by its first segment."""
+    about = {service.type: service.description for service in SERVICES}
+    return {**about, "cloudsite": "What OpenStack's APIs have no room for"}
+
+
+def view_name(view: object) -> str:
+    """DRF's `VIEW_NAME_FUNCTION`."""
+    return title(type(view))
+
+
+def view_description(view: object, html: bool = False) -> str:
+    """DRF's `VIEW_DESCRIPTION_FUNCTION`. It is plain text either way, which the template escapes."""
+    return description(type(view), "get")
 
 
 def title(view: type) -> str:

@@ -1,7 +1,8 @@
+"""The index of the services, and the OpenAPI document."""
+
 from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.core.http.native import NativeView
 from cloudsite.core.http.negotiation import JsonRenderer
-from cloudsite.identity.catalog import SERVICES
 from cloudsite.web import openapi, sitemap
 
 
@@ -12,15 +13,13 @@ class Index(NativeView):
 
     @endpoint(any_token=True)
     def get(self, request: ApiRequest) -> Response:
-        about = {service.type: service.description for service in SERVICES}
-        about["cloudsite"] = "What OpenStack's APIs have no room for"
         services = [
             {
                 "type": prefix,
                 "description": description,
                 "collections": {sitemap.label(path): request.base_url + path for path in paths},
             }
-            for prefix, description in about.items()
+            for prefix, description in sitemap.services().items()
             if (paths := sitemap.collections().get(prefix))
         ]
         return Response({"services": services})

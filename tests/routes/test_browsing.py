@@ -29,7 +29,8 @@ def test_the_index_links_to_every_collection_and_each_renders(admin):
     index = browser.get("/cloudsite/v1/").text
     for paths in sitemap.collections().values():
         for path in paths:
-            assert f'{path}"' in index
+            # A token is shown by a header, which no link can send.
+            assert re.search(f'href="{path}["?]', index) or path == "/identity/v3/auth/tokens"
             page = browser.get(path)
             assert page.status_code < 500, path
             if not path.endswith("openapi.json"):

@@ -2,26 +2,34 @@
 const version = document.querySelector("#version");
 const form = document.querySelector("#send");
 
+document.documentElement.lang = "en"; // DRF's template has no block for it.
+
+// A page that Back restores from memory may be from before another version or project was picked.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
 version?.addEventListener("change", () => {
   document.cookie = `${version.dataset.cookie}=${version.value}; path=/; samesite=lax`;
   location.reload();
 });
 
 function showMethod() {
-  for (const part of form.querySelectorAll("[data-method]")) {
-    part.hidden = part.dataset.method !== form.elements.verb.value;
+  for (const part of form.querySelectorAll("[data-for]")) {
+    part.hidden = part.dataset.for !== form.elements.verb.value;
   }
+  // A path that the reader has typed is kept, unless this choice is for another route.
+  const { path } = form.elements.verb.selectedOptions[0].dataset;
+  if (path !== form.elements.path.defaultValue) form.elements.path.value = form.elements.path.defaultValue = path;
 }
 
 async function send(event) {
   event.preventDefault();
-  const method = form.elements.verb.value;
+  const { method } = form.elements.verb.selectedOptions[0].dataset;
   const url = new URL(form.elements.path.value, location.origin);
   if (method === "DELETE" && !confirm(`Delete ${url.pathname}?`)) return;
 
-  const headers = { Accept: "application/json", "X-CSRFToken": form.dataset.csrf };
+  const headers = { Accept: "application/json", [form.dataset.csrfHeader]: form.dataset.csrf };
   if (version) headers["OpenStack-API-Version"] = `${version.dataset.service} ${version.value}`;
-  const body = form.querySelector(`textarea[data-method=${method}]`)?.value.trim() || undefined;
+  const body = form.querySelector("textarea:not([hidden])")?.value.trim() || undefined;
   if (body) {
     const patchesImage = method === "PATCH" && url.pathname.startsWith("/image/");
     headers["Content-Type"] = patchesImage ? "application/openstack-images-v2.1-json-patch" : "application/json";
