@@ -109,7 +109,8 @@ class Links:
         # Of several policies, the first is the one for a request with no parameters.
         plain = replace(declared, policies=declared.policies[:1])
         # The rows that the page has just listed exist, so a thousand of them need not each be looked up.
-        if path.startswith(self._rows) and may_be_allowed(self._request, replace(plain, target=None), {}):
+        is_row = found.parameters and path.startswith(self._rows)
+        if is_row and may_be_allowed(self._request, replace(plain, target=None), {}):
             return True
         return found.view.public or may_be_allowed(self._request, plain, found.parameters)
 
