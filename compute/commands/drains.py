@@ -77,11 +77,22 @@ def queue(options: Namespace) -> str:
         [migration_queues.of_host(SYSTEM, options.name)] if options.name else migration_queues.every(SYSTEM)
     )
     rows = (
-        (q.host, m.position, m.id, m.server_id, m.destination, m.status, f"{m.percent}%", m.waits_for)
+        (
+            q.host,
+            m.position,
+            m.id,
+            m.server_id,
+            m.destination,
+            m.status,
+            f"{m.percent}%",
+            m.waits_for,
+            m.task_id,
+        )
         for q in queues
         for m in q.migrations
     )
-    return table(["HOST", "POSITION", "ID", "SERVER", "DESTINATION", "STATUS", "DONE", "WAITS FOR"], rows)
+    headings = ["HOST", "POSITION", "ID", "SERVER", "DESTINATION", "STATUS", "DONE", "WAITS FOR", "TASK"]
+    return table(headings, rows)
 
 
 def _plan(name: str) -> str:

@@ -55,7 +55,8 @@ def test_the_queue_shows_positions_what_each_waits_for_and_progress(admin, queue
         (queue[1].pk, 1, "1 migration to end", 0),
         (queue[2].pk, 2, "2 migrations to end", 0),
     ]
-    assert "2 migrations to end" in call_command("host", "queue")
+    task = admin.get(QUEUES).json()["queues"][0]["migrations"][2]["task_id"]
+    assert call_command("host", "queue").endswith(f"2 migrations to end  {task}")
 
 
 @pytest.mark.parametrize("path", [QUEUES, f"{QUEUES}/cell1-host1"])
