@@ -1,4 +1,4 @@
-"""A private Redis on a loopback port. It saves nothing: a message only ever wakes a row."""
+"""A private Redis on a loopback port. It saves nothing: sweepers find the work whose messages are lost."""
 
 import secrets
 import shutil
