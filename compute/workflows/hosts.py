@@ -22,6 +22,7 @@ from cloudsite.core.threads import Pool
 from compute.actions import aggregates, hosts
 from compute.drivers import SIMULATOR, DriverError, driver_for, simulated_faults
 from compute.models import Host
+from compute.queries import zones
 from compute.workflows.inspection import Inspect
 from compute.workflows.survey import Survey
 
@@ -61,10 +62,6 @@ class CheckHosts(_InCellsWithHosts):
         silent = _silent(checked)
         found = [host for host in checked if host.unreachable_since and host not in silent]
         self._record(found, "is back", unreachable_since=None, recovered_at=timezone.now())
-        for host in found:
-            if host.driver != SIMULATOR:  # It may have rebooted.
-                Survey.start_on(self.database, host.name)
-                Inspect.start_on(self.database, host.name)
         lost = _silent([host for host in silent if not host.unreachable_since])
         self._record(lost, "does not answer", unreachable_since=timezone.now())
 
@@ -73,6 +70,11 @@ class CheckHosts(_InCellsWithHosts):
             return
         with self.transaction():
             Host.objects.filter(pk__in=[host.pk for host in changed]).update(**values)
+            # One that is back may have rebooted. After this commit no later round could tell.
+            for host in changed:
+                if host.unreachable_since and host.driver != SIMULATOR:
+                    Survey.start_on(self.database, host.name)
+                    Inspect.start_on(self.database, host.name)
         for host in changed:
             log.warning("Host %s %s", host.name, news)
             hosts.publish_status(self.database, str(host.uuid))
@@ -85,7 +87,11 @@ class MendHosts(_InCellsWithHosts):
 
     def reconcile(self) -> None:
         hosts.mend(self.database)
-        aggregates.stamp_zones(self.database)
+        # A zone that changes meanwhile may be stamped over with its old name, so look again afterwards.
+        stamped = None
+        while (present := zones.zones_of_hosts(cell=self.database)) != stamped:
+            aggregates.stamp_zones(self.database)
+            stamped = present
 
 
 def _silent(checked: list[Host]) -> set[Host]:

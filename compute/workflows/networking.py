@@ -78,6 +78,15 @@ class DetachInterface(ServerWorkflow):
                 network.detach_interface(self.subject, self.data["port"])
         return self.conclude()
 
+    def undo(self) -> Next:
+        """The server keeps the port, and a worker may have unplugged it and died."""
+        port = self.data["port"]
+        if not (self.interrupted or self.host.is_down) and port in network.port_ids(self.subject):
+            self.fence()
+            with suppress(DriverError):
+                self.driver.attach_port(self.server.uuid, port)
+        return self.give_up()
+
 
 class RefreshNetwork(ServerWorkflow):
     kind = "compute.refresh_network"

@@ -128,12 +128,28 @@ class Resize(_Resizing):
     def undo(self) -> Next:
         touched = self.migration.destination is not None
         if touched and not self.in_place:
-            self.clear_from(self.migration.destination)
+            self._remove_copy()
         self.put_books_back()
         if not touched:
             return self.give_up_moving()
         power = self.restore_original(run=self.server.state == State.ACTIVE)
         return self.give_up_moving(**resting(running=power is Power.RUNNING))
+
+    def _remove_copy(self) -> None:
+        """A whole copy that may be the only one is just stopped. A survey removes it once it is not."""
+        is_whole = self.operation.step == self.start.__name__
+        if self.interrupted or not is_whole or self._original_is_there():
+            self.clear_from(self.migration.destination)
+        elif not self.destination.is_down:
+            self.fence()
+            with suppress(DriverError):
+                driver_for(self.destination).power_off(self.server.uuid)
+
+    def _original_is_there(self) -> bool:
+        try:
+            return not self.source.is_down and driver_for(self.source).observe(self.server.uuid) is not None
+        except DriverError:
+            return False
 
 
 class ColdMigrate(Resize):

@@ -81,7 +81,10 @@ class Shelve(Offload, ImagingWorkflow):
 
     def undo(self) -> Next:
         self.fence()
-        images.discard(self.data["image"])
+        if self.host.is_down and not self.interrupted:
+            images.fail_snapshot(self.data["image"])  # One that is whole stays: it may be all that is left.
+        else:
+            images.discard(self.data["image"])
         if not (self.interrupted or self.host.is_down):
             with suppress(DriverError):
                 if self.server.state == State.ACTIVE:
@@ -153,6 +156,11 @@ class Unshelve(_Shelving):
         if not self.server.host:
             self.clear_from(self.data.get("host"))
             self.leave_books()
+        elif self.operation.step == self.start.__name__ and not (self.interrupted or self.host.is_down):
+            # The server stays shelved, and an offload would discard whatever its guest went on to write.
+            self.fence()
+            with suppress(DriverError):
+                self.driver.power_off(self.server.uuid)
         return self.give_up()
 
     def _destination(self) -> Host:
