@@ -4,8 +4,8 @@ from cloudsite.core.policy import SYSTEM
 from compute.actions import lifecycle
 from compute.policies import servers as policies
 from placement import service as placement
-from tests.kit.compute import compute, record
-from tests.kit.crashes import closing_check, scenario
+from tests.kit.compute import compute, delete, record
+from tests.kit.crashes import OutOfTime, closing_check, scenario
 
 
 def begin_repair(server):
@@ -19,7 +19,11 @@ def begin_repair(server):
 def repair_a_claim(member, boot):
     server = boot(member)
     begin_repair(server)
-    yield
+    try:
+        yield
+    except OutOfTime:
+        delete(member, server)  # With the fault that the scene gave it.
+        raise
     assert (record(server).status, bool(placement.holding(server).allocations)) == ("ACTIVE", True)
 
 

@@ -1,7 +1,15 @@
 import uuid
+from contextlib import nullcontext
+from types import SimpleNamespace
 
+from baremetal.actions.locks import PATIENCE
+from baremetal.drivers import DRIVERS
 from baremetal.models import Allocation, Batch, Node, SimulatedMachine
-from baremetal.states import WORK
+from baremetal.states import WORK, Power
+from baremetal.workflows.upkeep import SYNC_FAILURES, FreeLocks, SyncPower
+from cloudsite.core.db import CONTROL
+from cloudsite.core.errors import CloudError
+from cloudsite.core.operations import actions as operations
 from tests.baremetal.building import (
     BATCHES,
     allocate,
@@ -14,6 +22,7 @@ from tests.baremetal.building import (
     show,
 )
 from tests.kit.crashes import invariant, scenario
+from tests.kit.operations import start_round
 
 invariant(check_nodes_and_allocations_agree)
 
@@ -63,18 +72,18 @@ def reboot_a_node(admin):
 @scenario("baremetal.verify", "baremetal.inspect", "baremetal.clean", "baremetal.deploy")
 def provision_nodes(admin):
     api = ironic(admin)
-    begin(api, make_node("verified", state="enroll"), "manage")
-    begin(api, make_node("inspected", state="manageable"), "inspect")
-    begin(api, make_node("provided", state="manageable"), "provide")
-    begin(api, make_node("deployed", instance_info={"boot_iso": "http://images.example/a.iso"}), "active")
+    begin(api, verified := make_node(state="enroll"), "manage")
+    begin(api, inspected := make_node(state="manageable"), "inspect")
+    begin(api, provided := make_node(state="manageable"), "provide")
+    begin(api, deployed := make_node(instance_info={"boot_iso": "http://images.example/a.iso"}), "active")
     yield
-    assert dict(Node.objects.values_list("name", "provision_state")) == {
-        "verified": "manageable",
-        "inspected": "manageable",
-        "provided": "available",
-        "deployed": "active",
-    }
-    assert Node.objects.get(name="inspected").ports.count() == 1
+    assert [show(api, node)["provision_state"] for node in (verified, inspected, provided, deployed)] == [
+        "manageable",
+        "manageable",
+        "available",
+        "active",
+    ]
+    assert inspected.ports.count() == 1
 
 
 @scenario("baremetal.tear_down")
@@ -86,3 +95,46 @@ def tear_a_node_down(admin):
     yield
     assert show(api, node)["provision_state"] == "available"
     assert not Allocation.objects.exists()
+
+
+@scenario("baremetal.free_locks")
+def free_stranded_nodes(admin, set_option):
+    """Meanwhile one is deployed again, if it has been freed."""
+    set_option(PATIENCE, 0)
+    api, stranded, retried = ironic(admin), make_node(), make_node()
+    for node in (retried, stranded):
+        begin(api, node, "active")
+        operations.revoke(CONTROL, subject=str(node.uuid))
+    start_round(FreeLocks)
+    answers = []
+    yield lambda: answers.append(begin(api, retried, "active", status=None).status_code)
+    ending = {202: "active", 400: "deploy failed", 409: "deploy failed"}[answers[0]]
+    assert [show(api, node)["provision_state"] for node in (stranded, retried)] == ["deploy failed", ending]
+    assert "revoked" in show(api, stranded)["last_error"]
+
+
+@scenario("baremetal.sync_power")
+def sync_power(admin, monkeypatch, set_option):
+    """One machine was switched on by hand, one BMC is gone, and one machine goes on and then off again."""
+    set_option(SYNC_FAILURES, 1)
+    api = ironic(admin)
+    switched, gone, flickering = nodes = [make_node() for _ in range(3)]
+    powers = {switched.pk: Power.ON, flickering.pk: Power.ON}
+
+    def connect(node):
+        if node.pk not in powers:
+            raise CloudError("The BMC does not answer.")
+        return nullcontext(SimpleNamespace(power_state=lambda: powers[node.pk]))
+
+    monkeypatch.setitem(DRIVERS, "stand-in", SimpleNamespace(simulated=False, connect=connect))
+    watched = Node.objects.filter(pk__in=[node.pk for node in nodes])
+    watched.update(driver="stand-in")
+    start_round(SyncPower)
+    yield lambda: (powers.update({flickering.pk: Power.OFF}), start_round(SyncPower))
+    watched.update(driver="fake-hardware")
+    assert [(shown["power_state"], shown["fault"]) for shown in (show(api, node) for node in nodes)] == [
+        ("power on", None),
+        (None, "power failure"),
+        ("power off", None),
+    ]
+    assert show(api, gone)["maintenance"]

@@ -1,4 +1,4 @@
-"""How an app describes its workflows to the generic crash test, tests/crashes/test_workflows.py.
+"""How an app describes its workflows to the generic crash tests, in tests/crashes.
 
 In tests/<app>/crash_scenarios.py:
 
@@ -10,6 +10,11 @@ In tests/<app>/crash_scenarios.py:
 
     @invariant
     def claims_match_servers(): ...             # Checked after every app's scenarios.
+
+A reconciler's scenario names it first, gives it something to do and calls `start_round`.
+
+A scene is played many times in one cloud if it has an interruption, a reconciler or work with a deadline.
+Once a deadline has passed, its `yield` raises `OutOfTime`. It may catch that, to check that ending or to tidy.
 """
 
 import importlib
@@ -19,6 +24,12 @@ from pathlib import Path
 scenarios = []
 invariants = []
 closing_checks = []
+watches = []
+upkeeps = []
+
+
+class OutOfTime(Exception):
+    """The scene's work has ended, but some of it was undone at its deadline."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,7 @@ def scenario(*kinds):
     """Declare a scene that runs these kinds of work.
 
     If it yields a function, that is called once in mid-flight, after each step in turn: use it to
-    delete the subject or to cancel the work meanwhile. The scene is then played many times in one cloud.
+    delete the subject or to cancel the work meanwhile.
     """
 
     def declare(play):
@@ -50,6 +61,18 @@ def closing_check(check):
     """A costly invariant. It is checked once, on all that the plays of a scenario have left."""
     closing_checks.append(check)
     return check
+
+
+def watch(look):
+    """It looks before work that will run out of time, and returns a check of what the undo must spare."""
+    watches.append(look)
+    return look
+
+
+def upkeep(run):
+    """Rounds that undone work relies on. They come after the invariants, and before the closing checks."""
+    upkeeps.append(run)
+    return run
 
 
 def load(module):

@@ -17,9 +17,9 @@ from cloudsite.core.operations.workflow import Next, Reconciler, kinds
 WORKER = "test-worker"
 
 
-def unfinished(**which):
-    """The open operations of every database that answers, without the reconcilers."""
-    periodic = [kind for kind, workflow in kinds.items() if issubclass(workflow, Reconciler)]
+def unfinished(*, reconcilers=False, **which):
+    """The open operations of every database that answers, without the reconcilers unless asked."""
+    periodic = [] if reconcilers else [kind for kind, each in kinds.items() if issubclass(each, Reconciler)]
     found = []
     for database in (CONTROL, *cells.names()):
         try:
@@ -52,6 +52,12 @@ def run_operations(*, within=5.0, until=None, **which):
                 if until and until():
                     return
                 _run(operation, until)
+
+
+def start_round(workflow, database=CONTROL):
+    """Make a reconciler due now, and run nothing."""
+    actions.start(workflow, workflow.kind, database=database, key=workflow.kind)
+    actions.wake(database, subject=workflow.kind)
 
 
 def reconcile(workflow, database=CONTROL):

@@ -6,7 +6,7 @@ from compute.actions.shelving import OFFLOAD_AT_ONCE
 from compute.drivers import simulated_faults as faults
 from tests.compute.actions.looking import bring_back, change_host, guest, host_of, images_of, neighbour_of
 from tests.kit.compute import act, compute, delete, record
-from tests.kit.crashes import scenario
+from tests.kit.crashes import OutOfTime, scenario
 
 SMALL = {"flavorRef": "2"}
 
@@ -81,9 +81,12 @@ def resize_confirm_and_revert(member, admin, boot):
 @scenario("compute.resize")
 def resize_fails_on_its_destination(member, boot):
     server = boot(member)
-    faults.inject(neighbour_of(server), "start")
+    faults.inject(destination := neighbour_of(server), "start")
     act(member, server, "resize", SMALL, run=False)
-    yield
+    try:
+        yield
+    finally:
+        faults.clear(destination)
     assert (record(server).status, record(server).flavor_id) == ("ACTIVE", "1")
 
 
@@ -108,7 +111,12 @@ def evacuate(member, admin, boot):
     dead, other = host_of(server), neighbour_of(server)
     change_host(admin, dead, forced_down=True)
     act(admin, server, "evacuate", {}, status=200, run=False)
-    yield
+    try:
+        yield
+    except OutOfTime:
+        assert host_of(server) == dead
+        change_host(admin, dead, forced_down=False)  # With no survey, which would clear up after the undo.
+        raise
     assert host_of(server) == other
     bring_back(admin, dead)
 
@@ -119,13 +127,16 @@ def delete_in_mid_evacuation(member, admin, boot):
     dead = host_of(server)
     change_host(admin, dead, forced_down=True)
     act(admin, server, "evacuate", {}, status=200, run=False)
-    yield from deleted_meanwhile(member, server)
-    bring_back(admin, dead)
+    try:
+        yield from deleted_meanwhile(member, server)
+    finally:
+        bring_back(admin, dead)
 
 
 @scenario("compute.shelve", "compute.offload", "compute.unshelve")
 def shelve_offload_and_unshelve(member, admin, boot, set_option):
     shelved, offloaded, returning = servers = [boot(member) for _ in range(3)]
+    set_option(OFFLOAD_AT_ONCE, True)
     act(member, returning, "shelve")
     set_option(OFFLOAD_AT_ONCE, False)
     act(member, offloaded, "shelve")
@@ -134,6 +145,18 @@ def shelve_offload_and_unshelve(member, admin, boot, set_option):
     act(member, returning, "unshelve", run=False)
     yield
     assert [record(server).status for server in servers] == ["SHELVED", "SHELVED_OFFLOADED", "ACTIVE"]
+
+
+@scenario("compute.shelve", "compute.unshelve")
+def shelve_and_offload_at_once_and_unshelve_in_place(member, boot, set_option):
+    leaving, returning = boot(member), boot(member)
+    set_option(OFFLOAD_AT_ONCE, False)
+    act(member, returning, "shelve")
+    set_option(OFFLOAD_AT_ONCE, True)
+    act(member, leaving, "shelve", run=False)
+    act(member, returning, "unshelve", run=False)
+    yield
+    assert [record(leaving).status, record(returning).status] == ["SHELVED_OFFLOADED", "ACTIVE"]
 
 
 @scenario("compute.shelve", "compute.delete")

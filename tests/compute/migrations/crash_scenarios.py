@@ -3,7 +3,7 @@ from compute.drivers import simulated_faults as faults
 from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.queries.drains import latest
 from tests.kit.compute import act, compute, delete, record
-from tests.kit.crashes import scenario
+from tests.kit.crashes import OutOfTime, scenario
 from tests.kit.migrations import migrate, path_of, statuses
 
 
@@ -48,13 +48,20 @@ def delete_in_mid_migration(admin, boot, set_option):
     assert record(server).state == "deleted"
 
 
-@scenario("compute.drain")
+@scenario("compute.drain", "compute.cold_migrate")
 def drain_a_host(admin, boot, set_option):
     set_option(MIGRATION_SECONDS, 0)
     servers = [boot(admin, host="cell1-host1") for _ in range(2)]
     act(admin, servers[0], "os-stop")
     drains.drain(admin.caller, "cell1-host1")
-    yield
+    try:
+        yield
+    except OutOfTime:
+        assert latest(admin.caller, "cell1-host1").status == "incomplete"
+        assert [record(each).host for each in servers] == ["cell1-host1", "cell1-host2"]
+        drains.restore(admin.caller, "cell1-host1")
+        delete(admin, servers[0])
+        raise
     assert latest(admin.caller, "cell1-host1").status == "drained"
     assert [(record(each).host, record(each).migrations.count()) for each in servers] == [
         ("cell1-host2", 1)

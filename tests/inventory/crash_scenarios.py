@@ -1,0 +1,118 @@
+from uuid import uuid4
+
+from cloudsite.core.operations.models import after
+from cloudsite.core.policy import SYSTEM
+from compute.actions import aggregates
+from compute.actions.hosts import publish_status, remove_host, set_status
+from compute.drivers import simulated_faults as faults
+from compute.drivers.simulated_faults import EVERY_CALL, Effect
+from compute.models import Host, HostMapping
+from compute.queries import eligibility
+from compute.workflows.hosts import CheckHosts, MendHosts
+from compute.workflows.inspection import InspectHosts
+from placement import service as placement
+from tests.compute.crash_scenarios import treat_as_real
+from tests.kit.compute import record
+from tests.kit.crashes import scenario
+from tests.kit.hosts import add_host
+from tests.kit.operations import start_round
+
+
+def new_host():
+    return add_host(uuid4().hex)
+
+
+def mapping_of(host):
+    return HostMapping.objects.get(uuid=host.uuid)
+
+
+def remove(*hosts):
+    for host in hosts:
+        remove_host(SYSTEM, mapping_of(host))
+
+
+def provider(host):
+    return placement.cloud().provider(str(host.uuid))
+
+
+def change(host, **fields):
+    Host.objects.using(host.cell).filter(pk=host.pk).update(**fields)
+
+
+def is_down(host):
+    """By its cell's word, and by Placement's."""
+    host.refresh_from_db()
+    return host.is_down, eligibility.DOWN in provider(host).traits
+
+
+def check_hosts():
+    """A host's row and its provider are in two databases. If a check dies between them, a mend goes on."""
+    start_round(CheckHosts, "cell1")
+    start_round(MendHosts, "cell1")
+
+
+@scenario("compute.check_hosts", "compute.mend_hosts")
+def hosts_fall_silent():
+    silent, stumbling = new_host(), new_host()
+    for host in (silent, stumbling):
+        faults.inject(host, EVERY_CALL, Effect.UNREACHABLE)
+    check_hosts()
+    yield lambda: (faults.clear(stumbling), check_hosts())
+    assert [is_down(silent), is_down(stumbling)] == [(True, True), (False, False)]
+    faults.clear(silent)
+    remove(silent, stumbling)
+
+
+@scenario("compute.check_hosts", "compute.mend_hosts", "compute.survey", "compute.inspect_host")
+def a_real_host_returns(monkeypatch):
+    host = new_host()
+    treat_as_real(host, monkeypatch)
+    change(host, unreachable_since=after(-60), warnings=["From before its reboot."])
+    publish_status(host.cell, str(host.uuid))
+    check_hosts()
+    yield
+    assert is_down(host) == (False, False)
+    assert host.warnings == []
+    remove(host)
+
+
+@scenario("compute.mend_hosts")
+def mend_half_made_hosts():
+    unprovided, unpublished, unmapped = new_host(), new_host(), new_host()
+    placement.delete_provider(str(unprovided.uuid))
+    change(unpublished, disabled=True)
+    placement.delete_provider(str(unmapped.uuid))
+    HostMapping.objects.filter(pk=unmapped.pk).delete()
+    start_round(MendHosts, "cell1")
+    yield lambda: set_status(SYSTEM, mapping_of(unprovided), disabled=True)
+    assert provider(unprovided).stock["VCPU"].total == 128
+    assert [eligibility.DISABLED in provider(host).traits for host in (unprovided, unpublished)] == [True] * 2
+    assert provider(unmapped) is None
+    assert set(Host.objects.using("cell1")) == {unprovided, unpublished}
+    remove(unprovided, unpublished)
+
+
+@scenario("compute.mend_hosts")
+def stamp_a_zone_that_is_renamed_meanwhile(admin, boot):
+    server, rack = boot(admin, host="cell1-host1"), str(aggregates.create(SYSTEM, "rack", "east").pk)
+    aggregates.add_host(SYSTEM, rack, "cell1-host1")
+    record(server).change(availability_zone="nova")  # As if its cell had been down.
+    start_round(MendHosts, "cell1")
+    yield lambda: aggregates.update(SYSTEM, rack, {"availability_zone": "west"})
+    assert record(server).availability_zone == "west"
+    aggregates.remove_host(SYSTEM, rack, "cell1-host1")
+    aggregates.delete(SYSTEM, rack)
+
+
+@scenario("compute.inspect_hosts", "compute.inspect_host")
+def inspect_real_hosts(monkeypatch):
+    mended, broken = new_host(), new_host()
+    for host in (mended, broken):
+        treat_as_real(host, monkeypatch)
+    change(mended, warnings=["Something was wrong."])
+    faults.inject(broken, "describe")
+    start_round(InspectHosts, "cell1")
+    yield
+    mended.refresh_from_db(), broken.refresh_from_db()
+    assert (mended.warnings, broken.warnings) == ([], ["The host failed to describe (a simulated fault)."])
+    remove(mended, broken)
