@@ -83,13 +83,13 @@ def pass_deadline(operation):
 def due_operations():
     """Yields each operation when it has a step to run, until all the work has ended."""
     gives_up_at = time.monotonic() + 60
-    due, look = [], partial(unfinished, reconcilers=True, run_at__lte=after(5))
-    # Looking in every database costs as much as a step, so it waits until some work has ended or sleeps.
-    while (
-        due := due
-        if due and all(each.owner for each in due)
-        else unfinished(reconcilers=True, run_at__lte=after(5))
-    ):
+    due = []
+    while True:
+        # Looking in every database costs as much as a step, so it waits until some work has ended or sleeps.
+        if not (due and all(each.owner for each in due)):
+            due = unfinished(reconcilers=True, run_at__lte=after(5))
+        if not due:
+            return
         assert time.monotonic() < gives_up_at, f"Never ended: {[(o.kind, o.step, o.error) for o in due]}"
         yield from due
 

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 from django.db import connections
-from django.db.transaction import Atomic
+from django.db.transaction import Atomic  # noqa: TID251  To see every transaction begin.
 
 from cloudsite.core.db import CONTROL, cells
 from cloudsite.core.operations.execution import Execution

@@ -14,7 +14,7 @@ In tests/<app>/crash_scenarios.py:
 A reconciler's scenario names it first, gives it something to do and calls `start_round`.
 
 A scene is played many times in one cloud if it has an interruption, a reconciler or work with a deadline.
-Once a deadline has passed, its `yield` raises `OutOfTime`. It may catch that, to check that ending or to tidy.
+Once a deadline has passed, its `yield` raises `OutOfTime`. It may catch that, to check the ending or tidy.
 """
 
 import importlib
