@@ -1,7 +1,7 @@
 """JSON as HTML, in which this cloud's own links can be followed. Everything in it is escaped."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from html import escape
 
 from django.utils.safestring import SafeString
@@ -17,10 +17,11 @@ _IN_A_ROW = 6
 def highlight(
     indented: str,
     base_url: str,
-    link_to: Callable[[str], str | None],
-    link_to_row: Callable[[str, str], str | None],
+    link_to_row: Callable[[str], str | None],
+    link_to: Callable[[str], str | None] = str,
+    row_keys: Container[str] = ("id", "uuid"),
 ) -> SafeString:
-    """The two functions say where a URL, and a row's field and its value, lead. None is nowhere."""
+    """The two functions say where a row's id, under one of `row_keys`, and a URL lead. None is nowhere."""
     in_list = False
 
     def line(match: re.Match[str]) -> str:
@@ -33,8 +34,8 @@ def highlight(
             key == '"href"' and _PATH.fullmatch(text)
         ):
             target = link_to(text)
-        elif key and in_list and len(indent) == _IN_A_ROW:
-            target = link_to_row(key[1:-1], value.strip('"'))
+        elif key and in_list and len(indent) == _IN_A_ROW and key[1:-1] in row_keys:
+            target = link_to_row(value.strip('"'))
         if target:
             shown = f'<a href="{escape(target)}">{escape(value)}</a>'
         elif value in ("", "{", "}", "[", "]", "{}", "[]"):

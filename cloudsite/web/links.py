@@ -41,9 +41,7 @@ class Links:
         # The rows of a list often link to the same thing, such as an image.
         self.to = cache(self._to)
 
-    def to_row(self, key: str, id: str) -> str | None:
-        if key not in self._view.row_keys:
-            return None
+    def to_row(self, id: str) -> str | None:
         return self.to(f"{self._rows}{quote(id, safe='')}")
 
     def collections(self, prefix: str | None = None) -> list[Link]:

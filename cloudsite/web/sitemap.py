@@ -4,6 +4,9 @@ import inspect
 import re
 from functools import cache
 
+from django.urls import Resolver404, resolve
+
+from cloudsite.core.http import ApiView
 from cloudsite.core.http.routes import Route, every_route
 from cloudsite.identity.catalog import SERVICES
 
@@ -42,6 +45,15 @@ def below(view: type, path: str) -> list[str]:
     own = {route.template for route in routes() if route.view is view and route.template.endswith("}")}
     split = (route.template.rpartition("/") for route in routes())
     return sorted({f"{path}/{last}" for parent, _, last in split if parent in own and "{" not in last})
+
+
+def readable(path: str) -> bool:
+    """Whether it has a GET, for anyone at any microversion."""
+    try:
+        view = getattr(resolve(path).func, "cls", object)
+    except Resolver404:
+        return False
+    return issubclass(view, ApiView) and hasattr(view, "get")
 
 
 def with_version(path: str) -> str:

@@ -55,6 +55,10 @@ def test_every_handler_declares_who_may_call_it():
     ]
 
 
+def test_every_server_action_declares_its_policy():
+    assert not [name for name, action in registered.items() if not action.endpoint.policies]
+
+
 @every
 def test_denying_the_declared_policies_refuses_those_who_were_allowed(
     scene, cloud, request, override, caplog

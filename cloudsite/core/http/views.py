@@ -10,13 +10,13 @@ from rest_framework.views import APIView
 
 from cloudsite.core import context
 from cloudsite.core.errors import BadRequest, Forbidden, MethodNotAllowed
-from cloudsite.core.http.endpoints import Endpoint, endpoint
+from cloudsite.core.http.endpoints import Endpoint, Handler, endpoint
 from cloudsite.core.http.microversions import Version
 from cloudsite.core.http.request import ApiRequest
 from cloudsite.core.http.service import Service
 from cloudsite.core.policy import Policy
 
-__all__ = ["ApiView", "Endpoint", "endpoint"]  # Plug-ins may import all three from here.
+__all__ = ["ApiView", "Endpoint", "Handler", "endpoint"]  # Plug-ins may import them all from here.
 
 log = logging.getLogger(__name__)
 

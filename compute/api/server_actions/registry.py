@@ -5,7 +5,7 @@
         locks.lock(request.caller, server_id, ...)
 
 A handler that returns nothing answers 202. `policy` and `deferred` are as for `endpoint`, and the
-target is the server.
+target is the server. An action that names no policy is open to any token, and its handler must authorise.
 """
 
 from collections.abc import Callable
@@ -39,6 +39,11 @@ class Registered:
     schema: Schema
     endpoint: Endpoint
 
+    @property
+    def versions(self) -> Endpoint:
+        """Release 2's name for `endpoint`."""
+        return self.endpoint
+
 
 registered: dict[str, Registered] = {}
 
@@ -47,7 +52,7 @@ def server_action(
     name: str,
     arguments: Definition | Callable[[Version], Definition] = ANYTHING,
     *,
-    policy: Policy | tuple[Policy, ...],
+    policy: Policy | tuple[Policy, ...] = (),
     deferred: bool = False,
     since: Version | None = None,
     until: Version | None = None,
@@ -58,8 +63,16 @@ def server_action(
     def register(handler: Handles) -> Handles:
         if name in registered:
             raise ValueError(f"The server action {name} is registered twice.")
-        schema, target = Schema(body), None if deferred else server_owner
-        declared = Endpoint(since, until, schema, policies=as_tuple(policy), target=target, deferred=deferred)
+        schema = Schema(body)
+        declared = Endpoint(
+            since,
+            until,
+            schema,
+            policies=as_tuple(policy),
+            target=server_owner if policy and not deferred else None,
+            deferred=deferred,
+            any_token=not policy,
+        )
         registered[name] = Registered(handler, schema, declared)
         return handler
 
