@@ -57,4 +57,6 @@ def test_bad_input_is_refused_cleanly(scene, cloud, request, caplog):
                 if problem := complaint(spoiled, response, before.restore()):
                     causes = [repr(record.exc_info[1])[:150] for record in caplog.records if record.exc_info]
                     wrong.append(f"{case} with {spoiled.how}: {response.status_code} {problem} {causes}")
+                if "without checking" in caplog.text:
+                    wrong.append(f"{case} with {spoiled.how}: its action skipped the declared policy")
     assert not wrong, "\n".join(wrong)
