@@ -18,6 +18,9 @@ from cloudsite.core.http.microversions import UNVERSIONED
 from cloudsite.core.http.permissions import may_be_allowed
 from cloudsite.web import forms, sitemap
 
+MAX_TRIALS = 100
+"""Of the URLs in one answer that must be tried, those past this many stay plain text."""
+
 
 class Link(NamedTuple):
     label: str
@@ -40,9 +43,23 @@ class Links:
         self.label = sitemap.label(self.path)
         # The rows of a list often link to the same thing, such as an image.
         self.to = cache(self._to)
+        self._trials: dict[str, bool] = {}
+
+    def in_answer(self, url: str) -> str | None:
+        """Where a URL in the answer leads. What it names may be gone, as a server's flavor may."""
+        link = self.to(url)
+        if link is None:
+            return None
+        path = link.removeprefix(self._request.base_url).partition("?")[0]
+        is_listed = path.startswith(self._rows) and not self._view.lists_deleted
+        if is_listed or path == self.path or not self._names_a_thing(path):
+            return link
+        if path not in self._trials and len(self._trials) < MAX_TRIALS:
+            self._trials[path] = self._tried(path) is not None
+        return link if self._trials.get(path) else None
 
     def to_row(self, id: str) -> str | None:
-        return self.to(f"{self._rows}{quote(id, safe='')}")
+        return self.in_answer(f"{self._rows}{quote(id, safe='')}")
 
     def collections(self, prefix: str | None = None) -> list[Link]:
         """Those of a service, by default the page's own."""

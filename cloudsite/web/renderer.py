@@ -53,7 +53,9 @@ class BrowsableRenderer(BrowsableAPIRenderer):
             **context,
             **login.account(request._request, request.user),
             "data": data,
-            "content": highlight(context["content"], request.base_url, links.to_row, links.to, view.row_keys),
+            "content": highlight(
+                context["content"], request.base_url, links.to_row, links.in_answer, view.row_keys
+            ),
             "links": links,
             "nearby": links.nearby() if found else [],
             "forms": list(filter(None, offered)),

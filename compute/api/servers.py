@@ -23,12 +23,17 @@ class _ServerList(ComputeView):
     def link_query(cls, project_id: str | None) -> str | None:
         return "" if project_id else "all_tenants=1"
 
+    def search(self) -> Search:
+        search = search_from(self.request)
+        self.lists_deleted = search.deleted_too
+        return search
+
 
 class Servers(_ServerList):
     @endpoint(policy=(policies.INDEX, policies.INDEX_ALL), deferred=True)
     def get(self, request: ApiRequest) -> Response:
         """List servers."""
-        search, present = search_from(request), Presenter(request)
+        search, present = self.search(), Presenter(request)
         page = server_lists.brief(request.caller, search)
         bodies = [present.stand_in(each, detailed=False) for each in page.stand_ins]
         return _listing(request, search, page, [*bodies, *map(present.brief, page.rows)])
@@ -55,7 +60,7 @@ class ServersInDetail(_ServerList):
     @endpoint(policy=(policies.DETAIL, policies.DETAIL_ALL), deferred=True)
     def get(self, request: ApiRequest) -> Response:
         """List servers in detail."""
-        search, present = search_from(request), Presenter(request)
+        search, present = self.search(), Presenter(request)
         page = server_lists.detailed(request.caller, search)
         bodies = [present.stand_in(each, detailed=True) for each in page.stand_ins]
         return _listing(request, search, page, [*bodies, *present.details(page.rows)])

@@ -10,7 +10,9 @@ from django.urls import resolve
 from rest_framework.renderers import BrowsableAPIRenderer
 
 from cloudsite.core.http import microversions
+from cloudsite.web import links
 from tests.kit.authorisation import every_scene
+from tests.kit.compute import compute, delete, show
 from tests.routes.test_browsing import browser_of
 
 PAGES_OF_A_KIND = 2
@@ -94,6 +96,36 @@ def test_a_bookmark_leads_to_the_versioned_path(member, boot, image):
         f"/compute/v2.1/servers/{boot(member)}", headers={"OpenStack-API-Version": "compute 2.1"}
     )
     assert f"/compute/v2.1/images/{image}" in links_in(page)
+
+
+@pytest.mark.parametrize("listing", ["servers", "servers/detail"])
+def test_a_deleted_server_is_listed_but_not_linked(listing, member, boot):
+    kept, gone = boot(member), boot(member)
+    delete(member, gone)
+    page = browser_of(member).get(f"/compute/v2.1/{listing}?changes-since=2020-01-01T00:00:00Z")
+    assert gone in page.text
+    assert f"/compute/v2.1/servers/{kept}" in links_in(page)
+    assert f"/compute/v2.1/servers/{gone}" not in links_in(page)
+
+
+def test_a_server_links_to_its_flavor_until_that_is_deleted(admin, member, boot):
+    server, browser = boot(member), browser_of(member)
+    browser.cookies["cloudsite_version_compute"] = "2.1"
+    flavor = f"/flavors/{show(member, server, '2.1')['flavor']['id']}"
+    assert f"/compute/v2.1{flavor}" in links_in(browser.get(f"/compute/v2.1/servers/{server}"))
+    compute(admin).delete(flavor, status=202)
+    assert f"/compute/v2.1{flavor}" not in links_in(browser.get(f"/compute/v2.1/servers/{server}"))
+
+
+def test_a_page_tries_only_so_many_links_and_none_of_an_ordinary_lists_rows(member, boot, monkeypatch):
+    monkeypatch.setattr(links, "MAX_TRIALS", 1)
+    rows = {f"/compute/v2.1/servers/{boot(member)}" for _ in range(2)}
+
+    def linked(query):
+        return rows.intersection(links_in(browser_of(member).get(f"/compute/v2.1/servers{query}")))
+
+    assert linked("") == rows
+    assert len(linked("?changes-since=2020-01-01T00:00:00Z")) == 1
 
 
 def test_a_page_offers_only_the_requests_that_its_reader_may_send(member, reader, boot):

@@ -31,6 +31,8 @@ class ApiView(APIView):
     """Whether the browsable API offers it. A route that only explains what is missing is not."""
     row_keys: ClassVar[tuple[str, ...]] = ("id", "uuid")
     """In a list, the fields of a row that its own path ends with."""
+    lists_deleted = False
+    """Set by a handler whose list may hold deleted things, so that its page tries a row before linking it."""
     related: ClassVar[Mapping[str, str]] = {}
     """Paths in other services that its page links to, by label. They may use its own path's parameters."""
 
