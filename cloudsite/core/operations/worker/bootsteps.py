@@ -2,6 +2,8 @@
 
 import math
 import threading
+import time
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -26,6 +28,9 @@ from cloudsite.core.operations.workflow import kinds
 
 BROKER_PATIENCE = 3.0
 """Seconds after which a worker says that it is ready, though the broker has not answered."""
+MOST_UNSENT_EVENTS = 5000
+"""While the broker is down, only the newest task events are kept for monitors."""
+EVENTS_RETRY = 1.0
 
 
 class Sweeper(bootsteps.StartStopStep):
@@ -109,11 +114,33 @@ class PromptEvents(bootsteps.StartStopStep):
     """
 
     requires = ("celery.worker.consumer.events:Events",)
+    _events: Any = None
+    _retry_at = 0.0
 
     def start(self, consumer: Any) -> None:
-        events = consumer.event_dispatcher
+        """Called for each new connection to the broker."""
+        earlier, events = self._events, consumer.event_dispatcher
+        self._events, self._retry_at = events, 0.0
+        if earlier:
+            events._group_buffer["task"][:0] = earlier._group_buffer["task"]
         events.buffer_limit = math.inf
-        events.on_send_buffered = lambda: outbox.post(events.flush)
+        events.on_send_buffered = partial(outbox.post, self._flush)
+        outbox.post(self._flush)
+
+    def _flush(self) -> None:
+        """Celery keeps every batch that failed, tries each again at every flush, and hides the errors."""
+        events = self._events
+        failed, waiting = events._outbound_buffer, events._group_buffer["task"]
+        if time.monotonic() >= self._retry_at:
+            with events.mutex:
+                waiting[:0] = [event for batch, key in failed if key == "task.multi" for event in batch]
+                del waiting[:-MOST_UNSENT_EVENTS]
+                failed.clear()
+            events.flush()
+            if not failed:
+                return
+            self._retry_at = time.monotonic() + EVENTS_RETRY
+        raise ConnectionError("Task events could not be sent.")
 
 
 class NoRestoring(bootsteps.StartStopStep):
