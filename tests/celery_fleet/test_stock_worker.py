@@ -115,6 +115,8 @@ def test_queues_narrow_the_messages_and_the_sweeper_alike(workers, admin, boot):
         ("--pool=prefork", "The prefork pool cannot run"),
         ("--pool=solo", "The solo pool cannot run"),
         ("--time-limit=5", "--time-limit cannot be used"),
+        ("--prefetch-multiplier=1", "--prefetch-multiplier cannot be used"),
+        ("--disable-prefetch", "--disable-prefetch cannot be used"),
         ("--queues=cell9", "There is no cell named cell9. The queues are cloudsite.default, cloudsite.cell0"),
     ],
 )

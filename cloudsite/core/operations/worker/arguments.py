@@ -15,12 +15,14 @@ from cloudsite.core.operations.worker.pool import TaskPool
 
 _NO_PROCESSES = "The worker has threads and no child processes."
 _NO_KILLING = "A step is never killed. Each kind of work has a deadline of its own."
+_NO_LIMIT = "With a limit on prefetching, the tasks for one hung host would keep urgent ones out."
 _REFUSED = {
     "autoscale": "Threads start as they are needed, and end when idle. Set the most with --concurrency.",
     "time_limit": _NO_KILLING,
     "soft_time_limit": _NO_KILLING,
     "max_tasks_per_child": _NO_PROCESSES,
     "max_memory_per_child": _NO_PROCESSES,
+    "prefetch_multiplier": _NO_LIMIT,
 }
 
 
@@ -39,6 +41,8 @@ def refuse_what_cannot_work(worker: Any, options: Mapping[str, Any]) -> None:
     for name, reason in _REFUSED.items():
         if options.get(name) or getattr(worker, name, None):
             raise BadRequest(f"--{name.replace('_', '-')} cannot be used. {reason}")
+    if worker.app.conf.worker_disable_prefetch:
+        raise BadRequest(f"--disable-prefetch cannot be used. {_NO_LIMIT}")
 
 
 def name_in_fleet(worker: Any) -> str:
