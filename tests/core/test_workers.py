@@ -12,6 +12,7 @@ from cloudsite.core.db import CONTROL, cells
 from cloudsite.core.fleet import members
 from cloudsite.core.models import CloudRelease, Operation
 from cloudsite.core.operations import actions, broker, outbox, sweeper
+from cloudsite.core.operations.runner import Runner
 from tests.core.samples import PROGRAM, Errand, notes
 from tests.kit.waiting import eventually
 
@@ -81,6 +82,30 @@ def test_a_late_or_repeated_message_changes_nothing(workers, settings):
         == rows
     )
     assert workers.inspect("query_task", str(resting.task_id))[str(resting.task_id)][0] == "scheduled"
+
+
+def test_a_runner_outside_celery_leaves_no_messages_for_its_own_work(workers):
+    """As in `serve --run-operations` with a broker set, where nothing would ever read them."""
+    runner = Runner("embedded", [CONTROL])
+    runner.start()
+    try:
+        own, others = start(), start("cell1")
+        eventually(lambda: done(own))
+    finally:
+        runner.stop()
+    outbox._sender.flush()
+    with Redis.from_url(workers.redis.url()) as redis:
+        assert [redis.llen(broker.queue_of(each.database)) for each in (own, others)] == [0, 1]
+
+
+def test_a_message_of_a_class_that_only_a_later_release_knows_is_run(workers, settings):
+    workers.start("one", program=PROGRAM, sweep=False)
+    settings.BROKER_URL = ""
+    operation = start()
+    with broker.app.connection_for_write() as connection:
+        task = outbox.task_for(operation) | {"headers": {"work_class": "idle"}}
+        broker.app.send_task(connection=connection, **task)
+    eventually(lambda: done(operation))
 
 
 def test_only_wake_is_sent_while_release_2_may_come_back(workers):

@@ -30,6 +30,8 @@ NAMED_TASKS_SINCE = 3
 
 sweepers: dict[str, Callable[[float], None]] = {}
 """For each database whose work this process runs: have its sweeper look in that many seconds."""
+in_celery_worker = False
+"""Any other process with sweepers, such as `serve --run-operations`, would never hear its own messages."""
 
 
 class _Sender:
@@ -67,10 +69,11 @@ def announce(operation: Operation, after: float = 0) -> None:
     """Send the operation's task, to run in that many seconds."""
     database = operation.database
     sweep = sweepers.get(database)
-    named = bool(settings.BROKER_URL) and members.last_seen().finalized >= NAMED_TASKS_SINCE
+    sends = bool(settings.BROKER_URL) and (in_celery_worker or not sweep)
+    named = sends and members.last_seen().finalized >= NAMED_TASKS_SINCE
     if sweep and (_sender.failing or not named):
         sweep(after)
-    if not settings.BROKER_URL:
+    if not sends:
         return
     from cloudsite.core.operations import broker  # Celery is loaded only where there is a broker.
 

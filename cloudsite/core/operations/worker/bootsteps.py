@@ -67,6 +67,7 @@ class Sweeper(bootsteps.StartStopStep):
 
     def start(self, worker: Any) -> None:
         worker.pool.runner = self.runner
+        outbox.in_celery_worker = True
         worker.consumer.update_strategies()  # Celery does this only once it has reached the broker.
         self.runner.start()
         for database in self.runner.sweepers:

@@ -40,8 +40,9 @@ class TaskPool(BasePool):
             self._other_tasks.submit(call)
             return
         request["dispatcher"] = dispatcher
-        # A task that was sent by hand has no headers.
-        work_class = WorkClass(request.get("work_class") or kinds[name].work_class)
+        # A task that was sent by hand has no headers, and a later release may have more classes.
+        asked = request.get("work_class")
+        work_class = WorkClass(asked) if asked in list(WorkClass) else kinds[name].work_class
         dispatcher.submit(Job(operation_id, work_class, request.get("lane") or "", call))
 
     def _get_info(self) -> dict[str, Any]:
