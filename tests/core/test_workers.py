@@ -133,6 +133,19 @@ def test_a_class_whose_threads_are_all_busy_delays_no_other(workers, broker_url)
     assert notes()[2:] == ["undo from first"]
 
 
+@pytest.mark.parametrize("broker_url", [{}, {"broker_url": ""}], ids=["by message", "by the sweeper"])
+def test_hung_hosts_never_hold_the_last_urgent_thread(workers, broker_url):
+    for host in ("host1", "host2", "host3"):
+        hung = actions.start(Errand, "parcel", database=CONTROL, data={"last": "hold"}, lane=host, delay=60)
+        actions.unfinished(CONTROL, pk=hung.pk).update(step="last")
+        actions.request_cancel(CONTROL, pk=hung.pk)
+    workers.start("one", program=PROGRAM, worker_urgent_threads=3, sweep=bool(broker_url), **broker_url)
+    eventually(lambda: len(notes()) >= 2)
+    queued = start(first="nap")
+    actions.request_cancel(CONTROL, pk=queued.pk)
+    eventually(lambda: Operation.objects.using(CONTROL).get(pk=queued.pk).state == "cancelled")
+
+
 def test_a_frozen_worker_is_taken_over_and_changes_nothing_when_it_wakes(workers, settings):
     frozen = workers.start("one", program=PROGRAM, lease_seconds=1)
     operation = start(second="hold", write=True)

@@ -2,6 +2,8 @@
 
 Each database has a dispatcher of its own, so a hung cell holds none of another's threads. Within it each
 class has its own number of threads, and one lane, such as a host, gets only a few of each class's.
+One urgent thread is kept for work with no lane: however many hosts hang, they are checked, and a queued
+migration can be aborted.
 """
 
 import logging
@@ -124,8 +126,14 @@ class Dispatcher:
 
     def _next(self, work_class: WorkClass) -> Job | None:
         free, full = self.room(work_class)
-        waiting = self._waiting[work_class] if free > 0 else ()
+        waiting = self._waiting[work_class] if free > 0 else []
+        if work_class is WorkClass.URGENT and self._lanes_hold_all_but_one(work_class):
+            waiting = [job for job in waiting if not job.lane]
         return next((j for j in waiting if j.lane not in full and j.operation_id not in self._running), None)
+
+    def _lanes_hold_all_but_one(self, work_class: WorkClass) -> bool:
+        in_lanes = sum(job.work_class is work_class and bool(job.lane) for job in self._running.values())
+        return in_lanes >= max(self.sizes[work_class] - 1, 1)
 
     def _work(self, job: Job) -> None:
         try:
