@@ -95,7 +95,7 @@ class ServerWorkflow(Workflow):
     """The state that a failure leaves the server in; None for the one it had."""
     allowed_seconds: ClassVar[Option[float]] = ACTION_SECONDS
 
-    def load(self) -> None:
+    def before_step(self) -> None:
         self.server = _SERVER.all(uuid=UUID(self.subject))[0]
         """As it was when this step began."""
         confirm_lease()  # A worker that froze before that read would act on what later actions have made.

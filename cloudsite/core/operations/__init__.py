@@ -13,4 +13,6 @@ How it runs:
 - `outbox`, `broker`: the message that announces a row, and the Celery application.
 - `runner`: a worker, with a `dispatcher` of threads and a `sweeper` for each database.
 - `worker`: the pool, bootsteps and control commands that put a runner inside a Celery worker.
+
+`consumer`, `doorbell` and `shift` only keep release 2's names working.
 """

@@ -53,7 +53,15 @@ class Runner:
         self._stopped = threading.Event()
         self._follower = threading.Thread(target=self._follow, name="runner", daemon=True)
 
+    @property
+    def shifts(self) -> dict[str, Sweeper]:
+        """Release 2's name for `sweepers`."""
+        return self.sweepers
+
     def start(self) -> None:
+        for database in self._wanted or ():
+            if database != CONTROL:
+                cells.find(database)
         self._membership = membership.join(Role.WORKER, self.name, self._wanted)
         self._match_sweepers_to_cells()
         self._follower.start()
@@ -70,7 +78,7 @@ class Runner:
             sweeper.stop()
         ends_at = time.monotonic() + GRACE.value
         for sweeper in self.sweepers.values():
-            sweeper.dispatcher.join(max(ends_at - time.monotonic(), 0))
+            sweeper.join(max(ends_at - time.monotonic(), 0))
         self._membership.leave()
         for database in self.sweepers:
             try:

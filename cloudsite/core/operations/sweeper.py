@@ -69,6 +69,10 @@ class Sweeper:
             del outbox.sweepers[self.database]
         self._bell.set()
 
+    def join(self, seconds: float) -> None:
+        """Wait that long, at most, for the work that is running."""
+        self.dispatcher.join(seconds)
+
     def look_in(self, seconds: float) -> None:
         if seconds > LONGEST_ALARM:
             return

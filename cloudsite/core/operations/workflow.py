@@ -123,7 +123,7 @@ class Workflow:
         self.database = self.operation.database
         """Where the row lives. If that is a cell, it is selected while a step runs."""
         self.worker = execution.worker
-        self.load()
+        self.before_step()
 
     # What a step ends with. Inside `self.transaction()` these commit with the step's own writes.
 
@@ -168,7 +168,7 @@ class Workflow:
 
     # What a kind of work may override.
 
-    def load(self) -> None:
+    def before_step(self) -> None:
         """Read what every step needs. It is called before each step, and before `undo`."""
 
     def undo(self) -> Next:

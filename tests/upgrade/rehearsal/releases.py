@@ -33,7 +33,7 @@ def previous():
 @cache
 def earlier(number):
     """Unpack it under .cache/, with a virtualenv that it shares only with releases of the same pins."""
-    commit = _commit(number)
+    commit = commit_of(number)
     folder = ROOT / ".cache" / "releases" / commit
     if not (folder / "unpacked").exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -46,7 +46,7 @@ def earlier(number):
     return Release(number, (venv / "bin/python", folder / "manage.py"))
 
 
-def _commit(number):
+def commit_of(number):
     named = json.loads((ROOT / f"migrations_plan/releases/{number}.json").read_text())["commit"]
     # A rebase renames the commit, but it is still the last one before the number was raised.
     raised = git("log", "--reverse", "--format=%H", f"-SRELEASE = {number + 1}", "--", RELEASE_FILE).split()

@@ -1,0 +1,115 @@
+"""A program written against release 2 keeps working: its imports, its arguments and its workflows."""
+
+import ast
+import inspect
+from importlib import import_module
+
+import pytest
+
+from cloudsite.core.db import CONTROL
+from cloudsite.core.errors import NotFound
+from cloudsite.core.operations import actions, doorbell
+from cloudsite.core.operations.runner import Runner
+from cloudsite.core.operations.shift import Shift
+from cloudsite.core.operations.workflow import Workflow, kinds, step
+from tests.kit.operations import run_operations, unfinished
+from tests.kit.waiting import eventually
+from tests.upgrade.rehearsal.releases import commit_of, git
+
+COVERED = ("cloudsite/core/operations", "baremetal/workflows", "compute/workflows")
+
+
+def declared(statement):
+    match statement:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case (
+            ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name), value=ast.AST())
+        ):
+            return name
+    return None
+
+
+def missing(owner, body, path):
+    """What the old source declares in public, and `owner` now lacks."""
+    for statement in body:
+        name = declared(statement)
+        if name in (None, "Meta", "log") or (name.startswith("_") and name != "__init__"):
+            continue
+        if not hasattr(owner, name):
+            yield f"{path}.{name}"
+        elif isinstance(statement, ast.ClassDef):
+            yield from missing(getattr(owner, name), statement.body, f"{path}.{name}")
+        elif isinstance(statement, ast.FunctionDef) and callable(function := getattr(owner, name)):
+            now = {"self", "cls", *inspect.signature(function).parameters}
+            then = (each.arg for each in (*statement.args.args, *statement.args.kwonlyargs))
+            yield from (f"{path}.{name}({each})" for each in then if each not in now)
+
+
+def test_the_public_names_and_arguments_of_release_2_remain():
+    commit, lost = commit_of(2), []
+    files = git("ls-tree", "-r", "--name-only", commit, "--", *COVERED).decode().split()
+    assert files
+    for file in files:
+        module = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        lost += missing(import_module(module), ast.parse(git("show", f"{commit}:{file}")).body, module)
+    assert lost == []
+
+
+@pytest.fixture
+def old_workflow(cloud):
+    """It has no task, class or time limit."""
+
+    class Old(Workflow):
+        kind = "test.old"
+
+        @step
+        def prepare(self):
+            return self.goto(self.load)
+
+        @step
+        def load(self):
+            self.data["loaded_at"] = self.operation.step
+            return self.done()
+
+    yield Old
+    del kinds[Old.kind]
+
+
+def test_a_workflow_of_release_2_may_have_a_step_named_load(old_workflow):
+    operation = actions.start(old_workflow, "old", database=CONTROL)
+    run_operations()
+    operation.refresh_from_db()
+    assert (operation.state, operation.data, operation.deadline) == ("done", {"loaded_at": "load"}, None)
+
+
+@pytest.mark.live
+def test_a_shift_runs_work(old_workflow):
+    actions.start(old_workflow, "old", database="cell0")
+    shift = Shift("cell0", "old")
+    shift.start()
+    try:
+        doorbell.ring("cell0")
+        eventually(lambda: not unfinished())
+    finally:
+        shift.stop()
+        shift.join(10)
+
+
+@pytest.mark.live
+def test_a_consumer_hears_the_doorbell_through_redis(workers):
+    program = (
+        "import cloudsite.celery, time\n"
+        "from cloudsite.core.operations import consumer, outbox\n"
+        "outbox.sweepers['cell1'] = lambda seconds: print('Heard', flush=True)\n"
+        "consumer.Consumer('old').start(['cell1'])\n"
+        "time.sleep(600)"
+    )
+    process = workers.launch("old", ["-c", program])
+    doorbell.ring("cell1")
+    eventually(lambda: "Heard" in process.output)
+
+
+def test_a_runner_refuses_a_cell_that_does_not_exist(cloud):
+    with pytest.raises(NotFound, match="no cell named cell9"):
+        Runner("old", ["cell9"]).start()
