@@ -40,9 +40,10 @@ def test_only_the_newest_events_outlast_an_outage_and_they_keep_their_order(work
     assert [event["uuid"] for event in json.loads(base64.b64decode(message["body"]))] == [16, 17, 18, 19, 20]
 
 
-def test_a_worker_that_sends_events_reports_an_outage_once(workers, admin, boot):
+@pytest.mark.parametrize("outage", ["stop", "freeze"])
+def test_a_worker_that_sends_events_reports_an_outage_once_and_still_stops(workers, admin, boot, outage):
     worker = workers.start_stock("--task-events", host_check_seconds=0.2)
-    workers.redis.stop()
+    getattr(workers.redis, outage)()
     for _ in range(3):
         server = boot(admin, run=False)
         eventually(lambda server=server: record(server).status == "ACTIVE")
