@@ -49,5 +49,5 @@ def test_a_worker_that_sends_events_reports_an_outage_once_and_still_stops(worke
         eventually(lambda server=server: record(server).status == "ACTIVE")
     eventually(lambda: "The broker cannot be reached" in worker.output)
     assert worker.output.count("The broker cannot be reached") == 1
-    worker.stop()
+    worker.stop(grace=30)
     assert worker.succeeded

@@ -40,6 +40,8 @@ def test_flower_shows_how_each_task_stands_and_its_revoke_cancels(
         return eventually(lambda: (each := shown().get(task, {})).get("state") in states and each, states)
 
     eventually(shown, "Flower to hear of a task")
+    status = f"{api}/workers?status=1"
+    eventually(lambda: any(session.get(status, timeout=30).json().values()), "Flower to hear a heartbeat")
     booted = reaches(task_of(boot(admin, host="cell1-host2", run=False)), "SUCCESS")
     assert (booted["name"], booted["result"]) == ("compute.spawn", "'done'")
     failed = reaches(task_of(boot(admin, host="cell2-host1", run=False)), "FAILURE")

@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -108,7 +109,7 @@ class Sweeper(bootsteps.StartStopStep):
 
 
 class PromptEvents(bootsteps.StartStopStep):
-    """Sends task events through the outbox.
+    """Sends task events and heartbeats through the outbox.
 
     Celery would hold them until the broker next stirs, so that a monitor could hear of a task's retry after
     its success; and with many held, it would have the task's own thread wait for a frozen broker.
@@ -126,7 +127,21 @@ class PromptEvents(bootsteps.StartStopStep):
             events._group_buffer["task"][:0] = earlier._group_buffer["task"]
         events.buffer_limit = math.inf
         events.on_send_buffered = partial(outbox.post, self._flush)
+        events.send = partial(self._send, events.send)
         outbox.post(self._flush)
+
+    def _send(self, send: Callable[..., object], event: str, **fields: Any) -> None:
+        """On a frozen broker a heartbeat outlasts its interval, and would keep the worker from stopping."""
+        if event == "worker-heartbeat":
+            outbox.post(partial(self._beat, partial(send, event, **fields)))
+        else:
+            send(event, **fields)
+
+    def _beat(self, send: Callable[[], object]) -> None:
+        self._flush()
+        send()
+        if self._events._outbound_buffer:
+            raise ConnectionError("A heartbeat could not be sent.")
 
     def _flush(self) -> None:
         """Celery keeps every batch that failed, tries each again at every flush, and hides the errors."""
