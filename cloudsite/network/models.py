@@ -1,4 +1,5 @@
 import uuid
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -83,6 +84,15 @@ class Rule(Resource):
     remote_group = models.ForeignKey(SecurityGroup, models.CASCADE, null=True, related_name="+")
 
 
+def _of_active_binding(name: str) -> property:
+    def read(port: "Port") -> Any:
+        from cloudsite.network import bindings  # It imports this module.
+
+        return getattr(bindings.of([port])[port.id], name)
+
+    return property(read)
+
+
 class Port(Named):
     network = models.ForeignKey(Network, models.DO_NOTHING, related_name="ports")
     mac_address = models.CharField(max_length=17)
@@ -95,6 +105,12 @@ class Port(Named):
         null=True, help_text="Among its server's ports. Only Compute sets it."
     )
     made_for_server = models.BooleanField(default=False, help_text="It is deleted with its server.")
+
+    # Fields until release 2, kept for programs that read them. Each costs a query: use `bindings`.
+    host = _of_active_binding("host")
+    vif_type = _of_active_binding("vif_type")
+    vnic_type = _of_active_binding("vnic_type")
+    profile = _of_active_binding("profile")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["mac_address", "network"], name="one_port_a_mac")]

@@ -23,6 +23,9 @@ _STATUS: dict[str, tuple[str, int]] = {
 }
 """With the progress that each stands for."""
 
+proxied = endpoint(any_token=True, until=versions.NO_PROXY_APIS)
+"""For views written against release 2, whose handlers authorise by themselves."""
+
 
 class Images(ComputeView):
     """The images that a server can boot from."""

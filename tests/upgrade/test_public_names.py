@@ -12,11 +12,12 @@ from cloudsite.core.operations import actions, doorbell
 from cloudsite.core.operations.runner import Runner
 from cloudsite.core.operations.shift import Shift
 from cloudsite.core.operations.workflow import Workflow, kinds, step
+from cloudsite.network.models import Port
 from tests.kit.operations import run_operations, unfinished
 from tests.kit.waiting import eventually
 from tests.upgrade.rehearsal.releases import commit_of, git
 
-COVERED = ("cloudsite/core/operations", "baremetal/workflows", "compute/workflows")
+COVERED = ("cloudsite", "compute", "placement", "baremetal", "migrations_plan")
 
 
 def declared(statement):
@@ -36,6 +37,8 @@ def missing(owner, body, path):
         name = declared(statement)
         if name in (None, "Meta", "log") or (name.startswith("_") and name != "__init__"):
             continue
+        if any(name in getattr(owner, fields, ()) for fields in ("__dataclass_fields__", "base_fields")):
+            continue
         if not hasattr(owner, name):
             yield f"{path}.{name}"
         elif isinstance(statement, ast.ClassDef):
@@ -50,10 +53,16 @@ def test_the_public_names_and_arguments_of_release_2_remain():
     commit, lost = commit_of(2), []
     files = git("ls-tree", "-r", "--name-only", commit, "--", *COVERED).decode().split()
     assert files
-    for file in files:
+    for file in (each for each in files if each.endswith(".py")):
         module = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         lost += missing(import_module(module), ast.parse(git("show", f"{commit}:{file}")).body, module)
-    assert lost == []
+    assert not lost, "\n".join(lost)
+
+
+def test_a_port_still_shows_its_binding(admin, boot):
+    server = boot(admin, host="cell1-host2")
+    port = Port.objects.get(device_id=server)
+    assert (port.host, port.vif_type, port.vnic_type, port.profile) == ("cell1-host2", "bridge", "normal", {})
 
 
 @pytest.fixture
