@@ -54,6 +54,7 @@ def test_a_queued_migration_is_a_waiting_task_and_revoking_it_is_an_abort(worker
     assert traces(revoked) == traces(aborted)
     assert traces(revoked)[:3] == ("cancelled", "It was aborted.", "ACTIVE")
     eventually(lambda: waiting() == {})
+    assert not {task, other} & {each["request"]["id"] for each in workers.inspect("scheduled")}
 
     faults.clear(source)
     assert traces(running)[0] == "completed"

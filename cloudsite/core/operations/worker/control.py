@@ -5,11 +5,13 @@ They run in the thread that reads the broker, so none of them waits for a databa
 
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakSet
 
 from celery import signals
 from celery.utils.functional import maybe_list
 from celery.worker import state as tasks
 from celery.worker.control import control_command, inspect_command, nok, ok
+from celery.worker.control import scheduled as celery_scheduled
 
 from cloudsite.core.db import CONTROL, cells
 from cloudsite.core.fleet import members
@@ -36,7 +38,7 @@ def revoke(state: Any, task_id: Any, terminate: bool = False, recorded: bool = F
     tasks.revoked.update(ids)
     if not recorded:
         revocations.record(_databases_to_ask(state.consumer.pool.runner), ids)
-    for request in [each for each in tasks.scheduled_requests if each.id in ids]:
+    for request in [each for each in _snapshot(tasks.scheduled_requests) if each.id in ids]:
         request._eta_timer_entry.cancel()  # Celery would keep it until its ETA.
         request.revoked()
     note = " A running step is never killed: its operation is undone when it ends." if terminate else ""
@@ -61,9 +63,33 @@ def query_task(state: Any, ids: Any, **_: Any) -> dict[str, tuple[str, Any]]:
     return {
         request.id: (place, request.info())
         for place, requests in places.items()
-        for request in list(requests)
+        for request in _snapshot(requests)
         if request.id in wanted
     }
+
+
+@inspect_command(alias="dump_active")
+def active(state: Any, safe: bool = False, **_: Any) -> list[Any]:
+    """List of tasks currently being executed."""
+    return [request.info(safe=safe) for request in _snapshot(tasks.active_requests)]
+
+
+@inspect_command(alias="dump_reserved")
+def reserved(state: Any, **_: Any) -> list[Any]:
+    """List of tasks that wait for a thread."""
+    waiting = _snapshot(tasks.reserved_requests) - _snapshot(tasks.active_requests)
+    return [request.info() for request in waiting]
+
+
+@inspect_command(alias="dump_schedule")
+def scheduled(state: Any, **_: Any) -> list[Any]:
+    """List of sleeping tasks. Celery's own lists a revoked one until its ETA."""
+    return [each for each in celery_scheduled(state) if each["request"]["id"] not in tasks.revoked]
+
+
+def _snapshot(requests: WeakSet[Any]) -> set[Any]:
+    """Iterating the set itself fails if a task ends on its thread meanwhile. Copying its data cannot."""
+    return {each() for each in requests.data.copy()} - {None}  # type: ignore[attr-defined]
 
 
 @signals.task_revoked.connect
