@@ -98,7 +98,8 @@ class Server:
             figures = self.get(f"/migrations/{migration}")["migration"]
             return 0 < (figures["memory_processed_bytes"] or 0) < figures["memory_total_bytes"]
 
-        eventually(sending, "the migration to send memory")
+        # First the destination may have to take the image and start a QEMU, which is as slow as a boot.
+        eventually(sending, "the migration to send memory", seconds=180)
 
     def abort(self, migration):
         self.admin.delete(f"{self.path}/migrations/{migration}", version="2.96", expect=202)
