@@ -21,7 +21,16 @@ SECRET_KEY = Option(
     "Required. 50 or more random characters, the same everywhere. Stored credentials are encrypted with it.",
     secret=True,
 )
-BROKER_URL = Option("broker_url", "", "Redis, as `redis://…`. With none, workers only poll.", secret=True)
+BROKER_URL = Option(
+    "broker_url",
+    "",
+    "Redis, as `redis://…`, or its sentinels, as `sentinel://…;sentinel://…`. With none, workers only poll.",
+    secret=True,
+)
+BROKER_MASTER = Option(
+    "broker_master", "", "With a `sentinel://` broker URL, the name under which the sentinels watch Redis."
+)
+SENTINEL_PASSWORD = Option("sentinel_password", "", "The sentinels' own password, if any.", secret=True)
 STATE_DIR = Option("state_dir", "", "Holds files such as images. Default: the folder in `CLOUDSITE_DIR`.")
 POLICY_FILE = Option("policy_file", "", "A YAML or JSON file of policy overrides.")
 PUBLIC_URL = Option(
@@ -59,6 +68,8 @@ def verify() -> None:
     for option in declared.values():
         _ = option.value
     trusted_proxies()
+    if BROKER_URL.value.startswith("sentinel:") and not BROKER_MASTER.value:
+        raise ImproperlyConfigured(f"A sentinel:// broker URL needs {BROKER_MASTER.variable} too.")
     if PUBLIC_URL.value and not PUBLIC_URL.value.startswith(("http://", "https://")):
         raise ImproperlyConfigured(f"{PUBLIC_URL.variable} must begin with https:// or http://.")
 

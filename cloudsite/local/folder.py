@@ -110,6 +110,7 @@ class Folder:
     def write_clouds_yaml(self, cloud: Cloud, url: str) -> None:
         def login(user: str, password: str) -> dict[str, object]:
             return {
+                "auth_type": "password",
                 "auth": {
                     "auth_url": f"{url}/identity/v3",
                     "username": user,

@@ -3,12 +3,14 @@
 import io
 import json
 import logging
+import re
 import shlex
 import subprocess
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import click
+import psutil
 import pytest
 import requests
 from celery.bin.worker import worker as celery_worker
@@ -20,7 +22,7 @@ from cloudsite.core.logs import JsonFormatter, TextFormatter
 from cloudsite.core.options import declared
 from cloudsite.local.ports import LOOPBACK, free_port
 from cloudsite.web.management.commands import routes
-from tests.kit.live import MANAGE, ROOT, LiveClient
+from tests.kit.live import MANAGE, ROOT, LiveClient, run, tool
 from tests.kit.waiting import eventually
 from tests.production.site import Site
 from tests.upgrade.rehearsal.site import Balancer
@@ -28,11 +30,33 @@ from tests.upgrade.rehearsal.site import Balancer
 PASSWORD = "correct horse battery"
 
 
+def follow(site, *numbers, **blanks):
+    """Run those steps of the page as they stand, with its blanks filled in."""
+    page = (ROOT / "docs/deploying.md").read_text()
+    blocks = [
+        re.search(rf"^\*\*{n}\. .*?```sh\n(.*?)```", page, re.DOTALL | re.MULTILINE)[1] for n in numbers
+    ]
+    script = re.sub(r"cloudsite\(\) \{.*?\n\}", "", "".join(blocks), flags=re.DOTALL)  # It changes user.
+    for blank, value in blanks.items():
+        script = script.replace(blank, value)
+    ours = f'cloudsite() {{ {shlex.join(map(str, MANAGE))} "$@" <<<{shlex.quote(PASSWORD)}; }}\n'
+    environment = site.env | {"PATH": f"{tool('openstack').parent}:{site.env['PATH']}", "no_proxy": LOOPBACK}
+    return run(["bash", "-ec", ours + script], env=environment, cwd=site.directory).stdout
+
+
+def fill_in_clouds_yaml(site, url, pem):
+    text = (ROOT / "deploy/clouds.yaml").read_text().replace("https://cloud.example.com", url)
+    text = text.replace("ADMIN_PASSWORD", PASSWORD).replace(
+        "    auth_type:", f"    cacert: {pem}\n    auth_type:"
+    )
+    (site.directory / "clouds.yaml").write_text(text)
+
+
 @pytest.mark.live
-def test_a_cloud_deployed_by_the_book_serves_over_tls_and_logs_no_secret(
+def test_a_cloud_deployed_by_the_book_boots_a_members_server_over_tls_and_logs_no_secret(
     cloud, workers, tmp_path, monkeypatch
 ):
-    for name in ("site_control", "site_cell0"):
+    for name in ("site_control", "site_cell0", "site_cell1"):
         cloud.cluster.create_database(name)
     pem = tmp_path / "cloud.pem"
     subprocess.run(
@@ -51,14 +75,17 @@ def test_a_cloud_deployed_by_the_book_serves_over_tls_and_logs_no_secret(
     }
     with Site(tmp_path / "site", cloud.cluster.url("site_control"), **options) as site:
         site.processes.append(balancer.process)
-        assert "no issues" in site.manage("check", "--deploy", "--fail-level=WARNING").stdout
         assert "upgrade expand" in site.refusal("serve")
-        site.manage("upgrade", "expand")
-        subprocess.run([*MANAGE, "bootstrap"], input=PASSWORD, text=True, env=site.env, check=True)
-        site.manage("cell", "add", "cell0", cloud.cluster.url("site_cell0"))
+        cells = {"postgresql://cloudsite:PASSWORD@localhost/": cloud.cluster.url("site_")}
+        assert "no issues" in follow(site, 4, **cells)
         api = site.start("api", "serve", f"--bind={LOOPBACK}:{port}", ready="Booting worker")
-        worker = site.start("worker", "worker", "--cells=control", ready="is ready")
+        worker = site.start("worker", "worker", ready="is ready")
         eventually(lambda: balancer.figures("api1")["status"] == balancer.figures("api2")["status"] == "UP")
+        assert psutil.Process(balancer.process.pid).username() != "root"
+
+        fill_in_clouds_yaml(site, balancer.url, pem)
+        run(["qemu-img", "create", "-f", "qcow2", site.directory / "image.qcow2", "1G"], env=site.env)
+        assert re.search(r"\| status +\| ACTIVE", follow(site, 7, 8, 9).rpartition("OS-DCF:diskConfig")[2])
 
         monkeypatch.setattr(requests.adapters, "DEFAULT_CA_BUNDLE_PATH", str(pem))
         admin = LiveClient(SimpleNamespace(url=balancer.url), "admin", PASSWORD, "admin")
@@ -91,6 +118,7 @@ def test_a_cloud_deployed_by_the_book_serves_over_tls_and_logs_no_secret(
         ("serve", {"secret_key": ""}, "SECRET_KEY"),
         ("worker", {"secret_key": ""}, "CLOUDSITE_SECRET_KEY is not set"),
         ("worker", {"cell_timeout": "soon"}, "CLOUDSITE_CELL_TIMEOUT must be a number"),
+        ("worker", {"broker_url": "sentinel://127.0.0.1:1"}, "needs CLOUDSITE_BROKER_MASTER"),
         ("options", {"cell_timout": "3"}, "Did you mean CLOUDSITE_CELL_TIMEOUT"),
     ],
 )
@@ -146,3 +174,14 @@ def test_the_deployment_files_use_commands_and_options_that_exist(client):
         else:
             parser = load_command_class(get_commands()[name], name).create_parser("cloudsite", name)
             assert parser.parse_args(arguments)
+
+
+@pytest.mark.parametrize("unit", sorted((ROOT / "deploy").glob("*.service")), ids=lambda unit: unit.name)
+def test_a_unit_can_read_its_keys_and_open_enough_connections(unit):
+    given = dict(re.findall(r"^(\w+)=(.*)", unit.read_text(), re.MULTILINE))
+    assert given["ProtectHome"] == "read-only" and int(given["LimitNOFILE"]) > 10_000
+
+
+def test_a_shell_reads_the_example_environment_whole():
+    said = run(["sh", "-ec", f"set -a; . {ROOT}/deploy/cloudsite.env; env"], env={}).stdout
+    assert "&sslrootcert=" in said and "&ssl_ca_certs=" in said

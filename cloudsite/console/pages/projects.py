@@ -73,7 +73,7 @@ def clouds_yaml(visit: Visit) -> HttpResponse:
         "user_domain_id": "default",
         "project_id": project.id,
     }
-    document = {"clouds": {"cloudsite": {"auth": auth, "region_name": REGION}}}
+    document = {"clouds": {"cloudsite": {"auth_type": "password", "auth": auth, "region_name": REGION}}}
     hint = "# Add `password:` under `auth:`, or let the client ask for it.\n"
     headers = {"Content-Disposition": 'attachment; filename="clouds.yaml"'}
     return HttpResponse(hint + yaml.safe_dump(document), "application/yaml", headers=headers)

@@ -1,12 +1,14 @@
 """Add and remove database aliases while other threads are using theirs."""
 
 import threading
+from collections.abc import Mapping
+from typing import Any
 
 from django.db import connections
 
 from cloudsite.core.db import breaker
 from cloudsite.core.db.router import CONTROL
-from cloudsite.core.db.urls import connection_settings
+from cloudsite.core.db.urls import connection_settings, servers_in
 
 _lock = threading.Lock()
 _urls: dict[str, str] = {}
@@ -38,5 +40,9 @@ def drop(alias: str) -> None:
 
 
 def same_database(alias: str, url: str) -> bool:
-    ours, theirs = connections.settings[alias], connection_settings(url)
-    return all(ours.get(key, "") == theirs.get(key, "") for key in ("HOST", "PORT", "NAME"))
+    return bool(_places(connections.settings[alias]) & _places(connection_settings(url)))
+
+
+def _places(given: Mapping[str, Any]) -> set[tuple[str, str, str]]:
+    servers = servers_in(given.get("HOST"), given.get("PORT"))
+    return {(host, port or "5432", given.get("NAME", "")) for host, port in servers}

@@ -73,7 +73,7 @@ def _watch(cell: str, outage: _Outage) -> None:
     try:
         cause = _probe(cell, CELL_TIMEOUT.value * FIRST_PROBE_SHARE)
         if cause:
-            log.warning("Cell %s is down: its database %s (%s)", cell, cause.reason, cause.__cause__)
+            log.warning("Cell %s is down: its database %s", cell, cause.reason)
         while cause and _outages.get(cell) is outage:
             outage.confirmed = cause
             outage.decided.set()

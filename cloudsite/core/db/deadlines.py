@@ -39,6 +39,11 @@ def patience(seconds: float) -> Iterator[None]:
         _patience.reset(token)
 
 
+def call_limit(usual: Option[float]) -> float:
+    """The most seconds that a call which starts now may take, if no deadline is nearer."""
+    return _patience.get() or usual.value
+
+
 def end_of_call(usual: Option[float]) -> float:
     """The monotonic time at which a call that starts now must give up."""
-    return min(_ends_at.get(), time.monotonic() + (_patience.get() or usual.value))
+    return min(_ends_at.get(), time.monotonic() + call_limit(usual))

@@ -7,11 +7,14 @@ from uuid import UUID
 from celery import Celery
 from django.conf import settings
 
+from cloudsite.core.configuration import BROKER_MASTER, SENTINEL_PASSWORD
+
 QUEUE_PREFIX = "cloudsite."
 NODE_PREFIX = "cloudsite@"
 """A Celery node's name in the fleet is its own, less this."""
 WAKE = "cloudsite.wake"
 _WORKER = "cloudsite.core.operations.worker"
+_TIME_OUTS = {"socket_timeout": 1, "socket_connect_timeout": 1}
 
 
 def queue_of(database: str) -> str:
@@ -33,8 +36,9 @@ app.conf.update(
     task_publish_retry=False,
     broker_connection_timeout=1,
     broker_transport_options={
-        "socket_timeout": 1,
-        "socket_connect_timeout": 1,
+        **_TIME_OUTS,
+        "master_name": BROKER_MASTER.value or None,
+        "sentinel_kwargs": {**_TIME_OUTS, "password": SENTINEL_PASSWORD.value or None},
         "max_retries": 0,
         "ack_emulation": False,  # A lapsed lease brings a dead worker's work back, sooner than Redis would.
     },

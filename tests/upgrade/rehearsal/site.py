@@ -5,6 +5,7 @@ The previous release's `up --postgres` makes the databases and Redis, and then o
 
 import csv
 import json
+import os
 import shutil
 import socket
 import tempfile
@@ -31,6 +32,7 @@ class Balancer:
         environment = {
             "CLOUDSITE_LISTEN": f"{LOOPBACK}:{self.port}",
             "CLOUDSITE_LB_SOCKET": str(self._socket),
+            **({"CLOUDSITE_LB_KEEP_USER": "yes"} if os.geteuid() else {}),
             **({"CLOUDSITE_TLS_PEM": str(pem)} if pem else {}),
             **{f"CLOUDSITE_{name.upper()}": f"{LOOPBACK}:{port}" for name, port in nodes.items()},
         }

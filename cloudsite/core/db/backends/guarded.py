@@ -1,5 +1,7 @@
 """What both backends add to Django's: the transaction guard, the breaker, and one error for an outage."""
 
+import logging
+import time
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +18,12 @@ if TYPE_CHECKING:
     from django.db.backends.base.base import BaseDatabaseWrapper as _Wrapper
 else:
     _Wrapper = object
+
+log = logging.getLogger(__name__)
+
+REPEAT_AFTER = 60.0
+"""Seconds before the same cause is logged again for a database."""
+_logged: dict[str, tuple[str, float]] = {}
 
 
 class Guarded(_Wrapper):
@@ -82,6 +90,17 @@ class _Outages(DatabaseErrorWrapper):
             super().__exit__(kind, error, trace)
             return
         self.wrapper.close()
+        _log_cause(outage, error)
         if outage.alias != CONTROL:
             breaker.suspect(outage.alias)
         raise outage from error
+
+
+def _log_cause(outage: DatabaseUnavailable, error: BaseException) -> None:
+    """Users are told only the reason. The driver's words, which never hold a password, are for operators."""
+    cause, now = " ".join(str(error).split()), time.monotonic()
+    last_cause, logged_at = _logged.get(outage.alias, ("", 0.0))
+    if cause != last_cause or now > logged_at + REPEAT_AFTER:
+        _logged[outage.alias] = cause, now
+        name = "The control database" if outage.alias == CONTROL else f"The database of cell {outage.alias}"
+        log.warning("%s %s: %s", name, outage.reason, cause)

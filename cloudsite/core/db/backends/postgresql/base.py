@@ -1,5 +1,6 @@
 """PostgreSQL with a deadline on every wait, also on an open connection."""
 
+import math
 import select
 import time
 from functools import cached_property
@@ -7,16 +8,20 @@ from typing import Any
 
 import psycopg2
 from django.db.backends.postgresql import base
-from psycopg2 import extensions
+from psycopg2 import errors, extensions
 
 from cloudsite.core.db import deadlines
 from cloudsite.core.db.backends.guarded import Guarded
+from cloudsite.core.db.backends.postgresql import primaries, sessions
 from cloudsite.core.db.errors import DatabaseUnavailable
 from cloudsite.core.db.router import CONTROL
 from cloudsite.core.db.statements import Reused, Script
 
 MOST_PREPARED = 200
 """For each connection. Callers choose a list's order and size, and each plan takes the server's memory."""
+
+SERVER_MARGIN = 0.5
+"""Seconds after a call's limit at which the server ends the statement. The caller has left by then."""
 
 _EVENTS = {extensions.POLL_READ: select.POLLIN, extensions.POLL_WRITE: select.POLLOUT}
 
@@ -26,6 +31,11 @@ class DeadlinePassed(psycopg2.OperationalError):
 
 
 class _Connection(extensions.connection):
+    usual_limit = deadlines.CONTROL_TIMEOUT
+    told_limit: float | None = None
+    """The call limit that the server is known to enforce."""
+    server: primaries.Server
+
     @cached_property
     def prepared(self) -> dict[Reused, str]:
         """How to run each statement that this session has prepared. A rollback does not undo that."""
@@ -35,14 +45,29 @@ class _Connection(extensions.connection):
 class _CellConnection(_Connection):
     """Tells `_wait` which limit applies, even while the connection is still being made."""
 
+    usual_limit = deadlines.CELL_TIMEOUT
+
 
 class _PreparingCursor(extensions.cursor):
     connection: _Connection
 
     def execute(self, query: Any, vars: Any = None) -> None:
+        if (limit := deadlines.call_limit(self.connection.usual_limit)) != self.connection.told_limit:
+            self._tell_limit(limit)
         if isinstance(query, Script):
             query = ";".join(map(self._to_send, query.statements))
         super().execute(self._to_send(query), vars)
+
+    def _tell_limit(self, seconds: float) -> None:
+        """The server keeps the limit too, so that a statement ends even if its caller was killed."""
+        connection = self.connection
+        failed = connection.info.transaction_status == extensions.TRANSACTION_STATUS_INERROR
+        if failed or "statement_timeout" in connection.info.options:  # The URL's own stands.
+            return
+        milliseconds = 0 if seconds > 86_400 else math.ceil((seconds + SERVER_MARGIN) * 1000)
+        super().execute(f"SET statement_timeout = {milliseconds}")
+        could_be_rolled_back = connection.info.transaction_status != extensions.TRANSACTION_STATUS_IDLE
+        connection.told_limit = None if could_be_rolled_back else seconds
 
     def _to_send(self, statement: str) -> str:
         if not isinstance(statement, Reused):
@@ -57,8 +82,7 @@ class _PreparingCursor(extensions.cursor):
 
 def _wait(connection: extensions.connection) -> None:
     """psycopg2 calls this in place of blocking, and closes the connection if it raises."""
-    in_cell = isinstance(connection, _CellConnection)
-    ends_at = deadlines.end_of_call(deadlines.CELL_TIMEOUT if in_cell else deadlines.CONTROL_TIMEOUT)
+    ends_at = deadlines.end_of_call(getattr(connection, "usual_limit", deadlines.CONTROL_TIMEOUT))
     while (state := connection.poll()) != extensions.POLL_OK:
         if not _ready(connection, _EVENTS[state], ends_at - time.monotonic()):
             raise DeadlinePassed("no answer before the deadline")
@@ -80,11 +104,38 @@ class DatabaseWrapper(Guarded, base.DatabaseWrapper):
         params["cursor_factory"] = _PreparingCursor
         return params
 
+    def get_new_connection(self, conn_params: dict[str, Any]) -> _Connection:
+        usual_limit = conn_params["connection_factory"].usual_limit
+        connection, server = primaries.connect(conn_params, self._open, usual_limit)
+        connection.server = server
+        return connection
+
+    def _open(self, params: dict[str, Any]) -> _Connection:
+        connection: _Connection = super().get_new_connection(params)
+        try:
+            sessions.set_up(connection, params.get("options", ""))
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
     def has_gone_stale(self) -> bool:
-        # A server has nothing to say on an idle connection, except goodbye.
-        return bool(self.connection.closed) or _ready(self.connection, select.POLLIN, 0)
+        connection = self.connection
+        return (
+            bool(connection.closed)
+            # A server has nothing to say on an idle connection, except goodbye.
+            or _ready(connection, select.POLLIN, 0)
+            or connection.server.is_replaced()
+            or connection.get_parameter_status("default_transaction_read_only") == "on"
+        )
 
     def outage_behind(self, error: BaseException) -> DatabaseUnavailable | None:
-        if isinstance(error, psycopg2.Error) and (self.connection is None or self.connection.closed):
-            return DatabaseUnavailable(self.alias, timed_out=isinstance(error, DeadlinePassed))
+        if not isinstance(error, psycopg2.Error):
+            return None
+        if isinstance(error, DeadlinePassed | errors.QueryCanceled):
+            return DatabaseUnavailable(self.alias, timed_out=True)
+        if sessions.says_read_only(error):
+            return DatabaseUnavailable(self.alias, reason="is read-only, as a standby is")
+        if self.connection is None or self.connection.closed:
+            return DatabaseUnavailable(self.alias, reason=sessions.refusal_in(error))
         return None
