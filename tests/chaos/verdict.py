@@ -15,7 +15,7 @@ _RECORD_START = re.compile(r"^\[?\d{4}-\d\d-\d\d \S+ ", re.MULTILINE)
 _FROM_CELERY = re.compile(r"[A-Z]+ (celery(?!\.app\.trace)|kombu)\b")
 _OPEN_WORK = """SELECT kind, step, subject, error FROM core_operation
     WHERE finished_at IS NULL AND subject != kind AND kind != 'compute.survey'"""
-_OVERBOOKED = """SELECT p.name, resource_class FROM placement_inventory i
+OVERBOOKED = """SELECT p.name, resource_class FROM placement_inventory i
     JOIN placement_resourceprovider p ON p.id = provider_id JOIN placement_allocation a ON inventory_id = i.id
     GROUP BY p.name, i.id HAVING SUM(amount) > (total - reserved) * allocation_ratio"""
 _OUTCOMES = """SELECT DISTINCT ON (a.id) request_id, a.name, error FROM compute_action a
@@ -48,7 +48,7 @@ def audit(cloud):
 
 
 def overbooking(cloud):
-    for provider, resources in cloud.sql("control", _OVERBOOKED):
+    for provider, resources in cloud.sql("control", OVERBOOKED):
         yield f"Provider {provider} has given out more {resources} than it has."
 
 
