@@ -8,10 +8,9 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tests.chaos import claims, nodes, verdict
-from tests.chaos.audits import Audits
+from tests.chaos import verdict
 from tests.chaos.faults import Faults
-from tests.chaos.servers import MOST_SERVERS, Servers
+from tests.chaos.load import Load
 from tests.kit.live import LiveCloud
 
 IMPATIENT = {
@@ -22,7 +21,6 @@ IMPATIENT = {
     "CLOUDSITE_SURVEY_INTERVAL": "3",
     "CLOUDSITE_TOKEN_SECONDS": "86400",
 }
-SERVERS_ON_A_HOST = 4
 
 
 def main():
@@ -44,51 +42,21 @@ def main():
 
 
 def run(cloud, seed, count):
-    admin = cloud.admin
-    make_room_scarce(cloud)
-    claims.provide(admin)
-    nodes.enrol(admin)
-    tenants = [Servers(client, f"{seed}-{client.user}", admin) for client in (admin, cloud.member)]
-    claimants = [claims.Claims(admin, f"{seed}-claims{number}") for number in range(2)]
-    allocators = [nodes.Allocations(admin, f"{seed}-nodes{number}") for number in range(2)]
-    jobs = [*tenants, *claimants, *allocators, Audits(admin, seed)]
-
-    faults, began = Faults(cloud, seed), time.monotonic()
-    for job in jobs:
-        job.start()
+    load, faults = Load(cloud, seed), Faults(cloud, seed)
+    began = time.monotonic()
+    load.start()
     try:
         faults.deal(count)
     finally:
-        for job in jobs:
-            job.stop()
+        load.stop()
         faults.heal()
     seconds = time.monotonic() - began
-    for job in jobs:
-        job.join()
-
-    violations = [*verdict.settle(cloud), *verdict.audit(cloud), *verdict.overbooking(cloud)]
-    outcomes = verdict.outcomes(cloud)
-    tally = sum((job.tally for job in jobs), Counter())
-    report(faults.dealt, seconds, tally, outcomes)
-    for job in jobs:
-        violations += [*job.violations, *job.check()]
-    for tenant in tenants:
-        violations += tenant.check_actions(outcomes)
+    violations = load.violations()
+    report(faults.dealt, seconds, load.tally, verdict.outcomes(cloud))
     for verb in ("boot", "delete", "migrate", "abort", "claim", "allocate"):
-        if not tally[verb, "acknowledged"]:
+        if not load.tally[verb, "acknowledged"]:
             violations.append(f"No {verb} was acknowledged, so the run proves nothing. Give it more faults.")
-    return [*violations, *claims.check_shared(admin, claimants), *verdict.surprises(cloud)]
-
-
-def make_room_scarce(cloud):
-    """So that boots and migrations compete for hosts, and a double booking would show."""
-    admin = cloud.admin
-    for client in (admin, cloud.member):
-        quota = {"quota_set": {"instances": MOST_SERVERS + 2}}
-        admin.put(f"/compute/v2.1/os-quota-sets/{client.project_id}", json=quota, expect=200)
-    for each in admin.get("/placement/resource_providers", expect=200).json()["resource_providers"]:
-        stock = {"resource_provider_generation": each["generation"], "total": SERVERS_ON_A_HOST}
-        admin.put(f"/placement/resource_providers/{each['uuid']}/inventories/VCPU", json=stock, expect=200)
+    return violations
 
 
 def report(dealt, seconds, tally, outcomes):

@@ -249,11 +249,13 @@ class LiveCloud:
         output = self.openstack(*arguments, "--format=json", **who).stdout
         return json.loads(output)
 
+    def database_url(self, name):
+        return self.folder.database_url(self.folder.read_cloud(), name)
+
     def sql(self, database, statement, parameters=()):
         """Run one statement in "control" or a cell, in that database's own dialect."""
-        cloud = self.folder.read_cloud()
-        if cloud.postgres:
-            connection = psycopg2.connect(self.folder.database_url(cloud, database))
+        if self.folder.read_cloud().postgres:
+            connection = psycopg2.connect(self.database_url(database))
         else:
             connection = sqlite3.connect(self.folder.sqlite_file(database), timeout=PATIENCE)
         with contextlib.closing(connection), connection:
