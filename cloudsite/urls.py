@@ -20,6 +20,7 @@ SERVICES: list[str] = [
 # What only Cloudsite has. Each module's `urlpatterns` are served under /cloudsite/v1/.
 NATIVE_ROUTES: list[str] = [
     "cloudsite.core.operations.api",
+    "cloudsite.identity.api.quotas",
     "compute.api.native_urls",
     "placement.api.native_urls",
     "baremetal.api.native_urls",

@@ -13,6 +13,6 @@ class CoreConfig(AppConfig):
         signals.request_started.disconnect(reset_queries)
         signals.request_started.disconnect(close_old_connections)
         signals.request_finished.disconnect(close_old_connections)
-        # Importing these declares an app's policies, microversions, kinds of work and data migrations.
-        for module in ("policies", "versions", "workflows", "data_migrations"):
+        # These declare an app's policies, microversions, kinds of work, data migrations and quotas.
+        for module in ("policies", "versions", "workflows", "data_migrations", "quotas"):
             autodiscover_modules(module)

@@ -1,6 +1,6 @@
 """Every change to an image that a user can ask for."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -12,10 +12,12 @@ from django.utils import timezone
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, Forbidden, NotFound, TooLarge
 from cloudsite.core.policy import Caller, Policy
-from cloudsite.images import policies, queries, store, uploads
+from cloudsite.images import policies, queries, quotas, store, uploads
 from cloudsite.images.models import Image, Status, Visibility
 
 MAX_PROPERTIES = 128
+MAX_PROPERTY_CHARACTERS = 256 * 1024
+"""Of all of an image's names and values together."""
 MAX_TAGS = 128
 
 _TO_OPEN: dict[str, Policy] = {
@@ -51,7 +53,9 @@ def create(caller: Caller, attributes: Attributes, image_id: UUID | None = None)
     caller.require(policies.CREATE, project_id=attributes.owner)
     _check(caller, attributes, Attributes(attributes.owner))
     try:
-        return Image.objects.create(id=image_id or uuid4(), **vars(attributes))
+        with transaction(CONTROL):
+            quotas.make_room(attributes.owner, quotas.COUNT)
+            return Image.objects.create(id=image_id or uuid4(), **vars(attributes))
     except IntegrityError:
         raise Conflict(f"Image with identifier {image_id} already exists, or once did.") from None
 
@@ -69,6 +73,10 @@ def update(caller: Caller, image_id: str, edit: Callable[[Attributes], None]) ->
             )
         if "owner" in changes and not caller.is_admin:
             raise Forbidden("Only an administrator can change an image's owner.")
+        if "owner" in changes:
+            quotas.make_room(after.owner, quotas.COUNT)
+            if held := image.reserved_bytes if image.status == Status.SAVING else image.size:
+                quotas.make_room(after.owner, quotas.SIZE, held)
         _write(image, **changes)
     return image
 
@@ -86,10 +94,11 @@ def remove_tag(caller: Caller, image_id: str, tag: str) -> None:
     update(caller, image_id, remove)
 
 
-def upload(caller: Caller, image_id: str, chunks: Iterable[bytes]) -> None:
+def upload(caller: Caller, image_id: str, chunks: Iterable[bytes], *, size: int = 0) -> None:
+    """With the `size` that the sender announces, an upload that cannot fit is refused before it is read."""
     image = queries.get(caller, image_id)
     caller.require(policies.UPLOAD, project_id=image.owner)
-    uploads.receive(image.id, chunks)
+    uploads.receive(image.id, chunks, size=size)
 
 
 def set_active(caller: Caller, image_id: str, active: bool) -> None:
@@ -105,6 +114,14 @@ def delete(caller: Caller, image_id: str) -> None:
             raise Forbidden(f"Image {image.id} is protected and cannot be deleted. Unprotect it first.")
         _write(image, status=Status.DELETED, properties={}, tags=[])
     store.remove(image.id, image.upload_id)
+
+
+def check_properties(after: Mapping[str, str], before: Mapping[str, str], most: int = MAX_PROPERTIES) -> None:
+    """Those that were past a limit already may change, but not grow."""
+    if len(after) > max(most, len(before)):
+        raise TooLarge(f"An image can have at most {most} properties.")
+    if _characters(after) > max(MAX_PROPERTY_CHARACTERS, _characters(before)):
+        raise TooLarge(f"An image's properties can have at most {MAX_PROPERTY_CHARACTERS} characters in all.")
 
 
 @contextmanager
@@ -124,8 +141,11 @@ def _check(caller: Caller, after: Attributes, before: Attributes) -> None:
     after.tags = list(dict.fromkeys(after.tags))
     if len(after.tags) > MAX_TAGS:
         raise TooLarge(f"An image can have at most {MAX_TAGS} tags.")
-    if len(after.properties) > max(MAX_PROPERTIES, len(before.properties)):
-        raise TooLarge(f"An image can have at most {MAX_PROPERTIES} properties.")
+    check_properties(after.properties, before.properties)
+
+
+def _characters(properties: Mapping[str, str]) -> int:
+    return sum(len(name) + len(value) for name, value in properties.items())
 
 
 def _write(image: Image, **changes: Any) -> None:

@@ -36,6 +36,9 @@ class Image(models.Model):
 
     upload_id = models.UUIDField(null=True, help_text="The upload that is writing, or wrote, its data.")
     size = models.BigIntegerField(null=True, help_text="Bytes of data.")
+    reserved_bytes = models.BigIntegerField(
+        null=True, help_text="While it is saving: the quota that its upload has taken."
+    )
     virtual_size = models.BigIntegerField(null=True, help_text="Bytes of disk that a guest sees.")
     checksum = models.CharField(max_length=32, null=True, help_text="MD5")
     os_hash_value = models.CharField(max_length=128, null=True, help_text="SHA-512")

@@ -13,7 +13,8 @@ from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import Forbidden, NotFound
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
-from cloudsite.images import policies, store
+from cloudsite.core.quotas.engine import Standing
+from cloudsite.images import policies, quotas, store
 from cloudsite.images.models import Image, Status, Visibility
 
 _OPEN = (Visibility.PUBLIC, Visibility.COMMUNITY)
@@ -54,6 +55,11 @@ def data(caller: Caller, image: Image) -> Path | None:
     if image.status == Status.DEACTIVATED and not caller.is_admin:
         raise Forbidden("The requested image has been deactivated. Image data download is forbidden.")
     return None if image.size is None else store.path(image.id, image.upload_id)
+
+
+def usage(caller: Caller) -> dict[str, Standing]:
+    caller.require(policies.USAGE, project_id=caller.project)
+    return quotas.QUOTAS.standings(caller.project)
 
 
 def find(caller: Caller, image_id: str) -> Image | None:

@@ -26,6 +26,6 @@ def _seed(name: str, project_id: str) -> Image:
     )
     if image.size is None:
         sector = (_PROGRAM + f"Cloudsite booted {name}.\r\n".encode()).ljust(510, b"\0") + b"\x55\xaa"
-        uploads.receive(image.id, [sector.ljust(_DISK_SIZE, b"\0")], take_over=True)
+        uploads.receive(image.id, [sector.ljust(_DISK_SIZE, b"\0")], take_over=True, within_quota=False)
         image.refresh_from_db()
     return image

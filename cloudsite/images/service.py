@@ -12,7 +12,7 @@ from django.utils import timezone
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import BadRequest, Forbidden, NotFound
 from cloudsite.core.policy import SYSTEM, Caller
-from cloudsite.images import actions, policies, queries, store, uploads
+from cloudsite.images import actions, policies, queries, quotas, store, uploads
 from cloudsite.images.models import Image, Status, Visibility
 
 _GIB = 2**30
@@ -82,19 +82,30 @@ def create_snapshot(
     min_ram: int = 0,
     min_disk: int = 0,
 ) -> str:
-    """A private, queued image, owned by `project_id` or else the caller's project. Returns its id."""
+    """A private, queued image, owned by `project_id` or else the caller's project. Returns its id.
+
+    Raises `TooLarge` if the project has no room for one more image, or for any more data.
+    """
     owner = project_id or caller.project
     caller.require(policies.CREATE, project_id=owner)
-    image = Image.objects.create(
-        name=name,
-        owner=owner,
-        visibility=Visibility.PRIVATE,
-        container_format="bare",
-        min_ram=min_ram,
-        min_disk=min_disk,
-        properties=dict(properties),
-    )
+    with transaction(CONTROL):
+        quotas.make_room(owner, quotas.COUNT)
+        quotas.make_room(owner, quotas.SIZE)
+        image = Image.objects.create(
+            name=name,
+            owner=owner,
+            visibility=Visibility.PRIVATE,
+            container_format="bare",
+            min_ram=min_ram,
+            min_disk=min_disk,
+            properties=dict(properties),
+        )
     return str(image.id)
+
+
+def check_snapshot_properties(inherited: Mapping[str, str], added: Mapping[str, str]) -> None:
+    """Raises `TooLarge`. Otherwise each snapshot of a snapshot could have more than the last."""
+    actions.check_properties({**inherited, **added}, inherited, most=2 * actions.MAX_PROPERTIES)
 
 
 def fill_snapshot(image_id: str, chunks: Iterable[bytes], disk_format: str = "raw") -> None:

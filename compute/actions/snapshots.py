@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from cloudsite.core.errors import BadRequest, CloudError
+from cloudsite.core.errors import BadRequest, CloudError, TooLarge
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.images import service as images
 from compute import quota, states
@@ -13,6 +13,8 @@ from compute.policies import server_actions as policies
 from compute.workflows.snapshots import Backup, Snapshot
 
 _NOT_INHERITED = ("backup_type", "img_signature")
+_MARKS = ("image_type", "backup_type")
+"""Properties that Compute sets, for which an image always has room."""
 
 
 def snapshot(caller: Caller, server_id: str, name: str, properties: Mapping[str, str]) -> str:
@@ -49,16 +51,20 @@ def image_for(caller: Caller, server: Server, name: str, properties: Mapping[str
     """An empty image in the server's project, which goes again if the block is refused."""
     base = base_image(server)
     inherited = base.properties if base else {}
+    inherited = {key: value for key, value in inherited.items() if not key.startswith(_NOT_INHERITED)}
     origin = {"instance_uuid": str(server.uuid), "base_image_ref": server.image_id, "user_id": caller.user_id}
-    image_id = images.create_snapshot(
-        caller,
-        name,
-        {key: value for key, value in inherited.items() if not key.startswith(_NOT_INHERITED)}
-        | {**properties, **origin},
-        project_id=server.project_id,
-        min_ram=base.min_ram if base else 0,
-        min_disk=max(server.size.root_gb, base.min_disk if base else 0),
-    )
+    try:
+        images.check_snapshot_properties(inherited, {k: v for k, v in properties.items() if k not in _MARKS})
+        image_id = images.create_snapshot(
+            caller,
+            name,
+            {**inherited, **properties, **origin},
+            project_id=server.project_id,
+            min_ram=base.min_ram if base else 0,
+            min_disk=max(server.size.root_gb, base.min_disk if base else 0),
+        )
+    except TooLarge as refusal:
+        raise quota.OverQuota(refusal.message) from None
     try:
         yield image_id
     except CloudError:

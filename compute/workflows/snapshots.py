@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cloudsite.core.errors import NotFound
+from cloudsite.core.errors import NotFound, TooLarge
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
@@ -33,6 +33,8 @@ class ImagingWorkflow(ServerWorkflow):
                     images.fill_snapshot(image_id, iter(partial(file.read, _CHUNK), b""), copy.disk_format)
         except NotFound as error:
             raise Abort(f"Image {image_id} was deleted before it was filled.") from error
+        except TooLarge as error:  # Another copy would not fit either.
+            raise Abort(error.message) from error
 
     def undo(self) -> Next:
         images.fail_snapshot(self.data["image"])

@@ -31,6 +31,7 @@ RENAME = [{"op": "replace", "path": "/name", "value": "other"}]
 images.case("GET ", PUBLIC)
 images.case("GET /v2/schemas/{name}", EVERYONE)
 images.case("GET /v2/info/import", EVERYONE)
+images.case("GET /v2/info/usage", EVERYONE)
 images.case("GET /v2/images?limit=5&sort=name:asc&tag=blue&size_min=1", EVERYONE)
 images.case("POST /v2/images", WRITERS, NEW)
 images.case("POST /v2/images", ADMINS, {"visibility": "public"})

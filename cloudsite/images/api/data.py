@@ -7,7 +7,7 @@ from django.http.response import HttpResponseBase
 
 from cloudsite.core.errors import BadRequest, InvalidField, Unavailable, UnsupportedMediaType
 from cloudsite.core.http import ApiRequest, Response, endpoint
-from cloudsite.images import actions, policies, queries, store
+from cloudsite.images import actions, policies, queries
 from cloudsite.images.api.service import ImageView
 from cloudsite.images.api.targets import image_owner
 
@@ -20,7 +20,8 @@ class Data(ImageView):
     def put(self, request: ApiRequest, image_id: str) -> Response:
         if request.content_type.partition(";")[0].strip() != _BYTES:
             raise UnsupportedMediaType(f"Send image data as {_BYTES}.")
-        actions.upload(request.caller, image_id, _chunks(request))
+        sizes = _announced_sizes(request)
+        actions.upload(request.caller, image_id, _chunks(request, sizes), size=max(sizes, default=0))
         return Response(status=204)
 
     @endpoint(policy=policies.DOWNLOAD, target=image_owner)
@@ -54,14 +55,17 @@ class Import(ImageView):
     put = post
 
 
-def _chunks(request: ApiRequest) -> Iterator[bytes]:
+def _announced_sizes(request: ApiRequest) -> set[int]:
     promised = set()
     for header in ("Content-Length", "X-OpenStack-Image-Size"):
         if text := request.headers.get(header):
             if not (text.isascii() and text.isdigit() and len(text) < 20):
                 raise InvalidField(header, "It must be a number of bytes.")
-            store.check_size(int(text))
             promised.add(int(text))
+    return promised
+
+
+def _chunks(request: ApiRequest, promised: set[int]) -> Iterator[bytes]:
     received, stream = 0, request.upload
     try:
         while chunk := stream.read(_CHUNK):

@@ -2,6 +2,8 @@
 
 from cloudsite.core.errors import NotFound
 from cloudsite.core.http import ApiRequest, Response, endpoint
+from cloudsite.core.quotas.engine import present_usage
+from cloudsite.images import policies, queries
 from cloudsite.images.api import schemas
 from cloudsite.images.api.service import ImageView
 
@@ -34,3 +36,11 @@ class ImportMethods(ImageView):
     @endpoint(any_token=True)
     def get(self, request: ApiRequest) -> Response:
         return Response({"import-methods": {"description": "Import methods.", "type": "array", "value": []}})
+
+
+class Usage(ImageView):
+    """The quotas of the caller's project. Sizes are in MiB, and -1 is no limit."""
+
+    @endpoint(policy=policies.USAGE, deferred=True)
+    def get(self, request: ApiRequest) -> Response:
+        return Response(present_usage(queries.usage(request.caller)))

@@ -10,6 +10,7 @@ urlpatterns = [
     route("image/v2", discovery.Versions, status=200),
     route("image/v2/schemas/{name}", discovery.Schemas),
     route("image/v2/info/import", discovery.ImportMethods),
+    route("image/v2/info/usage", discovery.Usage),
     route("image/v2/images", images.Images),
     route(_IMAGE, images.OneImage),
     route(_IMAGE + "/file", data.Data),
