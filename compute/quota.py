@@ -3,26 +3,33 @@
 Usage is never stored, so it cannot drift. Servers are summed from their mappings in the control
 database, which keeps the count exact with any cell down. A check holds its project's lock until the
 transaction ends, so the mapping that the caller then writes is seen by the next check.
+That is how `cloudsite.core.quotas` works too. Nova adds what is here: limits for users, and classes.
 """
 
 from base64 import b64decode
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
 
 from django.db import models
-from django.db.models import Count, Sum, Value
+from django.db.models import Count, QuerySet, Sum, Value
 
 from cloudsite.core.db import lock
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import Forbidden
+from cloudsite.core.quotas import engine
+from cloudsite.core.quotas.engine import exceeds
 from compute import headroom
 from compute.models import InstanceMapping, Keypair, Quota, QuotaClass
 
-UNLIMITED = -1
+UNLIMITED = engine.UNLIMITED
 DEFAULT_CLASS = "default"
 WHOLE_PROJECT = ""
 QUICKLY_SUMMED = 1000
 """Servers. A project that may hold more is checked against its `headroom` first."""
+LEAVING_ALLOWED = 20
+"""Unfinished deletes that any project may have and still boot. A larger quota allows twice itself."""
 _BOUNDLESS = 2**62
 
 DEFAULTS = {
@@ -59,12 +66,12 @@ _STORED = Prepared(
         )
     )
 )
-_HELD_BY_EACH_USER = Prepared(
+_HELD_BY_EACH_USER = Prepared(lambda: _held_by_each_user(_PROJECT))
+_LEAVING = Prepared(
     lambda: (
-        InstanceMapping.objects.alive()
-        .filter(project_id=_PROJECT)
-        .values_list("user_id")
-        .annotate(Count("pk"), Sum("vcpus"), Sum("memory_mb"))
+        InstanceMapping.objects.filter(project_id=_PROJECT, leaving=True)
+        .values_list("project_id")
+        .annotate(Count("pk"))
         .order_by()
     )
 )
@@ -109,10 +116,13 @@ def class_limits(name: str) -> dict[str, int]:
     return DEFAULTS | dict(QuotaClass.objects.filter(name=name).values_list("resource", "limit"))
 
 
-def usage(project_id: str, user_id: str | None = None) -> Usage:
-    """The servers, cores and RAM that the project holds, and the user's share of them."""
+def usage(project_id: str, user_id: str | None = None, *, without: Collection[UUID] = ()) -> Usage:
+    """The servers, cores and RAM that the project holds, `without` some servers, and the user's share."""
     held = Usage(*({"instances": 0, "cores": 0, "ram": 0} for _ in range(2)))
-    for owner, *amounts in _HELD_BY_EACH_USER.all(project_id=project_id):
+    rows = (
+        _held_by_each_user(project_id, without) if without else _HELD_BY_EACH_USER.all(project_id=project_id)
+    )
+    for owner, *amounts in rows:
         share = dict(zip(held.project, map(int, amounts), strict=True))
         for resource, amount in share.items():
             held.project[resource] += amount
@@ -125,7 +135,7 @@ def check(project_id: str, user_id: str, *, instances: int = 0, cores: int = 0, 
     """Refuse to let the project or the user grow by this much. Call it in the transaction that grows them."""
     wanted = {"cores": cores, "instances": instances, "ram": ram}
     allowed = limits(project_id, user_id)
-    if not _is_bounded(allowed, wanted):
+    if not is_bounded(allowed, wanted):
         return
     lock(f"quota:{project_id}")
     large = not 0 <= allowed.project["instances"] <= QUICKLY_SUMMED and headroom.is_kept()
@@ -144,7 +154,7 @@ def how_many_fit(project_id: str, user_id: str, *, cores: int, ram: int, at_most
     """How many servers of this size the quota has room for. It locks the project, as `check` does."""
     each = {"cores": cores, "instances": 1, "ram": ram}
     allowed = limits(project_id, user_id)
-    if not _is_bounded(allowed, each):
+    if not is_bounded(allowed, each):
         return at_most
     lock(f"quota:{project_id}")
     held = usage(project_id, user_id)
@@ -157,11 +167,20 @@ def how_many_fit(project_id: str, user_id: str, *, cores: int, ram: int, at_most
     return max(min(at_most, *room), 0)
 
 
+def check_deletes_keep_up(project_id: str) -> None:
+    """Bound the claims of deleted servers, whose quota is free before their guests are gone."""
+    leaving = sum(count for _, count in _LEAVING.all(project_id=project_id))
+    if leaving > LEAVING_ALLOWED and exceeds((leaving + 1) // 2, limit(project_id, None, "instances")):
+        raise OverQuota(
+            f"Quota exceeded for instances: {leaving} servers are still being deleted. Wait for them to go."
+        )
+
+
 def check_keypair(project_id: str | None, user_id: str) -> None:
     """Refuse one more keypair. They are counted by user, against the limit of the project in use."""
     allowed = limit(project_id or "", user_id, "key_pairs")
     lock(f"keypairs:{user_id}")
-    if allowed != UNLIMITED and Keypair.objects.filter(user_id=user_id).count() >= allowed:
+    if exceeds(Keypair.objects.filter(user_id=user_id).count() + 1, allowed):
         raise OverQuota(f"Quota exceeded, too many key pairs. The limit is {allowed}.")
 
 
@@ -171,7 +190,7 @@ def check_metadata(project_id: str, user_id: str, metadata: Mapping[str, str]) -
 
 
 def check_metadata_within(most: int, metadata: Mapping[str, str]) -> None:
-    if UNLIMITED < most < len(metadata):
+    if exceeds(len(metadata), most):
         raise OverQuota(f"Quota exceeded for metadata_items: Maximum number of metadata items exceeds {most}")
 
 
@@ -185,11 +204,16 @@ def check_files(project_id: str, user_id: str, files: Mapping[str, str]) -> None
         ("injected_file_path_bytes", max(len(path.encode()) for path in files)),
         ("injected_file_content_bytes", max(len(b64decode(contents)) for contents in files.values())),
     ):
-        if UNLIMITED < allowed[resource] < amount:
+        if exceeds(amount, allowed[resource]):
             raise OverQuota(f"Quota exceeded for {resource}: Requested {amount} of {allowed[resource]}")
 
 
-def _is_bounded(allowed: Limits, wanted: Mapping[str, int]) -> bool:
+def _held_by_each_user(project_id: str | Param, without: Collection[UUID] = ()) -> QuerySet[Any, Any]:
+    theirs = InstanceMapping.objects.alive().filter(project_id=project_id).exclude(pk__in=without)
+    return theirs.values_list("user_id").annotate(Count("pk"), Sum("vcpus"), Sum("memory_mb")).order_by()
+
+
+def is_bounded(allowed: Limits, wanted: Mapping[str, int]) -> bool:
     return any(
         amount > 0 and bounds.get(resource, UNLIMITED) != UNLIMITED
         for bounds in (allowed.project, allowed.user)
@@ -212,7 +236,7 @@ def _refuse_excess(wanted: Mapping[str, int], held: Mapping[str, int], allowed: 
     over = [
         resource
         for resource, amount in wanted.items()
-        if amount > 0 and UNLIMITED < allowed.get(resource, UNLIMITED) < held[resource] + amount
+        if amount > 0 and exceeds(held[resource] + amount, allowed.get(resource, UNLIMITED))
     ]
     if over:
         names = ", ".join(over)

@@ -26,11 +26,12 @@ from cloudsite.core.policy import Caller
 from cloudsite.images import service as images
 from cloudsite.network import service as network
 from compute import quota, scheduler, states
-from compute.actions import server_groups
+from compute.actions import deletion, server_groups
 from compute.models import EmbeddedFlavor, HostMapping, InstanceMapping, Keypair, RequestSpec
 from compute.models.servers import pack_tags
 from compute.policies import servers as policies
 from compute.queries import flavors, keypairs, servers, zones
+from compute.scheduler.decisions import Outdated
 from compute.workflows.delivery import Deliver, deliver_now
 from compute.workflows.server import fault
 from placement import service as placement
@@ -86,6 +87,7 @@ def boot(caller: Caller, order: Order) -> Booted:
     _check_counts(order)
     quota.check_metadata(caller.project, caller.user_id, order.metadata)
     quota.check_files(caller.project, caller.user_id, order.files)
+    quota.check_deletes_keep_up(caller.project)
     prepared = _Boot(caller, order)
     _refuse_if_cell_down(caller)
     deliveries = prepared.commit()
@@ -96,6 +98,8 @@ def boot(caller: Caller, order: Order) -> Booted:
                 deliver_now(delivery)
             except DatabaseUnavailable:
                 down.add(delivery.data["cell"])  # A worker goes on with it when the cell is back.
+    if any(delivery.data["cell"] != CELL0 for delivery in deliveries):
+        deletion.reclaim_over_quota(caller.project, caller.user_id)
     return Booted([UUID(each.subject) for each in deliveries], prepared.reservation_id, prepared.password)
 
 
@@ -196,7 +200,12 @@ class _Boot:
         quota.check(self.project_id, self.user_id, instances=count, cores=cores, ram=ram)
 
     def _write(self, count: int, decision: scheduler.Decision) -> list[Operation]:
-        self._check_quota(count)
+        try:
+            self._check_quota(count)
+        except quota.OverQuota:
+            if count > self.order.min_count:  # Another boot took some of the room. Count again.
+                raise Outdated from None
+            raise
         if group := self.wishes["server_group"]:
             server_groups.make_room(group, self.project_id, self.user_id, count)
         decision.confirm()

@@ -1,10 +1,11 @@
 """Delete a server, for good or until it is reclaimed, and restore one."""
 
+from contextlib import suppress
 from datetime import timedelta
 
 from django.utils import timezone
 
-from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, transaction
 from cloudsite.core.fleet import members
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM, Caller
@@ -12,7 +13,7 @@ from compute import quota, states
 from compute.actions.lifecycle import begin, changing, require_state
 from compute.models import InstanceMapping, Server
 from compute.policies import servers as policies
-from compute.queries import servers
+from compute.queries import servers, soft_deleted
 from compute.states import State, Task
 from compute.workflows.deletion import Delete, Restore, SoftDelete
 
@@ -32,7 +33,10 @@ def delete(caller: Caller, server_id: str) -> None:
             server.host and server.launched_at and states.SOFT_DELETE.allowed(server.state, server.task)
         )
         if server.task not in (Task.DELETING, Task.SOFT_DELETING):
-            begin(caller, server, SoftDelete if RECLAIM_INTERVAL.value > 0 and restorable else Delete)
+            soft = RECLAIM_INTERVAL.value > 0 and restorable
+            begin(caller, server, SoftDelete if soft else Delete)
+            if soft:
+                server.change(yields_quota=True)
     _free_quota(server)
 
 
@@ -63,6 +67,24 @@ def reclaim(cell: str) -> None:
         with transaction(cell):
             if server := due.filter(uuid=uuid).select_for_update().first():
                 begin(SYSTEM, server, Delete)
+
+
+def reclaim_over_quota(project_id: str, user_id: str) -> None:
+    """Delete for good the older soft-deleted servers that no longer fit in the quota with the rest.
+
+    They take no quota, but hold claims and addresses. Call this once the project has grown. What an outage
+    leaves undone, the project's next growth does.
+    """
+    if RECLAIM_INTERVAL.value <= 0:
+        return
+    with suppress(DatabaseUnavailable):
+        for found in soft_deleted.over_quota(project_id, user_id):
+            with transaction(found.cell):
+                unchanged = soft_deleted.yielding().filter(uuid=found.uuid, action_id=found.action_id)
+                if server := unchanged.select_for_update().first():
+                    begin(SYSTEM, server, Delete)
+            if server:
+                _free_quota(server)
 
 
 def _free_quota(server: Server) -> None:

@@ -21,6 +21,9 @@ from compute.states import State, Transition
 from compute.workflows.delivery import deliver_now
 from compute.workflows.server import ServerWorkflow
 
+MOST_UNFINISHED = 10
+"""On one server. Only an action that may interrupt its own kind, as a hard reboot does, could queue more."""
+
 
 @contextmanager
 def changing(
@@ -65,7 +68,11 @@ def begin(
     transition = workflow.transition
     require_state(server, transition)
     if server.task:
-        operations.request_cancel(server.cell, subject=str(server.uuid))
+        cut_short = operations.request_cancel(server.cell, subject=str(server.uuid))
+        if cut_short >= MOST_UNFINISHED and transition.task == server.task:
+            raise Conflict(
+                f"Instance {server.uuid} has {cut_short} unfinished actions. Wait for them to end."
+            )
         data = {**(data or {}), "interrupts": True}
     server.change(task=transition.task, action_id=log_action(caller, server, transition.action).pk)
     return workflow.start_on(server, data, **options)

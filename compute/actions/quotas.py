@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.errors import BadRequest, InvalidField
 from cloudsite.core.policy import Caller
+from cloudsite.core.quotas.engine import exceeds
 from compute import headroom, quota
 from compute.models import Quota, QuotaClass
 from compute.policies import quotas as policies
@@ -67,7 +68,7 @@ def _check(project_id: str, user_id: str | None, limits: Mapping[str, int]) -> N
     standings = quotas.standings(project_id, user_id)
     ceilings = quota.limits(project_id).project if user_id else {}
     for resource, limit in limits.items():
-        if UNLIMITED < limit < (used := standings[resource].in_use):
+        if exceeds(used := standings[resource].in_use, limit):
             raise BadRequest(
                 f"Quota limit {limit} for {resource} must be greater than or equal to the {used} in use. "
                 "Pass force to set it anyway."

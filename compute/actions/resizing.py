@@ -8,7 +8,7 @@ from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.fleet import members
 from cloudsite.core.policy import Caller
 from compute import moves, quota, states
-from compute.actions import boot, snapshots
+from compute.actions import boot, deletion, snapshots
 from compute.actions.lifecycle import (
     begin,
     changing,
@@ -46,6 +46,7 @@ def resize(caller: Caller, server_id: str, flavor_id: str, *, auto_disk_config: 
         _begin(caller, server, Resize, moves.record(caller, server, MigrationType.RESIZE, new), wishes)
         if auto_disk_config is not None:
             server.change(auto_disk_config=auto_disk_config)
+    deletion.reclaim_over_quota(found.project_id, found.user_id)
 
 
 def migrate(caller: Caller, server_id: str, host: str | None = None) -> None:

@@ -6,6 +6,7 @@ from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.fleet.members import require_final
 from cloudsite.core.policy import Caller
+from cloudsite.core.quotas.engine import exceeds
 from compute import quota, scheduler
 from compute.models import GroupPolicy, InstanceMapping, RequestSpec, ServerGroup
 from compute.policies import server_groups as policies
@@ -30,7 +31,7 @@ def create(
             (theirs, allowed.project),
             (theirs.filter(user_id=caller.user_id), allowed.user),
         ):
-            if quota.UNLIMITED < (most := bounds.get("server_groups", quota.UNLIMITED)) <= groups.count():
+            if exceeds(groups.count() + 1, most := bounds.get("server_groups", quota.UNLIMITED)):
                 raise quota.OverQuota(f"Quota exceeded, too many server groups. The limit is {most}.")
         return ServerGroup.objects.create(
             name=name,
@@ -64,5 +65,5 @@ def make_room(group: UUID, project_id: str, user_id: str, count: int) -> None:
         raise BadRequest(server_groups.NoSuchGroup(group).message)
     most = quota.limit(project_id, user_id, "server_group_members")
     members = InstanceMapping.objects.alive().filter(spec__server_group=group, user_id=user_id)
-    if most != quota.UNLIMITED and members.count() + count > most:
+    if exceeds(members.count() + count, most):
         raise quota.OverQuota(f"Quota exceeded, too many servers in group. The limit is {most}.")

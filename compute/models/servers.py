@@ -85,6 +85,10 @@ class Server(InCell, models.Model):
     updated_at = models.DateTimeField(default=timezone.now)
     launched_at = models.DateTimeField(null=True)
     deleted_at = models.DateTimeField(null=True, help_text="Also set while it is soft-deleted.")
+    yields_quota = models.BooleanField(
+        null=True,
+        help_text="Soft-deleted, it goes early if its quota is needed. Null before release 3.",
+    )
 
     class Meta:
         indexes = [

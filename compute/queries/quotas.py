@@ -1,21 +1,15 @@
 """Quotas as their owners and admins read them. They need no cell, so they are exact in an outage."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from django.db.models import Count, Sum
 
 from cloudsite.core.policy import Caller
+from cloudsite.core.quotas.engine import Standing as Standing
 from compute import quota
 from compute.models import InstanceMapping, Keypair, ServerGroup
 from compute.policies import quotas as policies
 from compute.queries.projects import require_project
-
-
-@dataclass(frozen=True, slots=True)
-class Standing:
-    limit: int
-    in_use: int
 
 
 def limits(caller: Caller, project_id: str, user_id: str | None = None) -> dict[str, int]:

@@ -1,9 +1,11 @@
+from django.db.models import Count
+
 from cloudsite.core import workflows as upkeep
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.models import after
 from cloudsite.core.operations.purging import DAY, ChunkedPurge
 from cloudsite.core.options import Option
-from compute.models import Drain, InstanceMapping, Server
+from compute.models import Action, Drain, InstanceMapping, Server
 from compute.states import State
 from compute.workflows import snapshots
 
@@ -12,10 +14,12 @@ KEEP_DAYS = Option(
     90.0,
     "Days for which a deleted server stays in usage reports and keeps its action log.",
 )
+OLD_ACTIONS_KEPT = 1000
+"""Of a server's actions that are older than `KEEP_DAYS`."""
 
 
 class PurgeCell(ChunkedPurge):
-    """Forget old drains, abandoned snapshots, and long-deleted servers with all that refers to them."""
+    """Forget old drains and actions, abandoned snapshots, and long-deleted servers with all they have."""
 
     kind = "compute.purge"
 
@@ -25,12 +29,22 @@ class PurgeCell(ChunkedPurge):
 
     def purge(self, most: int) -> int:
         snapshots.delete_abandoned(self.database)
-        return max(self._drains(most), self._servers(most))
+        return max(self._drains(most), self._servers(most), self._actions(most))
 
     def _drains(self, most: int) -> int:
         ended = Drain.objects.filter(finished_at__lt=after(-upkeep.KEEP_DAYS.value * DAY))
         old = list(ended.order_by("pk").values_list("pk", flat=True)[:most])
         return Drain.objects.filter(pk__in=old).delete()[0]
+
+    def _actions(self, most: int) -> int:
+        old = Action.objects.filter(started_at__lt=after(-KEEP_DAYS.value * DAY))
+        long_logs = old.values("server_id").annotate(length=Count("pk")).filter(length__gt=OLD_ACTIONS_KEPT)
+        surplus: list[int] = []
+        for server in long_logs.filter(server__task=None).values_list("server_id", flat=True)[:most]:
+            newest_first = old.filter(server_id=server).order_by("-pk").values_list("pk", flat=True)
+            surplus += newest_first[OLD_ACTIONS_KEPT : OLD_ACTIONS_KEPT + most - len(surplus)]
+        Action.objects.filter(pk__in=surplus).delete()
+        return len(surplus)
 
     def _servers(self, most: int) -> int:
         gone = Server.objects.filter(
