@@ -1,7 +1,8 @@
 """Keep a row from being deleted under a transaction that is about to refer to it.
 
 Whoever makes a port pins its network and groups; pins do not wait for each other. Whoever deletes one of
-those, or changes a network's subnets, seizes it. The order is: quota, ports, networks, groups, addresses.
+those, or changes a network's subnets, seizes it. The order is: quota, ports, networks, groups, shares,
+addresses.
 """
 
 from collections.abc import Collection

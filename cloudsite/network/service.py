@@ -35,6 +35,7 @@ from cloudsite.network.queries.servers import (
     servers_with_ports,
 )
 from cloudsite.network.rule_changes import RULES_LISTENER
+from cloudsite.network.shares import ShareUsedUp
 
 __all__ = [
     "RULES_LISTENER",
@@ -46,6 +47,7 @@ __all__ = [
     "PlannedPort",
     "ServerAddress",
     "ServerNetworking",
+    "ShareUsedUp",
     "add_security_group",
     "attach",
     "attach_interface",

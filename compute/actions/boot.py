@@ -142,6 +142,7 @@ class _Boot:
 
     def __init__(self, caller: Caller, order: Order) -> None:
         self.order = order
+        self.most = order.max_count
         self.project_id, self.user_id = caller.project, caller.user_id
         self.reservation_id = f"r-{randomness.token_hex(4)}"
         self.password = order.admin_password or new_password()
@@ -179,7 +180,7 @@ class _Boot:
 
     def _count(self) -> int:
         """The most that quota has room for now. The transaction checks it again."""
-        least, most = self.order.min_count, self.order.max_count
+        least, most = self.order.min_count, self.most
         if most == 1:
             return 1
         with transaction(CONTROL):
@@ -228,7 +229,7 @@ class _Boot:
                 writes.insert(RequestSpec(mapping=mapping, **self.wishes))
                 host, zone = choice.host.name, self.order.zone or zones.zone_of(choice.host.name)
                 fields |= {"host": host, "availability_zone": zone, "task": states.CREATE.task}
-                network.attach(str(mapping.uuid), self.ports, zone=zone, host=host)
+                self._attach_ports(mapping.uuid, index, zone, host)
                 claims.append(placement.Claim(str(mapping.uuid), choice.allocations, owner))
             else:
                 explanation = asdict(decision.explanation) if decision.explanation else None
@@ -238,6 +239,15 @@ class _Boot:
         if claims:
             placement.claim(*claims)  # Last, since it holds the hosts' locks until the commit.
         return deliveries
+
+    def _attach_ports(self, server: UUID, index: int, zone: str, host: str) -> None:
+        try:
+            network.attach(str(server), self.ports, zone=zone, host=host)
+        except network.ShareUsedUp as refusal:
+            if index < self.order.min_count:
+                raise quota.OverQuota(refusal.message) from None
+            self.most = index
+            raise Outdated from None
 
     def _queue_delivery(self, mapping: InstanceMapping, fields: dict[str, Any]) -> Operation:
         data = {

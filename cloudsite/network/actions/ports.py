@@ -8,7 +8,7 @@ from uuid import UUID
 from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.errors import Conflict, Forbidden, InvalidField
 from cloudsite.core.policy import Caller
-from cloudsite.network import addresses, bindings, locks, policies, records, rule_changes
+from cloudsite.network import addresses, bindings, locks, policies, records, rule_changes, shares
 from cloudsite.network.actions import quotas
 from cloudsite.network.addresses import Wanted
 from cloudsite.network.errors import missing
@@ -64,10 +64,11 @@ def create(caller: Caller, project_id: str, network_id: str, fields: Fields) -> 
         if groups is None:
             groups = [records.default_group(project_id)] if port.port_security_enabled else []
         _set_groups(port, groups)
+        shares.hold(project_id)  # A later port of a bulk create may need it.
         if fields.fixed_ips is None:
-            addresses.assign_any(port, subnets)
+            shares.assign_any(port, subnets)
         else:
-            addresses.assign(port, subnets, fields.fixed_ips)
+            shares.assign(port, subnets, fields.fixed_ips)
     return port
 
 
@@ -92,7 +93,7 @@ def update(caller: Caller, port: Port, fields: Fields) -> Port:
         elif not port.port_security_enabled and port.memberships.exists():
             message = "Take the port out of its security groups before you disable port security."
             raise Conflict(message, "PortSecurityPortHasSecurityGroup")
-        addresses.assign(port, subnets, added)
+        shares.assign(port, subnets, added, giving_up=dropped)
         Address.objects.filter(pk__in=[address.pk for address in dropped]).update(port=None)
         bindings.replace(port, binding)
         records.revise(port, **fields.columns)

@@ -9,7 +9,7 @@ from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, NotFound
 from cloudsite.core.http.schemas import looks_like_uuid
-from cloudsite.network import addresses, bindings, locks, planning, records, rule_changes
+from cloudsite.network import addresses, bindings, locks, planning, records, rule_changes, shares
 from cloudsite.network.models import Membership, Network, Port, SecurityGroup
 from cloudsite.network.planning import MAX_INTERFACES, Plan, PlannedPort
 from cloudsite.network.queries.servers import ports_of
@@ -27,7 +27,7 @@ def attach(server_id: str, plan: Plan, *, zone: str = "nova", host: str = "") ->
     if plan.ports:
         with transaction(CONTROL):
             if not _POSITIONS.all(server=server_id):
-                _attach(server_id, plan, 0, zone, host)
+                _attach(server_id, plan, 0, zone, host, only_port_of_boot=len(plan.ports) == 1)
 
 
 def attach_interface(server_id: str, plan: Plan, *, zone: str = "nova", host: str = "") -> list[str]:
@@ -99,7 +99,9 @@ def _group(project_id: str, reference: str) -> UUID:
         raise NotFound(unknown.message, unknown.code) from None
 
 
-def _attach(server_id: str, plan: Plan, first: int, zone: str, host: str) -> list[str]:
+def _attach(
+    server_id: str, plan: Plan, first: int, zone: str, host: str, *, only_port_of_boot: bool = False
+) -> list[str]:
     owner = f"compute:{zone}"[:255]
     ids: dict[int, str] = {}
     # In a fixed order, so that boots which name the same things in different orders cannot deadlock.
@@ -115,11 +117,13 @@ def _attach(server_id: str, plan: Plan, first: int, zone: str, host: str) -> lis
         groups = [UUID(each) for each in plan.group_ids]
         locks.pin(Network, {UUID(planned.network_id) for _, planned in new})
         locks.pin(SecurityGroup, groups)
+        if len(new) > 1:
+            shares.hold(plan.project_id)
         for position, planned in sorted(new, key=lambda each: (each[1].network_id, not each[1].fixed_ip)):
             port = Port(
                 project_id=plan.project_id, device_id=server_id, device_owner=owner, position=position
             )
-            _make(port, planned, groups, host)
+            _make(port, planned, groups, host, only_port_of_boot)
             ids[position] = str(port.id)
     return [ids[position] for position in sorted(ids)]
 
@@ -131,7 +135,7 @@ def _take(port_id: str, server_id: str, owner: str, position: int, host: str) ->
     bindings.move(Port.objects.filter(pk=port_id), host)
 
 
-def _make(port: Port, planned: PlannedPort, groups: list[UUID], host: str) -> None:
+def _make(port: Port, planned: PlannedPort, groups: list[UUID], host: str, only_port_of_boot: bool) -> None:
     port.network_id = UUID(planned.network_id)
     port.mac_address = records.new_mac()
     port.port_security_enabled = planned.secured
@@ -141,9 +145,10 @@ def _make(port: Port, planned: PlannedPort, groups: list[UUID], host: str) -> No
         raise BadRequest(f"Network {port.network_id} requires a subnet in order to boot instances on.")
     bindings.insert(port, bindings.Binding(host))
     if planned.fixed_ip:
-        addresses.assign(port, subnets, [addresses.Wanted(ip=planned.fixed_ip)])
+        wanted = [addresses.Wanted(ip=planned.fixed_ip)]
+        shares.assign(port, subnets, wanted, only_port_of_boot=only_port_of_boot)
     else:
-        addresses.assign_any(port, subnets)
+        shares.assign_any(port, subnets, only_port_of_boot=only_port_of_boot)
     if planned.secured:
         records.join_groups([port.id], groups)
 
