@@ -1,6 +1,7 @@
 """What each kind of value may be. The API, the console and the importer all check through these."""
 
 import copy
+import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -32,12 +33,17 @@ class Field:
     default: Any = None
     """What null, absence and removal mean."""
     required: bool = False
+    most_bytes: int | None = None
+    """As JSON. Patches could otherwise grow it without end."""
 
-    def clean(self, name: str, value: object) -> Any:
+    def clean(self, name: str, value: object, was: object = None) -> Any:
+        """A value that `was` too large already may change, but not grow."""
         if value is None:
             if self.required:
                 raise InvalidField(name, "It is required.")
             return copy.copy(self.default)
+        if self.most_bytes and (size := _json_size(value)) > self.most_bytes and size > _json_size(was):
+            raise InvalidField(name, f"It may have {self.most_bytes} bytes as JSON, not {size}.")
         try:
             return self.check(value)
         except ValueError as error:
@@ -63,7 +69,7 @@ class Form:
             if change.field not in self.changeable:
                 raise InvalidField(change.field[:64], "There is no such field, or it cannot be changed.")
         patched = patches.apply({change.field: current[change.field] for change in changes}, changes)
-        return {name: self.fields[name].clean(name, value) for name, value in patched.items()}
+        return {name: self.fields[name].clean(name, value, current[name]) for name, value in patched.items()}
 
 
 def as_uuid(value: object) -> UUID | None:
@@ -159,6 +165,12 @@ def quoted(value: object) -> str:
     return repr(value)[:80] if isinstance(value, (str, int, float)) else f"a {type(value).__name__}"
 
 
+def _json_size(value: object) -> int:
+    return len(
+        json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=str).encode(errors="replace")
+    )
+
+
 @cache
 def _standard_traits() -> frozenset[str]:
     import os_traits  # Slow to import, and most traits are custom.
@@ -168,7 +180,7 @@ def _standard_traits() -> frozenset[str]:
 
 IDENTIFIER = Field("string", uuid)
 NAME = Field("string", name)
-OBJECT = Field("object", mapping, {})
+OBJECT = Field("object", mapping, {}, most_bytes=2**20)
 NOTE = Field("string", text(4096))
 LABEL = Field("string", text(255, 1))
 RESOURCE_CLASS = Field("string", text(80, 1))

@@ -1,7 +1,7 @@
 """Ask for nodes and give them back. `workflows.allocate` finds them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from dataclasses import fields as dataclass_fields
 from datetime import timedelta
 from typing import Any
@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 from django.db.models import Q
 from django.utils import timezone
 
-from baremetal import fields, policies, sealing
+from baremetal import fields, policies, quotas, sealing
 from baremetal.actions import locks
 from baremetal.fields import Field, Form
 from baremetal.models import Allocation, Batch, Demand, Node
@@ -25,6 +25,8 @@ from cloudsite.core.policy import Caller
 ALLOCATE = "baremetal.allocate"
 ALLOCATE_BATCH = "baremetal.allocate_batch"
 MAX_NODES = 1000
+MAX_EXTRA_BYTES = 16 * 1024
+"""Each allocation of a batch gets a copy."""
 LONGEST_WAIT = 7 * 24 * 3600
 
 _REQUEST = {
@@ -33,7 +35,7 @@ _REQUEST = {
     "candidate_nodes": Field("array", fields.list_of(fields.text(255, 1), MAX_NODES), []),
     "uuid": fields.IDENTIFIER,
     "name": fields.NAME,
-    "extra": fields.OBJECT,
+    "extra": replace(fields.OBJECT, most_bytes=MAX_EXTRA_BYTES),
     "owner": fields.LABEL,
 }
 FORM = Form(
@@ -78,8 +80,9 @@ def allocate(caller: Caller, request: Request) -> Allocation:
     with locks.claiming(allocation, vars(allocation)):
         if request.uuid:
             _refuse_used_instance(Q(instance_uuid=allocation.uuid, allocation_uuid=None))
+        quotas.make_room(allocation)
         allocation.save(force_insert=True)
-        operations.start(ALLOCATE, allocation.uuid, database=CONTROL)
+        operations.start(ALLOCATE, allocation.uuid, database=CONTROL, lane=_lane(allocation))
     return allocation
 
 
@@ -98,6 +101,7 @@ def backfill(caller: Caller, request: Request, node_ident: str) -> Allocation:
         allocation = Allocation(**values, state=AllocationState.ACTIVE.value, node=node)
         _check_backfill(node, allocation)
         _refuse_used_instance(Q(instance_uuid=allocation.uuid) & ~Q(pk=node.pk))
+        quotas.make_room(allocation)
         locks.insert(allocation)
         reserve(node, allocation)
     return allocation
@@ -137,8 +141,9 @@ def allocate_batch(caller: Caller, request: BatchRequest) -> Batch:
     if batch.max_per_group and not batch.spread_by:
         raise InvalidField("max_per_group", "It needs `spread_by`.")
     with locks.claiming(batch, values):
+        quotas.make_room(batch)
         batch.save(force_insert=True)
-        operations.start(ALLOCATE_BATCH, batch.uuid, database=CONTROL)
+        operations.start(ALLOCATE_BATCH, batch.uuid, database=CONTROL, lane=_lane(batch))
     return batch
 
 
@@ -202,6 +207,11 @@ def _resolved(caller: Caller, idents: Sequence[str]) -> list[str]:
         if key not in found:
             raise InvalidField("candidate_nodes", f"Node {key} could not be found.")
     return list(dict.fromkeys(found[key] for key in keys))
+
+
+def _lane(demand: Demand) -> str:
+    """One project's requests get only a few of a worker's threads."""
+    return f"allocations of {demand.owner}"[:255] if demand.owner else ""
 
 
 def _require_class(demand: Demand) -> None:

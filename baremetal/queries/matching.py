@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import Any, NamedTuple
 
 from django.db import models
 from django.db.models import Count, F, Q, QuerySet
@@ -20,9 +21,13 @@ from baremetal.states import AllocationState, Provision
 from cloudsite.core.db.prepared import Param, Prepared
 
 _QUEUE = Prepared(
-    lambda: Batch.objects.filter(
-        state=AllocationState.ALLOCATING.value, resource_class=Param("resource_class", models.CharField())
-    ).order_by("created_at", "pk")
+    lambda: (
+        Batch.objects.filter(
+            state=AllocationState.ALLOCATING.value, resource_class=Param("resource_class", models.CharField())
+        )
+        .defer("extra")
+        .order_by("created_at", "pk")
+    )
 )
 
 
@@ -33,6 +38,14 @@ class Offer:
     node_id: int
     group: str | None
     """Its value of the property to spread by."""
+
+
+class _FreeNode(NamedTuple):
+    id: int
+    uuid: str
+    owner: str | None
+    traits: set[str]
+    properties: dict[str, Any]
 
 
 def conditions(demand: Demand) -> Iterator[tuple[Q, str]]:
@@ -59,13 +72,16 @@ def batches_ahead_of(demand: Demand) -> list[Batch]:
 
 
 def set_aside(queue: Sequence[Batch]) -> set[int]:
-    """The nodes that are kept for these batches."""
+    """The nodes that are kept for these batches, which are of one class. One query, however many they are."""
     kept: set[int] = set()
+    free = _free_by_owner(queue)
     pools: dict[str, list[Offer]] = {}
     for batch in queue:
+        if batch.owner not in free:
+            continue
         kind = repr((batch.traits, batch.candidate_nodes, batch.owner, batch.spread_by))
         if kind not in pools:
-            pools[kind] = offers(batch)
+            pools[kind] = _offers_among(free[batch.owner], batch)
         chosen = choose(pools[kind], batch.count, batch.max_per_group, without=kept)
         if len(chosen) == batch.count or batch.wait_until > timezone.now():
             kept.update(chosen)
@@ -74,13 +90,13 @@ def set_aside(queue: Sequence[Batch]) -> set[int]:
 
 def offers(batch: Batch) -> list[Offer]:
     """In a fixed order, so that every worker makes the same plan. Locked nodes come last."""
-    nodes = qualifying(batch).order_by(F("locked_by").asc(nulls_first=True), "pk")
-    if batch.spread_by is None:
-        return [Offer(pk, None) for pk in nodes.values_list("pk", flat=True)]
-    groups = (
-        (pk, properties.get(batch.spread_by)) for pk, properties in nodes.values_list("pk", "properties")
-    )
-    return [Offer(pk, str(group)) for pk, group in groups if group is not None]
+    return _offers_among(_in_order(qualifying(batch)), batch)
+
+
+def ahead_of_same_owner(batch: Batch) -> int:
+    """How many of its owner's batches have waited longer, for any class."""
+    waiting = Batch.objects.filter(state=AllocationState.ALLOCATING.value, owner=batch.owner)
+    return waiting.filter(pk__lt=batch.pk).count()
 
 
 def choose(
@@ -115,6 +131,36 @@ def explain(demand: Demand, kept: Collection[int]) -> str:
         if before != after
     ]
     return f"Of {left[0]} node{pluralize(left[0])}{whose}: {', '.join([*removed, f'{left[-1]} left'])}."
+
+
+def _in_order(nodes: QuerySet[Node]) -> list[_FreeNode]:
+    ordered = nodes.order_by(F("locked_by").asc(nulls_first=True), "pk")
+    rows = ordered.values_list("pk", "uuid", "owner", "traits", "properties")
+    return [_FreeNode(pk, str(uuid), owner, set(traits), more) for pk, uuid, owner, traits, more in rows]
+
+
+def _free_by_owner(queue: Sequence[Batch]) -> dict[str | None, list[_FreeNode]]:
+    """The nodes that each owner's batches could have. Under None are all, for batches with no owner."""
+    if not queue:
+        return {}
+    nodes = qualifying(Batch(resource_class=queue[0].resource_class))
+    owners = {batch.owner for batch in queue}
+    free: dict[str | None, list[_FreeNode]] = {}
+    for node in _in_order(nodes if None in owners else nodes.filter(owner__in=owners)):
+        for owner in {None, node.owner}:
+            free.setdefault(owner, []).append(node)
+    return free
+
+
+def _offers_among(nodes: Sequence[_FreeNode], batch: Batch) -> list[Offer]:
+    traits, candidates = set(batch.traits), set(batch.candidate_nodes)
+    fitting = [
+        node for node in nodes if traits <= node.traits and (not candidates or node.uuid in candidates)
+    ]
+    if batch.spread_by is None:
+        return [Offer(node.id, None) for node in fitting]
+    groups = ((node.id, node.properties.get(batch.spread_by)) for node in fitting)
+    return [Offer(pk, str(group)) for pk, group in groups if group is not None]
 
 
 def _considered(demand: Demand) -> QuerySet[Node]:

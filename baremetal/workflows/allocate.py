@@ -25,6 +25,9 @@ LOCK_PATIENCE = Option(
     "allocation_lock_wait_seconds", 60.0, "Seconds that an allocation waits for nodes that are only locked."
 )
 QUEUE_POLL = 1.0
+PROMPT_BATCHES = 5
+"""An owner's first so many batches look every `QUEUE_POLL`. Later ones look ever less often."""
+SLOWEST_POLL = 30.0
 
 
 class _Allocating(Workflow):
@@ -100,17 +103,28 @@ class AllocateBatch(_Allocating):
         batch = Batch.objects.filter(uuid=self.subject).first()
         if batch is None:
             return self.done()
+        offers = matching.offers(batch)
+        if len(offers) < batch.count and (later := self._wait_for_nodes(batch)):
+            return later  # Without the cost of reading the queue.
         ahead = matching.batches_ahead_of(batch)
         kept = matching.set_aside(ahead)
-        chosen = matching.choose(matching.offers(batch), batch.count, batch.max_per_group, without=kept)
+        chosen = matching.choose(offers, batch.count, batch.max_per_group, without=kept)
         if len(chosen) == batch.count and (outcome := self._take(batch, chosen) or self.wait_for_locks()):
             return outcome
         if _queue_moved(batch, ahead):
             return self.sleep(0)
-        if (remaining := (batch.wait_until - timezone.now()).total_seconds()) > 0:
-            return self.sleep(min(remaining, QUEUE_POLL))
+        if later := self._wait_for_nodes(batch):
+            return later
         spread = f" A spread by {batch.spread_by} can use {len(chosen)}." if batch.spread_by else ""
         return self.fail(f"The batch needs {batch.count}. {matching.explain(batch, kept)}{spread}")
+
+    def _wait_for_nodes(self, batch: Batch) -> Next | None:
+        """None once its wait is over."""
+        remaining = (batch.wait_until - timezone.now()).total_seconds()
+        if remaining <= 0:
+            return None
+        pause = QUEUE_POLL * max(matching.ahead_of_same_owner(batch) / (PROMPT_BATCHES - 1), 1)
+        return self.sleep(min(remaining, pause, SLOWEST_POLL))
 
     def _take(self, batch: Batch, chosen: list[int]) -> Next | None:
         """None if any of them is locked, or no longer qualifies."""
