@@ -7,11 +7,19 @@ from datetime import datetime
 from django.utils import timezone
 
 from cloudsite.core.errors import Forbidden, InvalidField
+from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
+from cloudsite.core.quotas.engine import exceeds
 from cloudsite.identity import passwords, policies
 from cloudsite.identity.actions.writing import free_name, in_turn
 from cloudsite.identity.models import ApplicationCredential, Role
 from cloudsite.identity.queries import credentials, grants, roles, users
+
+USER_LIMIT = Option(
+    "application_credential_user_limit",
+    100,
+    "Application credentials that one user may have. -1 is no limit.",
+)
 
 
 def create(
@@ -39,6 +47,10 @@ def create(
         held = roles.named(caller.roles & grants.held(user_id, caller.project))
         if not held:
             raise Forbidden("You no longer have a role on this project.")
+        if exceeds(ApplicationCredential.objects.filter(user=user_id).count() + 1, USER_LIMIT.value):
+            raise Forbidden(
+                f"A user can have at most {USER_LIMIT.value} application credentials. Delete one."
+            )
         lent = [_one_of(held, wanted) for wanted in role_names_or_ids] or held
         credential = ApplicationCredential.objects.create(
             user_id=user_id,
