@@ -4,8 +4,8 @@ An address is one row, unique in its subnet, and free while it has no port. Taki
 that skips the rows that other transactions hold, so boots do not queue behind each other. Rows are stocked
 from the pools a batch at a time, when none is free, so a /64 costs no more than a /24.
 
-Rows are inserted only under the network's address lock. Its holder never waits for a row, since that row's
-holder may be waiting for the lock.
+Rows are inserted and pruned only under the network's address lock. Its holder never waits for a row, since
+that row's holder may be waiting for the lock.
 
 Callers hold a transaction in which they have pinned or seized the network.
 """
@@ -24,6 +24,7 @@ from cloudsite.core.errors import BadRequest, Conflict, InvalidField
 from cloudsite.network.models import Address, Port, Subnet
 
 _BATCH = 128
+_PRUNED = 32
 _TAKE = """
 UPDATE network_address SET port_id = %s WHERE id = (
     SELECT id FROM network_address WHERE subnet_id = %s AND port_id IS NULL AND pooled ORDER BY id LIMIT 1 {}
@@ -115,12 +116,24 @@ def locate(subnets: Sequence[Subnet], wanted: Wanted) -> Subnet:
 
 
 def _take(port: Port, subnet: Subnet, ip: str) -> None:
-    _insert_missing(subnet, [ip], pooled=in_pools(subnet, ip))
+    pooled = in_pools(subnet, ip)
+    _insert_missing(subnet, [ip], pooled=pooled)
     free = subnet.addresses.filter(ip=ip, port=None).select_for_update(skip_locked=True).first()
     if free is None or ip == subnet.gateway_ip:
         message = f"IP address {ip} already allocated in subnet {subnet.id}."
         raise Conflict(message, "IpAddressAlreadyAllocated")
     Address.objects.filter(pk=free.pk).update(port=port)
+    _prune(subnet, pooled=pooled)
+
+
+def _prune(subnet: Subnet, *, pooled: bool) -> None:
+    """Delete the newest free rows that were named and not stocked. They would pile up without end."""
+    subnet.refresh_from_db(fields=["stocked_to"])
+    start = _stock_from(subnet)
+    free = subnet.addresses.filter(port=None, pooled=pooled).select_for_update(skip_locked=True)
+    newest = free.order_by("-id").values_list("id", "ip")[:_PRUNED]
+    if named := [id for id, ip in newest if not pooled or int(ip_address(ip)) >= start]:
+        Address.objects.filter(pk__in=named).delete()
 
 
 def _take_next(port: Port, subnet: Subnet) -> bool:
@@ -157,8 +170,12 @@ def _insert_missing(subnet: Subnet, ips: Sequence[str], *, pooled: bool) -> None
     )
 
 
+def _stock_from(subnet: Subnet) -> int:
+    return int(ip_address(subnet.stocked_to)) + 1 if subnet.stocked_to else 0
+
+
 def _unstocked(subnet: Subnet) -> Iterator[str]:
-    start = int(ip_address(subnet.stocked_to)) + 1 if subnet.stocked_to else 0
+    start = _stock_from(subnet)
     for first, last in subnet.allocation_pools:
         low, high = ip_address(first), ip_address(last)
         yield from (str(type(low)(number)) for number in range(max(start, int(low)), int(high) + 1))

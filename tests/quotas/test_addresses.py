@@ -69,3 +69,21 @@ def test_boots_and_attached_interfaces_count(share, member, hosts, order, boot):
     attachment = {"interfaceAttachment": {"net_id": nic["uuid"]}}
     assert "subnet_share" in api.post(f"/servers/{server}/os-interface", attachment, status=409).text
     assert held_by(member) == 6
+
+
+@pytest.mark.parametrize("block", ["1", "2"], ids=["in the pool", "outside it"])
+def test_naming_ever_new_addresses_leaves_no_pile_of_rows_and_loses_none_of_the_pool(member, block):
+    neutron = Neutron(member)
+    pools = [{"start": "10.9.1.1", "end": "10.9.1.140"}]
+    subnet = neutron.subnet("10.9.0.0/16", allocation_pools=pools)
+    port = neutron.port(subnet)
+    rows = Address.objects.filter(subnet=subnet["id"])
+    stocked = set(rows.values_list("ip", flat=True))
+    for last in range(129, 141):
+        neutron.update("port", port, fixed_ips=[{"ip_address": f"10.9.{block}.{last}"}])
+    assert set(rows.values_list("ip", flat=True)) - stocked == {f"10.9.{block}.139", f"10.9.{block}.140"}
+
+    neutron.update("port", port, fixed_ips=[])
+    for _ in range(10):
+        neutron.port(subnet, fixed_ips=any_of(subnet, 14))
+    assert held_by(member) == 140
