@@ -5,9 +5,12 @@ import random
 import socket
 import subprocess
 import uuid
+from contextlib import suppress
+from itertools import repeat
 from urllib.parse import urlsplit
 
 import pytest
+import requests
 
 from tests.kit.live import PATIENCE, tool
 
@@ -45,3 +48,18 @@ def test_an_upload_that_is_cut_off_never_becomes_the_image(embedded_cloud, frami
         assert connection.makefile("rb").readline().split()[1] == b"400"
     assert client.get(url.path, expect=200).json()["status"] == "queued"
     client.delete(url.path, expect=204)
+
+
+def test_a_chunked_upload_is_cut_off_soon_after_it_passes_the_quota(embedded_cloud, request):
+    client, admin = embedded_cloud.member, embedded_cloud.admin
+    quotas = f"/cloudsite/v1/quotas/image/{client.project_id}"
+    admin.put(quotas, json={"limits": {"image_size_total": 4}, "force": True}, expect=204)
+    request.addfinalizer(lambda: admin.delete(quotas, expect=204))
+    created = client.post("/image/v2/images", json={"disk_format": "raw", "container_format": "bare"})
+    path, mebibytes = urlsplit(created.headers["Location"]).path, repeat(bytes(2**20), 512)
+    headers = {"Content-Type": "application/octet-stream"}
+    with suppress(requests.ConnectionError):  # The server may hang up before the client reads its answer.
+        client.put(f"{path}/file", data=mebibytes, headers=headers, expect=413)
+    assert len(list(mebibytes)) > 256
+    assert client.get(path, expect=200).json()["status"] == "queued"
+    client.delete(path, expect=204)
