@@ -7,6 +7,8 @@ from django.db.models import Q
 from cloudsite.core.db.fields import CascadingKey
 
 DEFAULT_GROUP = "default"
+STAND_IN_PROJECT = "cloudsite:resting"
+"""Owns the ports that hold what a deleted port had, while that rests. The API shows none of them."""
 
 
 class Resource(models.Model):
@@ -130,6 +132,15 @@ class PortBinding(models.Model):
             models.UniqueConstraint(fields=["port", "host"], name="one_binding_a_host"),
             models.UniqueConstraint(fields=["port"], condition=Q(active=True), name="one_active_binding"),
         ]
+
+
+class Rest(models.Model):
+    """A guest on a host that does not answer may still be using this port. See `actions.rests`."""
+
+    port = CascadingKey(Port, related_name="rests")
+    card = models.UUIDField(help_text="The id of the port that the guest was given.")
+    server_id = models.CharField(max_length=36, db_index=True)
+    host = models.CharField(max_length=255, db_index=True)
 
 
 class Membership(models.Model):

@@ -14,6 +14,7 @@ from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
 from cloudsite.network import addresses, records
 from cloudsite.network.models import DEFAULT_GROUP, Address, Network, Port, SecurityGroup, Subnet
+from cloudsite.network.queries import rests
 
 MAX_INTERFACES = 24
 """About as many as fit on a guest's PCI bus."""
@@ -160,4 +161,5 @@ def _check_port(project_id: str, reference: str) -> PlannedPort:
         raise BadRequest(f"Port id {reference[:64]} could not be found.", "PortNotFound")
     if port.device_id:
         raise Conflict(f"Port {port.id} is still in use.", "PortInUse")
+    rests.require_no_rest(port.id)
     return PlannedPort(str(port.network_id), port_id=str(port.id))

@@ -12,7 +12,17 @@ from django.utils import timezone
 from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.network import addresses
-from cloudsite.network.models import DEFAULT_GROUP, Membership, Port, Resource, Rule, SecurityGroup
+from cloudsite.network.models import (
+    DEFAULT_GROUP,
+    STAND_IN_PROJECT,
+    Membership,
+    Port,
+    PortBinding,
+    Resource,
+    Rest,
+    Rule,
+    SecurityGroup,
+)
 
 _DEFAULT_GROUP = Prepared(
     lambda: SecurityGroup.objects.filter(
@@ -61,10 +71,28 @@ def join_groups(port_ids: Collection[UUID], group_ids: Collection[UUID]) -> None
 
 
 def delete_ports(port_ids: Collection[UUID]) -> None:
-    if port_ids:
-        addresses.release(port_ids)
-        Membership.objects.filter(port_id__in=port_ids).delete()
-        Port.objects.filter(pk__in=port_ids).delete()
+    """The caller has locked them. One that rests leaves a stand-in with its addresses and MAC address."""
+    if not port_ids:
+        return
+    for port_id in set(Rest.objects.filter(port__in=port_ids).values_list("port", flat=True)):
+        _leave_stand_in(Port.objects.get(pk=port_id))
+    addresses.release(port_ids)
+    Membership.objects.filter(port_id__in=port_ids).delete()
+    Port.objects.filter(pk__in=port_ids).delete()
+
+
+def _leave_stand_in(port: Port) -> None:
+    """It is a port, since a process of any release gives away an address that has none."""
+    Port.objects.filter(pk=port.pk).update(mac_address=new_mac())
+    stand_in = Port.objects.create(
+        project_id=STAND_IN_PROJECT,
+        network_id=port.network_id,
+        mac_address=port.mac_address,
+        device_owner=STAND_IN_PROJECT,
+    )
+    PortBinding.objects.create(port=stand_in, host="", active=True, vnic_type="normal", profile={})
+    port.addresses.update(port=stand_in)
+    Rest.objects.filter(port=port).update(port=stand_in)
 
 
 def _allow_all(group: SecurityGroup, direction: str, remote_group: SecurityGroup | None = None) -> None:

@@ -10,6 +10,7 @@
 Every write joins the caller's transaction on the control database, if there is one, and is safe to repeat.
 """
 
+from cloudsite.network.actions.rests import begin_rest, end_rests
 from cloudsite.network.actions.server_ports import (
     add_security_group,
     attach,
@@ -25,6 +26,7 @@ from cloudsite.network.actions.server_ports import (
 from cloudsite.network.planning import NetworkRequest, Plan, PlannedPort, plan
 from cloudsite.network.queries.firewalls import firewall_versions
 from cloudsite.network.queries.interfaces import FirewallRule, FixedAddress, Interface, interfaces
+from cloudsite.network.queries.rests import RestingPort, hosts_with_rests, resting_ports
 from cloudsite.network.queries.servers import (
     ServerAddress,
     ServerNetworking,
@@ -45,16 +47,20 @@ __all__ = [
     "NetworkRequest",
     "Plan",
     "PlannedPort",
+    "RestingPort",
     "ServerAddress",
     "ServerNetworking",
     "ShareUsedUp",
     "add_security_group",
     "attach",
     "attach_interface",
+    "begin_rest",
     "bind",
     "detach_interface",
     "discard_binding",
+    "end_rests",
     "firewall_versions",
+    "hosts_with_rests",
     "interfaces",
     "of_servers",
     "plan",
@@ -62,6 +68,7 @@ __all__ = [
     "prepare_binding",
     "release",
     "remove_security_group",
+    "resting_ports",
     "security_groups_of",
     "servers_with_address",
     "servers_with_ports",

@@ -11,6 +11,7 @@ from cloudsite.core.db import CELL0, CONTROL, DatabaseUnavailable, aliases, cell
 from cloudsite.core.db.models import Cell
 from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.policy import Caller
+from compute import leftovers
 from compute.actions import hosts
 from compute.models import Host, HostMapping, InstanceMapping
 from compute.policies import cells as policies
@@ -54,6 +55,7 @@ def remove(caller: Caller, name: str) -> None:
         mappings = InstanceMapping.objects.filter(cell=name)
         if count := mappings.alive().count():
             raise Conflict(f"Cell {name} still holds servers ({count}). Delete them first.")
+        leftovers.require_nothing_held([host.name for host in HostMapping.objects.filter(cell=name)])
         # A boot that is racing with this has claimed a host, which is then refused; or it finds none.
         hosts.unmap(HostMapping.objects.filter(cell=name).order_by("pk"))
         mappings.delete()

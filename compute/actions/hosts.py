@@ -17,8 +17,10 @@ from django.utils import timezone
 from cloudsite.core import secrets
 from cloudsite.core.db import CELL0, CONTROL, cells, lock, transaction, using_cell
 from cloudsite.core.errors import BadRequest, Conflict, InvalidField, NotFound
+from cloudsite.core.operations import actions as operations
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
+from compute import leftovers
 from compute.drivers import SIMULATOR, driver_for
 from compute.models import Host, HostMapping, Server
 from compute.policies import hosts as policies
@@ -89,6 +91,9 @@ def set_status(
         Host.objects.filter(uuid=mapping.uuid).update(**changes)
     if not (host := publish_status(mapping.cell, str(mapping.uuid))):
         raise NotFound(f"Host {mapping.name} is not in cell {mapping.cell}. Add it again, or remove it.")
+    if forced_down:
+        leftovers.release(host=host.name)
+        operations.wake(mapping.cell, lane=host.name)  # Work that waits for it need not any more.
     return host
 
 
@@ -122,6 +127,7 @@ def remove_host(caller: Caller, mapping: HostMapping) -> None:
             )
     with transaction(CONTROL):
         lock(INVENTORY_LOCK)
+        leftovers.require_nothing_held([mapping.name])
         unmap(HostMapping.objects.filter(pk=mapping.pk))
     with using_cell(mapping.cell):
         Host.objects.filter(uuid=mapping.uuid).delete()
@@ -130,6 +136,7 @@ def remove_host(caller: Caller, mapping: HostMapping) -> None:
 def unmap(mappings: Iterable[HostMapping]) -> None:
     """Take hosts out of the control database, in a transaction that holds the inventory lock."""
     for mapping in mappings:
+        leftovers.release(host=mapping.name)
         try:
             placement.delete_provider(str(mapping.uuid))
         except placement.ProviderInUse:

@@ -1,4 +1,4 @@
-"""`host add`, `list` and `remove`."""
+"""`host add`, `list`, `resting` and `remove`."""
 
 from argparse import Namespace
 from collections.abc import Iterable
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from cloudsite.core.db import cells
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import SYSTEM
+from cloudsite.network import service as network
 from compute.actions import hosts as actions
 from compute.actions.hosts import NewHost
 from compute.commands.group import Subcommands, as_json, table
@@ -37,6 +38,7 @@ def declare(subcommands: Subcommands) -> None:
     parser.add_argument("--cell", help="Only this cell's.")
     parser.add_argument("--json", action="store_true", help="Print JSON.")
 
+    subcommands.add("resting", resting)
     subcommands.add("remove", remove).add_argument("name")
 
 
@@ -69,6 +71,15 @@ def show(options: Namespace) -> str:
     cells_of_rows = ([row[column] for column in _COLUMNS] for row in rows)
     listing = table([column.upper() for column in _COLUMNS], cells_of_rows)
     return "\n".join([listing, *_warnings(each.host for each in found)])
+
+
+def resting(options: Namespace) -> str:
+    """Show the addresses that are kept from others, since a guest on a silent host may still use them."""
+    rows = [
+        [port.host, port.server_id, port.port_id, port.mac_address, ", ".join(port.ips)]
+        for port in network.resting_ports()
+    ]
+    return table(["HOST", "SERVER", "PORT", "MAC", "ADDRESSES"], rows) if rows else "No address is resting."
 
 
 def remove(options: Namespace) -> str:

@@ -13,7 +13,7 @@ from cloudsite.core.errors import Forbidden
 from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.images import service as images
 from cloudsite.network import service as network
-from compute import moves, quota, states
+from compute import leftovers, moves, quota, states
 from compute.drivers import driver_for
 from compute.models import InstanceMapping, Migration, MigrationStatus
 from compute.states import Power
@@ -37,7 +37,9 @@ class Delete(ServerWorkflow):
     @step(committed=True)
     def destroy(self) -> Next:
         # On a host that is down the guest is left an orphan, for the survey when the host returns.
-        if (host := self.find_host(self.server.host)) and not host.is_down:
+        if (host := self.find_host(self.server.host)) and host.is_down:
+            leftovers.note(self.server, host)
+        elif host:
             driver_for(host).destroy(self.server.uuid)
         for migration in self._unconfirmed():
             self.clear_from(migration.source)

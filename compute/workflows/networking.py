@@ -5,8 +5,8 @@ from contextlib import suppress
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
 from cloudsite.network import service as network
-from compute import states
-from compute.drivers import DriverError
+from compute import leftovers, states
+from compute.drivers import DriverError, NoSuchGuest
 from compute.workflows.server import ServerWorkflow, guest_of
 
 
@@ -43,15 +43,24 @@ class AttachInterface(ServerWorkflow):
         return self.conclude()
 
     def undo(self) -> Next:
-        if "port" in self.data and not self.host.is_down:
-            self.fence()
-            with suppress(DriverError):
-                self.driver.detach_port(self.server.uuid, self.data["port"])
+        if "port" in self.data and not self._unplug():
+            leftovers.note(self.server, self.host, port_id=self.data["port"])
         with transaction(CONTROL):
             if self.may_write_control() and "had" in self.data:
                 for port_id in self._new_ports():
                     network.detach_interface(self.subject, port_id)
         return self.give_up()
+
+    def _unplug(self) -> bool:
+        """Whether the guest is known not to have the port."""
+        if self.host.is_down:
+            return False
+        self.fence()
+        try:
+            self.driver.detach_port(self.server.uuid, self.data["port"])
+        except DriverError as error:
+            return isinstance(error, NoSuchGuest)
+        return True
 
     def _new_ports(self) -> list[str]:
         return [each for each in network.port_ids(self.subject) if each not in self.data["had"]]

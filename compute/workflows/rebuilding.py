@@ -9,7 +9,7 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
-from compute import moves, states
+from compute import leftovers, moves, states
 from compute.drivers import Driver, UnusableImage, driver_for
 from compute.models import MigrationStatus, RequestSpec
 from compute.states import State
@@ -91,6 +91,8 @@ class Evacuate(_Respawning, MovingWorkflow):
 
     @step(committed=True)
     def arrive(self) -> Next:
+        if self.server.host == self.migration.source and (source := self.find_host(self.server.host)):
+            leftovers.note(self.server, source)
         moves.settle(self.migration)
         whereabouts = self.whereabouts(self.destination.name)
         with self.transaction():

@@ -6,6 +6,7 @@ the cell has never heard of is left alone, since the cell's database may be an o
 """
 
 import logging
+from collections.abc import Container
 from typing import Any
 from uuid import UUID
 
@@ -17,8 +18,19 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Next, Reconciler, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
+from cloudsite.network import service as network
+from compute import leftovers
 from compute.actions import lifecycle
-from compute.drivers import SIMULATOR, HostUnreachable, Observed, driver_for, simulator
+from compute.drivers import (
+    SIMULATOR,
+    Driver,
+    DriverError,
+    HostUnreachable,
+    NoSuchGuest,
+    Observed,
+    driver_for,
+    simulator,
+)
 from compute.models import Action, Host, Server
 from compute.states import Power, State
 from compute.workflows.host_visit import HostWorkflow
@@ -54,6 +66,7 @@ class Survey(HostWorkflow):
         if host is None or host.is_down:
             return self.done()
         driver = driver_for(host)
+        resting = [each for each in network.resting_ports([host.name]) if self._is_idle(each.server_id)]
         # Read first: a server that is unchanged afterwards was idle for all of the observation.
         servers = {
             each.uuid: each for each in Server.objects.filter(host=host.name).exclude(state=State.DELETED)
@@ -70,6 +83,10 @@ class Survey(HostWorkflow):
                 if self._is_orphan(uuid):
                     log.warning("Destroying the orphan guest %s on %s", uuid, host.name)
                     driver.destroy(uuid)
+                    del guests[uuid]
+            for port in resting:
+                if _has_let_go(driver, port, guests, at_home=UUID(port.server_id) in servers):
+                    network.end_rests([port.rest_id])
         except HostUnreachable:
             log.info("Could not survey %s, which does not answer", host.name)
         return self.done()
@@ -99,14 +116,30 @@ class Survey(HostWorkflow):
                     server.refresh_from_db()
                     lifecycle.begin(SYSTEM, server, Start)
 
+    def _is_idle(self, server_id: str) -> bool:
+        return not operations.unfinished(self.database, subject=server_id).exists()
+
     def _is_orphan(self, uuid: UUID) -> bool:
         """A server that is being moved, or whose resize awaits confirming, may have a guest on two hosts."""
         server = Server.objects.filter(uuid=uuid).first()
-        if server is None or server.task or operations.unfinished(self.database, subject=str(uuid)).exists():
+        if server is None or server.task or not self._is_idle(str(uuid)):
             return False
         if server.state == State.DELETED or server.host is None:
             return True
         return server.host != self.subject and server.state != State.RESIZED and _is_at_home(server)
+
+
+def _has_let_go(driver: Driver, port: network.RestingPort, guests: Container[UUID], *, at_home: bool) -> bool:
+    """Whether no guest on this host uses the port without the right to. A stray card is pulled out first."""
+    uuid = UUID(port.server_id)
+    if uuid not in guests or not at_home:
+        return uuid not in guests
+    if not port.attached:
+        try:
+            driver.detach_port(uuid, port.port_id)
+        except DriverError as error:
+            return isinstance(error, NoSuchGuest)
+    return True
 
 
 def _is_at_home(server: Server) -> bool:
@@ -135,6 +168,11 @@ class SurveyHosts(Reconciler):
 
     def reconcile(self) -> None:
         up = Host.objects.filter(forced_down=False, unreachable_since=None)
-        due = up.exclude(driver=SIMULATOR) | up.filter(name__in=simulator.hosts_out_of_step(self.database))
+        resting = network.hosts_with_rests()
+        # Forcing a host down does this too, but work may have begun a rest just after.
+        for name in Host.objects.filter(name__in=resting, forced_down=True).values_list("name", flat=True):
+            leftovers.release(host=name)
+        doubtful = resting | simulator.hosts_out_of_step(self.database)
+        due = up.exclude(driver=SIMULATOR) | up.filter(name__in=doubtful)
         for name in due.values_list("name", flat=True):
             Survey.start_on(self.database, name)

@@ -10,7 +10,7 @@ from cloudsite.audit.queries.dossiers import Dossier
 from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.network import service as network
-from compute import headroom, moves, scheduler
+from compute import headroom, leftovers, moves, scheduler
 from compute.drivers import driver_for
 from compute.models import (
     Host,
@@ -141,6 +141,14 @@ def _allocations(shares: list[dossiers.Share]) -> placement.Allocations:
     return held
 
 
+def _release_ports(server: Server, dossier: Dossier) -> None:
+    """The host's next survey ends the rest, if the guest is gone."""
+    host = Host.objects.filter(name=str(server.host)).first()
+    if host and (host.is_down or host.name in dossier.guests):
+        leftovers.note(server, host)
+    network.release(dossier.uuid)
+
+
 def _bind(server: Server, dossier: Dossier) -> None:
     network.bind(dossier.uuid, server.host or "")
 
@@ -156,7 +164,7 @@ REPAIRS: dict[Kind, Callable[[Server, Dossier], None]] = {
     Kind.POWER_WRONG: _follow_power,
     Kind.CLAIM_LEAKED: lambda _, dossier: _free_claim(dossier),
     Kind.CLAIM_WRONG: _claim,
-    Kind.PORTS_LEAKED: lambda _, dossier: network.release(dossier.uuid),
+    Kind.PORTS_LEAKED: _release_ports,
     Kind.BINDING_WRONG: _bind,
 }
 """Call one with the server's cell selected."""

@@ -5,7 +5,8 @@ from cloudsite.core.errors import Conflict, InvalidField
 from cloudsite.core.policy import Caller
 from cloudsite.network import locks, policies, records, segments
 from cloudsite.network.actions import quotas
-from cloudsite.network.models import Network
+from cloudsite.network.models import STAND_IN_PROJECT, Network
+from cloudsite.network.queries import rests
 
 MIN_IPV6_MTU = 1280
 
@@ -55,7 +56,7 @@ def update(caller: Caller, network: Network, changes: Changes) -> Network:
         if (
             network.shared
             and "shared" in changed
-            and network.ports.exclude(project_id=network.project_id).exists()
+            and network.ports.exclude(project_id__in=[network.project_id, STAND_IN_PROJECT]).exists()
         ):
             message = f"Network {network.id} must stay shared while other projects have ports on it."
             raise Conflict(message, "InvalidSharedSetting")
@@ -71,6 +72,7 @@ def delete(caller: Caller, network: Network) -> None:
     with transaction(CONTROL):
         network = locks.seize(network)
         if network.ports.exists():
+            rests.require_no_stand_in(network.ports.all(), "NetworkInUse")
             message = f"Network {network.id} still has ports. Delete them, or their servers, first."
             raise Conflict(message, "NetworkInUse")
         network.delete()

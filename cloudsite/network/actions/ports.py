@@ -13,7 +13,7 @@ from cloudsite.network.actions import quotas
 from cloudsite.network.addresses import Wanted
 from cloudsite.network.errors import missing
 from cloudsite.network.models import Address, Network, Port, SecurityGroup, Subnet
-from cloudsite.network.queries import resources
+from cloudsite.network.queries import resources, rests
 
 _FIXED_WHILE_ATTACHED = {"mac_address", "device_id", "device_owner", "fixed_ips", "binding:host_id"}
 
@@ -86,6 +86,7 @@ def update(caller: Caller, port: Port, fields: Fields) -> Port:
             changed.add("fixed_ips")
         if fixed := sorted(changed & _FIXED_WHILE_ATTACHED):
             _require_detached(port, f"change its {fixed[0]}")
+            rests.require_no_rest(port.id)
         if "mac_address" in changed:
             _check_mac_is_free(port)
         if fields.security_groups is not None:

@@ -12,6 +12,7 @@ from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.network import addresses, bindings, locks, planning, records, rule_changes, shares
 from cloudsite.network.models import Membership, Network, Port, SecurityGroup
 from cloudsite.network.planning import MAX_INTERFACES, Plan, PlannedPort
+from cloudsite.network.queries import rests
 from cloudsite.network.queries.servers import ports_of
 
 _POSITIONS = Prepared(
@@ -132,6 +133,7 @@ def _take(port_id: str, server_id: str, owner: str, position: int, host: str) ->
     free = Port.objects.filter(pk=port_id, device_id="")
     if not free.update(device_id=server_id, device_owner=owner, position=position, **records.revised()):
         raise Conflict(f"Port {port_id} is still in use, or was deleted.", "PortInUse")
+    rests.require_no_rest(port_id)
     bindings.move(Port.objects.filter(pk=port_id), host)
 
 

@@ -7,8 +7,8 @@ from cloudsite.core.policy import Caller
 from cloudsite.network import addresses, locks, policies, ranges, records
 from cloudsite.network.actions import quotas
 from cloudsite.network.actions.networks import MIN_IPV6_MTU
-from cloudsite.network.models import Network, Subnet
-from cloudsite.network.queries import resources
+from cloudsite.network.models import Network, Port, Subnet
+from cloudsite.network.queries import resources, rests
 
 
 class Changes(TypedDict, total=False):
@@ -75,6 +75,7 @@ def delete(caller: Caller, subnet: Subnet) -> None:
         network = locks.seize_network(subnet.network_id)
         subnet = locks.seize(subnet)
         if subnet.addresses.exclude(port=None).exists():
+            rests.require_no_stand_in(Port.objects.filter(addresses__subnet=subnet), "SubnetInUse")
             message = (
                 f"Ports still have addresses in subnet {subnet.id}. Delete them, or their servers, first."
             )

@@ -10,7 +10,7 @@ from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies
 from cloudsite.network.errors import missing
-from cloudsite.network.models import Named, Network, Resource, Subnet
+from cloudsite.network.models import STAND_IN_PROJECT, Named, Network, Resource, Subnet
 
 R = TypeVar("R", bound=Resource)
 
@@ -45,7 +45,7 @@ class Search:
 
 def visible(caller: Caller, model: type[R]) -> QuerySet[R]:
     caller.require(policies.TO_READ[model])
-    rows = model._default_manager.all()
+    rows = model._default_manager.exclude(project_id=STAND_IN_PROJECT)
     if caller.is_admin:
         return rows
     return rows.filter(Q(project_id=caller.project_id or "") | _OPEN_TO_ALL.get(model, Q()))

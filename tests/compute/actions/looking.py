@@ -1,11 +1,14 @@
 """What these tests set up and look at, beyond tests.kit.compute."""
 
+from django.utils import timezone
+
 from cloudsite.images.models import Image, Status
+from compute.drivers import simulated_faults as faults
 from compute.models import Host, Migration, SimulatedGuest
-from compute.workflows.survey import Survey
+from compute.workflows.survey import Survey, SurveyHosts
 from placement import service as placement
 from tests.kit.compute import compute, record
-from tests.kit.operations import run_operations
+from tests.kit.operations import reconcile, run_operations
 
 
 def host_of(server):
@@ -50,3 +53,24 @@ def bring_back(admin, host):
     change_host(admin, host, forced_down=False)
     Survey.start_on(host.cell, host.name)
     run_operations()
+
+
+def silence(host, *, noticed=True):
+    """It stops answering, and its guests run on. Once `noticed`, it has failed its checks."""
+    faults.inject(host, faults.EVERY_CALL, faults.Effect.UNREACHABLE)
+    if noticed:
+        Host.objects.using(host.cell).filter(pk=host.pk).update(unreachable_since=timezone.now())
+
+
+def heal(host):
+    """It answers again, and the cell's hosts have their next survey."""
+    faults.clear(host)
+    Host.objects.using(host.cell).filter(pk=host.pk).update(unreachable_since=None)
+    reconcile(SurveyHosts, host.cell)
+    run_operations()
+
+
+def guests(server):
+    """The power of each guest that it has, by the host's name."""
+    rows = SimulatedGuest.objects.using(record(server).cell).filter(uuid=server)
+    return dict(rows.values_list("host", "power"))

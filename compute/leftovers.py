@@ -1,0 +1,54 @@
+"""Guests that work has had to leave on a host that does not answer.
+
+Such a guest may still be running. So its ports rest: their addresses, MAC addresses and VLANs go to nobody
+else, even once the server is deleted. A rest ends when a survey sees that the guest is gone, or when an
+operator vouches for that by forcing the host down.
+"""
+
+from collections.abc import Collection
+
+from cloudsite.core.errors import Conflict
+from cloudsite.network import service as network
+from compute.models import Host, HostMapping, Server
+
+
+def note(server: Server, host: Host, *, port_id: str | None = None) -> None:
+    """The server may have a guest running there. Call this before its ports are released."""
+    if not host.forced_down:
+        network.begin_rest(str(server.uuid), host.name, port_id=port_id)
+
+
+def release(*, host: str | None = None, cell: str | None = None) -> int:
+    """Free all that rests for a host, or for every host of a cell. Returns how many rests that ended.
+
+    The caller vouches that no guest runs there. It needs only the control database, and joins a transaction.
+    """
+    if (host is None) == (cell is None):
+        raise TypeError("Name either a host or a cell.")
+    resting = network.resting_ports([host] if host else _hosts_of(str(cell)))
+    if resting:
+        network.end_rests([each.rest_id for each in resting])
+    return len(resting)
+
+
+def require_nothing_held(hosts: Collection[str]) -> None:
+    """Before hosts are removed, which would give away what rests for them."""
+    for each in network.resting_ports(hosts):
+        if not each.attached:
+            raise Conflict(
+                f"Host {each.host} may still run a guest of server {each.server_id}, whose addresses rest. "
+                "Wait for the host to answer, or make sure that it is off and force it down."
+            )
+
+
+def require_no_other_guest(server: Server) -> None:
+    """Before the server is built on yet another host."""
+    if network.hosts_with_rests(str(server.uuid)) - {server.host}:
+        raise Conflict(
+            f"An earlier guest of instance {server.uuid} may still be running on a host that did not answer. "
+            "Try again when that host is back, or an operator has forced it down."
+        )
+
+
+def _hosts_of(cell: str) -> list[str]:
+    return list(HostMapping.objects.filter(cell=cell).values_list("name", flat=True))
