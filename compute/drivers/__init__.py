@@ -5,7 +5,16 @@ from django.utils.module_loading import import_string
 from compute.drivers.errors import DriverError, HostUnreachable, NoSuchGuest, UnusableImage
 from compute.drivers.libvirt import options  # noqa: F401  So that they are listed, and checked at start.
 from compute.drivers.protocol import Driver
-from compute.drivers.types import Guest, HostFacts, MigrationProgress, Observed, Phase, Size, Snapshot
+from compute.drivers.types import (
+    Guest,
+    Hardware,
+    HostFacts,
+    MigrationProgress,
+    Observed,
+    Phase,
+    Size,
+    Snapshot,
+)
 from compute.models import Host
 
 __all__ = [
@@ -14,6 +23,7 @@ __all__ = [
     "Driver",
     "DriverError",
     "Guest",
+    "Hardware",
     "HostFacts",
     "HostUnreachable",
     "MigrationProgress",

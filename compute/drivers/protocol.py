@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Protocol
 from uuid import UUID
 
-from compute.drivers.types import Guest, HostFacts, MigrationProgress, Observed, Snapshot
+from compute.drivers.types import Guest, Hardware, HostFacts, MigrationProgress, Observed, Snapshot
 from compute.models import Host
 
 
@@ -23,6 +23,9 @@ class Driver(Protocol):
 
     def guests(self) -> list[Observed]:
         """With the remains of guests too, so that they can be destroyed."""
+
+    def hardware(self) -> dict[UUID, Hardware]:
+        """Of each guest. It costs more than `guests`, and only an audit asks."""
 
     def observe(self, guest: UUID) -> Observed | None: ...
 

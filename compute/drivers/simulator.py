@@ -19,7 +19,7 @@ from cloudsite.core.options import Option
 from compute.drivers import simulated_faults as faults
 from compute.drivers.errors import DriverError, NoSuchGuest
 from compute.drivers.simulated_faults import Effect
-from compute.drivers.types import Guest, HostFacts, MigrationProgress, Observed, Phase, Snapshot
+from compute.drivers.types import Guest, Hardware, HostFacts, MigrationProgress, Observed, Phase, Snapshot
 from compute.models import Host, Server, SimulatedGuest
 from compute.states import Power, State
 
@@ -48,6 +48,14 @@ def guests_by_host(cell: str) -> dict[str, list[Observed]]:
     return found
 
 
+def hardware_by_host(guests: QuerySet[SimulatedGuest]) -> dict[str, dict[UUID, Hardware]]:
+    found: dict[str, dict[UUID, Hardware]] = {}
+    for host, uuid, size, ports, name in guests.values_list("host", "uuid", "size", "port_ids", "hostname"):
+        given = Hardware(size["vcpus"], size["memory_mb"], frozenset(ports), name, size["root_gb"])
+        found.setdefault(host, {})[uuid] = given
+    return found
+
+
 class Simulator:
     def __init__(self, host: Host) -> None:
         self._host = host
@@ -68,6 +76,10 @@ class Simulator:
     def guests(self) -> list[Observed]:
         self._call("guests")
         return [Observed(uuid, Power(power)) for uuid, power in self._rows().values_list("uuid", "power")]
+
+    def hardware(self) -> dict[UUID, Hardware]:
+        self._call("hardware")
+        return hardware_by_host(self._rows()).get(self._host.name, {})
 
     def observe(self, guest: UUID) -> Observed | None:
         self._call("observe")

@@ -68,6 +68,18 @@ class Observed:
 
 
 @dataclass(frozen=True, slots=True)
+class Hardware:
+    """What a guest has been given, as its host describes it."""
+
+    vcpus: int
+    memory_mb: int
+    port_ids: frozenset[str]
+    name: str
+    root_gb: int | None = None
+    """None if the host cannot tell."""
+
+
+@dataclass(frozen=True, slots=True)
 class Snapshot:
     """A copy of a guest's root disk, in a file on this machine."""
 

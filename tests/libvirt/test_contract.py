@@ -130,6 +130,12 @@ def test_no_call_is_made_inside_a_transaction(here):
         here.ping()
 
 
+def test_a_host_tells_each_guests_name_and_size(here, running):
+    told = here.hardware()[running.uuid]
+    assert (told.vcpus, told.memory_mb) == (running.size.vcpus, running.size.memory_mb)
+    assert told.name in (running.name, running.hostname)
+
+
 def test_ports_come_and_go_and_both_can_be_repeated(here, running, member, network):
     port = give_port(member, running, network).port_ids[0]
     for change in (here.start, here.power_off):
@@ -138,6 +144,7 @@ def test_ports_come_and_go_and_both_can_be_repeated(here, running, member, netwo
         for call in (here.attach_port, here.detach_port):
             call(running.uuid, port)
             call(running.uuid, port)
+            assert here.hardware()[running.uuid].port_ids == ({port} if call == here.attach_port else set())
             here.apply_security_rules(replace(running, port_ids=(port,)))
         assert power(here, running) is before
 

@@ -7,12 +7,12 @@ from xml.etree.ElementTree import Element, fromstring, register_namespace
 
 import libvirt
 
-from compute.drivers.libvirt import console, disks
+from compute.drivers.libvirt import console, disks, ports
 from compute.drivers.libvirt.connection import Refused, Remote, tolerating
 from compute.drivers.libvirt.markup import element
 from compute.drivers.libvirt.options import CPU_MODEL
 from compute.drivers.libvirt.storage import Directory
-from compute.drivers.types import Guest, Observed
+from compute.drivers.types import Guest, Hardware, Observed
 from compute.states import Power
 
 ARCHITECTURE = "x86_64"
@@ -104,6 +104,14 @@ def observe(domain: Remote) -> Observed:
     if state == libvirt.VIR_DOMAIN_PAUSED and reason != libvirt.VIR_DOMAIN_PAUSED_SHUTTING_DOWN:
         return Observed(guest, Power.PAUSED)
     return Observed(guest, Power.RUNNING)
+
+
+def hardware(domain: Remote) -> Hardware:
+    """As it will next start. A running guest may cling to a card that was detached."""
+    saved = fromstring(domain.XMLDesc(libvirt.VIR_DOMAIN_XML_INACTIVE))
+    name = next((mark.get("name", "") for mark in saved.iterfind(f"metadata/{_MARK}")), "")
+    vcpus, memory_kb = (int(saved.findtext(tag, "0")) for tag in ("vcpu", "memory"))
+    return Hardware(vcpus, memory_kb // 1024, frozenset(ports.cards_in(saved)), name)
 
 
 def halt(domain: Remote) -> None:

@@ -11,7 +11,7 @@ from compute.drivers.libvirt import config_drive, console, disks, domains, image
 from compute.drivers.libvirt.connection import Remote, connect, tolerating
 from compute.drivers.libvirt.hypervisor import Hypervisor, interfaces_of
 from compute.drivers.libvirt.options import CONNECT_TIMEOUT
-from compute.drivers.types import Guest, HostFacts, MigrationProgress, Observed, Snapshot
+from compute.drivers.types import Guest, Hardware, HostFacts, MigrationProgress, Observed, Snapshot
 from compute.models import Host
 from compute.states import Power
 
@@ -36,6 +36,14 @@ class Libvirt:
                     observed = domains.observe(domain)
                     found[observed.uuid] = observed
         return list(found.values())
+
+    def hardware(self) -> dict[UUID, Hardware]:
+        found = {}
+        for domain in self._connect().connection.listAllDomains():
+            with tolerating(libvirt.VIR_ERR_NO_DOMAIN):
+                if domains.is_owned(domain, self._host.uuid):
+                    found[UUID(domain.UUIDString())] = domains.hardware(domain)
+        return found
 
     def observe(self, guest: UUID) -> Observed | None:
         with tolerating(libvirt.VIR_ERR_NO_DOMAIN):

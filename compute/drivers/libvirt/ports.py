@@ -134,18 +134,21 @@ def card_for(interface: Interface) -> Element:
     )
 
 
+def cards_in(description: Element) -> dict[str, Element]:
+    """The cards that Cloudsite made, by their ports' ids."""
+    named = {attribute(card, "alias", "name"): card for card in description.iterfind("devices/interface")}
+    return {name.removeprefix(_ALIAS): named[name] for name in named if name.startswith(_ALIAS)}
+
+
 def _cards(domain: Remote, port_id: str) -> Iterator[tuple[int, Element | None]]:
     """The port's card in the running guest, if it runs, and in the one that will next start."""
     return ((scope, cards.get(port_id)) for scope, cards in _cards_by_scope(domain))
 
 
 def _cards_by_scope(domain: Remote) -> Iterator[tuple[int, dict[str, Element]]]:
-    """The cards that Cloudsite made, by their ports' ids."""
     scopes = {_LIVE: 0} if domain.isActive() else {}
     for scope, flags in (scopes | {_SAVED: libvirt.VIR_DOMAIN_XML_INACTIVE}).items():
-        cards = fromstring(domain.XMLDesc(flags)).iterfind("devices/interface")
-        named = {attribute(card, "alias", "name"): card for card in cards}
-        yield scope, {name.removeprefix(_ALIAS): named[name] for name in named if name.startswith(_ALIAS)}
+        yield scope, cards_in(fromstring(domain.XMLDesc(flags)))
 
 
 def _update(domain: Remote, scope: int, card: Element, wanted: Element) -> None:
