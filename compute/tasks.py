@@ -1,6 +1,7 @@
 """Compute's Celery tasks, each named after its kind of work. Their steps are in `workflows`."""
 
 from cloudsite.core.operations.task import task_of
+from compute.workflows.copies import KeepCopies
 from compute.workflows.deletion import Delete, Restore, SoftDelete
 from compute.workflows.delivery import Deliver
 from compute.workflows.drain import DrainHost
@@ -58,6 +59,7 @@ unshelve = task_of(Unshelve)
 announce_rules = task_of(AnnounceRules)
 check_hosts = task_of(CheckHosts)
 inspect_hosts = task_of(InspectHosts)
+keep_copies = task_of(KeepCopies)
 mend_hosts = task_of(MendHosts)
 purge = task_of(PurgeCell)
 reclaim = task_of(Reclaim)

@@ -20,7 +20,7 @@ from django.db import connections, models
 
 from cloudsite.core.db import CONTROL, lock
 from cloudsite.core.db.prepared import Param, Prepared
-from cloudsite.core.errors import BadRequest, Conflict, InvalidField
+from cloudsite.core.errors import BadRequest, Conflict, InvalidField, Unavailable
 from cloudsite.network.models import Address, Port, Subnet
 
 _BATCH = 128
@@ -115,7 +115,23 @@ def locate(subnets: Sequence[Subnet], wanted: Wanted) -> Subnet:
     raise BadRequest(message, "InvalidIpForNetwork")
 
 
+def seize(port: Port, subnet: Subnet, ip: str) -> None:
+    """Give the port this address, from any port that has it, and also while the subnet is on hold."""
+    lock(_lock_name(subnet))
+    _insert_missing(subnet, [ip], pooled=in_pools(subnet, ip))
+    subnet.addresses.filter(ip=ip).update(port=port)
+
+
+def _refuse_on_hold(subnet: Subnet) -> None:
+    if subnet.on_hold:
+        raise Unavailable(
+            "No address is given out until the cloud has been checked after its restore. "
+            "An operator must run `audit --repair`."
+        )
+
+
 def _take(port: Port, subnet: Subnet, ip: str) -> None:
+    _refuse_on_hold(subnet)
     pooled = in_pools(subnet, ip)
     _insert_missing(subnet, [ip], pooled=pooled)
     free = subnet.addresses.filter(ip=ip, port=None).select_for_update(skip_locked=True).first()
@@ -137,6 +153,7 @@ def _prune(subnet: Subnet, *, pooled: bool) -> None:
 
 
 def _take_next(port: Port, subnet: Subnet) -> bool:
+    _refuse_on_hold(subnet)
     if _take_free(port, subnet):
         return True
     lock(_lock_name(subnet))  # Whoever held it may have stocked more, so look again first.

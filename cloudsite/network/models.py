@@ -64,6 +64,7 @@ class Subnet(Named):
     dns_nameservers = models.JSONField(default=list)
     host_routes = models.JSONField(default=list, help_text="[destination, next hop] pairs.")
     stocked_to = models.CharField(max_length=39, null=True, help_text="See `addresses`.")
+    on_hold = models.BooleanField(null=True, help_text="It gives out no address. See `copies`.")
 
 
 class SecurityGroup(Named):

@@ -59,8 +59,8 @@ def default_group(project_id: str) -> UUID:
         return group.id
 
 
-def insert_group(project_id: str, name: str, description: str) -> SecurityGroup:
-    group = SecurityGroup.objects.create(project_id=project_id, name=name, description=description)
+def insert_group(project_id: str, name: str, description: str, **more: Any) -> SecurityGroup:
+    group = SecurityGroup.objects.create(project_id=project_id, name=name, description=description, **more)
     _allow_all(group, "egress")
     return group
 

@@ -10,6 +10,7 @@
 Every write joins the caller's transaction on the control database, if there is one, and is safe to repeat.
 """
 
+from cloudsite.network.actions.copies import hold_addresses, put_back
 from cloudsite.network.actions.rests import begin_rest, end_rests
 from cloudsite.network.actions.server_ports import (
     add_security_group,
@@ -24,6 +25,7 @@ from cloudsite.network.actions.server_ports import (
     switch_binding,
 )
 from cloudsite.network.planning import NetworkRequest, Plan, PlannedPort, plan
+from cloudsite.network.queries.copies import Place, PortCopy, copy_ports, copy_ports_of, holders, places_in
 from cloudsite.network.queries.firewalls import firewall_versions
 from cloudsite.network.queries.interfaces import FirewallRule, FixedAddress, Interface, interfaces
 from cloudsite.network.queries.rests import RestingPort, hosts_with_rests, resting_ports
@@ -45,8 +47,10 @@ __all__ = [
     "FixedAddress",
     "Interface",
     "NetworkRequest",
+    "Place",
     "Plan",
     "PlannedPort",
+    "PortCopy",
     "RestingPort",
     "ServerAddress",
     "ServerNetworking",
@@ -56,16 +60,22 @@ __all__ = [
     "attach_interface",
     "begin_rest",
     "bind",
+    "copy_ports",
+    "copy_ports_of",
     "detach_interface",
     "discard_binding",
     "end_rests",
     "firewall_versions",
+    "hold_addresses",
+    "holders",
     "hosts_with_rests",
     "interfaces",
     "of_servers",
+    "places_in",
     "plan",
     "port_ids",
     "prepare_binding",
+    "put_back",
     "release",
     "remove_security_group",
     "resting_ports",

@@ -254,6 +254,7 @@ class _Boot:
             "cell": mapping.cell,
             "created_at": mapping.created_at.isoformat(),
             "server": fields,
+            "has_ports": bool(self.ports.ports),
             "spawn": {"admin_password": secrets.encrypt(self.password), "one_host": bool(self.order.host)},
         }
         # The lane keeps deliveries to a hung cell from taking all of a worker's threads.

@@ -9,12 +9,18 @@ from django.db import connections
 
 from cloudsite.core.db import CELL0, CONTROL, DatabaseUnavailable, aliases, cells, lock, transaction
 from cloudsite.core.db.models import Cell
+from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import BadRequest, Conflict
+from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import Caller
-from compute import leftovers
+from cloudsite.network import service as network
+from compute import cell_records, leftovers
 from compute.actions import hosts
-from compute.models import Host, HostMapping, InstanceMapping
+from compute.models import Host, HostMapping, InstanceMapping, Move
 from compute.policies import cells as policies
+from compute.queries import undelivered
+from compute.queries.cells import require_table
+from placement import service as placement
 
 _CANDIDATE = "?candidate"  # An alias that no cell can have.
 
@@ -24,7 +30,9 @@ def add(caller: Caller, name: str, url: str) -> Cell:
     caller.require(policies.CHANGE)
     if name not in cells.names() and _hosts_in(url):
         raise Conflict("That database holds a cell's hosts already. Each cell needs a database of its own.")
-    return cells.register(name, url)
+    cell = cells.register(name, url)
+    cell_records.spread()
+    return cell
 
 
 def move(caller: Caller, name: str, url: str) -> None:
@@ -36,6 +44,8 @@ def move(caller: Caller, name: str, url: str) -> None:
     if found is None or not (found & ours if ours else not found):
         raise Conflict(f"That is not the database of cell {name}: it does not hold the cell's hosts.")
     cells.move(name, url)
+    cell_records.note(name)
+    cell_records.spread()
 
 
 def set_disabled(caller: Caller, name: str, disabled: bool) -> None:
@@ -54,15 +64,66 @@ def remove(caller: Caller, name: str) -> None:
         lock(hosts.INVENTORY_LOCK)
         mappings = InstanceMapping.objects.filter(cell=name)
         if count := mappings.alive().count():
-            raise Conflict(f"Cell {name} still holds servers ({count}). Delete them first.")
+            raise Conflict(
+                f"Cell {name} still holds servers ({count}). Delete them first. "
+                "If its database is gone for good, use --lost."
+            )
         leftovers.require_nothing_held([host.name for host in HostMapping.objects.filter(cell=name)])
         # A boot that is racing with this has claimed a host, which is then refused; or it finds none.
         hosts.unmap(HostMapping.objects.filter(cell=name).order_by("pk"))
-        mappings.delete()
-        Cell.objects.filter(name=name).delete()
+        _forget(name)
     with suppress(DatabaseUnavailable):  # So that the database can be added again.
+        require_table(name)
         Host.objects.using(name).all().delete()
-    cells.refresh()
+    cell_records.spread()
+
+
+def require_lost(name: str) -> None:
+    """Refuse a cell that `remove_lost` would."""
+    if name == CELL0:
+        raise BadRequest(f"{CELL0} cannot be removed. Restore it from any backup, with `--only {CELL0}`.")
+    if scatter([name], require_table, unexpanded_too=True).answers:
+        raise Conflict(f"Cell {name} answers, so it is not lost. Delete its servers, and then remove it.")
+
+
+def remove_lost(caller: Caller, name: str) -> None:
+    """Give up a cell that will not come back. The caller vouches that its hosts are switched off."""
+    caller.require(policies.CHANGE)
+    require_lost(name)
+    give_up(name)
+    cell_records.spread()
+
+
+def give_up(name: str) -> None:
+    """Forget a cell with its hosts and servers, and free all that they hold. Safe to repeat."""
+    Cell.objects.filter(name=name).update(disabled=True)
+    mappings = InstanceMapping.objects.filter(cell=name)
+    while True:
+        for uuid in list(mappings.values_list("uuid", flat=True)):
+            forget_server(str(uuid))
+        with transaction(CONTROL):
+            lock(hosts.INVENTORY_LOCK)
+            hosts.evict(HostMapping.objects.filter(cell=name).order_by("pk"))
+            if not mappings.exists():  # Or else a boot came between, and was the last that could.
+                _forget(name)
+                return
+
+
+def forget_server(uuid: str) -> None:
+    """Free the quota, claims and ports of a server that no cell has any more."""
+    for move in list(Move.objects.filter(mapping=UUID(uuid)).values_list("uuid", flat=True)):
+        placement.release(str(move))  # Each on its own, or hosts would be locked out of order.
+    with transaction(CONTROL):
+        operations.revoke(CONTROL, kind=undelivered.KIND, subject=uuid)
+        InstanceMapping.objects.filter(uuid=uuid).delete()
+        network.release(uuid)
+        placement.release(uuid)
+
+
+def _forget(name: str) -> None:
+    InstanceMapping.objects.filter(cell=name).delete()
+    cell_records.note(name, removed=True)
+    Cell.objects.filter(name=name).delete()
 
 
 def _hosts_in(url: str) -> set[UUID] | None:

@@ -9,7 +9,7 @@ from cloudsite.core.db import CONTROL, DatabaseUnavailable, transaction
 from cloudsite.core.fleet import members
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM, Caller
-from compute import quota, states
+from compute import holds, quota, states
 from compute.actions.lifecycle import begin, changing, require_state
 from compute.models import InstanceMapping, Server
 from compute.policies import servers as policies
@@ -61,6 +61,8 @@ def reclaim(cell: str) -> None:
     """Delete for good the cell's servers whose time to be restored is over."""
     if RECLAIM_INTERVAL.value <= 0:  # Those left from when it was on wait for a restore or a delete.
         return
+    if holds.is_on(cell):  # They may have been restored since its backup.
+        return
     cutoff = timezone.now() - timedelta(seconds=RECLAIM_INTERVAL.value)
     due = Server.objects.using(cell).filter(state=State.SOFT_DELETED, task=None, deleted_at__lte=cutoff)
     for uuid in list(due.values_list("uuid", flat=True)):
@@ -79,6 +81,8 @@ def reclaim_over_quota(project_id: str, user_id: str) -> None:
         return
     with suppress(DatabaseUnavailable):
         for found in soft_deleted.over_quota(project_id, user_id):
+            if holds.is_on(found.cell):
+                continue
             with transaction(found.cell):
                 unchanged = soft_deleted.yielding().filter(uuid=found.uuid, action_id=found.action_id)
                 if server := unchanged.select_for_update().first():

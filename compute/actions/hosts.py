@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from cloudsite.core import secrets
@@ -20,14 +21,14 @@ from cloudsite.core.errors import BadRequest, Conflict, InvalidField, NotFound
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
-from compute import leftovers
+from compute import holds, leftovers
 from compute.drivers import SIMULATOR, driver_for
 from compute.models import Host, HostMapping, Server
 from compute.policies import hosts as policies
 from compute.queries import eligibility
 from compute.states import State
 from placement import service as placement
-from placement.models import ResourceProvider
+from placement.models import Allocation, ResourceProvider
 
 CPU_RATIO = Option("cpu_allocation_ratio", 4.0, "Virtual CPUs that a new host offers for each core.")
 RAM_RATIO = Option("ram_allocation_ratio", 1.0, "How far a new host's memory is overcommitted.")
@@ -38,6 +39,7 @@ INVENTORY_LOCK = "cells"
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
 _LARGEST = 2**31 - 1
+_DESCRIPTION = ("driver", "sealed_uri", "vcpus", "memory_mb", "disk_gb")
 _IDENTITY = attrgetter("driver", "uri", "vcpus", "memory_mb", "disk_gb")
 
 
@@ -159,11 +161,65 @@ def mend(cell: str) -> None:
             provider = cloud.provider(str(uuid))
             traits = _traits(disabled, forced_down or unreachable_since is not None)
             if uuid not in mapped:
-                Host.objects.filter(uuid=uuid).delete()
+                half_removed(cell).filter(uuid=uuid).delete()
             elif provider is None or aggregate not in provider.aggregates:
                 _provide(list(Host.objects.filter(uuid=uuid)))
             elif provider.traits & eligibility.UNUSABLE != traits:
                 publish_status(cell, str(uuid))
+
+
+def half_removed(cell: str) -> QuerySet[Host]:
+    """The rows that can go if they have no mapping. Any other may be newer than the control database."""
+    occupied = Server.objects.using(cell).exclude(state=State.DELETED).exclude(host=None).values("host")
+    rows = Host.objects.using(cell)
+    return rows.none() if holds.is_on(CONTROL) else rows.exclude(name__in=occupied)
+
+
+def map_again(host: Host) -> None:
+    """Give a host's row its mapping and provider, which a restore of the control database has lost."""
+    with transaction(CONTROL):
+        lock(INVENTORY_LOCK)
+        if HostMapping.objects.filter(name=host.name).exclude(uuid=host.uuid).exists():
+            raise Conflict(f"Another host is named {host.name}. Remove it, and repair again.")
+        mapping, _ = HostMapping.objects.get_or_create(
+            uuid=host.uuid, defaults={"name": host.name, "service_uuid": host.service_uuid, "cell": host.cell}
+        )
+    with transaction(host.cell):
+        lock("hosts")
+        if mapping.pk != host.pk:
+            _renumber(host, mapping.pk)
+    _provide([host])
+
+
+def add_again(caller: Caller, mapping: HostMapping) -> None:
+    """Give a host its row, which a restore of its cell has lost."""
+    told = dict(mapping.description or {})
+    uri = secrets.decrypt(sealed) if (sealed := told.pop("sealed_uri")) else ""
+    add_hosts(caller, mapping.cell, [NewHost(mapping.name, uri=uri, **told)])
+
+
+def describe_in_mappings(hosts: Iterable[Host]) -> None:
+    for host in hosts:
+        told = {name: getattr(host, name) for name in _DESCRIPTION}
+        HostMapping.objects.filter(uuid=host.uuid, description__isnull=True).update(description=told)
+
+
+def evict(mappings: Iterable[HostMapping]) -> None:
+    """`unmap`, with whatever is claimed or rests on the hosts. What its holders have elsewhere stays."""
+    for mapping in mappings:
+        tree = placement.cloud().tree_of.get(str(mapping.uuid))
+        shares = Allocation.objects.filter(inventory__provider__uuid__in=list(tree.members) if tree else [])
+        for consumer, provider in set(shares.values_list("consumer_uuid", "inventory__provider__uuid")):
+            held = placement.holding(consumer)
+            if held.owner and provider in held.allocations:
+                placement.amend(consumer, held.owner, remove={provider: held.allocations[provider]})
+        unmap([mapping])
+
+
+def _renumber(host: Host, number: int) -> None:
+    """Another unmapped row may have that number. It is moved aside, and gets its own in its turn."""
+    Host.objects.filter(pk=number).exclude(uuid=host.uuid).update(id=-number)
+    Host.objects.filter(uuid=host.uuid).update(id=number)
 
 
 def _check(new: NewHost) -> None:
@@ -237,6 +293,7 @@ def _provide(hosts: Sequence[Host]) -> None:
             "uuid", flat=True
         )
         stocked = set(map(str, provided))
+        describe_in_mappings(host for host in hosts if host.uuid in mapped)
         for host in hosts:
             if mapping := mapped.get(host.uuid):
                 groups = [str(aggregate.uuid) for aggregate in mapping.aggregates.all()]

@@ -19,7 +19,7 @@ from compute.workflows.shelving import Offload, Shelve, Unshelve
 OFFLOAD_AT_ONCE = Option(
     "shelve_offloads", True, "Whether a shelved server leaves its host at once, or waits for an admin."
 )
-_SUFFIX = "-shelved"
+IMAGE_SUFFIX = "-shelved"
 _SINCE_RELEASE = 2
 """An older one could never unshelve the server, and would delete it without its image."""
 
@@ -34,7 +34,7 @@ class Pin:
 def shelve(caller: Caller, server_id: str) -> None:
     found = ready_for(caller, server_id, policies.SHELVE, states.SHELVE)
     members.require_final(_SINCE_RELEASE, "Shelving")
-    name = found.name[: 255 - len(_SUFFIX)] + _SUFFIX
+    name = found.name[: 255 - len(IMAGE_SUFFIX)] + IMAGE_SUFFIX
     with (
         image_for(caller, found, name, {"image_type": "snapshot"}) as image_id,
         changing(caller, server_id, policies.SHELVE) as server,

@@ -2,11 +2,15 @@
 
 import sys
 from argparse import Namespace
+from itertools import groupby
+from operator import attrgetter
+
+from django.core.management import CommandError
 
 from cloudsite.core.policy import SYSTEM
 from compute.actions import cells as actions
 from compute.commands.group import Subcommands, as_json, table
-from compute.queries import cells
+from compute.queries import cells, losses
 
 
 def declare(subcommands: Subcommands) -> None:
@@ -19,8 +23,14 @@ def declare(subcommands: Subcommands) -> None:
             "Give - to read it from standard input, which keeps it out of the process list.",
         )
     subcommands.add("list", show).add_argument("--json", action="store_true", help="Print JSON.")
-    for name, handler in (("disable", disable), ("enable", enable), ("remove", remove)):
+    for name, handler in (("disable", disable), ("enable", enable)):
         subcommands.add(name, handler).add_argument("name")
+    parser = subcommands.add("remove", remove)
+    parser.add_argument("name")
+    parser.add_argument(
+        "--lost", action="store_true", help="Its database will not come back: show what would go with it."
+    )
+    parser.add_argument("--yes", action="store_true", help="With --lost, give all of that up.")
 
 
 def add(options: Namespace) -> str:
@@ -80,9 +90,36 @@ def enable(options: Namespace) -> str:
 
 
 def remove(options: Namespace) -> str:
-    """Forget a cell that holds no servers, and its hosts."""
+    """Forget a cell that holds no servers, and its hosts. With --lost, its servers too."""
+    if options.lost:
+        return _remove_lost(options.name, confirmed=options.yes)
+    if options.yes:
+        raise CommandError("--yes goes with --lost.")
     actions.remove(SYSTEM, options.name)
     return f"Cell {options.name} is removed. Its database can be dropped."
+
+
+def _remove_lost(name: str, *, confirmed: bool) -> str:
+    actions.require_lost(name)
+    lost = losses.of_cell(SYSTEM, name)
+    lines = [f"Hosts in cell {name}: {', '.join(lost.hosts) or 'none'}. Servers: {len(lost.servers)}."]
+    for project_id, theirs in groupby(lost.servers, attrgetter("project_id")):
+        servers = list(theirs)
+        rows = ((s.id, s.user_id, s.vcpus, s.memory_mb, ", ".join(s.addresses) or None) for s in servers)
+        lines += [
+            "",
+            f"Project {servers[0].project_name or '(deleted)'} ({project_id}) loses {len(servers)}:",
+        ]
+        lines.append(table(("SERVER", "USER", "VCPUS", "MEMORY MIB", "ADDRESSES"), rows))
+    if confirmed:
+        actions.remove_lost(SYSTEM, name)
+        ending = f"Cell {name} is given up. Its servers' quota, claims and ports are free."
+    else:
+        ending = (
+            "Nothing was changed. These addresses will go to other servers, so switch the hosts off first. "
+            "Then add --yes."
+        )
+    return "\n".join([*lines, "", ending])
 
 
 def _url(options: Namespace) -> str:

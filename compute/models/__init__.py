@@ -2,6 +2,7 @@
 
 from compute.models.action_log import Action, ActionEvent
 from compute.models.aggregates import Aggregate
+from compute.models.cells import CellRecord, Hold
 from compute.models.drains import Drain, DrainStatus
 from compute.models.flavors import Flavor, FlavorAccess
 from compute.models.hosts import Host, HostMapping
@@ -17,6 +18,7 @@ __all__ = [
     "Action",
     "ActionEvent",
     "Aggregate",
+    "CellRecord",
     "Drain",
     "DrainStatus",
     "EmbeddedFlavor",
@@ -24,6 +26,7 @@ __all__ = [
     "FlavorAccess",
     "GroupPolicy",
     "Headroom",
+    "Hold",
     "Host",
     "HostMapping",
     "InstanceMapping",

@@ -13,6 +13,9 @@ class HostMapping(models.Model):
     uuid = models.UUIDField(unique=True, default=uuids.uuid4, help_text="Also its resource provider's.")
     service_uuid = models.UUIDField(unique=True, default=uuids.uuid4)
     cell = models.CharField(max_length=63, db_index=True)
+    description = models.JSONField(
+        null=True, help_text="What `host add` was told, for a cell that is restored from an older backup."
+    )
 
 
 class Host(InCell, models.Model):

@@ -11,6 +11,7 @@ from django.db.models.functions import Now
 from cloudsite.core.db import CONTROL, transaction, writes
 from cloudsite.core.operations.models import Operation, State
 from cloudsite.core.operations.workflow import Next, NoDeadline, Workflow, step
+from cloudsite.network import service as network
 from compute import states
 from compute.models import Action, ActionEvent, Server
 from compute.queries import undelivered
@@ -50,6 +51,8 @@ def deliver_now(operation: Operation) -> None:
 
 def _insert(operation: Operation) -> None:
     cell, server = operation.data["cell"], undelivered.server_of(operation)
+    if operation.data.get("has_ports", True):
+        server.port_copies = network.copy_ports(operation.subject)
     try:
         with transaction(cell):
             action = Action(

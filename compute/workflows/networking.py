@@ -40,7 +40,7 @@ class AttachInterface(ServerWorkflow):
     def plug(self) -> Next:
         self.fence()
         self.driver.attach_port(self.server.uuid, self.data["port"])
-        return self.conclude()
+        return self.conclude(port_copies=network.copy_ports(self.subject))
 
     def undo(self) -> Next:
         if "port" in self.data and not self._unplug():
@@ -85,7 +85,7 @@ class DetachInterface(ServerWorkflow):
         with transaction(CONTROL):
             if self.may_write_control():
                 network.detach_interface(self.subject, self.data["port"])
-        return self.conclude()
+        return self.conclude(port_copies=network.copy_ports(self.subject))
 
     def undo(self) -> Next:
         """The server keeps the port, and a worker may have unplugged it and died."""

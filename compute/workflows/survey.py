@@ -19,7 +19,7 @@ from cloudsite.core.operations.workflow import Next, Reconciler, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as network
-from compute import leftovers
+from compute import holds, leftovers
 from compute.actions import lifecycle
 from compute.drivers import (
     SIMULATOR,
@@ -63,7 +63,7 @@ class Survey(HostWorkflow):
     @step
     def compare(self) -> Next:
         host = Host.objects.filter(name=self.subject).first()
-        if host is None or host.is_down:
+        if host is None or host.is_down or holds.is_on(self.database):
             return self.done()
         driver = driver_for(host)
         resting = [each for each in network.resting_ports([host.name]) if self._is_idle(each.server_id)]

@@ -6,13 +6,14 @@ from compute.actions import aggregates
 from compute.actions.hosts import publish_status, remove_host, set_status
 from compute.drivers import simulated_faults as faults
 from compute.drivers.simulated_faults import EVERY_CALL, Effect
-from compute.models import Host, HostMapping
+from compute.models import CellRecord, Host, HostMapping
 from compute.queries import eligibility
+from compute.workflows.copies import KeepCopies
 from compute.workflows.hosts import CheckHosts, MendHosts
 from compute.workflows.inspection import InspectHosts
 from placement import service as placement
 from tests.compute.crash_scenarios import treat_as_real
-from tests.kit.compute import record
+from tests.kit.compute import delete, record
 from tests.kit.crashes import scenario
 from tests.kit.hosts import add_host
 from tests.kit.operations import start_round
@@ -116,3 +117,17 @@ def inspect_real_hosts(monkeypatch):
     mended.refresh_from_db(), broken.refresh_from_db()
     assert (mended.warnings, broken.warnings) == ([], ["The host failed to describe (a simulated fault)."])
     remove(mended, broken)
+
+
+@scenario("compute.keep_copies")
+def copy_the_ports_of_an_older_releases_server(member, boot):
+    server = boot(member)
+    copies = record(server).port_copies
+    record(server).change(port_copies=None)
+    HostMapping.objects.update(description=None)
+    start_round(KeepCopies, cell := record(server).cell)
+    yield
+    assert record(server).port_copies == copies != []
+    assert HostMapping.objects.get(name=record(server).host).description["vcpus"] == 128
+    assert CellRecord.objects.using(cell).count() == 3
+    delete(member, server)

@@ -1,0 +1,26 @@
+"""A database that was restored beside newer ones is on hold, until the audit has mended the differences.
+
+On hold, nothing is given away or destroyed on its word alone. The control database gives out no address
+and lets no host be forgotten. A cell surveys no host and reclaims no server.
+"""
+
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.network import service as network
+from compute.models import Hold
+
+
+def is_on(database: str) -> bool:
+    return Hold.objects.using(database).exists()
+
+
+def begin(database: str) -> None:
+    Hold.objects.using(database).create()
+    if database == CONTROL:
+        network.hold_addresses(True)
+
+
+def end(database: str) -> None:
+    with transaction(database):
+        Hold.objects.using(database).delete()
+        if database == CONTROL:
+            network.hold_addresses(False)
