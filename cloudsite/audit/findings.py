@@ -8,13 +8,21 @@ from enum import StrEnum, auto
 class Kind(StrEnum):
     """In the order in which one subject's faults are repaired."""
 
+    REVISION_AHEAD = auto()
+    HOST_REMOVED = auto()
+    HOST_UNMAPPED = auto()
+    HOST_UNRECORDED = auto()
     SERVER_DUPLICATED = auto()
     SERVER_MISSING = auto()
+    SERVER_UNRECORDED = auto()
+    STATE_OUTDATED = auto()
+    SIZE_WRONG = auto()
     MAPPING_MISSING = auto()
     MAPPING_WRONG = auto()
     QUOTA_WRONG = auto()
     TASK_STUCK = auto()
     MOVE_ABANDONED = auto()
+    MOVE_MISSING = auto()
     HOST_MISSING = auto()
     GUEST_ELSEWHERE = auto()
     GUEST_MISSING = auto()
@@ -24,19 +32,22 @@ class Kind(StrEnum):
     CLAIM_LEAKED = auto()
     CLAIM_WRONG = auto()
     PORTS_LEAKED = auto()
+    PORTS_UNUSED = auto()
+    PORTS_MISSING = auto()
     BINDING_WRONG = auto()
     USAGE_WRONG = auto()
     NODE_RESERVED = auto()
     NODE_LOCKED = auto()
     ALLOCATION_UNBACKED = auto()
     ALLOCATION_STUCK = auto()
+    ON_HOLD = auto()
 
 
 @dataclass(frozen=True)
 class Finding:
     kind: Kind
     subject: str
-    """The UUID of a server, consumer, provider, node, allocation or batch."""
+    """The UUID of a server, host, consumer, provider, node, allocation or batch, or a database's name."""
     problem: str
     repair: str | None
     """What a repair would do. None if only a person can decide."""

@@ -1,4 +1,4 @@
-from cloudsite.audit.actions.servers import REPAIRS
+from cloudsite.audit.actions.servers import mend
 from cloudsite.audit.queries import dossiers, servers
 from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.errors import CloudError
@@ -10,7 +10,8 @@ from compute.workflows.server import ServerWorkflow
 class Repair(ServerWorkflow):
     """A server's lock across databases is its task, so a repair holds that like any other action.
 
-    Its data holds the `finding`'s id and the `hosts` to ask. It sets `repaired` if the finding still held.
+    Its data holds the `finding`'s id, the `hosts` to ask and the server's `action_before` this one.
+    It sets `repaired` if the finding still held.
     """
 
     kind = "audit.repair"
@@ -21,12 +22,13 @@ class Repair(ServerWorkflow):
     def mend(self) -> Next:
         seen = dossiers.look([self.subject], on_hosts=self.data["hosts"])
         dossier = seen.of(self.subject)
-        dossier.rows = [row._replace(task=None) for row in dossier.rows]
+        before = self.data.get("action_before", self.action_id)
+        dossier.rows = [row._replace(task=None, action_id=before) for row in dossier.rows]
         for finding in servers.diagnose(dossier, seen):
             if finding.id == self.data["finding"]:
                 self.fence()
                 try:
-                    REPAIRS[finding.kind](self.server, dossier)
+                    mend(finding.kind, self.server, dossier, seen)
                 except DatabaseUnavailable:
                     raise
                 except CloudError as refusal:

@@ -137,6 +137,15 @@ def empty_snapshots(*, untouched_for: float) -> list[tuple[str, str | None, Mapp
     return [(str(image.id), image.owner, image.properties) for image in empty]
 
 
+def newest_snapshot(project_id: str, server_id: str, name_ends: str) -> str | None:
+    """The id of the project's last active image of this server whose name ends so."""
+    images = Image.objects.filter(
+        owner=project_id, status=Status.ACTIVE, properties__instance_uuid=server_id, name__endswith=name_ends
+    )
+    newest = images.order_by("created_at").last()
+    return str(newest.id) if newest else None
+
+
 def awaits_data(image_id: str) -> bool:
     """Whether the snapshot is still to be filled. Raises a `CloudError` if it is gone."""
     return queries.get(SYSTEM, image_id).size is None

@@ -9,12 +9,15 @@ from baremetal.models import Allocation, Node
 from cloudsite.audit.actions.repairs import repair
 from cloudsite.audit.findings import Kind
 from cloudsite.audit.queries.report import audit
+from cloudsite.core.db import transaction
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as networking
 from cloudsite.network.models import Port
+from compute import holds
+from compute.actions.hosts import unmap
 from compute.drivers import simulated_faults as faults
-from compute.models import Action, Host, InstanceMapping, Server, SimulatedGuest
+from compute.models import Action, Host, HostMapping, InstanceMapping, Move, Server, SimulatedGuest
 from compute.states import Power
 from placement import service as placement
 from placement.models import Inventory
@@ -72,6 +75,70 @@ def scene(admin, boot, hosts):
 def a_mapping_outlives_its_server(scene):
     scene.lose_row()
     scene.guests.delete()
+
+
+@plants(Kind.SERVER_UNRECORDED)
+def a_server_is_newer_than_its_cell(scene):
+    scene.lose_row()
+
+
+@plants(Kind.REVISION_AHEAD)
+def a_mapping_has_seen_later_actions(scene):
+    scene.mapping.update(revision=record(scene.id).action_id + 1000)
+
+
+@plants(Kind.STATE_OUTDATED)
+def a_row_has_missed_its_delete(scene):
+    before = scene.row.values().get()
+    delete(scene.admin, scene.id)
+    scene.row.update(**before)
+
+
+@plants(Kind.SIZE_WRONG)
+def a_guest_has_grown(scene):
+    scene.guests.update(size=scene.guests.get().size | {"vcpus": 3})
+
+
+@plants(Kind.MOVE_MISSING)
+def a_resize_is_newer_than_the_control_database(scene):
+    act(scene.admin, scene.id, "resize", {"flavorRef": "2"})
+    placement.release(str(Move.objects.get().uuid))
+    Move.objects.all().delete()
+
+
+@plants(Kind.HOST_UNMAPPED, Kind.ON_HOLD)
+def a_host_is_newer_than_the_control_database(scene):
+    holds.begin("default")
+    with transaction("default"):
+        unmap(HostMapping.objects.filter(name=OTHER))
+
+
+@plants(Kind.HOST_REMOVED, Kind.ON_HOLD)
+def the_control_database_has_missed_a_hosts_removal(scene):
+    holds.begin("default")
+    Host.objects.using("cell1").filter(name=OTHER).delete()
+
+
+@plants(Kind.HOST_UNRECORDED, Kind.ON_HOLD)
+def a_host_is_newer_than_its_cell(scene):
+    holds.begin("cell1")
+    Host.objects.using("cell1").filter(name=OTHER).delete()
+
+
+@plants(Kind.PORTS_UNUSED)
+def a_guest_has_let_go_of_its_port(scene):
+    scene.guests.update(port_ids=[])
+
+
+@plants(Kind.PORTS_MISSING)
+def a_port_is_gone(scene):
+    networking.release(scene.id)
+
+
+@plants(Kind.PORTS_MISSING)
+def a_port_is_gone_and_has_no_copy(scene):
+    networking.release(scene.id)
+    scene.row.update(port_copies=None)
 
 
 @plants(Kind.MAPPING_MISSING)
@@ -167,7 +234,7 @@ def a_claim_is_too_large(scene):
     scene.claim(scene.id, HOME)
 
 
-@plants(Kind.PORTS_LEAKED, Kind.CLAIM_WRONG)
+@plants(Kind.PORTS_LEAKED, Kind.CLAIM_WRONG, Kind.PORTS_MISSING)
 def ports_belong_to_nobody_and_a_claim_is_gone(scene):
     Port.objects.filter(device_id=scene.id).update(device_id="00000000-0000-0000-0000-000000000001")
     placement.release(scene.id)
@@ -243,6 +310,7 @@ def test_a_server_whose_guest_is_missing_goes_to_error(scene):
 
 def test_a_guest_that_no_cell_knows_keeps_all_that_it_has(scene):
     scene.lose_row()
+    scene.mapping.delete()
     assert (found(), repair_all()) == ([Kind.GUEST_UNKNOWN], [("failed", "It has no automatic repair.")])
     assert scene.guests.exists()
     assert placement.holding(scene.id).allocations

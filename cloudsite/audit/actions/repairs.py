@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from django.utils import timezone
+
 from cloudsite.audit import policies
-from cloudsite.audit.actions import control, servers
+from cloudsite.audit.actions import cells, control, records, servers
 from cloudsite.audit.findings import Finding, Kind, Outcome, Result
 from cloudsite.audit.queries import dossiers, report
 from cloudsite.audit.queries.dossiers import Dossier
@@ -17,7 +19,7 @@ from cloudsite.core.operations.workflow import LEASE
 from cloudsite.core.policy import Caller
 from compute.actions import lifecycle
 from compute.models import Server
-from compute.states import State, Task
+from compute.states import Power, State, Task
 from compute.workflows.deletion import Delete
 from compute.workflows.server import fault
 
@@ -39,21 +41,35 @@ def repair(caller: Caller, ids: Sequence[str]) -> list[Outcome]:
     return list(outcomes.values())
 
 
+def end_needless_holds(caller: Caller) -> bool:
+    """End the holds if an audit finds nothing else, and says whether it did."""
+    findings = report.audit(caller).findings
+    if any(each.kind is not Kind.ON_HOLD for each in findings):
+        return False
+    return all(each.result is Result.REPAIRED for each in repair(caller, [each.id for each in findings]))
+
+
 def _repair(caller: Caller, finding: Finding, now: report.Examination) -> bool:
     if finding.repair is None:
         raise Conflict("It has no automatic repair.")
     if mend := control.REPAIRS.get(finding.kind):
         with transaction(CONTROL):
             return mend(finding)
+    if finding.kind is Kind.ON_HOLD:
+        cells.end_hold(finding.subject, report.examine())
+        return True
+    if mend_cell := cells.REPAIRS.get(finding.kind):
+        mend_cell(finding)
+        return True
     dossier = now.suspects[finding.subject]
     if finding.kind is Kind.TASK_STUCK:
         return _end_task(caller, dossier)
     if dossier.rows and dossier.rows[0].state != State.DELETED:
         return _repair_living(caller, finding, dossier)
-    return _repair_gone(finding, dossier)
+    return _repair_gone(caller, finding, dossier)
 
 
-def _repair_gone(finding: Finding, before: Dossier) -> bool:
+def _repair_gone(caller: Caller, finding: Finding, before: Dossier) -> bool:
     """No action begins on a server that is deleted or in no cell, so it needs no lock."""
     seen = dossiers.look([before.uuid], on_hosts=report.hosts_in([before]))
     dossier = seen.of(before.uuid)
@@ -61,7 +77,9 @@ def _repair_gone(finding: Finding, before: Dossier) -> bool:
         return False
     if dossier.rows:
         with using_cell(dossier.rows[0].cell):
-            servers.REPAIRS[finding.kind](Server.objects.get(uuid=dossier.uuid), dossier)
+            servers.mend(finding.kind, Server.objects.get(uuid=dossier.uuid), dossier, seen)
+    elif finding.kind is Kind.SERVER_UNRECORDED:
+        records.adopt(caller, dossier, seen)
     else:
         servers.forget(dossier, finding.kind)
     return True
@@ -72,7 +90,11 @@ def _repair_living(caller: Caller, finding: Finding, dossier: Dossier) -> bool:
         server = Server.objects.select_for_update().filter(uuid=dossier.uuid).first()
         if server is None or server.task or server.state == State.DELETED:
             return False
-        data = {"finding": finding.id, "hosts": sorted(report.hosts_in([dossier]))}
+        data = {
+            "finding": finding.id,
+            "hosts": sorted(report.hosts_in([dossier])),
+            "action_before": server.action_id,
+        }
         operation = lifecycle.begin(caller, server, Repair, data, delay=LEASE.value)
     return bool(_run_here(operation).data.get("repaired"))
 
@@ -83,6 +105,9 @@ def _end_task(caller: Caller, dossier: Dossier) -> bool:
         server = Server.objects.select_for_update().filter(uuid=dossier.uuid, task=row.task).first()
         if server is None or operations.unfinished(row.cell, subject=dossier.uuid).exists():
             return False
+        if server.state == State.BUILDING and dossier.guests.get(str(server.host)) == Power.RUNNING:
+            server.change(task=None, state=State.ACTIVE, power=Power.RUNNING, launched_at=timezone.now())
+            return True
         if server.task != Task.DELETING:
             state = State.ERROR if server.state == State.BUILDING else server.state
             server.change(task=None, state=state, fault=fault("The work on this server was lost."))

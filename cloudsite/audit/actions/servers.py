@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
+from cloudsite.audit.actions import ports, records
 from cloudsite.audit.findings import Kind
 from cloudsite.audit.queries import dossiers
 from cloudsite.audit.queries import servers as faults
-from cloudsite.audit.queries.dossiers import Dossier
+from cloudsite.audit.queries.dossiers import Dossier, Look
 from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.network import service as network
-from compute import headroom, leftovers, moves, scheduler
+from compute import headroom, moves, scheduler
+from compute.actions.cells import forget_server
 from compute.drivers import driver_for
 from compute.models import (
+    EmbeddedFlavor,
     Host,
     HostMapping,
     InstanceMapping,
@@ -25,6 +29,7 @@ from compute.models import (
 from compute.queries import zones
 from compute.scheduler.requests import amounts_for
 from compute.states import Power, State
+from compute.workflows.moving import resting
 from compute.workflows.server import fault
 from compute.workflows.survey import FOLLOWS_POWER
 from placement import service as placement
@@ -33,15 +38,11 @@ from placement import service as placement
 def forget(dossier: Dossier, kind: Kind) -> None:
     """Free what is held for a server that no cell has."""
     if kind is Kind.SERVER_MISSING:
-        for migration in dossier.moves:
-            placement.release(migration)  # Each on its own, or hosts would be locked out of order.
-    with transaction(CONTROL):
-        if kind is not Kind.CLAIM_LEAKED:
-            network.release(dossier.uuid)
-        if kind is not Kind.PORTS_LEAKED:
-            _free_claim(dossier)
-        if kind is Kind.SERVER_MISSING:
-            InstanceMapping.objects.filter(uuid=dossier.uuid).delete()
+        forget_server(dossier.uuid)
+    elif kind is Kind.PORTS_LEAKED:
+        network.release(dossier.uuid)
+    else:
+        _free_claim(dossier)
 
 
 def _map(server: Server, dossier: Dossier) -> None:
@@ -63,10 +64,9 @@ def _map(server: Server, dossier: Dossier) -> None:
         # Only a delete can have begun since, and its own write must stand.
         revision = dossier.mapping.revision if dossier.mapping else 0
         InstanceMapping.objects.filter(uuid=server.uuid, revision=revision).update(**counted)
-        wishes = {"flavor": server.flavor, "image_id": server.image_id}
-        RequestSpec.objects.get_or_create(
-            mapping=mapping, defaults=wishes | {"availability_zone": server.pinned_zone}
-        )
+        wishes = {"image_id": server.image_id, "availability_zone": server.pinned_zone}
+        size = {"flavor": server.flavor}
+        RequestSpec.objects.update_or_create(mapping=mapping, defaults=size, create_defaults=size | wishes)
 
 
 def _end_moves(server: Server, dossier: Dossier) -> None:
@@ -78,14 +78,61 @@ def _end_moves(server: Server, dossier: Dossier) -> None:
             placement.release(str(move.uuid))
     for migration in Migration.objects.filter(uuid__in=dossier.moves).exclude(status__in=dossiers.AT_REST):
         migration.change(status=MigrationStatus.ERROR, error="Its work was lost, and an audit ended it.")
+    if dossier.resize and dossier.resize.uuid in dossier.moves and server.state == State.RESIZED:
+        server.change(**resting(running=server.power == Power.RUNNING))
 
 
-def _follow_guest(server: Server, dossier: Dossier) -> None:
-    (host,) = faults.whereabouts(dossier)
+def _open_move(server: Server, dossier: Dossier) -> None:
+    """As a resize leaves the control database, so that it can be confirmed or reverted."""
+    if dossier.mapping is None:
+        raise Conflict("The server has no mapping. Repair that first.")
+    resize = Migration.objects.get(server=server, status=MigrationStatus.FINISHED)
+    _end_moves(server, replace(dossier, moves=dossier.moves - {str(resize.uuid)}))
+    _claim(server, _afresh(dossier))
+    old, held = EmbeddedFlavor(**resize.old_flavor), _afresh(dossier).claim
+    with transaction(CONTROL):
+        owner = placement.Owner(server.project_id, server.user_id, placement.MIGRATION)
+        placement.amend(str(resize.uuid), owner, add=_room_on(resize.source, resize.old_flavor))
+        Move.objects.create(
+            uuid=resize.uuid,
+            mapping_id=server.uuid,
+            source=resize.source,
+            destination=server.host,
+            allocations=_allocations(
+                [each for each in held if each.resource_class in amounts_for(server.size)]
+            ),
+            is_open=True,
+        )
+        InstanceMapping.objects.filter(uuid=server.uuid).update(
+            vcpus=max(old.vcpus, server.size.vcpus), memory_mb=max(old.memory_mb, server.size.memory_mb)
+        )
+        RequestSpec.objects.filter(pk=server.uuid).update(flavor=resize.old_flavor)
+        _bind(server, dossier)
+
+
+def _follow_guest(server: Server, dossier: Dossier, seen: Look) -> None:
+    host = str(faults.true_host(dossier, seen))
+    if server.host is None:  # It was unshelved.
+        power = dossier.guests[host]
+        server.change(state=FOLLOWS_POWER[power][0], power=power, shelf_image_id=None)
     server.change(host=host, availability_zone=zones.zone_of(host))
     _end_moves(server, dossier)
     _bind(server, dossier)
-    _claim(server, dossiers.look([dossier.uuid], on_hosts=()).of(dossier.uuid))
+    if host in dossier.hardware and not faults.is_of_size(dossier.hardware[host], server.flavor):
+        _follow_size(server, dossier)
+    else:
+        _claim(server, _afresh(dossier))
+
+
+def _follow_size(server: Server, dossier: Dossier) -> None:
+    flavor = records.flavor_of(dossier.hardware[str(server.host)], dossier)
+    server.change(flavor=flavor, flavor_id=flavor["flavorid"])
+    _map(server, dossier)
+    _claim(server, _afresh(dossier))
+
+
+def _afresh(dossier: Dossier) -> Dossier:
+    return dossiers.look([dossier.uuid], on_hosts=()).of(dossier.uuid)
 
 
 def _mark_lost(server: Server, dossier: Dossier) -> None:
@@ -105,24 +152,25 @@ def _destroy_strays(server: Server, dossier: Dossier) -> None:
 
 def _claim(server: Server, dossier: Dossier) -> None:
     """What other services have added to the claim stays."""
-    host = HostMapping.objects.get(name=str(server.host))
     flavor = amounts_for(server.size)
     kept = [
         share
         for share in dossier.claim
-        if share.host in (None, host.name) and share.resource_class not in flavor
+        if share.host in (None, server.host) and share.resource_class not in flavor
     ]
-    request = scheduler.request_for(RequestSpec(flavor=server.flavor), host=host.uuid)
     owner = placement.Owner(server.project_id, server.user_id, "INSTANCE")
     with transaction(CONTROL):
         placement.claim(placement.Claim(dossier.uuid, _allocations(kept), owner, dossier.generation))
-        # A disabled host keeps the servers that it has.
-        fits = placement.find_hosts(replace(request, root_traits=placement.Filter.of()), limit=1)
-        if not fits:
-            raise Conflict(
-                f"Host {host.name} has no room for the server's claim. Make room, and repair again."
-            )
-        placement.amend(dossier.uuid, owner, add=fits[0].allocations)
+        placement.amend(dossier.uuid, owner, add=_room_on(str(server.host), server.flavor))
+
+
+def _room_on(host: str, flavor: dict[str, Any]) -> placement.Allocations:
+    """A disabled host keeps the servers that it has."""
+    for mapping in HostMapping.objects.filter(name=host):
+        request = scheduler.request_for(RequestSpec(flavor=flavor), host=mapping.uuid)
+        for fit in placement.find_hosts(replace(request, root_traits=placement.Filter.of()), limit=1):
+            return fit.allocations
+    raise Conflict(f"Host {host} has no room for the server's claim. Make room, and repair again.")
 
 
 def _free_claim(dossier: Dossier) -> None:
@@ -141,30 +189,36 @@ def _allocations(shares: list[dossiers.Share]) -> placement.Allocations:
     return held
 
 
-def _release_ports(server: Server, dossier: Dossier) -> None:
-    """The host's next survey ends the rest, if the guest is gone."""
-    host = Host.objects.filter(name=str(server.host)).first()
-    if host and (host.is_down or host.name in dossier.guests):
-        leftovers.note(server, host)
-    network.release(dossier.uuid)
-
-
 def _bind(server: Server, dossier: Dossier) -> None:
     network.bind(dossier.uuid, server.host or "")
 
 
+def mend(kind: Kind, server: Server, dossier: Dossier, seen: Look) -> None:
+    """Call it with the server's cell selected."""
+    if kind in _WITH_LOOK:
+        _WITH_LOOK[kind](server, dossier, seen)
+    else:
+        REPAIRS[kind](server, dossier)
+
+
+_WITH_LOOK: dict[Kind, Callable[[Server, Dossier, Look], None]] = {
+    Kind.STATE_OUTDATED: records.follow_state,
+    Kind.GUEST_ELSEWHERE: _follow_guest,
+    Kind.PORTS_UNUSED: ports.release_unused,
+    Kind.PORTS_MISSING: ports.give_back,
+}
 REPAIRS: dict[Kind, Callable[[Server, Dossier], None]] = {
+    Kind.SIZE_WRONG: _follow_size,
     Kind.MAPPING_MISSING: _map,
     Kind.MAPPING_WRONG: _map,
     Kind.QUOTA_WRONG: _map,
     Kind.MOVE_ABANDONED: _end_moves,
-    Kind.GUEST_ELSEWHERE: _follow_guest,
+    Kind.MOVE_MISSING: _open_move,
     Kind.GUEST_MISSING: _mark_lost,
     Kind.GUEST_STRAY: _destroy_strays,
     Kind.POWER_WRONG: _follow_power,
     Kind.CLAIM_LEAKED: lambda _, dossier: _free_claim(dossier),
     Kind.CLAIM_WRONG: _claim,
-    Kind.PORTS_LEAKED: _release_ports,
+    Kind.PORTS_LEAKED: ports.release,
     Kind.BINDING_WRONG: _bind,
 }
-"""Call one with the server's cell selected."""

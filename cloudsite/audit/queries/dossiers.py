@@ -21,8 +21,12 @@ from cloudsite.core.db.scatter import scatter
 from cloudsite.core.operations import actions as operations
 from cloudsite.network import bindings
 from cloudsite.network.models import Port
+from cloudsite.network.service import Place, places_in
+from compute import holds
+from compute.drivers import Hardware
 from compute.models import Host, HostMapping, InstanceMapping, Migration, MigrationStatus, Move, Server
 from compute.queries import undelivered
+from compute.queries.cells import require_table
 from compute.states import Power
 from placement import service as placement
 from placement.models import Allocation, Consumer
@@ -50,6 +54,7 @@ class ServerRow(NamedTuple):
     flavor: dict[str, Any]
     deleted_at: datetime | None
     updated_at: datetime
+    action_id: int | None
 
 
 class MappingRow(NamedTuple):
@@ -60,6 +65,17 @@ class MappingRow(NamedTuple):
     memory_mb: int
     queued_for_delete: bool | None
     revision: int
+    flavor: dict[str, Any] | None
+    """Its request spec's."""
+
+
+class Resize(NamedTuple):
+    """One that awaits confirming, by its cell's account."""
+
+    uuid: str
+    source: str
+    is_open: bool | None
+    """By the control database's account. None if that has not heard of it."""
 
 
 class Share(NamedTuple):
@@ -88,6 +104,12 @@ class Dossier:
     bindings: set[tuple[str, bool]] = field(default_factory=set)
     """Each host that a port of it is bound to, and whether actively. Empty if it has no ports."""
     guests: dict[str, Power] = field(default_factory=dict)
+    hardware: dict[str, Hardware] = field(default_factory=dict)
+    resize: Resize | None = None
+    ports: dict[str, frozenset[Place]] = field(default_factory=dict)
+    """The addresses of each of its ports."""
+    copies: dict[str, frozenset[Place]] | None = None
+    """The same, as its row has them. They are read only while the control database is on hold."""
 
 
 @dataclass
@@ -97,6 +119,8 @@ class Look:
     """The cell of each host that has both its row and its mapping."""
     down_cells: dict[str, str] = field(default_factory=dict)
     silent_hosts: dict[str, str] = field(default_factory=dict)
+    held: set[str] = field(default_factory=set)
+    """The databases that are on hold."""
 
     @property
     def gaps(self) -> list[Gap]:
@@ -124,7 +148,10 @@ class _Reader:
         self._mappings()
         self._ports()
         self._claims(mapped)
-        reached = scatter(cells.refresh(), lambda _: Host.objects.exists())
+        reached = scatter(cells.refresh(), _is_on_hold)
+        seen.held = {
+            name for name, held in (reached.answers | {CONTROL: holds.is_on(CONTROL)}).items() if held
+        }
         seen.down_cells = {cell: f"Its database {error.reason}." for cell, error in reached.failures.items()}
         for cell in reached.answers:
             try:
@@ -143,7 +170,8 @@ class _Reader:
         return Q() if self.only is None else Q(**{f"{column}__in": self.only})
 
     def _mappings(self) -> None:
-        rows = InstanceMapping.objects.filter(self._among("uuid")).values_list("uuid", *MappingRow._fields)
+        columns = ("uuid", *MappingRow._fields[:-1], "spec__flavor")
+        rows = InstanceMapping.objects.filter(self._among("uuid")).values_list(*columns)
         for uuid, *values in rows:
             self.seen.of(uuid).mapping = MappingRow(*values)
         deliveries = operations.unfinished(CONTROL, kind=undelivered.KIND).filter(self._among("subject"))
@@ -154,6 +182,11 @@ class _Reader:
         ports = Port.objects.filter(self._among("device_id")).exclude(position=None)
         for server, host, active in bindings.by_device(ports):
             self.seen.of(server).bindings.add((host, active))
+        for server, port, subnet, ip in ports.values_list(
+            "device_id", "id", "addresses__subnet", "addresses__ip"
+        ):
+            held = self.seen.of(server).ports
+            held[str(port)] = held.get(str(port), frozenset()) | ({(str(subnet), ip)} if ip else set())
 
     def _claims(self, mapped: dict[str, str]) -> None:
         shares: dict[str, set[Share]] = defaultdict(set)
@@ -188,17 +221,36 @@ class _Reader:
         unended = Migration.objects.filter(self._among("server")).exclude(status__in=AT_REST)
         for server, uuid in unended.values_list("server", "uuid"):
             self.seen.of(server).moves.add(str(uuid))
+        resizes = list(
+            unended.filter(status=MigrationStatus.FINISHED).values_list("server", "uuid", "source")
+        )
+        moves = dict(
+            Move.objects.filter(pk__in=[uuid for _, uuid, _ in resizes]).values_list("pk", "is_open")
+        )
+        for server, uuid, source in resizes:
+            self.seen.of(server).resize = Resize(str(uuid), source, moves.get(uuid))
+        if CONTROL in self.seen.held:
+            copied = Server.objects.filter(self._among("uuid"), port_copies__isnull=False)
+            for uuid, copies in copied.values_list("uuid", "port_copies"):
+                self.seen.of(uuid).copies = places_in(copies or ())
         for subject, pk in operations.unfinished(cell).values_list("subject", "pk"):
             if subject in self.seen.dossiers:
                 self.seen.of(subject).work.add((cell, pk))
 
     def _guests(self, cell: str, hosts: list[Host]) -> None:
-        running, silent = guests.on_hosts(cell, hosts)
+        running, silent = guests.on_hosts(cell, hosts, self.only)
         self.seen.silent_hosts |= silent
-        for host, observed in running.items():
+        for host, (observed, hardware) in running.items():
             for guest in observed:
                 if self.only is None or str(guest.uuid) in self.only:
                     self.seen.of(guest.uuid).guests[host] = guest.power
+                    if guest.uuid in hardware:
+                        self.seen.of(guest.uuid).hardware[host] = hardware[guest.uuid]
+
+
+def _is_on_hold(cell: str) -> bool:
+    require_table(cell)
+    return holds.is_on(cell)
 
 
 def _root(cloud: Cloud, provider: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cloudsite.audit import policies
 from cloudsite.audit.findings import Finding, Report
-from cloudsite.audit.queries import control, dossiers, servers
+from cloudsite.audit.queries import cells, control, dossiers, servers
 from cloudsite.audit.queries.dossiers import Dossier, Look
 from cloudsite.core.policy import Caller
 
@@ -18,6 +18,7 @@ class Examination:
     report: Report
     suspects: dict[str, Dossier]
     """The evidence for the findings on servers, for a repair to check against."""
+    seen: Look
 
 
 def audit(caller: Caller) -> Report:
@@ -30,6 +31,7 @@ def examine() -> Examination:
     idle = [each for each in first.dossiers.values() if not each.work]
     suspects = {each.uuid: each for each in idle if servers.diagnose(each, first)}
     findings: list[Finding] = []
+    of_cells = cells.findings(first)
     gaps, steady = first.gaps, {}
     if suspects:
         only = suspects.keys() if len(suspects) <= MOST_BY_NAME else None
@@ -39,10 +41,9 @@ def examine() -> Examination:
         gaps += [gap for gap in second.gaps if gap.name not in {each.name for each in gaps}]
     moving = len(suspects) - len(steady)
     compared = sum(bool(each.rows) for each in idle if each.uuid in steady or each.uuid not in suspects)
-    report = Report(
-        [*findings, *control.findings()], gaps, compared, len(first.dossiers) - len(idle) + moving
-    )
-    return Examination(report, steady)
+    findings = [*of_cells, *findings, *control.findings(), *map(cells.hold_on, sorted(first.held))]
+    report = Report(findings, gaps, compared, len(first.dossiers) - len(idle) + moving)
+    return Examination(report, steady, first)
 
 
 def hosts_in(suspects: Iterable[Dossier]) -> set[str]:

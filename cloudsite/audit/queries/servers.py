@@ -1,10 +1,14 @@
 """What is wrong in the dossier of a server on which no work is under way. Nothing here reads or writes."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from cloudsite.audit.findings import Finding, Kind
+from cloudsite.audit.queries import ports
 from cloudsite.audit.queries.dossiers import Dossier, Look, ServerRow
+from cloudsite.core.db import CONTROL
+from compute.drivers import Hardware
 from compute.models import EmbeddedFlavor
 from compute.scheduler.requests import amounts_for
 from compute.states import Power, State, Task
@@ -33,12 +37,65 @@ def strays(dossier: Dossier) -> set[str]:
     if host and not _has_guest(dossier, host):
         return set()
     sources = dossier.move_sources if row.state == State.RESIZED else set()
+    if dossier.resize:
+        sources = sources | {dossier.resize.source}
     return dossier.guests.keys() - {host} - sources
 
 
 def whereabouts(dossier: Dossier) -> list[str]:
     """The hosts that have a guest of the server, and not just its remains."""
     return sorted(host for host in dossier.guests if _has_guest(dossier, host))
+
+
+def claimed_home(dossier: Dossier) -> str | None:
+    """The host that has both the server's claim and a guest of it."""
+    claimed = _claimed_hosts(dossier)
+    return next((host for host in claimed if len(claimed) == 1 and _has_guest(dossier, host)), None)
+
+
+def true_host(dossier: Dossier, seen: Look) -> str | None:
+    """Where the server really is, if that is certain and is not where its row says."""
+    (row,) = dossier.rows
+    host, found = host_of(row), whereabouts(dossier)
+    if row.state == State.DELETED or _awaits_confirming(dossier, row):
+        return None
+    if _is_behind(dossier, row, seen) and (home := claimed_home(dossier)):
+        found = [home]  # It may have left a guest behind, or a host that is silent.
+    elif host is None or host in seen.silent_hosts or host in found:
+        return None
+    return found[0] if len(found) == 1 and found != [host] and seen.hosts[found[0]] == row.cell else None
+
+
+def later_state(dossier: Dossier, seen: Look) -> State | None:
+    """What has become of a server since its cell's backup, where its guest's power does not tell."""
+    (row,), mapping = dossier.rows, dossier.mapping
+    if mapping is None or row.task or row.state == State.DELETED or not _is_behind(dossier, row, seen):
+        return None
+    has_left = not (_claimed_hosts(dossier) or whereabouts(dossier))
+    if has_left and mapping.queued_for_delete:
+        return State.DELETED
+    if has_left and row.host and row.host not in seen.silent_hosts:
+        return State.SHELVED_OFFLOADED
+    if row.state == State.SOFT_DELETED and mapping.queued_for_delete is False:
+        return State.STOPPED
+    return None
+
+
+def is_of_size(guest: Hardware, flavor: Mapping[str, Any]) -> bool:
+    same_disk = guest.root_gb in (None, flavor["root_gb"])
+    return same_disk and (guest.vcpus, guest.memory_mb) == (flavor["vcpus"], flavor["memory_mb"])
+
+
+def _is_behind(dossier: Dossier, row: ServerRow, seen: Look) -> bool:
+    """Whether the control database knows of later changes to the server than its row does."""
+    if dossier.mapping is None:
+        return False
+    is_restored = row.cell in seen.held and CONTROL not in seen.held
+    return is_restored or dossier.mapping.revision > (row.action_id or 0)
+
+
+def _awaits_confirming(dossier: Dossier, row: ServerRow) -> bool:
+    return row.state == State.RESIZED and not (dossier.resize and dossier.resize.is_open is False)
 
 
 def _faults(dossier: Dossier, seen: Look) -> Iterator[_Fault]:
@@ -54,12 +111,16 @@ def _faults(dossier: Dossier, seen: Look) -> Iterator[_Fault]:
 
 
 def _of_no_server(dossier: Dossier, seen: Look) -> Iterator[_Fault]:
-    if dossier.guests:
+    claimed = _claimed_hosts(dossier)
+    if dossier.mapping and dossier.mapping.flavor and (home := claimed_home(dossier)):
+        problem = f"The server has a mapping, and a claim and a guest on {home}, and no cell has it."
+        yield Kind.SERVER_UNRECORDED, problem, f"Record it in {seen.hosts[home]}, from its mapping and guest."
+    elif dossier.guests:
         # Its cell may be an old backup. What is held for it keeps its room and its address from others.
         problem = f"No cell knows the guest on {_names(dossier.guests)}. Save or remove it on the host."
         yield Kind.GUEST_UNKNOWN, problem, None
-    elif seen.silent_hosts.keys() & {share.host for share in dossier.claim}:
-        return
+    elif seen.silent_hosts.keys() & claimed or (dossier.mapping and claimed - seen.hosts.keys()):
+        return  # A host that was not asked may have its guest.
     elif dossier.mapping:
         problem = f"The server is mapped to {dossier.mapping.cell}, and no cell or host has it."
         yield Kind.SERVER_MISSING, problem, "Delete its mapping, and free its quota, claim and ports."
@@ -71,21 +132,30 @@ def _of_no_server(dossier: Dossier, seen: Look) -> Iterator[_Fault]:
 
 
 def _of_server(dossier: Dossier, row: ServerRow, seen: Look) -> Iterator[_Fault]:
-    yield from _mapping(dossier, row)
+    if state := later_state(dossier, seen):
+        became = {State.DELETED: "deleted", State.SHELVED_OFFLOADED: "taken off its host"}.get(
+            state, "restored"
+        )
+        problem = f"The server is {row.state}, and was {became} after its cell's backup."
+        yield Kind.STATE_OUTDATED, problem, f"Record that it was {became}."
+        return
+    # Each of these decides where or how large the server is, so nothing else can be judged before.
+    unsettled = list(_location(dossier, row, seen)) or list(_size(dossier, row))
+    unknown = host_of(row) in seen.silent_hosts and _is_behind(dossier, row, seen)
+    yield from _mapping(dossier, row, sized=not (unsettled or unknown))
     if row.task or row.state == State.BUILDING:
         problem = f"The server is {row.task or row.state}, and no work is under way."
         yield Kind.TASK_STUCK, problem, "Delete it again." if row.task == Task.DELETING else "End its task."
-        return
-    # Each of these decides where the server is, so its claim and bindings cannot be judged before.
-    if unsettled := list(_location(dossier, row, seen)):
+    elif unsettled or unknown:
         yield from unsettled
-        return
-    yield from _guests(dossier, row, seen)
-    yield from _claim(dossier, row)
-    yield from _ports(dossier, row)
+    else:
+        yield from _guests(dossier, row, seen)
+        yield from _claim(dossier, row)
+        yield from _ports(dossier, row)
+        yield from _cards(dossier, seen)
 
 
-def _mapping(dossier: Dossier, row: ServerRow) -> Iterator[_Fault]:
+def _mapping(dossier: Dossier, row: ServerRow, *, sized: bool) -> Iterator[_Fault]:
     mapping, deleted = dossier.mapping, row.deleted_at is not None
     if mapping is None:
         if row.state != State.DELETED:  # A purge takes the mapping first.
@@ -102,24 +172,45 @@ def _mapping(dossier: Dossier, row: ServerRow) -> Iterator[_Fault]:
     if (mapping.project_id, mapping.user_id) != (row.project_id, row.user_id):
         wrong.append("is counted against another owner")
     resized = (mapping.vcpus, mapping.memory_mb) != (row.flavor["vcpus"], row.flavor["memory_mb"])
-    if resized and row.state != State.DELETED and not dossier.moves:
-        wrong.append(f"is counted as {mapping.vcpus} vCPUs and {mapping.memory_mb} MiB")
+    if sized and row.state != State.DELETED and not dossier.moves:
+        if resized:
+            wrong.append(f"is counted as {mapping.vcpus} vCPUs and {mapping.memory_mb} MiB")
+        elif mapping.flavor and mapping.flavor["flavorid"] != row.flavor["flavorid"]:
+            wrong.append(f"is counted as flavor {mapping.flavor['name']}")
     if wrong:
         yield Kind.QUOTA_WRONG, f"For quota, the server {', and '.join(wrong)}.", "Count it as it is."
 
 
 def _location(dossier: Dossier, row: ServerRow, seen: Look) -> Iterator[_Fault]:
-    host = host_of(row)
-    if host and seen.hosts.get(host) != row.cell:
+    host, found = host_of(row), whereabouts(dossier)
+    if there := true_host(dossier, seen):
+        problem = f"The server is {_place(row)}, and its guest on {there}."
+        yield Kind.GUEST_ELSEWHERE, problem, f"Move its record, claim and ports to {there}."
+    elif host and seen.hosts.get(host) != row.cell:
         yield Kind.HOST_MISSING, f"The server is on {host}, which is no host of {row.cell}. Add it.", None
-    elif host and host not in seen.silent_hosts and not _has_guest(dossier, host) and whereabouts(dossier):
-        found = whereabouts(dossier)
-        certain = len(found) == 1 and seen.hosts[found[0]] == row.cell and row.state != State.RESIZED
-        repair = f"Move its record, claim and ports to {found[0]}." if certain else None
-        yield Kind.GUEST_ELSEWHERE, f"The server is on {host}, and its guest on {_names(found)}.", repair
-    elif dossier.moves and row.state != State.RESIZED:
+    elif host and host not in seen.silent_hosts and found and host not in found:
+        yield Kind.GUEST_ELSEWHERE, f"The server is on {host}, and its guest on {_names(found)}.", None
+    elif dossier.moves and not _awaits_confirming(dossier, row):
         problem = f"Migration {_names(dossier.moves)} has not ended, and no work is under way."
         yield Kind.MOVE_ABANDONED, problem, "End it, and free what it holds."
+    elif dossier.resize and dossier.resize.is_open is None:
+        problem = f"Migration {dossier.resize.uuid} awaits confirming, and the control database lacks it."
+        yield Kind.MOVE_MISSING, problem, f"Claim both of its sizes, the old one on {dossier.resize.source}."
+
+
+def _size(dossier: Dossier, row: ServerRow) -> Iterator[_Fault]:
+    guest = dossier.hardware.get(str(host_of(row)))
+    if guest is None or row.state == State.RESIZED:
+        return
+    # A host may not tell a disk's size. But no resize shrinks one, so the larger is the later.
+    asked = dossier.mapping and dossier.mapping.flavor
+    grown = asked and asked["root_gb"] > row.flavor["root_gb"] and is_of_size(guest, asked)
+    if grown or not is_of_size(guest, row.flavor):
+        problem = (
+            f"The server's flavor is {row.flavor['name']}, and its guest has another, "
+            f"with {guest.vcpus} vCPUs and {guest.memory_mb} MiB."
+        )
+        yield Kind.SIZE_WRONG, problem, "Record its guest's size, and count and claim that."
 
 
 def _guests(dossier: Dossier, row: ServerRow, seen: Look) -> Iterator[_Fault]:
@@ -170,6 +261,18 @@ def _ports(dossier: Dossier, row: ServerRow) -> Iterator[_Fault]:
     if wrong := {host or "no host" for host, _ in bound - {(row.host or "", True)}}:
         problem = f"The server is {_place(row)}, and has a port bound to {_names(wrong)}."
         yield Kind.BINDING_WRONG, problem, f"Bind its ports to {row.host or 'no host'} alone."
+
+
+def _cards(dossier: Dossier, seen: Look) -> Iterator[_Fault]:
+    if unused := ports.unused(dossier, seen):
+        yield Kind.PORTS_UNUSED, f"The server's guest does not have port {_names(unused)}.", "Release that."
+    if missing := ports.missing(dossier, seen):
+        problem = f"The server uses port {_names(missing)}, whose addresses are not held for it."
+        repair = (
+            "Give it back, with a new address for any that another server has. "
+            "Unplug a port that another server has, or of which no copy was kept."
+        )
+        yield Kind.PORTS_MISSING, problem, repair
 
 
 def _has_guest(dossier: Dossier, host: str) -> bool:

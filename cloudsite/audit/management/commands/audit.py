@@ -13,6 +13,7 @@ from compute.commands.group import as_json
 
 FAULTS = 3
 INCOMPLETE = 4
+MOST_ROUNDS = 10
 
 
 class Command(BaseCommand):
@@ -36,11 +37,14 @@ class Command(BaseCommand):
         report = audit(SYSTEM)
         say(_describe(report))
         repairs = []
-        if options["repair"] and report.repairable and (yes or self._confirm(len(report.repairable))):
-            findings = report.repairable
-            for finding, outcome in zip(
-                findings, repair(SYSTEM, [each.id for each in findings]), strict=True
-            ):
+        tried: set[frozenset[str]] = set()
+        # One fault can hide another, so it goes on while a round of repairs changes what is found.
+        while options["repair"] and (findings := report.repairable):
+            ids = [each.id for each in findings]
+            if frozenset(ids) in tried or len(tried) == MOST_ROUNDS or not (yes or self._confirm(len(ids))):
+                break
+            tried.add(frozenset(ids))
+            for finding, outcome in zip(findings, repair(SYSTEM, ids), strict=True):
                 repairs.append(asdict(finding) | {"result": outcome.result, "reason": outcome.reason})
                 say(f"{finding.kind} {finding.subject}: {_verdict(outcome)}")
             report = audit(SYSTEM)

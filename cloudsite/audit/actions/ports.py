@@ -1,0 +1,85 @@
+"""Make a server's ports agree with its guest's network cards."""
+
+from collections.abc import Collection
+
+from cloudsite.audit.queries import dossiers, ports
+from cloudsite.audit.queries.dossiers import Dossier, Look
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.network import service as network
+from cloudsite.network.models import Port
+from compute import leftovers
+from compute.drivers import driver_for
+from compute.models import Host, Server
+from compute.states import State
+
+
+def release(server: Server, dossier: Dossier) -> None:
+    """The host's next survey ends the rest, if the guest is gone."""
+    host = Host.objects.filter(name=str(server.host)).first()
+    if host and (host.is_down or host.name in dossier.guests):
+        leftovers.note(server, host)
+    network.release(dossier.uuid)
+
+
+def release_unused(server: Server, dossier: Dossier, seen: Look) -> None:
+    unused = ports.unused(dossier, seen)
+    for port in unused:
+        network.detach_interface(dossier.uuid, port)
+    server.change(port_copies=[each for each in server.port_copies or () if each["id"] not in unused])
+
+
+def give_back(server: Server, dossier: Dossier, seen: Look) -> None:
+    """A port or an address that another server really has stays with that one."""
+    missing, host = ports.missing(dossier, seen), Host.objects.filter(name=str(server.host)).first()
+    copies = {each["id"]: each for each in server.port_copies or () if each["id"] in missing}
+    for port in _ports_of_others(dossier.uuid, copies, seen):
+        del copies[port]
+    if host and host.name in dossier.hardware:
+        for port in missing - copies.keys():
+            driver_for(host).detach_port(server.uuid, port)
+
+    # If it was deleted on a silent host, its addresses rest for this very guest.
+    rests = [each for each in network.resting_ports([str(server.host)]) if each.port_id in copies]
+    ours = {ip for each in rests for ip in each.ips}
+    places = [place for each in network.places_in(copies.values()).values() for place in each]
+    leave = _addresses_of_others([place for place in places if place[1] not in ours], copies, seen)
+    zone, is_deleted = server.availability_zone or "", server.state == State.DELETED
+    with transaction(CONTROL):
+        network.end_rests([each.rest_id for each in rests])
+        network.put_back(dossier.uuid, list(copies.values()), zone=zone, host=server.host or "", leave=leave)
+        if is_deleted and host:
+            leftovers.note(server, host)
+            network.release(dossier.uuid)
+    server.change(port_copies=network.copy_ports(dossier.uuid))
+
+
+def _ports_of_others(server: str, wanted: Collection[str], seen: Look) -> list[str]:
+    attached = Port.objects.filter(pk__in=wanted).exclude(position=None).exclude(device_id=server)
+    return [
+        str(port)
+        for port, device in attached.values_list("pk", "device_id")
+        if _is_in_use(str(port), device, None, seen)
+    ]
+
+
+def _addresses_of_others(
+    places: list[network.Place], ours: Collection[str], seen: Look
+) -> list[network.Place]:
+    return [
+        place
+        for place, (port, device) in network.holders(places).items()
+        if port not in ours and _is_in_use(port, device, place, seen)
+    ]
+
+
+def _is_in_use(port: str, device: str, place: network.Place | None, seen: Look) -> bool:
+    """Whether that device has the port, at that address. Only a restored control database can be wrong."""
+    if CONTROL not in seen.held:
+        return True
+    if not looks_like_uuid(device):
+        return False
+    theirs = dossiers.look([device], on_hosts=())
+    copy = (theirs.of(device).copies or {}).get(port)
+    is_alive = any(row.state != State.DELETED for row in theirs.of(device).rows)
+    return is_alive and copy is not None and place in (None, *copy)

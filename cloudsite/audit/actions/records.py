@@ -1,0 +1,79 @@
+"""Write into a cell what has happened since its backup, from the control database and the guests."""
+
+from dataclasses import asdict
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from cloudsite.audit.queries import servers as faults
+from cloudsite.audit.queries.dossiers import Dossier, Look
+from cloudsite.core.db import transaction
+from cloudsite.core.policy import Caller
+from cloudsite.images import service as images
+from cloudsite.network import service as network
+from compute.actions import boot, lifecycle, shelving
+from compute.drivers import Hardware
+from compute.models import EmbeddedFlavor, Flavor, RequestSpec, Server
+from compute.queries import zones
+from compute.states import Power, State
+from compute.workflows.server import fault
+from compute.workflows.survey import FOLLOWS_POWER
+
+
+def adopt(caller: Caller, dossier: Dossier, seen: Look) -> None:
+    """Give a row to a server that was created since. Its metadata, tags, key name and user data are lost."""
+    spec = RequestSpec.objects.select_related("mapping").get(pk=UUID(dossier.uuid))
+    host, uuid = str(faults.claimed_home(dossier)), UUID(dossier.uuid)
+    guest, power = dossier.hardware.get(host), dossier.guests[host]
+    flavor = flavor_of(guest, dossier) if guest else spec.flavor
+    name = (guest and guest.name) or f"server-{uuid}"
+    server = Server(
+        uuid=uuid,
+        project_id=spec.mapping.project_id,
+        user_id=spec.mapping.user_id,
+        name=name,
+        hostname=boot.hostname_for(name, uuid),
+        reservation_id=f"r-{uuid.hex[:8]}",
+        flavor=flavor,
+        flavor_id=flavor["flavorid"],
+        image_id=spec.image_id,
+        state=FOLLOWS_POWER[power][0],
+        power=power,
+        host=host,
+        availability_zone=zones.zone_of(host),
+        pinned_zone=spec.availability_zone,
+        port_copies=network.copy_ports(dossier.uuid),
+        created_at=spec.mapping.created_at,
+        launched_at=spec.mapping.created_at,
+    )
+    with transaction(seen.hosts[host]):
+        Server.objects.bulk_create([server], ignore_conflicts=True)  # Another repair may have come first.
+        server.change(action_id=lifecycle.log_action(caller, server, "repair").pk)
+
+
+def follow_state(server: Server, dossier: Dossier, seen: Look) -> None:
+    state = faults.later_state(dossier, seen)
+    if state is State.DELETED:
+        server.change(state=state, power=Power.UNKNOWN, deleted_at=timezone.now(), user_data=None, files={})
+    elif state is State.STOPPED:
+        server.change(state=state, deleted_at=None)
+    elif image := images.newest_snapshot(server.project_id, dossier.uuid, shelving.IMAGE_SUFFIX):
+        shelved = {"shelf_image_id": image, "availability_zone": server.pinned_zone, "deleted_at": None}
+        server.change(state=state, power=Power.SHUTDOWN, host=None, **shelved)
+    else:
+        lost = fault("The server has left its host, and no image of it was found.")
+        server.change(state=State.ERROR, power=Power.UNKNOWN, host=None, fault=lost, deleted_at=None)
+
+
+def flavor_of(guest: Hardware, dossier: Dossier) -> dict[str, Any]:
+    """That of its request spec or of the catalogue. If neither has the guest's size, one is made up."""
+    asked = (dossier.mapping and dossier.mapping.flavor) or dossier.rows[0].flavor
+    listed = Flavor.objects.filter(
+        vcpus=guest.vcpus, memory_mb=guest.memory_mb, root_gb__gte=asked["root_gb"]
+    )
+    for flavor in (asked, *(asdict(EmbeddedFlavor.of(each)) for each in listed.order_by("root_gb", "pk"))):
+        if faults.is_of_size(guest, flavor):
+            return flavor
+    size = {"vcpus": guest.vcpus, "memory_mb": guest.memory_mb}
+    return asked | size | ({} if guest.root_gb is None else {"root_gb": guest.root_gb})
