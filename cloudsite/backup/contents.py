@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+import os
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from cloudsite.core.errors import BadRequest
@@ -23,9 +24,19 @@ class Contents:
     sealed_urls: dict[str, str]
     """Each cell's, encrypted as in the control database."""
     checksums: dict[str, str]
+    missing: dict[str, str] = field(default_factory=dict)
+    """The cells that were down, each with the reason. It has no dump of them."""
 
     def write(self, folder: Path) -> None:
-        (folder / INDEX).write_text(json.dumps(asdict(self), indent=2))
+        """Everything else is on the disk first. Some file systems say only then that they are full."""
+        fields = asdict(self)
+        if not self.missing:
+            del fields["missing"]  # So that release 2 can read it.
+        for name in self.checksums:
+            _flush(folder / name)
+        (folder / INDEX).write_text(json.dumps(fields, indent=2))
+        for path in (folder / INDEX, folder / IMAGES, folder):
+            _flush(path)
 
 
 def dump_of(folder: Path, database: str) -> Path:
@@ -37,11 +48,15 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read(folder: Path) -> Contents:
-    """Reads every file, so that damage is found before anything is restored."""
+def read(folder: Path, only: str | None = None) -> Contents:
+    """Reads every file, so that damage is found before anything is restored.
+
+    With `only`, it reads just that database's. The images are those of "control".
+    """
     try:
         contents = Contents(**json.loads((folder / INDEX).read_bytes()))
-        damaged = [name for name, wanted in contents.checksums.items() if checksum(folder / name) != wanted]
+        needed = (name for name in contents.checksums if only in (None, _database_of(name)))
+        damaged = [name for name in needed if checksum(folder / name) != contents.checksums[name]]
     except (OSError, ValueError, TypeError) as error:
         raise BadRequest(f"{folder} is not a whole backup: {error}") from None
     if contents.format != FORMAT:
@@ -49,3 +64,15 @@ def read(folder: Path) -> Contents:
     if damaged:
         raise BadRequest(f"{folder} is damaged: {', '.join(damaged)} changed after it was written.")
     return contents
+
+
+def _database_of(file: str) -> str:
+    return "control" if file.startswith(f"{IMAGES}/") else file.removesuffix(".dump")
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

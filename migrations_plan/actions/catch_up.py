@@ -4,6 +4,7 @@ Schemas only grow, so every earlier release's can be applied at once. What remai
 this release no longer reads, which is converted here and now. Every other old form is left to the backfills.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from cloudsite.core.db import CONTROL, cells, lock, transaction
@@ -29,11 +30,17 @@ def end_earlier_upgrades(cloud: Reached) -> None:
         CloudRelease.objects.filter(finalized__lt=previous).update(finalized=previous)
     cells.refresh()
     needed = _needed(cloud)
-    errors = [f"{each.name}: {error}" for each in needed for error in _convert(each).errors]
+    errors = [f"{each.name}: {error}" for each in needed for error in _convert(each, each.databases()).errors]
     remaining = survey.remaining(survey.databases(replace(cloud, expanded=RELEASE)))
     if blockers := gates.unconverted({each.name: remaining[each.name] for each in needed}):
         raise Blocked(step, blockers + errors)
     CloudRelease.objects.filter(converted__lt=previous).update(converted=previous)
+
+
+def convert_cell(name: str) -> list[str]:
+    """For a cell from a backup, whose old rows the backfills have passed already. Returns any errors."""
+    in_cells = [each for each in data_migrations.declared().values() if each.in_cells]
+    return [f"{each.name}: {error}" for each in in_cells for error in _convert(each, [name]).errors]
 
 
 def _needed(cloud: Reached) -> list[DataMigration]:
@@ -44,9 +51,9 @@ def _needed(cloud: Reached) -> list[DataMigration]:
     return [each for name, each in data_migrations.declared().items() if name in names or None in names]
 
 
-def _convert(migration: DataMigration) -> Tally:
+def _convert(migration: DataMigration, databases: Sequence[str]) -> Tally:
     total = Tally()
-    for database in migration.databases():
+    for database in databases:
         after = None
         while True:
             tally, after = sweep.convert_chunk(migration, database, after, sweep.CHUNK.value)

@@ -4,6 +4,7 @@ It has the control database, cell0, cell1 and cell2. Each test starts with every
 """
 
 from contextlib import contextmanager
+from uuid import uuid4
 
 import pytest
 from django.db import connections
@@ -69,6 +70,12 @@ class Cloud:
         members.refresh()
         # A hung ping asks after its fault until it is gone, and would show in this test's queries.
         eventually(lambda: all(ping.done() for ping in host_checks._pings.values()), "earlier pings to end")
+
+    def new_database(self):
+        """The URL of an empty database."""
+        name = f"new_{uuid4().hex}"
+        self.cluster.create_database(name)
+        return self.cluster.url(name)
 
     def separate(self, cell):
         """Give an empty cell a server of its own, so that `outage` can take it away."""

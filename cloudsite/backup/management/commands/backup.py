@@ -2,13 +2,18 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand
+from django.core.management import BaseCommand, CommandError
 
 from cloudsite.backup import actions
 
+INCOMPLETE = 4
+
 
 class Command(BaseCommand):
-    help = "Copy every database and image of the running cloud into a new folder."
+    help = (
+        "Copy every database and image of the running cloud into a new folder. "
+        f"With a cell down it saves the rest, and exits with {INCOMPLETE}."
+    )
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -19,3 +24,8 @@ class Command(BaseCommand):
         images = len(taken.checksums) - len(taken.vendors)
         self.stdout.write(f"Backed up {', '.join(taken.vendors)} and {images} images to {folder}.")
         self.stdout.write("It cannot be restored without CLOUDSITE_SECRET_KEY, which it does not hold.")
+        if taken.missing:
+            gaps = (f"{name}: {reason}" for name, reason in taken.missing.items())
+            raise CommandError(
+                "\n".join([f"The backup lacks {', '.join(taken.missing)}.", *gaps]), returncode=INCOMPLETE
+            )

@@ -4,8 +4,10 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
+from cloudsite.audit.actions.repairs import end_needless_holds
 from cloudsite.backup import actions
 from cloudsite.core.fleet.release import RELEASE
+from cloudsite.core.policy import SYSTEM
 
 
 def _cell_and_url(text: str) -> tuple[str, str]:
@@ -29,12 +31,32 @@ class Command(BaseCommand):
             metavar="NAME=URL",
             help="restore this cell to a new URL, in place of the one that it had",
         )
+        parser.add_argument(
+            "--only",
+            metavar="NAME",
+            help="restore just this cell, or with `default` the control database, beside the others",
+        )
 
-    def handle(self, *args: Any, folder: Path, cell: list[tuple[str, str]], **options: Any) -> None:
-        found = actions.restore(folder.absolute(), dict(cell))
-        self.stdout.write(f"Restored {', '.join(found.vendors)} as they were at {found.taken_at}.")
-        if found.release < RELEASE:
+    def handle(
+        self, *args: Any, folder: Path, cell: list[tuple[str, str]], only: str | None, **options: Any
+    ) -> None:
+        found = actions.restore(folder.absolute(), dict(cell), only)
+        if only:
+            self.stdout.write(f"Restored {only} as it was at {found.taken_at}.")
+        else:
+            self.stdout.write(f"Restored {', '.join(found.vendors)} as they were at {found.taken_at}.")
+            for name in found.missing:
+                self.stdout.write(
+                    f"The backup lacks {name}, which is left as it is. If it is gone, restore it from "
+                    f"another backup with `--only {name}`, or run `cell remove {name} --lost`."
+                )
+        if found.release < RELEASE and only not in found.sealed_urls:
             self.stdout.write(
                 f"They are expanded for release {RELEASE}. `upgrade status` names the next step."
             )
-        self.stdout.write("Run `audit` before you start any worker: the hosts may have moved on since.")
+        if not (only or found.missing):
+            self.stdout.write("Run `audit` before you start any worker: the hosts may have moved on since.")
+        elif end_needless_holds(SYSTEM):
+            self.stdout.write("An audit finds no difference from the rest of the cloud.")
+        else:
+            self.stdout.write("It is on hold until the differences are mended. Run `audit --repair`.")
