@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from cloudsite.core.errors import BadRequest
+from cloudsite.images import store
 
 INDEX = "backup.json"
 IMAGES = "images"
@@ -33,10 +33,10 @@ class Contents:
         if not self.missing:
             del fields["missing"]  # So that release 2 can read it.
         for name in self.checksums:
-            _flush(folder / name)
+            store.sync(folder / name)
         (folder / INDEX).write_text(json.dumps(fields, indent=2))
         for path in (folder / INDEX, folder / IMAGES, folder):
-            _flush(path)
+            store.sync(path)
 
 
 def dump_of(folder: Path, database: str) -> Path:
@@ -68,11 +68,3 @@ def read(folder: Path, only: str | None = None) -> Contents:
 
 def _database_of(file: str) -> str:
     return "control" if file.startswith(f"{IMAGES}/") else file.removesuffix(".dump")
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

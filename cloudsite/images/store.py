@@ -51,7 +51,7 @@ def write(target: Path, chunks: Iterable[bytes]) -> Written:
                 file.write(chunk)
             file.flush()
             os.fsync(file.fileno())
-        _sync(target.parent)
+        sync(target.parent)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise TooLarge("The image store is full. Delete images, or ask the operator for room.") from None
@@ -77,8 +77,9 @@ def directory() -> Path:
     return Path(DIRECTORY.value or settings.STATE_DIR / "images")
 
 
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync(path: Path) -> None:
+    """Put a file, or a folder's list of names, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

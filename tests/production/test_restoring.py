@@ -303,3 +303,31 @@ def test_cell0_and_an_unknown_cell_cannot_be_given_up(cloud):
             manage("cell", "remove", *arguments, "--yes")
     with pytest.raises(CommandError, match="goes with --lost"):
         manage("cell", "remove", "cell1", "--yes")
+
+
+def test_a_backup_that_lacks_a_cell_restores_the_rest_beside_it(fragile_cloud, admin, boot, backup):
+    cloud = fragile_cloud
+    with cloud.outage("cell2", "stopped"):
+        actions.take(backup)
+    held = addresses(server := boot(admin, host="cell2-host1"))
+    with pytest.raises(CloudError, match="lacks cell2"):
+        manage("restore", backup, "--only=cell2")
+    aliases.point(CONTROL, cloud.new_database())
+    said = manage(
+        "restore", backup, *(f"--cell={name}={cloud.new_database()}" for name in ("cell0", "cell1"))
+    )
+    assert "lacks cell2" in said and "on hold" in said
+    repair()
+    assert addresses(server) == held
+
+
+def test_a_newer_cell_is_found_again_and_an_emptied_one_awaits_its_own_restore(cloud, admin, boot, backup):
+    actions.take(backup)
+    cell_actions.add(SYSTEM, "cell3", cloud.new_database())
+    add_host("newer", "cell3")
+    held = addresses(server := boot(admin, host="newer"))
+    restore_control(cloud, backup, f"--cell=cell1={cloud.new_database()}")
+    assert "Not checked: cell cell1" in run_audit()[1]
+    manage("restore", backup, "--only=cell1")
+    repair()
+    assert (record(server).cell, addresses(server)) == ("cell3", held)
