@@ -4,15 +4,19 @@ A rule concerns every server in its group, and a new member of a group concerns 
 it. So nobody says which servers a change concerns. Each server records a digest of what its host was last
 given, and whatever makes that stale, a missed change while the host was down included, is mended in the same
 way. A change only makes the next comparison begin at once.
+
+A server's task holds nothing up. The destination of a running live migration has the rules from when that
+began, and no digest, so it is given them in every round.
 """
 
 import hashlib
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from cloudsite.core.db import CELL0, CONTROL
 from cloudsite.core.db.scatter import scatter
@@ -20,8 +24,8 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Next, Reconciler, WorkClass, step
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
-from compute.drivers import SIMULATOR, DriverError, HostUnreachable, driver_for
-from compute.models import Host, Server
+from compute.drivers import SIMULATOR, DriverError, HostUnreachable, NoSuchGuest, driver_for
+from compute.models import Host, Migration, MigrationStatus, Server
 from compute.queries import hosts
 from compute.states import Power, State
 from compute.workflows.host_visit import HostWorkflow
@@ -43,18 +47,35 @@ class EnforceRules(HostWorkflow):
         host = Host.objects.filter(name=self.subject).first()
         if host is None or host.is_down:
             return self.done()
+        with suppress(HostUnreachable):
+            self._enforce_on(host)
+            for uuid in _arrivals().filter(destination=host.name).values_list("server", flat=True):
+                _apply(host, uuid)
+        return self.done()
+
+    def _enforce_on(self, host: Host) -> None:
         # The digest is taken before the rules are read, so a change in between is applied again.
         for uuid, _, digest in _stale(Server.objects.filter(host=host.name)):
-            try:
-                driver_for(host).apply_security_rules(guest_of(Server.objects.get(uuid=uuid)))
-            except HostUnreachable:
-                break
-            except DriverError as error:
-                log.warning("The security rules of server %s are out of date: %s", uuid, error)
-            else:
+            if _apply(host, uuid):
                 with self.transaction():
                     Server.objects.filter(uuid=uuid).update(enforced_rules=digest)
-        return self.done()
+
+
+def _apply(host: Host, uuid: UUID) -> bool:
+    server = Server.objects.get(uuid=uuid)
+    try:
+        driver_for(host).apply_security_rules(guest_of(server))
+    except HostUnreachable:
+        raise
+    except DriverError as error:
+        if not (server.task and isinstance(error, NoSuchGuest)):  # Work may be about to make it.
+            log.warning("The security rules of server %s are out of date: %s", uuid, error)
+        return False
+    return True
+
+
+def _arrivals() -> QuerySet[Migration]:
+    return Migration.objects.filter(status=MigrationStatus.RUNNING)
 
 
 class WatchRules(Reconciler):
@@ -72,7 +93,9 @@ class WatchRules(Reconciler):
 
     def reconcile(self) -> None:
         real = Host.objects.exclude(driver=SIMULATOR).filter(forced_down=False, unreachable_since=None)
-        for host in {host for _, host, _ in _stale(Server.objects.filter(host__in=real.values("name")))}:
+        due = {host for _, host, _ in _stale(Server.objects.filter(host__in=real.values("name")))}
+        receiving = real.filter(name__in=_arrivals().values("destination")).values_list("name", flat=True)
+        for host in due.union(receiving):
             EnforceRules.start_on(self.database, host)
 
 
@@ -91,13 +114,20 @@ class AnnounceRules(Reconciler):
 
 
 def _stale(servers: QuerySet[Server]) -> Iterator[tuple[UUID, str, str]]:
-    """The id, host and present digest of each idle server whose host may hold other rules."""
-    idle = servers.filter(task=None).exclude(state=State.DELETED).exclude(power=Power.UNKNOWN)
-    rows = iter(idle.values_list("uuid", "host", "action_id", "enforced_rules"))
+    """The id, host and present digest of each server whose host may hold other rules.
+
+    Busy ones come last, since a hypervisor may keep a call about one waiting.
+    """
+    built = servers.exclude(state=State.DELETED).exclude(power=Power.UNKNOWN)
+    idle_first = built.order_by(F("task").asc(nulls_first=True))
+    rows = iter(idle_first.values_list("uuid", "host", "action_id", "task", "enforced_rules"))
     while batch := list(islice(rows, _BATCH)):
         versions = network.firewall_versions([str(uuid) for uuid, *_ in batch])
-        for uuid, host, action, enforced in batch:
+        for uuid, host, action, task, enforced in batch:
             # An action may have put older rules in place, such as those read when a migration began.
-            digest = hashlib.blake2b(f"{action} {versions[str(uuid)]}".encode(), digest_size=16).hexdigest()
+            # So its end changes the digest too.
+            digest = hashlib.blake2b(
+                f"{action}{task or ''} {versions[str(uuid)]}".encode(), digest_size=16
+            ).hexdigest()
             if digest != enforced:
                 yield uuid, str(host), digest

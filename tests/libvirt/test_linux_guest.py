@@ -207,7 +207,15 @@ def test_the_guest_counts_on_after_a_pause_and_a_suspension(server):
 def test_a_live_migration_leaves_the_counter_unbroken_and_the_rules_in_force(server, lab, allow):
     source, address = server.machine, server.address
     allow(protocol="icmp")
+    forbid = allow(protocol="tcp", port_range_min=80, port_range_max=80)
+    eventually(lambda: lab.connects(address, 80), "port 80 to open")
     server.wait_until_sending_memory(server.migrate())
+    forbid()
+    eventually(lambda: not lab.connects(address, 80), "port 80 to close")
+    for machine in lab.machines:
+        filters = connect(machine.uri).listAllNWFilters
+        eventually(lambda: not any("dstportstart='80'" in each.XMLDesc() for each in filters()))  # noqa: B023
+    assert server.migrations()[0]["status"] == "running"
     server.lift_speed_limit()
     server.wait_for("ACTIVE")
 

@@ -54,13 +54,14 @@ class Ports:
 
     def refresh(self, guest: UUID, domain: Remote, interfaces: Sequence[Interface]) -> None:
         """Bring the rules and the link of each card that the guest has up to date."""
-        for interface in interfaces:
-            cards = list(_cards(domain, interface.port_id))
-            if all(card is not None for _, card in cards):  # Or it is being attached or detached.
-                (wanted,) = self.prepare(guest, [interface])
-                for scope, card in cards:
-                    assert card is not None
-                    _update(domain, scope, card, wanted)
+        cards = {interface.port_id: list(_cards(domain, interface.port_id)) for interface in interfaces}
+        # One that is missing from either description is being attached or detached.
+        held = [each for each in interfaces if all(card is not None for _, card in cards[each.port_id])]
+        # Every filter comes first: a card cannot be changed while the guest migrates, and a filter can.
+        for interface, wanted in zip(held, self.prepare(guest, held), strict=True):
+            for scope, card in cards[interface.port_id]:
+                assert card is not None
+                _update(domain, scope, card, wanted)
         # An attachment that failed half-way leaves a card whose address the next port may get.
         known = {interface.port_id for interface in interfaces}
         for scope, cards_there in _cards_by_scope(domain):
@@ -69,7 +70,8 @@ class Ports:
 
     def detach(self, guest: UUID, domain: Remote, port_id: str) -> None:
         """A running guest must agree to give up a card. Its link is cut first, in case it never does."""
-        for scope, card in _cards(domain, port_id):
+        # The saved card goes first, so that a refresh never finds both and mends the link.
+        for scope, card in reversed(list(_cards(domain, port_id))):
             if card is None:
                 continue
             if scope == _LIVE:
