@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from cloudsite.core.errors import Conflict
 from cloudsite.network import service as network
-from compute.models import Host, HostMapping, Server
+from compute.models import Host, HostMapping, Migration, MigrationStatus, Server
 
 
 def note(server: Server, host: Host, *, port_id: str | None = None) -> None:
@@ -42,8 +42,11 @@ def require_nothing_held(hosts: Collection[str]) -> None:
 
 
 def require_no_other_guest(server: Server) -> None:
-    """Before the server is built on yet another host."""
-    if network.hosts_with_rests(str(server.uuid)) - {server.host}:
+    """Before a guest of the server is run. Whoever evacuated it has answered for the host that it left."""
+    if not (others := network.hosts_with_rests(str(server.uuid)) - {server.host}):
+        return
+    evacuations = Migration.objects.using(server.cell).filter(server=server, status=MigrationStatus.DONE)
+    if others.difference(evacuations.values_list("source", flat=True)):
         raise Conflict(
             f"An earlier guest of instance {server.uuid} may still be running on a host that did not answer. "
             "Try again when that host is back, or an operator has forced it down."

@@ -7,7 +7,7 @@ from cloudsite.core import secrets
 from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.images import service as images
-from compute import moves, quota, states
+from compute import leftovers, moves, quota, states
 from compute.actions import boot
 from compute.actions.editing import Edits
 from compute.actions.lifecycle import begin, changing, is_down, ready_for, require_host_up, require_unchanged
@@ -33,6 +33,7 @@ def rebuild(
 ) -> Server:
     """The server keeps its host, its flavor and its ports, and loses its disks."""
     found = ready_for(caller, server_id, policies.REBUILD, states.REBUILD)
+    leftovers.require_no_other_guest(found)
     image = images.bootable(caller, image_id)
     image.check_fits(ram_mb=found.size.memory_mb, disk_gb=found.size.root_gb)
     traits = boot.required_traits(image)
@@ -72,6 +73,7 @@ def evacuate(
         raise BadRequest(
             f"Compute service of {found.host} is still in use. Migrate the server, or force the host down."
         )
+    leftovers.require_no_other_guest(found)
     try:
         images.bootable(SYSTEM, found.image_id)
     except BadRequest as refusal:

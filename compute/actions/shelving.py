@@ -7,7 +7,7 @@ from cloudsite.core.fleet import members
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.images import service as images
-from compute import moves, states
+from compute import leftovers, moves, states
 from compute.actions.lifecycle import begin, changing, ready_for, require_host_up, require_unchanged
 from compute.actions.snapshots import image_for
 from compute.models import Server
@@ -54,6 +54,7 @@ def offload(caller: Caller, server_id: str) -> None:
 def unshelve(caller: Caller, server_id: str, *, pin: Pin | None = None, host: str | None = None) -> None:
     policy = policies.UNSHELVE_TO_HOST if host else policies.UNSHELVE
     found = ready_for(caller, server_id, policy, states.UNSHELVE)
+    leftovers.require_no_other_guest(found)
     zone = pin.zone if pin else found.pinned_zone
     if found.state == State.SHELVED_OFFLOADED:
         _require_image(found)

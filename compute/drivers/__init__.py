@@ -2,7 +2,7 @@
 
 from django.utils.module_loading import import_string
 
-from compute.drivers.errors import DriverError, HostUnreachable, NoSuchGuest, UnusableImage
+from compute.drivers.errors import DriverError, HostUnreachable, NoSuchGuest, NotBegun, UnusableImage
 from compute.drivers.libvirt import options  # noqa: F401  So that they are listed, and checked at start.
 from compute.drivers.protocol import Driver
 from compute.drivers.types import (
@@ -28,6 +28,7 @@ __all__ = [
     "HostUnreachable",
     "MigrationProgress",
     "NoSuchGuest",
+    "NotBegun",
     "Observed",
     "Phase",
     "Size",

@@ -18,6 +18,10 @@ class HostUnreachable(DriverError):
         super().__init__(message)
 
 
+class NotBegun(HostUnreachable):
+    """The host fell silent before it was asked to change anything, so the call cannot take effect."""
+
+
 class NoSuchGuest(DriverError):
     status = 409
 

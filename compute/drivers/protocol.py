@@ -30,7 +30,10 @@ class Driver(Protocol):
     def observe(self, guest: UUID) -> Observed | None: ...
 
     def spawn(self, guest: Guest) -> None:
-        """Create the guest and run it. A failure half-way leaves only what `destroy` removes."""
+        """Create the guest and run it. A failure half-way leaves only what `destroy` removes.
+
+        After a `HostUnreachable` the guest may be running, unless that is a `NotBegun`.
+        """
 
     def destroy(self, guest: UUID) -> None:
         """Remove whatever there is of the guest, its disks too."""
@@ -61,7 +64,7 @@ class Driver(Protocol):
     def detach_port(self, guest: UUID, port_id: str) -> None: ...
 
     def apply_security_rules(self, guest: Guest) -> None:
-        """Enforce the present rules of each of the guest's ports."""
+        """Enforce the present rules of each of the guest's ports, also in the midst of other work on it."""
 
     def snapshot(self, guest: UUID, directory: Path) -> Snapshot:
         """Copy the root disk into `directory`, standing alone, and leave the guest as it was."""

@@ -84,7 +84,13 @@ class Simulator:
     def observe(self, guest: UUID) -> Observed | None:
         self._call("observe")
         power = self._rows(uuid=guest).values_list("power", flat=True).first()
-        return None if power is None else Observed(guest, Power(power))
+        if power is None:
+            return None
+        senders = (
+            SimulatedGuest.objects.using(self._host.cell).filter(uuid=guest).exclude(host=self._host.name)
+        )
+        arriving = power == Power.PAUSED and senders.exclude(migration_started_at=None).exists()
+        return Observed(guest, Power(power), arriving=arriving)
 
     def spawn(self, guest: Guest) -> None:
         self._call("spawn")

@@ -65,6 +65,12 @@ class Observed:
     """UNKNOWN for the remains of a guest, such as the disks that a failed boot left."""
     lost_power: bool = False
     """It did not stop by itself, nor because it was asked to: its host went down under it."""
+    arriving: bool = False
+    """A live migration is still bringing it, so its disks may be half copied. It shows as paused."""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.power != Power.UNKNOWN and not self.arriving
 
 
 @dataclass(frozen=True, slots=True)

@@ -120,7 +120,7 @@ def _standing(drain: Drain, server: Server, attempts: Sequence[Migration]) -> St
         return Standing(server.uuid, server.name, outcome, destination, percent, detail)
 
     last = attempts[-1] if attempts else None
-    unconfirmed = last and last.status == MigrationStatus.FINISHED and not drain.finished_at
+    unconfirmed = last and last.status == MigrationStatus.FINISHED and not (last.error or drain.finished_at)
     if last and (last.status in (*migrations.IN_PROGRESS, *COPYING) or unconfirmed):
         return standing(Outcome.MOVING, last.status, last.destination, migrations.percent(last))
     if last and last.status in (MigrationStatus.COMPLETED, MigrationStatus.CONFIRMED):

@@ -100,7 +100,7 @@ class DrainHost(Workflow):
         return cold.filter(status__in=drains.COPYING).exists()
 
     def _confirm_copies(self) -> None:
-        finished = Migration.objects.filter(drain_id=self.drain.pk, status=MigrationStatus.FINISHED)
+        finished = Migration.objects.filter(drain_id=self.drain.pk, status=MigrationStatus.FINISHED, error="")
         for migration in finished:
             # Refused while its new host is down, or if its owner has just deleted or reverted it.
             with suppress(Conflict), self.starting_children():

@@ -19,12 +19,12 @@ from cloudsite.core.operations.models import State as Ending
 from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
-from compute import migration_queue, moves, states
+from compute import disks, migration_queue, moves, states
 from compute.actions.lifecycle import log_action
 from compute.drivers import DriverError, HostUnreachable, MigrationProgress, NoSuchGuest, Phase, driver_for
 from compute.models import Host, Migration, MigrationStatus, Server
 from compute.queries import migrations, zones
-from compute.states import Power, State
+from compute.states import Power
 from compute.workflows.server import ServerWorkflow, guest_of
 
 POLL = Option("live_migration_poll_seconds", 0.5, "Seconds between looks at a running live migration.")
@@ -151,9 +151,9 @@ class LiveMigrate(ServerWorkflow):
 
     def undo(self) -> Next:
         migration = self.migration
-        if migration.started_at and not self.destination.is_down:
-            with suppress(DriverError):  # What is left there is an orphan, which its next survey removes.
-                driver_for(self.destination).destroy(self.server.uuid)
+        if migration.started_at:
+            stayed = disks.are_on(self.find_host(migration.source), self.server.uuid)
+            self.withdraw_from(self.destination, is_spare=stayed, may_run=not stayed)
         moves.roll_back(migration)
         with self.transaction():
             self.server.change(progress=0)
@@ -230,19 +230,15 @@ class LiveMigrate(ServerWorkflow):
                 self.driver.force_migration(self.server.uuid)
 
     def _ask_destination(self) -> MigrationProgress | None:
-        """The source is down. A guest that is still on its way shows as paused, like one that was paused."""
+        """The source is down. A whole guest on the destination has arrived, even if it has stopped since."""
         lost = MigrationProgress(Phase.FAILED, error="The server's host went down.")
         may_give_up = self.host.forced_down or self.interrupted
         if self.destination.is_down:
             return lost if may_give_up else None
         guest = driver_for(self.destination).observe(self.server.uuid)
-        if guest and guest.power == Power.RUNNING:
-            return MigrationProgress(Phase.COMPLETED)
-        if guest is None or guest.power != Power.PAUSED:
-            return lost
-        if not may_give_up:
-            return None
-        return MigrationProgress(Phase.COMPLETED) if self.server.state == State.PAUSED else lost
+        if guest and guest.power == Power.PAUSED and not may_give_up:
+            return None  # The silent source may be sending it still, or be about to take it back.
+        return MigrationProgress(Phase.COMPLETED) if guest and guest.is_whole else lost
 
     def _is_overdue(self) -> bool:
         size, started_at = self.server.size, self.migration.started_at

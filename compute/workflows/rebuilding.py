@@ -101,6 +101,8 @@ class Evacuate(_Respawning, MovingWorkflow):
             return self.conclude(password="")
 
     def undo(self) -> Next:
-        self.clear_from(self.migration.destination)
+        # Before `spawn`, a guest there is not this work's.
+        if self.operation.step == self.spawn.__name__:
+            self.withdraw_from(self.destination, is_spare=True, may_run=True)
         moves.roll_back(self.migration)
         return self.give_up_moving()

@@ -13,8 +13,8 @@ from typing import Any
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
-from compute import moves, quota, states
-from compute.drivers import DriverError, Guest, driver_for
+from compute import disks, leftovers, moves, quota, states
+from compute.drivers import DriverError, Guest, NoSuchGuest, driver_for
 from compute.models import EmbeddedFlavor, InstanceMapping, MigrationStatus, RequestSpec
 from compute.states import Power, State
 from compute.workflows.moving import MovingWorkflow, resting
@@ -107,6 +107,8 @@ class Resize(_Resizing):
     def copy(self) -> Next:
         self.fence()
         if not self.in_place:
+            if self.driver.observe(self.server.uuid) is None:  # An earlier try may have made the only copy.
+                raise NoSuchGuest(self.server.uuid)
             destination = driver_for(self.destination)
             destination.destroy(self.server.uuid)  # Whatever an earlier move left there.
             self.driver.copy_to(self.guest_as(self.old), self.destination)
@@ -127,29 +129,17 @@ class Resize(_Resizing):
 
     def undo(self) -> Next:
         touched = self.migration.destination is not None
-        if touched and not self.in_place:
-            self._remove_copy()
+        alone = not touched or self.in_place or self._remove_copy()
         self.put_books_back()
         if not touched:
             return self.give_up_moving()
-        power = self.restore_original(run=self.server.state == State.ACTIVE)
+        power = self.restore_original(run=alone and self.server.state == State.ACTIVE)
         return self.give_up_moving(**resting(running=power is Power.RUNNING))
 
-    def _remove_copy(self) -> None:
-        """A whole copy that may be the only one is just stopped. A survey removes it once it is not."""
-        is_whole = self.operation.step == self.start.__name__
-        if self.interrupted or not is_whole or self._original_is_there():
-            self.clear_from(self.migration.destination)
-        elif not self.destination.is_down:
-            self.fence()
-            with suppress(DriverError):
-                driver_for(self.destination).power_off(self.server.uuid)
-
-    def _original_is_there(self) -> bool:
-        try:
-            return not self.source.is_down and driver_for(self.source).observe(self.server.uuid) is not None
-        except DriverError:
-            return False
+    def _remove_copy(self) -> bool:
+        started = self.operation.step == self.start.__name__ and self.server.state == State.ACTIVE
+        is_spare = disks.are_on(self.source, self.server.uuid)
+        return self.withdraw_from(self.destination, is_spare=is_spare, may_run=started)
 
 
 class ColdMigrate(Resize):
@@ -164,8 +154,18 @@ class ConfirmResize(_Resizing):
 
     @step(committed=True)
     def clear(self) -> Next:
-        if not self.in_place:
-            self.clear_from(self.migration.source)
+        """The original is about to go, and may be all that there is."""
+        if self.in_place:
+            return self.goto(self.settle)
+        if not self.interrupted:
+            if self.destination.is_down:
+                return self._keep_original(
+                    "The server's new host is down. Wait for it, or revert the resize."
+                )
+            if driver_for(self.destination).observe(self.server.uuid) is None:
+                missing = "The server's new guest is missing from its host. Revert the resize."
+                return self._keep_original(missing, error=missing)
+        self.clear_from(self.migration.source)
         return self.goto(self.settle)
 
     @step(committed=True)
@@ -177,8 +177,14 @@ class ConfirmResize(_Resizing):
                 RequestSpec.objects.filter(pk=self.server.uuid).update(flavor=migration.new_flavor)
             moves.settle(migration)
         with self.transaction():
-            migration.change(status=MigrationStatus.CONFIRMED)
+            migration.change(status=MigrationStatus.CONFIRMED, error="")
             return self.conclude(**resting(running=self.server.power == Power.RUNNING))
+
+    def _keep_original(self, reason: str, error: str = "") -> Next:
+        """With an `error`, a drain does not ask again."""
+        with self.transaction():
+            self.migration.change(status=MigrationStatus.FINISHED, error=error)
+            return self.decline(reason)
 
 
 class RevertResize(_Resizing):
@@ -189,6 +195,8 @@ class RevertResize(_Resizing):
     @step
     def find_original(self) -> Next:
         """The copy is about to go, and may be all that there is."""
+        if self.source.is_down:
+            raise Abort("The server's old host is down. Wait for it, or confirm the resize.")
         if driver_for(self.source).observe(self.server.uuid) is None:
             raise Abort("The server's old guest is missing from its host. Confirm the resize.")
         return self.goto(self.clear)
@@ -196,15 +204,26 @@ class RevertResize(_Resizing):
     @step(committed=True)
     def clear(self) -> Next:
         """It insists, unless the host is down, so that the two guests never run with the same addresses."""
-        if not (self.in_place or self.destination.is_down):
-            self.fence()
-            driver_for(self.destination).destroy(self.server.uuid)
+        if self.in_place:
+            return self.goto(self.go_back)
+        if self.destination.is_down:
+            if self.server.power == Power.RUNNING and not self.destination.forced_down:
+                leftovers.note(self.server, self.destination)
+                self.data["copy_may_run"] = True
+            return self.goto(self.go_back)
+        there, uuid = driver_for(self.destination), self.server.uuid
+        if not (self.interrupted or disks.are_on(self.source, uuid)) and there.observe(uuid):
+            return self.goto(self.find_original, after=POLL)
+        self.fence()
+        there.destroy(uuid)
         return self.goto(self.go_back)
 
     @step(committed=True)
     def go_back(self) -> Next:
         self.put_books_back()
-        power = self.restore_original(run=self.server.power == Power.RUNNING)
+        power = self.restore_original(
+            run=self.server.power == Power.RUNNING and "copy_may_run" not in self.data
+        )
         record = self.record_of(self.migration.old_flavor, self.migration.source)
         with self.transaction():
             self.server.change(**record)

@@ -34,6 +34,7 @@ from cloudsite.core.operations.running import confirm_lease
 from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
+from compute import leftovers
 from compute.drivers import Driver, DriverError, Guest, NoSuchGuest, Size, driver_for
 from compute.models import Action, ActionEvent, EmbeddedFlavor, Host, InstanceMapping, Server
 from compute.states import Power, State, Transition
@@ -158,6 +159,10 @@ class ServerWorkflow(Workflow):
         changes.setdefault("fault", fault(self.operation.error))
         return self._end(changes, self.operation.error)
 
+    def decline(self, reason: str) -> Next:
+        """End a committed step that finds, before it has changed anything, that it must not go on."""
+        return self._end({"fault": fault(reason)}, reason)
+
     def change_server(self, **changes: Any) -> bool:
         """Write to the server, inside `self.transaction()`. Does nothing, and says so, once interrupted."""
         ours = {"uuid": self.subject, "action_id": self.action_id}
@@ -178,12 +183,41 @@ class ServerWorkflow(Workflow):
         mapping = InstanceMapping.objects.filter(uuid=self.subject, revision__lte=newest)
         return bool(mapping.update(revision=self.action_id))
 
-    def clear_from(self, host_name: str | None) -> None:
-        """Destroy the guest there. What a host will not remove now is an orphan, for its next survey."""
+    def clear_from(self, host_name: str | None) -> bool:
+        """Destroy the guest there, and say whether it is known to be gone.
+
+        What a host will not remove now is an orphan, for its next survey.
+        """
         if (host := self.find_host(host_name)) and not host.is_down:
             self.fence()
             with suppress(DriverError):
                 driver_for(host).destroy(self.server.uuid)
+                return True
+        return host is None
+
+    def withdraw_from(self, host: Host, *, is_spare: bool, may_run: bool) -> bool:
+        """Undo the guest that this work has made there, and say whether it is sure not to be running.
+
+        Unless it `is_spare`, a whole one may be the only copy of the server's disks, and is just stopped. A
+        survey removes it once it is not. If it `may_run` and the host does not obey, the ports rest.
+        """
+        obeyed = self.clear_from(host.name) if is_spare or self.interrupted else self._stop_on(host)
+        if obeyed or host.forced_down or not may_run:
+            return True
+        leftovers.note(self.server, host)
+        return False
+
+    def _stop_on(self, host: Host) -> bool:
+        if host.is_down:
+            return False
+        self.fence()
+        try:
+            driver_for(host).power_off(self.server.uuid)
+        except NoSuchGuest:
+            self.clear_from(host.name)  # Half a copy is of no use.
+        except DriverError:
+            return False
+        return True
 
     def log_event(self, error: str | None = None) -> None:
         event = ActionEvent(

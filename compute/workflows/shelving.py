@@ -14,7 +14,7 @@ from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from cloudsite.network import service as network
-from compute import moves, scheduler, states
+from compute import disks, moves, scheduler, states
 from compute.drivers import DriverError, UnusableImage, driver_for
 from compute.models import Host, HostMapping, RequestSpec
 from compute.queries import zones
@@ -46,6 +46,9 @@ class Offload(_Shelving):
     @step(committed=True)
     def leave_host(self) -> Next:
         if not self.host.is_down:
+            is_spare = self.interrupted or disks.are_in(self.server.shelf_image_id)
+            if not is_spare and self.driver.observe(self.server.uuid):
+                return self.goto(self.check_image)
             self.fence()
             self.driver.destroy(self.server.uuid)
         self.leave_books()
@@ -124,6 +127,7 @@ class Unshelve(_Shelving):
     @step
     def clear(self) -> Next:
         """If that host was down at the offload it still has the old guest, which a spawn would start."""
+        images.bootable(SYSTEM, str(self.server.shelf_image_id))  # Or that guest is all that is left.
         self.fence()
         driver_for(self._destination()).destroy(self.server.uuid)
         return self.goto(self.spawn)
@@ -149,12 +153,18 @@ class Unshelve(_Shelving):
         with transaction(CONTROL):
             if self.may_write_control():
                 RequestSpec.objects.filter(pk=self.server.uuid).update(availability_zone=self.data["zone"])
-        images.discard(str(self.server.shelf_image_id))
+        if self.interrupted or disks.are_on(self.find_host(self.server.host), self.server.uuid):
+            images.discard(str(self.server.shelf_image_id))  # If not, it stays as an image of its owner's.
         return self.conclude(power=Power.RUNNING, launched_at=timezone.now(), shelf_image_id=None)
 
     def undo(self) -> Next:
         if not self.server.host:
-            self.clear_from(self.data.get("host"))
+            if host := self.find_host(self.data.get("host")):
+                is_spare, spawning = (
+                    disks.are_in(self.server.shelf_image_id),
+                    self.operation.step == self.spawn.__name__,
+                )
+                self.withdraw_from(host, is_spare=is_spare, may_run=spawning)
             self.leave_books()
         elif self.operation.step == self.start.__name__ and not (self.interrupted or self.host.is_down):
             # The server stays shelved, and an offload would discard whatever its guest went on to write.

@@ -1,6 +1,8 @@
-"""Build a new server's guest, on another host of its cell if the first one fails."""
+"""Build a new server's guest, on another host of its cell if the first one fails.
 
-from contextlib import suppress
+A spawn that gets no answer may succeed all the same. So the next host is tried only when the last has
+destroyed what it built, has been forced down, or cannot have begun.
+"""
 
 from django.utils import timezone
 
@@ -10,7 +12,7 @@ from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
 from compute import scheduler, states
-from compute.drivers import DriverError, HostUnreachable, UnusableImage, driver_for
+from compute.drivers import DriverError, HostUnreachable, NotBegun, UnusableImage
 from compute.models import RequestSpec
 from compute.queries import zones
 from compute.states import Power, State
@@ -18,6 +20,7 @@ from compute.workflows.server import BUILD_SECONDS, ServerWorkflow, guest_of
 from placement import service as placement
 
 BOOT_HOSTS = Option("boot_hosts", 3, "The most hosts that one boot tries.")
+SILENT_HOST_POLL = 10.0
 
 
 class Spawn(ServerWorkflow):
@@ -31,12 +34,16 @@ class Spawn(ServerWorkflow):
 
     @step
     def spawn(self) -> Next:
+        if str(self.host.uuid) in self.data.get("failed_hosts", ()):
+            return self._leave_host()
         try:
+            if self.host.is_down:
+                raise NotBegun
             self.driver.spawn(guest_of(self.server, secrets.decrypt(self.data["admin_password"])))
         except UnusableImage as error:
             raise Abort(error.message) from error
         except DriverError as error:
-            return self._leave_host(error)
+            return self._fail_on_host(error)
         del self.data["admin_password"]
         return self.conclude(power=Power.RUNNING, launched_at=timezone.now())
 
@@ -67,37 +74,40 @@ class Spawn(ServerWorkflow):
         zone = zones.zone_of(host.name)
         with self.transaction():
             self.change_server(host=host.name, availability_zone=zone)
+            self.data["first_epoch"] = self.operation.epoch + 2  # One more to let go, and one to be taken.
             return self.goto(self.spawn, lane=host.name)
 
     def undo(self) -> Next:
         self.data.pop("admin_password", None)
         if self.interrupted:  # By a delete, which clears everything away.
             return self.give_up()
-        if self.operation.step == self.spawn.__name__:
-            self._destroy_remains()
+        if self.operation.step == self.spawn.__name__ and (host := self.find_host(self.server.host)):
+            self.withdraw_from(host, is_spare=True, may_run=True)
         with transaction(CONTROL):
             network.release(self.subject)
             placement.release(self.subject)
         return self.give_up(host=None)
 
-    def _leave_host(self, error: DriverError) -> Next:
+    def _fail_on_host(self, error: DriverError) -> Next:
         failed = [*self.data.get("failed_hosts", ()), str(self.host.uuid)]
+        unanswered = isinstance(error, HostUnreachable) and not isinstance(error, NotBegun)
+        # A worker that held this step earlier may have got further.
+        may_run = unanswered or self.operation.epoch != self.data.get("first_epoch", 1)
         if self.data.get("one_host"):
             raise Abort(error.message)
         if len(failed) >= BOOT_HOSTS.value:
             raise Abort(f"{error.message} Exceeded maximum number of retries: {len(failed)} hosts failed.")
-        if not isinstance(error, HostUnreachable):
-            self._destroy_remains()
-        self.data |= {"failed_hosts": failed, "failure": error.message}
+        self.data |= {"failed_hosts": failed, "failure": error.message, "may_run": may_run}
         with self.transaction():
             self.log_event(error.message)
-            return self.goto(self.choose_another)
+            untouched = isinstance(error, NotBegun) and not may_run
+            return self.goto(self.choose_another if untouched else self.spawn)
 
-    def _destroy_remains(self) -> None:
-        """What a host will not remove now is an orphan, which its next survey removes."""
-        if (host := self.find_host(self.server.host)) and not host.is_down:
-            with suppress(DriverError):
-                driver_for(host).destroy(self.server.uuid)
+    def _leave_host(self) -> Next:
+        gone = self.clear_from(self.host.name) or self.host.forced_down
+        if not gone and self.data.get("may_run", True):
+            return self.sleep(SILENT_HOST_POLL)
+        return self.goto(self.choose_another)
 
     def _claim(self, choice: scheduler.Choice) -> bool:
         if placement.holding(self.subject).allocations == choice.allocations:

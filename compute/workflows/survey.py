@@ -19,7 +19,7 @@ from cloudsite.core.operations.workflow import Next, Reconciler, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as network
-from compute import holds, leftovers
+from compute import disks, holds, leftovers
 from compute.actions import lifecycle
 from compute.drivers import (
     SIMULATOR,
@@ -80,9 +80,7 @@ class Survey(HostWorkflow):
                 elif server.task is None:
                     self._follow(server, guest)
             for uuid in guests.keys() - servers.keys():
-                if self._is_orphan(uuid):
-                    log.warning("Destroying the orphan guest %s on %s", uuid, host.name)
-                    driver.destroy(uuid)
+                if self._is_orphan(uuid) and _destroy_orphan(host, uuid):
                     del guests[uuid]
             for port in resting:
                 if _has_let_go(driver, port, guests, at_home=UUID(port.server_id) in servers):
@@ -124,9 +122,25 @@ class Survey(HostWorkflow):
         server = Server.objects.filter(uuid=uuid).first()
         if server is None or server.task or not self._is_idle(str(uuid)):
             return False
-        if server.state == State.DELETED or server.host is None:
+        if server.state == State.DELETED:
             return True
-        return server.host != self.subject and server.state != State.RESIZED and _is_at_home(server)
+        if server.host == self.subject or server.state == State.RESIZED or not _has_other_disks(server):
+            return False
+        # That may have taken long enough for an action to bring the server here.
+        return Server.objects.filter(uuid=uuid, action_id=server.action_id).exists()
+
+
+def _destroy_orphan(host: Host, uuid: UUID) -> bool:
+    """One that will not go must not keep the others, or their addresses."""
+    log.warning("Destroying the orphan guest %s on %s", uuid, host.name)
+    try:
+        driver_for(host).destroy(uuid)
+    except HostUnreachable:
+        raise
+    except DriverError as error:
+        log.warning("The orphan guest %s stays on %s: %s", uuid, host.name, error)
+        return False
+    return True
 
 
 def _has_let_go(driver: Driver, port: network.RestingPort, guests: Container[UUID], *, at_home: bool) -> bool:
@@ -142,11 +156,12 @@ def _has_let_go(driver: Driver, port: network.RestingPort, guests: Container[UUI
     return True
 
 
-def _is_at_home(server: Server) -> bool:
+def _has_other_disks(server: Server) -> bool:
     """If not, a guest elsewhere may be its only one, as after a restore. The audit can adopt that."""
-    host = Host.objects.filter(name=str(server.host)).first()
-    guest = host and not host.is_down and driver_for(host).observe(server.uuid)
-    return isinstance(guest, Observed) and guest.power != Power.UNKNOWN
+    if server.state == State.SHELVED_OFFLOADED:
+        return disks.are_in(server.shelf_image_id)
+    # With no host it failed to boot, and never had any.
+    return server.host is None or disks.are_on(Host.objects.filter(name=server.host).first(), server.uuid)
 
 
 def _is_still_soft_deleted(server: Server) -> bool:

@@ -7,13 +7,7 @@ from compute.states import Power
 from tests.compute.actions.looking import bring_back, change_host, host_of, images_of, neighbour_of
 from tests.crashes.playing import killed_before_it_records, pass_deadline
 from tests.kit.compute import act, check_books, record
-from tests.kit.operations import run_operations, unfinished
-
-
-def run_until(step, server):
-    run_operations(until=lambda: unfinished(subject=server, step=step))
-    (operation,) = unfinished(subject=server, step=step)
-    return operation
+from tests.kit.operations import run_operations, run_until
 
 
 @pytest.mark.parametrize("loss", ["its host is down", "it is gone from its host"])

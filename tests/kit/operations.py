@@ -54,6 +54,13 @@ def run_operations(*, within=5.0, until=None, **which):
                 _run(operation, until)
 
 
+def run_until(step, subject):
+    """Run work until the subject's operation is about to take that step, and return it."""
+    run_operations(until=lambda: unfinished(subject=subject, step=step))
+    (operation,) = unfinished(subject=subject, step=step)
+    return operation
+
+
 def start_round(workflow, database=CONTROL):
     """Make a reconciler due now, and run nothing."""
     actions.start(workflow, workflow.kind, database=database, key=workflow.kind)

@@ -7,7 +7,7 @@ import pytest
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.db.errors import TransactionCrossed
 from cloudsite.images import formats
-from compute.drivers import DriverError, NoSuchGuest, Observed, Phase, Size, driver_for
+from compute.drivers import LIBVIRT, DriverError, NoSuchGuest, Observed, Phase, Size, driver_for
 from compute.drivers.libvirt.options import MIGRATION_SPEED
 from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.states import Power
@@ -203,6 +203,19 @@ def test_an_aborted_migration_leaves_the_guest_running_where_it_was(here, there,
     eventually(lambda: here.poll_migration(slow.uuid, elsewhere).phase is Phase.IDLE)
     there.destroy(slow.uuid)
     assert (power(here, slow), there.guests()) == (Power.RUNNING, [])
+
+
+def test_only_a_guest_that_is_still_on_its_way_is_not_whole(here, there, elsewhere, slow):
+    here.start_migration(slow, elsewhere)
+    if elsewhere.driver == LIBVIRT:  # The simulator shows nothing until the end.
+        assert not eventually(lambda: there.observe(slow.uuid)).is_whole
+    assert here.observe(slow.uuid).is_whole
+    here.force_migration(slow.uuid)
+    migrated(here, slow, elsewhere)
+    there.pause(slow.uuid)
+    assert there.observe(slow.uuid).is_whole
+    there.power_off(slow.uuid)
+    assert there.observe(slow.uuid).is_whole
 
 
 def test_a_forced_migration_ends_with_the_guest_running(here, there, elsewhere, slow):

@@ -9,7 +9,7 @@ from django.core.management import call_command
 
 from cloudsite.core import secrets
 from cloudsite.core.errors import BadRequest, Conflict
-from compute.drivers import DriverError, HostUnreachable, driver_for
+from compute.drivers import DriverError, HostUnreachable, NotBegun, driver_for
 from compute.drivers.libvirt.connection import connect
 from compute.drivers.libvirt.hypervisor import interfaces_of
 from compute.drivers.libvirt.markup import render
@@ -134,7 +134,7 @@ def test_a_real_guest_and_a_simulated_host_do_not_mix(real_hosts, image):
 
 
 def test_a_hung_host_goes_down_holds_no_caller_and_delays_no_other(
-    real_hosts, lab, member, boot_anywhere, set_option
+    real_hosts, lab, member, boot_anywhere, image, set_option
 ):
     hung, healthy = real_hosts
     with lab.machine(hung.name).hung():
@@ -144,6 +144,8 @@ def test_a_hung_host_goes_down_holds_no_caller_and_delays_no_other(
         for call in (driver_for(hung).guests, driver_for(unopened).ping):
             with pytest.raises(HostUnreachable):
                 call()
+        with pytest.raises(NotBegun):
+            driver_for(hung).spawn(guest_from(image))
         set_option(CALL_TIMEOUT, 60)
         set_option(CONNECT_TIMEOUT, 1.5)
         set_option(CHECK_TIMEOUT, 1.5)

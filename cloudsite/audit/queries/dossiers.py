@@ -22,12 +22,12 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.network import bindings
 from cloudsite.network.models import Port
 from cloudsite.network.service import Place, places_in
-from compute import holds
+from compute import disks, holds
 from compute.drivers import Hardware
 from compute.models import Host, HostMapping, InstanceMapping, Migration, MigrationStatus, Move, Server
 from compute.queries import undelivered
 from compute.queries.cells import require_table
-from compute.states import Power
+from compute.states import Power, State
 from placement import service as placement
 from placement.models import Allocation, Consumer
 from placement.solver.cloud import Cloud
@@ -110,6 +110,8 @@ class Dossier:
     """The addresses of each of its ports."""
     copies: dict[str, frozenset[Place]] | None = None
     """The same, as its row has them. They are read only while the control database is on hold."""
+    shelf_lost: bool = False
+    """It is offloaded and yet has a guest, and the image that it was shelved to is gone."""
 
 
 @dataclass
@@ -246,6 +248,10 @@ class _Reader:
                     self.seen.of(guest.uuid).guests[host] = guest.power
                     if guest.uuid in hardware:
                         self.seen.of(guest.uuid).hardware[host] = hardware[guest.uuid]
+        offloaded = Server.objects.filter(self._among("uuid"), state=State.SHELVED_OFFLOADED)
+        for uuid, image_id in offloaded.values_list("uuid", "shelf_image_id"):
+            dossier = self.seen.of(uuid)
+            dossier.shelf_lost = bool(dossier.guests) and not disks.are_in(image_id)
 
 
 def _is_on_hold(cell: str) -> bool:

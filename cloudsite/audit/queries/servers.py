@@ -34,7 +34,7 @@ def strays(dossier: Dossier) -> set[str]:
     """The hosts with a guest that can go. What may be a server's only copy is never one."""
     (row,) = dossier.rows
     host = host_of(row)
-    if host and not _has_guest(dossier, host):
+    if dossier.shelf_lost or (host and not _has_guest(dossier, host)):
         return set()
     sources = dossier.move_sources if row.state == State.RESIZED else set()
     if dossier.resize:
@@ -190,6 +190,9 @@ def _location(dossier: Dossier, row: ServerRow, seen: Look) -> Iterator[_Fault]:
         yield Kind.HOST_MISSING, f"The server is on {host}, which is no host of {row.cell}. Add it.", None
     elif host and host not in seen.silent_hosts and found and host not in found:
         yield Kind.GUEST_ELSEWHERE, f"The server is on {host}, and its guest on {_names(found)}.", None
+    elif dossier.shelf_lost and found:
+        problem = f"The server's shelved image is gone, and its guest on {_names(found)} is its only copy."
+        yield Kind.GUEST_ELSEWHERE, problem, None
     elif dossier.moves and not _awaits_confirming(dossier, row):
         problem = f"Migration {_names(dossier.moves)} has not ended, and no work is under way."
         yield Kind.MOVE_ABANDONED, problem, "End it, and free what it holds."

@@ -102,7 +102,7 @@ def observe(domain: Remote) -> Observed:
     if state == libvirt.VIR_DOMAIN_CRASHED:
         return Observed(guest, Power.CRASHED)
     if state == libvirt.VIR_DOMAIN_PAUSED and reason != libvirt.VIR_DOMAIN_PAUSED_SHUTTING_DOWN:
-        return Observed(guest, Power.PAUSED)
+        return Observed(guest, Power.PAUSED, arriving=not domain.isPersistent())
     return Observed(guest, Power.RUNNING)
 
 

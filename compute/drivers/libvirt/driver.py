@@ -6,7 +6,7 @@ from uuid import UUID
 import libvirt
 
 from cloudsite.network import service as network
-from compute.drivers.errors import DriverError
+from compute.drivers.errors import DriverError, HostUnreachable, NotBegun
 from compute.drivers.libvirt import config_drive, console, disks, domains, image_cache, migration, survey
 from compute.drivers.libvirt.connection import Remote, connect, tolerating
 from compute.drivers.libvirt.hypervisor import Hypervisor, interfaces_of
@@ -52,8 +52,12 @@ class Libvirt:
         return None
 
     def spawn(self, guest: Guest) -> None:
-        host = self._connect()
-        if not (domain := host.find(guest.uuid)):
+        try:
+            host = self._connect()
+            domain = host.find(guest.uuid)
+        except HostUnreachable as error:
+            raise NotBegun from error.__cause__
+        if not domain:
             image = image_cache.image_of(guest)
             folder = host.folders.create(guest.uuid)
             disks.create(folder, guest, image, config_drive.build(guest, interfaces_of(guest)))
