@@ -114,6 +114,16 @@ class Consumer(models.Model):
         return self.uuid
 
 
+class FormerConsumer(models.Model):
+    """The last generation of a consumer whose record has gone. Its next record goes on from there."""
+
+    uuid = models.CharField(max_length=36, primary_key=True)
+    generation = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return self.uuid
+
+
 class Allocation(models.Model):
     # Not a foreign key: imported allocations may have no consumer record yet.
     consumer_uuid = models.CharField(max_length=36)

@@ -55,7 +55,7 @@ def lock_consumers(claims: Sequence[Claim]) -> list[Entry]:
                    inventory_id, amount
                FROM placement_consumer c LEFT JOIN placement_allocation ON consumer_uuid = c.uuid
                WHERE c.uuid IN ({sql.marks(consumers)})"""
-    rows = sql.run_together([*map(_advancing, in_order), (read, consumers)])
+    rows = sql.run_together([*map(_advancing, in_order), _resuming(consumers), (read, consumers)])
     had = {consumer: generation for consumer, generation, *_ in rows}
     for claim in in_order:
         _check_generation(claim, had[claim.consumer])
@@ -97,6 +97,19 @@ def _advancing(claim: Claim) -> sql.Statement:
                 type = COALESCE(excluded.type, c.type),
                 generation = c.generation + 1, updated_at = CURRENT_TIMESTAMP""",
         [claim.consumer, owner.project_id, owner.user_id, owner.consumer_type],
+    )
+
+
+def _resuming(consumers: Sequence[str]) -> sql.Statement:
+    """A new record goes on from the consumer's last, so that a writer who read that one is refused.
+
+    It is a statement of its own, and so sees a deletion that `_advancing` has had to wait for.
+    """
+    return (
+        f"""UPDATE placement_consumer AS c SET generation = former.generation + 1
+            FROM placement_formerconsumer former
+            WHERE former.uuid = c.uuid AND c.updated_at IS NULL AND c.uuid IN ({sql.marks(consumers)})""",
+        [*consumers],
     )
 
 
@@ -197,4 +210,12 @@ def _bookings(
 
 def _deletions(consumers: Collection[str]) -> Iterator[sql.Statement]:
     if consumers:
+        yield (
+            f"""INSERT INTO placement_formerconsumer AS former (uuid, generation)
+                SELECT uuid, generation FROM placement_consumer
+                WHERE updated_at IS NOT NULL AND uuid IN ({sql.marks(consumers)})
+                ON CONFLICT (uuid) DO UPDATE SET generation = excluded.generation
+                WHERE excluded.generation > former.generation""",
+            [*consumers],
+        )
         yield f"DELETE FROM placement_consumer WHERE uuid IN ({sql.marks(consumers)})", [*consumers]

@@ -21,7 +21,7 @@ from placement.errors import (
     ProviderHasChildren,
     ProviderInUse,
 )
-from placement.models import DeletedProvider, Inventory, ResourceProvider
+from placement.models import DeletedProvider, FormerConsumer, Inventory, ResourceProvider
 
 DELETIONS_KEPT_FOR = timedelta(days=1)
 
@@ -119,6 +119,8 @@ def delete_provider(caller: Caller, uuid: str) -> None:
         ResourceProvider.objects.filter(id=provider.id).delete()
         expired = DeletedProvider.objects.filter(deleted_at__lt=timezone.now() - DELETIONS_KEPT_FOR)
         DeletedProvider.objects.filter(id__in=expired.select_for_update(skip_locked=True)).delete()
+        if not ResourceProvider.objects.exists():  # No allocations that anyone has read can be written back.
+            FormerConsumer.objects.all().delete()
 
 
 def _revision() -> RawSQL:

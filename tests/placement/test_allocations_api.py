@@ -5,6 +5,7 @@ import pytest
 from placement.claims import INCOMPLETE_PROJECT, INCOMPLETE_USER
 from placement.models import Consumer
 from placement.service import Stock
+from tests.kit.compute import act
 from tests.placement.building import assert_books_balance, claim_body, consumer, host, new_uuid, used
 
 
@@ -159,3 +160,25 @@ def test_a_claim_takes_a_fixed_few_statements(api, cloud):
     with cloud.queries() as sent:
         api.put(f"/allocations/{new_uuid()}", body, status=204)
     assert len([statement for statement in sent if "placement_" in statement]) == 3
+
+
+@pytest.mark.parametrize("emptied_by", ["DELETE", "PUT"])
+def test_a_consumer_that_is_made_again_never_repeats_a_generation(api, emptied_by):
+    path, seen = f"/allocations/{new_uuid()}", []
+    for uuid in (host(VCPU=1), host(VCPU=1), host(VCPU=1)):
+        api.put(path, claim_body({uuid: {"VCPU": 1}}), status=204)
+        for earlier in seen:
+            assert code(api.put(path, earlier, status=409)) == "placement.concurrent_update"
+        seen.append(api.get(path).json())
+        if emptied_by == "PUT":
+            api.put(path, seen[-1] | {"allocations": {}}, status=204)
+        else:
+            api.delete(path, status=204)
+
+
+def test_a_claim_read_before_a_shelve_is_refused_after_the_unshelve(api, admin, boot):
+    server = boot(admin)
+    earlier = api.get(f"/allocations/{server}").json()
+    act(admin, server, "shelve")
+    act(admin, server, "unshelve")
+    api.put(f"/allocations/{server}", earlier, status=409)

@@ -1,15 +1,18 @@
 """Writers at the same moment, over HTTP, on PostgreSQL. Several are faults that Placement shipped."""
 
+import threading
 from collections import Counter
 from functools import partial
 
 import pytest
 
+from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.policy import SYSTEM
 from placement import service as in_process
+from placement import sql
 from placement.actions import providers
 from placement.models import Consumer
-from tests.kit.waiting import race
+from tests.kit.waiting import eventually, race
 from tests.placement.building import OWNER, assert_books_balance, claim_body, consumer, host, new_uuid, used
 
 
@@ -154,3 +157,23 @@ def test_a_move_under_a_parent_that_is_deleted_and_made_again_is_a_conflict(send
     monkeypatch.setattr(providers, "lock_providers", lock_while_it_is_gone)
     assert send(*move).status_code == 409
     assert send(*move).json()["parent_provider_uuid"] == parent
+
+
+def test_a_consumer_made_again_while_it_is_being_deleted_repeats_no_generation(send):
+    uuid = host(VCPU=8)
+    server = consumer(uuid, VCPU=1)
+    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+    released = threading.Event()
+
+    def release():
+        with transaction(CONTROL):
+            in_process.release(server)
+            released.set()
+            eventually(lambda: sql.run(waiting), "the claim to wait")
+
+    def claim():
+        assert released.wait(60)
+        return send("PUT", f"/allocations/{server}", claim_body({uuid: {"VCPU": 2}}))
+
+    assert race(release, claim)[1].status_code == 204
+    assert in_process.holding(server).generation > 1
