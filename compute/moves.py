@@ -10,17 +10,21 @@ While a move is open the migration holds the source's claim, and the server the 
 go to the control database, where a workflow of a cell has no fence. So each commits with the move's own row
 there, which makes it safe to repeat and makes a late one do nothing: once rolled back, never claimed.
 
+A resize in place has one guest, so the host is charged the larger of its two sizes and not their sum: the
+server holds the new size, and the migration only what the old one has beyond that.
+
 All but `claim` join the caller's control transaction and return whether they were the call that took effect,
 so that a resize can change its quota and its request spec in the same commit.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from uuid import UUID
 
 from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.errors import BadRequest
+from cloudsite.core.fleet import members
 from cloudsite.core.policy import Caller
 from cloudsite.network import service as network
 from compute import scheduler
@@ -50,7 +54,7 @@ class Wish:
     host: str | None = None
     """By name. None leaves the choice to the scheduler."""
     may_stay: bool = False
-    """The source is a candidate too, as in a resize."""
+    """The source is a candidate too, and the first, as in a resize that no other host can take."""
     forced: bool = False
     """Overrule the server's zone and hints. Capacity and its group's policy hold all the same."""
 
@@ -103,6 +107,11 @@ def choose(
         host=known[wish.host] if wish.host else None,
         avoid=[known[source]] if source in known and not wish.may_stay else [],
     )
+    if wish.may_stay and source in known and wish.host in (None, source) and _counts_once():
+        held = placement.holding(str(server)).allocations
+        in_place = replace(request, only=frozenset([str(known[source])]), replacing=held)
+        if (decision := scheduler.choose(in_place, rules(spec), closed_cells_too=True)).choices:
+            return decision
     decision = scheduler.choose(request, rules(spec), closed_cells_too=True)
     if not decision.choices:
         raise NoDestination(decision.refusal)
@@ -162,7 +171,10 @@ def roll_back(migration: Migration) -> bool:
         Move.objects.filter(pk=move.pk).update(is_open=False)
         server = str(migration.server_id)
         network.bind(server, move.source)
-        placement.undo_move(server, str(migration.uuid), _owner(migration), destination=move.allocations)
+        if move.destination == move.source and not placement.holding(str(migration.uuid)).allocations:
+            placement.amend(server, _owner(migration), remove=move.allocations)  # It only grew.
+        else:
+            placement.undo_move(server, str(migration.uuid), _owner(migration), destination=move.allocations)
         return True
 
 
@@ -176,12 +188,37 @@ def _holding(migration: Migration) -> Iterator[Move | None]:
 def _open(migration: Migration, decision: scheduler.Decision) -> None:
     decision.confirm()
     server, (choice,) = str(migration.server_id), decision.choices
-    _write(migration, is_open=True, destination=choice.host.name, allocations=choice.allocations)
     network.prepare_binding(server, choice.host.name)
     source = _left_behind(placement.holding(server).allocations, migration.source, choice.allocations)
-    placement.move(
-        server, str(migration.uuid), _owner(migration), source=source, destination=choice.allocations
-    )
+    leaving, coming = exchange(source, choice.allocations, in_place=choice.host.name == migration.source)
+    _write(migration, is_open=True, destination=choice.host.name, allocations=coming)
+    if source and not leaving:
+        placement.amend(server, _owner(migration), add=coming)
+    else:
+        placement.move(server, str(migration.uuid), _owner(migration), source=leaving, destination=coming)
+
+
+def exchange(old: Allocations, new: Allocations, *, in_place: bool) -> tuple[Allocations, Allocations]:
+    """What a move hands over to its migration, and what it claims afresh for the server."""
+    kept = _in_common(old, new) if in_place and _counts_once() else {}
+    return placement.merged(old, {}, kept), placement.merged(new, {}, kept)
+
+
+def _counts_once() -> bool:
+    """Release 2 cannot roll back a resize in place whose migration holds nothing."""
+    return members.current().finalized >= 3
+
+
+def _in_common(old: Allocations, new: Allocations) -> Allocations:
+    """What a server keeps through a resize in place. The migration must be able to claim the rest."""
+    cloud = placement.cloud()
+    common: dict[str, dict[str, int]] = {}
+    for provider in filter(None, map(cloud.provider, old.keys() & new.keys())):
+        for name, had in old[provider.uuid].items():
+            kept, stock = min(had, new[provider.uuid].get(name, 0)), provider.stock.get(name)
+            if kept == had or (stock and stock.allows(had - kept)):
+                common.setdefault(provider.uuid, {})[name] = kept
+    return common
 
 
 def _left_behind(held: Allocations, source: str, destination: Allocations) -> Allocations:

@@ -68,6 +68,7 @@ __all__ = [
     "holding",
     "holdings_of",
     "how_many_fit",
+    "merged",
     "move",
     "release",
     "undo_move",
@@ -136,12 +137,13 @@ def find_hosts(request: Request, *, limit: int, order: Order = Order.EMPTIEST) -
     Hosts are kept in order of free memory, so the cost follows `limit` and not the cloud's size.
     `candidate.tree.root` is the host, and `candidate.tree.free("VCPU")` its room.
     """
-    return search.search(cloud(), request, limit=limit, order=order, one_per_tree=True).candidates
+    now = cloud().without(request.replacing)
+    return search.search(now, request, limit=limit, order=order, one_per_tree=True).candidates
 
 
 def explain(request: Request) -> Explanation:
     """Why hosts do not fit. Its `summary` names no host; `dataclasses.asdict` gives JSON."""
-    return explaining.explain(cloud(), request)
+    return explaining.explain(cloud().without(request.replacing), request)
 
 
 def how_many_fit(requests: Iterable[Request]) -> list[int]:

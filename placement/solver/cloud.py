@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, insort
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
 SHARES_VIA_AGGREGATE = "MISC_SHARES_VIA_AGGREGATE"
@@ -126,6 +126,18 @@ class Cloud:
             if uuid not in tree.members
         }
         return sorted(found.values(), key=_BY_ID)
+
+    def without(self, claimed: Mapping[str, Resources]) -> Cloud:
+        """A copy in which these amounts, by provider, are free."""
+        changed = []
+        for provider in filter(None, map(self.provider, claimed)):
+            freed = claimed[provider.uuid]
+            stock = {
+                name: replace(each, used=each.used - freed.get(name, 0))
+                for name, each in provider.stock.items()
+            }
+            changed.append(replace(provider, stock=stock))
+        return self.updated(changed)
 
     def updated(self, changed: Collection[Provider], removed: Collection[str] = ()) -> Cloud:
         """A copy with these providers put in and taken out. Only their trees are built again."""

@@ -68,6 +68,7 @@ class Request:
     nested: bool = True  # False: at most one provider from each tree
     only: frozenset[str] | None = None  # the UUIDs of the only roots to consider
     exclude: frozenset[str] = frozenset()  # the UUIDs of roots to leave out
+    replacing: Mapping[str, Resources] = field(default_factory=dict)  # by provider: it counts as free
 
     @classmethod
     def of(

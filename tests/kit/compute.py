@@ -76,7 +76,10 @@ def check_books():
             if str(guest.uuid) not in resized or guest.host in placed[str(guest.uuid)]:
                 guests[str(guest.uuid)].add(guest.host)
     assert {id: hosts for id, hosts in claims.items() if id in servers} == placed
-    assert len(claims.keys() - servers.keys()) == len(resized), "A claim belongs to no server."
+    # One that only grows in place needs none.
+    moves = {str(move.pk): move for move in Move.objects.filter(is_open=True)}
+    assert claims.keys() - servers.keys() <= moves.keys(), "A claim belongs to no server."
+    assert {id for id, move in moves.items() if move.source != move.destination} <= claims.keys()
     lost = {id for id, each in existing.items() if each.state == State.ERROR and id not in guests}
     assert guests == {id: hosts for id, hosts in placed.items() if id not in lost}
     for id, server in existing.items():

@@ -92,15 +92,17 @@ def _open_move(server: Server, dossier: Dossier) -> None:
     old, held = EmbeddedFlavor(**resize.old_flavor), _afresh(dossier).claim
     with transaction(CONTROL):
         owner = placement.Owner(server.project_id, server.user_id, placement.MIGRATION)
-        placement.amend(str(resize.uuid), owner, add=_room_on(resize.source, resize.old_flavor))
+        new = _allocations([each for each in held if each.resource_class in amounts_for(server.size)])
+        in_place = resize.source == server.host
+        room = _room_on(resize.source, resize.old_flavor, replacing=new if in_place else None)
+        leaving, coming = moves.exchange(room, new, in_place=in_place)
+        placement.amend(str(resize.uuid), owner, add=leaving)
         Move.objects.create(
             uuid=resize.uuid,
             mapping_id=server.uuid,
             source=resize.source,
             destination=server.host,
-            allocations=_allocations(
-                [each for each in held if each.resource_class in amounts_for(server.size)]
-            ),
+            allocations=coming,
             is_open=True,
         )
         InstanceMapping.objects.filter(uuid=server.uuid).update(
@@ -164,11 +166,14 @@ def _claim(server: Server, dossier: Dossier) -> None:
         placement.amend(dossier.uuid, owner, add=_room_on(str(server.host), server.flavor))
 
 
-def _room_on(host: str, flavor: dict[str, Any]) -> placement.Allocations:
+def _room_on(
+    host: str, flavor: dict[str, Any], replacing: placement.Allocations | None = None
+) -> placement.Allocations:
     """A disabled host keeps the servers that it has."""
     for mapping in HostMapping.objects.filter(name=host):
         request = scheduler.request_for(RequestSpec(flavor=flavor), host=mapping.uuid)
-        for fit in placement.find_hosts(replace(request, root_traits=placement.Filter.of()), limit=1):
+        request = replace(request, root_traits=placement.Filter.of(), replacing=replacing or {})
+        for fit in placement.find_hosts(request, limit=1):
             return fit.allocations
     raise Conflict(f"Host {host} has no room for the server's claim. Make room, and repair again.")
 

@@ -4,7 +4,15 @@ from cloudsite.network import service as networking
 from compute.actions import networking as plugging
 from compute.actions.shelving import OFFLOAD_AT_ONCE
 from compute.drivers import simulated_faults as faults
-from tests.compute.actions.looking import bring_back, change_host, guest, host_of, images_of, neighbour_of
+from tests.compute.actions.looking import (
+    bring_back,
+    change_host,
+    claimed_ram,
+    guest,
+    host_of,
+    images_of,
+    neighbour_of,
+)
 from tests.kit.compute import act, compute, delete, record
 from tests.kit.crashes import OutOfTime, scenario
 
@@ -75,6 +83,22 @@ def resize_confirm_and_revert(member, admin, boot):
         ("resized", "1"),
         ("active", "2"),
         ("active", "1"),
+    ]
+
+
+@scenario("compute.resize", "compute.revert_resize")
+def resize_in_place_and_revert(admin, boot):
+    resized, reverted = servers = [boot(admin, host="cell1-host1") for _ in range(2)]
+    change_host(admin, neighbour_of(resized), status="disabled")
+    more_ram = {"name": f"for-{resized}", "vcpus": 1, "ram": 1024, "disk": record(resized).size.root_gb}
+    flavor = compute(admin).post("/flavors", {"flavor": more_ram}, status=200).json()["flavor"]["id"]
+    act(admin, reverted, "resize", {"flavorRef": flavor})
+    act(admin, resized, "resize", {"flavorRef": flavor}, run=False)
+    act(admin, reverted, "revertResize", run=False)
+    yield
+    assert [(record(each).state, claimed_ram(each)) for each in servers] == [
+        ("resized", 1024),
+        ("active", 512),
     ]
 
 

@@ -1,8 +1,14 @@
 import pytest
 
+from cloudsite.audit.actions.repairs import repair
+from cloudsite.audit.queries.report import audit
+from cloudsite.core.fleet import members
+from cloudsite.core.models import CloudRelease
+from cloudsite.core.policy import SYSTEM
 from compute.drivers import simulated_faults as faults
-from compute.models import Quota, RequestSpec
+from compute.models import Move, Quota, RequestSpec
 from compute.states import Power
+from placement import service as placement
 from placement.models import ResourceProvider
 from tests.compute.actions.looking import (
     bring_back,
@@ -14,7 +20,8 @@ from tests.compute.actions.looking import (
     neighbour_of,
     used_ram,
 )
-from tests.kit.compute import act, check_books, delete, record, show
+from tests.kit.compute import act, check_books, compute, delete, record, show
+from tests.kit.hosts import add_host
 from tests.kit.operations import run_operations
 
 SMALL = {"flavorRef": "2"}
@@ -122,3 +129,56 @@ def test_deleting_an_unconfirmed_server_frees_both_hosts_and_never_locks_both(me
     check_books()
     # A revision names the last transaction. One that took the two in turn could deadlock with a move.
     assert len(set(both.values_list("revision"))) == 2
+
+
+@pytest.fixture
+def cramped(admin, boot_anywhere):
+    """A server, on a host with room for the larger of its size and any other flavor's, and no more."""
+    host = add_host("cramped", vcpus=4, memory_mb=4096, disk_gb=30)
+    for name, ram, disk in (("old", 3072, 20), ("grown", 4096, 30), ("mixed", 1024, 30), ("over", 3072, 31)):
+        flavor = {"id": name, "name": name, "vcpus": 1, "ram": ram, "disk": disk}
+        compute(admin).post("/flavors", {"flavor": flavor}, status=200)
+    return boot_anywhere(admin, flavorRef="old"), host
+
+
+def used_on(host):
+    stock = placement.cloud().provider(str(host.uuid)).stock
+    return stock["VCPU"].used, stock["MEMORY_MB"].used, stock["DISK_GB"].used
+
+
+@pytest.mark.parametrize(("flavor", "ram", "larger_ram"), [("grown", 4096, 4096), ("mixed", 1024, 3072)])
+def test_a_resize_in_place_counts_the_larger_size_and_not_the_sum(admin, cramped, flavor, ram, larger_ram):
+    server, host = cramped
+    act(admin, server, "resize", {"flavorRef": "over"}, status=400)
+    faults.inject(host, "resize", times=5)
+    act(admin, server, "resize", {"flavorRef": flavor})
+    assert (migration_statuses(server), used_on(host), claimed_ram(server)) == (
+        ["error"],
+        (1, 3072, 20),
+        3072,
+    )
+
+    act(admin, server, "resize", {"flavorRef": flavor})
+    assert (record(server).status, used_on(host)) == ("VERIFY_RESIZE", (1, larger_ram, 30))
+    assert audit(SYSTEM).findings == []
+    check_books()
+    act(admin, server, "confirmResize", status=204)
+    assert used_on(host) == (1, ram, 30)
+    check_books()
+
+
+def test_an_audit_reopens_a_resize_in_place_in_the_room_that_it_had(admin, cramped):
+    server, host = cramped
+    act(admin, server, "resize", {"flavorRef": "mixed"})
+    move = Move.objects.get()
+    placement.release(str(move.pk))
+    move.delete()
+    repair(SYSTEM, [finding.id for finding in audit(SYSTEM).findings])
+    run_operations()
+    assert (audit(SYSTEM).findings, used_on(host)) == ([], (1, 3072, 30))
+
+
+def test_a_resize_in_place_counts_the_sum_while_release_2_may_have_to_undo_it(admin, cramped):
+    CloudRelease.objects.update(finalized=2, converted=2)
+    members.refresh()
+    act(admin, cramped[0], "resize", {"flavorRef": "grown"}, status=400)
