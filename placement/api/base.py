@@ -139,13 +139,13 @@ def distinct_uuids(texts: Iterable[str], field: str) -> list[str]:
 def _describe(violation: SchemaViolation) -> str:
     *path, keyword = violation.error.absolute_schema_path
     where = "".join(f"[{part!r}]" for part in path)
-    return f"{violation.reason}\n\nFailed validating {keyword!r} in schema{where}, on {violation.field}."
+    return f"{violation.reason} Failed validating {keyword!r} in schema{where}, on {violation.field}."
 
 
 def _detail(error: CloudError) -> str:
     if isinstance(error, UnsupportedVersion):
         return f"Unacceptable version header: {error.asked}. Use {error.minimum} to {error.maximum}."
-    return error.message
+    return " ".join(error.message.splitlines())  # The CLI shows only a detail's last line.
 
 
 def _accepts_json(request: ApiRequest) -> bool:

@@ -182,3 +182,8 @@ def test_a_claim_read_before_a_shelve_is_refused_after_the_unshelve(api, admin, 
     act(admin, server, "shelve")
     act(admin, server, "unshelve")
     api.put(f"/allocations/{server}", earlier, status=409)
+
+
+def test_an_errors_detail_is_one_line_since_the_cli_shows_only_the_last(admin):
+    (error,) = admin.post("/placement/resource_providers", {"name": 5}, status=400).json()["errors"]
+    assert "5 is not of type 'string'" in error["detail"] and "\n" not in error["detail"]
