@@ -13,6 +13,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from itertools import dropwhile
 from pathlib import Path
 from typing import IO
 
@@ -23,6 +24,8 @@ from cloudsite.local.errors import LocalError
 TETHER = 'read _; kill -s "$1" -- "-$2"; kill -s CONT -- "-$2"'
 START_SECONDS = 120
 POLL_SECONDS = 0.02
+TRACEBACK = "Traceback (most recent call last):\n"
+LINES_SHOWN = 20
 
 
 def try_lock(file: IO[str]) -> bool:
@@ -32,6 +35,15 @@ def try_lock(file: IO[str]) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def last_words(output: str) -> str:
+    """The end of a failed program's output, without stack frames. The cause is seldom the very last line."""
+    _, traceback, rest = output.rpartition(TRACEBACK)
+    lines = [line for line in rest.splitlines() if line.strip()]
+    if traceback:
+        lines = list(dropwhile(lambda line: line.startswith(" "), lines))[:LINES_SHOWN]
+    return "\n".join(lines[-LINES_SHOWN:]) or "it printed nothing"
 
 
 class Process:
@@ -93,8 +105,7 @@ class Process:
         while not ready():
             if (not self.running and not ready()) or time.monotonic() > deadline:
                 self.kill()
-                last_line = self.output.strip().rpartition("\n")[2] or "it printed nothing"
-                raise LocalError(f"{name} did not start: {last_line} (see {self.log}).")
+                raise LocalError(f"{name} did not start: {last_words(self.output)} (see {self.log}).")
             time.sleep(POLL_SECONDS)
 
     @property

@@ -11,7 +11,7 @@ import redis
 import requests
 import yaml
 
-from cloudsite.local import ports
+from cloudsite.local import ports, processes
 from cloudsite.local.folder import Cloud
 from tests.kit.live import LiveCloud
 from tests.kit.waiting import eventually
@@ -185,3 +185,19 @@ def test_a_killed_cloud_leaves_no_process_and_starts_again_moved_and_larger(tmp_
         ]
         settings = json.loads((cloud.folder.path / "settings.json").read_text())
         assert settings["CLOUDSITE_SIMULATED_MIGRATION_SECONDS"] == "7"
+
+
+def test_up_gives_the_whole_reason_for_a_failed_start(tmp_path):
+    (tmp_path / "policy.yaml").write_text('"get_image": "role:a,role:b"\n"get_images": "(@"\n')
+    cloud = LiveCloud(tmp_path / "cloud", settings={"CLOUDSITE_POLICY_FILE": str(tmp_path / "policy.yaml")})
+    result = cloud.manage("up", "--port=0", check=False)
+    assert result.returncode == 1
+    assert "line 1: the rule for get_image has 'role:a,role:b'" in result.stderr
+    assert "line 2: the rule for get_images lacks" in result.stderr
+
+
+def test_the_reason_for_a_crash_is_its_exception_without_the_frames():
+    output = (
+        'Starting\nTraceback (most recent call last):\n  File "a.py"\n    f()\nOSError: Full\n  at ^\nBye\n'
+    )
+    assert processes.last_words(output) == "OSError: Full\n  at ^\nBye"

@@ -1,9 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from cloudsite import environment
+from cloudsite.core import policy
 from cloudsite.local.folder import Folder
 from cloudsite.local.preparation import Preparation
 from cloudsite.local.services import WARNING
@@ -21,6 +23,9 @@ class Command(BaseCommand):
         cloud = folder.read_cloud()
         if cloud is None:
             raise CommandError(f"{folder.path} holds no local cloud. Start one with `up`.")
+        if settings.POLICY_FILE:
+            for warning in policy.check_file(settings.POLICY_FILE).warnings:
+                self._warn(warning)
         preparation = Preparation(folder, cloud, warn=self._warn)
         preparation.run()
         if options["libvirt"] is not None:
