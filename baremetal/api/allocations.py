@@ -1,5 +1,7 @@
 """Allocations."""
 
+from django.db.models import QuerySet
+
 from baremetal import policies, versions
 from baremetal.actions import allocations as actions
 from baremetal.api import bodies, nodes
@@ -11,6 +13,7 @@ from baremetal.versions import ALLOCATIONS, BASE
 from cloudsite.core.errors import InvalidField, MethodNotAllowed
 from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.core.http.endpoints import PathParameters
+from cloudsite.core.policy import Caller
 from cloudsite.core.policy.checks import Target
 
 DEMAND_FIELDS = RECORD_FIELDS | dict.fromkeys(
@@ -24,6 +27,9 @@ class AllocationResource(Resource):
     model = Allocation
     fields = {**DEMAND_FIELDS, "node_uuid": BASE, "owner": versions.ALLOCATION_OWNER}
     columns = {"node_uuid": "node_id"}
+
+    def visible(self, caller: Caller) -> QuerySet[Allocation]:
+        return allocations.search(caller)
 
 
 ALLOCATION = AllocationResource()

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
+from django.db.models import QuerySet
+
 from baremetal import policies
 from baremetal.actions import allocations as actions
 from baremetal.api import bodies
@@ -14,6 +16,7 @@ from baremetal.versions import BASE
 from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.core.http.endpoints import PathParameters
 from cloudsite.core.http.native import NativeView
+from cloudsite.core.policy import Caller
 from cloudsite.core.policy.checks import Target
 
 
@@ -24,6 +27,9 @@ class BatchResource(Resource):
         ("owner", "count", "spread_by", "max_per_group", "wait_until", "allocations"), BASE
     )
     columns = {"allocations": "uuid"}
+
+    def visible(self, caller: Caller) -> QuerySet[Batch]:
+        return allocations.batches(caller)
 
     def links_of(self, root: str, uuid: str) -> list[dict[str, str]]:
         cloud = root.removesuffix("/baremetal")

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from django.db.models import QuerySet
+
 from baremetal import fields, policies, versions
 from baremetal.actions import nodes as actions
 from baremetal.api import bodies
@@ -18,6 +20,7 @@ from cloudsite.core.errors import InvalidField, MethodNotAllowed, NotAcceptable,
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
 from cloudsite.core.http.endpoints import PathParameters
 from cloudsite.core.http.schemas import object_of
+from cloudsite.core.policy import Caller
 from cloudsite.core.policy.checks import Target
 
 INTERFACE_VERSIONS = dict.fromkeys(INTERFACES, versions.INTERFACES) | {
@@ -90,6 +93,9 @@ class NodeResource(Resource):
         "portgroups": versions.PORTGROUP_MEMBERS,
         "volume": versions.VOLUMES,
     }
+
+    def visible(self, caller: Caller) -> QuerySet[Node]:
+        return nodes.visible(caller)
 
     def complete(self, request: ApiRequest, shown: list[dict[str, Any]]) -> None:
         if "conductor" in shown[0]:

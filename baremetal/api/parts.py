@@ -12,6 +12,7 @@ from baremetal.queries import parts
 from baremetal.versions import BASE, PORTGROUP_MEMBERS, PORTGROUPS
 from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.core.http.endpoints import PathParameters
+from cloudsite.core.policy import Caller
 from cloudsite.core.policy.checks import Target
 
 _ADDRESS = fields.Field("string", fields.mac_address)
@@ -38,6 +39,9 @@ class PortResource(Resource):
     columns = {"node_uuid": "node_id", "portgroup_uuid": "portgroup_id"}
     constants = _NO_INTERNAL_INFO
 
+    def visible(self, caller: Caller) -> QuerySet[Port]:
+        return parts.ports(caller)
+
 
 class PortgroupResource(Resource):
     collection = "portgroups"
@@ -55,6 +59,9 @@ class PortgroupResource(Resource):
     constants = _NO_INTERNAL_INFO
     children = {"ports": PORTGROUP_MEMBERS}
 
+    def visible(self, caller: Caller) -> QuerySet[Portgroup]:
+        return parts.portgroups(caller)
+
 
 class ChassisResource(Resource):
     collection = "chassis"
@@ -62,6 +69,9 @@ class ChassisResource(Resource):
     fields = {**RECORD_FIELDS, "description": BASE}
     brief = ("uuid", "description")
     children = {"nodes": BASE}
+
+    def visible(self, caller: Caller) -> QuerySet[Chassis]:
+        return parts.chassis(caller)
 
 
 PORT, PORTGROUP, CHASSIS = PortResource(), PortgroupResource(), ChassisResource()

@@ -15,6 +15,7 @@ from baremetal.models import Record
 from cloudsite.core.db.ordering import Ordering, SortKey
 from cloudsite.core.errors import InvalidField, NotFound
 from cloudsite.core.http import ApiRequest, Response, Version
+from cloudsite.core.policy import Caller
 
 _GAP = "<uuid>"
 PAGING = dict.fromkeys(("limit", "marker", "sort_key", "sort_dir"), versions.BASE)
@@ -37,6 +38,10 @@ class Resource:
     """Fields for what Cloudsite does not have, which are always empty."""
     children: ClassVar[Mapping[str, Version]] = {}
     """What a full record links to."""
+
+    def visible(self, caller: Caller) -> QuerySet[Any]:
+        """Every row that the caller may know of. A marker must be one of them."""
+        return self.model._default_manager.none()
 
     def show(self, request: ApiRequest, record: Record) -> Response:
         accept_parameters(request, _SHOWING)
@@ -146,7 +151,7 @@ class Resource:
         if (marker := checks.IDENTIFIER.clean("marker", request.query.get("marker"))) is None:
             return ordering.apply(rows)
         # The marker's row may have stopped matching the filters since the page before.
-        after = self.model._default_manager.filter(uuid=marker).values_list(*ordering.fields).first()
+        after = self.visible(request.caller).filter(uuid=marker).values_list(*ordering.fields).first()
         if after is None:
             raise NotFound(f"The marker {marker} could not be found.")
         return ordering.apply(rows, after)
