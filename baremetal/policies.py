@@ -38,13 +38,13 @@ NODE_TRAITS = Policy("baremetal:node:traits:set", _OPERATOR, "Change a node's tr
 
 PORT_LIST = Policy("baremetal:port:list", _READER, "List and show the ports of the project's nodes.")
 PORT_LIST_ALL = Policy("baremetal:port:list_all", _OBSERVER, "List and show every port.")
-PORT_CREATE = Policy("baremetal:port:create", _OPERATOR, "Create a port.")
+PORT_CREATE = Policy("baremetal:port:create", _OPERATOR, "Create a port.", owned=True)
 PORT_UPDATE = Policy("baremetal:port:update", _OPERATOR, "Change a port.")
 PORT_DELETE = Policy("baremetal:port:delete", _OPERATOR, "Delete a port.")
 
 PORTGROUP_LIST = Policy("baremetal:portgroup:list", _READER, "List and show the project's portgroups.")
 PORTGROUP_LIST_ALL = Policy("baremetal:portgroup:list_all", _OBSERVER, "List and show every portgroup.")
-PORTGROUP_CREATE = Policy("baremetal:portgroup:create", _OPERATOR, "Create a portgroup.")
+PORTGROUP_CREATE = Policy("baremetal:portgroup:create", _OPERATOR, "Create a portgroup.", owned=True)
 PORTGROUP_UPDATE = Policy("baremetal:portgroup:update", _OPERATOR, "Change a portgroup.")
 PORTGROUP_DELETE = Policy("baremetal:portgroup:delete", _OPERATOR, "Delete a portgroup.")
 

@@ -34,14 +34,16 @@ LIST_PROJECTS = Policy("identity:list_projects", OVERSEER, "List every project."
 LIST_USER_PROJECTS = Policy("identity:list_user_projects", OVERSEER | SAME_USER, "List a user's projects.")
 GET_PROJECT = Policy("identity:get_project", OVERSEER | SAME_PROJECT, "Show a project.")
 CREATE_PROJECT = Policy("identity:create_project", ADMIN, "Create a project.")
-UPDATE_PROJECT = Policy("identity:update_project", ADMIN, "Change or disable a project.")
-DELETE_PROJECT = Policy("identity:delete_project", ADMIN, "Delete a project.")
+UPDATE_PROJECT = Policy("identity:update_project", ADMIN, "Change or disable a project.", owned=True)
+DELETE_PROJECT = Policy("identity:delete_project", ADMIN, "Delete a project.", owned=True)
 
 LIST_USERS = Policy("identity:list_users", OVERSEER, "List every user.")
 GET_USER = Policy("identity:get_user", OVERSEER | SAME_USER, "Show a user.")
 CREATE_USER = Policy("identity:create_user", ADMIN, "Create a user.")
-UPDATE_USER = Policy("identity:update_user", ADMIN, "Change or disable a user, or set their password.")
-DELETE_USER = Policy("identity:delete_user", ADMIN, "Delete a user.")
+UPDATE_USER = Policy(
+    "identity:update_user", ADMIN, "Change or disable a user, or set their password.", owned=True
+)
+DELETE_USER = Policy("identity:delete_user", ADMIN, "Delete a user.", owned=True)
 
 LIST_ROLES = Policy("identity:list_roles", OVERSEER, "List roles.")
 GET_ROLE = Policy("identity:get_role", OVERSEER, "Show a role.")
@@ -54,15 +56,20 @@ GET_IMPLIED_ROLE = Policy("identity:get_implied_role", OVERSEER, "Check that one
 CREATE_IMPLIED_ROLE = Policy("identity:create_implied_role", ADMIN, "Make one role imply another.")
 DELETE_IMPLIED_ROLE = Policy("identity:delete_implied_role", ADMIN, "Stop one role implying another.")
 
-LIST_ASSIGNMENTS = Policy("identity:list_role_assignments", OVERSEER, "List every grant.")
+LIST_ASSIGNMENTS = Policy("identity:list_role_assignments", OVERSEER, "List every grant.", owned=True)
 LIST_GRANTS = Policy("identity:list_grants", OVERSEER, "List a user's roles on a project.")
 CHECK_GRANT = Policy("identity:check_grant", OVERSEER, "Check a user's role on a project.")
-CREATE_GRANT = Policy("identity:create_grant", ADMIN, "Give a user a role on a project.")
-REVOKE_GRANT = Policy("identity:revoke_grant", ADMIN, "Take a role on a project from a user.")
+CREATE_GRANT = Policy("identity:create_grant", ADMIN, "Give a user a role on a project.", owned=True)
+REVOKE_GRANT = Policy("identity:revoke_grant", ADMIN, "Take a role on a project from a user.", owned=True)
 LIST_SYSTEM_GRANTS = Policy("identity:list_system_grants_for_user", OVERSEER, "List a user's system roles.")
 CHECK_SYSTEM_GRANT = Policy("identity:check_system_grant_for_user", OVERSEER, "Check a user's system role.")
 CREATE_SYSTEM_GRANT = Policy("identity:create_system_grant_for_user", ADMIN, "Give a user a system role.")
 REVOKE_SYSTEM_GRANT = Policy("identity:revoke_system_grant_for_user", ADMIN, "Take a system role away.")
+ABOVE_OWN_ROLES = Policy(
+    "cloudsite:identity:above_own_roles",
+    ADMIN,
+    "Grant, take or change a role that one lacks, or a user who has one.",
+)
 
 LIST_CREDENTIALS = Policy(
     "identity:list_application_credentials", OVERSEER | SAME_USER, "List a user's application credentials."

@@ -50,7 +50,7 @@ class Attributes:
 
 
 def create(caller: Caller, attributes: Attributes, image_id: UUID | None = None) -> Image:
-    caller.require(policies.CREATE, project_id=attributes.owner)
+    policies.require_change(caller, policies.CREATE, attributes)
     _check(caller, attributes, Attributes(attributes.owner))
     try:
         with transaction(CONTROL):
@@ -71,7 +71,7 @@ def update(caller: Caller, image_id: str, edit: Callable[[Attributes], None]) ->
             raise Forbidden(
                 "Attributes disk_format and container_format can be replaced only for a queued image."
             )
-        if "owner" in changes and not caller.is_admin:
+        if "owner" in changes and not caller.may(policies.CHANGE_OWNER, **policies.target(image)):
             raise Forbidden("Only an administrator can change an image's owner.")
         if "owner" in changes:
             quotas.make_room(after.owner, quotas.COUNT)
@@ -97,7 +97,7 @@ def remove_tag(caller: Caller, image_id: str, tag: str) -> None:
 def upload(caller: Caller, image_id: str, chunks: Iterable[bytes], *, size: int = 0) -> None:
     """With the `size` that the sender announces, an upload that cannot fit is refused before it is read."""
     image = queries.get(caller, image_id)
-    caller.require(policies.UPLOAD, project_id=image.owner)
+    policies.require_change(caller, policies.UPLOAD, image)
     uploads.receive(image.id, chunks, size=size)
 
 
@@ -131,13 +131,13 @@ def _locked(caller: Caller, image_id: str, policy: Policy) -> Iterator[Image]:
         image = Image.objects.select_for_update().get(pk=found.pk)
         if image.status == Status.DELETED:
             raise queries.missing(image_id)
-        caller.require(policy, project_id=image.owner)
+        policies.require_change(caller, policy, image)
         yield image
 
 
 def _check(caller: Caller, after: Attributes, before: Attributes) -> None:
     if after.visibility != before.visibility and after.visibility in _TO_OPEN:
-        caller.require(_TO_OPEN[after.visibility], project_id=before.owner)
+        caller.require(_TO_OPEN[after.visibility], **policies.target(before))
     after.tags = list(dict.fromkeys(after.tags))
     if len(after.tags) > MAX_TAGS:
         raise TooLarge(f"An image can have at most {MAX_TAGS} tags.")

@@ -1,6 +1,8 @@
 """Glance's policy names. A policy's `project_id` is the image's owner."""
 
-from cloudsite.core.policy import ADMIN, PROJECT_MEMBER, SERVICE, Policy, has_role
+from typing import Protocol
+
+from cloudsite.core.policy import ADMIN, PROJECT_MEMBER, SERVICE, Caller, Policy, has_role
 
 _READER = has_role("reader") | SERVICE
 _OWNER = ADMIN | PROJECT_MEMBER
@@ -19,3 +21,33 @@ COMMUNITIZE = Policy("communitize_image", _OWNER, "Make an image usable by every
 DEACTIVATE = Policy("deactivate", _OWNER, "Stop an image from being booted or downloaded.")
 REACTIVATE = Policy("reactivate", _OWNER, "Undo a deactivation.")
 USAGE = Policy("get_usage", _READER, "Show the image quotas of the caller's project, and their use.")
+
+ALL_PROJECTS = Policy(
+    "cloudsite:images:all_projects", ADMIN, "See other projects' private images, and act on any of theirs."
+)
+CHANGE_OWNER = Policy("cloudsite:images:change_owner", ADMIN, "Give an image to another project.")
+DOWNLOAD_DEACTIVATED = Policy("cloudsite:images:download_deactivated", ADMIN, "Download a deactivated image.")
+
+
+class Described(Protocol):
+    """An image, or the attributes that one is about to get."""
+
+    @property
+    def owner(self) -> str | None: ...
+
+    @property
+    def visibility(self) -> str: ...
+
+    @property
+    def protected(self) -> bool: ...
+
+
+def target(image: Described) -> dict[str, str | None]:
+    return {"project_id": image.owner, "visibility": image.visibility, "protected": str(image.protected)}
+
+
+def require_change(caller: Caller, policy: Policy, image: Described) -> None:
+    """Older Glance files allow every change to anyone, and count on Glance to keep each to its owner."""
+    caller.require(policy, **target(image))
+    if image.owner is None or image.owner != caller.project_id:
+        caller.require(ALL_PROJECTS)

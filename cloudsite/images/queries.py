@@ -13,6 +13,7 @@ from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import Forbidden, NotFound
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
+from cloudsite.core.policy.rows import Cases, flags, owners, permitted
 from cloudsite.core.quotas.engine import Standing
 from cloudsite.images import policies, quotas, store
 from cloudsite.images.models import Image, Status, Visibility
@@ -38,7 +39,9 @@ class Search:
 def search(caller: Caller, wanted: Search, paging: Paging) -> Page[Image]:
     caller.require(policies.LIST)
     own = Q(owner=caller.project_id) if caller.project_id else Q(pk__in=[])
-    visible = Image.objects.all() if caller.is_admin else Image.objects.filter(own | Q(visibility__in=_OPEN))
+    visible = Image.objects.filter(_shown_to(caller))
+    if not caller.may(policies.ALL_PROJECTS):
+        visible = visible.filter(own | Q(visibility__in=_OPEN))
     rows = visible.filter(wanted.columns).exclude(status=Status.DELETED)
     if wanted.visibility is None:
         rows = rows.filter(own | ~Q(visibility=Visibility.COMMUNITY))
@@ -49,10 +52,23 @@ def search(caller: Caller, wanted: Search, paging: Paging) -> Page[Image]:
     )
 
 
+def _shown_to(caller: Caller) -> Q:
+    if not policies.SHOW.is_overridden:  # The default is the same for every image.
+        return Q()
+    keys: dict[str, Cases] = {
+        "project_id": owners(caller, "owner"),
+        "visibility": {each: Q(visibility=each) for each in Visibility.values},
+        "protected": flags("protected"),
+    }
+    return permitted(caller, policies.SHOW, keys) or Q(pk__in=[])
+
+
 def data(caller: Caller, image: Image) -> Path | None:
     """None until the image has some."""
-    caller.require(policies.DOWNLOAD, project_id=image.owner)
-    if image.status == Status.DEACTIVATED and not caller.is_admin:
+    caller.require(policies.DOWNLOAD, **policies.target(image))
+    if image.status == Status.DEACTIVATED and not caller.may(
+        policies.DOWNLOAD_DEACTIVATED, **policies.target(image)
+    ):
         raise Forbidden("The requested image has been deactivated. Image data download is forbidden.")
     return None if image.size is None else store.path(image.id, image.upload_id)
 
@@ -64,7 +80,7 @@ def usage(caller: Caller) -> dict[str, Standing]:
 
 def find(caller: Caller, image_id: str) -> Image | None:
     image = _BY_ID.first(id=UUID(image_id)) if looks_like_uuid(image_id) else None
-    if image is None or caller.is_admin or image.visibility in _OPEN:
+    if image is None or image.visibility in _OPEN or caller.may(policies.ALL_PROJECTS):
         return image
     return image if image.owner is not None and image.owner == caller.project_id else None
 
@@ -73,7 +89,7 @@ def get(caller: Caller, image_id: str) -> Image:
     image = find(caller, image_id)
     if image is None:
         raise missing(image_id)
-    caller.require(policies.SHOW, project_id=image.owner)
+    caller.require(policies.SHOW, **policies.target(image))
     return image
 
 

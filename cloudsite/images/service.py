@@ -55,7 +55,7 @@ def bootable(caller: Caller, image_id: str) -> BootImage:
     Workflows pass `SYSTEM`.
     """
     image = queries.find(caller, image_id)
-    if image is None:
+    if image is None or not caller.may(policies.SHOW, **policies.target(image)):
         raise BadRequest(f"Image {image_id[:255]} could not be found.")
     if image.status != Status.ACTIVE:
         raise BadRequest(f"Image {image.id} is not active: it is {image.status}.")
@@ -87,7 +87,9 @@ def create_snapshot(
     Raises `TooLarge` if the project has no room for one more image, or for any more data.
     """
     owner = project_id or caller.project
-    caller.require(policies.CREATE, project_id=owner)
+    caller.require(
+        policies.CREATE, **policies.target(actions.Attributes(owner, visibility=Visibility.PRIVATE))
+    )
     with transaction(CONTROL):
         quotas.make_room(owner, quotas.COUNT)
         quotas.make_room(owner, quotas.SIZE)

@@ -12,7 +12,7 @@ from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, InvalidField
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
-from cloudsite.network import addresses, records
+from cloudsite.network import addresses, policies, records
 from cloudsite.network.models import DEFAULT_GROUP, Address, Network, Port, SecurityGroup, Subnet
 from cloudsite.network.queries import rests
 
@@ -133,7 +133,7 @@ def _check(caller: Caller, project_id: str, request: NetworkRequest) -> PlannedP
         return _check_port(project_id, request.port_id)
     reference = request.network_id or ""
     network = _BY_ID.first(id=UUID(reference)) if looks_like_uuid(reference) else None
-    if network is None or not (network.shared or network.project_id == project_id or caller.is_admin):
+    if network is None or not policies.may_plug_into(caller, project_id, network):
         raise BadRequest(f"Network {reference[:64]} could not be found.", "NetworkNotFound")
     subnets = addresses.subnets_of(network.id)
     if not subnets:
@@ -146,7 +146,10 @@ def _check(caller: Caller, project_id: str, request: NetworkRequest) -> PlannedP
             or Address.objects.filter(subnet=subnet, ip=ip).exclude(port=None).exists()
         ):
             raise BadRequest(f"Fixed IP address {ip} is already in use.", "IpAddressAlreadyAllocated")
-        if not (caller.is_admin or network.project_id == project_id or addresses.in_pools(subnet, ip)):
+        any_address = policies.PORT.create.attributes["fixed_ips:ip_address"]
+        if not (
+            addresses.in_pools(subnet, ip) or caller.may(any_address, **policies.target(project_id, network))
+        ):
             raise InvalidField("fixed_ip", f"{ip} is outside the pools of a network that you do not own.")
     return PlannedPort(str(network.id), ip, secured=network.port_security_enabled)
 

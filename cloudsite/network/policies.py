@@ -15,6 +15,48 @@ _NETWORK_OWNER = _OPERATOR | (has_role("member") & matches("project_id", "networ
 _PROVIDER = ("provider:network_type", "provider:physical_network", "provider:segmentation_id")
 
 
+ALL_PROJECTS = Policy(
+    "cloudsite:networks:all_projects",
+    ADMIN,
+    "See other projects' networks, ports and groups, and act on them.",
+)
+
+
+def target(project_id: str, network: Network | None = None) -> dict[str, str | None]:
+    """A thing of that project, which is or is on `network`. A security group is on none, and never shared."""
+    if network is None:
+        return {"project_id": project_id, "shared": "False"}
+    return {
+        "project_id": project_id,
+        "network:project_id": network.project_id,
+        "shared": str(network.shared),
+        "router:external": str(network.external),
+    }
+
+
+def target_of(row: Resource) -> dict[str, str | None]:
+    return target(row.project_id, network_of(row))
+
+
+def network_of(row: Resource) -> Network | None:
+    return row if isinstance(row, Network) else getattr(row, "network", None)
+
+
+def require_reach(caller: Caller, project_id: str) -> None:
+    """Neutron's files let anyone create, and count on Neutron to keep each to their own project."""
+    if project_id != caller.project_id:
+        caller.require(ALL_PROJECTS)
+
+
+def may_plug_into(caller: Caller, project_id: str, network: Network) -> bool:
+    """Whether the caller may give that project a port on the network."""
+    if network.shared or network.project_id == project_id:
+        return True
+    if network.external:
+        return caller.may(ATTACH_EXTERNAL, **target(project_id, network))
+    return caller.may(ATTACH_FOREIGN, **target(network.project_id, network))
+
+
 @dataclass(frozen=True)
 class Guard:
     """The policy for a create or an update, and those for the attributes that need more."""
@@ -23,11 +65,19 @@ class Guard:
     attributes: dict[str, Policy]
 
     def require(
-        self, caller: Caller, project_id: str, using: Iterable[str] = (), network_owner: str = ""
+        self,
+        caller: Caller,
+        project_id: str,
+        using: Iterable[str] = (),
+        network_owner: str = "",
+        *,
+        network: Network | None = None,
     ) -> None:
-        target = {"project_id": project_id, "tenant_id": project_id, "network:project_id": network_owner}
+        """`network` is the thing itself, or the one that it is on."""
+        about = {"network:project_id": network_owner, **target(project_id, network)}
         for policy in (self.policy, *(self.attributes[name] for name in using if name in self.attributes)):
-            caller.require(policy, **target)
+            caller.require(policy, **about)
+        require_reach(caller, project_id)
 
 
 @dataclass(frozen=True)
@@ -82,6 +132,17 @@ TO_DELETE = {model: policies.delete.policy for model, policies in OF.items()} | 
 
 SEE_PROVIDER = Policy("get_network:provider:network_type", ADMIN, "See a network's provider attributes.")
 SEE_BINDING = Policy("get_port:binding:host_id", _OPERATOR, "See a port's host, VIF type and profile.")
+ATTACH_EXTERNAL = Policy(
+    "network:attach_external_network", ADMIN, "Make a port on another project's unshared external network."
+)
+ATTACH_FOREIGN = Policy(
+    "cloudsite:networks:attach_unshared",
+    ADMIN,
+    "Make a port on any other unshared network of another project.",
+)
+DELETE_DEFAULT_GROUP = Policy(
+    "cloudsite:security_groups:delete_default", ADMIN, "Delete a project's default security group."
+)
 GET_QUOTA = Policy("get_quota", ADMIN | PROJECT_READER, "Show a project's network quota.")
 UPDATE_QUOTA = Policy("update_quota", ADMIN, "Change a project's network quota.")
 DELETE_QUOTA = Policy("delete_quota", ADMIN, "Return a project to the default network quota.")

@@ -157,7 +157,7 @@ class _Boot:
             "image_id": image.id,
             "image_traits": required_traits(image),
             "availability_zone": order.zone,
-            "hints": dict(order.hints),
+            "hints": _usable_hints(caller, order.hints),
             "server_group": server_groups.named_in_boot(caller, order.group_id),
         }
         self.request = scheduler.request_for(RequestSpec(**self.wishes), host=_host(order.host))
@@ -319,6 +319,14 @@ def usable_keypair(caller: Caller, name: str | None) -> Keypair | None:
         return keypairs.find(caller, name) if name else None
     except NotFound:
         raise BadRequest("Invalid key_name provided.") from None
+
+
+def _usable_hints(caller: Caller, hints: Mapping[str, Any]) -> dict[str, list[str]]:
+    """A server that the caller may not know of is replaced by an id that names nothing."""
+    known = servers.known_among(caller, (each for named in hints.values() for each in named)) if hints else ()
+    return {
+        hint: [each if each in known else str(uuid4()) for each in named] for hint, named in hints.items()
+    }
 
 
 def _host(name: str | None) -> UUID | None:

@@ -84,7 +84,7 @@ def carry_out(operation: Operation) -> None:
 
 
 def require_unlocked(caller: Caller, server: Server) -> None:
-    if server.locked_by and not caller.is_admin:
+    if server.locked_by and not servers.may_ignore_lock(caller, server):
         raise Conflict(f"Instance {server.uuid} is locked. Unlock it first.")
 
 

@@ -13,7 +13,7 @@ from compute.api.service import ComputeView
 class Networks(ComputeView):
     """The networks that a server can join."""
 
-    @endpoint(policy=policies.NETWORK.get, until=versions.NO_PROXY_APIS)
+    @endpoint(policy=policies.NETWORK.get, deferred=True, until=versions.NO_PROXY_APIS)
     def get(self, request: ApiRequest) -> Response:
         found = resources.visible(request.caller, Network).prefetch_related("subnets").order_by("name", "pk")
         return Response({"networks": [_present(network) for network in found]})
@@ -22,7 +22,7 @@ class Networks(ComputeView):
 class OneNetwork(ComputeView):
     """One network."""
 
-    @endpoint(policy=policies.NETWORK.get, until=versions.NO_PROXY_APIS)
+    @endpoint(policy=policies.NETWORK.get, deferred=True, until=versions.NO_PROXY_APIS)
     def get(self, request: ApiRequest, network_id: str) -> Response:
         return Response({"network": _present(resources.get(request.caller, Network, network_id))})
 

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from cloudsite.core.http import ApiRequest
+from cloudsite.core.policy import Policy
 from cloudsite.network import service as network
 from compute import states, versions
 from compute.api.service import bookmark, precise_time
@@ -143,7 +144,7 @@ class Presenter:
         if status in _WITH_PROGRESS:
             body["progress"] = row.progress
         elif status in _WITH_FAULT and row.fault_json and (fault := orjson.loads(row.fault_json)):
-            if not (fault["details"] and self._may(policies.EXTENDED_ATTRIBUTES)):
+            if not (fault["details"] and self._may_on(policies.EXTENDED_ATTRIBUTES, row)):
                 del fault["details"]
             body["fault"] = fault
         if networking.security_groups:
@@ -170,9 +171,9 @@ class Presenter:
             body["pinned_availability_zone"] = row.pinned_zone
 
     def _add_operators_fields(self, body: Body, row: ServerRow) -> None:
-        if self._may(policies.HOST_STATUS) and self._version >= versions.HOST_STATUS:
+        if self._may_on(policies.HOST_STATUS, row) and self._version >= versions.HOST_STATUS:
             body["host_status"] = row.host_status or ""
-        if not self._may(policies.EXTENDED_ATTRIBUTES):
+        if not self._may_on(policies.EXTENDED_ATTRIBUTES, row):
             return
         body["OS-EXT-SRV-ATTR:host"] = body["OS-EXT-SRV-ATTR:hypervisor_hostname"] = row.host
         body["OS-EXT-SRV-ATTR:instance_name"] = f"instance-{body['id']}"
@@ -186,6 +187,9 @@ class Presenter:
                 "OS-EXT-SRV-ATTR:root_device_name": "/dev/vda",
                 "OS-EXT-SRV-ATTR:user_data": row.user_data,
             }
+
+    def _may_on(self, policy: Policy, row: ServerRow) -> bool:
+        return self._may(policy, project_id=row.project_id, user_id=row.user_id)
 
     def _flavor(self, flavor: EmbeddedFlavor) -> Body:
         if self._version < versions.EMBEDDED_FLAVOR:

@@ -9,6 +9,7 @@ DELETE = Policy(f"{_API}:os-flavor-manage:delete", ADMIN, "Delete a flavor.")
 LIST_ACCESS = Policy(f"{_API}:os-flavor-access", ADMIN, "List the projects that may use a private flavor.")
 GRANT = Policy(f"{_API}:os-flavor-access:add_tenant_access", ADMIN, "Let a project use a flavor.")
 REVOKE = Policy(f"{_API}:os-flavor-access:remove_tenant_access", ADMIN, "Take a flavor from a project.")
+SEE_ALL = Policy("cloudsite:flavors:all_projects", ADMIN, "See and use every private flavor.")
 
 LIST_SPECS = Policy(f"{_API}:os-flavor-extra-specs:index", ADMIN | PROJECT_READER, "List extra specs.")
 SHOW_SPEC = Policy(f"{_API}:os-flavor-extra-specs:show", ADMIN | PROJECT_READER, "Show an extra spec.")

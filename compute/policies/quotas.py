@@ -6,7 +6,7 @@ _READERS = ADMIN | PROJECT_READER
 SHOW = Policy(f"{_API}:os-quota-sets:show", _READERS, "Show a project's quotas.")
 DETAIL = Policy(f"{_API}:os-quota-sets:detail", _READERS, "Show a project's quotas and their use.")
 DEFAULTS = Policy(f"{_API}:os-quota-sets:defaults", ANYONE, "Show the default quotas.")
-UPDATE = Policy(f"{_API}:os-quota-sets:update", ADMIN, "Change a project's quotas.")
+UPDATE = Policy(f"{_API}:os-quota-sets:update", ADMIN, "Change a project's quotas.", owned=True)
 DELETE = Policy(f"{_API}:os-quota-sets:delete", ADMIN, "Return a project's quotas to the defaults.")
 
 SHOW_CLASS = Policy(f"{_API}:os-quota-class-sets:show", ADMIN, "Show a quota class.")

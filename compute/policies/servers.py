@@ -9,15 +9,22 @@ INDEX_ALL = Policy("os_compute_api:servers:index:get_all_tenants", ADMIN, "List 
 DETAIL_ALL = Policy(
     "os_compute_api:servers:detail:get_all_tenants", ADMIN, "List every project's servers in detail."
 )
-ALL_FILTERS = Policy("os_compute_api:servers:allow_all_filters", ADMIN, "Filter and sort servers by any key.")
+ALL_FILTERS = Policy(
+    "os_compute_api:servers:allow_all_filters", ADMIN, "Filter and sort servers by any key.", owned=True
+)
 SHOW = Policy("os_compute_api:servers:show", _READERS, "Show a server.")
 EXTRA_SPECS = Policy(
     "os_compute_api:servers:show:flavor-extra-specs", _READERS, "See the extra specs of a server's flavor."
 )
 EXTENDED_ATTRIBUTES = Policy(
-    "os_compute_api:os-extended-server-attributes", ADMIN, "See a server's host, user data and fault details."
+    "os_compute_api:os-extended-server-attributes",
+    ADMIN,
+    "See a server's host, user data and fault details.",
+    owned=True,
 )
-HOST_STATUS = Policy("os_compute_api:servers:show:host_status", ADMIN, "See the status of a server's host.")
+HOST_STATUS = Policy(
+    "os_compute_api:servers:show:host_status", ADMIN, "See the status of a server's host.", owned=True
+)
 VOLUMES = Policy("os_compute_api:os-volumes-attachments:index", _READERS, "List a server's volumes.")
 
 CREATE = Policy("os_compute_api:servers:create", _MEMBERS, "Create a server.")
@@ -28,13 +35,19 @@ CREATE_CELL_DOWN = Policy(
     "os_compute_api:servers:create:cell_down",
     ADMIN,
     "Create a server while the project has some in a down cell.",
+    owned=True,
 )
-FORCED_HOST = Policy("os_compute_api:servers:create:forced_host", ADMIN, "Create a server on `zone:host`.")
+FORCED_HOST = Policy(
+    "os_compute_api:servers:create:forced_host", ADMIN, "Create a server on `zone:host`.", owned=True
+)
 REQUESTED_HOST = Policy(
-    "compute:servers:create:requested_destination", ADMIN, "Create a server on a named host."
+    "compute:servers:create:requested_destination", ADMIN, "Create a server on a named host.", owned=True
 )
 ZERO_DISK = Policy(
-    "os_compute_api:servers:create:zero_disk_flavor", ADMIN, "Create a server whose flavor has no disk size."
+    "os_compute_api:servers:create:zero_disk_flavor",
+    ADMIN,
+    "Create a server whose flavor has no disk size.",
+    owned=True,
 )
 
 START = Policy("os_compute_api:servers:start", _MEMBERS, "Start a server.")
@@ -45,12 +58,19 @@ UNPAUSE = Policy("os_compute_api:os-pause-server:unpause", _MEMBERS, "Let a paus
 DELETE = Policy("os_compute_api:servers:delete", _MEMBERS, "Delete a server.")
 RESTORE = Policy("os_compute_api:os-deferred-delete:restore", _MEMBERS, "Restore a soft-deleted server.")
 FORCE_DELETE = Policy("os_compute_api:os-deferred-delete:force", _MEMBERS, "Delete a server for good, now.")
+IGNORE_LOCK = Policy("cloudsite:servers:ignore_lock", ADMIN, "Act on a server while it is locked.")
 
 LIST_ACTIONS = Policy("os_compute_api:os-instance-actions:list", _READERS, "List a server's actions.")
 SHOW_ACTION = Policy("os_compute_api:os-instance-actions:show", _READERS, "Show one of a server's actions.")
 ACTION_EVENTS = Policy(
-    "os_compute_api:os-instance-actions:events", ADMIN, "See the hosts and errors of an action's events."
+    "os_compute_api:os-instance-actions:events",
+    ADMIN,
+    "See the hosts and errors of an action's events.",
+    owned=True,
 )
 EVENT_DETAILS = Policy(
-    "os_compute_api:os-instance-actions:events:details", ADMIN, "See why an action's event failed."
+    "os_compute_api:os-instance-actions:events:details",
+    ADMIN,
+    "See why an action's event failed.",
+    owned=True,
 )

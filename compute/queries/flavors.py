@@ -19,7 +19,7 @@ _BY_ID = Prepared(lambda: Flavor.objects.filter(flavorid=Param("flavorid", model
 @dataclass(frozen=True)
 class FlavorSearch:
     is_public: bool | None = True
-    """Only an admin can ask for anything else; None is every flavor."""
+    """Only those who see all can ask for anything else; None is every flavor."""
     min_ram: int = 0
     min_disk: int = 0
     sort: SortKey = BY_FLAVOR_ID
@@ -29,18 +29,22 @@ class FlavorSearch:
 
 def find(caller: Caller, flavorid: str) -> Flavor:
     flavor = _BY_ID.first(flavorid=flavorid)
-    if flavor is None or not (flavor.is_public or caller.is_admin or _is_granted(caller, flavor)):
+    if flavor is None or not (
+        flavor.is_public or caller.may(policies.SEE_ALL) or _is_granted(caller, flavor)
+    ):
         raise NotFound(f"Flavor {flavorid[:255]} could not be found.")
     return flavor
 
 
 def search(caller: Caller, wanted: FlavorSearch) -> list[Flavor]:
-    rows = _visible(caller, wanted.is_public if caller.is_admin else True)
+    rows = _visible(caller, wanted.is_public if caller.may(policies.SEE_ALL) else True)
     rows = rows.filter(memory_mb__gte=wanted.min_ram, root_gb__gte=wanted.min_disk)
     ordering = Ordering(Flavor, [wanted.sort])
     after = None
     if wanted.marker is not None:
-        markers = _visible(caller, None if caller.is_admin else True).filter(flavorid=wanted.marker)
+        markers = _visible(caller, None if caller.may(policies.SEE_ALL) else True).filter(
+            flavorid=wanted.marker
+        )
         if (after := markers.values_list(*ordering.fields).first()) is None:
             raise BadRequest(f"marker [{wanted.marker[:255]}] not found")
     return list(ordering.apply(rows, after)[: wanted.limit])

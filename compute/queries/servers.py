@@ -1,6 +1,7 @@
 """Find one server. Another project's gives 404; one in a down cell never does."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -84,7 +85,7 @@ def visible(caller: Caller, server_id: str) -> Place:
     if values is None:
         raise NoSuchServer(server_id)
     place = Place(*values)
-    if place.project_id != caller.project_id and not caller.may(policies.SHOW, **place.owner):
+    if not _may_know(caller, **place.owner):
         raise NoSuchServer(server_id)
     return place
 
@@ -125,6 +126,26 @@ def show(
     if row.state == State.DELETED:
         raise NoSuchServer(server_id)
     return Shown(place, *as_watched(place.cell, [row]))
+
+
+def known_among(caller: Caller, server_ids: Iterable[str]) -> set[str]:
+    """Those that `visible` would find, in one query."""
+    found = InstanceMapping.objects.filter(uuid__in=list(filter(looks_like_uuid, server_ids)))
+    return {
+        str(uuid)
+        for uuid, project_id, user_id in found.values_list("uuid", "project_id", "user_id")
+        if _may_know(caller, project_id, user_id)
+    }
+
+
+def _may_know(caller: Caller, project_id: str, user_id: str) -> bool:
+    return project_id == caller.project_id or caller.may(
+        policies.SHOW, project_id=project_id, user_id=user_id
+    )
+
+
+def may_ignore_lock(caller: Caller, server: Server | ServerRow) -> bool:
+    return caller.may(policies.IGNORE_LOCK, project_id=server.project_id, user_id=server.user_id)
 
 
 def is_operator(caller: Caller) -> bool:

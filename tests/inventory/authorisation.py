@@ -67,11 +67,11 @@ def keys(member):
 NEW_KEY = {"name": "new", "type": "ssh", "public_key": "{public_key}"}
 keys.case("GET /os-keypairs", EVERYONE)
 keys.case("GET /os-keypairs?user_id={owner}&marker=laptop&limit=1", "admin member")
-keys.case("POST /os-keypairs", EVERYONE, {"keypair": NEW_KEY})
+keys.case("POST /os-keypairs", "admin member stranger", {"keypair": NEW_KEY})
 keys.case("POST /os-keypairs", "admin member", {"keypair": {**NEW_KEY, "user_id": "{owner}"}})
 keys.case("GET /os-keypairs/{name}", "member", hidden="admin reader stranger")
 keys.case("GET /os-keypairs/{name}?user_id={owner}", "admin member")
-keys.case("DELETE /os-keypairs/{name}", "member", hidden="admin reader stranger")
+keys.case("DELETE /os-keypairs/{name}", "member", hidden="admin stranger")
 keys.case("DELETE /os-keypairs/{name}?user_id={owner}", "admin member")
 
 

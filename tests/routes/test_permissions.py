@@ -1,20 +1,20 @@
 """Each handler declares the policy that its action enforces, and DRF's check never changes an answer."""
 
-import json
 import re
-from itertools import count
 
 import pytest
 
 from cloudsite.core.http.permissions import HasPolicy
 from cloudsite.core.http.routes import every_route
+from cloudsite.core.policy import Caller
+from cloudsite.core.policy import declared as every_policy
 from compute.api.server_actions.registry import registered
 from tests.kit.authorisation import every_scene
 from tests.kit.snapshots import snapshot
 from tests.routes import mutations
 
 ROUTES = {(route.method, route.template): route for route in every_route()}
-ONLY_OTHERS_THINGS = "not project_id:%(project_id)s and not user_id:%(user_id)s"
+ONLY_OTHERS_THINGS = "not project_id:%(project_id)s or not user_id:%(user_id)s"
 
 # These read no rows, or are always refused, so they call no action and DRF's check is their only one.
 WITHOUT_AN_ACTION = re.compile(
@@ -23,6 +23,14 @@ WITHOUT_AN_ACTION = re.compile(
 )
 # These parse between DRF's check and the action's, so without the first a bad request would be a 400.
 PARSED_AFTER_THE_CHECK = {"GET /compute/v2.1/os-migrations", "DELETE /compute/v2.1/os-services/{service_id}"}
+# What these make is the caller's own, so a rule about owners lets in its guarded attributes.
+MAKE_ONES_OWN = {
+    f"POST {path}"
+    for path in (
+        *("/compute/v2.1/servers", "/image/v2/images", "/network/v2.0/networks", "/network/v2.0/ports"),
+        *("/baremetal/v1/ports", "/baremetal/v1/portgroups"),
+    )
+}
 
 every = pytest.mark.parametrize("scene", every_scene(), ids=lambda scene: scene.name)
 
@@ -34,16 +42,8 @@ def declaration_of(case):
 
 
 @pytest.fixture
-def override(settings, tmp_path):
-    """`override(policies, rule)` puts a policy file in force. Each has a new name, since one is read once."""
-    numbers = count()
-
-    def write(policies, rule):
-        path = tmp_path / f"policy-{next(numbers)}.json"
-        path.write_text(json.dumps({policy.name: rule for policy in policies}))
-        settings.POLICY_FILE = str(path)
-
-    return write
+def override(set_policy):
+    return lambda policies, rule: set_policy({policy.name: rule for policy in policies})
 
 
 def test_every_handler_declares_who_may_call_it():
@@ -111,4 +111,22 @@ def test_the_permission_class_answers_as_the_action_alone_would(scene, cloud, re
                 override(declared.policies, "!")
                 for spoiled in mutations.sample(case, asked):
                     compare(f"denied, with {spoiled.how}", spoiled.request, case.allowed[-1])
+    assert not wrong, "\n".join(wrong)
+
+
+@every
+def test_a_rule_about_owners_gives_nothing_to_one_who_owns_nothing(scene, cloud, request, override):
+    people, things = scene.set_up(request)
+    tenant = Caller("ann", "demo", frozenset({"member", "reader"}))
+    own = {"project_id": "demo", "user_id": "ann"}
+    operators_only = [each for each in every_policy.values() if not each.default.test(tenant, own)]
+    override(operators_only, "rule:admin_or_owner or user_id:%(user_id)s")
+    wrong = []
+    with snapshot(cloud) as before:
+        for case in scene.cases:
+            if "stranger" in case.refused and f"{case.method} {case.template}" not in MAKE_ONES_OWN:
+                status = case.request(things).send(people["stranger"]).status_code
+                before.restore()
+                if status not in (403, 404):
+                    wrong.append(f"{case}: {status}")
     assert not wrong, "\n".join(wrong)

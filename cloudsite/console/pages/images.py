@@ -20,7 +20,7 @@ def table(visit: Visit) -> Context:
     wanted = queries.Search(Q(name__icontains=words) if words else Q())
     found = queries.search(caller, wanted, Paging(paging.ROWS, visit.get("after") or None, [SortKey("name")]))
     return {
-        "rows": [(image, caller.may(policies.UPDATE, project_id=image.owner)) for image in found.rows],
+        "rows": [(image, caller.may(policies.UPDATE, **policies.target(image))) for image in found.rows],
         "after": found.rows[-1].id if found.has_more else None,
         "projects": names.of_owners(caller, (image.owner for image in found.rows)),
     }

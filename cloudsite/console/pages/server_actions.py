@@ -26,6 +26,7 @@ from compute.policies import migrations as migration_policies
 from compute.policies import servers as policies
 from compute.queries import flavors, keypairs, server_lists
 from compute.queries.server_rows import ServerRow
+from compute.queries.servers import may_ignore_lock
 
 MOST_AT_ONCE = 100
 MOST_CHOICES = 500
@@ -201,7 +202,7 @@ for _name, _deed in DEEDS.items():
 
 
 def _obstacle(caller: Caller, server: ServerRow, transition: states.Transition) -> str:
-    if server.locked_by and not caller.is_admin:
+    if server.locked_by and not may_ignore_lock(caller, server):
         return "It is locked."
     if server.state not in transition.sources:
         return f"It is {server.status.lower().replace('_', ' ')}."

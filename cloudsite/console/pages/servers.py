@@ -54,7 +54,8 @@ def every_server(visit: Visit) -> Context:
 def table(visit: Visit) -> Context:
     """With an id, those of that host."""
     caller, status = visit.caller, visit.get("status")
-    operator = caller.may(policies.EXTENDED_ATTRIBUTES)
+    whose = {"project_id": None} if caller.may(policies.DETAIL_ALL) else {}
+    operator = caller.may(policies.EXTENDED_ATTRIBUTES, **whose)
     columns = _COLUMNS | ({"host": "host"} if operator else {})
     sort = visit.get("sort") if visit.get("sort").removeprefix("-") in columns else "-created"
     conditions, cell = [], None
@@ -120,7 +121,7 @@ def details(visit: Visit) -> Context:
     except servers.NoSuchServer:
         place = servers.locate(caller, visit.id)  # It raises again, unless the server is merely deleted.
         return {"deleted": names.of_servers(caller, [place.uuid]).get(str(place.uuid), place.uuid)}
-    place, operator = found.place, caller.may(policies.EXTENDED_ATTRIBUTES)
+    place, operator = found.place, caller.may(policies.EXTENDED_ATTRIBUTES, **found.place.owner)
     values: Context = {
         "place": place,
         "operator": operator,
@@ -148,10 +149,13 @@ def timeline(visit: Visit) -> Context:
         actions = action_log.timeline(visit.caller, visit.id, TIMELINE)
     except DatabaseUnavailable:
         return {"unknown": True}
+    owner = servers.visible(visit.caller, visit.id).owner
     return {
         "actions": actions,
         "users": users.names(action.user_id for action in actions),
-        "operator": visit.caller.may(policies.ACTION_EVENTS) and visit.caller.may(policies.EVENT_DETAILS),
+        "operator": all(
+            visit.caller.may(each, **owner) for each in (policies.ACTION_EVENTS, policies.EVENT_DETAILS)
+        ),
     }
 
 

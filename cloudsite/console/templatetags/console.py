@@ -13,6 +13,7 @@ from django.utils.safestring import mark_safe
 
 from cloudsite.console import screens, wording
 from cloudsite.console.dialogs import DialogScreen
+from cloudsite.core.policy import Caller
 from compute import states
 from compute.queries.server_rows import ServerRow
 from placement.service import Stock
@@ -30,6 +31,12 @@ _TONES = {
     "unsure": "unknown",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
+
+
+@register.filter
+def may_open(caller: Caller, route: str) -> bool:
+    """Whether the policy of a screen, such as `do/create-flavor`, lets the caller in."""
+    return screens.declared[route].admits(caller)
 
 
 @register.simple_tag(takes_context=True)

@@ -8,6 +8,7 @@ An app declares its policies in `policies.py`, and its actions and queries enfor
 
 Its API handlers name them too, with `@endpoint(policy=DELETE)`, for DRF's permission step.
 Another project's things are hidden by the query that looks them up, so they give 404, not 403.
+No code asks for a role by name: what only admins may do by default has a policy too.
 """
 
 from cloudsite.core.policy.caller import SYSTEM, Caller
@@ -24,7 +25,7 @@ from cloudsite.core.policy.checks import (
     SYSTEM_SCOPE,
     has_role,
 )
-from cloudsite.core.policy.registry import Policy, declared, load_overrides
+from cloudsite.core.policy.registry import Policy, check_file, declared, load_overrides
 
 __all__ = [
     "ADMIN",
@@ -40,6 +41,7 @@ __all__ = [
     "SYSTEM_SCOPE",
     "Caller",
     "Policy",
+    "check_file",
     "declared",
     "has_role",
     "load_overrides",

@@ -1,8 +1,10 @@
 """The one who asks: a token's holder, or Cloudsite itself."""
 
 from dataclasses import dataclass, field
+from functools import cache
 
 from cloudsite.core.errors import Forbidden
+from cloudsite.core.policy.checks import own_target
 from cloudsite.core.policy.registry import Policy
 
 
@@ -18,6 +20,8 @@ class Caller:
     project_name: str = ""
     restricted: bool = False
     """Came by an application credential that must not make or delete others."""
+    by_credential: bool = False
+    """Came by an application credential, which may lend fewer roles than its user has."""
     _passed: set[Policy] = field(default_factory=set, init=False, compare=False, repr=False)
 
     is_authenticated = True  # DRF's permissions and throttles ask.
@@ -29,6 +33,7 @@ class Caller:
 
     @property
     def is_admin(self) -> bool:
+        """Never a reason to allow something: that is for a policy to say."""
         return "admin" in self.roles
 
     @property
@@ -39,10 +44,10 @@ class Caller:
         return self.project_id
 
     def may(self, policy: Policy, **target: str | None) -> bool:
-        """With no `target`, the thing acted on is the caller's own."""
+        """With no `target`, the thing acted on is the caller's own if the policy is `owned`, or nobody's."""
         if self is SYSTEM:
             return True
-        allowed = policy.allows(self, target or {"project_id": self.project_id, "user_id": self.user_id})
+        allowed = policy.allows(self, target or (own_target(self) if _is_owned(policy) else {}))
         if allowed:
             self._passed.add(policy)
         return allowed
@@ -64,3 +69,10 @@ SYSTEM = Caller(
     user_name="cloudsite",
 )
 """Workflows and the operator's commands. No policy file can lock them out."""
+
+_TENANT = Caller("user", "project", frozenset({"manager", "member", "reader"}))
+
+
+@cache
+def _is_owned(policy: Policy) -> bool:
+    return policy.owned or bool(policy.default.test(_TENANT, own_target(_TENANT)))

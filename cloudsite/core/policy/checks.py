@@ -22,6 +22,12 @@ def matches(attribute: str, key: str) -> Predicate:
     return Predicate(check, name=f"{attribute}:%({key})s")
 
 
+def own_target(caller: Any) -> Target:
+    """Something of the caller's own."""
+    project_id = caller.project_id
+    return {"project_id": project_id, "network:project_id": project_id, "user_id": caller.user_id}
+
+
 ANYONE = always_allow
 NOBODY = always_deny
 ADMIN = has_role("admin")

@@ -11,6 +11,7 @@ from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 from cloudsite.core.quotas.engine import exceeds
 from cloudsite.identity import passwords, policies
+from cloudsite.identity.actions import ranks
 from cloudsite.identity.actions.writing import free_name, in_turn
 from cloudsite.identity.models import ApplicationCredential, Role
 from cloudsite.identity.queries import credentials, grants, roles, users
@@ -68,9 +69,12 @@ def create(
 def delete(caller: Caller, user_id: str, credential_id: str) -> None:
     """Its tokens go with it."""
     with in_turn():
-        credentials.get(caller, user_id, credential_id)
+        found = credentials.get(caller, user_id, credential_id)
         caller.require(policies.DELETE_CREDENTIAL, user_id=user_id)
         _refuse_restricted(caller)
+        if not ranks.is_in_person(caller, user_id):
+            lent = {name for role in found.roles.all() for name in role.confers}
+            ranks.require_held(caller, lent, "delete a credential that lends")
         ApplicationCredential.objects.select_for_update().get(pk=credential_id).delete()
 
 

@@ -1,8 +1,8 @@
 """Give and take roles. A `project_id` of None means the system. Live tokens follow at once."""
 
-from cloudsite.core.errors import Forbidden
 from cloudsite.core.policy import Caller
 from cloudsite.identity import policies
+from cloudsite.identity.actions import ranks
 from cloudsite.identity.actions.writing import in_turn
 from cloudsite.identity.models import ApplicationCredential, Grant
 from cloudsite.identity.queries import grants, roles
@@ -14,9 +14,7 @@ def grant(caller: Caller, user_id: str, project_id: str | None, role_id: str) ->
     with in_turn():
         grants.check_parties(user_id, project_id)
         role = roles.existing(role_id)
-        if role.name == "admin" and not caller.is_admin:
-            # A policy file may let managers staff their own project, but an admin anywhere rules the cloud.
-            raise Forbidden("Only an admin may grant the admin role.")
+        ranks.require_held(caller, role.confers, "grant", on_the_system=not project_id)
         Grant.objects.get_or_create(user_id=user_id, project_id=project_id, role=role)
 
 
@@ -25,7 +23,9 @@ def revoke(caller: Caller, user_id: str, project_id: str | None, role_id: str) -
     policy = policies.REVOKE_GRANT if project_id else policies.REVOKE_SYSTEM_GRANT
     caller.require(policy, user_id=user_id, project_id=project_id)
     with in_turn():
-        grants.existing(user_id, project_id, role_id).delete()
+        found = grants.existing(user_id, project_id, role_id)
+        ranks.require_held(caller, found.role.confers, "take away", on_the_system=not project_id)
+        found.delete()
         left = grants.held(user_id, project_id)
         credentials = ApplicationCredential.objects.select_for_update().filter(
             user=user_id, project=project_id

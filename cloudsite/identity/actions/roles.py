@@ -4,6 +4,7 @@ from typing import TypedDict, Unpack
 from cloudsite.core.errors import BadRequest, Forbidden
 from cloudsite.core.policy import Caller
 from cloudsite.identity import policies
+from cloudsite.identity.actions import ranks
 from cloudsite.identity.actions.writing import change, free_name, in_turn
 from cloudsite.identity.models import STANDARD_ROLES, Role, Token
 from cloudsite.identity.queries import roles
@@ -27,6 +28,8 @@ def update(caller: Caller, role_id: str, **changes: Unpack[Changes]) -> Role:
         role = roles.existing(role_id)
         if changes.get("name", role.name) != role.name:
             _refuse_standard(role)
+            # Its holders lose the old name and gain the new, and the policy file may give rights to either.
+            ranks.require_held(caller, [*role.confers, changes["name"].lower()], "rename a role from or to")
             changes["name"] = free_name(changes["name"], Role.objects.exclude(pk=role_id))
         change(role, changes)
         _work_out_conferred()
@@ -39,6 +42,7 @@ def delete(caller: Caller, role_id: str) -> None:
     with in_turn():
         role = roles.existing(role_id)
         _refuse_standard(role)
+        ranks.require_held(caller, role.confers, "delete")
         Token.objects.filter(credential__roles=role).delete()
         role.delete()
         _work_out_conferred()
@@ -50,6 +54,7 @@ def imply(caller: Caller, prior_id: str, implied_id: str) -> tuple[Role, Role]:
         prior, implied = roles.existing(prior_id), roles.existing(implied_id)
         if implied.name == "admin":
             raise Forbidden("No role may imply admin. Grant it directly.")
+        ranks.require_held(caller, implied.confers, "make a role imply")
         if prior.name.lower() in implied.confers:
             raise BadRequest(f"{implied.name} already confers {prior.name}, so this would make a loop.")
         prior.implies.add(implied)
@@ -61,6 +66,7 @@ def stop_implying(caller: Caller, prior_id: str, implied_id: str) -> None:
     caller.require(policies.DELETE_IMPLIED_ROLE)
     with in_turn():
         prior, implied = roles.existing_implication(prior_id, implied_id)
+        ranks.require_held(caller, prior.confers, "change")
         prior.implies.remove(implied)
         _work_out_conferred()
 

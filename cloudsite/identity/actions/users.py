@@ -5,7 +5,7 @@ from cloudsite.core.errors import InvalidField
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 from cloudsite.identity import passwords, policies
-from cloudsite.identity.actions import logins
+from cloudsite.identity.actions import logins, ranks
 from cloudsite.identity.actions.writing import change, free_name, in_turn, merged
 from cloudsite.identity.models import Project, Token, User
 from cloudsite.identity.queries import users
@@ -52,6 +52,7 @@ def update(caller: Caller, user_id: str, **changes: Unpack[Changes]) -> User:
         columns["password_hash"] = _hashed(changes["password"])
     with in_turn():
         user = users.get(caller, user_id)
+        ranks.require_not_above(caller, user_id)
         _check_default_project(changes.get("default_project_id"))
         if "name" in changes:
             columns["name"] = free_name(changes["name"], User.objects.exclude(pk=user_id))
@@ -78,6 +79,7 @@ def delete(caller: Caller, user_id: str) -> None:
     with in_turn():
         users.get(caller, user_id)
         caller.require(policies.DELETE_USER, user_id=user_id)
+        ranks.require_not_above(caller, user_id)
         User.objects.select_for_update().get(pk=user_id).delete()
 
 

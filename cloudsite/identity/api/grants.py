@@ -3,11 +3,17 @@ from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from cloudsite.identity import policies
 from cloudsite.identity.actions import grants as actions
 from cloudsite.identity.api import roles
-from cloudsite.identity.api.service import DOMAIN, IdentityView, Json, collection, url
+from cloudsite.identity.api.service import DOMAIN, FixedView, IdentityView, Json, collection, url
 from cloudsite.identity.queries import grants
 from cloudsite.identity.queries.grants import Assignment
 
 _NEVER_MATCHED = ("group.id", "scope.domain.id", "scope.OS-INHERIT:inherited_to")
+_ABSENT = (
+    "domains/{domain_id}/users/{user_id}",
+    "domains/{domain_id}/groups/{group_id}",
+    "projects/{project_id}/groups/{group_id}",
+    "system/groups/{group_id}",
+)
 
 
 class GrantedRoles(IdentityView):
@@ -38,6 +44,15 @@ class OneGrant(IdentityView):
     ) -> Response:
         actions.revoke(request.caller, user_id, project_id, role_id)
         return Response(status=204)
+
+
+class AbsentGrants(FixedView):
+    """A 404 would tell a client that the user or the role is missing, or that there is nothing to revoke."""
+
+    why_fixed = (
+        "Cloudsite has no roles on a domain, for a group or by inheritance. "
+        "Grant the role to a user, on a project or on the system."
+    )
 
 
 class Assignments(IdentityView):
@@ -88,4 +103,10 @@ urlpatterns = [
     route("system/users/{user_id}/roles", GrantedRoles),
     route("system/users/{user_id}/roles/{role_id}", OneGrant),
     route("role_assignments", Assignments),
+    *(route(f"{grantee}/roles{role}", AbsentGrants) for grantee in _ABSENT for role in ("", "/{role_id}")),
+    route("OS-INHERIT/{scope}/{scope_id}/{kind}/{grantee_id}/roles/inherited_to_projects", AbsentGrants),
+    route(
+        "OS-INHERIT/{scope}/{scope_id}/{kind}/{grantee_id}/roles/{role_id}/inherited_to_projects",
+        AbsentGrants,
+    ),
 ]

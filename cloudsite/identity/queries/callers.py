@@ -47,4 +47,7 @@ def holder_of(token: str) -> Caller | None:
     roles = frozenset(name for row in rows for name in row[-1] or () if limit is None or name in limit)
     if not roles:
         return None
-    return Caller(user_id, project_id, roles, system_scope, user_name, project_name or "", restricted)
+    by_credential = limit is not None
+    return Caller(
+        user_id, project_id, roles, system_scope, user_name, project_name or "", restricted, by_credential
+    )

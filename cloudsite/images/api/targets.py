@@ -3,8 +3,8 @@
 from cloudsite.core.http import ApiRequest
 from cloudsite.core.http.endpoints import PathParameters
 from cloudsite.core.policy.checks import Target
-from cloudsite.images import queries
+from cloudsite.images import policies, queries
 
 
 def image_owner(request: ApiRequest, path: PathParameters) -> Target:
-    return {"project_id": queries.get(request.caller, path["image_id"]).owner}
+    return policies.target(queries.get(request.caller, path["image_id"]))

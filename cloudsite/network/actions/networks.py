@@ -38,7 +38,7 @@ class Fields(Changes, total=False):
 def create(caller: Caller, project_id: str, fields: Fields) -> Network:
     network = Network(project_id=project_id, **fields)
     using = [name for column, name in _GUARDED.items() if getattr(network, column)]
-    policies.NETWORK.create.require(caller, project_id, using)
+    policies.NETWORK.create.require(caller, project_id, using, network=network)
     with transaction(CONTROL):
         quotas.make_room(project_id, "network")
         segments.place(network)
@@ -51,7 +51,7 @@ def update(caller: Caller, network: Network, changes: Changes) -> Network:
         network = locks.seize(network)
         changed = [column for column, value in changes.items() if value != getattr(network, column)]
         policies.NETWORK.update.require(
-            caller, network.project_id, [_GUARDED.get(each, each) for each in changed]
+            caller, network.project_id, [_GUARDED.get(each, each) for each in changed], network=network
         )
         if (
             network.shared
@@ -68,7 +68,7 @@ def update(caller: Caller, network: Network, changes: Changes) -> Network:
 
 def delete(caller: Caller, network: Network) -> None:
     """Its subnets go with it."""
-    policies.NETWORK.delete.require(caller, network.project_id)
+    policies.NETWORK.delete.require(caller, network.project_id, network=network)
     with transaction(CONTROL):
         network = locks.seize(network)
         if network.ports.exists():

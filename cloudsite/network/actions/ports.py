@@ -45,7 +45,7 @@ class Fields:
 
 def create(caller: Caller, project_id: str, network_id: str, fields: Fields) -> Port:
     network = resources.get(caller, Network, network_id)
-    if not (network.shared or network.project_id == project_id or caller.is_admin):
+    if not policies.may_plug_into(caller, project_id, network):
         raise Forbidden(f"Network {network.id} is not shared, so only its own project can make ports on it.")
     port = Port(project_id=project_id, network=network, port_security_enabled=network.port_security_enabled)
     binding = fields.applied_to(bindings.Binding())
@@ -55,7 +55,7 @@ def create(caller: Caller, project_id: str, network_id: str, fields: Fields) -> 
         locks.pin(Network, [network.id])
         subnets = addresses.subnets_of(network.id)
         using |= _outside_pools(subnets, fields.fixed_ips or ())
-        policies.PORT.create.require(caller, project_id, using, network.project_id)
+        policies.PORT.create.require(caller, project_id, using, network=network)
         if port.mac_address:
             _check_mac_is_free(port)
         port.mac_address = port.mac_address or records.new_mac()
@@ -81,7 +81,7 @@ def update(caller: Caller, port: Port, fields: Fields) -> Port:
         binding = fields.applied_to(before)
         dropped, added = ([], []) if fields.fixed_ips is None else _readdressing(port, fields.fixed_ips)
         changed = _apply(port, fields) | _rebinding(before, binding) | _outside_pools(subnets, added)
-        policies.PORT.update.require(caller, port.project_id, changed, port.network.project_id)
+        policies.PORT.update.require(caller, port.project_id, changed, network=port.network)
         if dropped or added:
             changed.add("fixed_ips")
         if fixed := sorted(changed & _FIXED_WHILE_ATTACHED):
@@ -104,7 +104,7 @@ def update(caller: Caller, port: Port, fields: Fields) -> Port:
 
 
 def delete(caller: Caller, port: Port) -> None:
-    policies.PORT.delete.require(caller, port.project_id)
+    policies.PORT.delete.require(caller, port.project_id, network=port.network)
     with transaction(CONTROL):
         _require_detached(locks.seize(port), "delete it")
         records.delete_ports([port.id])
@@ -165,8 +165,14 @@ def _check_mac_is_free(port: Port) -> None:
 def _set_groups(port: Port, group_ids: Sequence[UUID]) -> None:
     if group_ids and not port.port_security_enabled:
         raise InvalidField("security_groups", "A port needs port security to be in a security group.")
+    own = set(
+        SecurityGroup.objects.filter(pk__in=group_ids, project_id=port.project_id).values_list(
+            "pk", flat=True
+        )
+    )
+    for group_id in group_ids:
+        if group_id not in own:
+            raise missing(SecurityGroup, group_id)
     locks.pin(SecurityGroup, group_ids)
-    if foreign := SecurityGroup.objects.filter(pk__in=group_ids).exclude(project_id=port.project_id).first():
-        raise missing(SecurityGroup, foreign.id)
     port.memberships.exclude(group_id__in=group_ids).delete()
     records.join_groups([port.id], group_ids)

@@ -20,7 +20,7 @@ class StaleRevision(CloudError):
 
 
 def retag(caller: Caller, row: Named, change: Callable[[set[str]], set[str]]) -> list[str]:
-    policies.OF[type(row)].tag.require(caller, row.project_id)
+    policies.OF[type(row)].tag.require(caller, row.project_id, network=policies.network_of(row))
     with transaction(CONTROL):
         row = locks.seize(row)
         tags = sorted(change(set(row.tags)))

@@ -60,7 +60,9 @@ def update(caller: Caller, group: SecurityGroup, changes: Fields) -> SecurityGro
 def delete(caller: Caller, group: SecurityGroup) -> None:
     """Rules of other groups that name it go too."""
     policies.GROUP.delete.require(caller, group.project_id)
-    if group.name == DEFAULT_GROUP and not caller.is_admin:
+    if group.name == DEFAULT_GROUP and not caller.may(
+        policies.DELETE_DEFAULT_GROUP, **policies.target_of(group)
+    ):
         raise Conflict(
             "Insufficient rights for removing default security group.", "SecurityGroupCannotRemoveDefault"
         )
@@ -76,7 +78,8 @@ def delete(caller: Caller, group: SecurityGroup) -> None:
 
 def add_rule(caller: Caller, group_id: str, fields: RuleFields) -> Rule:
     group = resources.get(caller, SecurityGroup, group_id)
-    caller.require(policies.CREATE_RULE, project_id=group.project_id)
+    caller.require(policies.CREATE_RULE, **policies.target_of(group))
+    policies.require_reach(caller, group.project_id)
     rule = Rule(project_id=group.project_id, security_group=group, **{"ethertype": "IPv4", **fields})
     if rule.remote_group_id:
         if rule.remote_ip_prefix:
@@ -100,7 +103,8 @@ def add_rule(caller: Caller, group_id: str, fields: RuleFields) -> Rule:
 
 
 def delete_rule(caller: Caller, rule: Rule) -> None:
-    caller.require(policies.DELETE_RULE, project_id=rule.project_id)
+    caller.require(policies.DELETE_RULE, **policies.target_of(rule))
+    policies.require_reach(caller, rule.project_id)
     with transaction(CONTROL):
         SecurityGroup.objects.filter(pk=rule.security_group_id).update(**records.revised())
         locks.seize(rule).delete()

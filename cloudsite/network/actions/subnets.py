@@ -30,7 +30,7 @@ class Fields(Changes):
 def create(caller: Caller, project_id: str, fields: Fields) -> Subnet:
     network = resources.get(caller, Network, fields["network_id"])
     for owner in (project_id, network.project_id):
-        policies.SUBNET.create.require(caller, owner)
+        policies.SUBNET.create.require(caller, owner, network=network)
     block = ranges.subnet_block(fields["cidr"], fields["ip_version"])
     subnet = Subnet(project_id=project_id, **{"gateway_ip": str(block[1]), **fields, "cidr": str(block)})
     _normalise(subnet)
@@ -51,7 +51,7 @@ def create(caller: Caller, project_id: str, fields: Fields) -> Subnet:
 
 
 def update(caller: Caller, subnet: Subnet, changes: Changes) -> Subnet:
-    policies.SUBNET.update.require(caller, subnet.project_id)
+    policies.SUBNET.update.require(caller, subnet.project_id, network=subnet.network)
     with transaction(CONTROL):
         locks.seize_network(subnet.network_id)
         subnet = locks.seize(subnet)
@@ -70,7 +70,7 @@ def update(caller: Caller, subnet: Subnet, changes: Changes) -> Subnet:
 
 
 def delete(caller: Caller, subnet: Subnet) -> None:
-    policies.SUBNET.delete.require(caller, subnet.project_id)
+    policies.SUBNET.delete.require(caller, subnet.project_id, network=subnet.network)
     with transaction(CONTROL):
         network = locks.seize_network(subnet.network_id)
         subnet = locks.seize(subnet)

@@ -46,6 +46,8 @@ class Networks(Editable[Network]):
         prefetch_related_objects(rows, "subnets")
         bodies = super().present(caller, rows)
         for network, body in zip(rows, bodies, strict=True):
+            if caller.may(policies.SEE_PROVIDER, **policies.target_of(network)):
+                body |= {name: getattr(network, column) for name, column in _PROVIDER.items()}
             body["subnets"] = [
                 each.id for each in sorted(network.subnets.all(), key=lambda each: each.created_at)
             ]

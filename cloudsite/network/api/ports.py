@@ -1,5 +1,6 @@
 import uuid
 from collections.abc import Sequence
+from functools import cache
 
 from django.db.models import Q
 
@@ -66,8 +67,9 @@ class Ports(Editable[Port]):
         )
         for port_id, group_id in joined:
             bodies[port_id]["security_groups"].append(group_id)
-        if caller.may(policies.SEE_BINDING):
-            for port_id, binding in bindings.of(rows).items():
+        sees_binding = cache(lambda owner: caller.may(policies.SEE_BINDING, project_id=owner))
+        if bound := [port for port in rows if sees_binding(port.project_id)]:
+            for port_id, binding in bindings.of(bound).items():
                 bodies[port_id] |= {
                     "binding:host_id": binding.host,
                     "binding:vif_type": binding.vif_type,

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -143,15 +142,15 @@ def routes(kind: Kind[Any]) -> list[URLPattern]:
         )
 
     def owner(request: ApiRequest, path: PathParameters) -> Target:
-        return {"project_id": resources.get(request.caller, kind.model, path[f"{kind.name}_id"]).project_id}
+        return policies.target_of(resources.get(request.caller, kind.model, path[f"{kind.name}_id"]))
 
-    read = Endpoint(policies=(policies.TO_READ[kind.model],))
+    read = Endpoint(policies=(policies.TO_READ[kind.model],), target=owner)
     delete = _deferred(policies.TO_DELETE[kind.model])
     new = object_of({**kind.creatable, **_OWNER}, *kind.required)
     one_or_many = object_of({kind.name: new, kind.plural: {**array(new, _MOST_AT_ONCE), "minItems": 1}})
     creation = Schema({**one_or_many, "minProperties": 1, "maxProperties": 1})
     create = _deferred(policies.TO_CREATE[kind.model], creation)
-    collection = route(kind.path, view(Collection, get=replace(read, deferred=True), post=create))
+    collection = route(kind.path, view(Collection, get=_deferred(policies.TO_READ[kind.model]), post=create))
     item = f"{kind.path}/{{{kind.name}_id}}"
     if not isinstance(kind, Editable):
         return [collection, route(item, view(Item, get=read, delete=delete))]

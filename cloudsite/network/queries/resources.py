@@ -6,11 +6,13 @@ from typing import TypeVar
 from django.db.models import Q, QuerySet
 
 from cloudsite.core.db.pages import Page, Paging, page
+from cloudsite.core.errors import Forbidden
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
+from cloudsite.core.policy.rows import Cases, flags, owners, permitted
 from cloudsite.network import policies
 from cloudsite.network.errors import missing
-from cloudsite.network.models import STAND_IN_PROJECT, Named, Network, Resource, Subnet
+from cloudsite.network.models import STAND_IN_PROJECT, Named, Network, Port, Resource, Subnet
 
 R = TypeVar("R", bound=Resource)
 
@@ -18,6 +20,7 @@ _OPEN_TO_ALL: dict[type[Resource], Q] = {
     Network: Q(shared=True) | Q(external=True),
     Subnet: Q(network__shared=True) | Q(network__external=True),
 }
+_PATH_TO_NETWORK: dict[type[Resource], str] = {Network: "", Subnet: "network__", Port: "network__"}
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,24 @@ class Search:
 
 
 def visible(caller: Caller, model: type[R]) -> QuerySet[R]:
-    caller.require(policies.TO_READ[model])
-    rows = model._default_manager.exclude(project_id=STAND_IN_PROJECT)
-    if caller.is_admin:
+    rows = model._default_manager.filter(_readable(caller, model)).exclude(project_id=STAND_IN_PROJECT)
+    if caller.may(policies.ALL_PROJECTS):
         return rows
     return rows.filter(Q(project_id=caller.project_id or "") | _OPEN_TO_ALL.get(model, Q()))
+
+
+def _readable(caller: Caller, model: type[Resource]) -> Q:
+    policy = policies.TO_READ[model]
+    if not policy.is_overridden:  # The default is the same for every row.
+        caller.require(policy)
+        return Q()
+    keys: dict[str, Cases] = {"project_id": owners(caller, "project_id"), "shared": {"False": Q()}}
+    if (network := _PATH_TO_NETWORK.get(model)) is not None:
+        keys["network:project_id"] = owners(caller, f"{network}project_id")
+        keys |= {"shared": flags(f"{network}shared"), "router:external": flags(f"{network}external")}
+    if (rows := permitted(caller, policy, keys)) is None:
+        raise Forbidden(policy.refusal)
+    return rows
 
 
 def get(caller: Caller, model: type[R], reference: object) -> R:

@@ -1,0 +1,28 @@
+"""Whatever a policy file lets someone do to roles and users, it stops at the roles that they hold."""
+
+from collections.abc import Iterable
+
+from cloudsite.core.errors import Forbidden
+from cloudsite.core.policy import Caller
+from cloudsite.identity import policies
+from cloudsite.identity.models import Grant
+
+
+def require_held(caller: Caller, names: Iterable[str], doing: str, *, on_the_system: bool = False) -> None:
+    """`names` are roles in lower case. One on the system is above the same one on a project."""
+    held = caller.roles if caller.system_scope or not on_the_system else frozenset()
+    if set(names) - held and not caller.may(policies.ABOVE_OWN_ROLES):
+        raise Forbidden(f"You cannot {doing} a role that you do not have. {policies.ABOVE_OWN_ROLES.refusal}")
+
+
+def require_not_above(caller: Caller, user_id: str) -> None:
+    """Whoever sets a user's password can log in as them, and so gains all of their roles."""
+    if is_in_person(caller, user_id):
+        return
+    for project_id, names in Grant.objects.filter(user=user_id).values_list("project", "role__confers"):
+        require_held(caller, names, "change or delete a user who has", on_the_system=project_id is None)
+
+
+def is_in_person(caller: Caller, user_id: str) -> bool:
+    """Whether the caller is that user, and not a program to which they have lent some of their roles."""
+    return user_id == caller.user_id and not caller.by_credential

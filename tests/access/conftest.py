@@ -1,0 +1,1 @@
+from tests.identity.conftest import demo, role_ids  # noqa: F401
