@@ -21,7 +21,7 @@ from compute.queries import patterns, server_filters
 from compute.queries.server_filters import NOTHING
 from compute.queries.server_lists import Search
 
-Condition = Callable[[ApiRequest, str], Q]
+Condition = Callable[[ApiRequest, str], Q | patterns.Scan]
 MOST_TAGS = 50
 
 

@@ -1,21 +1,69 @@
 """Users' regular expressions, made safe to run.
 
-RE2 vets each one. It has no back-references and measures the automaton, so what passes runs in time
-linear in the text: in RE2 itself for SQLite and for Python, and in PostgreSQL's own automaton.
+RE2 vets each one. It has no back-references and measures the automaton, so what passes runs in RE2 in time
+linear in the text. PostgreSQL can take for ever merely to compile some of those, and heeds no cancel
+meanwhile. So a database gets only the plainest patterns, which read the same in both syntaxes. Any other is
+a `Scan`: RE2 matches it here, against a bounded number of rows for a bounded time.
 """
 
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import models
-from django.db.models import Q, Value, lookups
+from django.db.models import Q, QuerySet, Value, lookups
 from django.db.models.functions import StrIndex
 
 from cloudsite.core.errors import InvalidField
 
 LONGEST = 300
 MOST_INSTRUCTIONS = 700
+MOST_SCANNED = 30_000
+"""Rows of one cell."""
+SCAN_SECONDS = 0.3
+"""Of processor time, for each scan in each cell."""
+
 _SPECIAL = frozenset("\\.^$*+?()[]{}|")
+_NOT_POSIX = re.compile(r"(\\[pPQCz]|\(\?P?<)|\\.")
+_MOST_OPERATORS = 8
+_ONE_CHARACTER = (
+    r"(?:[^\\^$*+?()\[\]{}|]|\\[-\\.^$*+?()\[\]{}|_ /d]|\[\^?(?:[0-9A-Za-z_ ](?:-[0-9A-Za-z])?)+-?\])"
+)
+_BRANCH = rf"\^?(?:{_ONE_CHARACTER}[*+?]?)+\$?"
+_PLAIN = re.compile(rf"{_BRANCH}(?:\|{_BRANCH})*")
+"""No group and no count, and anchors only at the ends."""
+
+M = TypeVar("M", bound=models.Model)
+
+
+@dataclass(frozen=True)
+class Scan:
+    column: str
+    pattern: str
+    parameter: str
+
+    def among(self, rows: QuerySet[Any]) -> list[Any]:
+        """The keys of the rows that match."""
+        texts = list(rows.order_by().values_list("pk", self.column)[: MOST_SCANNED + 1])
+        if len(texts) > MOST_SCANNED:
+            raise self._too_costly()
+        expression, ends_at = _compile(self.pattern), time.thread_time() + SCAN_SECONDS
+        keys = []
+        for key, text in texts:
+            if time.thread_time() > ends_at:
+                raise self._too_costly()
+            if text is not None and expression.search(text):
+                keys.append(key)
+        return keys
+
+    def _too_costly(self) -> InvalidField:
+        advice = "Add another filter, or write it with no groups and no counts."
+        return InvalidField(
+            self.parameter, f"There are too many servers for this regular expression. {advice}"
+        )
 
 
 def containing(column: str, text: str) -> Q:
@@ -23,11 +71,26 @@ def containing(column: str, text: str) -> Q:
     return Q(lookups.GreaterThan(StrIndex(column, Value(text)), 0))
 
 
-def matching(column: str, pattern: str, *, parameter: str) -> Q:
+def matching(column: str, pattern: str, *, parameter: str) -> Q | Scan:
+    """A condition for `narrowed`."""
     if _SPECIAL.isdisjoint(pattern):
         return containing(column, pattern)
     vetted(pattern, parameter=parameter)
-    return Q(_Matches(column, Value(pattern)))
+    if foreign := next((found[1] for found in _NOT_POSIX.finditer(pattern) if found[1]), None):
+        raise InvalidField(parameter, f"It is not a supported regular expression: POSIX has no {foreign}.")
+    if _PLAIN.fullmatch(pattern) and sum(map(pattern.count, "*+?|")) <= _MOST_OPERATORS:
+        return Q(_Matches(column, Value(pattern)))
+    return Scan(column, pattern, parameter)
+
+
+def narrowed(rows: QuerySet[M], conditions: Sequence[Q | Scan]) -> QuerySet[M]:
+    """The rows that meet them all. A scan reads its rows now, so select the cell first."""
+    rows = rows.filter(*(each for each in conditions if isinstance(each, Q)))
+    scans = [each for each in conditions if isinstance(each, Scan)]
+    found = rows
+    for scan in scans:
+        found = rows.filter(pk__in=scan.among(found))
+    return found
 
 
 def vetted(pattern: str, *, parameter: str) -> Any:

@@ -8,12 +8,12 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import starmap
 from typing import Any, Generic, NamedTuple, TypeVar
 from uuid import UUID
 
-from django.db import DataError, models
+from django.db import models
 from django.db.models import Q, QuerySet
 
 from cloudsite.core.db import cells
@@ -24,7 +24,7 @@ from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import Caller, Policy
 from compute.models import InstanceMapping, Server
 from compute.policies import servers as policies
-from compute.queries import servers, undelivered
+from compute.queries import patterns, servers, undelivered
 from compute.queries.server_rows import ServerRow, as_watched, columns
 
 Row = TypeVar("Row")
@@ -38,7 +38,7 @@ class Search:
     all_projects: bool = False
     project_id: str | None = None
     """With `all_projects`, the one to list in place of them all."""
-    conditions: Sequence[Q] = ()
+    conditions: Sequence[Q | patterns.Scan] = ()
     deleted_too: bool = False
     sort: Sequence[SortKey] = ()
     marker: str | None = None
@@ -114,8 +114,7 @@ def _list(caller: Caller, search: Search, project_id: str | None, shape: _Shape)
     start = _marker_values(caller, search.marker, ordering) if search.marker else None
     if not search.limit:
         return Page([])
-    found = Server.objects.filter(*search.conditions)
-    found = found if search.deleted_too else found.filter(deleted_at=None)
+    found = Server.objects.all() if search.deleted_too else Server.objects.filter(deleted_at=None)
     found = found if project_id is None else found.filter(project_id=project_id)
     # Read before the cells, or a server that arrived in between would be in neither.
     on_their_way = [] if search.conditions or search.marker else undelivered.deliveries(project_id)
@@ -123,17 +122,19 @@ def _list(caller: Caller, search: Search, project_id: str | None, shape: _Shape)
         cells.names() if project_id is None else servers.cells_of(project_id, deleted_too=search.deleted_too)
     )
 
-    def fetch(after: Sequence[Any] | None, count: int) -> list[Any]:
+    @cache
+    def matching(cell: str) -> QuerySet[Server]:
+        """A cell may be asked for rows several times, and is scanned once."""
+        return patterns.narrowed(found, search.conditions)
+
+    def fetch(cell: str, after: Sequence[Any] | None, count: int) -> list[Any]:
         if search.conditions or search.deleted_too or sort != (NEWEST_FIRST,) or after is not start:
-            return list(starmap(shape.row, shape.select(ordering.apply(found, after))[:count]))
+            return list(starmap(shape.row, shape.select(ordering.apply(matching(cell), after))[:count]))
         usual = _usual_rows(shape, count, of_project=project_id is not None, past_marker=bool(start))
         marker = dict(zip(ordering.fields, start or (), strict=False))
         return list(starmap(shape.row, usual.all(project=project_id, **marker)))
 
-    try:
-        gathered = _gather(names, fetch, ordering, start, search.limit)
-    except DataError:  # PostgreSQL lacks a little of RE2's syntax.
-        raise BadRequest("A filter is not a supported regular expression. Use the POSIX syntax.") from None
+    gathered = _gather(names, fetch, ordering, start, search.limit)
     pages = gathered.available(stand_ins=search.stand_ins)
     if shape is _OPERATORS:
         pages = {cell: as_watched(cell, page) for cell, page in pages.items()}
@@ -147,7 +148,7 @@ def _list(caller: Caller, search: Search, project_id: str | None, shape: _Shape)
 
 def _gather(
     names: Sequence[str],
-    fetch: Callable[[Sequence[Any] | None, int], list[Any]],
+    fetch: Callable[[str, Sequence[Any] | None, int], list[Any]],
     ordering: Ordering,
     start: Sequence[Any] | None,
     limit: int,
@@ -160,7 +161,8 @@ def _gather(
 
     def more(cell: str) -> list[Any]:
         had = result.answers[cell]
-        return fetch([getattr(had[-1], name) for name in ordering.fields] if had else start, wanted[cell])
+        after = [getattr(had[-1], name) for name in ordering.fields] if had else start
+        return fetch(cell, after, wanted[cell])
 
     while wanted:
         round_ = scatter(wanted, more)

@@ -7,6 +7,7 @@ import pytest
 
 from compute.models import InstanceMapping, Server
 from compute.models.servers import pack_tags
+from compute.queries import patterns
 from compute.queries.servers import cells_of
 from tests.kit.compute import compute, delete, show
 from tests.kit.operations import run_operations
@@ -132,9 +133,9 @@ def test_paging_goes_on_from_a_marker_that_was_deleted_meanwhile(member, boot):
 
 def test_a_bad_query_is_a_400(member):
     plant(member, {"name": "a" * 200})
-    patterns = ["(", "*", r"(a*)*\1", "((a{99}){99}){99}", "(.?){900}", "a|" * 200, r"\pN+", "(?P<a>b)"]
+    refused = ["(", "*", r"(a*)*\1", "((a{99}){99}){99}", "(.?){900}", "a|" * 200, r"\pN+", "(?P<a>b)"]
     for query in [
-        *(f"name={quote(pattern)}" for pattern in patterns),
+        *(f"name={quote(pattern)}" for pattern in refused),
         *(
             "limit=-1",
             "limit=x",
@@ -153,6 +154,33 @@ def test_a_bad_query_is_a_400(member):
 def test_a_pattern_that_would_make_a_backtracking_engine_hang_is_answered(member):
     plant(member, {"name": "a" * 200 + "!"})
     assert names(member, "name=" + quote("^(a+)+$")) == []
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("((^|$)*a*){50}b", ["aab", "web-1", "web-22"]),
+        ("(^|$)" * 40 + "w", ["web-1", "web-22"]),
+        ("(a?){20}b$", ["aab"]),
+        ("^(web|db)-[0-9]{2}$", ["web-22"]),
+    ],
+)
+def test_a_pattern_with_groups_or_counts_never_reaches_postgresql(cloud, member, pattern, found):
+    plant(member, *({"name": name} for name in ("aab", "web-1", "web-22", "other")))
+    with cloud.queries() as sent:
+        assert sorted(names(member, "name=" + quote(pattern))) == found
+    assert not [statement for statement in sent if " ~ " in statement]
+
+
+def test_a_scan_is_bounded_and_a_plain_pattern_needs_none(member, monkeypatch):
+    plant(member, *({"name": f"web-{number}"} for number in range(9)))
+    monkeypatch.setattr(patterns, "MOST_SCANNED", 2)
+    assert "too many servers" in compute(member).get("/servers?name=(web)", status=400).text
+    assert names(member, "name=(web)&status=error") == []
+    assert sorted(names(member, "name=" + quote(r"^w.+\-[1-2]$|8"))) == ["web-1", "web-2", "web-8"]
+    monkeypatch.setattr(patterns, "MOST_SCANNED", 100)
+    monkeypatch.setattr(patterns, "SCAN_SECONDS", -1)
+    compute(member).get("/servers?name=(web)", status=400)
 
 
 def test_old_versions_overlook_what_they_do_not_know(member):
