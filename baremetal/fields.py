@@ -144,10 +144,9 @@ def list_of(check: Check, most: int) -> Check:
     def check_all(value: object) -> list[Any]:
         if not isinstance(value, (list, tuple)):
             raise ValueError("It must be a list.")
-        distinct = list(dict.fromkeys(map(check, value)))
-        if len(distinct) > most:
-            raise ValueError(f"It may have {most} entries, not {len(distinct)}.")
-        return distinct
+        if len(value) > most and (distinct := len(set(map(repr, value)))) > most:
+            raise ValueError(f"It may have {most} entries, not {distinct}.")
+        return list(dict.fromkeys(map(check, value)))
 
     return check_all
 

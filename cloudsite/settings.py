@@ -3,6 +3,8 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from django.conf import global_settings
+
 from cloudsite import environment
 from cloudsite.core import configuration as options
 from cloudsite.core.db.urls import connection_settings
@@ -64,6 +66,7 @@ if _https:
 ROOT_URLCONF = "cloudsite.urls"
 WSGI_APPLICATION = "cloudsite.wsgi.application"
 APPEND_SLASH = False
+FILE_UPLOAD_HANDLERS = ["cloudsite.web.uploads.LengthCheck", *global_settings.FILE_UPLOAD_HANDLERS]
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # So there is nothing to collect.
 USE_I18N = False
@@ -95,7 +98,7 @@ REST_FRAMEWORK = {
         "cloudsite.identity.authentication.CookieAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["cloudsite.core.http.permissions.HasPolicy"],
-    "DEFAULT_THROTTLE_CLASSES": [],
+    "DEFAULT_THROTTLE_CLASSES": ["cloudsite.core.http.throttling.ProjectRateThrottle"],
     # The middleware has taken the address from a trusted proxy, so a throttle must not read the header.
     "NUM_PROXIES": 0,
     "EXCEPTION_HANDLER": "cloudsite.core.http.exceptions.exception_handler",

@@ -31,13 +31,13 @@ def set_power(caller: Caller, node: Node, action: PowerAction, timeout: int | No
 def set_boot_device(caller: Caller, node: Node, device: str, *, persistent: bool = False) -> None:
     caller.require(policies.NODE_BOOT_DEVICE, project_id=node.owner)
     device = BOOT_DEVICE.clean("boot_device", device)
-    with drivers.connect(_manageable_now(node)) as machine:
+    with drivers.for_request(_manageable_now(node)) as machine:
         machine.set_boot_device(device, persistent=persistent)
 
 
 def inject_nmi(caller: Caller, node: Node) -> None:
     caller.require(policies.NODE_NMI, project_id=node.owner)
-    with drivers.connect(_manageable_now(node)) as machine:
+    with drivers.for_request(_manageable_now(node)) as machine:
         machine.inject_nmi()
 
 

@@ -1,13 +1,15 @@
 """The drivers, and what a node's choice of interfaces lets it do."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 from baremetal.drivers.protocol import Driver, Machine
 from baremetal.drivers.redfish import Redfish
 from baremetal.drivers.simulator import Simulator
 from baremetal.models import Node
 from cloudsite.core.db import outside_transaction
-from cloudsite.core.errors import BadRequest
+from cloudsite.core.errors import BadRequest, Unavailable
+from cloudsite.core.lanes import lane
 
 DRIVERS: dict[str, Driver] = {Simulator.name: Simulator(), Redfish.name: Redfish()}
 
@@ -28,6 +30,15 @@ def of(node: Node) -> Driver:
 def connect(node: Node) -> AbstractContextManager[Machine]:
     outside_transaction("A call to a BMC")
     return of(node).connect(node)
+
+
+@contextmanager
+def for_request(node: Node) -> Iterator[Machine]:
+    """`connect`, for a call that a request waits for. A hung BMC holds only a few of those."""
+    busy = f"The BMC of node {node} has not answered earlier requests yet. Try again later."
+    address = node.driver_info.get(f"{node.driver}_address") or node.uuid
+    with lane(f"bmc {address}", lambda: Unavailable(busy)), connect(node) as machine:
+        yield machine
 
 
 def problem(node: Node, interface: str) -> str | None:

@@ -113,14 +113,14 @@ def validate(caller: Caller, node: Node) -> dict[str, str | None]:
 def boot_device(caller: Caller, node: Node) -> BootDevice:
     caller.require(policies.NODE_GET, project_id=node.owner)
     drivers.require(node, "management")
-    with drivers.connect(node) as machine:
+    with drivers.for_request(node) as machine:
         return machine.boot_device()
 
 
 def supported_boot_devices(caller: Caller, node: Node) -> list[str]:
     caller.require(policies.NODE_GET, project_id=node.owner)
     drivers.require(node, "management")
-    with drivers.connect(node) as machine:
+    with drivers.for_request(node) as machine:
         return machine.supported_boot_devices()
 
 

@@ -1,6 +1,7 @@
 """How a screen is declared and served. Each gets the same login, CSRF check, policy and error handling."""
 
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -14,7 +15,8 @@ from django.views.decorators.http import require_http_methods
 from cloudsite.console import navigation
 from cloudsite.core import context
 from cloudsite.core.db import CONTROL, DatabaseUnavailable
-from cloudsite.core.errors import BadRequest, CloudError
+from cloudsite.core.errors import BadRequest, CloudError, TooManyRequests
+from cloudsite.core.http.throttling import ProjectRateThrottle
 from cloudsite.core.policy import Caller, Policy
 from cloudsite.web import login
 
@@ -78,13 +80,17 @@ class Screen:
         serving.user_id, serving.project_id = caller.user_id, caller.project_id
         visit = Visit(request, caller, id)
         try:
+            _check_rate(request)
             if self.policy:
                 caller.require(self.policy)
             _check_address(visit)
             return self.answer(visit)
         except CloudError as error:
             no_control = isinstance(error, DatabaseUnavailable) and error.alias == CONTROL
-            return self.refuse(request, None if no_control else caller, error)
+            response = self.refuse(request, None if no_control else caller, error)
+            for name, value in error.headers.items():
+                response[name] = value
+            return response
         except Exception:
             log.exception("%s %s failed", request.method, request.path)
             failure = CloudError(f"Something went wrong. The API's log has it under {serving.request_id}.")
@@ -171,6 +177,15 @@ def panel(name: str, policy: Policy | None, *, every: int = 3) -> Callable[[Read
         return read
 
     return register
+
+
+def _check_rate(request: HttpRequest) -> None:
+    throttle = ProjectRateThrottle()
+    if not throttle.allow_request(request, None):
+        seconds = math.ceil(throttle.wait())
+        refusal = TooManyRequests(f"This project has sent too many requests. Try again in {seconds} s.")
+        refusal.headers["Retry-After"] = str(seconds)
+        raise refusal
 
 
 def _check_address(visit: Visit) -> None:

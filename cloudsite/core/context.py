@@ -19,6 +19,13 @@ class RequestContext:
     missing_cells: set[str] = field(default_factory=set)
     """Cells whose part the answer lacks."""
 
+    @property
+    def tenant(self) -> str | None:
+        """Whom the request's cost counts against: its project, or else its user."""
+        if self.project_id:
+            return f"project {self.project_id}"
+        return f"user {self.user_id}" if self.user_id else None
+
 
 _current: ContextVar[RequestContext | None] = ContextVar("request", default=None)
 

@@ -23,6 +23,7 @@ class Pool:
         # A stack, so that light load reuses one thread and lets the others end.
         self._idle: list[threading.Event] = []
         self._threads = 0
+        self._own = threading.local()
 
     def submit(self, job: Callable[[], T]) -> Future[T]:
         future: Future[T] = Future()
@@ -31,13 +32,25 @@ class Pool:
             if self._idle:
                 self._idle.pop().set()
             elif self._threads < self.size:
-                self._threads += 1
-                threading.Thread(target=self._work, name=self.name, daemon=True).start()
+                self._add_thread()
         return future
+
+    def leave(self) -> None:
+        """For a job that will wait long: its thread stops counting as one of the pool's, and ends with it."""
+        with self._lock:
+            if not hasattr(self._own, "left"):
+                self._own.left = True
+                self._threads -= 1
+                if self._jobs:
+                    self._add_thread()
+
+    def _add_thread(self) -> None:
+        self._threads += 1
+        threading.Thread(target=self._work, name=self.name, daemon=True).start()
 
     def _work(self) -> None:
         try:
-            while taken := self._take():
+            while not hasattr(self._own, "left") and (taken := self._take()):
                 future, job = taken
                 if future.set_running_or_notify_cancel():
                     try:

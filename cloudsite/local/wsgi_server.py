@@ -2,24 +2,17 @@
 
 import contextlib
 import gc
-import mmap
-import socket
-import time
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 from wsgiref.types import WSGIApplication
 
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
-from gunicorn.workers.gthread import ThreadWorker
 
-from cloudsite.core.threads import Pool
+from cloudsite.local.serving.worker import GIVE_WAY_SECONDS, MOST_WORKERS, FairWorker
 
-MOST_WORKERS = 256
-GIVE_WAY_SECONDS = 0.001
+__all__ = ["GIVE_WAY_SECONDS", "MOST_WORKERS", "FairWorker", "Listening", "Server"]
+
 KEEP_ALIVE_SECONDS = 75  # Longer than a balancer's, so that the balancer is the one to hang up.
 
 
@@ -29,40 +22,6 @@ class Listening:
     workers: int
     threads: int
     drain_seconds: int
-
-
-class _RequestThreads(Executor):
-    """Light load stays on one warm thread, and idle ones give back their connections to every cell."""
-
-    def __init__(self, size: int) -> None:
-        self._pool = Pool("request", size)
-
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return self._pool.submit(partial(fn, *args, **kwargs))
-
-
-class FairWorker(ThreadWorker):
-    """A worker that lets a less busy one accept first.
-
-    Whichever process wakes first takes a new connection, and clients keep their connections.
-    Left to chance, one core may serve seven clients of eight while the other idles.
-    """
-
-    seat: int
-    connections = memoryview(mmap.mmap(-1, 4 * 4 * MOST_WORKERS)).cast("i")
-    """Shared by the forks: at each worker's seat, how many connections it holds."""
-
-    def get_thread_pool(self) -> Executor:
-        return _RequestThreads(self.cfg.threads)
-
-    def wait_for_and_dispatch_events(self, timeout: float) -> None:
-        self.connections[self.seat] = self.nr_conns
-        super().wait_for_and_dispatch_events(timeout)
-
-    def accept(self, listener: socket.socket) -> None:
-        if self.nr_conns > min(self.connections[: self.cfg.workers]) + 1:
-            time.sleep(GIVE_WAY_SECONDS)
-        super().accept(listener)
 
 
 class Server(BaseApplication):
@@ -107,4 +66,5 @@ class Server(BaseApplication):
         # A collection writes to every object it visits, which would unshare the parent's pages.
         gc.freeze()
         # Python's 700 would start dozens of collections within one long answer, which has no cycles.
-        gc.set_threshold(20_000)
+        # With so few of the first generation, the older ones must come round sooner than after ten.
+        gc.set_threshold(20_000, 2, 2)

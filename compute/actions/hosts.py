@@ -22,7 +22,7 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 from compute import holds, leftovers
-from compute.drivers import SIMULATOR, driver_for
+from compute.drivers import SIMULATOR, for_request
 from compute.models import Host, HostMapping, Server
 from compute.policies import hosts as policies
 from compute.queries import eligibility
@@ -260,7 +260,8 @@ def _measure(cell: str, new: NewHost) -> Host:
     host = Host(name=new.name, driver=new.driver, sealed_uri=secrets.encrypt(new.uri) if new.uri else "")
     host.vcpus, host.memory_mb, host.disk_gb = new.vcpus, new.memory_mb, new.disk_gb
     host._state.db = cell
-    facts = driver_for(host).describe()
+    with for_request(host) as driver:
+        facts = driver.describe()
     host.vcpus, host.memory_mb, host.disk_gb = facts.vcpus, facts.memory_mb, facts.disk_gb
     host.hypervisor_type, host.hypervisor_version = facts.hypervisor_type, facts.hypervisor_version
     host.address, host.traits, host.cpu_info = facts.address, sorted(facts.traits), dict(facts.cpu_info)

@@ -1,6 +1,7 @@
 """How a server looks at each version. Tempest rejects a field too many as surely as one too few."""
 
 import hashlib
+import weakref
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -51,7 +52,8 @@ class Presenter:
         self._servers = f"{request.base_url}/compute/v2.1/servers/"
         self._bookmarks = f"{request.base_url}/compute/servers/"
         self._may = cache(request.caller.may)
-        self._flavor_in = cache(lambda text: self._flavor(EmbeddedFlavor(**orjson.loads(text))))
+        me = weakref.proxy(self)  # A cycle would keep the request and its body until a collection.
+        self._flavor_in = cache(lambda text: me._flavor(EmbeddedFlavor(**orjson.loads(text))))
         self._image = cache(lambda image: {"id": image, "links": bookmark(request, "images", image)})
         self._host_id = cache(host_id)
 

@@ -1,7 +1,11 @@
 """Hypervisors. `protocol` says what a driver does, and `driver_for` gives a host's."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django.utils.module_loading import import_string
 
+from cloudsite.core.lanes import lane
 from compute.drivers.errors import DriverError, HostUnreachable, NoSuchGuest, NotBegun, UnusableImage
 from compute.drivers.libvirt import options  # noqa: F401  So that they are listed, and checked at start.
 from compute.drivers.protocol import Driver
@@ -35,6 +39,7 @@ __all__ = [
     "Snapshot",
     "UnusableImage",
     "driver_for",
+    "for_request",
 ]
 
 SIMULATOR = "simulator"
@@ -57,3 +62,10 @@ def driver_for(host: Host) -> Driver:
             f"Install Cloudsite with its extra: pip install '.[{host.driver}]'"
         ) from error
     return driver
+
+
+@contextmanager
+def for_request(host: Host) -> Iterator[Driver]:
+    """The driver, for a call that a request waits for. A hung host holds only a few of those."""
+    with lane(f"host {host.name}", HostUnreachable):
+        yield driver_for(host)

@@ -4,7 +4,7 @@ import re
 
 from cloudsite.core.errors import Conflict
 from cloudsite.core.policy import Caller
-from compute.drivers import HostUnreachable, driver_for
+from compute.drivers import HostUnreachable, for_request
 from compute.models import Host
 from compute.policies import guests as policies
 from compute.queries import servers
@@ -21,7 +21,8 @@ def log(caller: Caller, server_id: str, last_lines: int | None = None) -> str:
         raise Conflict(f"Instance {server.uuid} is not ready: it has no guest, so no console.")
     if host.is_down:
         raise HostUnreachable
-    text = _CONTROL_CHARACTERS.sub("", driver_for(host).console_log(server.uuid))
+    with for_request(host) as driver:
+        text = _CONTROL_CHARACTERS.sub("", driver.console_log(server.uuid))
     if last_lines is None:
         return text
     # Clients count lines by splitting at newlines, so a last one would read as one line more.

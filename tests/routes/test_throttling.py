@@ -9,7 +9,9 @@ from django.core.cache import cache
 from rest_framework.throttling import AnonRateThrottle, BaseThrottle, UserRateThrottle
 from rest_framework.views import APIView
 
+from cloudsite.core.http.throttling import REQUESTS_PER_MINUTE
 from compute.api.servers import OneServer, Servers
+from tests.console.visiting import Visitor
 from tests.routes.test_bad_input import in_its_services_format
 from tests.routes.test_browsing import browser_of
 
@@ -91,3 +93,26 @@ def test_a_throttle_in_the_settings_runs(tmp_path):
     environ = {**os.environ, "DJANGO_SETTINGS_MODULE": "throttled", "PYTHONPATH": str(tmp_path)}
     ran = subprocess.run([sys.executable, "-c", script], env=environ, capture_output=True, text=True)
     assert ran.stdout.split() == ["200", "429"], ran.stderr
+
+
+def test_a_project_has_one_rate_for_its_users_services_and_console(member, reader, stranger, set_option):
+    set_option(REQUESTS_PER_MINUTE, 3)
+    member.get("/compute/v2.1/servers", status=200)
+    reader.get("/image/v2/images", status=200)
+    Visitor(member).panel("servers")
+    refused = reader.get("/network/v2.0/networks", status=429)
+    assert in_its_services_format(refused) and 0 < int(refused["Retry-After"]) <= 20
+    assert 0 < int(Visitor(member).get("/panels/servers", 429)["Retry-After"]) <= 20
+    stranger.get("/compute/v2.1/servers", status=200)
+    set_option(REQUESTS_PER_MINUTE, 0)
+    member.get("/compute/v2.1/servers", status=200)
+
+
+def test_without_a_token_each_address_has_a_rate_and_health_checks_have_none(cloud, client, set_option):
+    set_option(REQUESTS_PER_MINUTE, 1)
+
+    def status(path, address):
+        return client.get(path, REMOTE_ADDR=address).status_code
+
+    assert [status("/identity/v3", "192.0.2.8") for _ in range(2)] == [200, 429]
+    assert status("/healthz", "192.0.2.8") == status("/identity/v3", "192.0.2.9") == 200

@@ -9,7 +9,7 @@ from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.network import service as network
 from cloudsite.network.models import Port
 from compute import leftovers
-from compute.drivers import driver_for
+from compute.drivers import for_request
 from compute.models import Host, Server
 from compute.states import State
 
@@ -37,7 +37,8 @@ def give_back(server: Server, dossier: Dossier, seen: Look) -> None:
         del copies[port]
     if host and host.name in dossier.hardware:
         for port in missing - copies.keys():
-            driver_for(host).detach_port(server.uuid, port)
+            with for_request(host) as driver:
+                driver.detach_port(server.uuid, port)
 
     # If it was deleted on a silent host, its addresses rest for this very guest.
     rests = [each for each in network.resting_ports([str(server.host)]) if each.port_id in copies]

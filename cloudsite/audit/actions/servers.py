@@ -14,7 +14,7 @@ from cloudsite.core.errors import Conflict
 from cloudsite.network import service as network
 from compute import headroom, moves, scheduler
 from compute.actions.cells import forget_server
-from compute.drivers import driver_for
+from compute.drivers import for_request
 from compute.models import (
     EmbeddedFlavor,
     Host,
@@ -149,7 +149,8 @@ def _follow_power(server: Server, dossier: Dossier) -> None:
 
 def _destroy_strays(server: Server, dossier: Dossier) -> None:
     for name, cell in HostMapping.objects.filter(name__in=faults.strays(dossier)).values_list("name", "cell"):
-        driver_for(Host.objects.using(cell).get(name=name)).destroy(server.uuid)
+        with for_request(Host.objects.using(cell).get(name=name)) as driver:
+            driver.destroy(server.uuid)
 
 
 def _claim(server: Server, dossier: Dossier) -> None:

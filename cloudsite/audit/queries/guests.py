@@ -1,10 +1,12 @@
 """What the hypervisors really run."""
 
 from collections.abc import Collection, Sequence
+from concurrent.futures import wait
 from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
+from cloudsite.core import turns
 from cloudsite.core.db import using_cell
 from cloudsite.core.threads import Pool
 from compute.drivers import (
@@ -47,6 +49,9 @@ def on_hosts(
             running[host.name] = Inventory(simulated.get(host.name, []), hardware.get(host.name, {}))
         else:
             asked[host.name] = _pool.submit(partial(_ask, host))
+    if asked:
+        with turns.given_up():
+            wait(asked.values())
     for name, answer in asked.items():
         try:
             running[name] = answer.result()

@@ -10,6 +10,9 @@ from cloudsite.core.options import Option
 
 MAX_BODY = Option("max_body_bytes", 1_048_576, "The largest JSON request body, in bytes.")
 MAX_DEPTH = 32
+MAX_ENTRIES = 10_000
+"""Of any one list or object. Its schema usually allows fewer."""
+MAX_VALUES = 100_000
 _LARGEST = 2**63 - 1
 
 
@@ -41,6 +44,7 @@ def parse(raw: bytes) -> Any:
         body = orjson.loads(raw)
     except orjson.JSONDecodeError as error:
         raise MalformedJson(str(error) if raw.strip() else "the body is empty.") from None
+    _check_lengths(body)
     _check(body, ())
     return body
 
@@ -57,6 +61,20 @@ def _check(value: Any, path: tuple[str | int, ...]) -> None:
             _check(item, (*path, key))
     elif isinstance(value, int) and abs(value) > _LARGEST:
         raise _invalid(path, "The number is too large.")
+
+
+def _check_lengths(body: Any) -> None:
+    """Count what every list and object holds, outermost first, before any item is judged."""
+    total = 0
+    found: list[tuple[tuple[str | int, ...], Any]] = [((), body)] if isinstance(body, (dict, list)) else []
+    for path, value in found:
+        if len(value) > MAX_ENTRIES:
+            raise _invalid(path[:8], f"It is too long: it may have at most {MAX_ENTRIES} entries.")
+        if (total := total + len(value)) > MAX_VALUES:
+            raise _invalid((), f"It is too long: it may have at most {MAX_VALUES} values in all.")
+        if len(path) < MAX_DEPTH:
+            entries = value.items() if isinstance(value, dict) else enumerate(value)
+            found += (((*path, key), item) for key, item in entries if isinstance(item, (dict, list)))
 
 
 def _invalid(path: tuple[str | int, ...], reason: str) -> InvalidField:

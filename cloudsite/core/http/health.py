@@ -11,6 +11,7 @@ class Health(NativeView):
     """Whether this process can serve: 200 while the control database answers, even with cells down."""
 
     public = True
+    throttle_classes = ()  # A balancer takes a refusal for a dead node.
 
     def get(self, request: ApiRequest) -> Response:
         with deadline(CELL_TIMEOUT.value):

@@ -1,14 +1,13 @@
 """What every reply carries, whichever view made it."""
 
 from collections.abc import Callable
-from ipaddress import ip_address
-from typing import Any
 
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 
-from cloudsite.core import configuration, context
+from cloudsite.core import context, turns
+from cloudsite.core.proxies import believe_balancer
 
 REQUEST_ID = "X-OpenStack-Request-Id"
 INCOMPLETE = "X-Cloudsite-Incomplete"
@@ -20,8 +19,9 @@ View = Callable[[HttpRequest], HttpResponseBase]
 def request_context(view: View) -> View:
     def serve(request: HttpRequest) -> HttpResponseBase:
         if "HTTP_X_FORWARDED_FOR" in request.META or "HTTP_X_FORWARDED_PROTO" in request.META:
-            _believe_balancer(request.META)
+            believe_balancer(request.META)
         with context.serving(context.RequestContext()) as current:
+            turns.current().request = current
             response = _refuse_unknown_host(request) or view(request)
         response[REQUEST_ID] = current.request_id
         response["X-Content-Type-Options"] = "nosniff"
@@ -30,22 +30,21 @@ def request_context(view: View) -> View:
         # With a length the server need not chunk, and old clients can keep the connection.
         if isinstance(response, HttpResponse) and response.status_code not in (204, 304):
             response.setdefault("Content-Length", str(len(response.content)))
+        _break_cycles(response)
         return response
 
     return serve
 
 
-def _believe_balancer(environ: dict[str, Any]) -> None:
-    """Take the client's address and scheme from a trusted proxy. Anyone else's claims are ignored."""
-    try:
-        peer = ip_address(environ.get("REMOTE_ADDR") or "127.0.0.1")  # A Unix socket has no address.
-    except ValueError:
-        return
-    if any(peer in network for network in configuration.trusted_proxies()):
-        if client := environ.get("HTTP_X_FORWARDED_FOR", "").rpartition(",")[2].strip():
-            environ["REMOTE_ADDR"] = client[:45]
-        if environ.get("HTTP_X_FORWARDED_PROTO") in ("http", "https"):
-            environ["wsgi.url_scheme"] = environ["HTTP_X_FORWARDED_PROTO"]
+def _break_cycles(response: HttpResponseBase) -> None:
+    """DRF's view, request and response all refer to each other, so only a collection would free their data.
+
+    Collections are started by the count of objects and not by their size, and big answers outran them.
+    """
+    if rendering := getattr(response, "renderer_context", None):
+        rendering["request"].parser_context.clear()
+        vars(rendering["view"]).clear()
+        rendering.clear()
 
 
 def _refuse_unknown_host(request: HttpRequest) -> HttpResponse | None:

@@ -1,7 +1,7 @@
 """Check a request against a JSON Schema (draft 4), and name the field that is wrong."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from jsonschema import Draft4Validator, FormatChecker, ValidationError, validators
@@ -12,10 +12,16 @@ from cloudsite.core.http.bodies import field_name
 from cloudsite.core.http.microversions import UNVERSIONED, Version
 
 Definition = Mapping[str, Any]
+Keyword = Callable[[Any, Any, Any, Any], Iterable[ValidationError] | None]
 
 _SECRET = re.compile("pass|secret|token|private_key", re.IGNORECASE)
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _QUOTED_AT_MOST = 300
+
+MOST_ITEMS = 1000
+"""Of a list whose schema has `items` but no `maxItems`."""
+_LIMITS: dict[type, str] = {list: "maxItems", dict: "maxProperties", str: "maxLength"}
+_READ_CONTENTS = ("items", "uniqueItems", "patternProperties", "additionalProperties", "pattern", "format")
 
 formats = FormatChecker(["ipv4", "ipv6"])
 """Apps add their own with `@formats.checks("name")`."""
@@ -38,7 +44,24 @@ def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[
         yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
-_Validator = validators.extend(Draft4Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+def _length_first(keyword: Keyword) -> Keyword:
+    """Leave the contents of what is too long unread, in whatever order its schema has the keywords."""
+
+    def check(validator: Any, argument: Any, value: Any, schema: Any) -> Iterable[ValidationError]:
+        limit = _LIMITS.get(type(value))
+        if limit in schema and len(value) > schema[limit]:
+            return ()  # The limit's own keyword reports it.
+        if isinstance(value, list) and limit not in schema and len(value) > MOST_ITEMS:
+            return [ValidationError(f"It is too long: it may have at most {MOST_ITEMS} entries.")]
+        return keyword(validator, argument, value, schema) or ()
+
+    return check
+
+
+_KEYWORDS = {**Draft4Validator.VALIDATORS, "pattern": _pattern}
+_Validator = validators.extend(  # type: ignore[no-untyped-call]
+    Draft4Validator, {name: _length_first(_KEYWORDS[name]) for name in _READ_CONTENTS}
+)
 
 
 class SchemaViolation(InvalidField):

@@ -15,6 +15,8 @@ SECTIONS = {
     "cloudsite.core.configuration": "Every cloud",
     "cloudsite.core.db": "Databases",
     "cloudsite.core.http": "Requests",
+    "cloudsite.core.lanes": "Requests that call a host or a BMC",
+    "cloudsite.local.serving": "The API server",
     "cloudsite.core": "Processes and their work",
     "cloudsite.monitoring": "Monitoring",
     "cloudsite.identity": "Identity",
@@ -36,9 +38,10 @@ class Command(BaseCommand):
         parser.add_argument("--reference", action="store_true", help="print every option, as Markdown")
 
     def handle(self, *args: Any, reference: bool, **options: Any) -> None:
-        # Between them, the views and a worker import every module that has options.
+        # Between them, the views, the API server and a worker import every module that has options.
         _ = get_resolver().url_patterns
         import_module("cloudsite.core.operations.runner")
+        import_module("cloudsite.local.wsgi_server")
         if reference:
             self.stdout.write(markdown())
             return
