@@ -35,6 +35,12 @@ _SUBNETS = Prepared(
 )
 
 
+class NoAddressLeft(Conflict):
+    def __init__(self, port: Port) -> None:
+        message = f"No more IP addresses available on network {port.network_id}."
+        super().__init__(message, "IpAddressGenerationFailure")
+
+
 @dataclass(frozen=True, slots=True)
 class Wanted:
     """This address, or any of this subnet."""
@@ -51,7 +57,7 @@ def assign_any(port: Port, subnets: Sequence[Subnet]) -> None:
     """Give the port one address of each IP version that these subnets have."""
     for version in sorted({subnet.ip_version for subnet in subnets}):
         if not any(_take_next(port, subnet) for subnet in subnets if subnet.ip_version == version):
-            raise _exhausted(port)
+            raise NoAddressLeft(port)
 
 
 def assign(port: Port, subnets: Sequence[Subnet], wanted: Sequence[Wanted]) -> None:
@@ -63,7 +69,7 @@ def assign(port: Port, subnets: Sequence[Subnet], wanted: Sequence[Wanted]) -> N
         if ip is not None:
             _take(port, subnet, ip)
         elif not _take_next(port, subnet):
-            raise _exhausted(port)
+            raise NoAddressLeft(port)
 
 
 def release(port_ids: Collection[UUID]) -> None:
@@ -200,8 +206,3 @@ def _unstocked(subnet: Subnet) -> Iterator[str]:
 
 def _lock_name(subnet: Subnet) -> str:
     return f"addresses:{subnet.network_id}"
-
-
-def _exhausted(port: Port) -> Conflict:
-    message = f"No more IP addresses available on network {port.network_id}."
-    return Conflict(message, "IpAddressGenerationFailure")

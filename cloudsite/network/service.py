@@ -24,6 +24,7 @@ from cloudsite.network.actions.server_ports import (
     remove_security_group,
     switch_binding,
 )
+from cloudsite.network.addresses import NoAddressLeft
 from cloudsite.network.planning import NetworkRequest, Plan, PlannedPort, plan
 from cloudsite.network.queries.copies import Place, PortCopy, copy_ports, copy_ports_of, holders, places_in
 from cloudsite.network.queries.firewalls import firewall_versions
@@ -47,6 +48,7 @@ __all__ = [
     "FixedAddress",
     "Interface",
     "NetworkRequest",
+    "NoAddressLeft",
     "Place",
     "Plan",
     "PlannedPort",

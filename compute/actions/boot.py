@@ -208,7 +208,10 @@ class _Boot:
                 raise Outdated from None
             raise
         if group := self.wishes["server_group"]:
-            server_groups.make_room(group, self.project_id, self.user_id, count)
+            room = server_groups.make_room(group, self.project_id, self.user_id, self.order.min_count, count)
+            if room < count:
+                self.most = room
+                raise Outdated
         decision.confirm()
         owner = placement.Owner(self.project_id, self.user_id, "INSTANCE")
         now = timezone.now()
@@ -243,11 +246,13 @@ class _Boot:
     def _attach_ports(self, server: UUID, index: int, zone: str, host: str) -> None:
         try:
             network.attach(str(server), self.ports, zone=zone, host=host)
-        except network.ShareUsedUp as refusal:
-            if index < self.order.min_count:
+        except (network.ShareUsedUp, network.NoAddressLeft) as refusal:
+            if index >= self.order.min_count:
+                self.most = index
+                raise Outdated from None
+            if isinstance(refusal, network.ShareUsedUp):
                 raise quota.OverQuota(refusal.message) from None
-            self.most = index
-            raise Outdated from None
+            raise
 
     def _queue_delivery(self, mapping: InstanceMapping, fields: dict[str, Any]) -> Operation:
         data = {

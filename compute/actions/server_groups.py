@@ -58,12 +58,14 @@ def named_in_boot(caller: Caller, group_id: str | None) -> UUID | None:
         raise BadRequest(missing.message) from None
 
 
-def make_room(group: UUID, project_id: str, user_id: str, count: int) -> None:
-    """Refuse this many more of a user's servers. Call it in the transaction that creates them."""
+def make_room(group: UUID, project_id: str, user_id: str, least: int, wanted: int) -> int:
+    """How many of a user's `wanted` servers may join. Call it in the transaction that creates them."""
     scheduler.hold_group(group)
     if not ServerGroup.objects.filter(pk=group).exists():
         raise BadRequest(server_groups.NoSuchGroup(group).message)
     most = quota.limit(project_id, user_id, "server_group_members")
     members = InstanceMapping.objects.alive().filter(spec__server_group=group, user_id=user_id)
-    if exceeds(members.count() + count, most):
+    room = wanted if most == quota.UNLIMITED else most - members.count()
+    if room < least:
         raise quota.OverQuota(f"Quota exceeded, too many servers in group. The limit is {most}.")
+    return min(room, wanted)

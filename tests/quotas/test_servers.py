@@ -15,6 +15,7 @@ from placement import service as placement
 from tests.kit.compute import act, check_books, compute, delete, record, show
 from tests.kit.operations import reconcile, run_operations
 from tests.kit.waiting import race
+from tests.network.building import Neutron
 
 
 def allow(person, user_id="", **limits):
@@ -90,6 +91,24 @@ def test_racing_boots_each_get_at_least_their_minimum(member, hosts, order, monk
     assert [answer.status_code for answer in answers] == [202] * 4
     made = Counter(record(each.uuid).reservation_id for each in InstanceMapping.objects.all())
     assert sorted(made.values()) == [1, 2, 2, 2]
+
+
+def test_a_boot_takes_what_its_group_has_room_for(member, hosts, order):
+    allow(member, server_group_members=3)
+    wanted = {"server_group": {"name": "g", "policy": "soft-affinity"}}
+    group = compute(member).post("/os-server-groups", wanted, status=200).json()["server_group"]["id"]
+    body = order(min_count=1, max_count=2) | {"os:scheduler_hints": {"group": group}}
+    for status in (202, 202, 403):
+        compute(member).post("/servers", body, status=status)
+    assert InstanceMapping.objects.count() == 3
+
+
+def test_a_boot_takes_what_its_subnet_has_addresses_for(member, hosts, order):
+    subnet = Neutron(member).subnet(allocation_pools=[{"start": "192.168.0.5", "end": "192.168.0.7"}])
+    body = order(min_count=1, max_count=2, networks=[{"uuid": subnet["network_id"]}])
+    for status in (202, 202, 409):
+        compute(member).post("/servers", body, status=status)
+    assert InstanceMapping.objects.count() == 3
 
 
 def test_hard_reboots_do_not_pile_up_and_a_delete_still_gets_through(member, boot):
