@@ -122,7 +122,7 @@ def fail_snapshot(image_id: str) -> None:
     with transaction(CONTROL):
         unfinished = Image.objects.filter(pk=image_id, status__in=(Status.QUEUED, Status.SAVING))
         upload_ids = list(unfinished.select_for_update().values_list("upload_id", flat=True))
-        unfinished.update(status=Status.DELETED, updated_at=timezone.now())
+        unfinished.update(status=Status.DELETED, properties={}, tags=[], updated_at=timezone.now())
     for upload_id in upload_ids:
         store.remove(UUID(image_id), upload_id)
 

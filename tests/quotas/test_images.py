@@ -109,7 +109,7 @@ def test_properties_are_bounded_in_size(glance):
 
 
 def test_snapshots_backups_and_shelving_need_quota(member, boot, monkeypatch):
-    server = boot(member)
+    server, other = boot(member), boot(member)
     backup = {"name": "b", "backup_type": "daily", "rotation": 1}
     for resource in ("image_count_total", "image_size_total"):
         with monkeypatch.context() as patch:
@@ -118,10 +118,11 @@ def test_snapshots_backups_and_shelving_need_quota(member, boot, monkeypatch):
                 assert resource in act(member, server, action, body, status=403).text
 
     act(member, server, "shelve", run=False)
+    act(member, other, "createImage", {"name": "s"}, run=False)
     monkeypatch.setenv("CLOUDSITE_QUOTA_IMAGE_SIZE_TOTAL", "0")
     run_operations()
     assert (record(server).status, "image_size_total" in record(server).fault["message"]) == ("ACTIVE", True)
-    assert not Image.objects.filter(owner=member.project_id).exclude(status="deleted").exists()
+    assert not Image.objects.filter(owner=member.project_id).exclude(status="deleted", properties={}).exists()
     check_books()
 
 
