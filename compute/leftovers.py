@@ -7,6 +7,8 @@ operator vouches for that by forcing the host down.
 
 from collections.abc import Collection
 
+from django.db.models import Exists, OuterRef
+
 from cloudsite.core.errors import Conflict
 from cloudsite.network import service as network
 from compute.models import Host, HostMapping, Migration, MigrationStatus, Server
@@ -42,11 +44,13 @@ def require_nothing_held(hosts: Collection[str]) -> None:
 
 
 def require_no_other_guest(server: Server) -> None:
-    """Before a guest of the server is run. Whoever evacuated it has answered for the host that it left."""
+    """Before a guest of the server is run. Whoever evacuated it has answered for that one outage."""
     if not (others := network.hosts_with_rests(str(server.uuid)) - {server.host}):
         return
     evacuations = Migration.objects.using(server.cell).filter(server=server, status=MigrationStatus.DONE)
-    if others.difference(evacuations.values_list("source", flat=True)):
+    since = evacuations.filter(source=OuterRef("name"), updated_at__gte=OuterRef("unreachable_since"))
+    excused = Host.objects.using(server.cell).filter(Exists(since), name__in=others)
+    if others.difference(excused.values_list("name", flat=True)):
         raise Conflict(
             f"An earlier guest of instance {server.uuid} may still be running on a host that did not answer. "
             "Try again when that host is back, or an operator has forced it down."

@@ -9,7 +9,7 @@ from cloudsite.core.db import CONTROL, DatabaseUnavailable, transaction
 from cloudsite.core.fleet import members
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM, Caller
-from compute import holds, quota, states
+from compute import holds, leftovers, quota, states
 from compute.actions.lifecycle import begin, changing, require_state
 from compute.models import InstanceMapping, Server
 from compute.policies import servers as policies
@@ -50,6 +50,7 @@ def force_delete(caller: Caller, server_id: str) -> None:
 def restore(caller: Caller, server_id: str) -> None:
     found = servers.get(caller, server_id, policies.RESTORE)
     require_state(found, states.RESTORE)
+    leftovers.require_no_other_guest(found)
     with transaction(CONTROL):  # For a prompt refusal. The workflow checks again as it takes the quota.
         size = found.size
         quota.check(found.project_id, found.user_id, instances=1, cores=size.vcpus, ram=size.memory_mb)

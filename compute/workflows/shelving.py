@@ -14,8 +14,8 @@ from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from cloudsite.network import service as network
-from compute import disks, moves, scheduler, states
-from compute.drivers import DriverError, UnusableImage, driver_for
+from compute import disks, leftovers, moves, scheduler, states
+from compute.drivers import DriverError, NoSuchGuest, UnusableImage, driver_for
 from compute.models import Host, HostMapping, RequestSpec
 from compute.queries import zones
 from compute.states import Power, State
@@ -84,10 +84,10 @@ class Shelve(Offload, ImagingWorkflow):
 
     def undo(self) -> Next:
         self.fence()
-        if self.host.is_down and not self.interrupted:
-            images.fail_snapshot(self.data["image"])  # One that is whole stays: it may be all that is left.
-        else:
+        if self.interrupted or disks.are_on(self.host, self.server.uuid):
             images.discard(self.data["image"])
+        else:
+            images.fail_snapshot(self.data["image"])  # One that is whole stays: it may be all that is left.
         if not (self.interrupted or self.host.is_down):
             with suppress(DriverError):
                 if self.server.state == State.ACTIVE:
@@ -166,12 +166,20 @@ class Unshelve(_Shelving):
                 )
                 self.withdraw_from(host, is_spare=is_spare, may_run=spawning)
             self.leave_books()
-        elif self.operation.step == self.start.__name__ and not (self.interrupted or self.host.is_down):
-            # The server stays shelved, and an offload would discard whatever its guest went on to write.
-            self.fence()
-            with suppress(DriverError):
-                self.driver.power_off(self.server.uuid)
+        elif self.operation.step == self.start.__name__ and not (self.interrupted or self._stop_again()):
+            leftovers.note(self.server, self.host)
         return self.give_up()
+
+    def _stop_again(self) -> bool:
+        """Whether the guest is known to be off. An offload would discard whatever it went on to write."""
+        if self.host.is_down:
+            return False
+        self.fence()
+        try:
+            self.driver.power_off(self.server.uuid)
+        except DriverError as error:
+            return isinstance(error, NoSuchGuest)
+        return True
 
     def _destination(self) -> Host:
         return Host.objects.get(name=self.data["host"])

@@ -13,7 +13,7 @@ from compute.models import SimulatedGuest
 from compute.states import Power
 from compute.workflows.server import guest_of
 from tests.compute.actions.looking import change_host, guests, heal, images_of, migration_statuses, silence
-from tests.crashes.playing import killed_before_it_records
+from tests.crashes.playing import killed_before_it_records, pass_deadline
 from tests.kit.compute import act, check_books, record
 from tests.kit.migrations import advance, migrate, stall
 from tests.kit.operations import run_operations, run_step, run_until, unfinished
@@ -157,3 +157,17 @@ def test_an_unshelve_keeps_the_image_if_the_new_guest_is_lost(admin, server, hos
     lose(server, hosts[record(server).host])
     run_operations()
     assert images_of(server) == [("web-shelved", "active")]
+
+
+@pytest.mark.parametrize("how", ["its host is silent", "it is gone"])
+def test_a_shelve_that_is_given_up_keeps_its_image_unless_the_guest_is_seen(admin, server, source, how):
+    act(admin, server, "shelve", run=False)
+    run_until("check_image", server)
+    if how == "it is gone":
+        lose(server, source)
+    else:
+        silence(source, noticed=False)
+    pass_deadline(operation := unfinished(subject=server)[0])
+    run_step(operation)
+    run_operations()
+    assert (record(server).task, images_of(server)) == (None, [("web-shelved", "active")])

@@ -2,6 +2,8 @@
 
 import pytest
 
+from compute.actions.deletion import RECLAIM_INTERVAL
+from compute.actions.shelving import OFFLOAD_AT_ONCE
 from compute.drivers.simulator import Simulator
 from compute.states import Power
 from tests.compute.actions.looking import change_host, guests, heal, host_of, neighbour_of, silence
@@ -128,3 +130,43 @@ def test_a_build_that_timed_out_is_not_repeated_elsewhere(admin, boot, lose_answ
     change_host(admin, *lost, forced_down=True)
     act(admin, server, action, body, status=status)
     assert record(server).host in guests(server)
+
+
+def test_a_restore_starts_no_second_guest(admin, boot, set_option):
+    set_option(RECLAIM_INTERVAL, 3600)
+    server = boot(admin)
+    act(admin, server, "resize", {"flavorRef": "2"})
+    silence(new := host_of(server))
+    act(admin, server, "revertResize")
+    delete(admin, server)
+    act(admin, server, "restore", status=409)
+    heal(new)
+    act(admin, server, "restore")
+    assert running(server) == [record(server).host]
+
+
+def test_an_evacuation_excuses_its_source_for_that_outage_only(admin, boot):
+    server = boot(admin)
+    silence(first := host_of(server))
+    act(admin, server, "evacuate", {}, status=200)
+    act(admin, server, "reboot", {"type": "HARD"})
+    heal(first)
+    act(admin, server, "resize", {"flavorRef": "2"})
+    silence(first)
+    act(admin, server, "revertResize")
+    act(admin, server, "os-start", status=409)
+    assert running(server) == [first.name]
+
+
+def test_an_unshelve_in_place_that_timed_out_is_not_repeated_elsewhere(admin, boot, lose_answer, set_option):
+    set_option(OFFLOAD_AT_ONCE, False)
+    server = boot(admin)
+    act(admin, server, "shelve")
+    lost = lose_answer("start")
+    act(admin, server, "unshelve", run=False)
+    run_operations(within=60)
+    act(admin, server, "shelveOffload")
+    act(admin, server, "unshelve", status=409)
+    heal(*lost)
+    act(admin, server, "unshelve")
+    check_books()
