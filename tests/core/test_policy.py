@@ -171,6 +171,12 @@ def test_the_operator_is_told_which_rules_have_no_effect(policy, policy_file, ca
         assert "project_member_api (line 2), things:delet (line 3), create_router (line 4)." in said
 
 
+def test_a_file_with_no_rules_is_a_warning(policy_file, caplog):
+    policy_file.write_text('# "get_image": "!"\n')
+    assert not load_overrides()
+    assert "it has no rules" in caplog.text
+
+
 def test_the_command_lists_the_policies_and_refuses_a_missing_file(tmp_path):
     out = io.StringIO()
     call_command("policy", "--names", stdout=out)

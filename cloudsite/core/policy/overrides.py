@@ -63,6 +63,8 @@ class _Compiler:
         self._refuse_repeats(given)
 
     def warnings(self) -> Iterator[str]:
+        if not self.entries:
+            yield "it has no rules, so every policy keeps its default."
         idle = [entry for name, entry in self.entries.items() if name not in self._used]
         for entry in idle:
             for near in get_close_matches(entry.name, self.defaults.keys() - self.sources, 1, 0.93):
