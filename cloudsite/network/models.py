@@ -136,10 +136,13 @@ class PortBinding(models.Model):
 
 
 class Rest(models.Model):
-    """A guest on a host that does not answer may still be using this port. See `actions.rests`."""
+    """A guest on a host that does not answer may still be using this port. See `actions.rests`.
 
-    port = CascadingKey(Port, related_name="rests")
-    card = models.UUIDField(help_text="The id of the port that the guest was given.")
+    A guest with no ports has one rest with no port, which says only that it may still be running.
+    """
+
+    port: CascadingKey[Port | None] = CascadingKey(Port, related_name="rests", null=True)
+    card = models.UUIDField(null=True, help_text="The id of the port that the guest was given.")
     server_id = models.CharField(max_length=36, db_index=True)
     host = models.CharField(max_length=255, db_index=True)
 

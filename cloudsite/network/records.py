@@ -86,6 +86,7 @@ def _leave_stand_in(port: Port) -> None:
     Port.objects.filter(pk=port.pk).update(mac_address=new_mac())
     stand_in = Port.objects.create(
         project_id=STAND_IN_PROJECT,
+        name=port.project_id,  # Whose share of the subnet its addresses count against.
         network_id=port.network_id,
         mac_address=port.mac_address,
         device_owner=STAND_IN_PROJECT,

@@ -78,6 +78,7 @@ def resting(options: Namespace) -> str:
     rows = [
         [port.host, port.server_id, port.port_id, port.mac_address, ", ".join(port.ips)]
         for port in network.resting_ports()
+        if port.port_id
     ]
     return table(["HOST", "SERVER", "PORT", "MAC", "ADDRESSES"], rows) if rows else "No address is resting."
 

@@ -3,7 +3,8 @@ from functools import partial
 import pytest
 
 from cloudsite.network.models import Address
-from tests.kit.compute import compute, lift_quota
+from tests.compute.actions.looking import heal, host_of, silence
+from tests.kit.compute import compute, delete, lift_quota
 from tests.kit.waiting import race
 from tests.network.building import Neutron, ips
 
@@ -87,3 +88,14 @@ def test_naming_ever_new_addresses_leaves_no_pile_of_rows_and_loses_none_of_the_
     for _ in range(10):
         neutron.port(subnet, fixed_ips=any_of(subnet, 14))
     assert held_by(member) == 140
+
+
+def test_the_resting_address_of_a_deleted_server_counts_until_its_guest_is_gone(share, member, boot):
+    neutron, subnet = Neutron(member), share("192.168.0.0/29")
+    server = boot(member, networks=[{"uuid": subnet["network_id"]}])
+    neutron.port(subnet)
+    silence(host := host_of(server))
+    delete(member, server)
+    assert neutron.port(subnet, status=409)["type"] == "OverQuota"
+    heal(host)
+    neutron.port(subnet)

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from django.db import models
 
-Target = TypeVar("Target", bound=models.Model)
+Target = TypeVar("Target", bound=models.Model | None)
 
 
 class CascadingKey(models.ForeignKey[Target, Target]):
@@ -14,7 +14,7 @@ class CascadingKey(models.ForeignKey[Target, Target]):
     The constraint is part of CREATE TABLE, so this field cannot be added to a table that exists.
     """
 
-    def __init__(self, to: type[Target] | str, **options: Any) -> None:
+    def __init__(self, to: type[models.Model] | str, **options: Any) -> None:
         super().__init__(to, **{**options, "on_delete": models.DO_NOTHING, "db_constraint": False})
 
     def db_type_suffix(self, connection: Any) -> str:

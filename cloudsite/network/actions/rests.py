@@ -19,7 +19,11 @@ def begin_rest(server_id: str, host: str, *, port_id: str | None = None) -> None
     with transaction(CONTROL):
         ids = list(ports.select_for_update().order_by("pk").values_list("pk", flat=True))
         # New rows, so that a look at the host from before this call cannot end them.
-        Rest.objects.filter(port__in=ids, host=host, server_id=server_id).delete()
+        earlier = Rest.objects.filter(host=host, server_id=server_id)
+        earlier.filter(port__in=ids).delete()
+        if not ids and not port_id:
+            earlier.filter(port=None).delete()
+            Rest.objects.create(host=host, server_id=server_id)
         Rest.objects.bulk_create(Rest(port_id=id, card=id, host=host, server_id=server_id) for id in ids)
 
 
@@ -27,6 +31,7 @@ def end_rests(ids: Collection[int]) -> None:
     """Free each stand-in that this leaves with no rest."""
     rests = Rest.objects.filter(pk__in=ids)
     with transaction(CONTROL):
+        rests.filter(port=None).delete()
         # A port that is deleted meanwhile hands its rests to a stand-in, which the next pass finds.
         while rests.exists():
             held = Port.objects.filter(pk__in=rests.values("port")).select_for_update().order_by("pk")

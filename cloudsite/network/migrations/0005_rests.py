@@ -21,13 +21,17 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("card", models.UUIDField(help_text="The id of the port that the guest was given.")),
+                (
+                    "card",
+                    models.UUIDField(help_text="The id of the port that the guest was given.", null=True),
+                ),
                 ("server_id", models.CharField(db_index=True, max_length=36)),
                 ("host", models.CharField(db_index=True, max_length=255)),
                 (
                     "port",
                     cloudsite.core.db.fields.CascadingKey(
                         db_constraint=False,
+                        null=True,
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="rests",
                         to="network.port",

@@ -5,9 +5,9 @@ from ipaddress import ip_address
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count
+from django.db.models import Count, Q
 
-from cloudsite.network.models import Address, Subnet
+from cloudsite.network.models import STAND_IN_PROJECT, Address, Subnet
 
 
 def pool_size(subnet: Subnet) -> int:
@@ -15,8 +15,9 @@ def pool_size(subnet: Subnet) -> int:
 
 
 def by_subnet(project_id: str, **which: Any) -> dict[UUID, int]:
-    """The pooled addresses that the project's ports have."""
-    held = Address.objects.filter(port__project_id=project_id, pooled=True, **which)
+    """The pooled addresses that the project's ports have, and those of its deleted ports that still rest."""
+    whose = Q(port__project_id=project_id) | Q(port__project_id=STAND_IN_PROJECT, port__name=project_id)
+    held = Address.objects.filter(whose, pooled=True, **which)
     return dict(held.values_list("subnet_id").annotate(Count("pk")).order_by())
 
 

@@ -18,7 +18,7 @@ class RestingPort:
     host: str
     server_id: str
     port_id: str
-    """As the guest knows it. The port may have been deleted since."""
+    """As the guest knows it. The port may have been deleted since. Empty for a guest with no ports."""
     mac_address: str
     ips: tuple[str, ...]
     attached: bool
@@ -27,18 +27,8 @@ class RestingPort:
 
 def resting_ports(hosts: Collection[str] | None = None) -> list[RestingPort]:
     rests = Rest.objects.all() if hosts is None else Rest.objects.filter(host__in=hosts)
-    return [
-        RestingPort(
-            rest.pk,
-            rest.host,
-            rest.server_id,
-            str(rest.card),
-            rest.port.mac_address,
-            tuple(address.ip for address in rest.port.addresses.all()),
-            attached=rest.port.position is not None,
-        )
-        for rest in rests.select_related("port").prefetch_related("port__addresses").order_by("host", "pk")
-    ]
+    rests = rests.select_related("port").prefetch_related("port__addresses")
+    return [_describe(rest) for rest in rests.order_by("host", "pk")]
 
 
 def hosts_with_rests(server_id: str | None = None) -> set[str]:
@@ -55,3 +45,11 @@ def require_no_stand_in(ports: QuerySet[Port], code: str) -> None:
     """For a refusal that "delete the ports first" would not explain, since their owner has."""
     if ports.exists() and not ports.exclude(project_id=STAND_IN_PROJECT).exists():
         raise Conflict(f"It has no ports, but {_WHY} one of its addresses. {_UNTIL}", code)
+
+
+def _describe(rest: Rest) -> RestingPort:
+    if (port := rest.port) is None:
+        return RestingPort(rest.pk, rest.host, rest.server_id, "", "", (), attached=True)
+    ips = tuple(address.ip for address in port.addresses.all())
+    attached = port.position is not None
+    return RestingPort(rest.pk, rest.host, rest.server_id, str(rest.card), port.mac_address, ips, attached)

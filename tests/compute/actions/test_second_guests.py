@@ -90,8 +90,11 @@ def test_the_address_of_a_boot_that_is_given_up_rests(admin, boot, lose_answer, 
     check_books()
 
 
-def test_a_resize_whose_new_guest_may_be_running_leaves_the_old_one_stopped(admin, boot, lose_answer):
-    server = boot(admin)
+@pytest.mark.parametrize("networks", ["auto", "none"])
+def test_a_resize_whose_new_guest_may_be_running_leaves_the_old_one_stopped(
+    admin, boot, lose_answer, networks
+):
+    server = boot(admin, networks=networks)
     other = neighbour_of(server)
     lose_answer("start")
     act(admin, server, "resize", {"flavorRef": "2"}, run=False)
@@ -103,8 +106,9 @@ def test_a_resize_whose_new_guest_may_be_running_leaves_the_old_one_stopped(admi
     check_books()
 
 
-def test_a_revert_from_a_silent_host_leaves_the_old_guest_stopped(admin, boot):
-    server = boot(admin)
+@pytest.mark.parametrize("networks", ["auto", "none"])
+def test_a_revert_from_a_silent_host_leaves_the_old_guest_stopped(admin, boot, networks):
+    server = boot(admin, networks=networks)
     act(admin, server, "resize", {"flavorRef": "2"})
     silence(new := host_of(server))
     act(admin, server, "revertResize")
