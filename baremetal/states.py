@@ -61,6 +61,7 @@ class Fault(StrEnum):
     POWER = "power failure"
     CLEAN = "clean failure"
     RESCUE_ABORT = "rescue abort failure"
+    RESTORED = "restored"
 
 
 class AllocationState(StrEnum):

@@ -6,11 +6,17 @@ and lets no host be forgotten. A cell surveys no host and reclaims no server.
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.network import service as network
+from compute import marks
 from compute.models import Hold
 
 
 def is_on(database: str) -> bool:
     return Hold.objects.using(database).exists()
+
+
+def is_on_or_due(database: str, cell: str) -> bool:
+    """`database` is `cell` or the control database. A hold is due if it is behind the other one."""
+    return is_on(database) or all(database in each.behind for each in marks.compare([cell]))
 
 
 def begin(database: str) -> None:

@@ -34,7 +34,7 @@ class SyncPower(Reconciler):
             return
         real = [name for name, driver in drivers.DRIVERS.items() if not driver.simulated]
         watched = Node.objects.filter(
-            Q(maintenance=False) | Q(fault=Fault.POWER), driver__in=real, locked_by=None
+            Q(maintenance=False) | Q(fault__in=(Fault.POWER, Fault.RESTORED)), driver__in=real, locked_by=None
         )
         nodes = list(watched.exclude(provision_state=Provision.ENROLL))
         with ThreadPoolExecutor(SYNC_THREADS, "power-sync") as threads:
@@ -81,7 +81,7 @@ def _changes(node: Node, reading: Power | CloudError | None) -> dict[str, object
     if isinstance(reading, CloudError):
         return {} if node.fault else _after_failure(node, reading.message)
     changes: dict[str, object] = {"power_state": reading.value, "power_failures": 0}
-    if node.fault:
+    if node.fault == Fault.POWER:
         changes |= {"maintenance": False, "maintenance_reason": None, "fault": None, "last_error": None}
     return {column: value for column, value in changes.items() if value != getattr(node, column)}
 

@@ -8,6 +8,7 @@ from enum import StrEnum, auto
 class Kind(StrEnum):
     """In the order in which one subject's faults are repaired."""
 
+    DATABASE_BEHIND = auto()
     REVISION_AHEAD = auto()
     HOST_REMOVED = auto()
     HOST_UNMAPPED = auto()

@@ -1,8 +1,9 @@
+from cloudsite.audit.actions import restores
 from cloudsite.audit.actions.servers import mend
 from cloudsite.audit.queries import dossiers, servers
 from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.errors import CloudError
-from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.core.operations.workflow import Abort, Next, Reconciler, step
 from compute.states import State, Task, Transition
 from compute.workflows.server import ServerWorkflow
 
@@ -42,3 +43,15 @@ class Repair(ServerWorkflow):
             self.change_server(task=None)
             self.log_event("The repair failed.")
             return self.done()
+
+
+class WatchForRestores(Reconciler):
+    """Exchange marks with each cell, and put on hold a database that has gone back in time."""
+
+    kind = "audit.watch_for_restores"
+
+    def interval(self) -> float:
+        return 5.0
+
+    def reconcile(self) -> None:
+        restores.watch()

@@ -12,6 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connections
 from django.utils import timezone
 
+from baremetal.actions.restoring import hold_nodes
 from cloudsite.backup import contents, dumps
 from cloudsite.backup.contents import Contents
 from cloudsite.core import secrets
@@ -25,8 +26,9 @@ from cloudsite.core.fleet.models import CloudRelease, Process
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import store
-from compute import cell_records
+from compute import cell_records, marks
 from compute.actions import restoring
+from compute.models import Mark
 from compute.queries.cells import require_table
 from migrations_plan.actions import catch_up
 from migrations_plan.actions.expand import expand
@@ -79,6 +81,9 @@ def _fill(folder: Path) -> Contents:
         for name, alias in list(databases.items()):
             with unless_it_fails(name):
                 dumps.dump(alias, moments[name], contents.dump_of(folder, name))
+    if CloudRelease.objects.get().expanded >= RELEASE:
+        # So that any one of these dumps is known for an old one, even if another tool restores it.
+        marks.exchange(marks.compare(databases.keys() - {"control"}))
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     taken = Contents(
         format=contents.FORMAT,
@@ -135,9 +140,13 @@ def _restore_control(
     for name, url in moved.items():
         Cell.objects.filter(name=name).update(sealed_url=secrets.encrypt(url))
     Process.objects.all().delete()
+    for alias in (targets[name] for name in names):  # Several snapshots may be an exchange apart.
+        if len(names) > 1 and Mark._meta.db_table in connections[alias].introspection.table_names():
+            Mark.objects.using(alias).all().delete()
     expanded, is_whole = CloudRelease.objects.get().expanded, len(names) == len(targets)
     if not is_whole:
         schema.migrate(CONTROL)
+        hold_nodes()
         restoring.prepare_control(located={*moved, *names})
     # Beside other databases it is avoided, since it would make tables in one that awaits its own restore.
     if expanded < RELEASE or (is_whole and expanded == RELEASE):

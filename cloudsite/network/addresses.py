@@ -128,11 +128,25 @@ def seize(port: Port, subnet: Subnet, ip: str) -> None:
     subnet.addresses.filter(ip=ip).update(port=port)
 
 
+def assign_other(port: Port, subnet: Subnet, avoid: Collection[str]) -> None:
+    """Give the port a free address that is none of these, also while the subnet is on hold."""
+    subnet.on_hold = None
+    held = subnet.addresses.filter(port=port)
+    before, passed_over = set(held.values_list("ip", flat=True)), set[str]()
+    while True:
+        assign(port, [subnet], [Wanted(subnet.id)])
+        ip = held.exclude(ip__in=before | passed_over).get().ip
+        if ip not in avoid:
+            break
+        passed_over.add(ip)
+    held.filter(ip__in=passed_over).update(port=None)
+
+
 def _refuse_on_hold(subnet: Subnet) -> None:
     if subnet.on_hold:
         raise Unavailable(
             "No address is given out until the cloud has been checked after its restore. "
-            "An operator must run `audit --repair`."
+            "An operator must run `audit --repair`, with `--without CELL` for a cell that is down."
         )
 
 

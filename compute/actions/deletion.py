@@ -62,7 +62,7 @@ def reclaim(cell: str) -> None:
     """Delete for good the cell's servers whose time to be restored is over."""
     if RECLAIM_INTERVAL.value <= 0:  # Those left from when it was on wait for a restore or a delete.
         return
-    if holds.is_on(cell):  # They may have been restored since its backup.
+    if holds.is_on_or_due(cell, cell):  # They may have been restored since its backup.
         return
     cutoff = timezone.now() - timedelta(seconds=RECLAIM_INTERVAL.value)
     due = Server.objects.using(cell).filter(state=State.SOFT_DELETED, task=None, deleted_at__lte=cutoff)

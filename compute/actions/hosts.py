@@ -172,7 +172,7 @@ def half_removed(cell: str) -> QuerySet[Host]:
     """The rows that can go if they have no mapping. Any other may be newer than the control database."""
     occupied = Server.objects.using(cell).exclude(state=State.DELETED).exclude(host=None).values("host")
     rows = Host.objects.using(cell)
-    return rows.none() if holds.is_on(CONTROL) else rows.exclude(name__in=occupied)
+    return rows.none() if holds.is_on_or_due(CONTROL, cell) else rows.exclude(name__in=occupied)
 
 
 def map_again(host: Host) -> None:

@@ -6,7 +6,7 @@ from cloudsite.core.db import CONTROL, cells
 from cloudsite.core.db.models import Cell
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.operations import actions as operations
-from compute import action_ids, cell_records, holds
+from compute import action_ids, cell_records, holds, marks
 from compute.actions import cells as cell_actions
 from compute.models import Drain, DrainStatus, Server
 from compute.queries import drains
@@ -14,10 +14,9 @@ from compute.workflows.drain import DrainHost
 
 
 def prepare_cell(name: str) -> None:
-    """Call it while the cell is out of service.
+    """The work that was in flight at the backup has ended since, so it is not done again.
 
-    The work that was in flight at the backup has ended since, so it is not done again: a rebuild would
-    erase the disk a second time.
+    A rebuild would erase the disk a second time.
     """
     holds.begin(name)
     action_ids.advance(name)
@@ -25,6 +24,7 @@ def prepare_cell(name: str) -> None:
     operations.revoke(name, subject__in=[str(uuid) for uuid in busy])
     Drain.objects.using(name).filter(status__in=drains.UNFINISHED).update(status=DrainStatus.CANCELLING)
     operations.request_cancel(name, kind=DrainHost.kind)
+    marks.level_cell(name)
 
 
 def prepare_control(*, located: Collection[str]) -> None:
@@ -47,3 +47,4 @@ def prepare_control(*, located: Collection[str]) -> None:
     for name in cells.refresh().keys() & set(located):
         cell_records.note(name)
     cell_records.spread()
+    marks.level_control()

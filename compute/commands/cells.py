@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from django.core.management import CommandError
 
+from cloudsite.core.db import CELL0
 from cloudsite.core.policy import SYSTEM
 from compute.actions import cells as actions
 from compute.commands.group import Subcommands, as_json, table
@@ -36,6 +37,8 @@ def declare(subcommands: Subcommands) -> None:
 def add(options: Namespace) -> str:
     """Create a cell's tables in an existing database, and put the cell in service."""
     actions.add(SYSTEM, options.name, _url(options))
+    if options.name == CELL0:
+        return f"Cell {CELL0} is in service. It keeps the servers that no host took, and has no hosts."
     return f"Cell {options.name} is in service. Give it hosts with `host add NAME --cell {options.name}`."
 
 

@@ -2,7 +2,7 @@
 
 from compute.models.action_log import Action, ActionEvent
 from compute.models.aggregates import Aggregate
-from compute.models.cells import CellRecord, Hold
+from compute.models.cells import CellRecord, Hold, Mark
 from compute.models.drains import Drain, DrainStatus
 from compute.models.flavors import Flavor, FlavorAccess
 from compute.models.hosts import Host, HostMapping
@@ -32,6 +32,7 @@ __all__ = [
     "InstanceMapping",
     "KeyType",
     "Keypair",
+    "Mark",
     "Migration",
     "MigrationStatus",
     "MigrationType",

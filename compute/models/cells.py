@@ -20,3 +20,14 @@ class Hold(InEveryDatabase, models.Model):
     """This database was restored beside newer ones, and has not been repaired yet. See `compute.holds`."""
 
     created_at = models.DateTimeField(auto_now_add=True)
+
+
+class Mark(InEveryDatabase, models.Model):
+    """The counters that a cell and the control database keep for each other. See `compute.marks`."""
+
+    uuid = models.UUIDField(primary_key=True, help_text="The cell's.")
+    own = models.BigIntegerField(default=0)
+    seen = models.BigIntegerField(default=0, help_text="The other database's own, at the last exchange.")
+    awaited = models.BooleanField(
+        default=False, help_text="The cell was down when the restored control database was last checked."
+    )

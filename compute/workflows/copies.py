@@ -22,5 +22,5 @@ class KeepCopies(Reconciler):
         cell_records.spread(only=self.database)
         bare = HostMapping.objects.filter(cell=self.database, description__isnull=True)
         hosts.describe_in_mappings(Host.objects.filter(uuid__in=list(bare.values_list("uuid", flat=True))))
-        if not holds.is_on(CONTROL):
+        if not holds.is_on_or_due(CONTROL, self.database):
             port_copies.refresh()

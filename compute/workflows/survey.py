@@ -63,7 +63,7 @@ class Survey(HostWorkflow):
     @step
     def compare(self) -> Next:
         host = Host.objects.filter(name=self.subject).first()
-        if host is None or host.is_down or holds.is_on(self.database):
+        if host is None or host.is_down or holds.is_on_or_due(self.database, self.database):
             return self.done()
         driver = driver_for(host)
         resting = [each for each in network.resting_ports([host.name]) if self._is_idle(each.server_id)]

@@ -1,11 +1,14 @@
 from cloudsite.audit.queries.report import audit
-from cloudsite.audit.workflows import Repair
+from cloudsite.audit.workflows import Repair, WatchForRestores
 from cloudsite.core.policy import SYSTEM
+from compute import holds, marks
 from compute.actions import lifecycle
+from compute.models import Mark
 from compute.policies import servers as policies
 from placement import service as placement
 from tests.kit.compute import compute, delete, record
 from tests.kit.crashes import OutOfTime, closing_check, scenario
+from tests.kit.operations import start_round
 
 
 def begin_repair(server):
@@ -33,6 +36,16 @@ def delete_in_mid_repair(member, boot):
     begin_repair(server)
     yield lambda: compute(member).delete(f"/servers/{server}", status=204)
     assert not placement.holding(server).allocations
+
+
+@scenario("audit.watch_for_restores")
+def notice_a_cell_that_has_gone_back_in_time():
+    marks.exchange(marks.compare(["cell1"]))
+    Mark.objects.using("cell1").update(own=0)
+    start_round(WatchForRestores)
+    yield
+    assert [name for name in ("default", "cell0", "cell1", "cell2") if holds.is_on(name)] == ["cell1"]
+    holds.end("cell1")
 
 
 @closing_check

@@ -14,10 +14,10 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as networking
 from cloudsite.network.models import Port
-from compute import holds
+from compute import holds, marks
 from compute.actions.hosts import unmap
 from compute.drivers import simulated_faults as faults
-from compute.models import Action, Host, HostMapping, InstanceMapping, Move, Server, SimulatedGuest
+from compute.models import Action, Host, HostMapping, InstanceMapping, Mark, Move, Server, SimulatedGuest
 from compute.states import Power
 from placement import service as placement
 from placement.models import Inventory
@@ -80,6 +80,12 @@ def a_mapping_outlives_its_server(scene):
 @plants(Kind.SERVER_UNRECORDED)
 def a_server_is_newer_than_its_cell(scene):
     scene.lose_row()
+
+
+@plants(Kind.DATABASE_BEHIND, Kind.ON_HOLD)
+def a_cell_has_gone_back_in_time(scene):
+    marks.exchange(marks.compare(["cell1"]))
+    Mark.objects.using("cell1").all().delete()
 
 
 @plants(Kind.REVISION_AHEAD)

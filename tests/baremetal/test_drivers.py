@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from baremetal import drivers
+from baremetal.actions.restoring import hold_nodes
 from baremetal.drivers.redfish import TIMEOUT
 from baremetal.states import Power
 from baremetal.workflows.upkeep import SYNC_FAILURES, SyncPower
@@ -130,6 +131,9 @@ def test_power_sync_follows_the_bmc_and_sets_maintenance_while_it_is_gone(api, b
         shown = show(api, node)
         return shown["power_state"], shown["maintenance"], shown["fault"]
 
+    hold_nodes()
+    assert synced() == ("power off", True, "restored")
+    api.delete(f"/nodes/{node}/maintenance", status=202)
     assert synced() == ("power off", False, None)
     set_option(TIMEOUT, 0.1)
     with frozen(bmc):

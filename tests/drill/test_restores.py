@@ -8,10 +8,12 @@ import pytest
 from cloudsite.local.folder import POSTGRES_DATABASE
 from tests.drill import verdict
 from tests.kit.live import BUSY, LiveCloud
+from tests.kit.waiting import eventually
 
 pytestmark = pytest.mark.live
 
 SERVERS = "/compute/v2.1/servers"
+ALLOCATIONS = "/baremetal/v1/allocations"
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +49,18 @@ def cores_used(admin):
     return admin.get("/compute/v2.1/limits", expect=200).json()["limits"]["absolute"]["totalCoresUsed"]
 
 
+def allocate(admin):
+    nodes = admin.get("/baremetal/v1/nodes/detail?provision_state=available", version="1.60", expect=200)
+    request = {"resource_class": nodes.json()["nodes"][0]["resource_class"]}
+    uuid = admin.post(ALLOCATIONS, json=request, version="1.60", expect=201).json()["uuid"]
+
+    def settled():
+        allocation = admin.get(f"{ALLOCATIONS}/{uuid}", version="1.60", expect=200).json()
+        return allocation["state"] != "allocating" and allocation
+
+    return eventually(settled, "the allocation to settle")
+
+
 def give_verdict(site):
     cells = [name for (name,) in site.sql("control", "SELECT name FROM core_cell")]
     verdict.check(site, site.database_url("control"), map(site.database_url, cells))
@@ -78,6 +92,7 @@ def test_the_control_database_is_restored_alone(site, tmp_path):
     admin = site.admin
     deleted = admin.boot()
     site.manage("backup", tmp_path / "backup")
+    assert allocate(admin)["state"] == "active"
     admin.delete_server(deleted)
     newer = admin.boot()
     held, cores = address(admin, newer), cores_used(admin)
@@ -90,6 +105,7 @@ def test_the_control_database_is_restored_alone(site, tmp_path):
 
     assert (address(admin, newer), cores_used(admin)) == (held, cores)
     assert address(admin, admin.boot()) != held
+    assert "in maintenance" in allocate(admin)["last_error"]
     give_verdict(site)
 
 

@@ -9,8 +9,10 @@ from django.utils import timezone
 
 from cloudsite.audit.management.commands.audit import INCOMPLETE
 from cloudsite.audit.queries.report import audit
-from cloudsite.backup import actions
+from cloudsite.audit.workflows import WatchForRestores
+from cloudsite.backup import actions, contents
 from cloudsite.core.db import CONTROL, aliases, cells
+from cloudsite.core.db.models import Cell
 from cloudsite.core.errors import CloudError
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as networking
@@ -18,16 +20,17 @@ from cloudsite.network.models import Address, Port
 from compute import holds, quota
 from compute.actions import cells as cell_actions
 from compute.actions.deletion import RECLAIM_INTERVAL
-from compute.actions.hosts import remove_host
+from compute.actions.hosts import mend, remove_host
 from compute.drivers.simulator import MIGRATION_SECONDS
-from compute.models import Host, HostMapping, InstanceMapping, Server, SimulatedGuest
+from compute.models import Host, HostMapping, InstanceMapping, Mark, Server, SimulatedGuest
 from compute.workflows.survey import Survey
 from placement.models import Allocation
 from tests.audit.test_restraint import manage as run_audit
+from tests.baremetal import building as metal
 from tests.kit.compute import act, check_books, compute, delete, lift_quota, record, show
 from tests.kit.hosts import add_host
 from tests.kit.migrations import migrate
-from tests.kit.operations import run_operations
+from tests.kit.operations import reconcile, run_operations
 
 HOME = "cell1-host1"
 
@@ -45,12 +48,25 @@ def manage(*arguments):
     return output.getvalue()
 
 
-def restore_control(cloud, backup, *options):
+def load_by_hand(cloud, backup, database):
+    """With `pg_restore` alone, in place of what the database holds."""
+    dump = contents.dump_of(backup, "control" if database == CONTROL else database)
+    url = cloud.new_database()
+    if database == CONTROL:
+        aliases.point(CONTROL, url)
+    else:
+        cells.move(database, url)
+    actions.dumps.load(database, dump)
+
+
+def restore_control(cloud, backup, *options, by_hand=False):
+    if by_hand:
+        return load_by_hand(cloud, backup, CONTROL)
     aliases.point(CONTROL, cloud.new_database())
     return manage("restore", backup, "--only=default", *options)
 
 
-def restore_cell(cloud, backup, *, guests_outlive_it=True):
+def restore_cell(cloud, backup, *, guests_outlive_it=True, by_hand=False):
     """A simulated guest is a row in its cell, and goes back in time with it. A real one does not."""
     guests = list(SimulatedGuest.objects.using("cell1"))
     with pytest.MonkeyPatch.context() as patch:
@@ -64,6 +80,8 @@ def restore_cell(cloud, backup, *, guests_outlive_it=True):
                 SimulatedGuest.objects.using("cell1").bulk_create(guests)
 
             patch.setattr(actions.dumps, "load", load)
+        if by_hand:
+            return load_by_hand(cloud, backup, "cell1")
         return manage("restore", backup, "--only=cell1", f"--cell=cell1={cloud.new_database()}")
 
 
@@ -139,6 +157,80 @@ def test_a_restored_cell_catches_up_with_its_guests(cloud, admin, backup, eventf
     repair()
     assert (picture(eventful), quota.usage(admin.project_id)) == (before, usage)
     assert show(admin, eventful["new"])["name"] == "new"
+
+
+@pytest.mark.parametrize(
+    ("restore", "marked"), [(restore_control, True), (restore_cell, False)], ids=["control", "unmarked cell"]
+)
+def test_a_database_that_is_restored_by_hand_is_mended_too(
+    cloud, admin, boot, backup, eventful, restore, marked
+):
+    before, usage = picture(eventful), quota.usage(admin.project_id)
+    restore(cloud, backup, by_hand=True)
+    if not marked:
+        for each in ("default", *cells.names()):
+            Mark.objects.using(each).all().delete()
+    status, said = run_audit()
+    assert (status, "database_behind" in said) == (3, marked)
+    repair()
+    assert (picture(eventful), quota.usage(admin.project_id)) == (before, usage)
+    boot(admin)
+    resize(admin, eventful["kept"])
+    delete(admin, eventful["resized"])
+    check_books()
+    assert audit(SYSTEM).findings == []
+
+
+def test_a_worker_holds_a_control_database_that_was_restored_by_hand(cloud, admin, network, order, backup):
+    node = metal.make_node()
+    actions.take(backup)
+    reconcile(WatchForRestores)
+    assert audit(SYSTEM).findings == []
+    add_host("added")
+    restore_control(cloud, backup, by_hand=True)
+    mend("cell1")
+    assert Host.objects.using("cell1").filter(name="added").exists()
+    reconcile(WatchForRestores)
+    compute(admin).post("/servers", order(), status=503)
+    assert metal.show(metal.ironic(admin), node)["fault"] == "restored"
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_node_that_was_given_out_since_the_backup_is_not_given_out_again(cloud, admin, backup, by_hand):
+    api = metal.ironic(admin)
+    node, busy, faulty, broken = (metal.make_node(name) for name in ("node", "busy", "faulty", "broken"))
+    faulty.write(maintenance=True, fault="power failure")  # Power sync would end that by itself.
+    broken.write(maintenance=True, maintenance_reason="No fan")
+    metal.begin(api, busy, "active")
+    actions.take(backup)
+    assert metal.allocate(api, candidate_nodes=["node"])["state"] == "active"
+
+    restore_control(cloud, backup, by_hand=by_hand)
+    assert "since a restore: 3" in run_audit("--repair", "--yes")[1]
+    run_operations()
+    assert audit(SYSTEM).findings == []
+    assert "in maintenance" in metal.allocate(api)["last_error"]
+    metal.begin(api, node, "active", status=400)
+    held = api.get("/nodes/detail?fault=restored", status=200).json()["nodes"]
+    assert {each["name"]: each["provision_state"] for each in held} == {
+        "node": "available",
+        "busy": "deploy failed",
+        "faulty": "available",
+    }
+    assert "restored from a backup" in held[0]["maintenance_reason"]
+    assert metal.show(api, broken)["maintenance_reason"] == "No fan"
+
+    api.delete("/nodes/faulty/maintenance", status=202)
+    assert metal.allocate(api)["node_uuid"] == str(faulty.uuid)
+
+
+def test_a_whole_restore_holds_the_nodes_if_asked_and_no_database(cloud, admin, backup):
+    metal.make_node()
+    actions.take(backup)
+    aliases.point(CONTROL, cloud.new_database())
+    moved = [f"--cell={name}={cloud.new_database()}" for name in ("cell0", "cell1", "cell2")]
+    assert "since a restore: 1" in manage("restore", backup, "--hold-nodes", *moved)
+    assert audit(SYSTEM).findings == []
 
 
 def test_changes_count_after_a_cell_is_restored_with_its_guests(cloud, admin, backup, eventful):
@@ -235,7 +327,34 @@ def test_no_address_is_given_out_while_a_cell_cannot_be_checked(fragile_cloud, a
         restore_control(fragile_cloud, backup)
         status, said = run_audit("--repair", "--yes")
         assert (status, "Cell cell2 is down" in said, holds.is_on(CONTROL)) == (3, True, True)
+        assert all(way in said for way in ("--only cell2", "cell2 --lost", "--without cell2"))
     repair()
+
+
+def test_the_hold_can_end_without_a_down_cell_which_is_mended_later(fragile_cloud, admin, boot, backup):
+    node, api = metal.make_node(), metal.ironic(admin)
+    actions.take(backup)
+    (address,) = addresses(newer := boot(admin, host="cell2-host1"))
+    (kept,) = addresses(shelved := boot(admin, host="cell2-host1"))
+    act(admin, shelved, "shelve")
+    with fragile_cloud.outage("cell2", "stopped"):
+        restore_control(fragile_cloud, backup)
+        assert run_audit("--repair", "--yes", "--without=cell1")[0] == 3
+        assert run_audit("--repair", "--yes", "--without=cell2")[0] == INCOMPLETE
+        assert addresses(rival := boot(admin, host=HOME)) == [address]
+        api.delete(f"/nodes/{node}/maintenance", status=202)
+    reconcile(WatchForRestores)
+    assert not holds.is_on(CONTROL)
+    repair()
+    assert (addresses(rival), addresses(shelved)) == ([address], [kept])
+    assert len(set(addresses(newer)) - {address}) == 1
+    assert not metal.show(api, node)["maintenance"]
+
+
+def test_cell0_is_not_said_to_take_hosts(cloud):
+    Cell.objects.filter(name="cell0").delete()
+    cells.refresh()
+    assert "host add" not in manage("cell", "add", "cell0", cloud.new_database())
 
 
 def test_a_restore_that_changes_nothing_needs_no_repair(cloud, admin, boot, backup):

@@ -1,33 +1,48 @@
 """Repair a fault of a cell or of one of its hosts, and end a hold."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from cloudsite.audit.findings import Finding, Kind
 from cloudsite.audit.queries import ports
 from cloudsite.audit.queries.report import Examination
-from cloudsite.core.db import CONTROL, cells, lock, transaction
+from cloudsite.core.db import CELL0, CONTROL, cells, lock, transaction
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import Conflict
 from cloudsite.core.policy import SYSTEM
-from compute import action_ids, holds
+from compute import action_ids, holds, marks
 from compute.actions import hosts
 from compute.models import Host, HostMapping
 
 _OF_HOSTS = (Kind.HOST_REMOVED, Kind.HOST_UNMAPPED, Kind.HOST_UNRECORDED)
 
 
-def end_hold(database: str, now: Examination) -> None:
-    """`now` must have been made after the other repairs."""
+def end_hold(database: str, now: Examination, without: Collection[str]) -> None:
+    """`now` must have been made after the other repairs. The control database does not wait for `without`."""
+    down = now.seen.down_cells
+    if database == CONTROL and (cell := min(down.keys() - set(without), default=None)):
+        raise Conflict(_ways_out(cell))
     if obstacle := next(_obstacles(database, now), None):
         raise Conflict(f"{obstacle} Mend that, and repair again.")
+    if database == CONTROL:
+        marks.await_cells(down)
     holds.end(database)
+
+
+def _ways_out(cell: str) -> str:
+    give_up = "" if cell == CELL0 else f", or give it up with `cell remove {cell} --lost`"
+    return (
+        f"Cell {cell} is down, so its servers cannot be checked. Bring it back, or restore it with "
+        f"`restore DIR --only {cell}`{give_up}; then repair again. To end the hold now, run "
+        f"`audit --repair --without {cell}`: the addresses of its newer servers may then go to others."
+    )
 
 
 def _obstacles(database: str, now: Examination) -> Iterator[str]:
     seen = now.seen
-    for cell in seen.down_cells:
-        if database in (CONTROL, cell):
-            yield f"Cell {cell} is down, so its servers cannot be checked."
+    if database in seen.down_cells:
+        yield f"Cell {database} is down, so its servers cannot be checked."
+    if database in seen.behind:
+        yield f"A fault remains: {Kind.DATABASE_BEHIND} {database}."
     for finding in now.report.findings:
         dossier = now.suspects.get(finding.subject)
         is_ours = dossier and database in {

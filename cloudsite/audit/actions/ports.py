@@ -45,14 +45,23 @@ def give_back(server: Server, dossier: Dossier, seen: Look) -> None:
     ours = {ip for each in rests for ip in each.ips}
     places = [place for each in network.places_in(copies.values()).values() for place in each]
     leave = _addresses_of_others([place for place in places if place[1] not in ours], copies, seen)
+    avoid = _addresses_in_copies() if leave and CONTROL in seen.held else set()
     zone, is_deleted = server.availability_zone or "", server.state == State.DELETED
     with transaction(CONTROL):
         network.end_rests([each.rest_id for each in rests])
-        network.put_back(dossier.uuid, list(copies.values()), zone=zone, host=server.host or "", leave=leave)
+        network.put_back(
+            dossier.uuid, list(copies.values()), zone=zone, host=server.host or "", leave=leave, avoid=avoid
+        )
         if is_deleted and host:
             leftovers.note(server, host)
             network.release(dossier.uuid)
     server.change(port_copies=network.copy_ports(dossier.uuid))
+
+
+def _addresses_in_copies() -> set[network.Place]:
+    everyone = dossiers.look(on_hosts=()).dossiers.values()
+    living = (each for each in everyone if any(row.state != State.DELETED for row in each.rows))
+    return {place for each in living for places in (each.copies or {}).values() for place in places}
 
 
 def _ports_of_others(server: str, wanted: Collection[str], seen: Look) -> list[str]:

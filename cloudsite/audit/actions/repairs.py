@@ -1,11 +1,11 @@
 """Repair the findings that a preview showed. It needs no worker, so it can follow a restore."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.utils import timezone
 
 from cloudsite.audit import policies
-from cloudsite.audit.actions import cells, control, records, servers
+from cloudsite.audit.actions import cells, control, records, restores, servers
 from cloudsite.audit.findings import Finding, Kind, Outcome, Result
 from cloudsite.audit.queries import dossiers, report
 from cloudsite.audit.queries.dossiers import Dossier
@@ -24,17 +24,20 @@ from compute.workflows.deletion import Delete
 from compute.workflows.server import fault
 
 
-def repair(caller: Caller, ids: Sequence[str]) -> list[Outcome]:
-    """One outcome for each id. A finding that has changed in any way since its preview is left alone."""
+def repair(caller: Caller, ids: Sequence[str], *, without: Collection[str] = ()) -> list[Outcome]:
+    """One outcome for each id. A finding that has changed in any way since its preview is left alone.
+
+    The control database's hold ends even if the cells in `without` are down.
+    """
     caller.require(policies.REPAIR)
     now = report.examine()
     outcomes = {id: Outcome(id, Result.GONE) for id in ids}
-    # Placement's sums come first, since every claim builds on them.
-    order = [Kind.USAGE_WRONG, *Kind]
+    # A hold comes first, and then Placement's sums, since every claim builds on them.
+    order = [Kind.DATABASE_BEHIND, Kind.USAGE_WRONG, *Kind]
     for finding in sorted(now.report.findings, key=lambda each: order.index(each.kind)):
         if finding.id in outcomes:
             try:
-                result = Result.REPAIRED if _repair(caller, finding, now) else Result.GONE
+                result = Result.REPAIRED if _repair(caller, finding, now, without) else Result.GONE
                 outcomes[finding.id] = Outcome(finding.id, result)
             except CloudError as error:
                 outcomes[finding.id] = Outcome(finding.id, Result.FAILED, error.message)
@@ -49,14 +52,16 @@ def end_needless_holds(caller: Caller) -> bool:
     return all(each.result is Result.REPAIRED for each in repair(caller, [each.id for each in findings]))
 
 
-def _repair(caller: Caller, finding: Finding, now: report.Examination) -> bool:
+def _repair(caller: Caller, finding: Finding, now: report.Examination, without: Collection[str]) -> bool:
     if finding.repair is None:
         raise Conflict("It has no automatic repair.")
     if mend := control.REPAIRS.get(finding.kind):
         with transaction(CONTROL):
             return mend(finding)
+    if finding.kind is Kind.DATABASE_BEHIND:
+        return restores.put_on_hold(finding.subject)
     if finding.kind is Kind.ON_HOLD:
-        cells.end_hold(finding.subject, report.examine())
+        cells.end_hold(finding.subject, report.examine(), without)
         return True
     if mend_cell := cells.REPAIRS.get(finding.kind):
         mend_cell(finding)

@@ -11,7 +11,8 @@ from compute.models import Host, HostMapping
 
 
 def findings(seen: Look) -> list[Finding]:
-    return [each for cell in cells.names() if cell not in seen.down_cells for each in of_cell(cell, seen)]
+    answering = [cell for cell in cells.names() if cell not in seen.down_cells]
+    return [*map(_behind, sorted(seen.behind)), *(each for cell in answering for each in of_cell(cell, seen))]
 
 
 def of_cell(cell: str, seen: Look) -> list[Finding]:
@@ -33,6 +34,16 @@ def hold_on(database: str) -> Finding:
     return Finding(Kind.ON_HOLD, database, problem, "End the hold, once the differences are mended.")
 
 
+def _behind(database: str) -> Finding:
+    repair = "Put it on hold until it is mended, as `restore --only` does."
+    if database == CONTROL:
+        problem = "The control database is older than a cell, as after a restore."
+        repair += " Bare-metal nodes go into maintenance, unless they did for this restore."
+    else:
+        problem = f"Cell {database} is older than the control database, as after a restore."
+    return Finding(Kind.DATABASE_BEHIND, database, problem, repair)
+
+
 def _revisions(cell: str) -> Iterator[Finding]:
     if action_ids.are_behind(cell):
         problem = f"Mappings have seen later actions than cell {cell} has, and would ignore its next ones."
@@ -52,10 +63,17 @@ def _hosts(cell: str, seen: Look) -> Iterator[Finding]:
         yield Finding(Kind.HOST_UNMAPPED, str(uuid), problem, "Map it, and give it a resource provider.")
     for mapping in (each for each in mappings.values() if each.cell == cell and each.uuid not in rows):
         problem = f"Host {mapping.name} is mapped to {cell}, which does not have it."
-        if cell in seen.held and mapping.description:
+        is_newer = cell in seen.held or (CONTROL not in seen.held and _has_newer_server(mapping.name, seen))
+        if is_newer and mapping.description:
             yield Finding(Kind.HOST_UNRECORDED, str(mapping.uuid), problem, "Add it to the cell again.")
-        elif cell in seen.held:
+        elif is_newer:
             yield Finding(Kind.HOST_UNRECORDED, str(mapping.uuid), f"{problem} Run `host add` again.", None)
         elif CONTROL in seen.held:
             repair = "It was removed since the backup: forget it, and free the claims on it."
             yield Finding(Kind.HOST_REMOVED, str(mapping.uuid), problem, repair)
+
+
+def _has_newer_server(host: str, seen: Look) -> bool:
+    """One that is mapped and has a claim on the host, and is in no cell."""
+    unrecorded = (each for each in seen.dossiers.values() if each.mapping and not (each.rows or each.work))
+    return any(share.host == host for each in unrecorded for share in each.claim)

@@ -22,9 +22,9 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.network import bindings
 from cloudsite.network.models import Port
 from cloudsite.network.service import Place, places_in
-from compute import disks, holds
+from compute import disks, holds, marks
 from compute.drivers import Hardware
-from compute.models import Host, HostMapping, InstanceMapping, Migration, MigrationStatus, Move, Server
+from compute.models import Host, HostMapping, InstanceMapping, Mark, Migration, MigrationStatus, Move, Server
 from compute.queries import undelivered
 from compute.queries.cells import require_table
 from compute.states import Power, State
@@ -122,7 +122,9 @@ class Look:
     down_cells: dict[str, str] = field(default_factory=dict)
     silent_hosts: dict[str, str] = field(default_factory=dict)
     held: set[str] = field(default_factory=set)
-    """The databases that are on hold."""
+    """The databases that are on hold, or behind."""
+    behind: set[str] = field(default_factory=set)
+    """Those that have gone back in time, and have yet to be put on hold for it."""
 
     @property
     def gaps(self) -> list[Gap]:
@@ -151,7 +153,8 @@ class _Reader:
         self._ports()
         self._claims(mapped)
         reached = scatter(cells.refresh(), _is_on_hold)
-        seen.held = {
+        seen.behind = {name for each in marks.compare(reached.answers) for name in each.behind}
+        seen.held = seen.behind | {
             name for name, held in (reached.answers | {CONTROL: holds.is_on(CONTROL)}).items() if held
         }
         seen.down_cells = {cell: f"Its database {error.reason}." for cell, error in reached.failures.items()}
@@ -255,7 +258,7 @@ class _Reader:
 
 
 def _is_on_hold(cell: str) -> bool:
-    require_table(cell)
+    require_table(cell, Mark)
     return holds.is_on(cell)
 
 

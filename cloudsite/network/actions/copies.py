@@ -21,9 +21,18 @@ def hold_addresses(held: bool) -> None:
 
 
 def put_back(
-    server_id: str, copies: Sequence[PortCopy], *, zone: str, host: str, leave: Collection[Place] = ()
+    server_id: str,
+    copies: Sequence[PortCopy],
+    *,
+    zone: str,
+    host: str,
+    leave: Collection[Place] = (),
+    avoid: Collection[Place] = (),
 ) -> None:
-    """Each port and address is taken from whatever has it. One to `leave` is replaced by a new one."""
+    """Each port and address is taken from whatever has it. One to `leave` is replaced by a new one.
+
+    That is none of those to `avoid`, which other servers have yet to get back.
+    """
     with transaction(CONTROL):
         lock(f"interfaces:{server_id}")
         for copy in copies:
@@ -32,8 +41,7 @@ def put_back(
             for address in sorted(copy["addresses"], key=lambda each: _place(each) in leave):
                 subnet = _subnet(port.network_id, address["subnet"])
                 if _place(address) in leave:
-                    subnet.on_hold = None  # The hold cannot end before this is done.
-                    addresses.assign(port, [subnet], [addresses.Wanted(subnet.id)])
+                    addresses.assign_other(port, subnet, {ip for id, ip in avoid if id == str(subnet.id)})
                 else:
                     addresses.seize(port, subnet, address["ip"])
         rule_changes.announce()

@@ -5,9 +5,11 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
+from baremetal.actions.restoring import held_nodes_note
 from cloudsite.audit.actions.repairs import repair
 from cloudsite.audit.findings import Outcome, Report
 from cloudsite.audit.queries.report import audit
+from cloudsite.core.db import cells
 from cloudsite.core.policy import SYSTEM
 from compute.commands.group import as_json
 
@@ -27,10 +29,19 @@ class Command(BaseCommand):
         parser.add_argument("--json", action="store_true", help="Print JSON.")
         parser.add_argument("--repair", action="store_true", help="Show the repairs, ask, and make them.")
         parser.add_argument("--yes", action="store_true", help="With --repair, do not ask.")
+        parser.add_argument(
+            "--without",
+            action="append",
+            default=[],
+            metavar="CELL",
+            help="With --repair, end the control database's hold although this cell is down.",
+        )
 
-    def handle(self, *args: Any, json: bool, yes: bool, **options: Any) -> None:
-        if yes and not options["repair"]:
-            raise CommandError("--yes goes with --repair.")
+    def handle(self, *args: Any, json: bool, yes: bool, without: list[str], **options: Any) -> None:
+        if (yes or without) and not options["repair"]:
+            raise CommandError(f"{'--yes' if yes else '--without'} goes with --repair.")
+        for name in without:
+            cells.find(name)
         if json and options["repair"] and not yes:
             raise CommandError("With --json nothing can be asked. Add --yes, or leave out --repair.")
         say = (lambda _: None) if json else self.stdout.write
@@ -41,14 +52,19 @@ class Command(BaseCommand):
         # One fault can hide another, so it goes on while a round of repairs changes what is found.
         while options["repair"] and (findings := report.repairable):
             ids = [each.id for each in findings]
-            if frozenset(ids) in tried or len(tried) == MOST_ROUNDS or not (yes or self._confirm(len(ids))):
+            if frozenset(ids) in tried or len(tried) == MOST_ROUNDS:
+                break
+            if not (yes or self._confirm(len(ids))):
+                say(f"Nothing {'more ' if tried else ''}was changed. With --yes, nothing is asked.")
                 break
             tried.add(frozenset(ids))
-            for finding, outcome in zip(findings, repair(SYSTEM, ids), strict=True):
+            for finding, outcome in zip(findings, repair(SYSTEM, ids, without=without), strict=True):
                 repairs.append(asdict(finding) | {"result": outcome.result, "reason": outcome.reason})
                 say(f"{finding.kind} {finding.subject}: {_verdict(outcome)}")
             report = audit(SYSTEM)
             say(f"\nAfter the repairs:\n{_describe(report)}")
+        if note := held_nodes_note():
+            say(note)
         if json:
             self.stdout.write(as_json(asdict(report) | ({"repairs": repairs} if options["repair"] else {})))
         if report.findings or report.unchecked:
@@ -57,10 +73,7 @@ class Command(BaseCommand):
     def _confirm(self, count: int) -> bool:
         self.stdout.write(f"Make {count} of these repairs? [y/N] ", ending="")
         self.stdout.flush()
-        if sys.stdin.readline().strip().lower() in ("y", "yes"):
-            return True
-        self.stdout.write("Nothing was changed.")
-        return False
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def _describe(report: Report) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
+from baremetal.actions.restoring import held_nodes_note, hold_nodes
 from cloudsite.audit.actions.repairs import end_needless_holds
 from cloudsite.backup import actions
 from cloudsite.core.fleet.release import RELEASE
@@ -36,11 +37,18 @@ class Command(BaseCommand):
             metavar="NAME",
             help="restore just this cell, or with `default` the control database, beside the others",
         )
+        parser.add_argument(
+            "--hold-nodes",
+            action="store_true",
+            help="put every bare-metal node in maintenance, as `--only default` always does",
+        )
 
     def handle(
         self, *args: Any, folder: Path, cell: list[tuple[str, str]], only: str | None, **options: Any
     ) -> None:
         found = actions.restore(folder.absolute(), dict(cell), only)
+        if options["hold_nodes"]:
+            hold_nodes()
         if only:
             self.stdout.write(f"Restored {only} as it was at {found.taken_at}.")
         else:
@@ -60,3 +68,5 @@ class Command(BaseCommand):
             self.stdout.write("An audit finds no difference from the rest of the cloud.")
         else:
             self.stdout.write("It is on hold until the differences are mended. Run `audit --repair`.")
+        if note := held_nodes_note():
+            self.stdout.write(note)
