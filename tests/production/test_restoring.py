@@ -181,7 +181,7 @@ def test_a_database_that_is_restored_by_hand_is_mended_too(
     assert audit(SYSTEM).findings == []
 
 
-def test_a_worker_holds_a_control_database_that_was_restored_by_hand(cloud, admin, network, order, backup):
+def test_a_worker_holds_a_control_database_that_was_restored_by_hand(cloud, admin, hosts, order, backup):
     node = metal.make_node()
     actions.take(backup)
     reconcile(WatchForRestores)
@@ -203,7 +203,8 @@ def test_a_node_that_was_given_out_since_the_backup_is_not_given_out_again(cloud
     broken.write(maintenance=True, maintenance_reason="No fan")
     metal.begin(api, busy, "active")
     actions.take(backup)
-    assert metal.allocate(api, candidate_nodes=["node"])["state"] == "active"
+    given = metal.allocate(api, candidate_nodes=["node"])
+    assert given["state"] == "active"
 
     restore_control(cloud, backup, by_hand=by_hand)
     assert "since a restore: 3" in run_audit("--repair", "--yes")[1]
@@ -220,7 +221,10 @@ def test_a_node_that_was_given_out_since_the_backup_is_not_given_out_again(cloud
     assert "restored from a backup" in held[0]["maintenance_reason"]
     assert metal.show(api, broken)["maintenance_reason"] == "No fan"
 
-    api.delete("/nodes/faulty/maintenance", status=202)
+    metal.change(api, "/nodes/node", instance_uuid=given["uuid"])  # As the runbook says.
+    assert metal.move(api, node, "manage", "adopt")["provision_state"] == "active"
+    for name in ("node", "faulty"):
+        api.delete(f"/nodes/{name}/maintenance", status=202)
     assert metal.allocate(api)["node_uuid"] == str(faulty.uuid)
 
 
