@@ -17,9 +17,9 @@ from celery.bin.worker import worker as celery_worker
 from django.core.management import call_command, get_commands, load_command_class
 
 from cloudsite.core import configuration
-from cloudsite.core.http.middleware import _believe_balancer
 from cloudsite.core.logs import JsonFormatter, TextFormatter
 from cloudsite.core.options import declared
+from cloudsite.core.proxies import believe_balancer
 from cloudsite.local.ports import LOOPBACK, free_port
 from cloudsite.web.management.commands import routes
 from tests.kit.live import MANAGE, ROOT, LiveClient, run, tool
@@ -133,7 +133,7 @@ def test_only_a_trusted_proxy_may_say_who_the_client_is(set_option, peer, believ
     set_option(configuration.TRUSTED_PROXIES, "10.1.0.0/16")
     environ = {"REMOTE_ADDR": peer, "wsgi.url_scheme": "http"}
     environ |= {"HTTP_X_FORWARDED_FOR": "made.up, 192.0.2.7", "HTTP_X_FORWARDED_PROTO": "https"}
-    _believe_balancer(environ)
+    believe_balancer(environ)
     assert (environ["REMOTE_ADDR"], environ["wsgi.url_scheme"]) == (
         ("192.0.2.7", "https") if believed else (peer, "http")
     )
