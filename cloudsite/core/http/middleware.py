@@ -43,8 +43,9 @@ def _break_cycles(response: HttpResponseBase) -> None:
     """
     if rendering := getattr(response, "renderer_context", None):
         rendering["request"].parser_context.clear()
-        vars(rendering["view"]).clear()
-        rendering.clear()
+        rendering.pop("response", None)
+        for name in ("response", "head"):  # Django makes `head` a bound method.
+            vars(rendering["view"]).pop(name, None)
 
 
 def _refuse_unknown_host(request: HttpRequest) -> HttpResponse | None:
