@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from cloudsite.core.policy import ADMIN, PROJECT_MEMBER, SERVICE, Caller, Policy, has_role
+from cloudsite.core.policy import ADMIN, PROJECT_MEMBER, SAME_PROJECT, SERVICE, Caller, Policy, has_role
 
 _READER = has_role("reader") | SERVICE
 _OWNER = ADMIN | PROJECT_MEMBER
@@ -20,7 +20,7 @@ PUBLICIZE = Policy("publicize_image", ADMIN, "Make an image public.")
 COMMUNITIZE = Policy("communitize_image", _OWNER, "Make an image usable by every project that knows its id.")
 DEACTIVATE = Policy("deactivate", _OWNER, "Stop an image from being booted or downloaded.")
 REACTIVATE = Policy("reactivate", _OWNER, "Undo a deactivation.")
-USAGE = Policy("get_usage", _READER, "Show the image quotas of the caller's project, and their use.")
+USAGE = Policy("get_usage", _READER & SAME_PROJECT, "Show the project's image quotas, and their use.")
 
 ALL_PROJECTS = Policy(
     "cloudsite:images:all_projects", ADMIN, "See other projects' private images, and act on any of theirs."
