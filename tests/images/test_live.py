@@ -5,14 +5,12 @@ import random
 import socket
 import subprocess
 import uuid
-from contextlib import suppress
-from itertools import repeat
 from urllib.parse import urlsplit
 
 import pytest
-import requests
 
 from tests.kit.live import PATIENCE, tool
+from tests.kit.slow_clients import BYTES, answer, head, stalled
 
 pytestmark = pytest.mark.live
 
@@ -56,10 +54,11 @@ def test_a_chunked_upload_is_cut_off_soon_after_it_passes_the_quota(embedded_clo
     admin.put(quotas, json={"limits": {"image_size_total": 4}, "force": True}, expect=204)
     request.addfinalizer(lambda: admin.delete(quotas, expect=204))
     created = client.post("/image/v2/images", json={"disk_format": "raw", "container_format": "bare"})
-    path, mebibytes = urlsplit(created.headers["Location"]).path, repeat(bytes(2**20), 512)
-    headers = {"Content-Type": "application/octet-stream"}
-    with suppress(requests.ConnectionError):  # The server may hang up before the client reads its answer.
-        client.put(f"{path}/file", data=mebibytes, headers=headers, expect=413)
-    assert len(list(mebibytes)) > 256
+    path, mebibyte = urlsplit(created.headers["Location"]).path, b"100000\r\n" + bytes(2**20) + b"\r\n"
+    headers = [f"Content-Type: {BYTES}", "Transfer-Encoding: chunked"]
+    unfinished = head("PUT", f"{path}/file", client.token, more=headers) + mebibyte * 16
+    with stalled(embedded_cloud.url, unfinished) as connection:
+        assert answer(connection)[0] == 413
+        assert connection.recv(1) == b""
     assert client.get(path, expect=200).json()["status"] == "queued"
     client.delete(path, expect=204)

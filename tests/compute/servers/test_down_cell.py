@@ -23,10 +23,11 @@ each_outage = pytest.mark.parametrize("how", ["stopped", "frozen"])
 
 
 @pytest.fixture
-def servers(fragile_cloud, member, admin, boot, set_option):
+def servers(fragile_cloud, member, person, boot, set_option):
     """The member's, in cell2 but for `healthy`."""
     healthy = boot(member)
     assert record(healthy).cell == "cell1"
+    admin = person("operator", "admin", "demo")  # A hint can name only a server that the member sees.
     first = boot(admin, host="cell2-host1")
     live, unmigrated, deleted, soft = (boot(member, hints={"same_host": first}) for _ in range(4))
     delete(admin, first)
