@@ -21,7 +21,7 @@ THREAD_SHARE = Option(
 )
 TIME_SHARE = Option(
     "project_time_share",
-    0.15,
+    0.3,
     "The share of an API node's time that a busy project gets while quiet ones are served. "
     "1: it is never paced.",
 )
