@@ -1,5 +1,7 @@
 """The entry point behind both `manage.py` and `cloudsite`."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -9,7 +11,15 @@ NO_CLOUD = (
 )
 
 
+def collect_less_often() -> None:
+    # Python's 700 would start dozens of collections during the imports, or within one long answer.
+    # With so few of the first generation, the older ones must come round sooner than after ten.
+    gc.set_threshold(20_000, 2, 2)
+    atexit.register(gc.freeze)  # Or a process walks all of its objects once more on its way out.
+
+
 def main() -> None:
+    collect_less_often()
     if sys.argv[1:2] in (["up"], ["local"]):
         # These two run before a cloud exists, or while it is down, and so without Django.
         from cloudsite.local import commands

@@ -3,6 +3,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from cloudsite.cli import collect_less_often
+
 pytest_plugins = [
     "tests.kit.cloud",
     "tests.kit.hosts",
@@ -14,6 +16,7 @@ pytest_plugins = [
     "tests.kit.people",
 ]
 
+collect_less_often()
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -65,6 +65,3 @@ class Server(BaseApplication):
         worker.seat = min(set(range(len(taken) + 1)) - taken)
         # A collection writes to every object it visits, which would unshare the parent's pages.
         gc.freeze()
-        # Python's 700 would start dozens of collections within one long answer, which has no cycles.
-        # With so few of the first generation, the older ones must come round sooner than after ten.
-        gc.set_threshold(20_000, 2, 2)
