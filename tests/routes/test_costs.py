@@ -25,7 +25,7 @@ from tests.kit.compute import compute
 @pytest.mark.parametrize(
     ("path", "body"),
     [
-        ("/network/v2.0/networks", {"networks": [{}] * 200_000}),
+        ("/network/v2.0/networks", {"networks": [7] * 200_000}),
         ("/network/v2.0/ports", {"ports": [7] * 101}),
         ("/network/v2.0/networks", {"networks": [["\0"] * 1000] * 101}),
         ("/compute/v2.1/servers", {"server": {"metadata": dict.fromkeys(map(str, range(20_000)), "\0")}}),
