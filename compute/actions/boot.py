@@ -208,7 +208,8 @@ class _Boot:
                 raise Outdated from None
             raise
         if group := self.wishes["server_group"]:
-            room = server_groups.make_room(group, self.project_id, self.user_id, self.order.min_count, count)
+            least = self.order.min_count
+            room = server_groups.make_room(group, self.project_id, self.user_id, count, least=least)
             if room < count:
                 self.most = room
                 raise Outdated

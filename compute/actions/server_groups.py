@@ -58,14 +58,17 @@ def named_in_boot(caller: Caller, group_id: str | None) -> UUID | None:
         raise BadRequest(missing.message) from None
 
 
-def make_room(group: UUID, project_id: str, user_id: str, least: int, wanted: int) -> int:
-    """How many of a user's `wanted` servers may join. Call it in the transaction that creates them."""
+def make_room(group: UUID, project_id: str, user_id: str, count: int, *, least: int | None = None) -> int:
+    """How many of a user's `count` new servers may join: all, or no fewer than `least`, or it raises.
+
+    Call it in the transaction that creates them.
+    """
     scheduler.hold_group(group)
     if not ServerGroup.objects.filter(pk=group).exists():
         raise BadRequest(server_groups.NoSuchGroup(group).message)
     most = quota.limit(project_id, user_id, "server_group_members")
     members = InstanceMapping.objects.alive().filter(spec__server_group=group, user_id=user_id)
-    room = wanted if most == quota.UNLIMITED else most - members.count()
-    if room < least:
+    room = count if most == quota.UNLIMITED else most - members.count()
+    if room < (count if least is None else least):
         raise quota.OverQuota(f"Quota exceeded, too many servers in group. The limit is {most}.")
-    return min(room, wanted)
+    return min(room, count)
