@@ -1,1 +1,5 @@
 """Cloudsite: a private cloud's control plane in one Django application."""
+
+from cloudsite import moved_names
+
+moved_names.install()

@@ -2,10 +2,13 @@
 
 import ast
 import inspect
+import re
 from importlib import import_module
+from pkgutil import resolve_name
 
 import pytest
 
+from cloudsite import moved_names
 from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import NotFound
 from cloudsite.core.operations import actions, doorbell
@@ -18,6 +21,8 @@ from tests.kit.waiting import eventually
 from tests.upgrade.rehearsal.releases import commit_of, git
 
 COVERED = ("cloudsite", "compute", "placement", "baremetal", "migrations_plan")
+# Each app's service, models, actions and queries, and the modules that release 2's docs name.
+OFFERED = re.compile(r"/(service|models|actions|queries|db/(fields|indexes)|operations/workflow)(/.*)?\.py$")
 
 
 def declared(statement):
@@ -52,11 +57,23 @@ def missing(owner, body, path):
 def test_the_public_names_and_arguments_of_release_2_remain():
     commit, lost = commit_of(2), []
     files = git("ls-tree", "-r", "--name-only", commit, "--", *COVERED).decode().split()
-    assert files
-    for file in (each for each in files if each.endswith(".py")):
+    offered = [
+        each for each in files if OFFERED.search(each) and "/api/" not in each and "/http/" not in each
+    ]
+    assert offered
+    for file in offered:
         module = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         lost += missing(import_module(module), ast.parse(git("show", f"{commit}:{file}")).body, module)
     assert not lost, "\n".join(lost)
+
+
+def test_every_moved_name_imports_from_its_old_place():
+    for old, new in moved_names.TABLE.items():
+        if ":" in old:
+            assert resolve_name(old) is resolve_name(new), old
+        else:
+            public = {name for name in vars(import_module(new)) if not name.startswith("_")}
+            assert public <= set(vars(import_module(old))), old
 
 
 def test_a_port_still_shows_its_binding(admin, boot):
