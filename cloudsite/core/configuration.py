@@ -64,7 +64,9 @@ def verify() -> None:
     """Refuse to start on a missing secret or a bad value, which would otherwise show only later."""
     for required in (DATABASE_URL, SECRET_KEY):
         if not required.value:
-            raise ImproperlyConfigured(f"{required.variable} is not set. See docs/configuration.md.")
+            raise ImproperlyConfigured(
+                f"{required.variable} is not set. See docs/reference/configuration.md."
+            )
     for option in declared.values():
         _ = option.value
     trusted_proxies()

@@ -176,7 +176,7 @@ class Launch:
 
 
 def _control_connections(cloud: Cloud) -> int:
-    """The most that its processes can open, with some for commands. docs/sizing.md has the sum."""
+    """The most that its processes can open, with some for commands. docs/operate/sizing.md has the sum."""
     threads, worker_threads, background, spare = 8, 18, 3, 40
     each_worker = worker_threads * len(cloud.database_names) + background
     return API_PROCESSES * (threads + background) + CELERY_WORKERS * each_worker + spare

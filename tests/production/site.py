@@ -1,4 +1,4 @@
-"""A cloud set up by hand, as docs/deploying.md says: by environment, with no `up`."""
+"""A cloud set up by hand, as docs/operate/deploying.md says: by environment, with no `up`."""
 
 import os
 import secrets

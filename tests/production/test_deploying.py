@@ -1,4 +1,4 @@
-"""docs/deploying.md, followed: configuration by environment, TLS at haproxy, and JSON logs."""
+"""docs/operate/deploying.md, followed: configuration by environment, TLS at haproxy, and JSON logs."""
 
 import io
 import json
@@ -32,7 +32,7 @@ PASSWORD = "correct horse battery"
 
 def follow(site, *numbers, **blanks):
     """Run those steps of the page as they stand, with its blanks filled in."""
-    page = (ROOT / "docs/deploying.md").read_text()
+    page = (ROOT / "docs/operate/deploying.md").read_text()
     blocks = [
         re.search(rf"^\*\*{n}\. .*?```sh\n(.*?)```", page, re.DOTALL | re.MULTILINE)[1] for n in numbers
     ]
@@ -151,12 +151,14 @@ def test_a_password_in_a_url_is_never_logged(formatter):
 
 def test_the_reference_page_lists_every_option():
     call_command("options", "--reference", stdout=(reference := io.StringIO()))
-    page = (ROOT / "docs/configuration.md").read_text()
+    page = (ROOT / "docs/reference/configuration.md").read_text()
     assert page.endswith(reference.getvalue()), "Run scripts/regenerate."
 
 
-def test_the_compatibility_page_lists_every_route():
-    assert (ROOT / "docs/compatibility.md").read_text().endswith(routes.markdown()), "Run scripts/regenerate."
+def test_the_routes_page_lists_every_route():
+    assert (ROOT / "docs/reference/routes.md").read_text().endswith(routes.markdown()), (
+        "Run scripts/regenerate."
+    )
 
 
 def test_the_deployment_files_use_commands_and_options_that_exist(client):

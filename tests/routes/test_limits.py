@@ -1,4 +1,4 @@
-"""Each limit in docs/limits.md, at its very edge and on real routes."""
+"""Each limit in docs/reference/limits.md, at its very edge and on real routes."""
 
 import json
 

@@ -27,7 +27,7 @@ def markdown() -> str:
                 methods.append(method)
     lines = []
     for service, table in sorted(tables.items()):
-        lines += ["", f"### Routes: {service}", "", "| Route | Methods |", "|---|---|"]
+        lines += ["", f"## {service}", "", "| Route | Methods |", "|---|---|"]
         lines += [f"| `{path}` | {', '.join(methods)} |" for path, methods in sorted(table.items())]
     return "\n".join(lines[1:]) + "\n"
 
