@@ -9,8 +9,9 @@ from functools import cache
 from typing import Any
 from uuid import UUID
 
-from baremetal import patches
+from cloudsite.core import patches
 from cloudsite.core.errors import InvalidField
+from cloudsite.core.values import BOOLEANS
 
 MAX_TRAITS = 50
 
@@ -18,8 +19,6 @@ _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE
 _NAME = re.compile(r"[A-Za-z0-9._~-]{1,255}")
 _CUSTOM_TRAIT = re.compile(r"CUSTOM_[A-Z0-9_]{1,248}")
 _MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}", re.IGNORECASE)
-_BOOLEANS = dict.fromkeys(("1", "t", "true", "on", "y", "yes"), True)
-_BOOLEANS |= dict.fromkeys(("0", "f", "false", "off", "n", "no"), False)
 _PATH_WORDS = frozenset({"detail", "states", "validate", ".", ".."})
 
 Check = Callable[[Any], Any]
@@ -123,8 +122,8 @@ def one_of(*choices: str) -> Check:
 
 def boolean(value: object) -> bool:
     """The command-line client sends booleans as text."""
-    if isinstance(value, (bool, str)) and (word := str(value).lower()) in _BOOLEANS:
-        return _BOOLEANS[word]
+    if isinstance(value, (bool, str)) and (meant := BOOLEANS.meaning(str(value))) is not None:
+        return meant
     raise ValueError(f"It must be true or false, not {quoted(value)}.")
 
 

@@ -14,12 +14,12 @@ from baremetal import fields, policies, quotas, sealing
 from baremetal.actions import locks
 from baremetal.fields import Field, Form
 from baremetal.models import Allocation, Batch, Demand, Node
-from baremetal.patches import Change
 from baremetal.queries import nodes
 from baremetal.states import IN_USE, AllocationState, Provision
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, InvalidField, NotFound
 from cloudsite.core.operations import actions as operations
+from cloudsite.core.patches import Change
 from cloudsite.core.policy import Caller
 
 ALLOCATE = "baremetal.allocate"

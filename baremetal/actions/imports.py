@@ -9,10 +9,10 @@ from baremetal.actions import locks, nodes, provisioning
 from baremetal.drivers.protocol import INTERFACES
 from baremetal.inventory import BadInventory, Entry, Problem
 from baremetal.models import Node, Port
-from baremetal.patches import Change
 from baremetal.states import Provision
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, lock, transaction
 from cloudsite.core.errors import BadRequest, CloudError, Conflict, InvalidField
+from cloudsite.core.patches import Change
 from cloudsite.core.policy import Caller
 
 

@@ -9,10 +9,10 @@ from baremetal.actions import allocations, locks
 from baremetal.drivers.protocol import INTERFACES
 from baremetal.fields import Field, Form
 from baremetal.models import Allocation, Chassis, Node, SimulatedMachine
-from baremetal.patches import Change
 from baremetal.states import DELETABLE, IN_USE, Provision
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, Forbidden, InvalidField, NotFound
+from cloudsite.core.patches import Change
 from cloudsite.core.policy import Caller
 
 

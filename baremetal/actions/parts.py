@@ -9,11 +9,11 @@ from baremetal import fields, policies
 from baremetal.actions import locks
 from baremetal.fields import Field, Form
 from baremetal.models import Chassis, Node, Port, Portgroup
-from baremetal.patches import Change
 from baremetal.queries import nodes
 from baremetal.states import IN_USE
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import BadRequest, Conflict, InvalidField
+from cloudsite.core.patches import Change
 from cloudsite.core.policy import Caller, Policy
 
 Part = TypeVar("Part", Port, Portgroup)

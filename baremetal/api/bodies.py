@@ -5,27 +5,13 @@ from typing import Any
 from baremetal.api.resources import Resource
 from baremetal.api.service import needs
 from baremetal.fields import Form
-from baremetal.patches import Change
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http import ApiRequest, Schema
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import json_patch, object_of
+from cloudsite.core.patches import Change
 
 OBJECT = Schema({"type": "object"})
-PATCH = Schema(
-    {
-        "type": "array",
-        "maxItems": 1000,
-        "items": object_of(
-            {
-                "op": {"enum": ["add", "replace", "remove"]},
-                "path": {"type": "string", "pattern": "^/"},
-                "value": {},
-            },
-            "op",
-            "path",
-        ),
-    }
-)
+PATCH = json_patch({"type": "string", "pattern": "^/"})
 
 
 def described(form: Form) -> Schema:

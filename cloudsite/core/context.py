@@ -11,6 +11,11 @@ def new_request_id() -> str:
     return f"req-{uuid.uuid4()}"
 
 
+def anonymous_tenant(address: object) -> str:
+    """Whom a request counts against while nothing but its client's address is known."""
+    return f"address {address}"
+
+
 @dataclass(slots=True)
 class RequestContext:
     request_id: str = field(default_factory=new_request_id)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from django.http import FileResponse, QueryDict
-from django.urls import Resolver404, resolve
 
 from cloudsite.core.errors import CloudError
 from cloudsite.core.http import ApiRequest, ApiView
@@ -25,11 +24,6 @@ MAX_TRIALS = 100
 class Link(NamedTuple):
     label: str
     url: str | None
-
-
-class _Match(NamedTuple):
-    view: type[ApiView]
-    parameters: dict[str, Any]
 
 
 class Links:
@@ -86,7 +80,7 @@ class Links:
     def forms_below(self) -> Iterator[forms.Form]:
         """The routes under this thing that no link can reach, such as a server's `action`."""
         for path in self._below():
-            if (found := _match(path)) and found.view.listed and not found.view.endpoint_for("GET"):
+            if (found := sitemap.match(path)) and found.view.listed and not found.view.endpoint_for("GET"):
                 suffix = path.rpartition("/")[2]
                 for method in found.view.methods_at(self._request.microversion):
                     if form := forms.offer(self._request, found.view, method, path, found.parameters, suffix):
@@ -96,7 +90,7 @@ class Links:
         return sitemap.below(type(self._view), self.path)
 
     def _names_a_thing(self, path: str) -> bool:
-        found = _match(path)
+        found = sitemap.match(path)
         return found is not None and bool(found.parameters)
 
     def _to(self, url: str) -> str | None:
@@ -105,7 +99,7 @@ class Links:
         path, _, query = url.removeprefix(root).partition("?")
         # Nova's `bookmark` links name no version, and nothing is served at them.
         for candidate in (path, sitemap.with_version(path)):
-            found = _match(candidate)
+            found = sitemap.match(candidate)
             if found and (declared := found.view.endpoint_for("GET")):
                 needed = found.view.link_query(getattr(self._request.user, "project_id", None))
                 if needed is None or not self._can_read(candidate, found, declared):
@@ -113,7 +107,7 @@ class Links:
                 return f"{root}{candidate}?{query or needed}".removesuffix("?")
         return None
 
-    def _can_read(self, path: str, found: _Match, declared: Endpoint) -> bool:
+    def _can_read(self, path: str, found: sitemap.Match, declared: Endpoint) -> bool:
         versions = found.view.service.versions
         try:
             version = versions.negotiate(self._request.META) if versions else UNVERSIONED
@@ -131,7 +125,7 @@ class Links:
 
     def _tried(self, path: str) -> str | None:
         """For the few links whose answer depends on the thing itself: a node may have no allocation."""
-        url, found = self.to(path), _match(path)
+        url, found = self.to(path), sitemap.match(path)
         if url is None or found is None or not found.view.listed:
             return None
         trial = copy(self._request._request)
@@ -143,12 +137,3 @@ class Links:
         if isinstance(response, FileResponse) and response.file_to_stream:
             response.file_to_stream.close()
         return url if response.status_code < 400 else None
-
-
-def _match(path: str) -> _Match | None:
-    try:
-        resolved = resolve(unquote(path))
-    except Resolver404:
-        return None
-    view: type = getattr(resolved.func, "cls", object)
-    return _Match(view, resolved.kwargs) if issubclass(view, ApiView) else None

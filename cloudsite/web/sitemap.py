@@ -3,12 +3,19 @@
 import inspect
 import re
 from functools import cache
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from django.urls import Resolver404, resolve
 
 from cloudsite.core.http import ApiView
 from cloudsite.core.http.routes import Route, every_route
 from cloudsite.identity.catalog import SERVICES
+
+
+class Match(NamedTuple):
+    view: type[ApiView]
+    parameters: dict[str, Any]
 
 
 @cache
@@ -47,13 +54,19 @@ def below(view: type, path: str) -> list[str]:
     return sorted({f"{path}/{last}" for parent, _, last in split if parent in own and "{" not in last})
 
 
+def match(path: str) -> Match | None:
+    """The API view that serves a path, which is quoted as in a URL."""
+    try:
+        resolved = resolve(unquote(path))
+    except Resolver404:
+        return None
+    view: type = getattr(resolved.func, "cls", object)
+    return Match(view, resolved.kwargs) if issubclass(view, ApiView) else None
+
+
 def readable(path: str) -> bool:
     """Whether it has a GET, for anyone at any microversion."""
-    try:
-        view = getattr(resolve(path).func, "cls", object)
-    except Resolver404:
-        return False
-    return issubclass(view, ApiView) and hasattr(view, "get")
+    return (found := match(path)) is not None and hasattr(found.view, "get")
 
 
 def with_version(path: str) -> str:

@@ -103,3 +103,9 @@ def object_of(properties: Definition, *required: str, others: bool | Definition 
     """An object with these properties, of which some are `required`, and by default no others."""
     definition = {"type": "object", "properties": dict(properties), "additionalProperties": others}
     return {**definition, "required": list(required)} if required else definition
+
+
+def json_patch(path: Definition) -> Schema:
+    """A body whose entries are each a `cloudsite.core.patches.Change`."""
+    operation = {"op": {"enum": ["add", "replace", "remove"]}, "path": path, "value": {}}
+    return Schema({"type": "array", "maxItems": MOST_ITEMS, "items": object_of(operation, "op", "path")})

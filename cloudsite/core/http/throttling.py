@@ -23,7 +23,7 @@ class ProjectRateThrottle(BaseThrottle):
     def allow_request(self, request: Any, view: Any) -> bool:
         if (limit := REQUESTS_PER_MINUTE.value) <= 0:
             return True
-        tenant = context.current().tenant or f"address {request.META.get('REMOTE_ADDR')}"
+        tenant = context.current().tenant or context.anonymous_tenant(request.META.get("REMOTE_ADDR"))
         level = _spent.level(tenant) + _MINUTE / limit
         self._seconds = level - _MINUTE
         if self._seconds > 0:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cloudsite.core.errors import BadRequest, Conflict, Forbidden, InvalidField
+from cloudsite.core.patches import Change
 from cloudsite.images.actions import Attributes
 from cloudsite.images.api import schemas
 
@@ -30,29 +31,29 @@ def assign(attributes: Attributes, name: str, value: Any) -> None:
 
 def patch(operations: Sequence[Mapping[str, Any]], attributes: Attributes) -> None:
     for operation in operations:
-        name, verb = _target(operation["path"]), operation["op"]
+        change = Change(**operation)
+        name, verb = _target(change), change.op
         _check_name(name)
         if verb != "add" and name not in schemas.WRITABLE and name not in attributes.properties:
             raise Conflict(f"Property {name} does not exist.")
         if verb != "remove":
             if "value" not in operation:
                 raise InvalidField("value", f"The operation {verb} needs one.")
-            assign(attributes, name, operation["value"])
+            assign(attributes, name, change.value)
         elif name in schemas.WRITABLE:
             raise Forbidden(f"Property {name} may not be removed.")
         else:
             del attributes.properties[name]
 
 
-def _target(pointer: str) -> str:
-    root, *steps = pointer.split("/")
-    if root or not steps:
+def _target(change: Change) -> str:
+    if not change.path.startswith("/"):
         raise InvalidField("path", "It must start with a slash.")
-    if steps[0] == "locations":
+    if change.field == "locations":
         raise BadRequest("Cloudsite keeps images in its own store, and takes no locations. Upload the data.")
-    if len(steps) > 1:
+    if len(change.keys) > 1:
         raise InvalidField("path", "It must name a whole attribute or property, such as /tags.")
-    return steps[0].replace("~1", "/").replace("~0", "~")
+    return change.field
 
 
 def _check_name(name: str) -> None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cloudsite.core.http import Schema
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import json_patch, object_of
 from cloudsite.images.formats import CONTAINER_FORMATS, DISK_FORMATS
 from cloudsite.images.models import Status, Visibility
 
@@ -64,5 +64,4 @@ IMAGES = {
 }
 
 FIELDS = Schema(object_of(_ID | WRITABLE, others=_PROPERTY))
-_OPERATION = {"op": {"enum": ["add", "replace", "remove"]}, "path": {"type": "string"}, "value": {}}
-PATCH = Schema({"type": "array", "maxItems": 1000, "items": object_of(_OPERATION, "op", "path")})
+PATCH = json_patch({"type": "string"})

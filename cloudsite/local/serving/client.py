@@ -15,6 +15,7 @@ from gunicorn.http.message import Request
 from gunicorn.http.unreader import SocketUnreader
 
 from cloudsite.core import turns
+from cloudsite.core.context import anonymous_tenant
 from cloudsite.core.options import Option
 
 TIMEOUT = Option(
@@ -40,7 +41,7 @@ class Client:
         self.socket = connected
         self.client, self.server, self.sock = address, server, self  # Gunicorn's names.
         self.peer: str = address[0] if isinstance(address, tuple) else ""
-        self.tenant = f"address {self.peer}"
+        self.tenant = anonymous_tenant(self.peer)
         self.active_at = time.monotonic()
         self.request: Any = None
         self.headers: dict[str, str] = {}

@@ -4,6 +4,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Mapping
 
+from cloudsite.core.context import anonymous_tenant
 from cloudsite.core.proxies import believe_balancer
 
 _MOST_KNOWN = 10_000
@@ -24,7 +25,7 @@ class Tenants:
         if forwarded := headers.get("X-FORWARDED-FOR"):
             environ["HTTP_X_FORWARDED_FOR"] = forwarded
             believe_balancer(environ)
-        return f"address {environ['REMOTE_ADDR']}"
+        return anonymous_tenant(environ["REMOTE_ADDR"])
 
     def learn(self, headers: Mapping[str, str], tenant: str) -> None:
         credential = _credential(headers)

@@ -1,9 +1,12 @@
-"""JSON Patch as Ironic has it: add, replace and remove, where removing a whole field resets it."""
+"""JSON Patch (RFC 6902), with the operations that OpenStack's APIs take: add, replace and remove."""
 
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
+
+from jsonpatch import JsonPatch, JsonPatchException
+from jsonpointer import JsonPointer, JsonPointerException, unescape
 
 from cloudsite.core.errors import InvalidField
 
@@ -19,7 +22,7 @@ class Change:
 
     @property
     def keys(self) -> list[str]:
-        return [key.replace("~1", "/").replace("~0", "~") for key in self.path.removeprefix("/").split("/")]
+        return [unescape(key) for key in self.path.removeprefix("/").split("/")]
 
     @property
     def field(self) -> str:
@@ -27,6 +30,7 @@ class Change:
 
 
 def apply(document: Mapping[str, Any], changes: Sequence[Change]) -> dict[str, Any]:
+    """As in Ironic, a whole field is always there to replace, and removing one leaves it as None."""
     patched = copy.deepcopy(dict(document))
     for change in changes:
         *parents, last = change.keys
@@ -36,39 +40,15 @@ def apply(document: Mapping[str, Any], changes: Sequence[Change]) -> dict[str, A
         if not parents:
             patched[last] = value
             continue
+        # A pointer made from the keys takes a stray `~` literally, where RFC 6901 refuses it.
+        operation = {"op": change.op, "path": JsonPointer.from_parts(change.keys).path, "value": value}
         try:
-            container: Any = patched
-            for key in parents:
-                container = container[_position(container, key)]
-            _change(container, last, change.op, value)
-        except LookupError:
+            JsonPatch([operation]).apply(patched, in_place=True)
+        except (JsonPatchException, JsonPointerException):
             raise InvalidField(
                 change.field, f"There is nothing at {change.path[:200]} to {change.op}."
             ) from None
     return patched
-
-
-def _change(container: Any, key: str, op: str, value: Any) -> None:
-    if op == "remove":
-        del container[_position(container, key)]
-    elif op == "replace":
-        container[_position(container, key)] = value
-    elif isinstance(container, dict):
-        container[key] = value
-    elif isinstance(container, list) and key in ("-", str(len(container))):
-        container.append(value)
-    else:
-        position = _position(container, key)
-        container.insert(position, value)
-
-
-def _position(container: Any, key: str) -> Any:
-    """The key or the index of something that `container` has."""
-    if isinstance(container, dict) and key in container:
-        return key
-    if isinstance(container, list) and key in map(str, range(len(container))):
-        return int(key)
-    raise LookupError(key)
 
 
 def _depth(value: Any) -> int:
