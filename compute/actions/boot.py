@@ -25,13 +25,15 @@ from cloudsite.core.operations.models import Operation
 from cloudsite.core.policy import Caller
 from cloudsite.images import service as images
 from cloudsite.network import service as network
-from compute import quota, scheduler, states
+from compute import scheduler, states
 from compute.actions import deletion, server_groups
 from compute.models import EmbeddedFlavor, HostMapping, InstanceMapping, Keypair, RequestSpec
 from compute.models.servers import pack_tags
 from compute.policies import servers as policies
 from compute.queries import flavors, keypairs, servers, zones
 from compute.scheduler.decisions import Outdated
+from compute.store import quotas
+from compute.store.server_groups import make_room
 from compute.workflows.delivery import Deliver, deliver_now
 from compute.workflows.server import fault
 from placement import service as placement
@@ -85,9 +87,9 @@ def boot(caller: Caller, order: Order) -> Booted:
     """Create as many servers as quota allows between the two counts. One that no host takes is in ERROR."""
     _authorise(caller, order)
     _check_counts(order)
-    quota.check_metadata(caller.project, caller.user_id, order.metadata)
-    quota.check_files(caller.project, caller.user_id, order.files)
-    quota.check_deletes_keep_up(caller.project)
+    quotas.check_metadata(caller.project, caller.user_id, order.metadata)
+    quotas.check_files(caller.project, caller.user_id, order.files)
+    quotas.check_deletes_keep_up(caller.project)
     prepared = _Boot(caller, order)
     _refuse_if_cell_down(caller)
     deliveries = prepared.commit()
@@ -185,7 +187,7 @@ class _Boot:
             return 1
         with transaction(CONTROL):
             self._check_quota(least)
-            room = quota.how_many_fit(
+            room = quotas.how_many_fit(
                 self.project_id,
                 self.user_id,
                 cores=self.flavor.vcpus,
@@ -198,18 +200,18 @@ class _Boot:
 
     def _check_quota(self, count: int) -> None:
         cores, ram = count * self.flavor.vcpus, count * self.flavor.memory_mb
-        quota.check(self.project_id, self.user_id, instances=count, cores=cores, ram=ram)
+        quotas.check(self.project_id, self.user_id, instances=count, cores=cores, ram=ram)
 
     def _write(self, count: int, decision: scheduler.Decision) -> list[Operation]:
         try:
             self._check_quota(count)
-        except quota.OverQuota:
+        except quotas.OverQuota:
             if count > self.order.min_count:  # Another boot took some of the room. Count again.
                 raise Outdated from None
             raise
         if group := self.wishes["server_group"]:
             least = self.order.min_count
-            room = server_groups.make_room(group, self.project_id, self.user_id, count, least=least)
+            room = make_room(group, self.project_id, self.user_id, count, least=least)
             if room < count:
                 self.most = room
                 raise Outdated
@@ -252,7 +254,7 @@ class _Boot:
                 self.most = index
                 raise Outdated from None
             if isinstance(refusal, network.ShareUsedUp):
-                raise quota.OverQuota(refusal.message) from None
+                raise quotas.OverQuota(refusal.message) from None
             raise
 
     def _queue_delivery(self, mapping: InstanceMapping, fields: dict[str, Any]) -> Operation:

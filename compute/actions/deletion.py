@@ -9,12 +9,13 @@ from cloudsite.core.db import CONTROL, DatabaseUnavailable, transaction
 from cloudsite.core.fleet import members
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM, Caller
-from compute import holds, leftovers, quota, states
+from compute import holds, leftovers, states
 from compute.actions.lifecycle import begin, changing, require_state
 from compute.models import InstanceMapping, Server
 from compute.policies import servers as policies
 from compute.queries import servers, soft_deleted
 from compute.states import State, Task
+from compute.store import quotas
 from compute.workflows.deletion import Delete, Restore, SoftDelete
 
 RECLAIM_INTERVAL = Option(
@@ -53,7 +54,7 @@ def restore(caller: Caller, server_id: str) -> None:
     leftovers.require_no_other_guest(found)
     with transaction(CONTROL):  # For a prompt refusal. The workflow checks again as it takes the quota.
         size = found.size
-        quota.check(found.project_id, found.user_id, instances=1, cores=size.vcpus, ram=size.memory_mb)
+        quotas.check(found.project_id, found.user_id, instances=1, cores=size.vcpus, ram=size.memory_mb)
     with changing(caller, server_id, policies.RESTORE) as server:
         begin(caller, server, Restore)
 

@@ -5,12 +5,13 @@ from typing import TypedDict
 
 from cloudsite.core.errors import BadRequest, NotFound
 from cloudsite.core.policy import Caller, Policy
-from compute import quota, states
+from compute import states
 from compute.actions.lifecycle import changing, log_action, require_state
 from compute.models import Server
 from compute.models.servers import pack_tags
 from compute.policies import server_actions as policies
 from compute.queries import servers
+from compute.store import quotas
 
 MAX_TAGS = 50
 
@@ -131,11 +132,11 @@ def _write_metadata(
     caller: Caller, server_id: str, policy: Policy, items: Mapping[str, str], *, keep_others: bool
 ) -> dict[str, str]:
     place = servers.locate(caller, server_id, policy)
-    most = quota.limit(place.project_id, place.user_id, "metadata_items")
+    most = quotas.limit(place.project_id, place.user_id, "metadata_items")
     with changing(caller, server_id, policy) as server:
         require_state(server, states.SET_METADATA)
         metadata = {**(server.metadata if keep_others else {}), **items}
-        quota.check_metadata_within(most, metadata)
+        quotas.check_metadata_within(most, metadata)
         server.change(metadata=metadata)
     return metadata
 

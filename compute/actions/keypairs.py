@@ -1,12 +1,10 @@
 """Import, generate and delete keypairs. With no `user_id` these act on the caller's own."""
 
-from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.errors import Conflict
 from cloudsite.core.policy import Caller
-from compute import keys, quota
+from compute import keys
 from compute.models import Keypair, KeyType
 from compute.policies import keypairs as policies
-from compute.queries import keypairs
+from compute.store import keypairs
 
 
 def import_key(
@@ -15,13 +13,8 @@ def import_key(
     owner = user_id or caller.user_id
     caller.require(policies.CREATE, user_id=owner)
     fingerprint = keys.fingerprint(kind, public_key)
-    with transaction(CONTROL):
-        quota.check_keypair(caller.project_id, owner)  # Its lock makes the next check hold too.
-        if Keypair.objects.filter(user_id=owner, name=name).exists():
-            raise Conflict(f"Key pair '{name}' already exists.")
-        return Keypair.objects.create(
-            user_id=owner, name=name, type=kind, public_key=public_key, fingerprint=fingerprint
-        )
+    keypair = Keypair(user_id=owner, name=name, type=kind, public_key=public_key, fingerprint=fingerprint)
+    return keypairs.create(keypair, caller.project_id)
 
 
 def generate(
@@ -37,5 +30,4 @@ def generate(
 def delete(caller: Caller, name: str, user_id: str | None = None) -> None:
     owner = user_id or caller.user_id
     caller.require(policies.DELETE, user_id=owner)
-    if not Keypair.objects.filter(user_id=owner, name=name).delete()[0]:
-        raise keypairs.missing(name, owner)
+    keypairs.delete(name, owner)

@@ -7,7 +7,7 @@ from cloudsite.core import secrets
 from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.images import service as images
-from compute import leftovers, moves, quota, states
+from compute import leftovers, moves, states
 from compute.actions import boot
 from compute.actions.editing import Edits
 from compute.actions.lifecycle import begin, changing, is_down, ready_for, require_host_up, require_unchanged
@@ -15,6 +15,7 @@ from compute.models import MigrationType, Server
 from compute.policies import server_actions as policies
 from compute.queries import hosts
 from compute.states import State
+from compute.store import quotas
 from compute.workflows.rebuilding import Evacuate, Rebuild
 from placement import service as placement
 
@@ -38,8 +39,8 @@ def rebuild(
     image.check_fits(ram_mb=found.size.memory_mb, disk_gb=found.size.root_gb)
     traits = boot.required_traits(image)
     _require_traits(found, traits)
-    quota.check_metadata(found.project_id, found.user_id, contents.get("metadata", {}))
-    quota.check_files(found.project_id, found.user_id, contents.get("files", {}))
+    quotas.check_metadata(found.project_id, found.user_id, contents.get("metadata", {}))
+    quotas.check_files(found.project_id, found.user_id, contents.get("files", {}))
     changes: dict[str, object] = {**edits, **contents, "image_id": image.id, "password": ""}
     if "key_name" in contents:
         keypair = boot.usable_keypair(caller, contents["key_name"])

@@ -7,7 +7,7 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.fleet import members
 from cloudsite.core.policy import Caller
-from compute import moves, quota, states
+from compute import moves, states
 from compute.actions import boot, deletion, snapshots
 from compute.actions.lifecycle import (
     begin,
@@ -20,6 +20,7 @@ from compute.actions.lifecycle import (
 )
 from compute.models import EmbeddedFlavor, Migration, MigrationStatus, MigrationType, Server
 from compute.policies import server_actions as policies
+from compute.store import quotas
 from compute.workflows.resizing import ColdMigrate, ConfirmResize, Resize, RevertResize, growth
 
 _DISKS = ("root_gb", "ephemeral_gb")
@@ -34,7 +35,7 @@ def resize(caller: Caller, server_id: str, flavor_id: str, *, auto_disk_config: 
     if new.flavorid == old.flavorid:
         raise BadRequest("When resizing, instances must change flavor!")
     with transaction(CONTROL):  # For a prompt refusal. The workflow checks again as it takes the quota.
-        quota.check(found.project_id, found.user_id, **growth(old, new))
+        quotas.check(found.project_id, found.user_id, **growth(old, new))
     if _has_larger_disk(old, than=new):
         raise BadRequest(f"Flavor {new.name} has a smaller disk than the server, and a disk cannot shrink.")
     if image := snapshots.base_image(found):

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from cloudsite.core.errors import BadRequest, CloudError, TooLarge
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.images import service as images
-from compute import quota, states
+from compute import states
 from compute.actions.lifecycle import begin, changing, ready_for, require_host_up
 from compute.models import Server
 from compute.policies import server_actions as policies
+from compute.store import quotas
 from compute.workflows.snapshots import Backup, Snapshot
 
 _NOT_INHERITED = ("backup_type", "img_signature")
@@ -20,7 +21,7 @@ _MARKS = ("image_type", "backup_type")
 def snapshot(caller: Caller, server_id: str, name: str, properties: Mapping[str, str]) -> str:
     """Returns the image's id. It is queued until the copy is made, and deleted if that fails."""
     found = ready_for(caller, server_id, policies.SNAPSHOT, states.SNAPSHOT, despite_lock=True)
-    quota.check_metadata(found.project_id, found.user_id, properties)
+    quotas.check_metadata(found.project_id, found.user_id, properties)
     with (
         image_for(caller, found, name, {**properties, "image_type": "snapshot"}) as image_id,
         changing(caller, server_id, policies.SNAPSHOT, despite_lock=True) as server,
@@ -35,7 +36,7 @@ def back_up(
 ) -> str:
     """A snapshot, after which only the last `keep` of the server's backups in this series are kept."""
     found = ready_for(caller, server_id, policies.BACKUP, states.BACKUP, despite_lock=True)
-    quota.check_metadata(found.project_id, found.user_id, properties)
+    quotas.check_metadata(found.project_id, found.user_id, properties)
     marks = {"image_type": "backup", "backup_type": series}
     with (
         image_for(caller, found, name, {**properties, **marks}) as image_id,
@@ -64,7 +65,7 @@ def image_for(caller: Caller, server: Server, name: str, properties: Mapping[str
             min_disk=max(server.size.root_gb, base.min_disk if base else 0),
         )
     except TooLarge as refusal:
-        raise quota.OverQuota(refusal.message) from None
+        raise quotas.OverQuota(refusal.message) from None
     try:
         yield image_id
     except CloudError:

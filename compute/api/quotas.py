@@ -5,12 +5,14 @@ from typing import Any
 
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, owner_in_path, route
 from cloudsite.core.http.schemas import object_of
-from compute import quota, versions
+from cloudsite.core.quotas.engine import UNLIMITED
+from compute import versions
 from compute.actions import quotas as actions
 from compute.api.parameters import BOOLEAN, INTEGER, as_boolean, as_integer
 from compute.api.service import ComputeView, refuse_unknown_parameters
 from compute.policies import quotas as policies
 from compute.queries import quotas
+from compute.store.quotas import DEFAULTS
 
 _NETWORK = {"fixed_ips", "floating_ips", "security_groups", "security_group_rules"}
 _FILES = {"injected_files", "injected_file_content_bytes", "injected_file_path_bytes"}
@@ -37,7 +39,7 @@ def _resources(version: Version, networks_until: Version = versions.NO_PROXY_API
     gone = (_NETWORK if version >= networks_until else set()) | (
         _FILES if version >= versions.NO_PERSONALITY else set()
     )
-    return [resource for resource in quota.DEFAULTS if resource not in gone]
+    return [resource for resource in DEFAULTS if resource not in gone]
 
 
 def _class_resources(version: Version) -> list[str]:
@@ -143,7 +145,7 @@ def _user(request: ApiRequest) -> str | None:
 
 
 def _parse_limits(within: str, fields: Mapping[str, Any]) -> dict[str, int]:
-    return {name: as_integer(f"{within}.{name}", value, quota.UNLIMITED) for name, value in fields.items()}
+    return {name: as_integer(f"{within}.{name}", value, UNLIMITED) for name, value in fields.items()}
 
 
 def _present(request: ApiRequest, values: Mapping[str, Any]) -> dict[str, Any]:

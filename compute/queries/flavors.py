@@ -11,6 +11,7 @@ from cloudsite.core.errors import BadRequest, NotFound
 from cloudsite.core.policy import Caller
 from compute.models import Flavor, FlavorAccess
 from compute.policies import flavors as policies
+from compute.store.flavors import projects_granted
 
 BY_FLAVOR_ID = SortKey("flavorid")
 _BY_ID = Prepared(lambda: Flavor.objects.filter(flavorid=Param("flavorid", models.CharField())))
@@ -69,10 +70,6 @@ def access_list(caller: Caller, flavorid: str) -> list[str]:
     if flavor.is_public:
         raise NotFound("Access list not available for public flavors.")
     return projects_granted(flavor)
-
-
-def projects_granted(flavor: Flavor) -> list[str]:
-    return list(flavor.access.order_by("pk").values_list("project_id", flat=True))
 
 
 def _is_granted(caller: Caller, flavor: Flavor) -> bool:

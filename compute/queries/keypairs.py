@@ -1,10 +1,11 @@
 """Keypairs belong to a user, not to a project. With no `user_id` these read the caller's own."""
 
 from cloudsite.core.db.ordering import Ordering, SortKey
-from cloudsite.core.errors import BadRequest, NotFound
+from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import Caller
 from compute.models import Keypair
 from compute.policies import keypairs as policies
+from compute.store.keypairs import missing
 
 
 def find(caller: Caller, name: str, user_id: str | None = None) -> Keypair:
@@ -26,7 +27,3 @@ def page(
         raise BadRequest(f"marker [{marker[:255]}] not found")
     by_name = Ordering(Keypair, [SortKey("name")], tie_break="name")
     return list(by_name.apply(rows, None if marker is None else [marker])[:limit])
-
-
-def missing(name: str, user_id: str) -> NotFound:
-    return NotFound(f"Keypair {name[:255]} not found for user {user_id[:255]}")

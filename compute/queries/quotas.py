@@ -5,33 +5,33 @@ from collections.abc import Sequence
 from django.db.models import Count, Sum
 
 from cloudsite.core.policy import Caller
-from cloudsite.core.quotas.engine import Standing as Standing
-from compute import quota
-from compute.models import InstanceMapping, Keypair, ServerGroup
+from cloudsite.core.quotas.engine import Standing
+from compute.models import InstanceMapping
 from compute.policies import quotas as policies
 from compute.queries.projects import require_project
+from compute.store import quotas
 
 
 def limits(caller: Caller, project_id: str, user_id: str | None = None) -> dict[str, int]:
     caller.require(policies.SHOW, project_id=project_id)
     require_project(project_id)
-    return quota.limits(project_id, user_id).effective
+    return quotas.QUOTAS.limits(project_id, user_id)
 
 
 def defaults(caller: Caller, project_id: str) -> dict[str, int]:
     caller.require(policies.DEFAULTS, project_id=project_id)
-    return quota.class_limits(quota.DEFAULT_CLASS)
+    return quotas.class_limits(quotas.DEFAULT_CLASS)
 
 
 def of_class(caller: Caller, name: str) -> dict[str, int]:
     caller.require(policies.SHOW_CLASS)
-    return quota.class_limits(name)
+    return quotas.class_limits(name)
 
 
 def details(caller: Caller, project_id: str, user_id: str | None = None) -> dict[str, Standing]:
     caller.require(policies.DETAIL, project_id=project_id)
     require_project(project_id)
-    return standings(project_id, user_id)
+    return quotas.standings(project_id, user_id)
 
 
 def absolute_limits(caller: Caller, project_id: str | None = None) -> dict[str, Standing]:
@@ -39,19 +39,7 @@ def absolute_limits(caller: Caller, project_id: str | None = None) -> dict[str, 
     caller.require(policies.LIMITS)
     if project_id not in (None, caller.project_id):
         caller.require(policies.OTHER_LIMITS, project_id=project_id)
-    return standings(project_id or caller.project)
-
-
-def standings(project_id: str, user_id: str | None = None) -> dict[str, Standing]:
-    """Of the project, or of one user in it. The caller authorises."""
-    usage = quota.usage(project_id, user_id)
-    held, groups = usage.project, ServerGroup.objects.filter(project_id=project_id)
-    if user_id:
-        groups = groups.filter(user_id=user_id)
-        held = usage.user | {"key_pairs": Keypair.objects.filter(user_id=user_id).count()}
-    held["server_groups"] = groups.count()
-    allowed = quota.limits(project_id, user_id).effective
-    return {resource: Standing(limit, held.get(resource, 0)) for resource, limit in allowed.items()}
+    return quotas.standings(project_id or caller.project)
 
 
 def held_by(caller: Caller, project_ids: Sequence[str]) -> dict[str, dict[str, int]]:

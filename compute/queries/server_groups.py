@@ -3,16 +3,11 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-from cloudsite.core.errors import NotFound
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller, Policy
 from compute.models import InstanceMapping, ServerGroup
 from compute.policies import server_groups as policies
-
-
-class NoSuchGroup(NotFound):
-    def __init__(self, group_id: object) -> None:
-        super().__init__(f"Instance group {str(group_id)[:64]} could not be found.")
+from compute.store.server_groups import NoSuchGroup
 
 
 def page(caller: Caller, *, all_projects: bool = False, offset: int = 0, limit: int) -> list[ServerGroup]:

@@ -3,11 +3,11 @@
 from django.db.models import Q, QuerySet
 
 from cloudsite.core.db.scatter import scatter
-from cloudsite.core.quotas.engine import UNLIMITED, exceeds
-from compute import quota
+from cloudsite.core.quotas.engine import Limits
 from compute.models import Server
 from compute.queries import servers
 from compute.states import State, Task
+from compute.store import quotas
 
 
 def yielding() -> QuerySet[Server]:
@@ -21,8 +21,8 @@ def over_quota(project_id: str, user_id: str) -> list[Server]:
 
     It goes by the project's limits, and for this user's servers by the user's as well.
     """
-    allowed = quota.limits(project_id, user_id)
-    if not quota.is_bounded(allowed, dict.fromkeys(("instances", "cores", "ram"), 1)):
+    allowed = quotas.limits(project_id, user_id)
+    if not allowed.restrict(dict.fromkeys(("instances", "cores", "ram"), 1)):
         return []
     theirs = yielding().filter(project_id=project_id).defer("user_data", "files", "metadata")
     gathered = scatter(servers.cells_of(project_id, deleted_too=True), lambda _: list(theirs.all()))
@@ -30,20 +30,15 @@ def over_quota(project_id: str, user_id: str) -> list[Server]:
     if not found:
         return []
     # One whose delete or restore is under way may be counted as alive too.
-    held = quota.usage(project_id, user_id, without=[server.uuid for server in found])
+    held = quotas.usage(project_id, user_id, without=[server.uuid for server in found])
     excess = []
     for server in sorted(found, key=lambda each: each.deleted_at or each.updated_at, reverse=True):
         size = {"instances": 1, "cores": server.size.vcpus, "ram": server.size.memory_mb}
-        scopes = [(held.project, allowed.project)]
-        if server.user_id == user_id:
-            scopes.append((held.user, allowed.user))
-        if any(
-            exceeds(used[name] + amount, bounds.get(name, UNLIMITED))
-            for used, bounds in scopes
-            for name, amount in size.items()
-        ):
+        is_theirs = server.user_id == user_id
+        if (allowed if is_theirs else Limits(allowed.project, {})).excess(size, held):
             excess.append(server)
             continue
-        for used, _ in scopes:
-            used.update({name: used[name] + amount for name, amount in size.items()})
+        for name, amount in size.items():
+            held.project[name] += amount
+            held.user[name] += amount if is_theirs else 0
     return excess

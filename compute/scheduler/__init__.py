@@ -11,7 +11,6 @@ caller chooses again.
 """
 
 from compute.scheduler.decisions import LOST_RACE, Choice, Decision, Rule
-from compute.scheduler.groups import hold_group
 from compute.scheduler.herd import Intention
 from compute.scheduler.requests import request_for
 from compute.scheduler.rules import root_of, rules_for
@@ -24,7 +23,6 @@ __all__ = [
     "Intention",
     "Rule",
     "choose",
-    "hold_group",
     "request_for",
     "root_of",
     "rules_for",

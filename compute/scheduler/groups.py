@@ -10,20 +10,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from uuid import UUID
 
-from cloudsite.core.db import lock
 from compute.models import GroupPolicy, HostMapping, Move, RequestSpec, ServerGroup
 from compute.scheduler.decisions import Choice, Rule
 from compute.scheduler.requests import not_on, only_on
+from compute.store import server_groups
 from placement import service as placement
 from placement.service import Request
 
 Supposed = Mapping[UUID, str]
 """Servers that a preview takes to be on these providers, wherever they are."""
-
-
-def hold_group(group: UUID) -> None:
-    """Until the transaction ends, nobody else places a member, adds one, or deletes the group."""
-    lock(f"server group:{group}")
 
 
 def rule_of(group: ServerGroup, server: UUID | None, supposed: Supposed) -> Rule:
@@ -39,7 +34,7 @@ class _GroupRule(Rule, ABC):
             self.note = f"The server's group has the policy {group.policy}."
 
     def holds(self, choices: Sequence[Choice]) -> bool:
-        hold_group(self._group.uuid)
+        server_groups.hold(self._group.uuid)
         return self._allows(self._others(), _count(choices))
 
     @abstractmethod

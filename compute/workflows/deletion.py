@@ -13,10 +13,11 @@ from cloudsite.core.errors import Forbidden
 from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.images import service as images
 from cloudsite.network import service as network
-from compute import leftovers, moves, quota, states
+from compute import leftovers, moves, states
 from compute.drivers import driver_for
 from compute.models import InstanceMapping, Migration, MigrationStatus
 from compute.states import Power
+from compute.store import quotas
 from compute.workflows.server import POLL, ServerWorkflow
 from placement import service as placement
 
@@ -98,7 +99,7 @@ class Restore(ServerWorkflow):
         try:
             with transaction(CONTROL):
                 if mapping := uncounted.select_for_update().first():
-                    quota.check(
+                    quotas.check(
                         server.project_id,
                         server.user_id,
                         instances=1,

@@ -13,10 +13,11 @@ from typing import Any
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
-from compute import disks, leftovers, moves, quota, states
+from compute import disks, leftovers, moves, states
 from compute.drivers import DriverError, Guest, NoSuchGuest, driver_for
 from compute.models import EmbeddedFlavor, InstanceMapping, MigrationStatus, RequestSpec
 from compute.states import Power, State
+from compute.store import quotas
 from compute.workflows.moving import MovingWorkflow, resting
 from compute.workflows.server import COPY_SECONDS, POLL, guest_of, size_of
 
@@ -88,9 +89,9 @@ class Resize(_Resizing):
         try:
             with transaction(CONTROL):
                 if self.may_write_control(once=True):
-                    quota.check(self.server.project_id, self.server.user_id, **growth(old, new))
+                    quotas.check(self.server.project_id, self.server.user_id, **growth(old, new))
                     self.count_as(old, new)
-        except quota.OverQuota as refusal:
+        except quotas.OverQuota as refusal:
             raise Abort(refusal.message) from refusal
         return self.goto(self.schedule)
 

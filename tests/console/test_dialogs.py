@@ -9,7 +9,7 @@ from cloudsite.identity.models import Grant, Project, Role, User
 from cloudsite.images.models import Image
 from cloudsite.network.models import Network
 from compute.models import Flavor, InstanceMapping, Keypair
-from compute.queries import quotas
+from compute.store import quotas
 from placement import service as placement
 from tests.console.visiting import Visitor
 from tests.kit.compute import act, check_books, record, show

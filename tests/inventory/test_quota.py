@@ -7,9 +7,10 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.fleet import members
 from cloudsite.core.fleet.models import CloudRelease
 from cloudsite.core.policy import SYSTEM
-from compute import quota
+from cloudsite.core.quotas import engine
 from compute.actions import quotas
 from compute.models import Headroom, InstanceMapping, Quota, QuotaClass
+from compute.store import quotas as quota
 from tests.kit.waiting import race
 
 
@@ -119,7 +120,7 @@ def test_every_boot_is_summed_while_an_older_release_may_run(large):
 def test_a_limit_that_falls_while_a_boot_waits_for_the_lock_is_not_noted_as_room(large, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(
-            quota, "lock", lambda name: quotas.update_class(SYSTEM, quota.DEFAULT_CLASS, {"cores": 1})
+            engine, "lock", lambda name: quotas.update_class(SYSTEM, quota.DEFAULT_CLASS, {"cores": 1})
         )
         take()
     assert try_to_take() is None

@@ -17,12 +17,13 @@ from cloudsite.core.errors import CloudError
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as networking
 from cloudsite.network.models import Address, Port
-from compute import holds, quota
+from compute import holds
 from compute.actions import cells as cell_actions
 from compute.actions.deletion import RECLAIM_INTERVAL
 from compute.actions.hosts import mend, remove_host
 from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.models import Host, HostMapping, InstanceMapping, Mark, Server, SimulatedGuest
+from compute.store import quotas
 from compute.workflows.survey import Survey
 from placement.models import Allocation
 from tests.audit.test_restraint import manage as run_audit
@@ -146,7 +147,7 @@ def eventful(admin, boot, backup, network, set_option):
 
 
 def test_a_restored_cell_catches_up_with_its_guests(cloud, admin, backup, eventful):
-    before, usage = picture(eventful), quota.usage(admin.project_id)
+    before, usage = picture(eventful), quotas.usage(admin.project_id)
     assert "on hold" in restore_cell(cloud, backup)
     guests = SimulatedGuest.objects.using("cell1").count()
     Survey.start_on("cell1", HOME)
@@ -155,7 +156,7 @@ def test_a_restored_cell_catches_up_with_its_guests(cloud, admin, backup, eventf
         "It took an unshelved guest for an orphan."
     )
     repair()
-    assert (picture(eventful), quota.usage(admin.project_id)) == (before, usage)
+    assert (picture(eventful), quotas.usage(admin.project_id)) == (before, usage)
     assert show(admin, eventful["new"])["name"] == "new"
 
 
@@ -165,7 +166,7 @@ def test_a_restored_cell_catches_up_with_its_guests(cloud, admin, backup, eventf
 def test_a_database_that_is_restored_by_hand_is_mended_too(
     cloud, admin, boot, backup, eventful, restore, marked
 ):
-    before, usage = picture(eventful), quota.usage(admin.project_id)
+    before, usage = picture(eventful), quotas.usage(admin.project_id)
     restore(cloud, backup, by_hand=True)
     if not marked:
         for each in ("default", *cells.names()):
@@ -173,7 +174,7 @@ def test_a_database_that_is_restored_by_hand_is_mended_too(
     status, said = run_audit()
     assert (status, "database_behind" in said) == (3, marked)
     repair()
-    assert (picture(eventful), quota.usage(admin.project_id)) == (before, usage)
+    assert (picture(eventful), quotas.usage(admin.project_id)) == (before, usage)
     boot(admin)
     resize(admin, eventful["kept"])
     delete(admin, eventful["resized"])
@@ -250,11 +251,11 @@ def test_changes_count_after_a_cell_is_restored_with_its_guests(cloud, admin, ba
 
 
 def test_a_restored_control_database_catches_up_with_the_cells(cloud, admin, order, backup, eventful):
-    before, usage = picture(eventful), quota.usage(admin.project_id)
+    before, usage = picture(eventful), quotas.usage(admin.project_id)
     assert "on hold" in restore_control(cloud, backup)
     assert "audit --repair" in compute(admin).post("/servers", order(), status=503).content.decode()
     repair()
-    assert (picture(eventful), quota.usage(admin.project_id)) == (before, usage)
+    assert (picture(eventful), quotas.usage(admin.project_id)) == (before, usage)
     assert sorted(HostMapping.objects.filter(cell="cell1").values_list("name", flat=True)) == [
         *("added", HOME, "cell1-host2")
     ]
@@ -403,7 +404,7 @@ def test_a_lost_cell_is_previewed_given_up_and_never_used_again(fragile_cloud, a
         assert all(each in preview for each in (lost, address, member.project_id, "cell2-host1"))
         assert kept not in preview and InstanceMapping.objects.filter(pk=lost).exists()
         manage("cell", "remove", "cell2", "--lost", "--yes")
-        assert quota.usage(member.project_id).project == {"instances": 0, "cores": 0, "ram": 0}
+        assert quotas.usage(member.project_id).project == {"instances": 0, "cores": 0, "ram": 0}
         assert {*Allocation.objects.values_list("consumer_uuid"), *Port.objects.values_list("device_id")} == {
             (kept,)
         }

@@ -6,10 +6,10 @@ from functools import partial
 import pytest
 from django.utils import timezone
 
-from compute import quota
 from compute.actions import boot as booting
 from compute.actions.deletion import RECLAIM_INTERVAL
 from compute.models import Action, InstanceMapping, Quota
+from compute.store import quotas
 from compute.workflows import purge
 from placement import service as placement
 from tests.kit.compute import act, check_books, compute, delete, record, show
@@ -64,7 +64,7 @@ def test_what_an_older_release_soft_deleted_keeps_its_whole_interval(soft_delete
 
 
 def test_boots_wait_for_deletes_that_have_fallen_behind(member, boot, order, monkeypatch):
-    monkeypatch.setattr(quota, "LEAVING_ALLOWED", 0)
+    monkeypatch.setattr(quotas, "LEAVING_ALLOWED", 0)
     allow(member, instances=1)
     for _ in range(3):
         delete(member, boot(member, run=False), run=False)
