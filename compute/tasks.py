@@ -1,26 +1,22 @@
 """Compute's Celery tasks, each named after its kind of work. Their steps are in `workflows`."""
 
 from cloudsite.core.operations.task import task_of
+from compute.workflows.boot import Deliver, Spawn
 from compute.workflows.copies import KeepCopies
-from compute.workflows.deletion import Delete, Restore, SoftDelete
-from compute.workflows.delivery import Deliver
+from compute.workflows.deletion import Delete, Reclaim, Restore, SoftDelete
 from compute.workflows.drain import DrainHost
 from compute.workflows.hosts import CheckHosts, MendHosts
 from compute.workflows.inspection import Inspect, InspectHosts
 from compute.workflows.live_migration import LiveMigrate
 from compute.workflows.networking import AttachInterface, DetachInterface, RefreshNetwork
-from compute.workflows.pause import Pause, Unpause
-from compute.workflows.power import HardReboot, SoftReboot, Start, Stop
+from compute.workflows.power import HardReboot, Pause, Resume, SoftReboot, Start, Stop, Suspend, Unpause
 from compute.workflows.purge import PurgeCell
 from compute.workflows.rebuilding import Evacuate, Rebuild
-from compute.workflows.reclaim import Reclaim
 from compute.workflows.resizing import ColdMigrate, ConfirmResize, Resize, RevertResize
 from compute.workflows.security import AnnounceRules, EnforceRules, WatchRules
 from compute.workflows.shelving import Offload, Shelve, Unshelve
 from compute.workflows.snapshots import Backup, Snapshot
-from compute.workflows.spawn import Spawn
 from compute.workflows.survey import Survey, SurveyHosts
-from compute.workflows.suspension import Resume, Suspend
 
 attach_interface = task_of(AttachInterface)
 backup = task_of(Backup)

@@ -34,8 +34,8 @@ from compute.queries import flavors, keypairs, servers, zones
 from compute.scheduler.decisions import Outdated
 from compute.store import quotas
 from compute.store.server_groups import make_room
-from compute.workflows.delivery import Deliver, deliver_now
-from compute.workflows.server import fault
+from compute.store.servers import fault
+from compute.workflows.boot import Deliver, deliver_now
 from placement import service as placement
 
 MOST_AT_ONCE = 1000

@@ -14,12 +14,12 @@ from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import Caller
 from cloudsite.network import service as network
-from compute import cell_records, leftovers
+from compute import cell_records
 from compute.actions import hosts
 from compute.models import Host, HostMapping, InstanceMapping, Move
 from compute.policies import cells as policies
-from compute.queries import undelivered
 from compute.queries.cells import require_table
+from compute.store import stale_guests, undelivered
 from placement import service as placement
 
 _CANDIDATE = "?candidate"  # An alias that no cell can have.
@@ -68,7 +68,7 @@ def remove(caller: Caller, name: str) -> None:
                 f"Cell {name} still holds servers ({count}). Delete them first. "
                 "If its database is gone for good, use --lost."
             )
-        leftovers.require_nothing_held([host.name for host in HostMapping.objects.filter(cell=name)])
+        stale_guests.require_nothing_held([host.name for host in HostMapping.objects.filter(cell=name)])
         # A boot that is racing with this has claimed a host, which is then refused; or it finds none.
         hosts.unmap(HostMapping.objects.filter(cell=name).order_by("pk"))
         _forget(name)

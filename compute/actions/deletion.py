@@ -1,28 +1,21 @@
 """Delete a server, for good or until it is reclaimed, and restore one."""
 
 from contextlib import suppress
-from datetime import timedelta
-
-from django.utils import timezone
 
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, transaction
 from cloudsite.core.fleet import members
-from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM, Caller
-from compute import holds, leftovers, states
-from compute.actions.lifecycle import begin, changing, require_state
-from compute.models import InstanceMapping, Server
+from compute import holds, states
+from compute.actions.lifecycle import changing
+from compute.models import Server
 from compute.policies import servers as policies
 from compute.queries import servers, soft_deleted
-from compute.states import State, Task
-from compute.store import quotas
-from compute.workflows.deletion import Delete, Restore, SoftDelete
+from compute.states import Task
+from compute.store import mappings, quotas, stale_guests
+from compute.store.servers import update_server
+from compute.workflows.deletion import RECLAIM_INTERVAL, Delete, Restore, SoftDelete
+from compute.workflows.server import begin, require_state
 
-RECLAIM_INTERVAL = Option(
-    "reclaim_instance_interval",
-    0.0,
-    "Seconds for which a deleted server can be restored. With 0 it goes at once.",
-)
 _ENDS_LEAVING_SINCE = 2
 """The first release whose workers clear a mapping's `leaving`."""
 
@@ -37,7 +30,7 @@ def delete(caller: Caller, server_id: str) -> None:
             soft = RECLAIM_INTERVAL.value > 0 and restorable
             begin(caller, server, SoftDelete if soft else Delete)
             if soft:
-                server.change(yields_quota=True)
+                update_server(server, yields_quota=True)
     _free_quota(server)
 
 
@@ -51,26 +44,12 @@ def force_delete(caller: Caller, server_id: str) -> None:
 def restore(caller: Caller, server_id: str) -> None:
     found = servers.get(caller, server_id, policies.RESTORE)
     require_state(found, states.RESTORE)
-    leftovers.require_no_other_guest(found)
+    stale_guests.require_no_other_guest(found)
     with transaction(CONTROL):  # For a prompt refusal. The workflow checks again as it takes the quota.
         size = found.size
         quotas.check(found.project_id, found.user_id, instances=1, cores=size.vcpus, ram=size.memory_mb)
     with changing(caller, server_id, policies.RESTORE) as server:
         begin(caller, server, Restore)
-
-
-def reclaim(cell: str) -> None:
-    """Delete for good the cell's servers whose time to be restored is over."""
-    if RECLAIM_INTERVAL.value <= 0:  # Those left from when it was on wait for a restore or a delete.
-        return
-    if holds.is_on_or_due(cell, cell):  # They may have been restored since its backup.
-        return
-    cutoff = timezone.now() - timedelta(seconds=RECLAIM_INTERVAL.value)
-    due = Server.objects.using(cell).filter(state=State.SOFT_DELETED, task=None, deleted_at__lte=cutoff)
-    for uuid in list(due.values_list("uuid", flat=True)):
-        with transaction(cell):
-            if server := due.filter(uuid=uuid).select_for_update().first():
-                begin(SYSTEM, server, Delete)
 
 
 def reclaim_over_quota(project_id: str, user_id: str) -> None:
@@ -94,10 +73,6 @@ def reclaim_over_quota(project_id: str, user_id: str) -> None:
 
 
 def _free_quota(server: Server) -> None:
-    """The workflow does this too, but the owner's next boot may come sooner.
-
-    Until the workflow does, the server is `leaving`, and its project's lists still ask its cell.
-    """
+    """The workflow does this too, but the owner's next boot may come sooner."""
     leaving = server.task == Task.DELETING and members.current().converted >= _ENDS_LEAVING_SINCE
-    unmarked = InstanceMapping.objects.filter(uuid=server.uuid, revision__lt=server.action_id or 0)
-    unmarked.update(queued_for_delete=True, leaving=leaving or None, revision=server.action_id)
+    mappings.mark_deleting(server.uuid, server.action_id or 0, leaving=leaving)

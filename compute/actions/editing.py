@@ -6,12 +6,15 @@ from typing import TypedDict
 from cloudsite.core.errors import BadRequest, NotFound
 from cloudsite.core.policy import Caller, Policy
 from compute import states
-from compute.actions.lifecycle import changing, log_action, require_state
+from compute.actions.lifecycle import changing
 from compute.models import Server
 from compute.models.servers import pack_tags
 from compute.policies import server_actions as policies
 from compute.queries import servers
 from compute.store import quotas
+from compute.store.action_log import log_action
+from compute.store.servers import update_server
+from compute.workflows.server import require_state
 
 MAX_TAGS = 50
 
@@ -40,13 +43,13 @@ class NoSuchTag(NotFound):
 def update(caller: Caller, server_id: str, edits: Edits) -> None:
     with changing(caller, server_id, policies.UPDATE, despite_lock=True) as server:
         require_state(server, states.UPDATE)
-        server.change(**edits)
+        update_server(server, **edits)
 
 
 def clear_password(caller: Caller, server_id: str) -> None:
     with changing(caller, server_id, policies.CLEAR_PASSWORD, despite_lock=True) as server:
         require_state(server, states.UPDATE)
-        server.change(password="")
+        update_server(server, password="")
 
 
 def lock(caller: Caller, server_id: str, reason: str | None = None) -> None:
@@ -54,7 +57,7 @@ def lock(caller: Caller, server_id: str, reason: str | None = None) -> None:
     with changing(caller, server_id, policies.LOCK, despite_lock=True) as server:
         require_state(server, states.LOCK)
         if (locker := _locker(caller, server)) == "admin" or server.locked_by != "admin":
-            server.change(locked_by=locker, locked_reason=reason)
+            update_server(server, locked_by=locker, locked_reason=reason)
             log_action(caller, server, states.LOCK.action)
 
 
@@ -63,7 +66,7 @@ def unlock(caller: Caller, server_id: str) -> None:
         require_state(server, states.UNLOCK)
         if server.locked_by not in (None, _locker(caller, server)):
             caller.require(policies.OVERRIDE_LOCK, project_id=server.project_id)
-        server.change(locked_by=None, locked_reason=None)
+        update_server(server, locked_by=None, locked_reason=None)
         log_action(caller, server, states.UNLOCK.action)
 
 
@@ -72,8 +75,8 @@ def reset_state(caller: Caller, server_id: str, *, to_error: bool) -> None:
     transition = states.RESET_TO_ERROR if to_error else states.RESET_TO_ACTIVE
     with changing(caller, server_id, policies.RESET_STATE) as server:
         require_state(server, transition)
-        server.change(
-            state=transition.result, fault=server.fault if server.state == transition.result else None
+        update_server(
+            server, state=transition.result, fault=server.fault if server.state == transition.result else None
         )
         log_action(caller, server, transition.action)
 
@@ -95,7 +98,9 @@ def delete_metadatum(caller: Caller, server_id: str, key: str) -> None:
         require_state(server, states.SET_METADATA)
         if key not in server.metadata:
             raise NoSuchMetadatum(key)
-        server.change(metadata={name: value for name, value in server.metadata.items() if name != key})
+        update_server(
+            server, metadata={name: value for name, value in server.metadata.items() if name != key}
+        )
 
 
 def replace_tags(caller: Caller, server_id: str, tags: Collection[str]) -> list[str]:
@@ -137,7 +142,7 @@ def _write_metadata(
         require_state(server, states.SET_METADATA)
         metadata = {**(server.metadata if keep_others else {}), **items}
         quotas.check_metadata_within(most, metadata)
-        server.change(metadata=metadata)
+        update_server(server, metadata=metadata)
     return metadata
 
 
@@ -145,4 +150,4 @@ def _write_tags(server: Server, tags: Collection[str]) -> None:
     require_state(server, states.SET_TAGS)
     if len(tags) > MAX_TAGS:
         raise BadRequest(f"A server can have at most {MAX_TAGS} tags.")
-    server.change(packed_tags=pack_tags(tags))
+    update_server(server, packed_tags=pack_tags(tags))

@@ -21,12 +21,13 @@ from cloudsite.core.errors import BadRequest, Conflict, InvalidField, NotFound
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
-from compute import holds, leftovers
+from compute import holds
 from compute.drivers import SIMULATOR, for_request
 from compute.models import Host, HostMapping, Server
 from compute.policies import hosts as policies
 from compute.queries import eligibility
 from compute.states import State
+from compute.store import stale_guests
 from placement import service as placement
 from placement.models import Allocation, ResourceProvider
 
@@ -94,7 +95,7 @@ def set_status(
     if not (host := publish_status(mapping.cell, str(mapping.uuid))):
         raise NotFound(f"Host {mapping.name} is not in cell {mapping.cell}. Add it again, or remove it.")
     if forced_down:
-        leftovers.release(host=host.name)
+        stale_guests.release(host=host.name)
         operations.wake(mapping.cell, lane=host.name)  # Work that waits for it need not any more.
     return host
 
@@ -129,7 +130,7 @@ def remove_host(caller: Caller, mapping: HostMapping) -> None:
             )
     with transaction(CONTROL):
         lock(INVENTORY_LOCK)
-        leftovers.require_nothing_held([mapping.name])
+        stale_guests.require_nothing_held([mapping.name])
         unmap(HostMapping.objects.filter(pk=mapping.pk))
     with using_cell(mapping.cell):
         Host.objects.filter(uuid=mapping.uuid).delete()
@@ -138,7 +139,7 @@ def remove_host(caller: Caller, mapping: HostMapping) -> None:
 def unmap(mappings: Iterable[HostMapping]) -> None:
     """Take hosts out of the control database, in a transaction that holds the inventory lock."""
     for mapping in mappings:
-        leftovers.release(host=mapping.name)
+        stale_guests.release(host=mapping.name)
         try:
             placement.delete_provider(str(mapping.uuid))
         except placement.ProviderInUse:

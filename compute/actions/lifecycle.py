@@ -5,24 +5,20 @@ def pause(caller: Caller, server_id: str) -> None:
         begin(caller, server, Pause)
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from cloudsite.core import context
 from cloudsite.core.db import transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.models import Operation
 from cloudsite.core.policy import Caller, Policy
-from compute.models import Action, Host, Server
-from compute.queries import servers, undelivered
+from compute.models import Server
+from compute.queries import servers
 from compute.states import State, Transition
-from compute.workflows.delivery import deliver_now
-from compute.workflows.server import ServerWorkflow
-
-MOST_UNFINISHED = 10
-"""On one server. Only an action that may interrupt its own kind, as a hard reboot does, could queue more."""
+from compute.store import undelivered
+from compute.workflows.boot import deliver_now
+from compute.workflows.server import is_down, require_state
 
 
 @contextmanager
@@ -57,27 +53,6 @@ def ready_for(
     return server
 
 
-def begin(
-    caller: Caller,
-    server: Server,
-    workflow: type[ServerWorkflow],
-    data: Mapping[str, Any] | None = None,
-    **options: Any,
-) -> Operation:
-    """Give the server the workflow's task, log the action and queue the work. `options` are the engine's."""
-    transition = workflow.transition
-    require_state(server, transition)
-    if server.task:
-        cut_short = operations.request_cancel(server.cell, subject=str(server.uuid))
-        if cut_short >= MOST_UNFINISHED and transition.task == server.task:
-            raise Conflict(
-                f"Instance {server.uuid} has {cut_short} unfinished actions. Wait for them to end."
-            )
-        data = {**(data or {}), "interrupts": True}
-    server.change(task=transition.task, action_id=log_action(caller, server, transition.action).pk)
-    return workflow.start_on(server, data, **options)
-
-
 def carry_out(operation: Operation) -> None:
     """Run quick work here, for a client that expects it done. If this process dies, a worker goes on."""
     operations.run_now(operation)
@@ -97,28 +72,3 @@ def require_unchanged(server: Server, earlier: Server) -> None:
 def require_host_up(server: Server) -> None:
     if is_down(server.cell, server.host):
         raise Conflict(f"The host of instance {server.uuid} is down. Wait for it, or have it evacuated.")
-
-
-def is_down(cell: str, host_name: str | None) -> bool:
-    host = Host.objects.using(cell).filter(name=host_name).first()
-    return host is None or host.is_down
-
-
-def require_state(server: Server, transition: Transition) -> None:
-    refusal = f"Cannot '{transition.action}' instance {server.uuid} while it"
-    if server.state not in transition.sources:
-        raise Conflict(f"{refusal} is in vm_state {server.state}")
-    if not transition.allowed(server.state, server.task):
-        raise Conflict(f"{refusal} is in task_state {server.task}")
-    if transition.needs_host and not server.host:
-        raise Conflict(f"{refusal} has no host. Delete it, and create another.")
-
-
-def log_action(caller: Caller, server: Server, name: str) -> Action:
-    return Action.objects.create(
-        server=server,
-        name=name,
-        request_id=context.current().request_id,
-        user_id=caller.user_id,
-        project_id=caller.project_id,
-    )

@@ -5,9 +5,10 @@ from cloudsite.core.operations.models import Operation
 from cloudsite.core.policy import Caller
 from cloudsite.network import service as network
 from compute import states
-from compute.actions.lifecycle import begin, carry_out, changing, ready_for, require_host_up
+from compute.actions.lifecycle import carry_out, changing, ready_for, require_host_up
 from compute.policies import server_actions as policies
 from compute.workflows.networking import AttachInterface, DetachInterface, RefreshNetwork
+from compute.workflows.server import begin
 
 HEAD_START = 2.0
 """Seconds that workers leave to the API to do the work itself. Clients plug one port right after another."""

@@ -1,15 +1,16 @@
 """Start, stop, pause and reboot a server."""
 
 from cloudsite.core.policy import Caller
-from compute import leftovers, states
-from compute.actions.lifecycle import begin, changing, ready_for
+from compute import states
+from compute.actions.lifecycle import changing, ready_for
 from compute.policies import servers as policies
-from compute.workflows.pause import Pause, Unpause
-from compute.workflows.power import HardReboot, SoftReboot, Start, Stop
+from compute.store import stale_guests
+from compute.workflows.power import HardReboot, Pause, SoftReboot, Start, Stop, Unpause
+from compute.workflows.server import begin
 
 
 def start(caller: Caller, server_id: str) -> None:
-    leftovers.require_no_other_guest(ready_for(caller, server_id, policies.START, states.START))
+    stale_guests.require_no_other_guest(ready_for(caller, server_id, policies.START, states.START))
     with changing(caller, server_id, policies.START) as server:
         begin(caller, server, Start)
 
@@ -31,6 +32,6 @@ def unpause(caller: Caller, server_id: str) -> None:
 
 def reboot(caller: Caller, server_id: str, *, hard: bool = False) -> None:
     if hard:
-        leftovers.require_no_other_guest(ready_for(caller, server_id, policies.REBOOT, states.HARD_REBOOT))
+        stale_guests.require_no_other_guest(ready_for(caller, server_id, policies.REBOOT, states.HARD_REBOOT))
     with changing(caller, server_id, policies.REBOOT) as server:
         begin(caller, server, HardReboot if hard else SoftReboot)

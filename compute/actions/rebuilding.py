@@ -7,16 +7,20 @@ from cloudsite.core import secrets
 from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.images import service as images
-from compute import leftovers, moves, states
+from compute import states
 from compute.actions import boot
 from compute.actions.editing import Edits
-from compute.actions.lifecycle import begin, changing, is_down, ready_for, require_host_up, require_unchanged
+from compute.actions.lifecycle import changing, ready_for, require_host_up, require_unchanged
 from compute.models import MigrationType, Server
 from compute.policies import server_actions as policies
 from compute.queries import hosts
 from compute.states import State
-from compute.store import quotas
+from compute.store import quotas, stale_guests
+from compute.store.migrations import create_migration
+from compute.store.servers import update_server
+from compute.workflows.destinations import DestinationRequest, require_host_in
 from compute.workflows.rebuilding import Evacuate, Rebuild
+from compute.workflows.server import begin, is_down
 from placement import service as placement
 
 
@@ -34,7 +38,7 @@ def rebuild(
 ) -> Server:
     """The server keeps its host, its flavor and its ports, and loses its disks."""
     found = ready_for(caller, server_id, policies.REBUILD, states.REBUILD)
-    leftovers.require_no_other_guest(found)
+    stale_guests.require_no_other_guest(found)
     image = images.bootable(caller, image_id)
     image.check_fits(ram_mb=found.size.memory_mb, disk_gb=found.size.root_gb)
     traits = boot.required_traits(image)
@@ -50,7 +54,7 @@ def rebuild(
         require_unchanged(server, found)
         require_host_up(server)
         begin(caller, server, Rebuild, data | {"run": server.state != State.STOPPED})
-        server.change(**changes)
+        update_server(server, **changes)
     return server
 
 
@@ -67,14 +71,14 @@ def evacuate(
     found = ready_for(caller, server_id, policies.EVACUATE, states.EVACUATE)
     if host:
         hosts.mapping_named(host)  # For the 404 that clients expect here.
-        moves.require_host_in(found.cell, host)
+        require_host_in(found.cell, host)
     if host == found.host:
         raise BadRequest("The target host can't be the same one.")
     if not is_down(found.cell, found.host):
         raise BadRequest(
             f"Compute service of {found.host} is still in use. Migrate the server, or force the host down."
         )
-    leftovers.require_no_other_guest(found)
+    stale_guests.require_no_other_guest(found)
     try:
         images.bootable(SYSTEM, found.image_id)
     except BadRequest as refusal:
@@ -82,8 +86,8 @@ def evacuate(
     with changing(caller, server_id, policies.EVACUATE) as server:
         require_unchanged(server, found)
         data = {
-            "migration": moves.record(caller, server, MigrationType.EVACUATION).pk,
-            "wish": asdict(moves.Wish(host, forced=forced)),
+            "migration": create_migration(caller, server, MigrationType.EVACUATION).pk,
+            "wish": asdict(DestinationRequest(host, forced=forced)),
             "admin_password": admin_password and secrets.encrypt(admin_password),
             "run": not leave_stopped and server.state in (State.ACTIVE, State.ERROR),
         }

@@ -7,21 +7,25 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.fleet import members
 from cloudsite.core.policy import Caller
-from compute import moves, states
+from compute import states
 from compute.actions import boot, deletion, snapshots
-from compute.actions.lifecycle import (
-    begin,
-    changing,
-    is_down,
-    ready_for,
-    require_host_up,
-    require_state,
-    require_unchanged,
-)
+from compute.actions.lifecycle import changing, ready_for, require_host_up, require_unchanged
 from compute.models import EmbeddedFlavor, Migration, MigrationStatus, MigrationType, Server
 from compute.policies import server_actions as policies
 from compute.store import quotas
-from compute.workflows.resizing import ColdMigrate, ConfirmResize, Resize, RevertResize, growth
+from compute.store.migrations import create_migration, update_migration
+from compute.store.servers import update_server
+from compute.workflows import destinations
+from compute.workflows.destinations import DestinationRequest, require_host_in
+from compute.workflows.resizing import (
+    ColdMigrate,
+    Resize,
+    RevertResize,
+    begin_confirming,
+    growth,
+    unconfirmed,
+)
+from compute.workflows.server import begin, is_down
 
 _DISKS = ("root_gb", "ephemeral_gb")
 _SINCE_RELEASE = 2
@@ -40,13 +44,13 @@ def resize(caller: Caller, server_id: str, flavor_id: str, *, auto_disk_config: 
         raise BadRequest(f"Flavor {new.name} has a smaller disk than the server, and a disk cannot shrink.")
     if image := snapshots.base_image(found):
         image.check_fits(ram_mb=new.memory_mb, disk_gb=new.root_gb)
-    wishes = [moves.Wish(), moves.Wish(may_stay=True)]
-    moves.choose(found.uuid, str(found.host), wishes[-1], new)
+    wishes = [DestinationRequest(), DestinationRequest(may_stay=True)]
+    destinations.choose(found.uuid, str(found.host), wishes[-1], new)
     with changing(caller, server_id, policies.RESIZE) as server:
         require_unchanged(server, found)
-        _begin(caller, server, Resize, moves.record(caller, server, MigrationType.RESIZE, new), wishes)
+        _begin(caller, server, Resize, create_migration(caller, server, MigrationType.RESIZE, new), wishes)
         if auto_disk_config is not None:
-            server.change(auto_disk_config=auto_disk_config)
+            update_server(server, auto_disk_config=auto_disk_config)
     deletion.reclaim_over_quota(found.project_id, found.user_id)
 
 
@@ -57,12 +61,12 @@ def migrate(caller: Caller, server_id: str, host: str | None = None) -> None:
     if host == found.host:
         raise BadRequest("Cannot migrate to the host where the server exists.")
     if host:
-        moves.require_host_in(found.cell, host)
-    wish = moves.Wish(host)
-    moves.choose(found.uuid, str(found.host), wish)
+        require_host_in(found.cell, host)
+    wish = DestinationRequest(host)
+    destinations.choose(found.uuid, str(found.host), wish)
     with changing(caller, server_id, policy) as server:
         require_unchanged(server, found)
-        _begin(caller, server, ColdMigrate, moves.record(caller, server, MigrationType.COLD), [wish])
+        _begin(caller, server, ColdMigrate, create_migration(caller, server, MigrationType.COLD), [wish])
 
 
 def confirm(caller: Caller, server_id: str) -> None:
@@ -72,42 +76,25 @@ def confirm(caller: Caller, server_id: str) -> None:
 
 def revert(caller: Caller, server_id: str) -> None:
     with changing(caller, server_id, policies.REVERT_RESIZE) as server:
-        migration = _unconfirmed(server, states.REVERT_RESIZE)
+        migration = unconfirmed(server, states.REVERT_RESIZE)
         if is_down(server.cell, migration.source):
             raise Conflict("The server's old host is down. Wait for it, or confirm the resize.")
         old = EmbeddedFlavor(**migration.old_flavor)
         if migration.source == server.host and _has_larger_disk(server.size, than=old):
             raise Conflict("The server's disk was grown in place, and cannot shrink. Confirm the resize.")
-        migration.change(status=MigrationStatus.REVERTING)
+        update_migration(migration, status=MigrationStatus.REVERTING)
         begin(caller, server, RevertResize, {"migration": migration.pk})
 
 
-def begin_migrating(caller: Caller, server: Server) -> Migration:
-    """To the scheduler's choice, for a caller that has authorised and holds the server's row."""
-    migration = moves.record(caller, server, MigrationType.COLD)
-    begin(caller, server, ColdMigrate, {"migration": migration.pk, "wishes": [asdict(moves.Wish())]})
-    return migration
-
-
-def begin_confirming(caller: Caller, server: Server) -> None:
-    """For a caller that has authorised, and holds the server's row."""
-    migration = _unconfirmed(server, states.CONFIRM_RESIZE)
-    if is_down(server.cell, server.host):
-        raise Conflict("The server's new host is down. Wait for it, or revert the resize.")
-    migration.change(status=MigrationStatus.CONFIRMING)
-    begin(caller, server, ConfirmResize, {"migration": migration.pk}, lane=migration.source)
-
-
 def _begin(
-    caller: Caller, server: Server, workflow: type[Resize], migration: Migration, wishes: Sequence[moves.Wish]
+    caller: Caller,
+    server: Server,
+    workflow: type[Resize],
+    migration: Migration,
+    wishes: Sequence[DestinationRequest],
 ) -> None:
     require_host_up(server)
     begin(caller, server, workflow, {"migration": migration.pk, "wishes": list(map(asdict, wishes))})
-
-
-def _unconfirmed(server: Server, transition: states.Transition) -> Migration:
-    require_state(server, transition)
-    return Migration.objects.using(server.cell).get(server=server, status=MigrationStatus.FINISHED)
 
 
 def _has_larger_disk(flavor: EmbeddedFlavor, *, than: EmbeddedFlavor) -> bool:

@@ -6,10 +6,11 @@ from cloudsite.core.db import CONTROL, cells
 from cloudsite.core.db.models import Cell
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.operations import actions as operations
-from compute import action_ids, cell_records, holds, marks
+from compute import cell_records, holds, marks
 from compute.actions import cells as cell_actions
 from compute.models import Drain, DrainStatus, Server
 from compute.queries import drains
+from compute.store import action_log
 from compute.workflows.drain import DrainHost
 
 
@@ -19,7 +20,7 @@ def prepare_cell(name: str) -> None:
     A rebuild would erase the disk a second time.
     """
     holds.begin(name)
-    action_ids.advance(name)
+    action_log.advance_ids(name)
     busy = Server.objects.using(name).exclude(task=None).values_list("uuid", flat=True)
     operations.revoke(name, subject__in=[str(uuid) for uuid in busy])
     Drain.objects.using(name).filter(status__in=drains.UNFINISHED).update(status=DrainStatus.CANCELLING)

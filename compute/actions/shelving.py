@@ -7,13 +7,16 @@ from cloudsite.core.fleet import members
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.images import service as images
-from compute import leftovers, moves, states
-from compute.actions.lifecycle import begin, changing, ready_for, require_host_up, require_unchanged
+from compute import states
+from compute.actions.lifecycle import changing, ready_for, require_host_up, require_unchanged
 from compute.actions.snapshots import image_for
 from compute.models import Server
 from compute.policies import server_actions as policies
 from compute.queries import zones
 from compute.states import State
+from compute.store import stale_guests
+from compute.workflows.destinations import require_host_in
+from compute.workflows.server import begin
 from compute.workflows.shelving import Offload, Shelve, Unshelve
 
 OFFLOAD_AT_ONCE = Option(
@@ -54,7 +57,7 @@ def offload(caller: Caller, server_id: str) -> None:
 def unshelve(caller: Caller, server_id: str, *, pin: Pin | None = None, host: str | None = None) -> None:
     policy = policies.UNSHELVE_TO_HOST if host else policies.UNSHELVE
     found = ready_for(caller, server_id, policy, states.UNSHELVE)
-    leftovers.require_no_other_guest(found)
+    stale_guests.require_no_other_guest(found)
     zone = pin.zone if pin else found.pinned_zone
     if found.state == State.SHELVED_OFFLOADED:
         _require_image(found)
@@ -66,7 +69,7 @@ def unshelve(caller: Caller, server_id: str, *, pin: Pin | None = None, host: st
     if pin and pin.zone:
         zones.require_zone(pin.zone)
     if host:
-        moves.require_host_in(found.cell, host)
+        require_host_in(found.cell, host)
         if zone and zones.zone_of(host) != zone:
             raise Conflict(f'Host "{host}" is not in the availability zone "{zone}".')
     with changing(caller, server_id, policy) as server:

@@ -7,10 +7,11 @@ from cloudsite.core.errors import BadRequest, CloudError, TooLarge
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.images import service as images
 from compute import states
-from compute.actions.lifecycle import begin, changing, ready_for, require_host_up
+from compute.actions.lifecycle import changing, ready_for, require_host_up
 from compute.models import Server
 from compute.policies import server_actions as policies
 from compute.store import quotas
+from compute.workflows.server import begin
 from compute.workflows.snapshots import Backup, Snapshot
 
 _NOT_INHERITED = ("backup_type", "img_signature")

@@ -1,9 +1,10 @@
 """Suspend a server to its host's disk, and resume it. It keeps its claim meanwhile."""
 
 from cloudsite.core.policy import Caller
-from compute.actions.lifecycle import begin, changing
+from compute.actions.lifecycle import changing
 from compute.policies import guests as policies
-from compute.workflows.suspension import Resume, Suspend
+from compute.workflows.power import Resume, Suspend
+from compute.workflows.server import begin
 
 
 def suspend(caller: Caller, server_id: str) -> None:

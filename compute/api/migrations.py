@@ -15,6 +15,7 @@ from compute.api.service import ComputeView, links, next_link, precise_time, ref
 from compute.models import Migration, MigrationType
 from compute.policies import migrations as policies
 from compute.queries import migrations
+from compute.store.migrations import IN_PROGRESS
 
 _COLUMNS = {"status": "status", "source_compute": "source", "migration_type": "type"}
 _PARAMETERS = {
@@ -69,7 +70,7 @@ def _listed(request: ApiRequest, migration: Migration, flavors: Mapping[str, int
     }
     if request.microversion >= versions.SERVER_MIGRATIONS:
         body["migration_type"] = migration.type
-        if migration.type == MigrationType.LIVE and migration.status in migrations.IN_PROGRESS:
+        if migration.type == MigrationType.LIVE and migration.status in IN_PROGRESS:
             body["links"] = links(request, f"servers/{migration.server_id}/migrations", migration.pk)
     return body
 

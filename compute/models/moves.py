@@ -83,16 +83,6 @@ class Migration(InCell, models.Model):
     def cell(self) -> str:
         return str(self._state.db)
 
-    def change(self, *, only_from: tuple[str, ...] | None = None, **values: object) -> bool:
-        """Write these fields, here and in the database, unless its status has left `only_from`."""
-        values["updated_at"] = timezone.now()
-        row = Migration.objects.using(self.cell).filter(pk=self.pk)
-        if not (row if only_from is None else row.filter(status__in=only_from)).update(**values):
-            return False
-        for name, value in values.items():
-            setattr(self, name, value)
-        return True
-
 
 class Move(models.Model):
     """The control database's side of a migration. Only `compute.moves` writes it."""

@@ -123,10 +123,3 @@ class Server(InCell, models.Model):
     @property
     def tags(self) -> list[str]:
         return unpack_tags(self.packed_tags)
-
-    def change(self, **values: object) -> None:
-        """Write these fields, here and in the database."""
-        values["updated_at"] = timezone.now()
-        Server.objects.using(self.cell).filter(pk=self.pk).update(**values)
-        for name, value in values.items():
-            setattr(self, name, value)

@@ -7,11 +7,14 @@ from uuid import UUID
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import Caller
-from compute import moves, scheduler
+from compute import scheduler
 from compute.models import HostMapping, RequestSpec, Server
 from compute.policies import migrations as policies
-from compute.queries import drains, hosts, migrations
+from compute.queries import drains, hosts
 from compute.scheduler.requests import only_on
+from compute.store.migrations import live_in
+from compute.workflows import destinations
+from compute.workflows.destinations import DestinationRequest
 from placement import service as placement
 from placement.service import Candidate, Request
 
@@ -28,7 +31,7 @@ class Planned:
 def plan(caller: Caller, host: str) -> list[Planned]:
     caller.require(policies.SHOW_DRAIN)
     cell = hosts.mapping_named(host).cell
-    leaving = dict(migrations.live_in(cell).filter(source=host).values_list("server_id", "destination"))
+    leaving = dict(live_in(cell).filter(source=host).values_list("server_id", "destination"))
     rehearsal = _Rehearsal(HostMapping.objects.filter(cell=cell).count())
     return [
         Planned(server.uuid, server.name, destination, None)
@@ -51,7 +54,9 @@ class _Rehearsal(scheduler.Rule):
             return Planned(server.uuid, server.name, None, reason)
         self.note = ""
         try:
-            (choice,) = moves.choose(server.uuid, str(server.host), moves.Wish(), rules=self._rules).choices
+            (choice,) = destinations.choose(
+                server.uuid, str(server.host), DestinationRequest(), rules=self._rules
+            ).choices
         except BadRequest as refusal:
             return Planned(server.uuid, server.name, None, refusal.message)
         self._placed[server.uuid] = choice.provider

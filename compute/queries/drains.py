@@ -12,11 +12,12 @@ from django.db.models import Q, QuerySet
 from cloudsite.core.db import using_cell
 from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller
-from compute import migration_queue
 from compute.models import Drain, DrainStatus, Migration, MigrationStatus, MigrationType, Server
 from compute.policies import migrations as policies
-from compute.queries import hosts, migrations
+from compute.queries import hosts
 from compute.states import Power, State
+from compute.store import migration_queue
+from compute.store.migrations import IN_PROGRESS, percent
 
 ATTEMPTS = 3
 """The most migrations that one drain asks for one server."""
@@ -121,8 +122,8 @@ def _standing(drain: Drain, server: Server, attempts: Sequence[Migration]) -> St
 
     last = attempts[-1] if attempts else None
     unconfirmed = last and last.status == MigrationStatus.FINISHED and not (last.error or drain.finished_at)
-    if last and (last.status in (*migrations.IN_PROGRESS, *COPYING) or unconfirmed):
-        return standing(Outcome.MOVING, last.status, last.destination, migrations.percent(last))
+    if last and (last.status in (*IN_PROGRESS, *COPYING) or unconfirmed):
+        return standing(Outcome.MOVING, last.status, last.destination, percent(last))
     if last and last.status in (MigrationStatus.COMPLETED, MigrationStatus.CONFIRMED):
         return standing(Outcome.MOVED, "", last.destination, 100)
     if server.host != drain.host and server.state != State.RESIZED:

@@ -12,10 +12,11 @@ from cloudsite.core.db.scatter import scatter
 from cloudsite.core.fleet import members
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import Caller
-from compute.migration_queue import KIND, MAX_CONCURRENT
 from compute.models import Migration, MigrationStatus
 from compute.policies import migrations as policies
-from compute.queries import hosts, migrations
+from compute.queries import hosts
+from compute.store.migration_queue import KIND, MAX_CONCURRENT
+from compute.store.migrations import WAITING, live_in, percent
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +63,7 @@ def of_host(caller: Caller, host: str) -> Queue:
 
 
 def _in_progress(cell: str, **which: str) -> list[Migration]:
-    rows = migrations.live_in(cell).filter(**which).annotate(server_name=F("server__name"))
+    rows = live_in(cell).filter(**which).annotate(server_name=F("server__name"))
     found: list[Migration] = list(rows)
     work = operations.unfinished(cell, kind=KIND).values_list("data", "task_id") if found else ()
     task_ids = {data["migration"]: task_id for data, task_id in work}
@@ -74,8 +75,8 @@ def _in_progress(cell: str, **which: str) -> list[Migration]:
 def _queue(cell: str, host: str, found: Sequence[Migration]) -> Queue:
     served = any(members.current().workers(cell))
     entries, position = [], 0
-    for ahead, migration in enumerate(sorted(found, key=lambda each: each.status in migrations.WAITING)):
-        waiting = migration.status in migrations.WAITING
+    for ahead, migration in enumerate(sorted(found, key=lambda each: each.status in WAITING)):
+        waiting = migration.status in WAITING
         position += waiting
         entries.append(
             Entry(
@@ -87,7 +88,7 @@ def _queue(cell: str, host: str, found: Sequence[Migration]) -> Queue:
                 status=migration.status,
                 position=position if waiting else None,
                 waits_for=_waits_for(migration, ahead) if served else f"a worker for cell {cell}",
-                percent=migrations.percent(migration),
+                percent=percent(migration),
                 user_id=migration.user_id,
                 created_at=migration.created_at,
                 started_at=migration.started_at,

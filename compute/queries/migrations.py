@@ -3,21 +3,17 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from cloudsite.core.db.ordering import Ordering, SortKey
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import BadRequest, NotFound
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
-from compute.models import Flavor, Migration, MigrationStatus, MigrationType, Server
+from compute.models import Flavor, Migration, MigrationType, Server
 from compute.policies import migrations as policies
 from compute.queries import hosts, servers
-
-WAITING = (MigrationStatus.ACCEPTED, MigrationStatus.QUEUED)
-UNDER_WAY = (MigrationStatus.PREPARING, MigrationStatus.RUNNING)
-"""These take up their source's places."""
-IN_PROGRESS = WAITING + UNDER_WAY
+from compute.store.migrations import IN_PROGRESS, live_in
 
 _NEWEST_FIRST = Ordering(Migration, [SortKey("created_at", descending=True)], tie_break="uuid")
 
@@ -39,19 +35,6 @@ def flavor_numbers(migrations: Iterable[Migration]) -> dict[str, int]:
     """The row ids of their flavors, by flavor id. A deleted flavor has none."""
     named = {flavor["flavorid"] for each in migrations for flavor in (each.old_flavor, each.new_flavor)}
     return dict(Flavor.objects.filter(flavorid__in=named).values_list("flavorid", "pk"))
-
-
-def live_in(cell: str) -> QuerySet[Migration]:
-    """The cell's live migrations in progress, in the order that they were asked for."""
-    rows = Migration.objects.using(cell).filter(type=MigrationType.LIVE, status__in=IN_PROGRESS)
-    return rows.order_by("pk")
-
-
-def percent(migration: Migration) -> int:
-    """By what remains: a guest that keeps writing to its memory is sent more than its size."""
-    total = (migration.memory_total or 0) + (migration.disk_total or 0)
-    remaining = (migration.memory_remaining or 0) + (migration.disk_remaining or 0)
-    return max(100 * (total - remaining) // total, 0) if total else 0
 
 
 def of_server(caller: Caller, server_id: str) -> list[Migration]:

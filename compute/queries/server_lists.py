@@ -24,8 +24,9 @@ from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import Caller, Policy
 from compute.models import InstanceMapping, Server
 from compute.policies import servers as policies
-from compute.queries import patterns, servers, undelivered
+from compute.queries import patterns, servers
 from compute.queries.server_rows import ServerRow, as_watched, columns
+from compute.store import undelivered
 
 Row = TypeVar("Row")
 

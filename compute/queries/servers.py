@@ -22,9 +22,10 @@ from cloudsite.core.policy import Caller, Policy
 from compute.data_migrations import PopulateQueuedForDelete
 from compute.models import EmbeddedFlavor, InstanceMapping, RequestSpec, Server
 from compute.policies import servers as policies
-from compute.queries import undelivered
 from compute.queries.server_rows import ServerRow, as_watched, columns
 from compute.states import State
+from compute.store import undelivered
+from compute.store.servers import BY_UUID
 
 ALWAYS_ASKED = 3
 BELIEVED_FOR = 1.0
@@ -74,7 +75,6 @@ _PROJECT = Param("project", models.CharField())
 _PLACE = Prepared(
     lambda: InstanceMapping.objects.filter(uuid=_UUID).values_list(*Place._fields[:-1], "spec__server_group")
 )
-_SERVER = Prepared(lambda: Server.objects.filter(uuid=_UUID))
 _ROW = Prepared(lambda: columns(Server.objects.filter(uuid=_UUID), for_operator=False))
 _OPERATORS_ROW = Prepared(lambda: columns(Server.objects.filter(uuid=_UUID), for_operator=True))
 
@@ -105,7 +105,7 @@ def get(
     """The whole server, to read. Raises its cell's 500 if that is down."""
     place = locate(caller, server_id, policy)
     with using_cell(place.cell):
-        server = _SERVER.first(uuid=place.uuid) or _on_its_way(place)
+        server = BY_UUID.first(uuid=place.uuid) or _on_its_way(place)
     if server.state == State.DELETED and not deleted_too:
         raise NoSuchServer(server_id)
     return server
@@ -202,7 +202,7 @@ def _ping(cell: str) -> None:
 def _on_its_way(place: Place) -> Server:
     if delivery := undelivered.delivery_of(place.uuid):
         return undelivered.server_of(delivery)
-    if server := _SERVER.first(uuid=place.uuid):  # It arrived between the two reads.
+    if server := BY_UUID.first(uuid=place.uuid):  # It arrived between the two reads.
         return server
     raise NoSuchServer(place.uuid)
 

@@ -13,7 +13,7 @@ caller chooses again.
 from compute.scheduler.decisions import LOST_RACE, Choice, Decision, Rule
 from compute.scheduler.herd import Intention
 from compute.scheduler.requests import request_for
-from compute.scheduler.rules import root_of, rules_for
+from compute.scheduler.rules import rules_for
 from compute.scheduler.search import choose
 
 __all__ = [
@@ -24,6 +24,5 @@ __all__ = [
     "Rule",
     "choose",
     "request_for",
-    "root_of",
     "rules_for",
 ]

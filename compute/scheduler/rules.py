@@ -27,12 +27,6 @@ def providers_of(servers: Iterable[str]) -> set[str]:
     return {provider for held in placement.holdings_of(servers).values() for provider in held.allocations}
 
 
-def root_of(provider: str) -> str:
-    """The host that a provider, such as a device, belongs to."""
-    tree = placement.cloud().tree_of.get(provider)
-    return tree.root.uuid if tree else provider
-
-
 class Beside(Rule):
     def __init__(self, servers: Iterable[str]) -> None:
         self._providers = providers_of(servers)

@@ -1,31 +1,30 @@
-"""Delete, soft delete and restore.
+"""Delete, soft delete and restore a server, and reclaim those that nobody restored."""
 
-Each keeps the server's mapping in step. Those writes go to the control database, where this work has no
-fence, so each names its action and is refused if a later action has written already.
-"""
-
-from uuid import UUID
+from datetime import timedelta
 
 from django.utils import timezone
 
-from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.db import CELL0, CONTROL, transaction
 from cloudsite.core.errors import Forbidden
-from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.core.operations.workflow import Abort, Next, Reconciler, step
+from cloudsite.core.options import Option
+from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from cloudsite.network import service as network
-from compute import leftovers, moves, states
+from compute import holds, states
 from compute.drivers import driver_for
-from compute.models import InstanceMapping, Migration, MigrationStatus
-from compute.states import Power
-from compute.store import quotas
-from compute.workflows.server import POLL, ServerWorkflow
+from compute.models import InstanceMapping, Migration, MigrationStatus, Server
+from compute.states import Power, State
+from compute.store import mappings, moves, quotas, stale_guests
+from compute.store.migrations import update_migration
+from compute.workflows.server import POLL, ServerWorkflow, begin
 from placement import service as placement
 
-
-def mark_deleted(server: UUID, action_id: int) -> None:
-    """Stop counting the server against quota, and stop listing it while its cell is down."""
-    current = InstanceMapping.objects.filter(uuid=server, revision__lte=action_id)
-    current.update(queued_for_delete=True, leaving=None, revision=action_id)
+RECLAIM_INTERVAL = Option(
+    "reclaim_instance_interval",
+    0.0,
+    "Seconds for which a deleted server can be restored. With 0 it goes at once.",
+)
 
 
 class Delete(ServerWorkflow):
@@ -39,7 +38,7 @@ class Delete(ServerWorkflow):
     def destroy(self) -> Next:
         # On a host that is down the guest is left an orphan, for the survey when the host returns.
         if (host := self.find_host(self.server.host)) and host.is_down:
-            leftovers.note(self.server, host)
+            stale_guests.note(self.server, host)
         elif host:
             driver_for(host).destroy(self.server.uuid)
         for migration in self._unconfirmed():
@@ -52,14 +51,14 @@ class Delete(ServerWorkflow):
         for migration in unconfirmed:
             moves.settle(migration)  # On its own: two claims in one transaction lock hosts out of order.
         with transaction(CONTROL):
-            mark_deleted(self.server.uuid, self.action_id)
+            mappings.mark_deleted(self.server.uuid, self.action_id)
             network.release(self.subject)
             placement.release(self.subject)
         if self.server.shelf_image_id:
             images.discard(self.server.shelf_image_id)
         with self.transaction():
             for migration in unconfirmed:
-                migration.change(status=MigrationStatus.CONFIRMED)
+                update_migration(migration, status=MigrationStatus.CONFIRMED)
             return self.conclude(power=Power.UNKNOWN, deleted_at=timezone.now(), user_data=None, files={})
 
     def _unconfirmed(self) -> list[Migration]:
@@ -76,7 +75,7 @@ class SoftDelete(ServerWorkflow):
 
     @step(committed=True)
     def stop(self) -> Next:
-        mark_deleted(self.server.uuid, self.action_id)
+        mappings.mark_deleted(self.server.uuid, self.action_id)
         out_of_reach = self.interrupted or not self.server.host or self.host.is_down
         if out_of_reach or self.driver.observe(self.server.uuid) is None:
             return self.conclude(power=Power.UNKNOWN, deleted_at=timezone.now())
@@ -106,7 +105,7 @@ class Restore(ServerWorkflow):
                         cores=mapping.vcpus,
                         ram=mapping.memory_mb,
                     )
-                    uncounted.update(queued_for_delete=False, revision=self.action_id)
+                    mappings.mark_restored(server.uuid, self.action_id)
         except Forbidden as over_quota:
             raise Abort(over_quota.message) from over_quota
         return self.goto(self.start)
@@ -117,5 +116,37 @@ class Restore(ServerWorkflow):
         return self.conclude(power=Power.RUNNING, deleted_at=None)
 
     def undo(self) -> Next:
-        mark_deleted(self.server.uuid, self.action_id)
+        mappings.mark_deleted(self.server.uuid, self.action_id)
         return self.give_up()
+
+
+class Reclaim(Reconciler):
+    """Delete for good the soft-deleted servers that nobody restored in time."""
+
+    kind = "compute.reclaim"
+
+    @classmethod
+    def runs_in(cls, database: str) -> bool:
+        return database not in (CONTROL, CELL0)
+
+    def interval(self) -> float:
+        grace = RECLAIM_INTERVAL.value
+        return min(max(grace / 10, 1), 60) if grace > 0 else 60
+
+    def reconcile(self) -> None:
+        reclaim(self.database)
+
+
+def reclaim(cell: str) -> None:
+    """Delete for good the cell's servers whose time to be restored is over."""
+    if RECLAIM_INTERVAL.value <= 0:  # Those left from when it was on wait for a restore or a delete.
+        return
+    cutoff = timezone.now() - timedelta(seconds=RECLAIM_INTERVAL.value)
+    due = Server.objects.using(cell).filter(state=State.SOFT_DELETED, task=None, deleted_at__lte=cutoff)
+    uuids = list(due.values_list("uuid", flat=True))
+    if not uuids or holds.is_on_or_due(cell, cell):  # They may have been restored since its backup.
+        return
+    for uuid in uuids:
+        with transaction(cell):
+            if server := due.filter(uuid=uuid).select_for_update().first():
+                begin(SYSTEM, server, Delete)

@@ -16,12 +16,16 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.models import Operation
 from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow, step
 from cloudsite.core.policy import Caller
-from compute import moves, states
-from compute.actions import live_migrations, resizing
+from compute import states
 from compute.models import Drain, DrainStatus, Host, Migration, MigrationStatus, MigrationType, Server
-from compute.queries import drains, migrations, undelivered
+from compute.queries import drains
 from compute.queries.drains import Outcome, Standing
 from compute.states import State, Task
+from compute.store import undelivered
+from compute.store.migrations import UNDER_WAY, live_in, update_migration
+from compute.workflows.destinations import DestinationRequest
+from compute.workflows.live_migration import enqueue, take_back_all
+from compute.workflows.resizing import begin_confirming, begin_migrating
 
 POLL = 1.0
 _WHILE_SCHEDULING = 0.05
@@ -72,9 +76,9 @@ class DrainHost(Workflow):
 
     def undo(self) -> Next:
         """Servers that have left stay away, and the host stays disabled. A copy that has begun is let end."""
-        own = migrations.live_in(self.database).filter(drain_id=self.drain.pk)
+        own = live_in(self.database).filter(drain_id=self.drain.pk)
         with self.transaction():
-            live_migrations.take_back_all(self.caller, own.filter(error=""))
+            take_back_all(self.caller, own.filter(error=""))
         copying = self._is_copying()  # Asked first too, in case it ends before the next line.
         self._confirm_copies()
         touched = Migration.objects.filter(drain_id=self.drain.pk).values("server_id")
@@ -88,11 +92,12 @@ class DrainHost(Workflow):
             server = Server.objects.select_for_update().get(uuid=due.server_id)
             idle_here = server.host == self.subject and server.task is None
             if idle_here and server.state in states.LIVE_MIGRATE.sources:
-                live_migrations.enqueue(self.caller, server, moves.Wish()).change(drain_id=self.drain.pk)
+                migration = enqueue(self.caller, server, DestinationRequest())
+                update_migration(migration, drain_id=self.drain.pk)
             elif idle_here and server.state == State.STOPPED:
                 if self._is_copying():
                     return self.sleep(POLL)
-                resizing.begin_migrating(self.caller, server).change(drain_id=self.drain.pk)
+                update_migration(begin_migrating(self.caller, server), drain_id=self.drain.pk)
             return self.sleep(_WHILE_SCHEDULING)
 
     def _is_copying(self) -> bool:
@@ -106,11 +111,11 @@ class DrainHost(Workflow):
             with suppress(Conflict), self.starting_children():
                 server = Server.objects.select_for_update().get(uuid=migration.server_id)
                 if finished.filter(pk=migration.pk).exists():
-                    resizing.begin_confirming(self.caller, server)
+                    begin_confirming(self.caller, server)
 
     def _expects_arrivals(self) -> bool:
         booting = operations.unfinished(CONTROL, kind=undelivered.KIND, data__server__host=self.subject)
-        under_way = (*migrations.UNDER_WAY, MigrationStatus.ACCEPTED, MigrationStatus.MIGRATING)
+        under_way = (*UNDER_WAY, MigrationStatus.ACCEPTED, MigrationStatus.MIGRATING)
         arriving = Q(destination=self.subject, status__in=under_way)
         returning = Q(source=self.subject, status=MigrationStatus.REVERTING)
         return booting.exists() or Migration.objects.filter(arriving | returning).exists()

@@ -10,22 +10,28 @@ from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.db import CONTROL
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.models import Operation
 from cloudsite.core.operations.models import State as Ending
 from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
-from compute import disks, migration_queue, moves, states
-from compute.actions.lifecycle import log_action
+from compute import states
 from compute.drivers import DriverError, HostUnreachable, MigrationProgress, NoSuchGuest, Phase, driver_for
-from compute.models import Host, Migration, MigrationStatus, Server
-from compute.queries import migrations, zones
+from compute.models import Host, Migration, MigrationStatus, MigrationType, Server
+from compute.queries import zones
 from compute.states import Power
-from compute.workflows.server import ServerWorkflow, guest_of
+from compute.store import migration_queue, moves
+from compute.store.action_log import Requester, log_action
+from compute.store.migrations import create_migration, percent, update_migration
+from compute.store.servers import update_server
+from compute.workflows import destinations, disks
+from compute.workflows.destinations import DestinationRequest, NoDestination
+from compute.workflows.server import ServerWorkflow, begin, guest_of
 
 POLL = Option("live_migration_poll_seconds", 0.5, "Seconds between looks at a running live migration.")
 TIME_LIMIT = Option(
@@ -78,12 +84,15 @@ class LiveMigrate(ServerWorkflow):
     @step
     def schedule(self) -> Next:
         try:
-            destination = moves.claim(self.migration, moves.Wish(**self.data["wish"]))
-        except moves.NoDestination as refusal:
+            destination = destinations.claim(self.migration, DestinationRequest(**self.data["wish"]))
+        except NoDestination as refusal:
             raise Abort(refusal.message) from refusal
         with self.transaction():
-            self.migration.change(
-                only_from=(MigrationStatus.ACCEPTED,), status=MigrationStatus.QUEUED, destination=destination
+            update_migration(
+                self.migration,
+                only_from=(MigrationStatus.ACCEPTED,),
+                status=MigrationStatus.QUEUED,
+                destination=destination,
             )
             return self.goto(self.wait)
 
@@ -104,7 +113,8 @@ class LiveMigrate(ServerWorkflow):
         driver_for(self.destination).ping()
         self._clear_destination()
         with self.transaction():
-            if not self.migration.change(
+            if not update_migration(
+                self.migration,
                 only_from=(MigrationStatus.PREPARING,),
                 status=MigrationStatus.RUNNING,
                 started_at=timezone.now(),
@@ -139,8 +149,8 @@ class LiveMigrate(ServerWorkflow):
         zone = zones.zone_of(self.destination.name)
         with self.transaction():
             # Even when a delete has interrupted: it must know where to look for the guest.
-            self.server.change(host=self.destination.name, availability_zone=zone, progress=0)
-            self.migration.change(status=MigrationStatus.COMPLETED, error="")
+            update_server(self.server, host=self.destination.name, availability_zone=zone, progress=0)
+            update_migration(self.migration, status=MigrationStatus.COMPLETED, error="")
             migration_queue.call_next(self.database, self.migration.source)
             return self.conclude()
 
@@ -156,12 +166,12 @@ class LiveMigrate(ServerWorkflow):
             self.withdraw_from(self.destination, is_spare=stayed, may_run=not stayed)
         moves.roll_back(migration)
         with self.transaction():
-            self.server.change(progress=0)
+            update_server(self.server, progress=0)
             migration.refresh_from_db()  # An abort may have come before the server's lock.
             failed = self.operation.undoing == Ending.FAILED and not migration.error
             reason = self.operation.error if failed else migration.error or "The server was deleted."
-            migration.change(
-                status=MigrationStatus.ERROR if failed else MigrationStatus.CANCELLED, error=reason
+            update_migration(
+                migration, status=MigrationStatus.ERROR if failed else MigrationStatus.CANCELLED, error=reason
             )
             migration_queue.call_next(self.database, migration.source)
             return self.give_up() if failed else self.conclude()
@@ -171,13 +181,7 @@ class LiveMigrate(ServerWorkflow):
         """Nobody is left to run the queue. A migration that is running goes on when a worker returns."""
         if database == CONTROL:
             return
-        with transaction(database):
-            waiting = migrations.live_in(database).filter(status__in=migration_queue.NOT_BEGUN)
-            servers = [str(each.server_id) for each in waiting.select_for_update()]
-            waiting.filter(server_id__in=servers).update(
-                status=MigrationStatus.CANCELLED, error=migration_queue.NO_WORKER, updated_at=timezone.now()
-            )
-            operations.request_cancel(database, kind=cls.kind, subject__in=servers)
+        servers = migration_queue.cancel_all(database)
         for operation in operations.unfinished(database, kind=cls.kind, subject__in=servers):
             operations.run_now(operation)
 
@@ -219,9 +223,9 @@ class LiveMigrate(ServerWorkflow):
         if self._is_overdue() and not (migration.forced or migration.error):
             with self.transaction():
                 if TIMEOUT_ACTION.value == "abort":
-                    migration.change(error=_OUT_OF_TIME)
+                    update_migration(migration, error=_OUT_OF_TIME)
                 else:
-                    migration.change(forced=True)
+                    update_migration(migration, forced=True)
         # A host that refuses is asked again at the next look, and the migration may end meanwhile.
         with suppress(DriverError):
             if self.operation.cancel_requested or migration.error or self.destination.is_down:
@@ -249,5 +253,27 @@ class LiveMigrate(ServerWorkflow):
     def _note(self, progress: MigrationProgress) -> None:
         figures = {name: value for name, value in asdict(progress).items() if name not in ("phase", "error")}
         if progress.memory_total or progress.disk_total:  # A host may have forgotten one that has ended.
-            self.server.change(progress=migrations.percent(Migration(**figures)))
-            self.migration.change(**figures)
+            update_server(self.server, progress=percent(Migration(**figures)))
+            update_migration(self.migration, **figures)
+
+
+def enqueue(caller: Requester, server: Server, wish: DestinationRequest) -> Migration:
+    """For a caller that has authorised, and holds the server's row."""
+    migration = create_migration(caller, server, MigrationType.LIVE)
+    begin(caller, server, LiveMigrate, {"migration": migration.pk, "wish": asdict(wish)}, lane="")
+    return migration
+
+
+def take_back_all(caller: Requester, which: QuerySet[Migration]) -> list[Migration]:
+    """For a caller that has authorised. In its one transaction, no migration's end lets the next start."""
+    theirs = Server.objects.filter(uuid__in=which.values("server_id"))
+    held = {server.uuid: server for server in theirs.select_for_update().order_by("uuid")}
+    aborted = list(which.filter(server_id__in=held).select_for_update())
+    for migration in aborted:
+        take_back(caller, held[migration.server_id], migration)
+    return aborted
+
+
+def take_back(caller: Requester, server: Server, migration: Migration) -> None:
+    migration_queue.withdraw(migration, migration_queue.ABORTED)
+    log_action(caller, server, migration_queue.ABORT_ACTION)

@@ -5,10 +5,12 @@ from functools import cached_property
 from typing import Any
 
 from cloudsite.core.operations.workflow import Abort, Next
-from compute import moves
 from compute.models import Host, Migration, MigrationStatus
 from compute.queries import zones
 from compute.states import Power, State
+from compute.store.migrations import update_migration
+from compute.workflows import destinations
+from compute.workflows.destinations import DestinationRequest, NoDestination
 from compute.workflows.server import ServerWorkflow
 
 
@@ -33,16 +35,16 @@ class MovingWorkflow(ServerWorkflow):
     def destination(self) -> Host:
         return Host.objects.get(name=str(self.migration.destination))
 
-    def claim_and_go(self, then: Callable[[], Next], *wishes: moves.Wish) -> Next:
+    def claim_and_go(self, then: Callable[[], Next], *wishes: DestinationRequest) -> Next:
         """Claim a destination for the first of the wishes that has one."""
         for wish in wishes:
             try:
-                destination = moves.claim(self.migration, wish)
-            except moves.NoDestination as refusal:
+                destination = destinations.claim(self.migration, wish)
+            except NoDestination as refusal:
                 reason = refusal.message
                 continue
             with self.transaction():
-                self.migration.change(status=MigrationStatus.MIGRATING, destination=destination)
+                update_migration(self.migration, status=MigrationStatus.MIGRATING, destination=destination)
                 return self.goto(then)
         raise Abort(reason)
 
@@ -53,5 +55,5 @@ class MovingWorkflow(ServerWorkflow):
     def give_up_moving(self, **changes: Any) -> Next:
         status = MigrationStatus.CANCELLED if self.interrupted else MigrationStatus.ERROR
         with self.transaction():
-            self.migration.change(status=status, error=self.operation.error)
+            update_migration(self.migration, status=status, error=self.operation.error)
             return self.give_up(**changes)

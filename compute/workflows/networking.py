@@ -5,8 +5,9 @@ from contextlib import suppress
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
 from cloudsite.network import service as network
-from compute import leftovers, states
+from compute import states
 from compute.drivers import DriverError, NoSuchGuest
+from compute.store import stale_guests
 from compute.workflows.server import ServerWorkflow, guest_of
 
 
@@ -44,7 +45,7 @@ class AttachInterface(ServerWorkflow):
 
     def undo(self) -> Next:
         if "port" in self.data and not self._unplug():
-            leftovers.note(self.server, self.host, port_id=self.data["port"])
+            stale_guests.note(self.server, self.host, port_id=self.data["port"])
         with transaction(CONTROL):
             if self.may_write_control() and "had" in self.data:
                 for port_id in self._new_ports():

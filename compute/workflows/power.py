@@ -1,4 +1,4 @@
-"""Start, stop and reboot."""
+"""Change a server's power: start, stop, reboot, pause and suspend, and their opposites."""
 
 from cloudsite.core.operations.workflow import Next, step
 from compute import states
@@ -51,4 +51,48 @@ class HardReboot(ServerWorkflow):
     @step
     def reboot(self) -> Next:
         self.driver.reboot(guest_of(self.server))
+        return self.conclude(power=Power.RUNNING)
+
+
+class Pause(ServerWorkflow):
+    kind = "compute.pause"
+    transition = states.PAUSE
+    event = "compute_pause_instance"
+
+    @step
+    def pause(self) -> Next:
+        self.driver.pause(self.server.uuid)
+        return self.conclude(power=Power.PAUSED)
+
+
+class Unpause(ServerWorkflow):
+    kind = "compute.unpause"
+    transition = states.UNPAUSE
+    event = "compute_unpause_instance"
+
+    @step
+    def unpause(self) -> Next:
+        self.driver.unpause(self.server.uuid)
+        return self.conclude(power=Power.RUNNING)
+
+
+class Suspend(ServerWorkflow):
+    kind = "compute.suspend"
+    transition = states.SUSPEND
+    event = "compute_suspend_instance"
+
+    @step
+    def suspend(self) -> Next:
+        self.driver.suspend(self.server.uuid)
+        return self.conclude(power=Power.SUSPENDED)
+
+
+class Resume(ServerWorkflow):
+    kind = "compute.resume"
+    transition = states.RESUME
+    event = "compute_resume_instance"
+
+    @step
+    def resume(self) -> Next:
+        self.driver.resume(self.server.uuid)
         return self.conclude(power=Power.RUNNING)

@@ -1,12 +1,12 @@
-from django.db.models import Count
-
 from cloudsite.core import workflows as upkeep
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.models import after
 from cloudsite.core.operations.purging import DAY, ChunkedPurge
 from cloudsite.core.options import Option
-from compute.models import Action, Drain, InstanceMapping, Server
+from compute.models import Drain, Server
 from compute.states import State
+from compute.store import action_log, mappings
+from compute.store.servers import delete_servers
 from compute.workflows import snapshots
 
 KEEP_DAYS = Option(
@@ -29,22 +29,14 @@ class PurgeCell(ChunkedPurge):
 
     def purge(self, most: int) -> int:
         snapshots.delete_abandoned(self.database)
-        return max(self._drains(most), self._servers(most), self._actions(most))
+        drains, servers = self._drains(most), self._servers(most)
+        actions = action_log.trim(after(-KEEP_DAYS.value * DAY), keep=OLD_ACTIONS_KEPT, most=most)
+        return max(drains, servers, actions)
 
     def _drains(self, most: int) -> int:
         ended = Drain.objects.filter(finished_at__lt=after(-upkeep.KEEP_DAYS.value * DAY))
         old = list(ended.order_by("pk").values_list("pk", flat=True)[:most])
         return Drain.objects.filter(pk__in=old).delete()[0]
-
-    def _actions(self, most: int) -> int:
-        old = Action.objects.filter(started_at__lt=after(-KEEP_DAYS.value * DAY))
-        long_logs = old.values("server_id").annotate(length=Count("pk")).filter(length__gt=OLD_ACTIONS_KEPT)
-        surplus: list[int] = []
-        for server in long_logs.filter(server__task=None).values_list("server_id", flat=True)[:most]:
-            newest_first = old.filter(server_id=server).order_by("-pk").values_list("pk", flat=True)
-            surplus += newest_first[OLD_ACTIONS_KEPT : OLD_ACTIONS_KEPT + most - len(surplus)]
-        Action.objects.filter(pk__in=surplus).delete()
-        return len(surplus)
 
     def _servers(self, most: int) -> int:
         gone = Server.objects.filter(
@@ -54,7 +46,7 @@ class PurgeCell(ChunkedPurge):
         if old:
             # The mapping goes first: after a crash the server's row is still there to be found again.
             with transaction(CONTROL):
-                InstanceMapping.objects.filter(pk__in=old).delete()
+                mappings.delete(old)
             with self.transaction():
-                Server.objects.filter(pk__in=old).delete()
+                delete_servers(old)
         return len(old)

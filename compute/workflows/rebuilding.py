@@ -9,10 +9,14 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
-from compute import leftovers, moves, states
+from compute import states
 from compute.drivers import Driver, UnusableImage, driver_for
-from compute.models import MigrationStatus, RequestSpec
+from compute.models import MigrationStatus
 from compute.states import State
+from compute.store import mappings, moves, stale_guests
+from compute.store.migrations import update_migration
+from compute.store.servers import update_server
+from compute.workflows.destinations import DestinationRequest
 from compute.workflows.moving import MovingWorkflow, resting
 from compute.workflows.server import BUILD_SECONDS, ServerWorkflow, guest_of
 
@@ -53,8 +57,9 @@ class Rebuild(_Respawning):
         images.bootable(SYSTEM, self.server.image_id)  # While the old disks can still be spared.
         with transaction(CONTROL):
             if self.may_write_control():
-                spec = RequestSpec.objects.filter(pk=self.server.uuid)
-                spec.update(image_id=self.server.image_id, image_traits=self.data["image_traits"])
+                mappings.update_spec(
+                    self.server.uuid, image_id=self.server.image_id, image_traits=self.data["image_traits"]
+                )
         self.fence()
         self.driver.destroy(self.server.uuid)
         return self.goto(self.spawn)
@@ -74,7 +79,7 @@ class Evacuate(_Respawning, MovingWorkflow):
 
     @step
     def schedule(self) -> Next:
-        return self.claim_and_go(self.clear, moves.Wish(**self.data["wish"]))
+        return self.claim_and_go(self.clear, DestinationRequest(**self.data["wish"]))
 
     @step
     def clear(self) -> Next:
@@ -92,12 +97,12 @@ class Evacuate(_Respawning, MovingWorkflow):
     @step(committed=True)
     def arrive(self) -> Next:
         if self.server.host == self.migration.source and (source := self.find_host(self.server.host)):
-            leftovers.note(self.server, source)
+            stale_guests.note(self.server, source)
         moves.settle(self.migration)
         whereabouts = self.whereabouts(self.destination.name)
         with self.transaction():
-            self.server.change(**whereabouts)
-            self.migration.change(status=MigrationStatus.DONE)
+            update_server(self.server, **whereabouts)
+            update_migration(self.migration, status=MigrationStatus.DONE)
             return self.conclude(password="")
 
     def undo(self) -> Next:

@@ -7,19 +7,25 @@ neither ending can be refused.
 """
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
 from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.errors import Conflict
 from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
-from compute import disks, leftovers, moves, states
+from compute import states
 from compute.drivers import DriverError, Guest, NoSuchGuest, driver_for
-from compute.models import EmbeddedFlavor, InstanceMapping, MigrationStatus, RequestSpec
+from compute.models import EmbeddedFlavor, Migration, MigrationStatus, MigrationType, Server
 from compute.states import Power, State
-from compute.store import quotas
+from compute.store import mappings, moves, quotas, stale_guests
+from compute.store.action_log import Requester
+from compute.store.migrations import create_migration, update_migration
+from compute.store.servers import update_server
+from compute.workflows import disks
+from compute.workflows.destinations import DestinationRequest
 from compute.workflows.moving import MovingWorkflow, resting
-from compute.workflows.server import COPY_SECONDS, POLL, guest_of, size_of
+from compute.workflows.server import COPY_SECONDS, POLL, begin, guest_of, is_down, require_state, size_of
 
 
 def growth(old: EmbeddedFlavor, new: EmbeddedFlavor) -> dict[str, int]:
@@ -43,19 +49,14 @@ class _Resizing(MovingWorkflow):
     def guest_as(self, flavor: EmbeddedFlavor) -> Guest:
         return replace(guest_of(self.server), size=size_of(flavor))
 
-    def count_as(self, *flavors: EmbeddedFlavor) -> None:
-        InstanceMapping.objects.filter(uuid=self.subject).update(
-            vcpus=max(each.vcpus for each in flavors), memory_mb=max(each.memory_mb for each in flavors)
-        )
-
     def record_of(self, flavor: dict[str, Any], host: str) -> dict[str, Any]:
         return {"flavor": flavor, "flavor_id": flavor["flavorid"], **self.whereabouts(host)}
 
-    def put_books_back(self) -> None:
+    def roll_back_claims(self) -> None:
         migration, old = self.migration, self.old
         with transaction(CONTROL):
             if self.may_write_control():
-                self.count_as(old)
+                mappings.count_as(self.subject, old)
             moves.roll_back(migration)
 
     def restore_original(self, *, run: bool) -> Power:
@@ -90,14 +91,14 @@ class Resize(_Resizing):
             with transaction(CONTROL):
                 if self.may_write_control(once=True):
                     quotas.check(self.server.project_id, self.server.user_id, **growth(old, new))
-                    self.count_as(old, new)
+                    mappings.count_as(self.subject, old, new)
         except quotas.OverQuota as refusal:
             raise Abort(refusal.message) from refusal
         return self.goto(self.schedule)
 
     @step
     def schedule(self) -> Next:
-        return self.claim_and_go(self.stop, *(moves.Wish(**wish) for wish in self.data["wishes"]))
+        return self.claim_and_go(self.stop, *(DestinationRequest(**wish) for wish in self.data["wishes"]))
 
     @step
     def stop(self) -> Next:
@@ -124,14 +125,14 @@ class Resize(_Resizing):
             driver_for(self.destination).start(self.server.uuid)
         record = self.record_of(self.migration.new_flavor, self.destination.name)
         with self.transaction():
-            self.server.change(**record)
-            self.migration.change(status=MigrationStatus.FINISHED)
+            update_server(self.server, **record)
+            update_migration(self.migration, status=MigrationStatus.FINISHED)
             return self.conclude(power=Power.RUNNING if running else Power.SHUTDOWN)
 
     def undo(self) -> Next:
         touched = self.migration.destination is not None
         alone = not touched or self.in_place or self._remove_copy()
-        self.put_books_back()
+        self.roll_back_claims()
         if not touched:
             return self.give_up_moving()
         power = self.restore_original(run=alone and self.server.state == State.ACTIVE)
@@ -174,17 +175,17 @@ class ConfirmResize(_Resizing):
         migration, new = self.migration, self.new
         with transaction(CONTROL):
             if self.may_write_control():
-                self.count_as(new)
-                RequestSpec.objects.filter(pk=self.server.uuid).update(flavor=migration.new_flavor)
+                mappings.count_as(self.subject, new)
+                mappings.update_spec(self.server.uuid, flavor=migration.new_flavor)
             moves.settle(migration)
         with self.transaction():
-            migration.change(status=MigrationStatus.CONFIRMED, error="")
+            update_migration(migration, status=MigrationStatus.CONFIRMED, error="")
             return self.conclude(**resting(running=self.server.power == Power.RUNNING))
 
     def _keep_original(self, reason: str, error: str = "") -> Next:
         """With an `error`, a drain does not ask again."""
         with self.transaction():
-            self.migration.change(status=MigrationStatus.FINISHED, error=error)
+            update_migration(self.migration, status=MigrationStatus.FINISHED, error=error)
             return self.decline(reason)
 
 
@@ -209,7 +210,7 @@ class RevertResize(_Resizing):
             return self.goto(self.go_back)
         if self.destination.is_down:
             if self.server.power == Power.RUNNING and not self.destination.forced_down:
-                leftovers.note(self.server, self.destination)
+                stale_guests.note(self.server, self.destination)
                 self.data["copy_may_run"] = True
             return self.goto(self.go_back)
         there, uuid = driver_for(self.destination), self.server.uuid
@@ -221,17 +222,38 @@ class RevertResize(_Resizing):
 
     @step(committed=True)
     def go_back(self) -> Next:
-        self.put_books_back()
+        self.roll_back_claims()
         power = self.restore_original(
             run=self.server.power == Power.RUNNING and "copy_may_run" not in self.data
         )
         record = self.record_of(self.migration.old_flavor, self.migration.source)
         with self.transaction():
-            self.server.change(**record)
-            self.migration.change(status=MigrationStatus.REVERTED)
+            update_server(self.server, **record)
+            update_migration(self.migration, status=MigrationStatus.REVERTED)
             return self.conclude(**resting(running=power is Power.RUNNING))
 
     def undo(self) -> Next:
         with self.transaction():
-            self.migration.change(status=MigrationStatus.FINISHED)
+            update_migration(self.migration, status=MigrationStatus.FINISHED)
             return self.give_up()
+
+
+def begin_migrating(caller: Requester, server: Server) -> Migration:
+    """To the scheduler's choice, for a caller that has authorised and holds the server's row."""
+    migration = create_migration(caller, server, MigrationType.COLD)
+    begin(caller, server, ColdMigrate, {"migration": migration.pk, "wishes": [asdict(DestinationRequest())]})
+    return migration
+
+
+def begin_confirming(caller: Requester, server: Server) -> None:
+    """For a caller that has authorised, and holds the server's row."""
+    migration = unconfirmed(server, states.CONFIRM_RESIZE)
+    if is_down(server.cell, server.host):
+        raise Conflict("The server's new host is down. Wait for it, or revert the resize.")
+    update_migration(migration, status=MigrationStatus.CONFIRMING)
+    begin(caller, server, ConfirmResize, {"migration": migration.pk}, lane=migration.source)
+
+
+def unconfirmed(server: Server, transition: states.Transition) -> Migration:
+    require_state(server, transition)
+    return Migration.objects.using(server.cell).get(server=server, status=MigrationStatus.FINISHED)

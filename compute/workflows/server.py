@@ -24,20 +24,21 @@ from typing import Any, ClassVar
 from uuid import UUID
 
 from django.db import models
-from django.utils import timezone
 
-from cloudsite.core.db import writes
 from cloudsite.core.db.prepared import Param, Prepared
+from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.models import Operation
 from cloudsite.core.operations.running import confirm_lease
 from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
-from compute import leftovers
 from compute.drivers import Driver, DriverError, Guest, NoSuchGuest, Size, driver_for
-from compute.models import Action, ActionEvent, EmbeddedFlavor, Host, InstanceMapping, Server
+from compute.models import EmbeddedFlavor, Host, Server
 from compute.states import Power, State, Transition
+from compute.store import action_log, mappings, servers, stale_guests
+from compute.store.action_log import Requester, log_action
+from compute.store.servers import fault, update_server
 
 SHUTDOWN_SECONDS = Option("shutdown_seconds", 60.0, "Seconds that a guest gets to stop before power is cut.")
 ACTION_SECONDS = Option(
@@ -51,17 +52,13 @@ BUILD_SECONDS = Option(
 COPY_SECONDS = Option(
     "server_copy_seconds", 24 * 3600.0, "The same for a resize, cold migration, shelve, snapshot or backup."
 )
+MOST_UNFINISHED = 10
+"""On one server. Only an action that may interrupt its own kind, as a hard reboot does, could queue more."""
+
 POLL = 0.5
 _POLLS_BETWEEN_REQUESTS = 20
 
-_SERVER = Prepared(lambda: Server.objects.filter(uuid=Param("uuid", models.UUIDField())))
 _HOST = Prepared(lambda: Host.objects.filter(name=Param("name", models.CharField())))
-
-
-def fault(message: str, code: int = 500, details: str = "") -> dict[str, Any]:
-    """A value for `Server.fault`. The owner reads the message, and only admins the details."""
-    created = timezone.now().strftime("%Y-%m-%dT%H:%M:%SZ")
-    return {"code": code, "message": message, "created": created, "details": details}
 
 
 def size_of(flavor: EmbeddedFlavor) -> Size:
@@ -97,7 +94,7 @@ class ServerWorkflow(Workflow):
     allowed_seconds: ClassVar[Option[float]] = ACTION_SECONDS
 
     def before_step(self) -> None:
-        self.server = _SERVER.all(uuid=UUID(self.subject))[0]
+        self.server = servers.BY_UUID.all(uuid=UUID(self.subject))[0]
         """As it was when this step began."""
         confirm_lease()  # A worker that froze before that read would act on what later actions have made.
 
@@ -165,8 +162,7 @@ class ServerWorkflow(Workflow):
 
     def change_server(self, **changes: Any) -> bool:
         """Write to the server, inside `self.transaction()`. Does nothing, and says so, once interrupted."""
-        ours = {"uuid": self.subject, "action_id": self.action_id}
-        return bool(writes.update(Server, ours, updated_at=timezone.now(), **changes))
+        return servers.update_for_action(self.subject, self.action_id, **changes)
 
     def fence(self) -> None:
         """Stop here if another worker has taken over. Call it before what would do harm if it came late."""
@@ -179,9 +175,7 @@ class ServerWorkflow(Workflow):
         It is false once a later action has written. With `once` it is also false if this one has, which
         keeps a repeat from taking a thing twice, and a late worker from taking what `undo` gave back.
         """
-        newest = self.action_id - 1 if once else self.action_id
-        mapping = InstanceMapping.objects.filter(uuid=self.subject, revision__lte=newest)
-        return bool(mapping.update(revision=self.action_id))
+        return mappings.fence(self.subject, self.action_id, once=once)
 
     def clear_from(self, host_name: str | None) -> bool:
         """Destroy the guest there, and say whether it is known to be gone.
@@ -204,7 +198,7 @@ class ServerWorkflow(Workflow):
         obeyed = self.clear_from(host.name) if is_spare or self.interrupted else self._stop_on(host)
         if obeyed or host.forced_down or not may_run:
             return True
-        leftovers.note(self.server, host)
+        stale_guests.note(self.server, host)
         return False
 
     def _stop_on(self, host: Host) -> bool:
@@ -220,14 +214,7 @@ class ServerWorkflow(Workflow):
         return True
 
     def log_event(self, error: str | None = None) -> None:
-        event = ActionEvent(
-            action_id=self.action_id,
-            name=self.event,
-            host=self.server.host,
-            error=error,
-            started_at=self.operation.created_at,
-        )
-        writes.insert(event)
+        action_log.log_event(self.action_id, self.event, self.server.host, error, self.operation.created_at)
 
     def stop_guest(self) -> bool:
         """Move a graceful stop along, and say whether it is over. If not, `sleep(POLL)` and ask again."""
@@ -248,6 +235,41 @@ class ServerWorkflow(Workflow):
         with self.transaction():
             self.change_server(task=None, **changes)
             self.log_event(error)
-            outcome = {"message": "Error"} if error else {}
-            writes.update(Action, {"id": self.action_id}, updated_at=timezone.now(), **outcome)
+            action_log.finish(self.action_id, failed=bool(error))
             return self.done()
+
+
+def begin(
+    caller: Requester,
+    server: Server,
+    workflow: type[ServerWorkflow],
+    data: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Operation:
+    """Give the server the workflow's task, log the action and queue the work. `options` are the engine's."""
+    transition = workflow.transition
+    require_state(server, transition)
+    if server.task:
+        cut_short = operations.request_cancel(server.cell, subject=str(server.uuid))
+        if cut_short >= MOST_UNFINISHED and transition.task == server.task:
+            raise Conflict(
+                f"Instance {server.uuid} has {cut_short} unfinished actions. Wait for them to end."
+            )
+        data = {**(data or {}), "interrupts": True}
+    update_server(server, task=transition.task, action_id=log_action(caller, server, transition.action).pk)
+    return workflow.start_on(server, data, **options)
+
+
+def is_down(cell: str, host_name: str | None) -> bool:
+    host = Host.objects.using(cell).filter(name=host_name).first()
+    return host is None or host.is_down
+
+
+def require_state(server: Server, transition: Transition) -> None:
+    refusal = f"Cannot '{transition.action}' instance {server.uuid} while it"
+    if server.state not in transition.sources:
+        raise Conflict(f"{refusal} is in vm_state {server.state}")
+    if not transition.allowed(server.state, server.task):
+        raise Conflict(f"{refusal} is in task_state {server.task}")
+    if transition.needs_host and not server.host:
+        raise Conflict(f"{refusal} has no host. Delete it, and create another.")

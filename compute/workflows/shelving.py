@@ -14,11 +14,16 @@ from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from cloudsite.network import service as network
-from compute import disks, leftovers, moves, scheduler, states
+from compute import scheduler, states
 from compute.drivers import DriverError, NoSuchGuest, UnusableImage, driver_for
 from compute.models import Host, HostMapping, RequestSpec
 from compute.queries import zones
 from compute.states import Power, State
+from compute.store import mappings, stale_guests
+from compute.store.moves import root_of
+from compute.store.servers import update_server
+from compute.workflows import disks
+from compute.workflows.destinations import RACES
 from compute.workflows.server import BUILD_SECONDS, POLL, ServerWorkflow, guest_of
 from compute.workflows.snapshots import ImagingWorkflow
 from placement import service as placement
@@ -77,7 +82,7 @@ class Shelve(Offload, ImagingWorkflow):
         self.fill_image()
         with self.transaction():
             # Even when a delete has interrupted, since that must remove the image.
-            self.server.change(shelf_image_id=self.data["image"])
+            update_server(self.server, shelf_image_id=self.data["image"])
             return (
                 self.goto(self.check_image) if self.data["offload"] else self.conclude(power=Power.SHUTDOWN)
             )
@@ -110,7 +115,7 @@ class Unshelve(_Shelving):
     def place(self) -> Next:
         if self.server.host:
             return self.goto(self.start)
-        for _ in range(moves.RACES):
+        for _ in range(RACES):
             if host := self._claimed_host():
                 self.data["host"] = host
                 return self.goto(self.clear)
@@ -145,14 +150,16 @@ class Unshelve(_Shelving):
             raise Abort(error.message) from error
         with self.transaction():
             # Even when a delete has interrupted: it must know where to look for the guest.
-            self.server.change(host=self.data["host"], availability_zone=zone, pinned_zone=self.data["zone"])
+            update_server(
+                self.server, host=self.data["host"], availability_zone=zone, pinned_zone=self.data["zone"]
+            )
             return self.goto(self.finish)
 
     @step(committed=True)
     def finish(self) -> Next:
         with transaction(CONTROL):
             if self.may_write_control():
-                RequestSpec.objects.filter(pk=self.server.uuid).update(availability_zone=self.data["zone"])
+                mappings.update_spec(self.server.uuid, availability_zone=self.data["zone"])
         if self.interrupted or disks.are_on(self.find_host(self.server.host), self.server.uuid):
             images.discard(str(self.server.shelf_image_id))  # If not, it stays as an image of its owner's.
         return self.conclude(power=Power.RUNNING, launched_at=timezone.now(), shelf_image_id=None)
@@ -167,7 +174,7 @@ class Unshelve(_Shelving):
                 self.withdraw_from(host, is_spare=is_spare, may_run=spawning)
             self.leave_books()
         elif self.operation.step == self.start.__name__ and not (self.interrupted or self._stop_again()):
-            leftovers.note(self.server, self.host)
+            stale_guests.note(self.server, self.host)
         return self.give_up()
 
     def _stop_again(self) -> bool:
@@ -185,7 +192,7 @@ class Unshelve(_Shelving):
         return Host.objects.get(name=self.data["host"])
 
     def _claimed_host(self) -> str | None:
-        roots = {scheduler.root_of(each) for each in placement.holding(self.subject).allocations}
+        roots = {root_of(each) for each in placement.holding(self.subject).allocations}
         return HostMapping.objects.filter(uuid__in=roots).values_list("name", flat=True).first()
 
     def _choose(self) -> scheduler.Decision:

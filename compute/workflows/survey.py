@@ -19,8 +19,7 @@ from cloudsite.core.operations.workflow import Next, Reconciler, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as network
-from compute import disks, holds, leftovers
-from compute.actions import lifecycle
+from compute import holds
 from compute.drivers import (
     SIMULATOR,
     Driver,
@@ -33,9 +32,12 @@ from compute.drivers import (
 )
 from compute.models import Action, Host, Server
 from compute.states import Power, State
+from compute.store import stale_guests
+from compute.store.servers import fault
+from compute.workflows import disks
 from compute.workflows.host_visit import HostWorkflow
 from compute.workflows.power import Start
-from compute.workflows.server import fault
+from compute.workflows.server import begin
 
 log = logging.getLogger(__name__)
 
@@ -112,7 +114,7 @@ class Survey(HostWorkflow):
                 )
                 if restart:
                     server.refresh_from_db()
-                    lifecycle.begin(SYSTEM, server, Start)
+                    begin(SYSTEM, server, Start)
 
     def _is_idle(self, server_id: str) -> bool:
         return not operations.unfinished(self.database, subject=server_id).exists()
@@ -186,7 +188,7 @@ class SurveyHosts(Reconciler):
         resting = network.hosts_with_rests()
         # Forcing a host down does this too, but work may have begun a rest just after.
         for name in Host.objects.filter(name__in=resting, forced_down=True).values_list("name", flat=True):
-            leftovers.release(host=name)
+            stale_guests.release(host=name)
         doubtful = resting | simulator.hosts_out_of_step(self.database)
         due = up.exclude(driver=SIMULATOR) | up.filter(name__in=doubtful)
         for name in due.values_list("name", flat=True):

@@ -5,6 +5,7 @@ from compute import holds, marks
 from compute.actions import lifecycle
 from compute.models import Mark
 from compute.policies import servers as policies
+from compute.workflows.server import begin
 from placement import service as placement
 from tests.kit.compute import compute, delete, record
 from tests.kit.crashes import OutOfTime, closing_check, scenario
@@ -15,7 +16,7 @@ def begin_repair(server):
     placement.release(server)
     (finding,) = audit(SYSTEM).findings
     with lifecycle.changing(SYSTEM, server, policies.DELETE) as row:
-        lifecycle.begin(SYSTEM, row, Repair, {"finding": finding.id, "hosts": [row.host]})
+        begin(SYSTEM, row, Repair, {"finding": finding.id, "hosts": [row.host]})
 
 
 @scenario("audit.repair")

@@ -15,14 +15,14 @@ from cloudsite.images.models import Image, Status
 from cloudsite.network import service as networking
 from compute.actions import boot as booting
 from compute.actions import snapshots
-from compute.actions.deletion import RECLAIM_INTERVAL
 from compute.drivers import DRIVERS, SIMULATOR, driver_for
 from compute.drivers import simulated_faults as faults
 from compute.models import Drain, Host, InstanceMapping, Server, SimulatedGuest
 from compute.states import Power, State
+from compute.store.servers import update_server
+from compute.workflows.deletion import RECLAIM_INTERVAL, Reclaim
 from compute.workflows.inspection import Inspect
 from compute.workflows.purge import PurgeCell
-from compute.workflows.reclaim import Reclaim
 from compute.workflows.security import AnnounceRules, EnforceRules, WatchRules
 from compute.workflows.server import guest_of, size_of
 from compute.workflows.survey import Survey, SurveyHosts
@@ -278,7 +278,7 @@ def reclaim_servers_that_are_due(admin, boot, set_option):
         delete(admin, server, run=False)
     run_operations()
     for server in (due, wanted):
-        record(server).change(deleted_at=timezone.now() - timedelta(hours=2))
+        update_server(record(server), deleted_at=timezone.now() - timedelta(hours=2))
     start_round(Reclaim, "cell1")
     answers = []
     yield lambda: answers.append(act(admin, wanted, "restore", status=None, run=False).status_code)
@@ -296,7 +296,7 @@ def purge_a_cell(admin, boot):
             act(admin, recent, "createImage", {"name": "abandoned"})
     delete(admin, old, run=False), delete(admin, recent)
     long_ago = timezone.now() - timedelta(days=365)
-    record(old).change(deleted_at=long_ago)
+    update_server(record(old), deleted_at=long_ago)
     Drain.objects.using("cell1").create(host="old", user_id="admin", finished_at=long_ago)
     Image.objects.filter(name="abandoned").update(updated_at=long_ago)
     start_round(PurgeCell, "cell1")

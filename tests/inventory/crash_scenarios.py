@@ -8,6 +8,7 @@ from compute.drivers import simulated_faults as faults
 from compute.drivers.simulated_faults import EVERY_CALL, Effect
 from compute.models import CellRecord, Host, HostMapping
 from compute.queries import eligibility
+from compute.store.servers import update_server
 from compute.workflows.copies import KeepCopies
 from compute.workflows.hosts import CheckHosts, MendHosts
 from compute.workflows.inspection import InspectHosts
@@ -97,7 +98,7 @@ def mend_half_made_hosts():
 def stamp_a_zone_that_is_renamed_meanwhile(admin, boot):
     server, rack = boot(admin, host="cell1-host1"), str(aggregates.create(SYSTEM, "rack", "east").pk)
     aggregates.add_host(SYSTEM, rack, "cell1-host1")
-    record(server).change(availability_zone="nova")  # As if its cell had been down.
+    update_server(record(server), availability_zone="nova")  # As if its cell had been down.
     start_round(MendHosts, "cell1")
     yield lambda: aggregates.update(SYSTEM, rack, {"availability_zone": "west"})
     assert record(server).availability_zone == "west"
@@ -123,7 +124,7 @@ def inspect_real_hosts(monkeypatch):
 def copy_the_ports_of_an_older_releases_server(member, boot):
     server = boot(member)
     copies = record(server).port_copies
-    record(server).change(port_copies=None)
+    update_server(record(server), port_copies=None)
     HostMapping.objects.update(description=None)
     start_round(KeepCopies, cell := record(server).cell)
     yield

@@ -19,11 +19,11 @@ from cloudsite.network import service as networking
 from cloudsite.network.models import Address, Port
 from compute import holds
 from compute.actions import cells as cell_actions
-from compute.actions.deletion import RECLAIM_INTERVAL
 from compute.actions.hosts import mend, remove_host
 from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.models import Host, HostMapping, InstanceMapping, Mark, Server, SimulatedGuest
 from compute.store import quotas
+from compute.workflows.deletion import RECLAIM_INTERVAL
 from compute.workflows.survey import Survey
 from placement.models import Allocation
 from tests.audit.test_restraint import manage as run_audit

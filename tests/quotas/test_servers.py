@@ -7,10 +7,11 @@ import pytest
 from django.utils import timezone
 
 from compute.actions import boot as booting
-from compute.actions.deletion import RECLAIM_INTERVAL
 from compute.models import Action, InstanceMapping, Quota
 from compute.store import quotas
+from compute.store.servers import update_server
 from compute.workflows import purge
+from compute.workflows.deletion import RECLAIM_INTERVAL
 from placement import service as placement
 from tests.kit.compute import act, check_books, compute, delete, record, show
 from tests.kit.operations import reconcile, run_operations
@@ -58,7 +59,7 @@ def test_what_an_older_release_soft_deleted_keeps_its_whole_interval(soft_delete
     allow(member, instances=1)
     old = boot(member)
     delete(member, old)
-    record(old).change(yields_quota=None)
+    update_server(record(old), yields_quota=None)
     boot(member)
     assert show(member, old)["status"] == "SOFT_DELETED"
 

@@ -9,9 +9,10 @@ from cloudsite.core.db import CELL0, CONTROL, cells, lock, transaction
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import Conflict
 from cloudsite.core.policy import SYSTEM
-from compute import action_ids, holds, marks
+from compute import holds, marks
 from compute.actions import hosts
 from compute.models import Host, HostMapping
+from compute.store import action_log
 
 _OF_HOSTS = (Kind.HOST_REMOVED, Kind.HOST_UNMAPPED, Kind.HOST_UNRECORDED)
 
@@ -80,7 +81,7 @@ def _add_host(finding: Finding) -> None:
 
 
 REPAIRS: dict[Kind, Callable[[Finding], None]] = {
-    Kind.REVISION_AHEAD: lambda finding: action_ids.advance(finding.subject),
+    Kind.REVISION_AHEAD: lambda finding: action_log.advance_ids(finding.subject),
     Kind.HOST_REMOVED: _forget_host,
     Kind.HOST_UNMAPPED: _map_host,
     Kind.HOST_UNRECORDED: _add_host,

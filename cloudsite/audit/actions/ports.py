@@ -8,17 +8,18 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.network import service as network
 from cloudsite.network.models import Port
-from compute import leftovers
 from compute.drivers import for_request
 from compute.models import Host, Server
 from compute.states import State
+from compute.store import stale_guests
+from compute.store.servers import update_server
 
 
 def release(server: Server, dossier: Dossier) -> None:
     """The host's next survey ends the rest, if the guest is gone."""
     host = Host.objects.filter(name=str(server.host)).first()
     if host and (host.is_down or host.name in dossier.guests):
-        leftovers.note(server, host)
+        stale_guests.note(server, host)
     network.release(dossier.uuid)
 
 
@@ -26,7 +27,7 @@ def release_unused(server: Server, dossier: Dossier, seen: Look) -> None:
     unused = ports.unused(dossier, seen)
     for port in unused:
         network.detach_interface(dossier.uuid, port)
-    server.change(port_copies=[each for each in server.port_copies or () if each["id"] not in unused])
+    update_server(server, port_copies=[each for each in server.port_copies or () if each["id"] not in unused])
 
 
 def give_back(server: Server, dossier: Dossier, seen: Look) -> None:
@@ -53,9 +54,9 @@ def give_back(server: Server, dossier: Dossier, seen: Look) -> None:
             dossier.uuid, list(copies.values()), zone=zone, host=server.host or "", leave=leave, avoid=avoid
         )
         if is_deleted and host:
-            leftovers.note(server, host)
+            stale_guests.note(server, host)
             network.release(dossier.uuid)
-    server.change(port_copies=network.copy_ports(dossier.uuid))
+    update_server(server, port_copies=network.copy_ports(dossier.uuid))
 
 
 def _addresses_in_copies() -> set[network.Place]:

@@ -12,12 +12,13 @@ from cloudsite.core.db import transaction
 from cloudsite.core.policy import Caller
 from cloudsite.images import service as images
 from cloudsite.network import service as network
-from compute.actions import boot, lifecycle, shelving
+from compute.actions import boot, shelving
 from compute.drivers import Hardware
 from compute.models import EmbeddedFlavor, Flavor, RequestSpec, Server
 from compute.queries import zones
 from compute.states import Power, State
-from compute.workflows.server import fault
+from compute.store.action_log import log_action
+from compute.store.servers import fault, update_server
 from compute.workflows.survey import FOLLOWS_POWER
 
 
@@ -49,21 +50,23 @@ def adopt(caller: Caller, dossier: Dossier, seen: Look) -> None:
     )
     with transaction(seen.hosts[host]):
         Server.objects.bulk_create([server], ignore_conflicts=True)  # Another repair may have come first.
-        server.change(action_id=lifecycle.log_action(caller, server, "repair").pk)
+        update_server(server, action_id=log_action(caller, server, "repair").pk)
 
 
 def follow_state(server: Server, dossier: Dossier, seen: Look) -> None:
     state = faults.later_state(dossier, seen)
     if state is State.DELETED:
-        server.change(state=state, power=Power.UNKNOWN, deleted_at=timezone.now(), user_data=None, files={})
+        update_server(
+            server, state=state, power=Power.UNKNOWN, deleted_at=timezone.now(), user_data=None, files={}
+        )
     elif state is State.STOPPED:
-        server.change(state=state, deleted_at=None)
+        update_server(server, state=state, deleted_at=None)
     elif image := images.newest_snapshot(server.project_id, dossier.uuid, shelving.IMAGE_SUFFIX):
         shelved = {"shelf_image_id": image, "availability_zone": server.pinned_zone, "deleted_at": None}
-        server.change(state=state, power=Power.SHUTDOWN, host=None, **shelved)
+        update_server(server, state=state, power=Power.SHUTDOWN, host=None, **shelved)
     else:
         lost = fault("The server has left its host, and no image of it was found.")
-        server.change(state=State.ERROR, power=Power.UNKNOWN, host=None, fault=lost, deleted_at=None)
+        update_server(server, state=State.ERROR, power=Power.UNKNOWN, host=None, fault=lost, deleted_at=None)
 
 
 def flavor_of(guest: Hardware, dossier: Dossier) -> dict[str, Any]:

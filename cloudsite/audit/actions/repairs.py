@@ -17,11 +17,11 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.models import Operation
 from cloudsite.core.operations.workflow import LEASE
 from cloudsite.core.policy import Caller
-from compute.actions import lifecycle
 from compute.models import Server
 from compute.states import Power, State, Task
+from compute.store.servers import fault, update_server
 from compute.workflows.deletion import Delete
-from compute.workflows.server import fault
+from compute.workflows.server import begin
 
 
 def repair(caller: Caller, ids: Sequence[str], *, without: Collection[str] = ()) -> list[Outcome]:
@@ -100,7 +100,7 @@ def _repair_living(caller: Caller, finding: Finding, dossier: Dossier) -> bool:
             "hosts": sorted(report.hosts_in([dossier])),
             "action_before": server.action_id,
         }
-        operation = lifecycle.begin(caller, server, Repair, data, delay=LEASE.value)
+        operation = begin(caller, server, Repair, data, delay=LEASE.value)
     return bool(_run_here(operation).data.get("repaired"))
 
 
@@ -111,13 +111,15 @@ def _end_task(caller: Caller, dossier: Dossier) -> bool:
         if server is None or operations.unfinished(row.cell, subject=dossier.uuid).exists():
             return False
         if server.state == State.BUILDING and dossier.guests.get(str(server.host)) == Power.RUNNING:
-            server.change(task=None, state=State.ACTIVE, power=Power.RUNNING, launched_at=timezone.now())
+            update_server(
+                server, task=None, state=State.ACTIVE, power=Power.RUNNING, launched_at=timezone.now()
+            )
             return True
         if server.task != Task.DELETING:
             state = State.ERROR if server.state == State.BUILDING else server.state
-            server.change(task=None, state=state, fault=fault("The work on this server was lost."))
+            update_server(server, task=None, state=state, fault=fault("The work on this server was lost."))
             return True
-        operation = lifecycle.begin(caller, server, Delete, delay=LEASE.value)
+        operation = begin(caller, server, Delete, delay=LEASE.value)
     _run_here(operation)
     return True
 

@@ -12,7 +12,7 @@ from cloudsite.audit.queries.dossiers import Dossier, Look
 from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.network import service as network
-from compute import headroom, moves, scheduler
+from compute import headroom, scheduler
 from compute.actions.cells import forget_server
 from compute.drivers import for_request
 from compute.models import (
@@ -29,8 +29,10 @@ from compute.models import (
 from compute.queries import zones
 from compute.scheduler.requests import amounts_for
 from compute.states import Power, State
+from compute.store import moves
+from compute.store.migrations import update_migration
+from compute.store.servers import fault, update_server
 from compute.workflows.moving import resting
-from compute.workflows.server import fault
 from compute.workflows.survey import FOLLOWS_POWER
 from placement import service as placement
 
@@ -77,9 +79,11 @@ def _end_moves(server: Server, dossier: Dossier) -> None:
             (moves.settle if arrived else moves.roll_back)(migration)
             placement.release(str(move.uuid))
     for migration in Migration.objects.filter(uuid__in=dossier.moves).exclude(status__in=dossiers.AT_REST):
-        migration.change(status=MigrationStatus.ERROR, error="Its work was lost, and an audit ended it.")
+        update_migration(
+            migration, status=MigrationStatus.ERROR, error="Its work was lost, and an audit ended it."
+        )
     if dossier.resize and dossier.resize.uuid in dossier.moves and server.state == State.RESIZED:
-        server.change(**resting(running=server.power == Power.RUNNING))
+        update_server(server, **resting(running=server.power == Power.RUNNING))
 
 
 def _open_move(server: Server, dossier: Dossier) -> None:
@@ -116,8 +120,8 @@ def _follow_guest(server: Server, dossier: Dossier, seen: Look) -> None:
     host = str(faults.true_host(dossier, seen))
     if server.host is None:  # It was unshelved.
         power = dossier.guests[host]
-        server.change(state=FOLLOWS_POWER[power][0], power=power, shelf_image_id=None)
-    server.change(host=host, availability_zone=zones.zone_of(host))
+        update_server(server, state=FOLLOWS_POWER[power][0], power=power, shelf_image_id=None)
+    update_server(server, host=host, availability_zone=zones.zone_of(host))
     _end_moves(server, dossier)
     _bind(server, dossier)
     if host in dossier.hardware and not faults.is_of_size(dossier.hardware[host], server.flavor):
@@ -128,7 +132,7 @@ def _follow_guest(server: Server, dossier: Dossier, seen: Look) -> None:
 
 def _follow_size(server: Server, dossier: Dossier) -> None:
     flavor = records.flavor_of(dossier.hardware[str(server.host)], dossier)
-    server.change(flavor=flavor, flavor_id=flavor["flavorid"])
+    update_server(server, flavor=flavor, flavor_id=flavor["flavorid"])
     _map(server, dossier)
     _claim(server, _afresh(dossier))
 
@@ -139,12 +143,12 @@ def _afresh(dossier: Dossier) -> Dossier:
 
 def _mark_lost(server: Server, dossier: Dossier) -> None:
     lost = fault("The server's guest is missing from its host.")
-    server.change(state=State.ERROR, power=Power.UNKNOWN, fault=lost)
+    update_server(server, state=State.ERROR, power=Power.UNKNOWN, fault=lost)
 
 
 def _follow_power(server: Server, dossier: Dossier) -> None:
     power = dossier.guests[str(server.host)]
-    server.change(power=power, state=FOLLOWS_POWER[power][0])
+    update_server(server, power=power, state=FOLLOWS_POWER[power][0])
 
 
 def _destroy_strays(server: Server, dossier: Dossier) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from cloudsite.audit.findings import Finding, Kind
 from cloudsite.audit.queries.dossiers import Look
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells
-from compute import action_ids
 from compute.actions import hosts
 from compute.models import Host, HostMapping
+from compute.store import action_log
 
 
 def findings(seen: Look) -> list[Finding]:
@@ -45,7 +45,7 @@ def _behind(database: str) -> Finding:
 
 
 def _revisions(cell: str) -> Iterator[Finding]:
-    if action_ids.are_behind(cell):
+    if action_log.ids_are_behind(cell):
         problem = f"Mappings have seen later actions than cell {cell} has, and would ignore its next ones."
         yield Finding(Kind.REVISION_AHEAD, cell, problem, "Number its actions on from the mappings' last.")
 

@@ -22,12 +22,13 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.network import bindings
 from cloudsite.network.models import Port
 from cloudsite.network.service import Place, places_in
-from compute import disks, holds, marks
+from compute import holds, marks
 from compute.drivers import Hardware
 from compute.models import Host, HostMapping, InstanceMapping, Mark, Migration, MigrationStatus, Move, Server
-from compute.queries import undelivered
 from compute.queries.cells import require_table
 from compute.states import Power, State
+from compute.store import undelivered
+from compute.workflows import disks
 from placement import service as placement
 from placement.models import Allocation, Consumer
 from placement.solver.cloud import Cloud

@@ -7,10 +7,11 @@ from cloudsite.console.wording import counted
 from cloudsite.core import context
 from cloudsite.core.errors import NotFound
 from cloudsite.identity.queries import users
-from compute import migration_queue
 from compute.actions import live_migrations
 from compute.policies import migrations as policies
 from compute.queries import migration_queues, migrations, servers
+from compute.store import migration_queue
+from compute.store.migrations import IN_PROGRESS
 
 HISTORY = 15
 
@@ -25,7 +26,7 @@ def queues(visit: Visit) -> Context:
 
 @panel("moves", policies.LIST_ALL, every=5)
 def history(visit: Visit) -> Context:
-    ended = migrations.page(visit.caller, [~Q(status__in=migrations.IN_PROGRESS)], limit=HISTORY)
+    ended = migrations.page(visit.caller, [~Q(status__in=IN_PROGRESS)], limit=HISTORY)
     return {"moves": ended, "names": names.of_servers(visit.caller, (each.server_id for each in ended))}
 
 

@@ -1,5 +1,6 @@
 from compute.api.refusals import REFUSED_ACTIONS
 from compute.models import Quota
+from compute.store.servers import update_server
 from tests.compute.actions.looking import images_of
 from tests.kit.compute import act, compute, record, show
 from tests.kit.waiting import eventually, race
@@ -122,7 +123,7 @@ def test_a_state_is_reset_only_while_no_work_holds_the_server(member, admin, boo
 
 def test_a_password_is_shown_and_cleared(member, boot):
     server = boot(member)
-    record(server).change(password="c2VhbGVk")
+    update_server(record(server), password="c2VhbGVk")
     api, path = compute(member), f"/servers/{server}/os-server-password"
     assert api.get(path, status=200).json() == {"password": "c2VhbGVk"}
     api.delete(path, status=204)

@@ -6,11 +6,11 @@ from django.core.management import call_command
 from cloudsite.audit.queries.report import audit
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network.models import Port
-from compute import leftovers
 from compute.drivers import simulated_faults as faults
 from compute.drivers.simulator import Simulator
 from compute.models import Host
 from compute.states import Power
+from compute.store import stale_guests
 from compute.workflows.survey import SurveyHosts
 from tests.compute.actions.looking import change_host, guest, guests, heal, host_of, silence
 from tests.kit.compute import act, check_books, compute, delete
@@ -56,7 +56,7 @@ def test_the_address_of_a_server_deleted_on_a_silent_host_rests(admin, neutron, 
     elif ending == "it is forced down":
         change_host(admin, host, forced_down=True)
     else:
-        assert leftovers.release(cell=host.cell) == 1
+        assert stale_guests.release(cell=host.cell) == 1
     assert not Port.objects.exists()
     assert ips(neutron.port(subnet, mac_address=port["mac_address"])) == ips(port)
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from compute.actions.deletion import RECLAIM_INTERVAL
 from compute.actions.shelving import OFFLOAD_AT_ONCE
 from compute.drivers.simulator import Simulator
 from compute.states import Power
+from compute.workflows.deletion import RECLAIM_INTERVAL
 from tests.compute.actions.looking import change_host, guests, heal, host_of, neighbour_of, silence
 from tests.crashes.playing import killed_before_it_records, pass_deadline
 from tests.kit.compute import act, check_books, delete, record

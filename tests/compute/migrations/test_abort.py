@@ -4,10 +4,10 @@ from cloudsite.core.fleet import members
 from cloudsite.core.fleet.models import Process
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.operations.execution import Execution
-from compute import moves
 from compute.drivers import simulated_faults as faults
 from compute.drivers.simulated_faults import Effect
 from compute.drivers.simulator import Simulator
+from compute.workflows import destinations
 from compute.workflows.deletion import Delete
 from compute.workflows.live_migration import LiveMigrate
 from placement import service as placement
@@ -139,14 +139,14 @@ def test_deleting_servers_in_the_queue_cleans_up_and_lets_it_go_on(admin, queue)
 
 
 def test_a_server_deleted_while_it_is_being_scheduled_gets_no_claim_back(admin, server, monkeypatch):
-    migration, choose = migrate(admin, server), moves.choose
+    migration, choose = migrate(admin, server), destinations.choose
 
     def choose_then_delete(*arguments):
         decision = choose(*arguments)
         delete(admin, server, run=False)
         return decision
 
-    monkeypatch.setattr(moves, "choose", choose_then_delete)
+    monkeypatch.setattr(destinations, "choose", choose_then_delete)
     run_operations()
     assert placement.holdings_of([server, str(migration.uuid)]) == {}
     check_books()

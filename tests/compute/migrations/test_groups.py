@@ -3,8 +3,8 @@ from functools import partial
 
 import pytest
 
-from compute import moves
 from compute.models import Quota
+from compute.workflows import destinations
 from tests.compute.actions.looking import change_host
 from tests.kit.compute import act, check_books, compute, delete, lift_quota, record, show
 from tests.kit.hosts import add_host
@@ -83,15 +83,15 @@ def test_two_migrations_in_flight_cannot_meet_on_one_host(admin, boot, hosts, mo
     servers = [boot(admin, host=host, hints={"group": group}) for host in ("cell1-host1", "cell1-host2")]
     migrations = [migrate(admin, server) for server in servers]
     first, second = unfinished()
-    choose = moves.choose
+    choose = destinations.choose
 
     def let_the_other_claim_meanwhile(*arguments):
         decision = choose(*arguments)
-        monkeypatch.setattr(moves, "choose", choose)
+        monkeypatch.setattr(destinations, "choose", choose)
         run_step(second)
         return decision
 
-    monkeypatch.setattr(moves, "choose", let_the_other_claim_meanwhile)
+    monkeypatch.setattr(destinations, "choose", let_the_other_claim_meanwhile)
     run_step(first)
     run_operations()
     assert statuses(*migrations) == ["error", "completed"]

@@ -4,7 +4,7 @@ import pytest
 from django.core.management import call_command
 
 from compute.drivers import simulated_faults as faults
-from compute.migration_queue import MAX_CONCURRENT
+from compute.store.migration_queue import MAX_CONCURRENT
 from tests.kit.compute import check_books, compute
 from tests.kit.hosts import enter_worker
 from tests.kit.migrations import advance, migrate, stall, statuses

@@ -10,8 +10,8 @@ from cloudsite.core.operations import outbox
 from cloudsite.core.operations.models import Operation
 from compute.drivers import simulated_faults as faults
 from compute.drivers.simulated_faults import Effect
-from compute.migration_queue import MAX_CONCURRENT
 from compute.models import SimulatedFault
+from compute.store.migration_queue import MAX_CONCURRENT
 from compute.workflows.live_migration import POLL, LiveMigrate
 from placement import service as placement
 from tests.compute.migrations.races import Track

@@ -1,4 +1,4 @@
-from compute.actions.deletion import RECLAIM_INTERVAL
+from compute.workflows.deletion import RECLAIM_INTERVAL
 from tests.kit.authorisation import ADMINS, EVERYONE, MEMBERS, READERS, scene
 from tests.kit.compute import act, delete, record
 

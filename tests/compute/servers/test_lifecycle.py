@@ -4,6 +4,7 @@ from compute.drivers import simulated_faults as faults
 from compute.drivers.simulated_faults import Effect
 from compute.models import Host, InstanceMapping, SimulatedGuest
 from compute.states import Power
+from compute.store.servers import update_server
 from placement import service as placement
 from tests.kit.compute import act, check_books, compute, delete, record, show
 from tests.kit.operations import run_operations
@@ -106,7 +107,7 @@ def test_a_server_on_a_down_host_is_deleted_without_it(member, boot, hosts):
 
 def test_a_locked_server_obeys_only_an_admin(member, admin, boot):
     server = boot(member)
-    record(server).change(locked_by="owner")
+    update_server(record(server), locked_by="owner")
     assert "locked" in compute(member).delete(f"/servers/{server}", status=409).text
     delete(admin, server)
     check_books()

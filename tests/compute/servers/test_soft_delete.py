@@ -4,10 +4,10 @@ from uuid import UUID
 import pytest
 from django.utils import timezone
 
-from compute.actions.deletion import RECLAIM_INTERVAL
 from compute.models import InstanceMapping, Quota
-from compute.workflows.deletion import mark_deleted
-from compute.workflows.reclaim import Reclaim
+from compute.store.mappings import mark_deleted
+from compute.store.servers import update_server
+from compute.workflows.deletion import RECLAIM_INTERVAL, Reclaim
 from placement import service as placement
 from tests.kit.compute import act, check_books, compute, delete, record, show
 from tests.kit.operations import reconcile, run_operations
@@ -54,7 +54,7 @@ def test_a_server_is_reclaimed_only_after_the_interval(member, server):
     run_operations()
     assert show(member, server)["status"] == "SOFT_DELETED"
 
-    record(server).change(deleted_at=timezone.now() - timedelta(hours=2))
+    update_server(record(server), deleted_at=timezone.now() - timedelta(hours=2))
     reconcile(Reclaim, cell)
     run_operations()
     compute(member).get(f"/servers/{server}", status=404)

@@ -1,21 +1,21 @@
-"""Build a new server's guest, on another host of its cell if the first one fails.
+"""The two workflows of a boot: `Deliver` puts a new server in its cell, and `Spawn` builds its guest."""
 
-A spawn that gets no answer may succeed all the same. So the next host is tried only when the last has
-destroyed what it built, has been forced down, or cannot have begun.
-"""
-
+from django.db import IntegrityError
 from django.utils import timezone
 
 from cloudsite.core import secrets
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.core.operations.models import Operation
+from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow, step
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
 from compute import scheduler, states
 from compute.drivers import DriverError, HostUnreachable, NotBegun, UnusableImage
-from compute.models import RequestSpec
+from compute.models import RequestSpec, Server
 from compute.queries import zones
 from compute.states import Power, State
+from compute.store import action_log, undelivered
+from compute.store.servers import insert_server
 from compute.workflows.server import BUILD_SECONDS, ServerWorkflow, guest_of
 from placement import service as placement
 
@@ -23,8 +23,58 @@ BOOT_HOSTS = Option("boot_hosts", 3, "The most hosts that one boot tries.")
 SILENT_HOST_POLL = 10.0
 
 
+class Deliver(Workflow):
+    """Copy a new server from the control database, where its boot committed, into its cell.
+
+    The API does this itself before it answers. The operation is there for when it cannot: the cell has just
+    died, or the process does. The server, its first action and its spawn go in as one transaction, keyed by
+    the server's UUID. So however many tries there are, and however late a timed-out one commits, one wins.
+
+    Its data holds the `cell`, the `server`'s fields and the data for its `spawn`.
+    """
+
+    kind = undelivered.KIND
+
+    @classmethod
+    def time_limit(cls) -> NoDeadline:
+        return NoDeadline("The boot has committed, and waits for its cell however long that is down.")
+
+    @step(committed=True)
+    def insert(self) -> Next:
+        _insert(self.operation)
+        self.data.clear()
+        return self.done()
+
+
+def deliver_now(operation: Operation) -> None:
+    """Do a delivery's work here, without waiting for a worker."""
+    _insert(operation)
+    undelivered.mark_delivered(operation)
+
+
+def _insert(operation: Operation) -> None:
+    cell, server = operation.data["cell"], undelivered.server_of(operation)
+    if operation.data.get("has_ports", True):
+        server.port_copies = network.copy_ports(operation.subject)
+    try:
+        with transaction(cell):
+            server.action_id = action_log.log_boot(server, operation.request_id)
+            insert_server(server)
+            if not server.fault:
+                Spawn.start_on(server, operation.data["spawn"])
+    except IntegrityError:
+        if not Server.objects.using(cell).filter(uuid=server.uuid).exists():
+            raise
+
+
 class Spawn(ServerWorkflow):
-    """Its data holds the sealed `admin_password`, and `one_host` if the boot named its host."""
+    """Build a new server's guest, on another host of its cell if the first one fails.
+
+    A spawn that gets no answer may succeed all the same. So the next host is tried only when the last has
+    destroyed what it built, has been forced down, or cannot have begun.
+
+    Its data holds the sealed `admin_password`, and `one_host` if the boot named its host.
+    """
 
     kind = "compute.spawn"
     transition = states.CREATE

@@ -7,11 +7,13 @@ operator who aborts it therefore cannot both win.
 
 from functools import partial
 
-from cloudsite.core.db import lock, on_commit
+from django.utils import timezone
+
+from cloudsite.core.db import lock, on_commit, transaction
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.options import Option
 from compute.models import Migration, MigrationStatus
-from compute.queries.migrations import UNDER_WAY, WAITING, live_in
+from compute.store.migrations import UNDER_WAY, WAITING, live_in, update_migration
 
 KIND = "compute.live_migrate"
 NOT_BEGUN = (*WAITING, MigrationStatus.PREPARING)
@@ -32,18 +34,30 @@ def admit(migration: Migration) -> bool:
         others = live_in(migration.cell).filter(source=migration.source).exclude(pk=migration.pk)
         if (others.filter(pk__lt=migration.pk) | others.filter(status__in=UNDER_WAY)).count() >= places:
             return False
-    return migration.change(only_from=(MigrationStatus.QUEUED,), status=MigrationStatus.PREPARING)
+    return update_migration(migration, only_from=(MigrationStatus.QUEUED,), status=MigrationStatus.PREPARING)
 
 
 def mark_withdrawn(migration: Migration, reason: str) -> None:
     """One that has not begun is cancelled there and then. One that runs is, if its host stops it in time."""
-    if not migration.change(only_from=NOT_BEGUN, status=MigrationStatus.CANCELLED, error=reason):
-        migration.change(only_from=(MigrationStatus.RUNNING,), error=reason)
+    if not update_migration(migration, only_from=NOT_BEGUN, status=MigrationStatus.CANCELLED, error=reason):
+        update_migration(migration, only_from=(MigrationStatus.RUNNING,), error=reason)
 
 
 def withdraw(migration: Migration, reason: str) -> None:
     mark_withdrawn(migration, reason)
     operations.request_cancel(migration.cell, kind=KIND, subject=str(migration.server_id))
+
+
+def cancel_all(cell: str) -> list[str]:
+    """Cancel those that have not begun, since no worker is left to run them. Returns their servers."""
+    with transaction(cell):
+        waiting = live_in(cell).filter(status__in=NOT_BEGUN)
+        servers = [str(each.server_id) for each in waiting.select_for_update()]
+        waiting.filter(server_id__in=servers).update(
+            status=MigrationStatus.CANCELLED, error=NO_WORKER, updated_at=timezone.now()
+        )
+        operations.request_cancel(cell, kind=KIND, subject__in=servers)
+    return servers
 
 
 def call_next(cell: str, source: str) -> None:

@@ -3,10 +3,12 @@
 from datetime import datetime
 from uuid import UUID
 
-from cloudsite.core.db import CONTROL
+from django.db.models.functions import Now
+
+from cloudsite.core.db import CONTROL, writes
 from cloudsite.core.db.prepared import Prepared
 from cloudsite.core.operations import actions as operations
-from cloudsite.core.operations.models import Operation
+from cloudsite.core.operations.models import Operation, State
 from compute.models import Server
 
 KIND = "compute.deliver"
@@ -29,3 +31,10 @@ def server_of(delivery: Operation) -> Server:
     return Server(
         uuid=UUID(delivery.subject), created_at=created_at, updated_at=created_at, **delivery.data["server"]
     )
+
+
+def mark_delivered(delivery: Operation) -> None:
+    """End the operation, even if a worker has taken it."""
+    still_open = {"id": delivery.pk, "finished_at": None}
+    ending = {"state": State.DONE, "finished_at": Now(), "data": {}, "epoch": delivery.epoch + 1}
+    writes.update(Operation, still_open, CONTROL, **ending)

@@ -1,0 +1,55 @@
+"""What the control database knows of each server: its instance mapping and its request spec.
+
+A workflow runs in the server's cell, and its lease fences nothing here. So each of its writes names its
+action, and the mapping's `revision` refuses that write once a later action has made one.
+"""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from cloudsite.core.db import writes
+from compute.models import EmbeddedFlavor, InstanceMapping, RequestSpec
+
+
+def insert(spec: RequestSpec) -> None:
+    """A new server's request spec, with its mapping."""
+    writes.insert(spec.mapping)
+    writes.insert(spec)
+
+
+def fence(server: str, action_id: int, *, once: bool = False) -> bool:
+    """Whether this action may write. With `once` it may not if it has done so already."""
+    mapping = InstanceMapping.objects.filter(uuid=server, revision__lte=action_id - 1 if once else action_id)
+    return bool(mapping.update(revision=action_id))
+
+
+def mark_deleting(server: UUID, action_id: int, *, leaving: bool) -> None:
+    """Stop counting the server against quota. While it is `leaving`, its project's lists ask its cell."""
+    unmarked = InstanceMapping.objects.filter(uuid=server, revision__lt=action_id)
+    unmarked.update(queued_for_delete=True, leaving=leaving or None, revision=action_id)
+
+
+def mark_deleted(server: UUID, action_id: int) -> None:
+    """Stop counting the server against quota, and stop listing it while its cell is down."""
+    current = InstanceMapping.objects.filter(uuid=server, revision__lte=action_id)
+    current.update(queued_for_delete=True, leaving=None, revision=action_id)
+
+
+def mark_restored(server: UUID, action_id: int) -> None:
+    """Count a soft-deleted server against quota again. The caller holds its mapping, and has checked."""
+    InstanceMapping.objects.filter(uuid=server).update(queued_for_delete=False, revision=action_id)
+
+
+def count_as(server: UUID | str, *flavors: EmbeddedFlavor) -> None:
+    """Count the server against quota with the largest of these sizes."""
+    InstanceMapping.objects.filter(uuid=server).update(
+        vcpus=max(each.vcpus for each in flavors), memory_mb=max(each.memory_mb for each in flavors)
+    )
+
+
+def update_spec(server: UUID, **values: object) -> None:
+    RequestSpec.objects.filter(pk=server).update(**values)
+
+
+def delete(servers: Collection[UUID | str]) -> None:
+    InstanceMapping.objects.filter(pk__in=servers).delete()

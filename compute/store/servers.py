@@ -1,0 +1,44 @@
+"""Servers' rows, in their cells."""
+
+from collections.abc import Collection
+from typing import Any
+from uuid import UUID
+
+from django.db import models
+from django.utils import timezone
+
+from cloudsite.core.db import writes
+from cloudsite.core.db.prepared import Param, Prepared
+from compute.models import Server
+
+BY_UUID = Prepared(lambda: Server.objects.filter(uuid=Param("uuid", models.UUIDField())))
+
+
+def fault(message: str, code: int = 500, details: str = "") -> dict[str, Any]:
+    """A value for `Server.fault`. The owner reads the message, and only admins the details."""
+    created = timezone.now().strftime("%Y-%m-%dT%H:%M:%SZ")
+    return {"code": code, "message": message, "created": created, "details": details}
+
+
+def insert_server(server: Server) -> None:
+    """In a transaction on its cell."""
+    writes.insert(server)
+
+
+def update_server(server: Server, **values: object) -> None:
+    """Write these fields, on the instance and in the database."""
+    values["updated_at"] = timezone.now()
+    Server.objects.using(server.cell).filter(pk=server.pk).update(**values)
+    for name, value in values.items():
+        setattr(server, name, value)
+
+
+def update_for_action(server_id: str, action_id: int, /, **values: object) -> bool:
+    """Write these fields, unless a later action has taken the server. Returns whether it wrote."""
+    ours = {"uuid": server_id, "action_id": action_id}
+    return bool(writes.update(Server, ours, updated_at=timezone.now(), **values))
+
+
+def delete_servers(server_ids: Collection[UUID]) -> None:
+    """With their actions and migrations, in the selected cell."""
+    Server.objects.filter(pk__in=server_ids).delete()

@@ -1,0 +1,100 @@
+"""Choose and claim the host that a server moves to. `store.moves` takes the move on from there."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from uuid import UUID
+
+from cloudsite.core.errors import BadRequest
+from compute import scheduler
+from compute.models import EmbeddedFlavor, HostMapping, Migration, Move, RequestSpec
+from compute.store import moves
+from placement import service as placement
+
+RACES = 50
+"""How often a move chooses again. It loses a race only to another that was placed."""
+
+
+class NoDestination(BadRequest):
+    """The message names no host, so the server's owner may read it."""
+
+
+@dataclass(frozen=True, slots=True)
+class DestinationRequest:
+    """What a move asks of its destination. Operations store it under the key `wish`."""
+
+    host: str | None = None
+    """By name. None leaves the choice to the scheduler."""
+    may_stay: bool = False
+    """The source is a candidate too, and the first, as in a resize that no other host can take."""
+    forced: bool = False
+    """Overrule the server's zone and hints. Capacity and its group's policy hold all the same."""
+
+
+def require_host_in(cell: str, name: str) -> None:
+    """Refuse a destination that a user names and that no server of this cell could have."""
+    theirs = HostMapping.objects.filter(name=name).values_list("cell", flat=True).first()
+    if theirs is None:
+        raise BadRequest(f"Compute host {name} could not be found.")
+    if theirs != cell:
+        raise BadRequest(
+            f"Host {name} is in cell {theirs}, and the server is in cell {cell}. "
+            "A server stays in its cell: name a host there, or none."
+        )
+
+
+def choose(
+    server: UUID,
+    source: str,
+    wanted: DestinationRequest,
+    flavor: EmbeddedFlavor | None = None,
+    rules: Callable[[RequestSpec], Sequence[scheduler.Rule]] = scheduler.rules_for,
+) -> scheduler.Decision:
+    """A host in the server's cell, under its own rules. It claims nothing. Raises NoDestination."""
+    spec = RequestSpec.objects.select_related("mapping").get(pk=server)
+    if flavor:
+        spec.flavor = asdict(flavor)
+    if wanted.forced:
+        spec.availability_zone, spec.hints = None, {}
+    known = dict(HostMapping.objects.filter(name__in=[source, wanted.host]).values_list("name", "uuid"))
+    if wanted.host and wanted.host not in known:
+        raise NoDestination("No valid host was found. The requested host has been removed.")
+    request = scheduler.request_for(
+        spec,
+        cell=spec.mapping.cell,
+        host=known[wanted.host] if wanted.host else None,
+        avoid=[known[source]] if source in known and not wanted.may_stay else [],
+    )
+    if wanted.may_stay and source in known and wanted.host in (None, source) and moves.counts_once():
+        held = placement.holding(str(server)).allocations
+        in_place = replace(request, only=frozenset([str(known[source])]), replacing=held)
+        if (decision := scheduler.choose(in_place, rules(spec), closed_cells_too=True)).choices:
+            return decision
+    decision = scheduler.choose(request, rules(spec), closed_cells_too=True)
+    if not decision.choices:
+        raise NoDestination(decision.refusal)
+    return decision
+
+
+def claim(migration: Migration, wanted: DestinationRequest) -> str:
+    """Choose the destination, claim it for the new flavor, and give the ports inactive bindings there.
+
+    Returns its name, for the caller to write to the migration. A repeat returns the same one.
+    """
+    flavor = EmbeddedFlavor(**migration.new_flavor)
+    for lost in range(RACES):
+        if move := Move.objects.filter(pk=migration.uuid).first():
+            if move.destination is None:
+                raise NoDestination("The migration was rolled back before it had a destination.")
+            return move.destination
+        decision = choose(migration.server_id, migration.source, wanted, flavor)
+        try:
+            with moves.locked(migration) as move:
+                if move is None:
+                    (decision.content_with_less() if lost > RACES // 2 else decision).confirm()
+                    [choice] = decision.choices
+                    moves.begin(migration, choice.host.name, choice.allocations)
+        except scheduler.LOST_RACE:
+            continue
+        except placement.NothingToMove:
+            raise NoDestination("The server has no claim on its host. Was it deleted in placement?") from None
+    raise NoDestination("Too many servers are being placed at once. Try again.")
