@@ -15,8 +15,9 @@ from cloudsite.core.policy import Caller
 from compute.actions.hosts import INVENTORY_LOCK
 from compute.models import Aggregate, HostMapping, RequestSpec, Server
 from compute.policies import aggregates as policies
-from compute.queries import aggregates, hosts, zones
+from compute.queries import aggregates, hosts
 from compute.states import State
+from compute.store import zones
 from placement import service as placement
 
 ZONE_KEY = "availability_zone"

@@ -30,9 +30,9 @@ from compute.actions import deletion, server_groups
 from compute.models import EmbeddedFlavor, HostMapping, InstanceMapping, Keypair, RequestSpec
 from compute.models.servers import pack_tags
 from compute.policies import servers as policies
-from compute.queries import flavors, keypairs, servers, zones
+from compute.queries import flavors, keypairs, servers
 from compute.scheduler.decisions import Outdated
-from compute.store import quotas
+from compute.store import quotas, zones
 from compute.store.server_groups import make_room
 from compute.store.servers import fault
 from compute.workflows.boot import Deliver, deliver_now
@@ -172,10 +172,10 @@ class _Boot:
         for lost in range(RACES):
             count = self._count()
             rules = scheduler.rules_for(RequestSpec(**self.wishes))
-            with scheduler.Intention() as intention:
-                decision = scheduler.choose(self.request, rules, count=count, intention=intention)
+            with scheduler.PendingClaim() as pending_claim:
+                decision = scheduler.choose(self.request, rules, count=count, pending_claim=pending_claim)
                 if lost > RACES // 2:
-                    decision = decision.content_with_less()
+                    decision = decision.without_preferences()
                 with suppress(*scheduler.LOST_RACE), transaction(CONTROL):
                     return self._write(count, decision)
         raise Conflict("Too many servers are being created at once. Try again.")

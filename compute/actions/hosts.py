@@ -25,9 +25,8 @@ from compute import holds
 from compute.drivers import SIMULATOR, for_request
 from compute.models import Host, HostMapping, Server
 from compute.policies import hosts as policies
-from compute.queries import eligibility
 from compute.states import State
-from compute.store import stale_guests
+from compute.store import eligibility, stale_guests
 from placement import service as placement
 from placement.models import Allocation, ResourceProvider
 

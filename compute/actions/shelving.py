@@ -12,9 +12,8 @@ from compute.actions.lifecycle import changing, ready_for, require_host_up, requ
 from compute.actions.snapshots import image_for
 from compute.models import Server
 from compute.policies import server_actions as policies
-from compute.queries import zones
 from compute.states import State
-from compute.store import stale_guests
+from compute.store import stale_guests, zones
 from compute.workflows.destinations import require_host_in
 from compute.workflows.server import begin
 from compute.workflows.shelving import Offload, Shelve, Unshelve

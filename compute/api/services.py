@@ -12,7 +12,8 @@ from compute.actions import services as actions
 from compute.api.parameters import BOOLEAN, HOST_NAME, as_boolean, check_identifier
 from compute.api.service import ComputeView, precise_time, refuse_unknown_parameters
 from compute.policies import hosts as policies
-from compute.queries import hosts, services, zones
+from compute.queries import hosts, services
+from compute.store import zones
 
 _TEXT = {"type": "string", "minLength": 1, "maxLength": 255}
 

@@ -16,7 +16,7 @@ from compute.policies import servers as policies
 from compute.queries import servers
 
 
-class Deed(NamedTuple):
+class LoggedAction(NamedTuple):
     name: str
     server_id: UUID
     server_name: str
@@ -27,7 +27,7 @@ class Deed(NamedTuple):
     started_at: datetime
 
 
-_DEED = (
+_COLUMNS = (
     "name",
     "server_id",
     "server__name",
@@ -55,7 +55,7 @@ def statuses(caller: Caller, *, all_projects: bool) -> Counter[str]:
     return counts
 
 
-def recent(caller: Caller, *, all_projects: bool, limit: int, request_id: str = "") -> list[Deed]:
+def recent(caller: Caller, *, all_projects: bool, limit: int, request_id: str = "") -> list[LoggedAction]:
     """Newest first, from the cells that answer."""
     caller.require(policies.LIST_ACTIONS)
     rows = Action.objects.filter(request_id=request_id) if request_id else Action.objects.all()
@@ -63,10 +63,10 @@ def recent(caller: Caller, *, all_projects: bool, limit: int, request_id: str = 
         caller.require(policies.INDEX_ALL)
     else:
         rows = rows.filter(server__project_id=caller.project)
-    newest = rows.order_by("-pk").values_list(*_DEED)
+    newest = rows.order_by("-pk").values_list(*_COLUMNS)
     gathered = scatter(_cells(caller, all_projects), lambda _: list(newest[:limit]))
-    found = (Deed(*row) for answer in gathered.available(stand_ins=True).values() for row in answer)
-    return sorted(found, key=lambda deed: deed.started_at, reverse=True)[:limit]
+    found = (LoggedAction(*row) for answer in gathered.available(stand_ins=True).values() for row in answer)
+    return sorted(found, key=lambda action: action.started_at, reverse=True)[:limit]
 
 
 def _cells(caller: Caller, all_projects: bool) -> list[str]:

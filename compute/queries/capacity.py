@@ -6,8 +6,8 @@ from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import Caller
 from compute.models import EmbeddedFlavor, Flavor, RequestSpec
 from compute.policies import flavors as policies
-from compute.queries import eligibility, zones
 from compute.scheduler.requests import request_for, within
+from compute.store import eligibility, zones
 from placement import service as placement
 
 

@@ -14,7 +14,8 @@ from cloudsite.core.policy import Caller
 from compute.models import Host, HostMapping
 from compute.policies import aggregates as zone_policies
 from compute.policies import hosts as policies
-from compute.queries import hosts, zones
+from compute.queries import hosts
+from compute.store import zones
 
 COMPUTE = "nova-compute"
 CONDUCTOR = "nova-conductor"

@@ -11,7 +11,7 @@ caller chooses again.
 """
 
 from compute.scheduler.decisions import LOST_RACE, Choice, Decision, Rule
-from compute.scheduler.herd import Intention
+from compute.scheduler.pending_claims import PendingClaim
 from compute.scheduler.requests import request_for
 from compute.scheduler.rules import rules_for
 from compute.scheduler.search import choose
@@ -20,7 +20,7 @@ __all__ = [
     "LOST_RACE",
     "Choice",
     "Decision",
-    "Intention",
+    "PendingClaim",
     "Rule",
     "choose",
     "request_for",

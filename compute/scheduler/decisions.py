@@ -62,7 +62,7 @@ class Decision:
         summary = self.explanation.summary if self.explanation else ""
         return " ".join(filter(None, ["No valid host was found.", summary, self.note]))
 
-    def content_with_less(self) -> "Decision":
+    def without_preferences(self) -> "Decision":
         """For a caller that keeps losing races: `confirm` will no longer insist on the preferences."""
         return replace(self, rules=[rule for rule in self.rules if not rule.is_preference])
 

@@ -1,4 +1,4 @@
-"""The policies of server groups.
+"""The scheduler's rule for each policy of a server group.
 
 A member is where its claim is. Claims are in the control database, so the answer is the same from every cell
 and with any of them down. A member that is moving counts on both of its hosts, since it may end on either.
@@ -64,7 +64,7 @@ class _GroupRule(Rule, ABC):
         return counts + Counter(self._supposed[member] for member in members - real)
 
 
-class Together(_GroupRule):
+class Affinity(_GroupRule):
     def narrow(self, request: Request, planned: Sequence[Choice]) -> Iterator[Request]:
         taken = self._seen + _count(planned)
         yield only_on(request, taken if len(taken) == 1 else ()) if taken else request
@@ -73,7 +73,7 @@ class Together(_GroupRule):
         return len(others + chosen) == 1
 
 
-class Apart(_GroupRule):
+class AntiAffinity(_GroupRule):
     @property
     def _most(self) -> int:
         return self._group.max_server_per_host or 1
@@ -86,7 +86,7 @@ class Apart(_GroupRule):
         return all(others[host] + count <= self._most for host, count in chosen.items())
 
 
-class RatherTogether(_GroupRule):
+class SoftAffinity(_GroupRule):
     is_preference = True
 
     def narrow(self, request: Request, planned: Sequence[Choice]) -> Iterator[Request]:
@@ -99,7 +99,7 @@ class RatherTogether(_GroupRule):
         return others.keys() - self._seen.keys() <= chosen.keys()
 
 
-class RatherApart(_GroupRule):
+class SoftAntiAffinity(_GroupRule):
     is_preference = True
 
     def narrow(self, request: Request, planned: Sequence[Choice]) -> Iterator[Request]:
@@ -112,10 +112,10 @@ class RatherApart(_GroupRule):
 
 
 _RULES: dict[str, type[_GroupRule]] = {
-    GroupPolicy.AFFINITY: Together,
-    GroupPolicy.ANTI_AFFINITY: Apart,
-    GroupPolicy.SOFT_AFFINITY: RatherTogether,
-    GroupPolicy.SOFT_ANTI_AFFINITY: RatherApart,
+    GroupPolicy.AFFINITY: Affinity,
+    GroupPolicy.ANTI_AFFINITY: AntiAffinity,
+    GroupPolicy.SOFT_AFFINITY: SoftAffinity,
+    GroupPolicy.SOFT_ANTI_AFFINITY: SoftAntiAffinity,
 }
 
 

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from cloudsite.core.errors import BadRequest
 from compute.models import EmbeddedFlavor, RequestSpec
-from compute.queries import eligibility, zones
+from compute.store import eligibility, zones
 from placement.service import Filter, Group, Request
 
 _UNNAMED = ""

@@ -14,9 +14,9 @@ from placement.service import Request
 def rules_for(spec: RequestSpec, *, supposed: groups.Supposed | None = None) -> list[Rule]:
     rules: list[Rule] = []
     if servers := spec.hints.get("same_host"):
-        rules.append(Beside(servers))
+        rules.append(SameHost(servers))
     if servers := spec.hints.get("different_host"):
-        rules.append(AwayFrom(servers))
+        rules.append(DifferentHost(servers))
     if spec.server_group and (group := ServerGroup.objects.filter(pk=spec.server_group).first()):
         rules.append(groups.rule_of(group, spec.pk, supposed or {}))
     return [*rules, Spread()]
@@ -27,7 +27,7 @@ def providers_of(servers: Iterable[str]) -> set[str]:
     return {provider for held in placement.holdings_of(servers).values() for provider in held.allocations}
 
 
-class Beside(Rule):
+class SameHost(Rule):
     def __init__(self, servers: Iterable[str]) -> None:
         self._providers = providers_of(servers)
 
@@ -35,7 +35,7 @@ class Beside(Rule):
         yield only_on(request, self._providers)
 
 
-class AwayFrom(Rule):
+class DifferentHost(Rule):
     def __init__(self, servers: Iterable[str]) -> None:
         self._providers = providers_of(servers)
 

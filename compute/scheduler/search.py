@@ -13,10 +13,10 @@ from django.db import models
 from cloudsite.core.db import DatabaseUnavailable, cells, outside_transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from compute.models import Host, HostMapping
-from compute.queries import eligibility
 from compute.scheduler.decisions import Choice, Decision, Rule
-from compute.scheduler.herd import Intention
+from compute.scheduler.pending_claims import PendingClaim
 from compute.scheduler.requests import not_on, within
+from compute.store import eligibility
 from placement import service as placement
 from placement.service import Allocations, Filter, Request
 
@@ -31,14 +31,14 @@ def choose(
     *,
     count: int = 1,
     closed_cells_too: bool = False,
-    intention: Intention | None = None,
+    pending_claim: PendingClaim | None = None,
 ) -> Decision:
     """As many choices as there is room for, up to `count`.
 
     A closed cell takes no new servers, but its own may still move between its hosts.
     """
     outside_transaction("The scheduler")
-    search = _Search(request, closed_cells_too, intention or Intention())
+    search = _Search(request, closed_cells_too, pending_claim or PendingClaim())
     while len(search.choices) < count:
         options = list(_narrowed(search.request, rules, search.choices))
         if not any(search.advance(option) for option in options):
@@ -57,9 +57,9 @@ def _narrowed(request: Request, rules: Sequence[Rule], planned: Sequence[Choice]
 
 
 class _Search:
-    def __init__(self, request: Request, closed_cells_too: bool, intention: Intention) -> None:
+    def __init__(self, request: Request, closed_cells_too: bool, pending_claim: PendingClaim) -> None:
         self.request = request
-        self._intention = intention
+        self._pending_claim = pending_claim
         self._closed_cells_too = closed_cells_too
         self.choices: list[Choice] = []
         self._hosts: dict[str, Host] = {}
@@ -71,7 +71,7 @@ class _Search:
 
     def advance(self, option: Request) -> bool:
         """Choose the first host that fits, or rule it out. False if none fits."""
-        candidate = self._intention.pick(option)
+        candidate = self._pending_claim.pick(option)
         if candidate is None:
             return False
         provider, allocations = candidate.tree.root.uuid, candidate.allocations

@@ -12,9 +12,8 @@ from cloudsite.network import service as network
 from compute import scheduler, states
 from compute.drivers import DriverError, HostUnreachable, NotBegun, UnusableImage
 from compute.models import RequestSpec, Server
-from compute.queries import zones
 from compute.states import Power, State
-from compute.store import action_log, undelivered
+from compute.store import action_log, undelivered, zones
 from compute.store.servers import insert_server
 from compute.workflows.server import BUILD_SECONDS, ServerWorkflow, guest_of
 from placement import service as placement

@@ -90,7 +90,7 @@ def claim(migration: Migration, wanted: DestinationRequest) -> str:
         try:
             with moves.locked(migration) as move:
                 if move is None:
-                    (decision.content_with_less() if lost > RACES // 2 else decision).confirm()
+                    (decision.without_preferences() if lost > RACES // 2 else decision).confirm()
                     [choice] = decision.choices
                     moves.begin(migration, choice.host.name, choice.allocations)
         except scheduler.LOST_RACE:

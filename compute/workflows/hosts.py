@@ -22,7 +22,7 @@ from cloudsite.core.threads import Pool
 from compute.actions import aggregates, hosts
 from compute.drivers import SIMULATOR, DriverError, driver_for, simulated_faults
 from compute.models import Host
-from compute.queries import zones
+from compute.store import zones
 from compute.workflows.inspection import Inspect
 from compute.workflows.survey import Survey
 

@@ -23,9 +23,8 @@ from cloudsite.core.policy import Caller
 from compute import states
 from compute.drivers import DriverError, HostUnreachable, MigrationProgress, NoSuchGuest, Phase, driver_for
 from compute.models import Host, Migration, MigrationStatus, MigrationType, Server
-from compute.queries import zones
 from compute.states import Power
-from compute.store import migration_queue, moves
+from compute.store import migration_queue, moves, zones
 from compute.store.action_log import Requester, log_action
 from compute.store.migrations import create_migration, percent, update_migration
 from compute.store.servers import update_server

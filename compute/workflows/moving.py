@@ -6,8 +6,8 @@ from typing import Any
 
 from cloudsite.core.operations.workflow import Abort, Next
 from compute.models import Host, Migration, MigrationStatus
-from compute.queries import zones
 from compute.states import Power, State
+from compute.store import zones
 from compute.store.migrations import update_migration
 from compute.workflows import destinations
 from compute.workflows.destinations import DestinationRequest, NoDestination

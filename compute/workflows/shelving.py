@@ -17,9 +17,8 @@ from cloudsite.network import service as network
 from compute import scheduler, states
 from compute.drivers import DriverError, NoSuchGuest, UnusableImage, driver_for
 from compute.models import Host, HostMapping, RequestSpec
-from compute.queries import zones
 from compute.states import Power, State
-from compute.store import mappings, stale_guests
+from compute.store import mappings, stale_guests, zones
 from compute.store.moves import root_of
 from compute.store.servers import update_server
 from compute.workflows import disks

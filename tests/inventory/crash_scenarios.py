@@ -7,7 +7,7 @@ from compute.actions.hosts import publish_status, remove_host, set_status
 from compute.drivers import simulated_faults as faults
 from compute.drivers.simulated_faults import EVERY_CALL, Effect
 from compute.models import CellRecord, Host, HostMapping
-from compute.queries import eligibility
+from compute.store import eligibility
 from compute.store.servers import update_server
 from compute.workflows.copies import KeepCopies
 from compute.workflows.hosts import CheckHosts, MendHosts

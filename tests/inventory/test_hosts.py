@@ -6,7 +6,7 @@ from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.fleet.members import DOWN_AFTER
 from compute.actions import hosts as actions
 from compute.models import Host, HostMapping
-from compute.queries import eligibility
+from compute.store import eligibility
 from compute.workflows.hosts import MendHosts
 from placement import service as placement
 from tests.kit.compute import compute, delete, record, show

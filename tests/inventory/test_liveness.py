@@ -10,7 +10,7 @@ from cloudsite.core.fleet import members
 from cloudsite.core.fleet.models import Process
 from compute.drivers import simulated_faults as faults
 from compute.drivers.simulated_faults import EVERY_CALL, Effect
-from compute.queries import eligibility
+from compute.store import eligibility
 from compute.workflows.hosts import CHECK_INTERVAL, CHECK_TIMEOUT, CheckHosts
 from placement import service as placement
 from tests.kit.cloud import FROZEN_CELL_TIMEOUT

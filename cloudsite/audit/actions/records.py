@@ -15,8 +15,8 @@ from cloudsite.network import service as network
 from compute.actions import boot, shelving
 from compute.drivers import Hardware
 from compute.models import EmbeddedFlavor, Flavor, RequestSpec, Server
-from compute.queries import zones
 from compute.states import Power, State
+from compute.store import zones
 from compute.store.action_log import log_action
 from compute.store.servers import fault, update_server
 from compute.workflows.survey import FOLLOWS_POWER

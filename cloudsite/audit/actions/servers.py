@@ -26,10 +26,9 @@ from compute.models import (
     RequestSpec,
     Server,
 )
-from compute.queries import zones
 from compute.scheduler.requests import amounts_for
 from compute.states import Power, State
-from compute.store import moves
+from compute.store import moves, zones
 from compute.store.migrations import update_migration
 from compute.store.servers import fault, update_server
 from compute.workflows.moving import resting

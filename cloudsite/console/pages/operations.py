@@ -26,14 +26,14 @@ def table(visit: Visit) -> Context:
     state = visit.get("state") if visit.get("state") in list(oversight.Condition) else ""
     found = oversight.search(caller, condition=state, about=about, limit=SHOWN)
     # The action log outlasts operations, and has the requests that needed none.
-    deeds = []
+    logged = []
     if about.startswith("req-") and caller.may(server_policies.INDEX_ALL):
-        deeds = activity.recent(caller, all_projects=True, limit=SHOWN, request_id=about)
+        logged = activity.recent(caller, all_projects=True, limit=SHOWN, request_id=about)
     subjects = names.of_subjects(caller, [each.subject for each in found])
-    people = users.names([*(each.user_id for each in found), *(each.user_id for each in deeds)])
+    people = users.names([*(each.user_id for each in found), *(each.user_id for each in logged)])
     return {
         "work": [(each, subjects.get(each.subject, each.subject)) for each in found],
-        "deeds": deeds,
+        "logged": logged,
         "users": people,
         "filtered": about or state,
         "cut": len(found) == SHOWN,

@@ -44,5 +44,5 @@ def room(visit: Visit) -> Context:
 @panel("activity", server_policies.LIST_ACTIONS, every=5)
 def recent_activity(visit: Visit) -> Context:
     everyone = visit.caller.may(server_policies.INDEX_ALL)
-    deeds = activity.recent(visit.caller, all_projects=everyone, limit=RECENT)
-    return {"deeds": deeds, "users": users.names(deed.user_id for deed in deeds)}
+    logged = activity.recent(visit.caller, all_projects=everyone, limit=RECENT)
+    return {"logged": logged, "users": users.names(action.user_id for action in logged)}

@@ -10,8 +10,9 @@ from cloudsite.core.errors import BadRequest
 from cloudsite.identity.queries import projects
 from compute import scheduler
 from compute.models import EmbeddedFlavor, RequestSpec
-from compute.queries import eligibility, flavors
+from compute.queries import flavors
 from compute.scheduler.requests import within
+from compute.store import eligibility
 from placement import policies
 from placement import service as placement
 from placement.queries import allocations, candidates, providers

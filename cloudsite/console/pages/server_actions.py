@@ -97,7 +97,7 @@ class Launch(Dialog):
 
 
 @dataclass(frozen=True)
-class Deed:
+class ServerAction:
     label: str
     doing: str
     policy: Policy
@@ -107,11 +107,13 @@ class Deed:
     danger: bool = False
 
 
-DEEDS = {
-    "start": Deed("Start", "Starting", policies.START, states.START, power.start),
-    "stop": Deed("Stop", "Stopping", policies.STOP, states.STOP, power.stop, "Disks and addresses are kept."),
-    "reboot": Deed("Reboot", "Rebooting", policies.REBOOT, states.SOFT_REBOOT, power.reboot),
-    "reset": Deed(
+ACTIONS = {
+    "start": ServerAction("Start", "Starting", policies.START, states.START, power.start),
+    "stop": ServerAction(
+        "Stop", "Stopping", policies.STOP, states.STOP, power.stop, "Disks and addresses are kept."
+    ),
+    "reboot": ServerAction("Reboot", "Rebooting", policies.REBOOT, states.SOFT_REBOOT, power.reboot),
+    "reset": ServerAction(
         "Hard reboot",
         "Rebooting",
         policies.REBOOT,
@@ -119,7 +121,7 @@ DEEDS = {
         partial(power.reboot, hard=True),
         "Power is cut at once, so what the guest has not saved is lost.",
     ),
-    "migrate": Deed(
+    "migrate": ServerAction(
         "Migrate",
         "Migrating",
         migration_policies.MIGRATE_LIVE,
@@ -127,7 +129,7 @@ DEEDS = {
         live_migrations.migrate,
         "Guests keep running while they move to another host of their cell.",
     ),
-    "delete": Deed(
+    "delete": ServerAction(
         "Delete",
         "Deleting",
         policies.DELETE,
@@ -140,14 +142,14 @@ DEEDS = {
 
 
 def obstacles(caller: Caller, server: ServerRow) -> dict[str, str]:
-    """For each deed, why it cannot be done to this server now, or "". The action has the last word."""
-    return {name: _obstacle(caller, server, deed.transition) for name, deed in DEEDS.items()}
+    """For each action, why it cannot be done to this server now, or "". Compute has the last word."""
+    return {name: _obstacle(caller, server, action.transition) for name, action in ACTIONS.items()}
 
 
 class _OnServers(Dialog):
     """One refusal does not hold up the other servers."""
 
-    deed: ClassVar[Deed]
+    action: ClassVar[ServerAction]
 
     def prepare(self) -> None:
         ids = list(dict.fromkeys(id.lower() for id in self.visit.request.GET.getlist("id")))
@@ -158,7 +160,7 @@ class _OnServers(Dialog):
         )
         listed = server_lists.detailed(self.caller, search).rows
         found = [server for server in listed if server.state != states.State.DELETED]
-        why = {server.uuid: _obstacle(self.caller, server, self.deed.transition) for server in found}
+        why = {server.uuid: _obstacle(self.caller, server, self.action.transition) for server in found}
         self.able = [server for server in found if not why[server.uuid]]
         self.items = [
             Item(each.name, why[each.uuid] or str(each.uuid)[:8], bool(why[each.uuid])) for each in found
@@ -166,12 +168,12 @@ class _OnServers(Dialog):
         if missing := len(ids) - len(found):
             self.items.append(Item(counted(missing, "server"), "Deleted, or in a cell that is down.", True))
         self.subject = self.able[0].name if len(self.able) == 1 else counted(len(self.able), "server")
-        self.title = f"{self.deed.label} {self.subject}?" if self.able else self.deed.label
-        self.about = self.deed.about
+        self.title = f"{self.action.label} {self.subject}?" if self.able else self.action.label
+        self.about = self.action.about
         self.blocked = "" if self.able else "This cannot be done to any of them now."
 
     def act(self, server_id: str) -> object:
-        return self.deed.act(self.caller, server_id)
+        return self.action.act(self.caller, server_id)
 
     def perform(self) -> str:
         refused = []
@@ -185,7 +187,7 @@ class _OnServers(Dialog):
         if refused:
             self.items = refused
             raise Conflict(f"{len(self.able) - len(refused)} of {self.subject} went ahead. These did not.")
-        return f"{self.deed.doing} {self.subject}."
+        return f"{self.action.doing} {self.subject}."
 
 
 class _Migrate(_OnServers):
@@ -196,9 +198,9 @@ class _Migrate(_OnServers):
         return live_migrations.migrate(self.caller, server_id, host, check_first=True)
 
 
-for _name, _deed in DEEDS.items():
-    _form = type(_name.title(), (_Migrate if _name == "migrate" else _OnServers,), {"deed": _deed})
-    dialog(f"{_name}-servers", _deed.policy, _deed.label, danger=_deed.danger)(_form)
+for _name, _action in ACTIONS.items():
+    _form = type(_name.title(), (_Migrate if _name == "migrate" else _OnServers,), {"action": _action})
+    dialog(f"{_name}-servers", _action.policy, _action.label, danger=_action.danger)(_form)
 
 
 def _obstacle(caller: Caller, server: ServerRow, transition: states.Transition) -> str:

@@ -109,7 +109,7 @@ def bar(used: int, total: int, look: str = "") -> str:
 def server_status(server: ServerRow) -> str:
     """The API's status hides most tasks, so a server that is being stopped would still read as active."""
     if server.task and server.task not in states.STATUS_DURING and server.state != states.State.BUILDING:
-        return status("running", deed(server.task))
+        return status("running", as_words(server.task))
     return status(server.status)
 
 
@@ -169,7 +169,7 @@ def named(id: str | None, names: Mapping[str, str]) -> str:
 
 
 @register.filter
-def deed(name: str) -> str:
+def as_words(name: str) -> str:
     """An action's or a task's name, as words."""
     return re.sub("(?<=[a-z])(?=[A-Z])|[_-]", " ", name).capitalize()
 

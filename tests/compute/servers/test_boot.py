@@ -9,7 +9,7 @@ from cloudsite.core.db.models import Cell
 from compute.drivers import simulated_faults as faults
 from compute.drivers.simulated_faults import Effect
 from compute.models import Flavor, Host, InstanceMapping, Quota, RequestSpec
-from compute.scheduler import Intention
+from compute.scheduler import PendingClaim
 from placement import service as placement
 from tests.kit.compute import act, check_books, compute, delete, lift_quota, record, show
 from tests.kit.hosts import add_host
@@ -27,10 +27,10 @@ def test_servers_spread_over_every_host_of_both_cells(member, boot, hosts):
 
 def test_boots_that_arrive_together_choose_different_hosts(hosts):
     request = placement.Request.of({"VCPU": 1})
-    with Intention() as first, Intention() as second:
+    with PendingClaim() as first, PendingClaim() as second:
         emptiest = first.pick(request).tree.root.name
         assert second.pick(request).tree.root.name != emptiest
-    assert Intention().pick(request).tree.root.name == emptiest
+    assert PendingClaim().pick(request).tree.root.name == emptiest
 
 
 def test_one_request_creates_as_many_as_quota_allows_and_spreads_them(member, order, hosts):

@@ -1,6 +1,7 @@
-"""Boots that arrive together see the same emptiest host, and would all queue for it.
+"""The hosts that this process's boots are about to claim.
 
-So each notes the host that it is about to claim, and the others in its process prefer the next ones.
+Boots that arrive together see the same emptiest host, and would all queue for its lock. So each marks the
+host that it chose, and the others prefer the next ones.
 """
 
 import threading
@@ -12,16 +13,19 @@ LOOK_AHEAD = 8
 """As many boots as an API process serves at once, by default."""
 
 _lock = threading.Lock()
-_open: set["Intention"] = set()
+_open: set["PendingClaim"] = set()
 
 
-class Intention:
-    """Enter it before choosing, and leave it once the claim has committed. Unentered, it tells nobody."""
+class PendingClaim:
+    """A context manager that marks a host as about to be claimed, so that concurrent boots prefer others.
+
+    Enter it before choosing and leave it after the commit. If it is not entered, it marks nothing.
+    """
 
     def __init__(self) -> None:
         self._hosts: set[str] = set()
 
-    def __enter__(self) -> "Intention":
+    def __enter__(self) -> "PendingClaim":
         with _lock:
             _open.add(self)
         return self
@@ -31,7 +35,7 @@ class Intention:
             _open.remove(self)
 
     def pick(self, request: Request) -> Candidate | None:
-        """The emptiest host that fits, among those that the fewest others intend to claim."""
+        """The emptiest host that fits, among those that the fewest others are about to claim."""
         candidates = placement.find_hosts(request, limit=LOOK_AHEAD)
         with _lock:
             best = min(candidates, key=self._rivals_for, default=None)
