@@ -1,6 +1,7 @@
-"""Two import-linter contracts about rows. Imports alone cannot tell a model's reader from its writer."""
+"""Our own types of import-linter contract: who may write rows or build queries, and no import circles."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 from importlinter import Contract, ContractCheck, fields, output
@@ -87,3 +88,21 @@ class NoQueries(SourceContract):
             case ast.Attribute(attr=name):
                 return name in QUERIES
         return False
+
+
+class NoCircles(Contract):
+    """No module of these packages leads back to itself, even by an import in a function or for typing."""
+
+    packages = fields.ListField(subfield=fields.StringField())
+
+    def check(self, graph, verbose):
+        modules = {each for package in self.packages for each in (package, *graph.find_descendants(package))}
+        imports = {module: graph.find_modules_directly_imported_by(module) for module in sorted(modules)}
+        try:
+            graphlib.TopologicalSorter(imports).prepare()
+        except graphlib.CycleError as error:
+            return ContractCheck(kept=False, metadata={"circle": error.args[1][::-1]})
+        return ContractCheck(kept=True)
+
+    def render_broken_contract(self, check):
+        output.print_error(" -> ".join(check.metadata["circle"]), bold=False)

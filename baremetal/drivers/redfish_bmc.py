@@ -10,7 +10,7 @@ from sushy import auth, exceptions
 
 from baremetal import fields
 from baremetal.drivers.protocol import BmcError, BmcRefused, BootDevice, Inventory, Machine
-from baremetal.drivers.redfish import TIMEOUT, Access
+from baremetal.drivers.redfish_access import TIMEOUT, Access
 from baremetal.states import Power
 
 log = logging.getLogger(__name__)

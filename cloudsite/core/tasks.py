@@ -1,9 +1,14 @@
 """Core's Celery tasks."""
 
 from cloudsite.core import workflows
-from cloudsite.core.operations.broker import wake
+from cloudsite.core.operations import outbox
+from cloudsite.core.operations.broker import WAKE, app
 from cloudsite.core.operations.task import task_of
 
-__all__ = ["purge", "wake"]
-
 purge = task_of(workflows.PurgeOperations)
+
+
+@app.task(name=WAKE)
+def wake(database: str, operation_id: int | None) -> None:
+    """Have this worker's sweeper look now. It stands in for the named tasks until an upgrade is final."""
+    outbox.wake_sweeper(database)

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from baremetal import seed as baremetal
 from cloudsite.core import db, secrets
-from cloudsite.core.db import cells, schema
+from cloudsite.core.db import cells, new_cells, schema
 from cloudsite.core.fleet import members
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.policy import SYSTEM
@@ -51,7 +51,7 @@ class Preparation:
 
     def _add_cell(self, name: str) -> None:
         if name not in cells.names():
-            cells.register(name, self.folder.database_url(self.cloud, name))
+            new_cells.register(name, self.folder.database_url(self.cloud, name))
 
     def _expand(self) -> list[str]:
         """Bring every schema up to date. Returns the databases that answered."""

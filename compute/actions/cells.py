@@ -7,7 +7,16 @@ from uuid import UUID
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connections
 
-from cloudsite.core.db import CELL0, CONTROL, DatabaseUnavailable, aliases, cells, lock, transaction
+from cloudsite.core.db import (
+    CELL0,
+    CONTROL,
+    DatabaseUnavailable,
+    aliases,
+    cells,
+    lock,
+    new_cells,
+    transaction,
+)
 from cloudsite.core.db.models import Cell
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import BadRequest, Conflict
@@ -30,7 +39,7 @@ def add(caller: Caller, name: str, url: str) -> Cell:
     caller.require(policies.CHANGE)
     if name not in cells.names() and _hosts_in(url):
         raise Conflict("That database holds a cell's hosts already. Each cell needs a database of its own.")
-    cell = cells.register(name, url)
+    cell = new_cells.register(name, url)
     cell_records.spread()
     return cell
 

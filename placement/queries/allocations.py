@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from cloudsite.core.db.transactions import open_transaction
+from cloudsite.core.db.router import open_transaction
 from cloudsite.core.policy import Caller
 from placement import policies, sql
 from placement.claims import Holding, Owner

@@ -8,7 +8,7 @@ import pytest
 
 from baremetal import drivers
 from baremetal.actions.restoring import hold_nodes
-from baremetal.drivers.redfish import TIMEOUT
+from baremetal.drivers.redfish_access import TIMEOUT
 from baremetal.states import Power
 from baremetal.workflows.upkeep import SYNC_FAILURES, SyncPower
 from tests.baremetal.bmc import PASSWORD, Bmc

@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connections
 from django.db.models import TextField
 
-from cloudsite.core.db import CONTROL, DatabaseUnavailable, aliases, breaker, cells, transaction
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, aliases, breaker, new_cells, transaction
 from cloudsite.core.db.backends import guarded
 from cloudsite.core.db.deadlines import CELL_TIMEOUT, deadline, patience
 from cloudsite.core.db.prepared import Param, Prepared
@@ -81,7 +81,7 @@ def test_a_bad_url_is_refused_without_its_password(url):
 
 def test_a_database_is_known_again_in_a_list_of_servers(cloud):
     with pytest.raises(Conflict, match="the database of cell cell1"):
-        cells.register("again", cloud.urls["cell1"].replace("@", "@127.0.0.1:1,"))
+        new_cells.register("again", cloud.urls["cell1"].replace("@", "@127.0.0.1:1,"))
 
 
 def test_a_standby_is_down_until_it_is_promoted_and_a_silent_primary_is_passed_over(

@@ -16,6 +16,7 @@ from cloudsite.core.db import (
     cells,
     current_cell,
     lock,
+    new_cells,
     outside_transaction,
     transaction,
     using_cell,
@@ -168,24 +169,24 @@ def test_a_cell_that_missed_the_expand_step_counts_as_down(cloud):
 
 def test_a_new_cell_is_usable_at_once_and_its_url_is_sealed(cloud):
     cloud.cluster.create_database("extra")
-    cell = cells.register("extra", cloud.cluster.url("extra"))
+    cell = new_cells.register("extra", cloud.cluster.url("extra"))
     assert Operation.objects.using("extra").count() == 0
     assert "postgresql" not in cell.sealed_url
 
 
 def test_a_bad_cell_is_refused(cloud):
     with pytest.raises(Conflict, match="database of cell cell1"):
-        cells.register("twin", cloud.urls["cell1"])
+        new_cells.register("twin", cloud.urls["cell1"])
     with pytest.raises(BadRequest, match="cannot be reached"):
-        cells.register("absent", cloud.cluster.url("absent"))
+        new_cells.register("absent", cloud.cluster.url("absent"))
     with pytest.raises(BadRequest, match="postgresql://"):
-        cells.register("odd", "mysql://127.0.0.1/nova")
+        new_cells.register("odd", "mysql://127.0.0.1/nova")
     assert cells.names() == ["cell0", "cell1", "cell2"]
 
 
 def test_a_missing_sqlite_cell_is_down_and_is_not_made_again(cloud, tmp_path):
     path = tmp_path / "a cell?.sqlite3"
-    cells.register("small", f"sqlite://{tmp_path}/a%20cell%3F.sqlite3")
+    new_cells.register("small", f"sqlite://{tmp_path}/a%20cell%3F.sqlite3")
     path.unlink()
     with pytest.raises(DatabaseUnavailable):
         Operation.objects.using("small").count()

@@ -8,7 +8,7 @@ import pytest
 from django.db import connections
 from django.db.models.functions import Now
 
-from cloudsite.core.db import cells
+from cloudsite.core.db import new_cells
 from cloudsite.core.db.ordering import Ordering, SortKey
 from cloudsite.core.models import Operation
 
@@ -29,7 +29,7 @@ def compare(keys):
 
 @pytest.fixture
 def databases(cloud, tmp_path):
-    cells.register("small", f"sqlite://{tmp_path}/small.sqlite3")
+    new_cells.register("small", f"sqlite://{tmp_path}/small.sqlite3")
     table = Operation._meta.db_table
     with connections["cell1"].cursor() as cursor:
         cursor.execute(f'ALTER TABLE {table} ALTER subject TYPE varchar(255) COLLATE "en-x-icu"')

@@ -8,7 +8,7 @@ import psutil
 import pytest
 from redis import Redis
 
-from cloudsite.core.db import CONTROL, cells
+from cloudsite.core.db import CONTROL, new_cells
 from cloudsite.core.fleet import members
 from cloudsite.core.models import CloudRelease, Operation
 from cloudsite.core.operations import actions, broker, outbox, sweeper
@@ -35,7 +35,7 @@ def test_messages_alone_bring_work_also_after_redis_restarts_and_in_a_new_cell(w
     workers.redis.stop()
     workers.redis.start()
     cloud.cluster.create_database("late")
-    cells.register("late", cloud.cluster.url("late"))
+    new_cells.register("late", cloud.cluster.url("late"))
     later = [start(), start("late")]
     eventually(lambda: all(map(done, later)))
     assert workers.tasks_run()[Errand.kind] == 3

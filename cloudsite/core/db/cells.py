@@ -1,25 +1,20 @@
 """The list of cells, as each process sees it: at most a second old, and read again for an unknown name."""
 
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from django.core.exceptions import ImproperlyConfigured
-
 from cloudsite.core import secrets
-from cloudsite.core.db import aliases, schema
+from cloudsite.core.db import aliases
 from cloudsite.core.db.errors import DatabaseUnavailable
 from cloudsite.core.db.models import Cell
-from cloudsite.core.db.router import CONTROL
-from cloudsite.core.db.transactions import lock, open_transaction, transaction
-from cloudsite.core.errors import BadRequest, Conflict, NotFound
+from cloudsite.core.db.router import CONTROL, open_transaction
+from cloudsite.core.errors import NotFound
 from cloudsite.core.fleet.release import RELEASE
 
 FRESH_FOR = 1.0
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}")
 
 
 @dataclass(frozen=True)
@@ -83,47 +78,11 @@ def refresh() -> dict[str, Cell]:
     return found
 
 
-def register(name: str, url: str) -> Cell:
-    """Add a cell, creating its tables. Running processes take it up within a second."""
-    if not _NAME.fullmatch(name) or name in (CONTROL, "control"):
-        raise BadRequest(
-            f"{name!r} cannot name a cell. Use up to 63 letters, digits, hyphens and underscores."
-        )
-    try:
-        _refuse_duplicate(name, url)
-        aliases.point(name, url)
-    except ImproperlyConfigured as error:
-        raise BadRequest(str(error)) from None
-    try:
-        schema.create(name)
-    except DatabaseUnavailable as error:
-        aliases.drop(name)
-        raise BadRequest(f"The database for cell {name} {error.reason}: {error.__cause__}".strip()) from None
-    except OSError as error:
-        aliases.drop(name)
-        raise BadRequest(f"The file for cell {name} cannot be created: {error.strerror}.") from None
-    with transaction(CONTROL):
-        lock("cells")
-        _refuse_duplicate(name, url)
-        Cell.objects.create(name=name, sealed_url=secrets.encrypt(url), expanded_to=RELEASE)
-    return refresh()[name]
-
-
 def move(name: str, url: str) -> None:
     """Record a new URL for the same database, as after a fail-over or a change of password."""
     if secrets.decrypt(find(name).sealed_url) != url:
         Cell.objects.filter(name=name).update(sealed_url=secrets.encrypt(url))
         refresh()
-
-
-def _refuse_duplicate(name: str, url: str) -> None:
-    cells = refresh()
-    if name in cells:
-        raise Conflict(f"A cell named {name} exists already.")
-    for alias in (CONTROL, *cells):
-        if aliases.same_database(alias, url):
-            holder = "the control database" if alias == CONTROL else f"the database of cell {alias}"
-            raise Conflict(f"That URL is {holder}. Each cell needs a database of its own.")
 
 
 def _cells() -> dict[str, Cell]:

@@ -1,7 +1,8 @@
-"""Which database holds a model. A model lives in the control database unless a mixin says otherwise."""
+"""The database router, and the cell and transaction that this thread is in.
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+A model lives in the control database unless a mixin says otherwise.
+"""
+
 from contextvars import ContextVar
 from typing import Any
 
@@ -25,24 +26,19 @@ class InEveryDatabase:
     """Marks a model whose table is in the control database and every cell. Queries name one with `using`."""
 
 
-_selected: ContextVar[str | None] = ContextVar("cell", default=None)
+selected_cell: ContextVar[str | None] = ContextVar("cell", default=None)
+"""Set by `using_cell`."""
+transaction_alias: ContextVar[str | None] = ContextVar("transaction", default=None)
+"""Set by `transaction`."""
 
 
-@contextmanager
-def using_cell(name: str) -> Iterator[None]:
-    """Send queries on cell models to this cell. Querysets are lazy: evaluate them inside the block."""
-    from cloudsite.core.db import cells  # It needs models, which need this module.
-
-    cells.get(name)
-    token = _selected.set(name)
-    try:
-        yield
-    finally:
-        _selected.reset(token)
+def open_transaction() -> str | None:
+    """The database on which this thread has a transaction open."""
+    return transaction_alias.get()
 
 
 def current_cell() -> str:
-    name = _selected.get()
+    name = selected_cell.get()
     if name is None:
         raise NoCellSelected("No cell is selected. Wrap this in `using_cell(name)`.")
     return name

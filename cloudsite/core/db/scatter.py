@@ -16,8 +16,7 @@ from cloudsite.core import context
 from cloudsite.core.db import breaker, cells
 from cloudsite.core.db.deadlines import CELL_TIMEOUT, deadline
 from cloudsite.core.db.errors import DatabaseUnavailable
-from cloudsite.core.db.router import using_cell
-from cloudsite.core.db.transactions import outside_transaction
+from cloudsite.core.db.transactions import outside_transaction, using_cell
 from cloudsite.core.options import Option
 from cloudsite.core.threads import Pool
 

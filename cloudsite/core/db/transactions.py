@@ -7,15 +7,25 @@ would hold its locks for as long as that database, or a hypervisor, cares to han
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar
 
 from django.db import connections
 from django.db import transaction as django_transaction  # noqa: TID251
 
 from cloudsite.core.db.errors import TransactionCrossed
-from cloudsite.core.db.router import CONTROL, using_cell
+from cloudsite.core.db.router import CONTROL, selected_cell, transaction_alias
 
-_open: ContextVar[str | None] = ContextVar("transaction", default=None)
+
+@contextmanager
+def using_cell(name: str) -> Iterator[None]:
+    """Send queries on cell models to this cell. Querysets are lazy: evaluate them inside the block."""
+    from cloudsite.core.db import cells  # It needs models, and this module is loaded before Django's apps.
+
+    cells.get(name)
+    token = selected_cell.set(name)
+    try:
+        yield
+    finally:
+        selected_cell.reset(token)
 
 
 @contextmanager
@@ -28,21 +38,16 @@ def transaction(alias: str, *, savepoint: bool = False) -> Iterator[None]:
     check_stays_in(alias)
     selection = nullcontext() if alias == CONTROL else using_cell(alias)
     with selection, django_transaction.atomic(alias, savepoint=savepoint):
-        token = _open.set(alias)
+        token = transaction_alias.set(alias)
         try:
             yield
         finally:
-            _open.reset(token)
-
-
-def open_transaction() -> str | None:
-    """The database on which this thread has a transaction open."""
-    return _open.get()
+            transaction_alias.reset(token)
 
 
 def on_commit(alias: str, then: Callable[[], object]) -> None:
     """Call `then` once the open transaction commits, or now if there is none."""
-    if _open.get() == alias:
+    if transaction_alias.get() == alias:
         connections[alias].on_commit(then, robust=True)
     else:
         then()
@@ -50,7 +55,7 @@ def on_commit(alias: str, then: Callable[[], object]) -> None:
 
 def lock(name: str) -> None:
     """Hold a named lock until the open transaction ends. SQLite's writers are serial already."""
-    alias = _open.get()
+    alias = transaction_alias.get()
     if alias is None:
         raise TransactionCrossed(f"The lock {name!r} needs a transaction.")
     connection = connections[alias]
@@ -62,10 +67,10 @@ def lock(name: str) -> None:
 
 def outside_transaction(what: str) -> None:
     """Drivers call this before they touch hardware."""
-    if (alias := _open.get()) is not None:
+    if (alias := transaction_alias.get()) is not None:
         raise TransactionCrossed(f"{what} must not run inside a transaction, and one is open on {alias}.")
 
 
 def check_stays_in(alias: str) -> None:
-    if (inside := _open.get()) not in (None, alias):
+    if (inside := transaction_alias.get()) not in (None, alias):
         raise TransactionCrossed(f"A transaction on {inside} must not touch {alias}.")

@@ -7,8 +7,7 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from cloudsite.core.db.router import CONTROL
-from cloudsite.core.db.transactions import open_transaction
+from cloudsite.core.db.router import CONTROL, open_transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.core.fleet.models import CloudRelease, Process
 from cloudsite.core.options import Option

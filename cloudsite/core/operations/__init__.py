@@ -14,5 +14,5 @@ How it runs:
 - `runner`: a worker, with a `dispatcher` of threads and a `sweeper` for each database.
 - `worker`: the pool, bootsteps and control commands that put a runner inside a Celery worker.
 
-`consumer`, `doorbell` and `shift` only keep release 2's names working.
+Nothing here uses `deprecated`, which serves programs written for release 2.
 """

@@ -58,15 +58,6 @@ app.steps["consumer"].update({f"{_WORKER}.bootsteps:PromptEvents", f"{_WORKER}.b
 app.autodiscover_tasks(lambda: settings.INSTALLED_APPS)
 
 
-@app.task(name=WAKE)
-def wake(database: str, operation_id: int | None) -> None:
-    """Have this worker's sweeper look now. It stands in for the named tasks until an upgrade is final."""
-    from cloudsite.core.operations import outbox  # It needs Django's models, which this module does not.
-
-    if sweep := outbox.sweepers.get(database):
-        sweep(0)
-
-
 def publish(database: str, operation_id: int | None, task_id: UUID | None) -> None:
     """Send `cloudsite.wake`, the one task that every release knows."""
     app.send_task(WAKE, (database, operation_id), task_id=str(task_id) if task_id else None)

@@ -29,7 +29,6 @@ from cloudsite.core.db import CONTROL, DatabaseUnavailable, on_commit, transacti
 from cloudsite.core.errors import CloudError
 from cloudsite.core.operations import outbox, running, waking
 from cloudsite.core.operations.models import Operation, State, after
-from cloudsite.core.operations.running import confirm_lease as confirm_lease  # Release 2 had it here.
 from cloudsite.core.operations.workflow import Abort, Next, Reconciler, kinds
 
 log = logging.getLogger(__name__)

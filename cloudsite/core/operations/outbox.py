@@ -84,6 +84,13 @@ def announce(operation: Operation, after: float = 0) -> None:
         post(partial(broker.publish, database, operation.pk, None))
 
 
+def wake_sweeper(database: str) -> bool:
+    """Have this process's sweeper look now. False if it has none for that database."""
+    if sweep := sweepers.get(database):
+        sweep(0)
+    return bool(sweep)
+
+
 def task_for(operation: Operation) -> dict[str, Any]:
     """The arguments of Celery's `send_task`. The headers choose a thread before the row has been read."""
     return {

@@ -53,11 +53,6 @@ class Runner:
         self._stopped = threading.Event()
         self._follower = threading.Thread(target=self._follow, name="runner", daemon=True)
 
-    @property
-    def shifts(self) -> dict[str, Sweeper]:
-        """Release 2's name for `sweepers`."""
-        return self.sweepers
-
     def start(self) -> None:
         for database in self._wanted or ():
             if database != CONTROL:

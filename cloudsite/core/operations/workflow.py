@@ -33,7 +33,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from enum import Enum, StrEnum, auto
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar, overload
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, overload
 
 from django.db.models import QuerySet
 
@@ -42,9 +42,6 @@ from cloudsite.core.operations import running
 from cloudsite.core.operations.models import Operation, State
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
-
-if TYPE_CHECKING:
-    from cloudsite.core.operations.execution import Execution
 
 LEASE = Option("lease_seconds", 20.0, "Seconds after which a silent worker's operations are taken over.")
 
@@ -100,6 +97,19 @@ def step(method: Any = None, /, *, committed: bool = False) -> Any:
     return mark(method) if method else mark
 
 
+class Engine(Protocol):
+    """What a step needs of the `Execution` that runs it."""
+
+    operation: Operation
+    worker: str
+
+    def move_to(self, step: str) -> Next: ...
+    def rest(self, seconds: float, **changes: Any) -> Next: ...
+    def finish(self, state: str) -> Next: ...
+    def cancel_children(self) -> None: ...
+    def transaction(self) -> AbstractContextManager[None]: ...
+
+
 class Workflow:
     kind: ClassVar[str]
     work_class: ClassVar[WorkClass] = WorkClass.NORMAL
@@ -115,7 +125,7 @@ class Workflow:
         if "kind" in vars(cls) and kinds.setdefault(cls.kind, cls) is not cls:
             raise ValueError(f"The kind of work {cls.kind} is declared twice.")
 
-    def __init__(self, execution: "Execution") -> None:
+    def __init__(self, execution: Engine) -> None:
         self._execution = execution
         self.operation = execution.operation
         self.subject = self.operation.subject
