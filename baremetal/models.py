@@ -21,13 +21,6 @@ class Record(models.Model):
     def __str__(self) -> str:
         return getattr(self, "name", None) or str(self.uuid)
 
-    def write(self, **changes: object) -> None:
-        """Change these columns, and no others, here and in the database."""
-        changes["updated_at"] = timezone.now()
-        type(self)._default_manager.filter(pk=self.pk).update(**changes)
-        for column, value in changes.items():
-            setattr(self, column, value)
-
 
 class Chassis(Record):
     description = models.CharField(max_length=255, null=True)

@@ -8,7 +8,6 @@ import json
 import re
 from typing import Any
 
-from baremetal.models import Node
 from cloudsite.core import secrets
 from cloudsite.core.errors import CloudError
 
@@ -19,20 +18,21 @@ _SECRET_KEY = re.compile("password|passwd|passphrase|secret|token|private_key|co
 _URL_WITH_PASSWORD = re.compile(r"\w{1,16}://[^/@:]*:[^/]*@")
 
 
-def opened(node: Node, field: str) -> dict[str, Any]:
+def opened(node: object, field: str) -> dict[str, Any]:
+    """The field with its secrets, from a node's row or a driver's `NodeInfo`."""
     sealed = getattr(node, f"sealed_{field}")
     whole: dict[str, Any] = json.loads(secrets.decrypt(sealed)) if sealed else getattr(node, field)
     return whole
 
 
-def columns(node: Node, field: str, value: dict[str, Any]) -> dict[str, Any]:
+def columns(node: object, field: str, value: dict[str, Any]) -> dict[str, Any]:
     """What to write for `field` to become `value`. Where that still has a mask, the old secret stays."""
     whole = _unmasked(value, opened(node, field)) if MASK in json.dumps(value) else value
     masked = _masked(whole)
     return {field: masked, f"sealed_{field}": "" if masked == whole else secrets.encrypt(json.dumps(whole))}
 
 
-def holds(node: Node, field: str, key: str, value: object) -> bool:
+def holds(node: object, field: str, key: str, value: object) -> bool:
     """Whether `key` has this value already. A secret that can no longer be decrypted has none."""
     try:
         return opened(node, field).get(key) == value

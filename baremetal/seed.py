@@ -3,6 +3,7 @@
 from baremetal.actions import nodes
 from baremetal.models import Node
 from baremetal.states import Power, Provision
+from baremetal.store import records
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.policy import SYSTEM
 
@@ -24,4 +25,4 @@ def seed() -> None:
             node = nodes.enrol(
                 SYSTEM, {**given, "properties": properties}, traits=traits, state=Provision.AVAILABLE
             )
-            node.write(power_state=Power.OFF.value)
+            records.write(node, power_state=Power.OFF.value)

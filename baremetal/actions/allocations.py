@@ -10,20 +10,17 @@ from uuid import UUID, uuid4
 from django.db.models import Q
 from django.utils import timezone
 
-from baremetal import fields, policies, quotas, sealing
-from baremetal.actions import locks
+from baremetal import fields, policies
 from baremetal.fields import Field, Form
 from baremetal.models import Allocation, Batch, Demand, Node
 from baremetal.queries import nodes
-from baremetal.states import IN_USE, AllocationState, Provision
+from baremetal.states import AllocationState, Provision
+from baremetal.store import allocations, locks, records
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, InvalidField, NotFound
-from cloudsite.core.operations import actions as operations
 from cloudsite.core.patches import Change
 from cloudsite.core.policy import Caller
 
-ALLOCATE = "baremetal.allocate"
-ALLOCATE_BATCH = "baremetal.allocate_batch"
 MAX_NODES = 1000
 MAX_EXTRA_BYTES = 16 * 1024
 """Each allocation of a batch gets a copy."""
@@ -77,12 +74,7 @@ def allocate(caller: Caller, request: Request) -> Allocation:
     """Returns at once, in state `allocating`."""
     allocation = Allocation(**_checked(caller, request, FORM))
     _require_class(allocation)
-    with locks.claiming(allocation, vars(allocation)):
-        if request.uuid:
-            _refuse_used_instance(Q(instance_uuid=allocation.uuid, allocation_uuid=None))
-        quotas.make_room(allocation)
-        allocation.save(force_insert=True)
-        operations.start(ALLOCATE, allocation.uuid, database=CONTROL, lane=_lane(allocation))
+    allocations.create(allocation, uuid_was_given=bool(request.uuid))
     return allocation
 
 
@@ -100,36 +92,21 @@ def backfill(caller: Caller, request: Request, node_ident: str) -> Allocation:
         values["resource_class"] = request.resource_class or node.resource_class
         allocation = Allocation(**values, state=AllocationState.ACTIVE.value, node=node)
         _check_backfill(node, allocation)
-        _refuse_used_instance(Q(instance_uuid=allocation.uuid) & ~Q(pk=node.pk))
-        quotas.make_room(allocation)
-        locks.insert(allocation)
-        reserve(node, allocation)
+        allocations.backfill(allocation, node)
     return allocation
 
 
 def update(caller: Caller, allocation: Allocation, changes: Sequence[Change]) -> Allocation:
     caller.require(policies.ALLOCATION_UPDATE, project_id=allocation.owner)
     with transaction(CONTROL):
-        allocation = locks.for_update(allocation)
-        return locks.update(allocation, FORM.patch(vars(allocation), changes))
+        allocation = records.for_update(allocation)
+        return records.update(allocation, FORM.patch(vars(allocation), changes))
 
 
 def delete(caller: Caller, allocation: Allocation) -> None:
     """Free its node, or stop looking for one."""
     caller.require(policies.ALLOCATION_DELETE, project_id=allocation.owner)
-    with transaction(CONTROL):
-        # Whether it has a node is settled by its row, which is let go again if it has: nodes come first.
-        allocation = locks.for_update(allocation) if allocation.node_id is None else allocation
-        if allocation.node_id is None:
-            Allocation.objects.filter(pk=allocation.pk).delete()
-            if allocation.state == AllocationState.ALLOCATING:
-                operations.revoke(CONTROL, kind=ALLOCATE, subject=str(allocation.uuid))
-            return
-    with transaction(CONTROL):
-        for node in Node.objects.select_for_update(no_key=True).filter(
-            uuid=allocation.node_id, allocation_uuid=allocation.uuid
-        ):
-            release(node)
+    allocations.delete(allocation)
 
 
 def allocate_batch(caller: Caller, request: BatchRequest) -> Batch:
@@ -140,47 +117,14 @@ def allocate_batch(caller: Caller, request: BatchRequest) -> Batch:
     _require_class(batch)
     if batch.max_per_group and not batch.spread_by:
         raise InvalidField("max_per_group", "It needs `spread_by`.")
-    with locks.claiming(batch, values):
-        quotas.make_room(batch)
-        batch.save(force_insert=True)
-        operations.start(ALLOCATE_BATCH, batch.uuid, database=CONTROL, lane=_lane(batch))
+    allocations.create_batch(batch)
     return batch
 
 
 def delete_batch(caller: Caller, batch: Batch) -> None:
     """Free all of its nodes or none of them, or stop waiting."""
     caller.require(policies.ALLOCATION_DELETE, project_id=batch.owner)
-    with transaction(CONTROL):
-        batch = locks.for_update(batch)
-        held = Node.objects.filter(allocation_uuid__in=batch.allocations.values("uuid"))
-        for node in held.select_for_update(no_key=True).order_by("pk"):
-            release(node)
-        operations.revoke(CONTROL, kind=ALLOCATE_BATCH, subject=str(batch.uuid))
-        batch.delete()
-
-
-def reserve(node: Node, allocation: Allocation) -> None:
-    """Mark a node, whose row is locked, as the allocation's."""
-    traits = {"traits": allocation.traits} if allocation.traits else {}
-    node.write(
-        instance_uuid=allocation.uuid,
-        allocation_uuid=allocation.uuid,
-        **sealing.columns(node, "instance_info", node.instance_info | traits),
-    )
-
-
-def release(node: Node) -> None:
-    """Delete the allocation, if any, of a node whose row is locked."""
-    if node.allocation_uuid is None:
-        return
-    if node.provision_state in IN_USE and not node.maintenance:
-        raise Conflict(
-            f"Node {node} is {node.provision_state}, so it keeps its allocation. "
-            "Tear it down, or put it in maintenance."
-        )
-    Allocation.objects.filter(uuid=node.allocation_uuid).delete()
-    info = {key: value for key, value in node.instance_info.items() if key != "traits"}
-    node.write(instance_uuid=None, allocation_uuid=None, **sealing.columns(node, "instance_info", info))
+    allocations.delete_batch(batch)
 
 
 def _checked(caller: Caller, request: Request, form: Form) -> dict[str, Any]:
@@ -209,19 +153,9 @@ def _resolved(caller: Caller, idents: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(found[key] for key in keys))
 
 
-def _lane(demand: Demand) -> str:
-    """One project's requests get only a few of a worker's threads."""
-    return f"allocations of {demand.owner}"[:255] if demand.owner else ""
-
-
 def _require_class(demand: Demand) -> None:
     if demand.resource_class is None:
         raise InvalidField("resource_class", "It is required.")
-
-
-def _refuse_used_instance(which: Q) -> None:
-    if node := Node.objects.filter(which).first():
-        raise Conflict(f"The uuid {node.instance_uuid} is already a node's instance_uuid.")
 
 
 def _check_backfill(node: Node, allocation: Allocation) -> None:

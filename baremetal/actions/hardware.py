@@ -2,16 +2,13 @@
 
 from typing import Any
 
-from baremetal import drivers, fields, policies, raid
-from baremetal.actions import locks
+from baremetal import fields, policies, raid
 from baremetal.drivers.protocol import BOOT_DEVICES
 from baremetal.fields import Field
 from baremetal.models import Node
 from baremetal.states import PowerAction
-from cloudsite.core.options import Option
+from baremetal.store import drivers, locks, provisioning, records
 from cloudsite.core.policy import Caller
-
-POWER_TIMEOUT = Option("node_power_seconds", 300.0, "Seconds that a node may take to change its power state.")
 
 TIMEOUT = Field("integer", fields.whole_number(1, 24 * 3600))
 BOOT_DEVICE = Field("string", fields.one_of(*BOOT_DEVICES), required=True)
@@ -20,7 +17,7 @@ BOOT_DEVICE = Field("string", fields.one_of(*BOOT_DEVICES), required=True)
 def set_power(caller: Caller, node: Node, action: PowerAction, timeout: int | None = None) -> None:
     """Returns at once. The node is locked until its `target_power_state` is null again."""
     caller.require(policies.NODE_POWER, project_id=node.owner)
-    seconds = TIMEOUT.clean("timeout", timeout) or POWER_TIMEOUT.value
+    seconds = TIMEOUT.clean("timeout", timeout) or provisioning.POWER_TIMEOUT.value
     with locks.idle(node) as node:
         drivers.require(node, "power")
         locks.hand_over(
@@ -45,7 +42,7 @@ def set_console(caller: Caller, node: Node, *, enabled: bool) -> None:
     caller.require(policies.NODE_CONSOLE, project_id=node.owner)
     with locks.idle(node) as node:
         drivers.require(node, "console")
-        node.write(console_enabled=enabled)
+        records.write(node, console_enabled=enabled)
 
 
 def set_target_raid(caller: Caller, node: Node, config: dict[str, Any]) -> None:
@@ -53,7 +50,7 @@ def set_target_raid(caller: Caller, node: Node, config: dict[str, Any]) -> None:
     caller.require(policies.NODE_RAID, project_id=node.owner)
     with locks.idle(node) as node:
         drivers.require(node, "raid")
-        node.write(target_raid_config=raid.checked(config))
+        records.write(node, target_raid_config=raid.checked(config))
 
 
 def _manageable_now(node: Node) -> Node:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from baremetal import drivers, policies, sealing
-from baremetal.actions import locks, nodes, provisioning
+from baremetal import policies, sealing
+from baremetal.actions import nodes, provisioning
 from baremetal.drivers.protocol import INTERFACES
 from baremetal.inventory import BadInventory, Entry, Problem
 from baremetal.models import Node, Port
 from baremetal.states import Provision
+from baremetal.store import drivers, records
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, lock, transaction
 from cloudsite.core.errors import BadRequest, CloudError, Conflict, InvalidField
 from cloudsite.core.patches import Change
@@ -118,7 +119,7 @@ def _add_ports(caller: Caller, node: Node, addresses: Sequence[str]) -> bool:
     for address in addresses:
         if address not in known:
             caller.require(policies.PORT_CREATE, project_id=node.owner)
-            locks.insert(Port(node=node, address=address))
+            records.insert(Port(node=node, address=address))
         elif known[address].node_id != node.uuid:
             raise Conflict(f"The MAC address {address} belongs to node {known[address].node}.")
     return len(known) < len(addresses)

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
-from baremetal import drivers, fields, policies, sealing
-from baremetal.actions import allocations, locks
-from baremetal.drivers.protocol import INTERFACES
+from baremetal import fields, policies, sealing
+from baremetal.drivers.protocol import FEATURES, INTERFACES
 from baremetal.fields import Field, Form
-from baremetal.models import Allocation, Chassis, Node, SimulatedMachine
+from baremetal.models import Allocation, Chassis, Node
 from baremetal.states import DELETABLE, IN_USE, Provision
+from baremetal.store import allocations, drivers, locks, records, simulator
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, Forbidden, InvalidField, NotFound
 from cloudsite.core.patches import Change
@@ -69,7 +69,7 @@ def enrol(
         for column, value in _columns(node, values).items():
             if value is not None:
                 setattr(node, column, value)
-        return locks.insert(node)
+        return records.insert(node)
 
 
 def update(caller: Caller, node: Node, changes: Sequence[Change], *, reset_interfaces: bool = False) -> Node:
@@ -91,7 +91,7 @@ def update(caller: Caller, node: Node, changes: Sequence[Change], *, reset_inter
         _check_state_allows(node, columns)
         if "instance_uuid" in columns and node.allocation_uuid:
             allocations.release(node)
-        return locks.update(node, columns)
+        return records.update(node, columns)
 
 
 def delete(caller: Caller, node: Node) -> None:
@@ -107,19 +107,19 @@ def delete(caller: Caller, node: Node) -> None:
                 f"Node {node} cannot be deleted while {node.provision_state}, except in maintenance."
             )
         allocations.release(node)
-        SimulatedMachine.objects.filter(pk=node.uuid).delete()
-        node.delete()
+        simulator.forget(node.uuid)
+        records.delete(node)
 
 
 def begin_maintenance(caller: Caller, node: Node, reason: str | None = None) -> None:
     """This works on a locked node too, since that may be the one that is in trouble."""
     caller.require(policies.NODE_MAINTENANCE, project_id=node.owner)
-    node.write(maintenance=True, maintenance_reason=fields.NOTE.clean("reason", reason), fault=None)
+    records.write(node, maintenance=True, maintenance_reason=fields.NOTE.clean("reason", reason), fault=None)
 
 
 def end_maintenance(caller: Caller, node: Node) -> None:
     caller.require(policies.NODE_MAINTENANCE, project_id=node.owner)
-    node.write(maintenance=False, maintenance_reason=None, fault=None, power_failures=0)
+    records.write(node, maintenance=False, maintenance_reason=None, fault=None, power_failures=0)
 
 
 def set_traits(caller: Caller, node: Node, traits: Sequence[str]) -> None:
@@ -142,8 +142,8 @@ def remove_trait(caller: Caller, node: Node, trait: str) -> None:
 def _change_traits(caller: Caller, node: Node, change: Callable[[list[str]], Sequence[str]]) -> None:
     caller.require(policies.NODE_TRAITS, project_id=node.owner)
     with transaction(CONTROL):
-        node = locks.for_update(node)
-        node.write(traits=sorted(fields.TRAITS.clean("traits", change(node.traits))))
+        node = records.for_update(node)
+        records.write(node, traits=sorted(fields.TRAITS.clean("traits", change(node.traits))))
 
 
 def _columns(node: Node, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -167,7 +167,7 @@ def _columns(node: Node, values: Mapping[str, Any]) -> dict[str, Any]:
         columns |= {"fault": None, "power_failures": 0}
     if values.get("protected") and not node.protected and node.provision_state != Provision.ACTIVE:
         raise Conflict(f"Only an active node can be protected, and this one is {node.provision_state}.")
-    if after["automated_clean"] and not drivers.DRIVERS[after["driver"]].simulated:
+    if after["automated_clean"] and not drivers.DRIVERS[after["driver"]].supports_disk_erasing:
         raise InvalidField("automated_clean", f"Driver {after['driver']} does not support erasing disks.")
     if (instance := values.get("instance_uuid")) and instance != node.instance_uuid:
         _check_instance_is_new(node, instance)
@@ -183,7 +183,7 @@ def _interfaces(node: Mapping[str, Any]) -> dict[str, str]:
         if choice not in choices:
             lacks = "writing an image to disk" if choice in _DISK_WRITERS else fields.quoted(choice)
             if choices == (f"no-{interface}",):
-                lacks = drivers.FEATURES[interface]
+                lacks = FEATURES[interface]
             raise InvalidField(
                 field,
                 f"Driver {driver.name} does not support {lacks}. Choose from: {', '.join(choices)}. "

@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 from uuid import UUID, uuid4
 
 from baremetal import fields, policies
-from baremetal.actions import locks
 from baremetal.fields import Field, Form
 from baremetal.models import Chassis, Node, Port, Portgroup
 from baremetal.queries import nodes
 from baremetal.states import IN_USE
+from baremetal.store import records
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import BadRequest, Conflict, InvalidField
 from cloudsite.core.patches import Change
@@ -73,7 +73,7 @@ def create_port(caller: Caller, given: Mapping[str, object]) -> Port:
     with transaction(CONTROL):
         _lock_nodes(caller, policies.PORT_CREATE, port.node_id)
         _check_port(port)
-        return locks.insert(port)
+        return records.insert(port)
 
 
 def update_port(caller: Caller, port: Port, changes: Sequence[Change]) -> Port:
@@ -85,7 +85,7 @@ def update_port(caller: Caller, port: Port, changes: Sequence[Change]) -> Port:
 def delete_port(caller: Caller, port: Port) -> None:
     with transaction(CONTROL):
         _lock_nodes(caller, policies.PORT_DELETE, port.node_id)
-        port.delete()
+        records.delete(port)
 
 
 def create_portgroup(caller: Caller, given: Mapping[str, object]) -> Portgroup:
@@ -93,7 +93,7 @@ def create_portgroup(caller: Caller, given: Mapping[str, object]) -> Portgroup:
     group = Portgroup(**_new(PORTGROUP_FORM, given))
     with transaction(CONTROL):
         _lock_nodes(caller, policies.PORTGROUP_CREATE, group.node_id)
-        return locks.insert(group)
+        return records.insert(group)
 
 
 def update_portgroup(caller: Caller, group: Portgroup, changes: Sequence[Change]) -> Portgroup:
@@ -110,27 +110,27 @@ def delete_portgroup(caller: Caller, group: Portgroup) -> None:
         _lock_nodes(caller, policies.PORTGROUP_DELETE, group.node_id)
         if group.ports.exists():
             raise BadRequest(f"Portgroup {group} still has ports. Remove them first.")
-        group.delete()
+        records.delete(group)
 
 
 def create_chassis(caller: Caller, given: Mapping[str, object]) -> Chassis:
     caller.require(policies.CHASSIS_CREATE)
-    return locks.insert(Chassis(**_new(CHASSIS_FORM, given)))
+    return records.insert(Chassis(**_new(CHASSIS_FORM, given)))
 
 
 def update_chassis(caller: Caller, chassis: Chassis, changes: Sequence[Change]) -> Chassis:
     caller.require(policies.CHASSIS_UPDATE)
     with transaction(CONTROL):
-        chassis = locks.for_update(chassis)
-        return locks.update(chassis, CHASSIS_FORM.patch(vars(chassis), changes))
+        chassis = records.for_update(chassis)
+        return records.update(chassis, CHASSIS_FORM.patch(vars(chassis), changes))
 
 
 def delete_chassis(caller: Caller, chassis: Chassis) -> None:
     caller.require(policies.CHASSIS_DELETE)
     with transaction(CONTROL):
-        if locks.for_update(chassis).nodes.exists():
+        if records.for_update(chassis).nodes.exists():
             raise BadRequest(f"Chassis {chassis} still has nodes. Remove them first.")
-        chassis.delete()
+        records.delete(chassis)
 
 
 def _new(form: Form, given: Mapping[str, object]) -> dict[str, Any]:
@@ -156,14 +156,14 @@ def _changing(
     caller.require(policy, project_id=part.node.owner)
     with transaction(CONTROL):
         involved = _lock_nodes(caller, policy, part.node_id, patched(part).get("node_id", part.node_id))
-        part = locks.for_update(part)
+        part = records.for_update(part)
         columns = patched(part)
         for node in involved:
             if columns.keys() & _WIRING and node.provision_state in IN_USE and not node.maintenance:
                 raise Conflict(
                     f"Node {node} is {node.provision_state}, so it is rewired only in maintenance."
                 )
-        yield locks.update(part, columns)
+        yield records.update(part, columns)
 
 
 def _lock_nodes(caller: Caller, policy: Policy, *uuids: UUID) -> list[Node]:

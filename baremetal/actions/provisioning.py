@@ -3,17 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from django.utils import timezone
-
-from baremetal import drivers, policies, raid, sealing
-from baremetal.actions import locks
+from baremetal import policies, raid, sealing
 from baremetal.models import Node
-from baremetal.states import MOVES, WORK, Move, Provision, Verb
+from baremetal.states import MOVES, Move, Provision, Verb
+from baremetal.store import drivers, locks, provisioning
 from cloudsite.core.errors import BadRequest, Forbidden, InvalidField
-from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
-
-TIME_LIMIT = Option("node_provision_seconds", 1800.0, "Seconds that a node may stay in a passing state.")
 
 _DEPLOYS = (Verb.DEPLOY, Verb.REBUILD)
 _NEEDS = {Verb.INSPECT: ("inspect",), **dict.fromkeys(_DEPLOYS, ("deploy",))}
@@ -40,7 +35,7 @@ def move(
         changes = {} if configdrive is None else _with_configdrive(node, configdrive)
         for step in clean_steps or ():
             _check_clean_step(node, step)
-        begin(node, chosen, {"steps": list(clean_steps or ())}, **changes)
+        provisioning.begin(node, chosen, {"steps": list(clean_steps or ())}, **changes)
 
 
 def make_available(caller: Caller, node: Node) -> None:
@@ -48,21 +43,9 @@ def make_available(caller: Caller, node: Node) -> None:
     caller.require(policies.NODE_PROVISION, project_id=node.owner)
     with locks.idle(node) as node:
         if node.provision_state == Provision.ENROLL:
-            begin(node, _allowed_move(node, Verb.MANAGE), {"then": Verb.PROVIDE})
+            provisioning.begin(node, _allowed_move(node, Verb.MANAGE), {"then": Verb.PROVIDE})
         else:
-            begin(node, _allowed_move(node, Verb.PROVIDE), {})
-
-
-def begin(node: Node, chosen: Move, data: Mapping[str, Any], **changes: object) -> None:
-    """Start a move on an idle node whose row is locked."""
-    changes["provision_updated_at"] = now = timezone.now()
-    if chosen.through is None:
-        node.write(provision_state=chosen.to.value, target_provision_state=None, last_error=None, **changes)
-        return
-    if chosen.through is Provision.INSPECTING:
-        changes |= {"inspection_started_at": now, "inspection_finished_at": None}
-    changes |= {"provision_state": chosen.through.value, "target_provision_state": chosen.to.value}
-    locks.hand_over(node, WORK[chosen.through].kind, data, TIME_LIMIT.value, **changes)
+            provisioning.begin(node, _allowed_move(node, Verb.PROVIDE), {})
 
 
 def _allowed_move(node: Node, verb: Verb) -> Move:
@@ -92,7 +75,7 @@ def _check_instance_traits(node: Node) -> None:
 
 
 def _with_configdrive(node: Node, configdrive: object) -> dict[str, Any]:
-    if not drivers.of(node).simulated:
+    if not drivers.of(node).supports_config_drive:
         raise InvalidField("configdrive", f"Driver {node.driver} does not support a config drive.")
     return sealing.columns(node, "instance_info", {**node.instance_info, "configdrive": configdrive})
 

@@ -6,10 +6,10 @@ from baremetal import fields, policies, raid, versions
 from baremetal.api.nodes import INTERFACE_VERSIONS
 from baremetal.api.resources import PAGING
 from baremetal.api.service import BaremetalView, accept_parameters, links, root
-from baremetal.drivers import DRIVERS
 from baremetal.drivers.protocol import Driver
 from baremetal.fields import Field
 from baremetal.queries import conductors
+from baremetal.store.drivers import DRIVERS
 from cloudsite.core.errors import BadRequest, InvalidField, NotAcceptable
 from cloudsite.core.http import ApiRequest, Response, endpoint
 

@@ -1,11 +1,11 @@
-"""What a driver is: a description that needs no hardware, and a way to reach one node's machine."""
+"""The interface that every driver implements, and the dataclasses that it takes and returns."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
+from uuid import UUID
 
-from baremetal.models import Node
 from baremetal.states import Power
 from cloudsite.core.errors import CloudError
 
@@ -13,6 +13,15 @@ INTERFACES = (
     *("bios", "boot", "console", "deploy", "inspect", "management"),
     *("network", "power", "raid", "rescue", "storage", "vendor"),
 )
+FEATURES = {
+    "bios": "BIOS settings",
+    "console": "a console",
+    "inspect": "inspection",
+    "raid": "RAID configuration",
+    "rescue": "rescue",
+    "vendor": "vendor passthru",
+}
+"""What each optional interface is for, as error messages say it."""
 BOOT_DEVICES = ("pxe", "disk", "cdrom", "bios")
 
 
@@ -24,6 +33,16 @@ class BmcError(CloudError):
 
 class BmcRefused(BmcError):
     """Trying again cannot help, and with a wrong password it may lock the account."""
+
+
+@dataclass(frozen=True, slots=True)
+class NodeInfo:
+    """What a driver is told about a node. Secrets are masked: see `sealing`."""
+
+    uuid: UUID
+    driver_info: Mapping[str, Any]
+    sealed_driver_info: str
+    instance_info: Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,13 +91,16 @@ class Driver(Protocol):
     """The choices for each interface, the default first. `no-NAME` turns one off."""
     properties: ClassVar[Mapping[str, str]]
     """The keys of `driver_info`, described."""
-    simulated: ClassVar[bool]
-    """Real machines change power behind our back, and get no config drive and no erasing from us."""
+    needs_bmc_address: ClassVar[bool]
+    needs_power_sync: ClassVar[bool]
+    """Whether a machine's power can change without our asking."""
+    supports_config_drive: ClassVar[bool]
+    supports_disk_erasing: ClassVar[bool]
 
-    def problem(self, node: Node, interface: str) -> str | None:
+    def problem(self, node: NodeInfo, interface: str) -> str | None:
         """What the node's settings lack for this interface to work."""
 
-    def lane(self, node: Node) -> str:
+    def lane(self, node: NodeInfo) -> str:
         """The engine's lane for work that may hang on this node's BMC."""
 
-    def connect(self, node: Node) -> AbstractContextManager[Machine]: ...
+    def connect(self, node: NodeInfo) -> AbstractContextManager[Machine]: ...

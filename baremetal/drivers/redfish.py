@@ -6,9 +6,8 @@ from contextlib import AbstractContextManager
 from typing import ClassVar
 
 from baremetal import sealing
-from baremetal.drivers.protocol import BmcRefused, Machine
+from baremetal.drivers.protocol import BmcRefused, Driver, Machine, NodeInfo
 from baremetal.drivers.redfish_access import Access
-from baremetal.models import Node
 from cloudsite.core.options import Option
 
 LANES = Option(
@@ -19,9 +18,10 @@ LANES = Option(
 )
 
 
-class Redfish:
-    name: ClassVar[str] = "redfish"
-    simulated: ClassVar[bool] = False
+class Redfish(Driver):
+    name = "redfish"
+    needs_bmc_address = needs_power_sync = True
+    supports_config_drive = supports_disk_erasing = False
     interfaces: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "boot": ("redfish-virtual-media",),
         "deploy": ("ramdisk",),
@@ -39,7 +39,7 @@ class Redfish:
         "redfish_auth_type": "basic, session or auto. Optional; basic by default.",
     }
 
-    def problem(self, node: Node, interface: str) -> str | None:
+    def problem(self, node: NodeInfo, interface: str) -> str | None:
         if interface in ("network", "storage"):
             return None
         try:
@@ -48,11 +48,11 @@ class Redfish:
             return str(error)
         return _image_problem(node) if interface in ("boot", "deploy") else None
 
-    def lane(self, node: Node) -> str:
+    def lane(self, node: NodeInfo) -> str:
         address = str(node.driver_info.get("redfish_address"))
         return f"bmc-{zlib.crc32(address.encode()) % max(LANES.value, 1)}"
 
-    def connect(self, node: Node) -> AbstractContextManager[Machine]:
+    def connect(self, node: NodeInfo) -> AbstractContextManager[Machine]:
         from baremetal.drivers import redfish_bmc  # sushy is slow to import, and many clouds have no BMC.
 
         try:
@@ -61,7 +61,7 @@ class Redfish:
             raise BmcRefused(str(error)) from None
 
 
-def _image_problem(node: Node) -> str | None:
+def _image_problem(node: NodeInfo) -> str | None:
     iso = node.instance_info.get("boot_iso")
     if iso is None and "image_source" in node.instance_info:
         return (

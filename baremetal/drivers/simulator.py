@@ -1,20 +1,35 @@
-"""`fake-hardware`: machines that are rows in a table."""
+"""The `fake-hardware` driver, whose simulated machines keep their state in a `Storage`."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import ClassVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Protocol
+from uuid import UUID
 
-from baremetal.drivers.protocol import BOOT_DEVICES, BootDevice, Inventory, Machine
-from baremetal.models import Node, SimulatedMachine
+from baremetal.drivers.protocol import BOOT_DEVICES, BootDevice, Driver, Inventory, Machine, NodeInfo
 from baremetal.states import Power
 
-_AS_DELIVERED = {"power_state": Power.OFF.value, "boot_device": "pxe", "persistent": False}
 _FITTED: dict[str, int | str] = {"cpus": 16, "cpu_arch": "x86_64", "memory_mb": 65536, "local_gb": 960}
 
 
-class Simulator:
-    name: ClassVar[str] = "fake-hardware"
-    simulated: ClassVar[bool] = True
+@dataclass(frozen=True, slots=True)
+class MachineState:
+    power_state: str = Power.OFF.value
+    boot_device: str = "pxe"
+    persistent: bool = False
+    image: str | None = None
+
+
+class Storage(Protocol):
+    def read(self, node_uuid: UUID) -> MachineState: ...
+    def write(self, node_uuid: UUID, **changes: Any) -> None: ...
+
+
+class Simulator(Driver):
+    name = "fake-hardware"
+    needs_bmc_address = needs_power_sync = False
+    supports_config_drive = supports_disk_erasing = True
     interfaces: ClassVar[Mapping[str, tuple[str, ...]]] = {
         **dict.fromkeys(("boot", "deploy", "management", "power"), ("fake",)),
         **{name: ("fake", f"no-{name}") for name in ("console", "inspect", "raid", "vendor")},
@@ -26,19 +41,24 @@ class Simulator:
         "fake_memory_mb": "The memory that inspection finds. Optional; 65536 by default.",
     }
 
-    def problem(self, node: Node, interface: str) -> str | None:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def problem(self, node: NodeInfo, interface: str) -> str | None:
         return None
 
-    def lane(self, node: Node) -> str:
+    def lane(self, node: NodeInfo) -> str:
         return ""
 
-    def connect(self, node: Node) -> AbstractContextManager[Machine]:
-        return nullcontext(_Machine(node))
+    def connect(self, node: NodeInfo) -> AbstractContextManager[Machine]:
+        return nullcontext(_Machine(node, self._storage))
 
 
 class _Machine:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: NodeInfo, storage: Storage) -> None:
         self._node = node
+        self._read = partial(storage.read, node.uuid)
+        self._write = partial(storage.write, node.uuid)
 
     def power_state(self) -> Power | None:
         return Power(self._read().power_state)
@@ -73,16 +93,3 @@ class _Machine:
 
     def eject_image(self) -> None:
         self._write(image=None)
-
-    def _read(self) -> SimulatedMachine:
-        return SimulatedMachine.objects.filter(pk=self._node.uuid).first() or SimulatedMachine(
-            **_AS_DELIVERED
-        )
-
-    def _write(self, **changes: object) -> None:
-        SimulatedMachine.objects.bulk_create(
-            [SimulatedMachine(pk=self._node.uuid, **{**_AS_DELIVERED, **changes})],
-            update_conflicts=True,
-            unique_fields=["node_uuid"],
-            update_fields=list(changes),
-        )

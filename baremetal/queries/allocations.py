@@ -5,22 +5,20 @@ from dataclasses import dataclass
 from typing import TypeVar
 from uuid import UUID
 
-from django.db import models
 from django.db.models import QuerySet
 
 from baremetal import fields, policies
 from baremetal.models import Allocation, Batch, Demand, Node
 from baremetal.queries import nodes, scope
 from baremetal.states import AllocationState
+from baremetal.store import allocations, records
 from cloudsite.core.db import CONTROL
-from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, InvalidField, NotFound
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import Caller
 
 D = TypeVar("D", bound=Demand)
 
-BY_UUID = Prepared(lambda: Allocation.objects.filter(uuid=Param("uuid", models.UUIDField())))
 _STATE = fields.Field("string", fields.one_of(*AllocationState))
 
 
@@ -44,7 +42,9 @@ def search(caller: Caller, filters: Filters | None = None, node: str | None = No
 def find(caller: Caller, ident: str | UUID) -> Allocation:
     """By UUID or name."""
     uuid = fields.as_uuid(ident)
-    found = BY_UUID.first(uuid=uuid) if uuid else Allocation.objects.filter(name=str(ident)).first()
+    found = (
+        allocations.BY_UUID.first(uuid=uuid) if uuid else Allocation.objects.filter(name=str(ident)).first()
+    )
     return _shown(caller, Allocation, found, ident)
 
 
@@ -79,7 +79,7 @@ def _search(rows: QuerySet[D], caller: Caller, filters: Filters) -> QuerySet[D]:
 
 def _shown(caller: Caller, model: type[D], found: D | None, ident: object) -> D:
     if found is None or not scope.sees(caller, policies.ALLOCATION_LIST_ALL, found.owner):
-        raise scope.missing(model, ident)
+        raise records.missing(model, ident)
     caller.require(policies.ALLOCATION_GET, project_id=found.owner)
     return found
 

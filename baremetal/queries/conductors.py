@@ -6,9 +6,9 @@ from datetime import datetime
 from django.db.models import F, QuerySet
 
 from baremetal import policies
-from baremetal.drivers import DRIVERS
 from baremetal.drivers.protocol import Driver
 from baremetal.models import Node
+from baremetal.store.drivers import DRIVERS
 from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import NotFound
 from cloudsite.core.fleet import members

@@ -7,11 +7,12 @@ from uuid import UUID
 from django.db import models
 from django.db.models import Count, Q, QuerySet
 
-from baremetal import drivers, policies
+from baremetal import policies
 from baremetal.drivers.protocol import INTERFACES, BootDevice
 from baremetal.models import Node
 from baremetal.queries import conductors, scope
 from baremetal.states import WORK, Provision
+from baremetal.store import drivers, records
 from cloudsite.core.db import CONTROL
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.operations import actions as operations
@@ -78,7 +79,7 @@ def find(caller: Caller, ident: str | UUID) -> Node:
     which = scope.named(ident)
     node = _BY[next(iter(which))].first(**which)
     if node is None or not scope.sees(caller, policies.NODE_LIST_ALL, node.owner):
-        raise scope.missing(Node, ident)
+        raise records.missing(Node, ident)
     caller.require(policies.NODE_GET, project_id=node.owner)
     return node
 

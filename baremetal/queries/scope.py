@@ -6,7 +6,7 @@ from django.db.models import Q, QuerySet
 
 from baremetal import fields
 from baremetal.models import Record
-from cloudsite.core.errors import NotFound
+from baremetal.store import records
 from cloudsite.core.policy import Caller, Policy
 
 R = TypeVar("R", bound=Record)
@@ -29,11 +29,7 @@ def named(ident: object) -> dict[str, Any]:
     return {"uuid": uuid} if uuid else {"name": ident}
 
 
-def missing(model: type[Record], ident: object) -> NotFound:
-    return NotFound(f"{model.__name__} {str(ident)[:255]} could not be found.")
-
-
 def one(rows: QuerySet[R], ident: object) -> R:
     for row in rows.filter(**named(ident)):
         return row
-    raise missing(rows.model, ident)
+    raise records.missing(rows.model, ident)

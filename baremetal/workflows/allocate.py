@@ -7,11 +7,9 @@ Rows that others have locked are skipped, never waited on, and looked at again a
 
 from django.utils import timezone
 
-from baremetal.actions import allocations
-from baremetal.models import Allocation, Batch, Demand, Node
-from baremetal.queries import matching
-from baremetal.queries.allocations import BY_UUID
+from baremetal.models import Allocation, Batch, Demand
 from baremetal.states import AllocationState
+from baremetal.store import allocations, matching
 from cloudsite.core.operations.workflow import LEASE, Next, NoDeadline, Workflow, step
 from cloudsite.core.options import Option
 
@@ -50,13 +48,8 @@ class _Allocating(Workflow):
 
     def fail(self, reason: str) -> Next:
         with self.transaction():
-            self.settle(AllocationState.ERROR, last_error=reason)
+            allocations.settle(self.model, self.subject, AllocationState.ERROR, last_error=reason)
             return self.done()
-
-    def settle(self, state: AllocationState, **changes: object) -> bool:
-        """False if it has been deleted meanwhile."""
-        pending = self.model.objects.filter(uuid=self.subject, state=AllocationState.ALLOCATING.value)
-        return bool(pending.update(state=state.value, updated_at=timezone.now(), **changes))
 
     def wait_for_locks(self) -> Next | None:
         """Come back soon, and then less and less soon. None once that has gone on for too long."""
@@ -74,7 +67,7 @@ class Allocate(_Allocating):
 
     @step
     def find_node(self) -> Next:
-        allocation = BY_UUID.first(uuid=self.subject)
+        allocation = allocations.BY_UUID.first(uuid=self.subject)
         if allocation is None:
             return self.done()
         ahead = matching.batches_ahead_of(allocation)
@@ -82,10 +75,7 @@ class Allocate(_Allocating):
         nodes = matching.qualifying(allocation)
         nodes = nodes.exclude(pk__in=kept) if kept else nodes
         with self.transaction():
-            unlocked = nodes.filter(locked_by=None).select_for_update(no_key=True, skip_locked=True)
-            for node in unlocked.only("uuid", "instance_info", "sealed_instance_info").order_by("?")[:1]:
-                if self.settle(AllocationState.ACTIVE, node_id=node.uuid):
-                    allocations.reserve(node, allocation)
+            if allocations.take_one(allocation, nodes):
                 return self.done()
         if nodes.exists() and (later := self.wait_for_locks()):
             return later
@@ -129,31 +119,9 @@ class AllocateBatch(_Allocating):
     def _take(self, batch: Batch, chosen: list[int]) -> Next | None:
         """None if any of them is locked, or no longer qualifies."""
         with self.transaction():
-            if not Batch.objects.select_for_update(no_key=True).filter(pk=batch.pk):
-                return self.done()
-            still = matching.qualifying(batch).filter(pk__in=chosen, locked_by=None)
-            nodes = list(still.select_for_update(no_key=True, skip_locked=True))
-            if len(nodes) < batch.count:
-                return None
-            made = Allocation.objects.bulk_create(_share(batch, node) for node in nodes)
-            for node, allocation in zip(nodes, made, strict=True):
-                allocations.reserve(node, allocation)
-            self.settle(AllocationState.ACTIVE)
-            return self.done()
+            return self.done() if allocations.take_all(batch, chosen) else None
 
 
 def _queue_moved(demand: Demand, ahead: list[Batch]) -> bool:
     """A batch that was served while we looked may have been counted twice: as waiting, and by its nodes."""
     return bool(ahead) and matching.batches_ahead_of(demand) != ahead
-
-
-def _share(batch: Demand, node: Node) -> Allocation:
-    return Allocation(
-        batch_id=batch.uuid,
-        node=node,
-        state=AllocationState.ACTIVE.value,
-        owner=batch.owner,
-        resource_class=batch.resource_class,
-        traits=batch.traits,
-        extra=batch.extra,
-    )

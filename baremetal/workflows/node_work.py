@@ -4,13 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 
-from django.utils import timezone
-
-from baremetal import drivers
-from baremetal.actions import locks, provisioning
 from baremetal.drivers.protocol import BmcRefused, Machine
 from baremetal.models import Node
-from baremetal.states import WORK, Power, Provision
+from baremetal.states import Power
+from baremetal.store import drivers, provisioning, records
 from cloudsite.core.operations.workflow import Abort, Next, Workflow
 
 POWER_POLL = 1.0
@@ -61,11 +58,8 @@ class NodeWork(Workflow):
     def finishing(self) -> Iterator[Node]:
         """The last transaction. The block gets the node, unlocked and in its target state."""
         with self.transaction():
-            node = locks.for_update(self.node)
-            changes = self._observed()
-            if arrived := node.target_provision_state:
-                changes |= {"provision_state": arrived, "provision_updated_at": timezone.now()}
-            node.write(locked_by=None, target_power_state=None, target_provision_state=None, **changes)
+            node = records.for_update(self.node)
+            provisioning.finish(node, **self._observed())
             yield node
 
     def finish(self) -> Next:
@@ -76,19 +70,8 @@ class NodeWork(Workflow):
         with self.transaction():
             held = Node.objects.filter(uuid=self.subject, locked_by=self.operation.pk)
             for node in held.select_for_update(no_key=True):
-                give_up(node, self.operation.error, **self._observed())
+                provisioning.give_up(node, self.operation.error, **self._observed())
             return self.done()
 
     def _observed(self) -> dict[str, object]:
         return {"power_state": self.data["power"], "power_failures": 0} if "power" in self.data else {}
-
-
-def give_up(node: Node, reason: str, **changes: object) -> None:
-    """Free a node, whose row is locked, into the state for its work having failed."""
-    if node.target_power_state:
-        changes["last_error"] = f"Failed to change the power state to {node.target_power_state}. {reason}"
-    else:
-        changes["last_error"] = f"Failed while {node.provision_state}. {reason}"
-        changes["provision_state"] = WORK[Provision(node.provision_state)].on_failure.value
-        changes["provision_updated_at"] = timezone.now()
-    node.write(locked_by=None, target_power_state=None, target_provision_state=None, **changes)

@@ -1,11 +1,8 @@
 """Power changes, and the work of each passing provision state."""
 
-from django.utils import timezone
-
 from baremetal import raid
-from baremetal.actions import allocations, hardware, provisioning
-from baremetal.models import Port
 from baremetal.states import MOVES, Power, PowerAction, Verb
+from baremetal.store import provisioning, records
 from baremetal.workflows.node_work import POWER_POLL, NodeWork
 from cloudsite.core.operations.workflow import Next, step
 
@@ -18,7 +15,7 @@ class ChangePower(NodeWork):
     @classmethod
     def time_limit(cls) -> float:
         """Unless the request gives its own."""
-        return hardware.POWER_TIMEOUT.value
+        return provisioning.POWER_TIMEOUT.value
 
     @step
     def power_off(self) -> Next:
@@ -57,11 +54,7 @@ class Inspect(NodeWork):
     def read_inventory(self) -> Next:
         found = self.machine.inventory()
         with self.finishing() as node:
-            node.write(
-                properties={**node.properties, **found.properties}, inspection_finished_at=timezone.now()
-            )
-            ports = [Port(node=node, address=address) for address in found.mac_addresses]
-            Port.objects.bulk_create(ports, ignore_conflicts=True)
+            provisioning.record_inventory(node, found)
             return self.done()
 
 
@@ -77,7 +70,7 @@ class Clean(NodeWork):
     def _apply_steps(self) -> Next:
         with self.finishing() as node:
             for name in self.data.get("steps", ()):
-                node.write(raid_config=node.target_raid_config if name == raid.CREATE else {})
+                records.write(node, raid_config=node.target_raid_config if name == raid.CREATE else {})
             return self.done()
 
 
@@ -116,6 +109,5 @@ class TearDown(NodeWork):
         self.confirm_ownership()
         self.machine.eject_image()
         with self.finishing() as node:
-            allocations.release(node)
-            node.write(instance_uuid=None, instance_info={}, sealed_instance_info="")
+            provisioning.remove_instance(node)
             return self.done()

@@ -4,10 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from django.db.models import Q
 
-from baremetal import drivers
 from baremetal.models import Node
 from baremetal.states import Fault, Power, Provision
-from baremetal.workflows.node_work import give_up
+from baremetal.store import drivers, provisioning, records
 from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import CloudError
 from cloudsite.core.operations import actions as operations
@@ -32,9 +31,11 @@ class SyncPower(Reconciler):
     def reconcile(self) -> None:
         if SYNC_INTERVAL.value <= 0:
             return
-        real = [name for name, driver in drivers.DRIVERS.items() if not driver.simulated]
+        synced = [name for name, driver in drivers.DRIVERS.items() if driver.needs_power_sync]
         watched = Node.objects.filter(
-            Q(maintenance=False) | Q(fault__in=(Fault.POWER, Fault.RESTORED)), driver__in=real, locked_by=None
+            Q(maintenance=False) | Q(fault__in=(Fault.POWER, Fault.RESTORED)),
+            driver__in=synced,
+            locked_by=None,
         )
         nodes = list(watched.exclude(provision_state=Provision.ENROLL))
         with ThreadPoolExecutor(SYNC_THREADS, "power-sync") as threads:
@@ -47,7 +48,7 @@ class SyncPower(Reconciler):
             # Whatever has happened to the node since is newer than this reading.
             untouched = Node.objects.filter(pk=node.pk, updated_at=node.updated_at)
             for current in untouched.select_for_update(no_key=True):
-                current.write(**changes)
+                records.write(current, **changes)
 
 
 class FreeLocks(Reconciler):
@@ -64,7 +65,7 @@ class FreeLocks(Reconciler):
         for pk, operation_id in stranded.values_list("pk", "locked_by"):
             with self.transaction():
                 for node in Node.objects.select_for_update(no_key=True).filter(pk=pk, locked_by=operation_id):
-                    give_up(node, "Its operation was revoked.")
+                    provisioning.give_up(node, "Its operation was revoked.")
 
 
 def _read_power(node: Node) -> Power | CloudError | None:

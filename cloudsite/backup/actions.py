@@ -12,7 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connections
 from django.utils import timezone
 
-from baremetal.actions.restoring import hold_nodes
+from baremetal.store.restoring import hold_nodes
 from cloudsite.backup import contents, dumps
 from cloudsite.backup.contents import Contents
 from cloudsite.core import secrets

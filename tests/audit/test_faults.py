@@ -6,6 +6,7 @@ import pytest
 from django.db.models import F
 
 from baremetal.models import Allocation, Node
+from baremetal.store import records
 from cloudsite.audit.actions.repairs import repair
 from cloudsite.audit.findings import Kind
 from cloudsite.audit.queries.report import audit
@@ -286,7 +287,7 @@ def an_allocation_loses_its_work(scene):
 
 @plants(Kind.NODE_LOCKED)
 def a_node_is_locked_by_ended_work(scene):
-    metal.make_node().write(locked_by=10**9, target_power_state="power on")
+    records.write(metal.make_node(), locked_by=10**9, target_power_state="power on")
 
 
 def found():

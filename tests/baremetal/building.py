@@ -3,6 +3,7 @@
 from baremetal.actions import nodes
 from baremetal.models import Allocation, Node
 from baremetal.states import Provision
+from baremetal.store import records
 from cloudsite.core.policy import SYSTEM
 from tests.kit.operations import run_operations
 
@@ -17,7 +18,7 @@ def make_node(name=None, *, state="available", traits=(), power_state="power off
     """A simulated node of class `gold` that is ready to allocate, unless told otherwise."""
     given = {"name": name, "driver": "fake-hardware", "resource_class": "gold", **given}
     node = nodes.enrol(SYSTEM, given, state=Provision(state))
-    node.write(traits=list(traits), power_state=power_state)
+    records.write(node, traits=list(traits), power_state=power_state)
     return node
 
 

@@ -2,10 +2,10 @@ import uuid
 from contextlib import nullcontext
 from types import SimpleNamespace
 
-from baremetal.actions.locks import PATIENCE
-from baremetal.drivers import DRIVERS
 from baremetal.models import Allocation, Batch, Node, SimulatedMachine
 from baremetal.states import WORK, Power
+from baremetal.store.drivers import DRIVERS
+from baremetal.store.locks import PATIENCE
 from baremetal.workflows.upkeep import SYNC_FAILURES, FreeLocks, SyncPower
 from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import CloudError
@@ -119,18 +119,18 @@ def sync_power(admin, monkeypatch, set_option):
     set_option(SYNC_FAILURES, 1)
     api = ironic(admin)
     switched, gone, flickering = nodes = [make_node() for _ in range(3)]
-    powers = {switched.pk: Power.ON, flickering.pk: Power.ON}
+    powers = {switched.uuid: Power.ON, flickering.uuid: Power.ON}
 
     def connect(node):
-        if node.pk not in powers:
+        if node.uuid not in powers:
             raise CloudError("The BMC does not answer.")
-        return nullcontext(SimpleNamespace(power_state=lambda: powers[node.pk]))
+        return nullcontext(SimpleNamespace(power_state=lambda: powers[node.uuid]))
 
-    monkeypatch.setitem(DRIVERS, "stand-in", SimpleNamespace(simulated=False, connect=connect))
+    monkeypatch.setitem(DRIVERS, "stand-in", SimpleNamespace(needs_power_sync=True, connect=connect))
     watched = Node.objects.filter(pk__in=[node.pk for node in nodes])
     watched.update(driver="stand-in")
     start_round(SyncPower)
-    yield lambda: (powers.update({flickering.pk: Power.OFF}), start_round(SyncPower))
+    yield lambda: (powers.update({flickering.uuid: Power.OFF}), start_round(SyncPower))
     watched.update(driver="fake-hardware")
     assert [(shown["power_state"], shown["fault"]) for shown in (show(api, node) for node in nodes)] == [
         ("power on", None),

@@ -2,8 +2,8 @@ import uuid
 
 import pytest
 
-from baremetal import drivers
 from baremetal.models import Allocation, Node
+from baremetal.store import drivers
 from baremetal.workflows.allocate import LOCK_PATIENCE, TAKE_OVER, Allocate
 from tests.baremetal.building import allocate, ask, begin, change, fault, ironic, make_node, move, show
 from tests.kit.operations import run_operations, run_step, unfinished

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from baremetal.models import Allocation, Batch, Node
-from baremetal.queries.matching import Offer, choose
+from baremetal.store.matching import Offer, choose
 from baremetal.workflows.allocate import AllocateBatch
 from tests.baremetal.building import BATCHES, allocate, make_node, move
 from tests.kit.operations import run_step, unfinished

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from baremetal import drivers
-from baremetal.actions.restoring import hold_nodes
 from baremetal.drivers.redfish_access import TIMEOUT
 from baremetal.states import Power
+from baremetal.store import drivers
+from baremetal.store.restoring import hold_nodes
 from baremetal.workflows.upkeep import SYNC_FAILURES, SyncPower
 from tests.baremetal.bmc import PASSWORD, Bmc
 from tests.baremetal.building import allocate, change, fault, make_node, move, show

@@ -4,10 +4,10 @@ import pytest
 from django.core import serializers
 
 from baremetal import sealing, seed
-from baremetal.actions.locks import PATIENCE
 from baremetal.api.nodes import NODE
 from baremetal.models import Node
 from baremetal.queries import nodes
+from baremetal.store.locks import PATIENCE
 from baremetal.versions import BASE
 from baremetal.workflows.upkeep import FreeLocks
 from cloudsite.core.db import CONTROL

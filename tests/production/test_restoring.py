@@ -7,6 +7,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from baremetal.store import records
 from cloudsite.audit.management.commands.audit import INCOMPLETE
 from cloudsite.audit.queries.report import audit
 from cloudsite.audit.workflows import WatchForRestores
@@ -200,8 +201,8 @@ def test_a_worker_holds_a_control_database_that_was_restored_by_hand(cloud, admi
 def test_a_node_that_was_given_out_since_the_backup_is_not_given_out_again(cloud, admin, backup, by_hand):
     api = metal.ironic(admin)
     node, busy, faulty, broken = (metal.make_node(name) for name in ("node", "busy", "faulty", "broken"))
-    faulty.write(maintenance=True, fault="power failure")  # Power sync would end that by itself.
-    broken.write(maintenance=True, maintenance_reason="No fan")
+    records.write(faulty, maintenance=True, fault="power failure")  # Power sync would end that by itself.
+    records.write(broken, maintenance=True, maintenance_reason="No fan")
     metal.begin(api, busy, "active")
     actions.take(backup)
     given = metal.allocate(api, candidate_nodes=["node"])

@@ -11,9 +11,8 @@ import pytest
 from cloudsite import moved_names
 from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import NotFound
-from cloudsite.core.operations import actions, doorbell
+from cloudsite.core.operations import actions, doorbell, shift
 from cloudsite.core.operations.runner import Runner
-from cloudsite.core.operations.shift import Shift
 from cloudsite.core.operations.workflow import Workflow, kinds, step
 from cloudsite.network.models import Port
 from tests.kit.operations import run_operations, unfinished
@@ -112,14 +111,14 @@ def test_a_workflow_of_release_2_may_have_a_step_named_load(old_workflow):
 @pytest.mark.live
 def test_a_shift_runs_work(old_workflow):
     actions.start(old_workflow, "old", database="cell0")
-    shift = Shift("cell0", "old")
-    shift.start()
+    sweeper = shift.Shift("cell0", "old")
+    sweeper.start()
     try:
         doorbell.ring("cell0")
         eventually(lambda: not unfinished())
     finally:
-        shift.stop()
-        shift.join(10)
+        sweeper.stop()
+        sweeper.join(10)
 
 
 @pytest.mark.live

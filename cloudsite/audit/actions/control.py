@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from baremetal.actions import allocations
 from baremetal.models import Allocation, Batch, Node
 from baremetal.states import IN_USE, AllocationState
-from baremetal.workflows.node_work import give_up
+from baremetal.store import allocations, records
+from baremetal.store.provisioning import give_up
 from cloudsite.audit.findings import Finding, Kind
 from cloudsite.audit.queries import control
 from cloudsite.core.db import CONTROL
@@ -29,9 +29,9 @@ def _free_node(finding: Finding) -> bool:
     if finding.kind is Kind.NODE_LOCKED:
         give_up(node, "Its operation was lost.")
     elif node.provision_state in IN_USE:
-        node.write(allocation_uuid=None)
+        records.write(node, allocation_uuid=None)
     else:
-        node.write(allocation_uuid=None, instance_uuid=None)
+        records.write(node, allocation_uuid=None, instance_uuid=None)
     return True
 
 
@@ -44,7 +44,9 @@ def _back_allocation(finding: Finding) -> bool:
     if node and node.instance_uuid in (None, allocation.uuid):
         allocations.reserve(node, allocation)
     else:
-        allocation.write(state=AllocationState.ERROR.value, node=None, last_error="It lost its node.")
+        records.write(
+            allocation, state=AllocationState.ERROR.value, node=None, last_error="It lost its node."
+        )
     return True
 
 

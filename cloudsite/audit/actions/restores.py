@@ -2,7 +2,7 @@
 
 import logging
 
-from baremetal.actions.restoring import hold_nodes
+from baremetal.store.restoring import hold_nodes
 from cloudsite.core.db import CONTROL, cells
 from compute import marks
 from compute.actions import restoring

@@ -9,9 +9,9 @@ from baremetal import inventory, policies
 from baremetal.actions import allocations as allocation_actions
 from baremetal.actions import hardware, imports, provisioning
 from baremetal.actions import nodes as actions
-from baremetal.drivers import DRIVERS
 from baremetal.queries import allocations, nodes
 from baremetal.states import AllocationState, PowerAction, Provision
+from baremetal.store.drivers import DRIVERS
 from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, Done, Item, choice, dialog, password, switch, text
 from cloudsite.console.screens import Context, Visit, page, panel
@@ -95,7 +95,7 @@ class Enrol(Dialog):
     def perform(self) -> str:
         given = self.cleaned_data
         bmc = {name: value for name, value in given.items() if name.startswith("redfish_") and value}
-        if DRIVERS[given["driver"]].simulated == bool(bmc.get("redfish_address")):
+        if DRIVERS[given["driver"]].needs_bmc_address != bool(bmc.get("redfish_address")):
             need = "has no BMC. Leave it empty" if bmc.get("redfish_address") else "needs it"
             raise InvalidField("redfish_address", f"Driver {given['driver']} {need}.")
         fields = {name: given[name] for name in ("name", "driver", "resource_class")} | {"driver_info": bmc}

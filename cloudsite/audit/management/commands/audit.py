@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from baremetal.actions.restoring import held_nodes_note
+from baremetal.store.restoring import held_nodes_note
 from cloudsite.audit.actions.repairs import repair
 from cloudsite.audit.findings import Outcome, Report
 from cloudsite.audit.queries.report import audit

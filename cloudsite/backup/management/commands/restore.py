@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from baremetal.actions.restoring import held_nodes_note, hold_nodes
+from baremetal.store.restoring import held_nodes_note, hold_nodes
 from cloudsite.audit.actions.repairs import end_needless_holds
 from cloudsite.backup import actions
 from cloudsite.core.fleet.release import RELEASE

@@ -1,0 +1,1 @@
+"""The only code that writes bare metal's rows, and the reads that workflows need. Nothing here authorises."""

@@ -1,0 +1,51 @@
+"""The way from a node's row to its driver, and what its choice of interfaces lets it do."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from baremetal.drivers.protocol import FEATURES, Driver, Machine, NodeInfo
+from baremetal.drivers.redfish import Redfish
+from baremetal.drivers.simulator import Simulator
+from baremetal.models import Node
+from baremetal.store import simulator
+from cloudsite.core.db import outside_transaction
+from cloudsite.core.errors import BadRequest, Unavailable
+from cloudsite.core.lanes import lane
+
+DRIVERS: dict[str, Driver] = {Simulator.name: Simulator(simulator), Redfish.name: Redfish()}
+
+
+def of(node: Node) -> Driver:
+    return DRIVERS[node.driver]
+
+
+def describe(node: Node) -> NodeInfo:
+    return NodeInfo(node.uuid, node.driver_info, node.sealed_driver_info, node.instance_info)
+
+
+def connect(node: Node) -> AbstractContextManager[Machine]:
+    outside_transaction("A call to a BMC")
+    return of(node).connect(describe(node))
+
+
+@contextmanager
+def for_request(node: Node) -> Iterator[Machine]:
+    """`connect`, for a call that a request waits for. A hung BMC holds only a few of those."""
+    busy = f"The BMC of node {node} has not answered earlier requests yet. Try again later."
+    address = node.driver_info.get(f"{node.driver}_address") or node.uuid
+    with lane(f"bmc {address}", lambda: Unavailable(busy)), connect(node) as machine:
+        yield machine
+
+
+def problem(node: Node, interface: str) -> str | None:
+    """Why the node cannot use this interface, as far as that shows without its hardware."""
+    if (chosen := getattr(node, f"{interface}_interface")) == f"no-{interface}":
+        feature = FEATURES[interface]
+        return f"Driver {node.driver} does not support {feature} here: {interface}_interface is {chosen}."
+    return of(node).problem(describe(node), interface)
+
+
+def require(node: Node, *interfaces: str) -> None:
+    for interface in interfaces:
+        if reason := problem(node, interface):
+            raise BadRequest(f"Node {node} cannot do this. {reason}")
