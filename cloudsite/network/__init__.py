@@ -1,1 +1,1 @@
-"""Network v2: networks, subnets, ports and security groups."""
+"""The Network service (Neutron v2): networks, subnets, ports and security groups."""

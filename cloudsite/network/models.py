@@ -1,4 +1,7 @@
+"""The Network service's tables, all in the control database."""
+
 import uuid
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import models
@@ -6,9 +9,12 @@ from django.db.models import Q
 
 from cloudsite.core.db.fields import CascadingKey
 
+UNBOUND = "unbound"
+BRIDGE = "bridge"
+NORMAL = "normal"
 DEFAULT_GROUP = "default"
 STAND_IN_PROJECT = "cloudsite:resting"
-"""Owns the ports that hold what a deleted port had, while that rests. The API shows none of them."""
+"""Owns the hidden ports that keep a deleted port's addresses in quarantine. See `store.quarantine`."""
 
 
 class Resource(models.Model):
@@ -87,11 +93,23 @@ class Rule(Resource):
     remote_group = models.ForeignKey(SecurityGroup, models.CASCADE, null=True, related_name="+")
 
 
+@dataclass(frozen=True, slots=True)
+class Binding:
+    """The values of a `PortBinding`. The defaults are those of an unbound port."""
+
+    host: str = ""
+    vnic_type: str = NORMAL
+    profile: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def vif_type(self) -> str:
+        return BRIDGE if self.host else UNBOUND
+
+
 def _of_active_binding(name: str) -> property:
     def read(port: "Port") -> Any:
-        from cloudsite.network import bindings  # It imports this module.
-
-        return getattr(bindings.of([port])[port.id], name)
+        active = PortBinding.objects.filter(port=port.pk, active=True)
+        return getattr(Binding(*active.values_list("host", "vnic_type", "profile").first() or ()), name)
 
     return property(read)
 
@@ -109,7 +127,7 @@ class Port(Named):
     )
     made_for_server = models.BooleanField(default=False, help_text="It is deleted with its server.")
 
-    # Fields until release 2, kept for programs that read them. Each costs a query: use `bindings`.
+    # Fields until release 2, kept for programs that read them. Each costs a query: use `store.bindings`.
     host = _of_active_binding("host")
     vif_type = _of_active_binding("vif_type")
     vnic_type = _of_active_binding("vnic_type")
@@ -136,9 +154,9 @@ class PortBinding(models.Model):
 
 
 class Rest(models.Model):
-    """A guest on a host that does not answer may still be using this port. See `actions.rests`.
+    """A port in quarantine: a guest on an unreachable host may still be using it. See `store.quarantine`.
 
-    A guest with no ports has one rest with no port, which says only that it may still be running.
+    A guest with no ports has one row with no port, which says only that it may still be running.
     """
 
     port: CascadingKey[Port | None] = CascadingKey(Port, related_name="rests", null=True)
@@ -158,7 +176,7 @@ class Membership(models.Model):
 
 
 class Address(models.Model):
-    """One address of a subnet, free while it has no port. See `addresses`."""
+    """One address of a subnet, free while it has no port. See `store.addresses`."""
 
     subnet = models.ForeignKey(Subnet, models.CASCADE, related_name="addresses")
     ip = models.CharField(max_length=39)

@@ -1,14 +1,32 @@
-"""The arithmetic of a subnet: its range, gateway, pools and routes. Each check returns the canonical text."""
+"""IP arithmetic for a subnet's range, gateway, pools and routes. Each check returns the canonical text."""
 
 from collections.abc import Sequence
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from itertools import pairwise
 
 from cloudsite.core.errors import Conflict, InvalidField
-from cloudsite.network.addresses import canonical, is_usable
 
 Block = IPv4Network | IPv6Network
 Pairs = Sequence[Sequence[str]]
+
+
+def canonical(ip: str, field: str) -> str:
+    try:
+        if "%" not in ip:
+            return str(ip_address(ip))
+    except ValueError:
+        pass
+    raise InvalidField(field, f"{ip[:60]!r} is not a valid IP address.")
+
+
+def is_usable(cidr: str, ip: str) -> bool:
+    """Whether a host may have this address: in the range, and not its network or broadcast address."""
+    block, address = ip_network(cidr), ip_address(ip)
+    if address not in block:
+        return False
+    if block.num_addresses <= 2:
+        return True
+    return address != block.network_address and (block.version == 6 or address != block.broadcast_address)
 
 
 def block(cidr: str, field: str, version: int) -> Block:
@@ -62,6 +80,10 @@ def pools(within: Block, given: Pairs, gateway: str | None) -> list[list[str]]:
         if _number(start) <= _number(end):
             raise Conflict(f"Found overlapping allocation pools at {start}.", "OverlappingAllocationPools")
     return checked
+
+
+def pool_size(pools: Pairs) -> int:
+    return sum(_number(last) - _number(first) + 1 for first, last in pools)
 
 
 def routes(within: Block, given: Pairs) -> list[list[str]]:

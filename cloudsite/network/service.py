@@ -1,4 +1,4 @@
-"""What Compute asks of the network, in process. Ids are text, and Compute has authorised the caller.
+"""All that another app may call of the Network service. Ids are text. Only what takes a caller authorises.
 
     wanted = service.plan(caller, [NetworkRequest(network_id=...)], ["default"])    # Reads; may refuse.
     with transaction(CONTROL):
@@ -10,9 +10,37 @@
 Every write joins the caller's transaction on the control database, if there is one, and is safe to repeat.
 """
 
-from cloudsite.network.actions.copies import hold_addresses, put_back
-from cloudsite.network.actions.rests import begin_rest, end_rests
-from cloudsite.network.actions.server_ports import (
+from cloudsite.network.queries.server_ports import NetworkRequest, plan
+from cloudsite.network.store.address_quota import ShareUsedUp
+from cloudsite.network.store.addresses import NoAddressLeft
+from cloudsite.network.store.interfaces import (
+    FirewallRule,
+    FixedAddress,
+    Interface,
+    firewall_versions,
+    interfaces,
+)
+from cloudsite.network.store.port_backups import (
+    Place,
+    PortCopy,
+    copy_ports,
+    copy_ports_of,
+    hold_addresses,
+    holders,
+    places_in,
+    put_back,
+)
+from cloudsite.network.store.quarantine import (
+    RestingPort,
+    begin_rest,
+    end_rests,
+    hosts_with_rests,
+    resting_ports,
+)
+from cloudsite.network.store.security_groups import RULES_LISTENER
+from cloudsite.network.store.server_ports import (
+    Plan,
+    PlannedPort,
     add_security_group,
     attach,
     attach_interface,
@@ -24,13 +52,7 @@ from cloudsite.network.actions.server_ports import (
     remove_security_group,
     switch_binding,
 )
-from cloudsite.network.addresses import NoAddressLeft
-from cloudsite.network.planning import NetworkRequest, Plan, PlannedPort, plan
-from cloudsite.network.queries.copies import Place, PortCopy, copy_ports, copy_ports_of, holders, places_in
-from cloudsite.network.queries.firewalls import firewall_versions
-from cloudsite.network.queries.interfaces import FirewallRule, FixedAddress, Interface, interfaces
-from cloudsite.network.queries.rests import RestingPort, hosts_with_rests, resting_ports
-from cloudsite.network.queries.servers import (
+from cloudsite.network.store.servers import (
     ServerAddress,
     ServerNetworking,
     of_servers,
@@ -39,8 +61,6 @@ from cloudsite.network.queries.servers import (
     servers_with_address,
     servers_with_ports,
 )
-from cloudsite.network.rule_changes import RULES_LISTENER
-from cloudsite.network.shares import ShareUsedUp
 
 __all__ = [
     "RULES_LISTENER",

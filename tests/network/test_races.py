@@ -1,10 +1,10 @@
 from functools import partial
 
 from cloudsite.core.errors import CloudError
-from cloudsite.network import addresses, records, service
+from cloudsite.network import service
 from cloudsite.network.models import Address, Port, Rule
-from cloudsite.network.queries import quotas
 from cloudsite.network.service import NetworkRequest
+from cloudsite.network.store import addresses, quotas, security_groups
 from tests.kit.waiting import race
 from tests.network.building import Neutron
 
@@ -52,7 +52,7 @@ def test_boots_that_name_networks_in_opposite_orders_both_succeed(neutron):
 
 
 def test_a_projects_first_requests_share_one_default_group(cloud):
-    assert len(set(race(*[partial(records.default_group, "new")] * 6))) == 1
+    assert len(set(race(*[partial(security_groups.default_group, "new")] * 6))) == 1
     assert Rule.objects.count() == 4
 
 

@@ -4,8 +4,9 @@ import uuid
 
 from django.utils import timezone
 
-from cloudsite.network import records, seed
+from cloudsite.network import seed
 from cloudsite.network.models import Network, Port
+from cloudsite.network.store import ports
 from compute.models import InstanceMapping, Server
 from placement import sql
 from placement.models import Consumer
@@ -36,7 +37,7 @@ def recordless_consumers(count):
 
 def port_of_release_1(host):
     """Its binding is in its own row, and it has none in the table."""
-    port = Port.objects.create(network=Network.objects.first() or seed.seed(), mac_address=records.new_mac())
+    port = Port.objects.create(network=Network.objects.first() or seed.seed(), mac_address=ports.new_mac())
     sql.run(
         "UPDATE network_port SET host = %s, vnic_type = 'direct', profile = %s WHERE id = %s",
         [host, '{"b": 1, "a": 2}', port.id],

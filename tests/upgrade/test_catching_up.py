@@ -12,8 +12,8 @@ from cloudsite.core.fleet import members
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.models import Cell, CloudRelease, Process
 from cloudsite.local import preparation
-from cloudsite.network import bindings
 from cloudsite.network.data_migrations import PortBindings
+from cloudsite.network.store import bindings
 from migrations_plan import retirements
 from migrations_plan.queries import survey
 from migrations_plan.retirements import Retirement

@@ -6,10 +6,10 @@ import pytest
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.models import CloudRelease
-from cloudsite.network import bindings, seed, service
-from cloudsite.network.bindings import Binding
+from cloudsite.network import seed, service
 from cloudsite.network.data_migrations import PortBindings
-from cloudsite.network.models import Port, PortBinding
+from cloudsite.network.models import Binding, Port, PortBinding
+from cloudsite.network.store import bindings
 from placement import sql
 from tests.kit.waiting import eventually, race
 from tests.upgrade.old_rows import port_of_release_1

@@ -19,9 +19,9 @@ from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, using_cell
 from cloudsite.core.db.deadlines import patience
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.operations import actions as operations
-from cloudsite.network import bindings
 from cloudsite.network.models import Port
 from cloudsite.network.service import Place, places_in
+from cloudsite.network.store import bindings
 from compute import holds, marks
 from compute.drivers import Hardware
 from compute.models import Host, HostMapping, InstanceMapping, Mark, Migration, MigrationStatus, Move, Server

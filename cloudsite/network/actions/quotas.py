@@ -1,15 +1,10 @@
-"""Set and enforce a project's limits."""
+"""Set a project's limits."""
 
 from collections.abc import Mapping
 
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies
-from cloudsite.network.queries.quotas import QUOTAS
-
-
-def make_room(project_id: str, resource: str, count: int = 1) -> None:
-    """Refuse to pass the limit, and `hold` the room."""
-    QUOTAS.make_room(project_id, resource, count)
+from cloudsite.network.store.quotas import QUOTAS
 
 
 def update(
@@ -22,8 +17,3 @@ def update(
 def reset(caller: Caller, project_id: str) -> None:
     caller.require(policies.DELETE_QUOTA, project_id=project_id)
     QUOTAS.reset(project_id)
-
-
-def hold(project_id: str) -> None:
-    """The project's other creates wait until this transaction ends."""
-    QUOTAS.hold(project_id)

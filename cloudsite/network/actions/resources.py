@@ -5,14 +5,17 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.errors import CloudError, InvalidField
+from cloudsite.core.errors import CloudError
 from cloudsite.core.policy import Caller
-from cloudsite.network import locks, policies, records
-from cloudsite.network.models import Named, Resource, Subnet
+from cloudsite.network import policies
+from cloudsite.network.models import (
+    Named,
+    Resource,
+    Subnet,
+)
+from cloudsite.network.store import locks, resources
 
 T = TypeVar("T")
-
-MAX_TAGS = 50
 
 
 class StaleRevision(CloudError):
@@ -21,13 +24,7 @@ class StaleRevision(CloudError):
 
 def retag(caller: Caller, row: Named, change: Callable[[set[str]], set[str]]) -> list[str]:
     policies.OF[type(row)].tag.require(caller, row.project_id, network=policies.network_of(row))
-    with transaction(CONTROL):
-        row = locks.seize(row)
-        tags = sorted(change(set(row.tags)))
-        if len(tags) > MAX_TAGS:
-            raise InvalidField("tags", f"A resource can have at most {MAX_TAGS}.")
-        records.revise(row, tags=tags)
-    return tags
+    return resources.retag(row, change)
 
 
 def all_or_none(creates: Iterable[Callable[[], T]]) -> list[T]:
@@ -41,8 +38,8 @@ def at_revision(row: Resource, revision: int | None) -> Iterator[None]:
     with transaction(CONTROL):
         if revision is not None:
             if isinstance(row, Subnet):
-                locks.seize_network(row.network_id)
-            if (current := locks.seize(row).revision_number) != revision:
+                locks.network_for_update(row.network_id)
+            if (current := locks.for_update(row).revision_number) != revision:
                 message = f"Constrained to {revision}, but current revision is {current}."
                 raise StaleRevision(message, "RevisionNumberConstraintFailed")
         yield

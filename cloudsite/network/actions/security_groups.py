@@ -1,12 +1,17 @@
+"""Create, change and delete security groups and their rules."""
+
 from typing import TypedDict
 
-from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, InvalidField
 from cloudsite.core.policy import Caller
-from cloudsite.network import locks, policies, protocols, ranges, records, rule_changes
-from cloudsite.network.actions import quotas
-from cloudsite.network.models import DEFAULT_GROUP, Rule, SecurityGroup
+from cloudsite.network import policies, protocols, ranges
+from cloudsite.network.models import (
+    DEFAULT_GROUP,
+    Rule,
+    SecurityGroup,
+)
 from cloudsite.network.queries import resources
+from cloudsite.network.store import security_groups
 
 
 class Fields(TypedDict, total=False):
@@ -28,33 +33,17 @@ class RuleFields(TypedDict, total=False):
 def ensure_default(caller: Caller) -> None:
     """Whoever first looks at a project's groups finds `default` there."""
     if caller.project_id is not None and caller.may(policies.GROUP.get):
-        records.default_group(caller.project_id)
+        security_groups.default_group(caller.project_id)
 
 
 def create(caller: Caller, project_id: str, fields: Fields) -> SecurityGroup:
     policies.GROUP.create.require(caller, project_id)
-    name = fields.get("name", "")
-    _refuse_default(name)
-    with transaction(CONTROL):
-        quotas.hold(project_id)
-        records.default_group(project_id)
-        quotas.make_room(project_id, "security_group")
-        quotas.make_room(project_id, "security_group_rule", 2)
-        return records.insert_group(project_id, name, fields.get("description", ""))
+    return security_groups.create(project_id, fields.get("name", ""), fields.get("description", ""))
 
 
 def update(caller: Caller, group: SecurityGroup, changes: Fields) -> SecurityGroup:
     policies.GROUP.update.require(caller, group.project_id)
-    with transaction(CONTROL):
-        group = locks.seize(group)
-        if (name := changes.get("name", group.name)) != group.name:
-            if group.name == DEFAULT_GROUP:
-                raise Conflict(
-                    "The default security group cannot be renamed.", "SecurityGroupCannotUpdateDefault"
-                )
-            _refuse_default(name)
-        records.revise(group, **changes)
-    return group
+    return security_groups.update(group, changes)
 
 
 def delete(caller: Caller, group: SecurityGroup) -> None:
@@ -66,14 +55,7 @@ def delete(caller: Caller, group: SecurityGroup) -> None:
         raise Conflict(
             "Insufficient rights for removing default security group.", "SecurityGroupCannotRemoveDefault"
         )
-    with transaction(CONTROL):
-        group = locks.seize(group)
-        if group.memberships.exists():
-            raise Conflict(
-                f"Security Group {group.id} in use. Take its ports out first.", "SecurityGroupInUse"
-            )
-        group.delete()
-        rule_changes.announce()
+    security_groups.delete(group)
 
 
 def add_rule(caller: Caller, group_id: str, fields: RuleFields) -> Rule:
@@ -89,31 +71,14 @@ def add_rule(caller: Caller, group_id: str, fields: RuleFields) -> Rule:
         version = 4 if rule.ethertype == "IPv4" else 6
         rule.remote_ip_prefix = str(ranges.block(rule.remote_ip_prefix, "remote_ip_prefix", version))
     _check_ports(rule)
-    with transaction(CONTROL):
-        quotas.make_room(group.project_id, "security_group_rule")  # Its lock also keeps twins apart.
-        locks.pin(SecurityGroup, {group.id, rule.remote_group_id or group.id})
-        for other in group.rules.all():
-            if _meaning(other) == _meaning(rule):
-                message = f"Security group rule already exists. Rule id is {other.id}."
-                raise Conflict(message, "SecurityGroupRuleExists")
-        rule.save(force_insert=True)
-        records.revise(group)
-        rule_changes.announce()
+    security_groups.add_rule(group, rule)
     return rule
 
 
 def delete_rule(caller: Caller, rule: Rule) -> None:
     caller.require(policies.DELETE_RULE, **policies.target_of(rule))
     policies.require_reach(caller, rule.project_id)
-    with transaction(CONTROL):
-        SecurityGroup.objects.filter(pk=rule.security_group_id).update(**records.revised())
-        locks.seize(rule).delete()
-        rule_changes.announce()
-
-
-def _refuse_default(name: str) -> None:
-    if name.lower() == DEFAULT_GROUP:
-        raise Conflict("Default security group already exists.", "SecurityGroupDefaultAlreadyExists")
+    security_groups.delete_rule(rule)
 
 
 def _check_ports(rule: Rule) -> None:
@@ -136,9 +101,3 @@ def _check_ports(rule: Rule) -> None:
             )
     else:
         raise InvalidField("protocol", "A port range needs a protocol that has ports, such as tcp.")
-
-
-def _meaning(rule: Rule) -> tuple[object, ...]:
-    remote = None if rule.remote_ip_prefix in ("0.0.0.0/0", "::/0") else rule.remote_ip_prefix
-    traffic = protocols.number(rule.protocol, rule.ethertype), rule.port_range_min, rule.port_range_max
-    return rule.direction, rule.ethertype, traffic, remote, rule.remote_group_id

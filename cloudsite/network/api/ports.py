@@ -7,11 +7,13 @@ from django.db.models import Q
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http.schemas import object_of
 from cloudsite.core.policy import Caller
-from cloudsite.network import addresses, bindings, policies
+from cloudsite.network import policies, ranges
 from cloudsite.network.actions import ports
 from cloudsite.network.api.kinds import BOOLEAN, NAMING, TEXT, UUID, Body, Editable, array, same
 from cloudsite.network.api.searches import one_of
-from cloudsite.network.models import Address, Membership, Port
+from cloudsite.network.models import NORMAL, Address, Membership, Port
+from cloudsite.network.store import addresses, bindings
+from cloudsite.network.store.ports import Fields
 
 _FIXED_IP = {**object_of({"subnet_id": UUID, "ip_address": TEXT}), "minProperties": 1}
 _UNICAST_MAC = "^(?!00:00:00:00:00:00)[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$"
@@ -30,7 +32,7 @@ class Ports(Editable[Port]):
         "device_owner",
     )
     constants = {
-        "binding:vnic_type": bindings.NORMAL,
+        "binding:vnic_type": NORMAL,
         "allowed_address_pairs": [],
         "extra_dhcp_opts": [],
         "qos_policy_id": None,
@@ -97,7 +99,7 @@ class Ports(Editable[Port]):
     def delete(self, caller: Caller, row: Port) -> None:
         ports.delete(caller, row)
 
-    def _fields(self, body: Body) -> ports.Fields:
+    def _fields(self, body: Body) -> Fields:
         given: Body = {}
         if "fixed_ips" in body:
             given["fixed_ips"] = [_wanted(item) for item in body.pop("fixed_ips")]
@@ -109,13 +111,13 @@ class Ports(Editable[Port]):
             given["profile"] = body.pop("binding:profile") or {}
         if "mac_address" in body:
             body["mac_address"] = body["mac_address"].lower()
-        return ports.Fields(self.to_columns(body), **given)
+        return Fields(self.to_columns(body), **given)
 
 
-def _wanted(item: Body) -> addresses.Wanted:
-    return addresses.Wanted(
+def _wanted(item: Body) -> addresses.AddressRequest:
+    return addresses.AddressRequest(
         subnet_id=uuid.UUID(item["subnet_id"]) if "subnet_id" in item else None,
-        ip=addresses.canonical(item["ip_address"], "fixed_ips") if "ip_address" in item else None,
+        ip=ranges.canonical(item["ip_address"], "fixed_ips") if "ip_address" in item else None,
     )
 
 

@@ -19,11 +19,12 @@ from cloudsite.network.api import searches
 from cloudsite.network.api.kinds import TEXT, Body, Editable, Kind, array
 from cloudsite.network.api.service import NetworkView
 from cloudsite.network.queries import resources
+from cloudsite.network.store.resources import MAX_TAGS
 
 _MOST_AT_ONCE = 100
 _OWNER = {"project_id": {**TEXT, "minLength": 1}, "tenant_id": {**TEXT, "minLength": 1}}
 _TAG = {**TEXT, "pattern": "^[^,]+$"}
-_TAGS = Schema(object_of({"tags": array(_TAG, actions.MAX_TAGS)}, "tags"))
+_TAGS = Schema(object_of({"tags": array(_TAG, MAX_TAGS)}, "tags"))
 
 
 class _KindView(NetworkView):

@@ -1,0 +1,1 @@
+"""Reads for a caller, narrowed to what they may see."""

@@ -1,8 +1,8 @@
 """Turn the networks and security groups that a boot names into a checked plan, with Nova's refusals."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 from uuid import UUID
 
 from django.db import models
@@ -12,12 +12,11 @@ from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, InvalidField
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
-from cloudsite.network import addresses, policies, records
-from cloudsite.network.models import DEFAULT_GROUP, Address, Network, Port, SecurityGroup, Subnet
-from cloudsite.network.queries import rests
-
-MAX_INTERFACES = 24
-"""About as many as fit on a guest's PCI bus."""
+from cloudsite.network import policies, ranges
+from cloudsite.network.models import DEFAULT_GROUP, Address, Network, Port, Subnet
+from cloudsite.network.store import addresses, quarantine
+from cloudsite.network.store.security_groups import find_group
+from cloudsite.network.store.server_ports import MAX_INTERFACES, Plan, PlannedPort
 
 _WITH_SUBNET = Exists(Subnet.objects.filter(network=OuterRef("pk")))
 _PROJECT = Param("project", models.CharField())
@@ -38,34 +37,6 @@ class NetworkRequest:
     network_id: str | None = None
     fixed_ip: str | None = None
     port_id: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class PlannedPort:
-    network_id: str
-    fixed_ip: str | None = None
-    port_id: str | None = None
-    secured: bool = True
-
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    project_id: str
-    ports: tuple[PlannedPort, ...]
-    group_ids: tuple[str, ...]
-
-    @property
-    def fits_one_server_only(self) -> bool:
-        """It names a port or an address, so a request for several servers must be refused."""
-        return any(port.port_id or port.fixed_ip for port in self.ports)
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Plan":
-        ports = tuple(PlannedPort(**port) for port in stored["ports"])
-        return cls(stored["project_id"], ports, tuple(stored["group_ids"]))
 
 
 def plan(
@@ -99,22 +70,6 @@ def plan(
     return Plan(project_id, tuple(ports), tuple(map(str, groups)))
 
 
-def find_group(project_id: str, reference: str) -> UUID:
-    if reference == DEFAULT_GROUP:
-        return records.default_group(project_id)
-    matches = Q(name=reference) | Q(pk=reference) if looks_like_uuid(reference) else Q(name=reference)
-    found = list(
-        SecurityGroup.objects.filter(matches, project_id=project_id).values_list("id", flat=True)[:2]
-    )
-    if not found:
-        raise BadRequest(f"Security group {reference[:255]} not found.", "SecurityGroupNotFound")
-    if len(found) > 1:
-        raise Conflict(
-            f"Multiple security groups found matching '{reference}'. Use an ID to be more specific."
-        )
-    return found[0]
-
-
 def _choose(project_id: str, *, required: bool) -> list[PlannedPort]:
     """The project's own network if it has one, or else the shared one."""
     usable = _USABLE.all(project=project_id)
@@ -138,9 +93,9 @@ def _check(caller: Caller, project_id: str, request: NetworkRequest) -> PlannedP
     subnets = addresses.subnets_of(network.id)
     if not subnets:
         raise BadRequest(f"Network {network.id} requires a subnet in order to boot instances on.")
-    ip = addresses.canonical(request.fixed_ip, "fixed_ip") if request.fixed_ip else None
+    ip = ranges.canonical(request.fixed_ip, "fixed_ip") if request.fixed_ip else None
     if ip is not None:
-        subnet = addresses.locate(subnets, addresses.Wanted(ip=ip))
+        subnet = addresses.locate(subnets, addresses.AddressRequest(ip=ip))
         if (
             ip == subnet.gateway_ip
             or Address.objects.filter(subnet=subnet, ip=ip).exclude(port=None).exists()
@@ -164,5 +119,5 @@ def _check_port(project_id: str, reference: str) -> PlannedPort:
         raise BadRequest(f"Port id {reference[:64]} could not be found.", "PortNotFound")
     if port.device_id:
         raise Conflict(f"Port {port.id} is still in use.", "PortInUse")
-    rests.require_no_rest(port.id)
+    quarantine.require_clear(port.id)
     return PlannedPort(str(port.network_id), port_id=str(port.id))

@@ -1,4 +1,4 @@
-"""What Compute shows of its servers' networking. Compute has checked that the caller may see them."""
+"""Reads of servers' ports, addresses and security groups, for Compute's API bodies and filters."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field

@@ -1,8 +1,7 @@
-"""Keep a row from being deleted under a transaction that is about to refer to it.
+"""Row locks, which keep a row from being deleted under a transaction that is about to refer to it.
 
-Whoever makes a port pins its network and groups; pins do not wait for each other. Whoever deletes one of
-those, or changes a network's subnets, seizes it. The order is: quota, ports, networks, groups, shares,
-addresses.
+Whoever makes a port locks its network and groups `for_share`; such locks do not wait for each other. Whoever
+deletes one of those, or changes a network's subnets, locks it `for_update`.
 """
 
 from collections.abc import Collection
@@ -18,7 +17,7 @@ from cloudsite.network.models import Network, Resource
 R = TypeVar("R", bound=Resource)
 
 
-def pin(model: type[Resource], ids: Collection[UUID]) -> None:
+def for_share(model: type[Resource], ids: Collection[UUID]) -> None:
     if not ids:
         return
     connection = connections[CONTROL]
@@ -33,13 +32,13 @@ def pin(model: type[Resource], ids: Collection[UUID]) -> None:
             raise missing(model, each)
 
 
-def seize(row: R) -> R:
-    """The row as it is now, locked against every other writer and pin."""
+def for_update(row: R) -> R:
+    """The row as it is now, locked against every other writer and every `for_share`."""
     current = type(row)._default_manager.select_for_update().filter(pk=row.pk).first()
     if current is None:
         raise missing(type(row), row.pk)
     return current
 
 
-def seize_network(network_id: UUID) -> Network:
-    return seize(Network(pk=network_id))
+def network_for_update(network_id: UUID) -> Network:
+    return for_update(Network(pk=network_id))

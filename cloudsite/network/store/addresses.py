@@ -1,4 +1,4 @@
-"""Hand out a subnet's addresses: never one twice, at a cost that does not grow with their number.
+"""IP address allocation: never one address twice, at a cost that does not grow with their number.
 
 An address is one row, unique in its subnet, and free while it has no port. Taking one is a single UPDATE
 that skips the rows that other transactions hold, so boots do not queue behind each other. Rows are stocked
@@ -7,12 +7,12 @@ from the pools a batch at a time, when none is free, so a /64 costs no more than
 Rows are inserted and pruned only under the network's address lock. Its holder never waits for a row, since
 that row's holder may be waiting for the lock.
 
-Callers hold a transaction in which they have pinned or seized the network.
+Callers hold a transaction in which they have locked the network.
 """
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_address
 from itertools import islice
 from uuid import UUID
 
@@ -21,7 +21,12 @@ from django.db import connections, models
 from cloudsite.core.db import CONTROL, lock
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, InvalidField, Unavailable
-from cloudsite.network.models import Address, Port, Subnet
+from cloudsite.network import ranges
+from cloudsite.network.models import (
+    Address,
+    Port,
+    Subnet,
+)
 
 _BATCH = 128
 _PRUNED = 32
@@ -42,8 +47,8 @@ class NoAddressLeft(Conflict):
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
-    """This address, or any of this subnet."""
+class AddressRequest:
+    """One item of a port's `fixed_ips`: this address, or any of this subnet."""
 
     subnet_id: UUID | None = None
     ip: str | None = None
@@ -60,8 +65,8 @@ def assign_any(port: Port, subnets: Sequence[Subnet]) -> None:
             raise NoAddressLeft(port)
 
 
-def assign(port: Port, subnets: Sequence[Subnet], wanted: Sequence[Wanted]) -> None:
-    """Named addresses go first, so that an open wish cannot take one of them."""
+def assign(port: Port, subnets: Sequence[Subnet], wanted: Sequence[AddressRequest]) -> None:
+    """Named addresses go first, so that a request for any address cannot take one of them."""
     located = [(locate(subnets, each), each.ip) for each in wanted]
     for name in sorted({_lock_name(subnet) for subnet, _ in located}):
         lock(name)
@@ -86,42 +91,23 @@ def restock(subnet: Subnet) -> None:
     Subnet.objects.filter(pk=subnet.pk).update(stocked_to=None)
 
 
-def canonical(ip: str, field: str) -> str:
-    try:
-        if "%" not in ip:
-            return str(ip_address(ip))
-    except ValueError:
-        pass
-    raise InvalidField(field, f"{ip[:60]!r} is not a valid IP address.")
-
-
-def is_usable(cidr: str, ip: str) -> bool:
-    """Whether a host may have this address: in the range, and not its network or broadcast address."""
-    block, address = ip_network(cidr), ip_address(ip)
-    if address not in block:
-        return False
-    if block.num_addresses <= 2:
-        return True
-    return address != block.network_address and (block.version == 6 or address != block.broadcast_address)
-
-
 def in_pools(subnet: Subnet, ip: str) -> bool:
     number = int(ip_address(ip))
     return any(int(ip_address(a)) <= number <= int(ip_address(b)) for a, b in subnet.allocation_pools)
 
 
-def locate(subnets: Sequence[Subnet], wanted: Wanted) -> Subnet:
+def locate(subnets: Sequence[Subnet], wanted: AddressRequest) -> Subnet:
     named = [subnet for subnet in subnets if wanted.subnet_id in (None, subnet.id)]
     if wanted.subnet_id and not named:
         raise InvalidField("fixed_ips", f"Subnet {wanted.subnet_id} is not on this network.")
     for subnet in named:
-        if wanted.ip is None or is_usable(subnet.cidr, wanted.ip):
+        if wanted.ip is None or ranges.is_usable(subnet.cidr, wanted.ip):
             return subnet
     message = f"IP address {wanted.ip} is not a valid IP for any of the subnets on the specified network."
     raise BadRequest(message, "InvalidIpForNetwork")
 
 
-def seize(port: Port, subnet: Subnet, ip: str) -> None:
+def reassign(port: Port, subnet: Subnet, ip: str) -> None:
     """Give the port this address, from any port that has it, and also while the subnet is on hold."""
     lock(_lock_name(subnet))
     _insert_missing(subnet, [ip], pooled=in_pools(subnet, ip))
@@ -134,7 +120,7 @@ def assign_other(port: Port, subnet: Subnet, avoid: Collection[str]) -> None:
     held = subnet.addresses.filter(port=port)
     before, passed_over = set(held.values_list("ip", flat=True)), set[str]()
     while True:
-        assign(port, [subnet], [Wanted(subnet.id)])
+        assign(port, [subnet], [AddressRequest(subnet.id)])
         ip = held.exclude(ip__in=before | passed_over).get().ip
         if ip not in avoid:
             break

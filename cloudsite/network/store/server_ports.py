@@ -1,5 +1,8 @@
-"""A server's ports. Compute calls these through `service`, having authorised the caller itself."""
+"""Attach, bind and release a server's ports. Compute calls these through `service`."""
 
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
 from uuid import UUID
 
 from django.db import models
@@ -9,15 +12,61 @@ from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, NotFound
 from cloudsite.core.http.schemas import looks_like_uuid
-from cloudsite.network import addresses, bindings, locks, planning, records, rule_changes, shares
-from cloudsite.network.models import Membership, Network, Port, SecurityGroup
-from cloudsite.network.planning import MAX_INTERFACES, Plan, PlannedPort
-from cloudsite.network.queries import rests
-from cloudsite.network.queries.servers import ports_of
+from cloudsite.network.models import (
+    Binding,
+    Membership,
+    Network,
+    Port,
+    SecurityGroup,
+)
+from cloudsite.network.store import (
+    address_quota,
+    addresses,
+    bindings,
+    locks,
+    quarantine,
+    resources,
+    security_groups,
+)
+from cloudsite.network.store.ports import delete_ports, join_groups, new_mac
+from cloudsite.network.store.servers import ports_of
+
+MAX_INTERFACES = 24
+"""About as many as fit on a guest's PCI bus."""
 
 _POSITIONS = Prepared(
     lambda: ports_of(Param("server", models.CharField())).values_list("position", flat=True)
 )
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedPort:
+    network_id: str
+    fixed_ip: str | None = None
+    port_id: str | None = None
+    secured: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """The ports that a server is to get, as `queries.server_ports.plan` has checked them."""
+
+    project_id: str
+    ports: tuple[PlannedPort, ...]
+    group_ids: tuple[str, ...]
+
+    @property
+    def fits_one_server_only(self) -> bool:
+        """It names a port or an address, so a request for several servers must be refused."""
+        return any(port.port_id or port.fixed_ip for port in self.ports)
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Plan":
+        ports = tuple(PlannedPort(**port) for port in stored["ports"])
+        return cls(stored["project_id"], ports, tuple(stored["group_ids"]))
 
 
 def attach(server_id: str, plan: Plan, *, zone: str = "nova", host: str = "") -> None:
@@ -77,25 +126,25 @@ def add_security_group(server_id: str, project_id: str, reference: str) -> None:
         ports = list(ports_of(server_id).select_for_update().order_by("id"))
         if not ports or not all(port.port_security_enabled for port in ports):
             raise BadRequest(f"Server {server_id} needs ports, all with port security, to join a group.")
-        locks.pin(SecurityGroup, [group_id])
-        records.join_groups([port.id for port in ports], [group_id])
-        ports_of(server_id).update(**records.revised())
-        rule_changes.announce()
+        locks.for_share(SecurityGroup, [group_id])
+        join_groups([port.id for port in ports], [group_id])
+        ports_of(server_id).update(**resources.revised())
+        security_groups.notify_compute()
 
 
 def remove_security_group(server_id: str, project_id: str, reference: str) -> None:
     group_id = _group(project_id, reference)
     with transaction(CONTROL):
-        ports_of(server_id).update(**records.revised())
+        ports_of(server_id).update(**resources.revised())
         removed, _ = Membership.objects.filter(port__in=ports_of(server_id), group_id=group_id).delete()
         if not removed:
             raise NotFound(f"Security group {reference} not associated with the instance {server_id}.")
-        rule_changes.announce()
+        security_groups.notify_compute()
 
 
 def _group(project_id: str, reference: str) -> UUID:
     try:
-        return planning.find_group(project_id, reference)
+        return security_groups.find_group(project_id, reference)
     except BadRequest as unknown:  # A boot calls this a 400; the server actions, a 404.
         raise NotFound(unknown.message, unknown.code) from None
 
@@ -116,10 +165,10 @@ def _attach(
     new = [(position, planned) for position, planned in numbered if not planned.port_id]
     if new:
         groups = [UUID(each) for each in plan.group_ids]
-        locks.pin(Network, {UUID(planned.network_id) for _, planned in new})
-        locks.pin(SecurityGroup, groups)
+        locks.for_share(Network, {UUID(planned.network_id) for _, planned in new})
+        locks.for_share(SecurityGroup, groups)
         if len(new) > 1:
-            shares.hold(plan.project_id)
+            address_quota.hold(plan.project_id)
         for position, planned in sorted(new, key=lambda each: (each[1].network_id, not each[1].fixed_ip)):
             port = Port(
                 project_id=plan.project_id, device_id=server_id, device_owner=owner, position=position
@@ -131,36 +180,36 @@ def _attach(
 
 def _take(port_id: str, server_id: str, owner: str, position: int, host: str) -> None:
     free = Port.objects.filter(pk=port_id, device_id="")
-    if not free.update(device_id=server_id, device_owner=owner, position=position, **records.revised()):
+    if not free.update(device_id=server_id, device_owner=owner, position=position, **resources.revised()):
         raise Conflict(f"Port {port_id} is still in use, or was deleted.", "PortInUse")
-    rests.require_no_rest(port_id)
+    quarantine.require_clear(port_id)
     bindings.move(Port.objects.filter(pk=port_id), host)
 
 
 def _make(port: Port, planned: PlannedPort, groups: list[UUID], host: str, only_port_of_boot: bool) -> None:
     port.network_id = UUID(planned.network_id)
-    port.mac_address = records.new_mac()
+    port.mac_address = new_mac()
     port.port_security_enabled = planned.secured
     port.made_for_server = True
     subnets = addresses.subnets_of(port.network_id)
     if not subnets:
         raise BadRequest(f"Network {port.network_id} requires a subnet in order to boot instances on.")
-    bindings.insert(port, bindings.Binding(host))
+    bindings.insert(port, Binding(host))
     if planned.fixed_ip:
-        wanted = [addresses.Wanted(ip=planned.fixed_ip)]
-        shares.assign(port, subnets, wanted, only_port_of_boot=only_port_of_boot)
+        wanted = [addresses.AddressRequest(ip=planned.fixed_ip)]
+        address_quota.assign(port, subnets, wanted, only_port_of_boot=only_port_of_boot)
     else:
-        shares.assign_any(port, subnets, only_port_of_boot=only_port_of_boot)
+        address_quota.assign_any(port, subnets, only_port_of_boot=only_port_of_boot)
     if planned.secured:
-        records.join_groups([port.id], groups)
+        join_groups([port.id], groups)
 
 
 def _release(ports: QuerySet[Port]) -> bool:
     with transaction(CONTROL):
         found = list(ports.select_for_update().order_by("id").values_list("id", "made_for_server"))
-        records.delete_ports([port_id for port_id, made in found if made])
+        delete_ports([port_id for port_id, made in found if made])
         if brought := [port_id for port_id, made in found if not made]:
             theirs = Port.objects.filter(pk__in=brought)
             bindings.move(theirs, "")
-            theirs.update(device_id="", device_owner="", position=None, **records.revised())
+            theirs.update(device_id="", device_owner="", position=None, **resources.revised())
     return bool(found)

@@ -1,6 +1,6 @@
-"""Keep one project from emptying a subnet that it shares with others: the quota `subnet_share`.
+"""The quota `subnet_share`, which keeps one project from using up a subnet that it shares with others.
 
-It is a percentage, since no one number of addresses suits both a /27 and a /16. Callers have pinned the
+It is a percentage, since no one number of addresses suits both a /27 and a /16. Callers have locked the
 network, and hold no address lock yet unless they called `hold` before they took it.
 """
 
@@ -10,11 +10,15 @@ from uuid import UUID
 
 from cloudsite.core.db import lock
 from cloudsite.core.errors import Conflict
-from cloudsite.network import addresses
-from cloudsite.network.addresses import Wanted
-from cloudsite.network.models import Address, Network, Port, Subnet
-from cloudsite.network.queries import held_addresses, quotas
-from cloudsite.network.queries.held_addresses import pool_size
+from cloudsite.network import ranges
+from cloudsite.network.models import (
+    Address,
+    Network,
+    Port,
+    Subnet,
+)
+from cloudsite.network.store import addresses, quotas
+from cloudsite.network.store.addresses import AddressRequest
 
 LARGE_POOL = 4096
 """A boot that takes one address of a larger pool is not checked: Compute's quota bounds those."""
@@ -46,7 +50,7 @@ def assign_any(port: Port, subnets: Sequence[Subnet], *, only_port_of_boot: bool
 def assign(
     port: Port,
     subnets: Sequence[Subnet],
-    wanted: Sequence[Wanted],
+    wanted: Sequence[AddressRequest],
     *,
     giving_up: Collection[Address] = (),
     only_port_of_boot: bool = False,
@@ -65,7 +69,11 @@ def assign(
 def _room(port: Port, subnets: Sequence[Subnet], only_port_of_boot: bool) -> dict[UUID, int]:
     """How many more addresses the port's project may take, in those subnets where it has a limit."""
     project_id = port.project_id
-    sizes = {subnet.id: pool_size(subnet) for subnet in subnets if subnet.project_id != project_id}
+    sizes = {
+        subnet.id: ranges.pool_size(subnet.allocation_pools)
+        for subnet in subnets
+        if subnet.project_id != project_id
+    }
     sizes = {id: size for id, size in sizes.items() if size and not (only_port_of_boot and size > LARGE_POOL)}
     if not sizes or not Network.objects.filter(pk=port.network_id, shared=True).exists():
         return {}
@@ -73,6 +81,6 @@ def _room(port: Port, subnets: Sequence[Subnet], only_port_of_boot: bool) -> dic
     percent = quotas.limits_of(project_id)[quotas.SUBNET_SHARE]
     if not 0 <= percent < 100:
         return {}
-    held = held_addresses.by_subnet(project_id, subnet_id__in=sizes)
+    held = quotas.addresses_held(project_id, subnet_id__in=sizes)
     least = min(percent, 1)
     return {id: max(size * percent // 100, least) - held.get(id, 0) for id, size in sizes.items()}

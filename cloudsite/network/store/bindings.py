@@ -1,33 +1,22 @@
-"""Where a port is plugged in: one active binding, and an inactive one on each host that it is moving
-to or from."""
+"""Port bindings: the host that a port is plugged into.
+
+A port has one active binding, and an inactive one on each host that it is moving to or from.
+"""
 
 import dataclasses
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
-from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.network import records
 from cloudsite.network.data_migrations import COLUMNS
-from cloudsite.network.models import Port, PortBinding
-
-UNBOUND = "unbound"
-BRIDGE = "bridge"
-NORMAL = "normal"
-
-
-@dataclass(frozen=True, slots=True)
-class Binding:
-    host: str = ""
-    vnic_type: str = NORMAL
-    profile: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def vif_type(self) -> str:
-        return BRIDGE if self.host else UNBOUND
+from cloudsite.network.models import (
+    Binding,
+    Port,
+    PortBinding,
+)
+from cloudsite.network.store import resources
 
 
 def of(ports: Iterable[Port]) -> dict[UUID, Binding]:
@@ -89,7 +78,7 @@ def switch(ports: QuerySet[Port], host: str) -> None:
         for port, active in _locked(ports):
             if active.host != host:
                 replace(port, dataclasses.replace(active, host=host))
-                Port.objects.filter(pk=port.pk).update(**records.revised())
+                Port.objects.filter(pk=port.pk).update(**resources.revised())
                 if active.host:
                     PortBinding.objects.filter(port=port, host=active.host).delete()
                     _add(port, active, active=False)

@@ -1,0 +1,145 @@
+"""Ports, with their MAC addresses and security groups. `server_ports` attaches them to servers."""
+
+import secrets
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypedDict
+from uuid import UUID
+
+from cloudsite.core.db import lock
+from cloudsite.core.errors import Conflict, InvalidField
+from cloudsite.network.errors import missing
+from cloudsite.network.models import (
+    STAND_IN_PROJECT,
+    Address,
+    Binding,
+    Membership,
+    Port,
+    PortBinding,
+    Rest,
+    SecurityGroup,
+    Subnet,
+)
+from cloudsite.network.store import address_quota, addresses, bindings, locks, resources, security_groups
+from cloudsite.network.store.addresses import AddressRequest
+
+
+class Columns(TypedDict, total=False):
+    name: str
+    description: str
+    mac_address: str
+    admin_state_up: bool
+    port_security_enabled: bool
+    device_id: str
+    device_owner: str
+
+
+@dataclass(frozen=True)
+class Fields:
+    """None leaves a thing as it is, or gives a new port the default."""
+
+    columns: Columns = field(default_factory=Columns)
+    fixed_ips: Sequence[AddressRequest] | None = None
+    security_groups: Sequence[UUID] | None = None
+    host: str | None = None
+    profile: dict[str, Any] | None = None
+
+    def applied_to(self, binding: Binding) -> Binding:
+        host = binding.host if self.host is None else self.host
+        return replace(binding, host=host, profile=binding.profile if self.profile is None else self.profile)
+
+
+def create(port: Port, subnets: Sequence[Subnet], fields: Fields) -> None:
+    """The caller has set the port's columns, made room in the quota, and locked the network."""
+    if port.mac_address:
+        require_free_mac(port)
+    port.mac_address = port.mac_address or new_mac()
+    bindings.insert(port, fields.applied_to(Binding()))
+    groups = fields.security_groups
+    if groups is None:
+        groups = [security_groups.default_group(port.project_id)] if port.port_security_enabled else []
+    _set_groups(port, groups)
+    address_quota.hold(port.project_id)  # A later port of a bulk create may need it.
+    if fields.fixed_ips is None:
+        address_quota.assign_any(port, subnets)
+    else:
+        address_quota.assign(port, subnets, fields.fixed_ips)
+
+
+def update(
+    port: Port,
+    subnets: Sequence[Subnet],
+    fields: Fields,
+    binding: Binding,
+    *,
+    added: Sequence[AddressRequest],
+    dropped: Sequence[Address],
+) -> None:
+    """The caller has locked the port and its network, and set the port's columns."""
+    if fields.security_groups is not None:
+        _set_groups(port, fields.security_groups)
+    elif not port.port_security_enabled and port.memberships.exists():
+        message = "Take the port out of its security groups before you disable port security."
+        raise Conflict(message, "PortSecurityPortHasSecurityGroup")
+    address_quota.assign(port, subnets, added, giving_up=dropped)
+    Address.objects.filter(pk__in=[address.pk for address in dropped]).update(port=None)
+    bindings.replace(port, binding)
+    resources.revise(port, **fields.columns)
+    if port.position is not None:
+        security_groups.notify_compute()
+
+
+def new_mac() -> str:
+    """Locally administered, with 40 random bits. Not fe:..., which libvirt keeps for its tap devices."""
+    return "fa:" + secrets.token_bytes(5).hex(":")
+
+
+def join_groups(port_ids: Collection[UUID], group_ids: Collection[UUID]) -> None:
+    rows = [Membership(port_id=port, group_id=group) for port in port_ids for group in group_ids]
+    Membership.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def delete_ports(port_ids: Collection[UUID]) -> None:
+    """The caller has locked them. One in quarantine leaves a stand-in with its IP and MAC addresses."""
+    if not port_ids:
+        return
+    for port_id in set(Rest.objects.filter(port__in=port_ids).values_list("port", flat=True)):
+        _leave_stand_in(Port.objects.get(pk=port_id))
+    addresses.release(port_ids)
+    Membership.objects.filter(port_id__in=port_ids).delete()
+    Port.objects.filter(pk__in=port_ids).delete()
+
+
+def require_free_mac(port: Port) -> None:
+    lock(f"mac:{port.mac_address}")
+    if Port.objects.filter(network_id=port.network_id, mac_address=port.mac_address).exists():
+        message = f"The MAC address {port.mac_address} is in use on network {port.network_id}."
+        raise Conflict(message, "MacAddressInUse")
+
+
+def _set_groups(port: Port, group_ids: Sequence[UUID]) -> None:
+    if group_ids and not port.port_security_enabled:
+        raise InvalidField("security_groups", "A port needs port security to be in a security group.")
+    groups = SecurityGroup.objects.filter(pk__in=group_ids, project_id=port.project_id)
+    own = set(groups.values_list("pk", flat=True))
+    for group_id in group_ids:
+        if group_id not in own:
+            raise missing(SecurityGroup, group_id)
+    locks.for_share(SecurityGroup, group_ids)
+    port.memberships.exclude(group_id__in=group_ids).delete()
+    join_groups([port.id], group_ids)
+
+
+def _leave_stand_in(port: Port) -> None:
+    """It is a port, since a process of any release gives away an address that has none."""
+    Port.objects.filter(pk=port.pk).update(mac_address=new_mac())
+    stand_in = Port.objects.create(
+        project_id=STAND_IN_PROJECT,
+        name=port.project_id,  # Whose share of the subnet its addresses count against.
+        network_id=port.network_id,
+        mac_address=port.mac_address,
+        device_owner=STAND_IN_PROJECT,
+    )
+    PortBinding.objects.create(port=stand_in, host="", active=True, vnic_type="normal", profile={})
+    port.addresses.update(port=stand_in)
+    Rest.objects.filter(port=port).update(port=stand_in)
