@@ -114,6 +114,7 @@ def _declare(name: str, attributes: dict[str, Predicate], fixed: Iterable[str] =
 
 
 NETWORK = _declare("network", dict.fromkeys(("shared", "router:external", *_PROVIDER), ADMIN), _PROVIDER)
+GET_NETWORK = NETWORK.get
 SUBNET = _declare("subnet", {})
 PORT = _declare(
     "port",

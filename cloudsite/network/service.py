@@ -10,6 +10,11 @@
 Every write joins the caller's transaction on the control database, if there is one, and is safe to repeat.
 """
 
+from cloudsite.network.models import Network, Rule, SecurityGroup
+from cloudsite.network.policies import GET_NETWORK
+from cloudsite.network.protocols import ICMP, ICMPV6
+from cloudsite.network.protocols import NUMBERS as PROTOCOL_NUMBERS
+from cloudsite.network.queries.resources import get_network, list_networks
 from cloudsite.network.queries.server_ports import NetworkRequest, plan
 from cloudsite.network.store.address_quota import ShareUsedUp
 from cloudsite.network.store.addresses import NoAddressLeft
@@ -63,10 +68,15 @@ from cloudsite.network.store.servers import (
 )
 
 __all__ = [
+    "GET_NETWORK",
+    "ICMP",
+    "ICMPV6",
+    "PROTOCOL_NUMBERS",
     "RULES_LISTENER",
     "FirewallRule",
     "FixedAddress",
     "Interface",
+    "Network",
     "NetworkRequest",
     "NoAddressLeft",
     "Place",
@@ -74,6 +84,8 @@ __all__ = [
     "PlannedPort",
     "PortCopy",
     "RestingPort",
+    "Rule",
+    "SecurityGroup",
     "ServerAddress",
     "ServerNetworking",
     "ShareUsedUp",
@@ -88,10 +100,12 @@ __all__ = [
     "discard_binding",
     "end_rests",
     "firewall_versions",
+    "get_network",
     "hold_addresses",
     "holders",
     "hosts_with_rests",
     "interfaces",
+    "list_networks",
     "of_servers",
     "places_in",
     "plan",

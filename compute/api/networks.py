@@ -3,9 +3,7 @@
 from typing import Any
 
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
-from cloudsite.network import policies
-from cloudsite.network.models import Network
-from cloudsite.network.queries import resources
+from cloudsite.network.service import GET_NETWORK, Network, get_network, list_networks
 from compute import versions
 from compute.api.service import ComputeView
 
@@ -13,18 +11,17 @@ from compute.api.service import ComputeView
 class Networks(ComputeView):
     """The networks that a server can join."""
 
-    @endpoint(policy=policies.NETWORK.get, deferred=True, until=versions.NO_PROXY_APIS)
+    @endpoint(policy=GET_NETWORK, deferred=True, until=versions.NO_PROXY_APIS)
     def get(self, request: ApiRequest) -> Response:
-        found = resources.visible(request.caller, Network).prefetch_related("subnets").order_by("name", "pk")
-        return Response({"networks": [_present(network) for network in found]})
+        return Response({"networks": [_present(network) for network in list_networks(request.caller)]})
 
 
 class OneNetwork(ComputeView):
     """One network."""
 
-    @endpoint(policy=policies.NETWORK.get, deferred=True, until=versions.NO_PROXY_APIS)
+    @endpoint(policy=GET_NETWORK, deferred=True, until=versions.NO_PROXY_APIS)
     def get(self, request: ApiRequest, network_id: str) -> Response:
-        return Response({"network": _present(resources.get(request.caller, Network, network_id))})
+        return Response({"network": _present(get_network(request.caller, network_id))})
 
 
 def _present(network: Network) -> dict[str, Any]:

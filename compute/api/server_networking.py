@@ -7,7 +7,7 @@ from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint,
 from cloudsite.core.http.schemas import object_of
 from cloudsite.core.policy import Policy
 from cloudsite.network import service as network
-from cloudsite.network.models import Rule, SecurityGroup
+from cloudsite.network.service import Rule, SecurityGroup
 from compute import versions
 from compute.actions import networking
 from compute.api.server_bodies import Body, addresses

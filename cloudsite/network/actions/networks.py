@@ -5,9 +5,7 @@ from typing import TypedDict
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies
-from cloudsite.network.models import (
-    Network,
-)
+from cloudsite.network.models import Network
 from cloudsite.network.store import locks, networks
 
 _GUARDED = {

@@ -6,13 +6,7 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, Forbidden
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies
-from cloudsite.network.models import (
-    Address,
-    Binding,
-    Network,
-    Port,
-    Subnet,
-)
+from cloudsite.network.models import Address, Binding, Network, Port, Subnet
 from cloudsite.network.queries import resources
 from cloudsite.network.store import addresses, bindings, locks, ports, quarantine, quotas
 from cloudsite.network.store.addresses import AddressRequest

@@ -8,11 +8,7 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import CloudError
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies
-from cloudsite.network.models import (
-    Named,
-    Resource,
-    Subnet,
-)
+from cloudsite.network.models import Named, Resource, Subnet
 from cloudsite.network.store import locks, resources
 
 T = TypeVar("T")

@@ -5,11 +5,7 @@ from typing import TypedDict
 from cloudsite.core.errors import Conflict, InvalidField
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies, protocols, ranges
-from cloudsite.network.models import (
-    DEFAULT_GROUP,
-    Rule,
-    SecurityGroup,
-)
+from cloudsite.network.models import DEFAULT_GROUP, Rule, SecurityGroup
 from cloudsite.network.queries import resources
 from cloudsite.network.store import security_groups
 

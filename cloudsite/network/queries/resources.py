@@ -75,6 +75,15 @@ def get(caller: Caller, model: type[R], reference: object) -> R:
     return row
 
 
+def get_network(caller: Caller, network_id: str) -> Network:
+    return get(caller, Network, network_id)
+
+
+def list_networks(caller: Caller) -> list[Network]:
+    """By name, with their `subnets` fetched."""
+    return list(visible(caller, Network).prefetch_related("subnets").order_by("name", "pk"))
+
+
 def search(caller: Caller, model: type[R], wanted: Search, paging: Paging) -> Page[R]:
     everything = visible(caller, model)
     rows = everything.filter(wanted.columns)

@@ -11,12 +11,7 @@ from uuid import UUID
 from cloudsite.core.db import lock
 from cloudsite.core.errors import Conflict
 from cloudsite.network import ranges
-from cloudsite.network.models import (
-    Address,
-    Network,
-    Port,
-    Subnet,
-)
+from cloudsite.network.models import Address, Network, Port, Subnet
 from cloudsite.network.store import addresses, quotas
 from cloudsite.network.store.addresses import AddressRequest
 

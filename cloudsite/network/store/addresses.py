@@ -22,11 +22,7 @@ from cloudsite.core.db import CONTROL, lock
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, InvalidField, Unavailable
 from cloudsite.network import ranges
-from cloudsite.network.models import (
-    Address,
-    Port,
-    Subnet,
-)
+from cloudsite.network.models import Address, Port, Subnet
 
 _BATCH = 128
 _PRUNED = 32

@@ -11,11 +11,7 @@ from django.db.models import Q, QuerySet
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.network.data_migrations import COLUMNS
-from cloudsite.network.models import (
-    Binding,
-    Port,
-    PortBinding,
-)
+from cloudsite.network.models import Binding, Port, PortBinding
 from cloudsite.network.store import resources
 
 

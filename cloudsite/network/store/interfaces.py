@@ -8,12 +8,7 @@ from uuid import UUID
 from django.db.models import Count, Max, Sum
 
 from cloudsite.network import protocols
-from cloudsite.network.models import (
-    Address,
-    Membership,
-    Port,
-    Rule,
-)
+from cloudsite.network.models import Address, Membership, Port, Rule
 from cloudsite.network.store import bindings
 from cloudsite.network.store.servers import ports_of
 

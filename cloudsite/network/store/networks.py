@@ -18,7 +18,7 @@ MIN_IPV6_MTU = 1280
 def create(network: Network) -> None:
     with transaction(CONTROL):
         quotas.make_room(network.project_id, "network")
-        _assign_segment(network)
+        assign_segment(network)
         network.save(force_insert=True)
 
 
@@ -28,7 +28,7 @@ def ensure_shared(network: Network, subnet: Subnet) -> Network:
         lock("seed:network")
         if found := Network.objects.filter(name=network.name, shared=True).first():
             return found
-        _assign_segment(network)
+        assign_segment(network)
         network.save(force_insert=True)
         subnet.save(force_insert=True)
         return network
@@ -55,7 +55,7 @@ def delete(network: Network) -> None:
         network.delete()
 
 
-def _assign_segment(network: Network) -> None:
+def assign_segment(network: Network) -> None:
     """Check the provider attributes that a new network has, and fill in the rest."""
     network.network_type = network.network_type or NetworkType.VLAN
     physical = network.physical_network = network.physical_network or PHYSICAL_NETWORK.value

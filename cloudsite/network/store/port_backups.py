@@ -15,15 +15,7 @@ from django.db.models import QuerySet
 from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import Conflict
-from cloudsite.network.models import (
-    DEFAULT_GROUP,
-    Address,
-    Binding,
-    Network,
-    Port,
-    SecurityGroup,
-    Subnet,
-)
+from cloudsite.network.models import DEFAULT_GROUP, Address, Binding, Network, Port, SecurityGroup, Subnet
 from cloudsite.network.store import addresses, bindings, locks, resources, security_groups
 from cloudsite.network.store.ports import join_groups, new_mac
 from cloudsite.network.store.servers import ports_of

@@ -12,11 +12,7 @@ from django.db.models import QuerySet
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict
-from cloudsite.network.models import (
-    STAND_IN_PROJECT,
-    Port,
-    Rest,
-)
+from cloudsite.network.models import STAND_IN_PROJECT, Port, Rest
 from cloudsite.network.store.ports import delete_ports
 from cloudsite.network.store.servers import ports_of
 

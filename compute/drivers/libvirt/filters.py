@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from uuid import UUID, uuid5
 from xml.etree.ElementTree import Element
 
-from cloudsite.network.protocols import ICMP, ICMPV6, NUMBERS
-from cloudsite.network.service import FirewallRule, Interface
+from cloudsite.network.service import ICMP, ICMPV6, PROTOCOL_NUMBERS, FirewallRule, Interface
 from compute.drivers.libvirt.markup import element
 
 log = logging.getLogger(__name__)
@@ -19,8 +18,9 @@ log = logging.getLogger(__name__)
 _WITH_PORTS = ("tcp", "udp", "sctp")
 _IN_BOTH = (*_WITH_PORTS, "udplite", "esp", "ah")
 _PROTOCOLS: dict[int, dict[int | None, str]] = {
-    4: {None: "all", ICMP: "icmp", NUMBERS["igmp"]: "igmp"} | {NUMBERS[name]: name for name in _IN_BOTH},
-    6: {None: "all-ipv6", ICMPV6: "icmpv6"} | {NUMBERS[name]: f"{name}-ipv6" for name in _IN_BOTH},
+    4: {None: "all", ICMP: "icmp", PROTOCOL_NUMBERS["igmp"]: "igmp"}
+    | {PROTOCOL_NUMBERS[name]: name for name in _IN_BOTH},
+    6: {None: "all-ipv6", ICMPV6: "icmpv6"} | {PROTOCOL_NUMBERS[name]: f"{name}-ipv6" for name in _IN_BOTH},
 }
 _ROUTER_ADVERTISEMENT, _REDIRECT = 134, 137
 _DISCOVERY = (130, 131, 132, 133, _ROUTER_ADVERTISEMENT, 135, 136, 143)
