@@ -4,8 +4,8 @@ import itertools
 
 from cloudsite.core.policy import SYSTEM
 from compute.actions import hosts
-from compute.drivers import LIBVIRT
 from compute.models import Flavor, Host
+from compute.store.drivers import LIBVIRT
 
 FLAVORS = [
     # id, name, vCPUs, RAM in MiB, disk in GB

@@ -30,11 +30,14 @@ from cloudsite.network.queries import resources
 from compute.actions import boot, live_migrations, power, quotas
 from compute.actions import flavors as flavor_actions
 from compute.actions import hosts as host_actions
-from compute.drivers import SIMULATOR, simulated_faults
+from compute.drivers import Capability
+from compute.drivers.simulator import Effect
 from compute.models import Flavor
 from compute.policies import hosts as host_policies
 from compute.queries import flavors, hosts, hypervisors, migration_queues, server_lists
 from compute.queries.server_rows import ServerRow
+from compute.store import simulated_faults
+from compute.store.drivers import having
 
 PATIENCE = 180
 RACKS = "abc"
@@ -111,7 +114,7 @@ def fill(say: Callable[[str], None]) -> None:
 
 def _require_a_playground() -> None:
     every = hypervisors.search(SYSTEM, host_policies.LIST, hypervisors.HypervisorSearch())
-    if real := [each.host.name for each in every if each.host.driver != SIMULATOR]:
+    if real := [each.host.name for each in every if each.host.driver in having(Capability.RUNS_GUESTS)]:
         raise Conflict(f"This cloud has a real host, {real[0]}. The demo is only for a simulated one.")
     if not all(members.current().workers(cell) for cell in hosts.cells_with_hosts()):
         raise Unavailable("No worker is running. Start the cloud with `up`, and run this beside it.")
@@ -179,7 +182,7 @@ def _queue_migrations() -> str | None:
     busiest = max(names, key=names.count)
     # The first is slow to converge, as under a busy guest, so that the queue stays in view for a while.
     host = hosts.named(busiest)
-    simulated_faults.inject(host, "migration", simulated_faults.Effect.IGNORE, times=STALLED_POLLS)
+    simulated_faults.inject(host, "migration", Effect.IGNORE, times=STALLED_POLLS)
     for server in [server for server in running if server.host == busiest][:QUEUE]:
         live_migrations.migrate(SYSTEM, str(server.uuid))
     return busiest

@@ -22,11 +22,11 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 from compute import holds
-from compute.drivers import SIMULATOR, for_request
 from compute.models import Host, HostMapping, Server
 from compute.policies import hosts as policies
 from compute.states import State
 from compute.store import eligibility, stale_guests
+from compute.store.drivers import SIMULATOR, for_request
 from placement import service as placement
 from placement.models import Allocation, ResourceProvider
 

@@ -10,12 +10,12 @@ from cloudsite.network import service as network
 from compute.actions import hosts as actions
 from compute.actions.hosts import NewHost
 from compute.commands.group import Subcommands, as_json, table
-from compute.drivers import LIBVIRT
 from compute.models import Host, HostMapping
 from compute.policies import hosts as policies
 from compute.queries import hosts, hypervisors
 from compute.queries.hypervisors import Hypervisor, HypervisorSearch
 from compute.store import zones
+from compute.store.drivers import LIBVIRT
 
 _SIZES = ("vcpus", "memory_mb", "disk_gb")
 _COLUMNS = ("name", "cell", "zone", "driver", "state", "status", "servers", *_SIZES)

@@ -1,11 +1,22 @@
 """What Cloudsite needs of a hypervisor."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Protocol
 from uuid import UUID
 
-from compute.drivers.types import Guest, Hardware, HostFacts, MigrationProgress, Observed, Snapshot
-from compute.models import Host
+from compute.drivers.errors import DriverError
+from compute.drivers.types import (
+    Capability,
+    Guest,
+    Hardware,
+    HostFacts,
+    HostSpec,
+    Inventory,
+    MigrationProgress,
+    Observed,
+    Snapshot,
+)
 
 
 class Driver(Protocol):
@@ -72,16 +83,16 @@ class Driver(Protocol):
     def resize(self, guest: Guest) -> None:
         """Give a stopped guest `guest.size`. It stays stopped, and its disk never shrinks."""
 
-    def copy_to(self, guest: Guest, destination: Host) -> None:
+    def copy_to(self, guest: Guest, destination: HostSpec) -> None:
         """Make a stopped copy of a stopped guest, with its disks, on another host. The original stays."""
 
-    def start_migration(self, guest: Guest, destination: Host) -> None:
+    def start_migration(self, guest: Guest, destination: HostSpec) -> None:
         """Begin to move a running or paused guest, and return as soon as it is under way.
 
         Unless it completes, call `destroy` on the destination afterwards.
         """
 
-    def poll_migration(self, guest: UUID, destination: Host) -> MigrationProgress:
+    def poll_migration(self, guest: UUID, destination: HostSpec) -> MigrationProgress:
         """Asks the hosts, so it is right also in a process that did not start the migration."""
 
     def abort_migration(self, guest: UUID) -> None:
@@ -89,3 +100,34 @@ class Driver(Protocol):
 
     def force_migration(self, guest: UUID) -> None:
         """Pause the guest for as long as the migration needs to complete."""
+
+
+class Backend(Protocol):
+    """One kind of hypervisor: what its hosts can do, and what it knows of a whole cell without calling each.
+
+    By default it has every capability and knows nothing, so each of its hosts is visited.
+    """
+
+    capabilities: frozenset[Capability] = frozenset(Capability)
+
+    def driver(self, host: HostSpec) -> Driver:
+        """Cheap: a driver connects on its first call."""
+
+    def hosts_to_ping(self, cell: str) -> set[str] | None:
+        """The names of those that might not answer. None stands for all."""
+        return None
+
+    def hosts_to_sync(self, cell: str) -> set[str] | None:
+        """The names of those whose guests might differ from their servers. None stands for all."""
+        return None
+
+    def inventories(
+        self, cell: str, hosts: Collection[str], only: Collection[str] | None
+    ) -> dict[str, Inventory]:
+        """Of those hosts that need not be asked. With `only`, other guests' hardware may be left out."""
+        return {}
+
+
+def require_same_driver(source: HostSpec, destination: HostSpec) -> None:
+    if source.driver != destination.driver:
+        raise DriverError(f"A guest cannot move from a {source.driver} host to a {destination.driver} host.")

@@ -1,64 +1,98 @@
-"""A hypervisor that runs nothing.
+"""A hypervisor that runs nothing. Its guests and its injected faults are kept by a `Machine`."""
 
-Its guests are rows in the host's cell, written in autocommit and never by a workflow's transaction. So
-they outlive a worker and cannot be rolled back, as real ones do and cannot, and an idle host costs nothing.
-"""
-
-from collections.abc import Collection
-from dataclasses import asdict
+import time
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from cloudsite.core.db import outside_transaction
 from cloudsite.core.operations.running import confirm_lease
 from cloudsite.core.options import Option
-from compute.drivers import simulated_faults as faults
-from compute.drivers.errors import DriverError, NoSuchGuest
-from compute.drivers.simulated_faults import Effect
-from compute.drivers.types import Guest, Hardware, HostFacts, MigrationProgress, Observed, Phase, Snapshot
-from compute.models import Host, Server, SimulatedGuest
-from compute.states import Power, State
+from compute.drivers.errors import DriverError, HostUnreachable, NoSuchGuest
+from compute.drivers.protocol import require_same_driver
+from compute.drivers.types import (
+    Guest,
+    Hardware,
+    HostFacts,
+    HostSpec,
+    MigrationProgress,
+    Observed,
+    Phase,
+    Snapshot,
+)
+from compute.states import Power
 
 MIGRATION_SECONDS = Option(
     "simulated_migration_seconds", 2.0, "Seconds that a simulated live migration runs."
 )
-
-_NOT_MIGRATING = {"migration_started_at": None, "migration_forced": False}
-
-
-def hosts_out_of_step(cell: str) -> set[str]:
-    """The simulated hosts on which a survey could find something, so that 10,000 idle ones need none."""
-    guests, servers = SimulatedGuest.objects.using(cell), Server.objects.using(cell)
-    same_guest = guests.filter(uuid=OuterRef("uuid"), host=OuterRef("host"), power=OuterRef("power"))
-    present = servers.exclude(state=State.DELETED)
-    changed = present.filter(~Exists(same_guest), task=None).exclude(state=State.ERROR, power=Power.UNKNOWN)
-    strays = guests.filter(~Exists(present.filter(uuid=OuterRef("uuid"), host=OuterRef("host"))))
-    return {host for rows in (changed, strays) for host in rows.values_list("host", flat=True) if host}
+HANG_SECONDS = 10.0
+"""How long a call to a hung host takes to time out."""
 
 
-def guests_by_host(cell: str) -> dict[str, list[Observed]]:
-    """What `guests` would say on each host of the cell that has no fault, for one query."""
-    found: dict[str, list[Observed]] = {}
-    for host, uuid, power in SimulatedGuest.objects.using(cell).values_list("host", "uuid", "power"):
-        found.setdefault(host, []).append(Observed(uuid, Power(power)))
-    return found
+class Effect(StrEnum):
+    """What an injected fault does to a call."""
+
+    FAIL = "fail"
+    UNREACHABLE = "unreachable"
+    HANG = "hang"
+    """The call waits until the fault is cleared, or else times out."""
+    IGNORE = "ignore"
 
 
-def hardware_by_host(guests: QuerySet[SimulatedGuest]) -> dict[str, dict[UUID, Hardware]]:
-    found: dict[str, dict[UUID, Hardware]] = {}
-    for host, uuid, size, ports, name in guests.values_list("host", "uuid", "size", "port_ids", "hostname"):
-        given = Hardware(size["vcpus"], size["memory_mb"], frozenset(ports), name, size["root_gb"])
-        found.setdefault(host, {})[uuid] = given
-    return found
+@dataclass(frozen=True, slots=True)
+class GuestState:
+    power: int
+    hostname: str
+    image_id: str
+    size: Mapping[str, int]
+    port_ids: list[str]
+    migration_started_at: datetime | None = None
+    migration_forced: bool = False
+
+
+class Machine(Protocol):
+    """The state of one simulated host, which every process shares. Each call is atomic."""
+
+    def guests(self) -> list[Observed]: ...
+
+    def hardware(self) -> dict[UUID, Hardware]: ...
+
+    def find(self, guest: UUID) -> GuestState | None: ...
+
+    def add(self, guest: UUID, state: GuestState) -> None:
+        """Unless it is there already."""
+
+    def remove(self, guest: UUID) -> None:
+        """Any migration of the guest ends too, having nowhere to arrive."""
+
+    def change(self, guest: UUID, **fields: object) -> None: ...
+
+    def switch(self, guest: UUID, to: Power, only_from: Collection[Power]) -> bool: ...
+
+    def is_arriving(self, guest: UUID) -> bool:
+        """Whether another host is migrating it."""
+
+    def begin_migration(self, guest: UUID) -> None: ...
+
+    def force_migration(self, guest: UUID) -> None: ...
+
+    def end_migration(self, guest: UUID, begun: datetime | None = None, *, on: str | None = None) -> bool:
+        """Leave the guest here, or `on` another host. With `begun`, only if that migration still runs."""
+
+    def next_fault(self, call: str) -> Effect | None: ...
 
 
 class Simulator:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: HostSpec, machine_of: Callable[[HostSpec], Machine]) -> None:
         self._host = host
+        self._machine_of = machine_of
+        self._machine = machine_of(host)
 
     def describe(self) -> HostFacts:
         self._call("describe")
@@ -75,32 +109,26 @@ class Simulator:
 
     def guests(self) -> list[Observed]:
         self._call("guests")
-        return [Observed(uuid, Power(power)) for uuid, power in self._rows().values_list("uuid", "power")]
+        return self._machine.guests()
 
     def hardware(self) -> dict[UUID, Hardware]:
         self._call("hardware")
-        return hardware_by_host(self._rows()).get(self._host.name, {})
+        return self._machine.hardware()
 
     def observe(self, guest: UUID) -> Observed | None:
         self._call("observe")
-        power = self._rows(uuid=guest).values_list("power", flat=True).first()
-        if power is None:
+        if (state := self._machine.find(guest)) is None:
             return None
-        senders = (
-            SimulatedGuest.objects.using(self._host.cell).filter(uuid=guest).exclude(host=self._host.name)
-        )
-        arriving = power == Power.PAUSED and senders.exclude(migration_started_at=None).exists()
-        return Observed(guest, Power(power), arriving=arriving)
+        arriving = state.power == Power.PAUSED and self._machine.is_arriving(guest)
+        return Observed(guest, Power(state.power), arriving=arriving)
 
     def spawn(self, guest: Guest) -> None:
         self._call("spawn")
-        self._define(guest, self._host, Power.RUNNING)
+        self._define(guest, Power.RUNNING)
 
     def destroy(self, guest: UUID) -> None:
         self._call("destroy")
-        self._rows(uuid=guest).delete()
-        on_its_way = SimulatedGuest.objects.using(self._host.cell).filter(uuid=guest)
-        on_its_way.exclude(migration_started_at=None).update(**_NOT_MIGRATING)  # It has nowhere to arrive.
+        self._machine.remove(guest)
 
     def start(self, guest: UUID) -> None:
         self._switch("start", guest, Power.RUNNING)
@@ -128,25 +156,25 @@ class Simulator:
 
     def console_log(self, guest: UUID) -> str:
         self._call("console_log")
-        row = self._get(guest)
+        state = self._get(guest)
         lines = [
             "This server is simulated. Nothing runs in it.",
-            f"Server: {row.uuid}",
-            f"Hostname: {row.hostname}",
-            f"Image: {row.image_id}",
-            *(f"{name}: {amount}" for name, amount in sorted(row.size.items())),
-            *(f"Port: {port}" for port in row.port_ids),
-            f"Power: {Power(row.power).name.lower()}",
+            f"Server: {guest}",
+            f"Hostname: {state.hostname}",
+            f"Image: {state.image_id}",
+            *(f"{name}: {amount}" for name, amount in sorted(state.size.items())),
+            *(f"Port: {port}" for port in state.port_ids),
+            f"Power: {Power(state.power).name.lower()}",
         ]
         return "".join(f"{line}\n" for line in lines)
 
     def attach_port(self, guest: UUID, port_id: str) -> None:
         self._call("attach_port")
-        self._rows(uuid=guest).update(port_ids=list(dict.fromkeys([*self._get(guest).port_ids, port_id])))
+        self._machine.change(guest, port_ids=list(dict.fromkeys([*self._get(guest).port_ids, port_id])))
 
     def detach_port(self, guest: UUID, port_id: str) -> None:
         self._call("detach_port")
-        self._rows(uuid=guest).update(port_ids=[id for id in self._get(guest).port_ids if id != port_id])
+        self._machine.change(guest, port_ids=[id for id in self._get(guest).port_ids if id != port_id])
 
     def apply_security_rules(self, guest: Guest) -> None:
         """No packet reaches a simulated guest, so every rule holds."""
@@ -162,71 +190,71 @@ class Simulator:
     def resize(self, guest: Guest) -> None:
         self._call("resize")
         self._require_stopped(guest.uuid)
-        self._rows(uuid=guest.uuid).update(size=asdict(guest.size))
+        self._machine.change(guest.uuid, size=asdict(guest.size))
 
-    def copy_to(self, guest: Guest, destination: Host) -> None:
+    def copy_to(self, guest: Guest, destination: HostSpec) -> None:
         self._call("copy_to")
         self._require_stopped(guest.uuid)
-        self._peer(destination)._call("receive")
-        self._define(guest, destination, Power.SHUTDOWN)
+        self._receiver(destination)._define(guest, Power.SHUTDOWN)
 
-    def start_migration(self, guest: Guest, destination: Host) -> None:
+    def start_migration(self, guest: Guest, destination: HostSpec) -> None:
         self._call("start_migration")
-        self._peer(destination)._call("receive")
-        if self._rows(uuid=guest.uuid, host=destination.name).exists():
+        if self._receiver(destination)._machine.find(guest.uuid):
             return
         if self._get(guest.uuid).power not in (Power.RUNNING, Power.PAUSED):
             raise DriverError("Only a running or paused guest can be migrated live.")
-        self._rows(uuid=guest.uuid, migration_started_at=None).update(migration_started_at=timezone.now())
+        self._machine.begin_migration(guest.uuid)
 
-    def poll_migration(self, guest: UUID, destination: Host) -> MigrationProgress:
+    def poll_migration(self, guest: UUID, destination: HostSpec) -> MigrationProgress:
         """A migration advances with the clock, and ends when it is next polled."""
         self._call("poll_migration")
-        row = self._rows(uuid=guest).first()
-        if row is None:
-            arrived = Simulator(destination)._get(guest)
-            return _progress(Phase.COMPLETED, arrived, 1)
-        if row.migration_started_at is None:
+        state, there = self._machine.find(guest), Simulator(destination, self._machine_of)
+        if state is None:
+            return _progress(Phase.COMPLETED, there._get(guest), 1)
+        if (begun := state.migration_started_at) is None:
             return MigrationProgress(Phase.IDLE)
-        migrating = self._rows(uuid=guest, migration_started_at=row.migration_started_at)
-        effect = faults.effect_on(self._host, "migration")
-        if effect is Effect.FAIL or faults.effect_on(destination, "receive") is not None:
-            migrating.update(**_NOT_MIGRATING)
+        effect = self._machine.next_fault("migration")
+        if effect is Effect.FAIL or there._machine.next_fault("receive") is not None:
+            self._machine.end_migration(guest, begun)
             return MigrationProgress(Phase.FAILED, error="The simulated migration failed.")
-        elapsed = (timezone.now() - row.migration_started_at).total_seconds()
+        elapsed = (timezone.now() - begun).total_seconds()
         share = min(elapsed / MIGRATION_SECONDS.value, 1) if MIGRATION_SECONDS.value else 1
-        if not row.migration_forced and (share < 1 or effect is Effect.IGNORE):
-            return _progress(Phase.RUNNING, row, min(share, 0.99))
-        if migrating.update(host=destination.name, **_NOT_MIGRATING):
-            return _progress(Phase.COMPLETED, row, 1)
+        if not state.migration_forced and (share < 1 or effect is Effect.IGNORE):
+            return _progress(Phase.RUNNING, state, min(share, 0.99))
+        if self._machine.end_migration(guest, begun, on=destination.name):
+            return _progress(Phase.COMPLETED, state, 1)
         return self.poll_migration(guest, destination)  # An abort, or another poll, got there first.
 
     def abort_migration(self, guest: UUID) -> None:
         self._call("abort_migration")
-        self._rows(uuid=guest).update(**_NOT_MIGRATING)
+        self._machine.end_migration(guest)
 
     def force_migration(self, guest: UUID) -> None:
         self._call("force_migration")
-        self._rows(uuid=guest, migration_started_at__isnull=False).update(migration_forced=True)
+        self._machine.force_migration(guest)
 
     def _call(self, call: str) -> bool:
-        """Suffer any fault that is set for this call. Returns whether the call is to take effect."""
+        """Raise or wait as this call's faults say. Returns whether the call is to take effect."""
         outside_transaction("A call to a hypervisor")
-        obeyed = faults.suffer(self._host, call)
+        times_out_at = time.monotonic() + HANG_SECONDS
+        while (effect := self._machine.next_fault(call)) is Effect.HANG and time.monotonic() < times_out_at:
+            time.sleep(0.05)
+        if effect is Effect.FAIL:
+            raise DriverError(f"The host failed to {call.replace('_', ' ')} (a simulated fault).")
+        if effect in (Effect.UNREACHABLE, Effect.HANG):
+            raise HostUnreachable
         confirm_lease()
-        return obeyed
+        return effect is None
 
-    def _peer(self, other: Host) -> "Simulator":
-        if other.driver != self._host.driver:
-            raise DriverError("A simulated guest cannot move to a real host.")
-        return Simulator(other)
+    def _receiver(self, destination: HostSpec) -> "Simulator":
+        require_same_driver(self._host, destination)
+        receiver = Simulator(destination, self._machine_of)
+        receiver._call("receive")
+        return receiver
 
-    def _rows(self, **which: Any) -> QuerySet[SimulatedGuest]:
-        return SimulatedGuest.objects.using(self._host.cell).filter(**{"host": self._host.name, **which})
-
-    def _get(self, guest: UUID) -> SimulatedGuest:
-        if row := self._rows(uuid=guest).first():
-            return row
+    def _get(self, guest: UUID) -> GuestState:
+        if state := self._machine.find(guest):
+            return state
         raise NoSuchGuest(guest)
 
     def _require_stopped(self, guest: UUID) -> None:
@@ -234,24 +262,15 @@ class Simulator:
             raise DriverError("The guest must be stopped first.")
 
     def _switch(self, call: str, guest: UUID, to: Power, only_from: Collection[Power] = tuple(Power)) -> None:
-        obeyed = self._call(call)
-        if not (obeyed and self._rows(uuid=guest, power__in=only_from).update(power=to)):
+        if not (self._call(call) and self._machine.switch(guest, to, only_from)):
             self._get(guest)
 
-    def _define(self, guest: Guest, host: Host, power: Power) -> None:
-        row = SimulatedGuest(
-            host=host.name,
-            uuid=guest.uuid,
-            power=power,
-            hostname=guest.hostname,
-            image_id=guest.image_id,
-            size=asdict(guest.size),
-            port_ids=list(guest.port_ids),
-        )
-        SimulatedGuest.objects.using(host.cell).bulk_create([row], ignore_conflicts=True)
+    def _define(self, guest: Guest, power: Power) -> None:
+        state = GuestState(power, guest.hostname, guest.image_id, asdict(guest.size), list(guest.port_ids))
+        self._machine.add(guest.uuid, state)
 
 
-def _progress(phase: Phase, guest: SimulatedGuest, share: float) -> MigrationProgress:
+def _progress(phase: Phase, guest: GuestState, share: float) -> MigrationProgress:
     memory, disk = guest.size["memory_mb"] << 20, guest.size["root_gb"] << 30
     memory_sent, disk_sent = int(memory * share), int(disk * share)
     return MigrationProgress(

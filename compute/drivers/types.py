@@ -9,6 +9,33 @@ from uuid import UUID
 from compute.states import Power
 
 
+class Capability(Enum):
+    """Something that the hosts of one driver do, and those of another may not."""
+
+    RUNS_GUESTS = auto()
+    """Its guests are machines that people use."""
+    FILTERS_PACKETS = auto()
+    """It must be given each change to a security group."""
+    REBOOTS = auto()
+    """It may restart, which stops its guests and can change what `describe` says."""
+
+
+@dataclass(frozen=True, slots=True)
+class HostSpec:
+    """A host, as Cloudsite has it on record."""
+
+    name: str
+    uuid: UUID
+    cell: str
+    driver: str
+    uri: str = field(repr=False)
+    vcpus: int
+    memory_mb: int
+    disk_gb: int
+    hypervisor_type: str
+    enforces_security_groups: bool | None
+
+
 @dataclass(frozen=True, slots=True)
 class HostFacts:
     vcpus: int
@@ -36,7 +63,7 @@ class Size:
 
 @dataclass(frozen=True, slots=True)
 class Guest:
-    """All that a host needs to build one server. A driver reads the image and the ports by their ids."""
+    """All that a host needs to build one server. A driver asks for the image and the ports by id."""
 
     uuid: UUID
     name: str
@@ -83,6 +110,14 @@ class Hardware:
     name: str
     root_gb: int | None = None
     """None if the host cannot tell."""
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    """One host's guests."""
+
+    guests: list[Observed] = field(default_factory=list)
+    hardware: dict[UUID, Hardware] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

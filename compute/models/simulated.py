@@ -1,4 +1,4 @@
-"""The simulator's hardware. Only its driver touches these."""
+"""The simulator's hardware. Only `store.simulator` and `store.simulated_faults` touch these."""
 
 from django.db import models
 

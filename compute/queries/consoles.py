@@ -4,11 +4,12 @@ import re
 
 from cloudsite.core.errors import Conflict
 from cloudsite.core.policy import Caller
-from compute.drivers import HostUnreachable, for_request
+from compute.drivers import HostUnreachable
 from compute.models import Host
 from compute.policies import guests as policies
 from compute.queries import servers
 from compute.states import State
+from compute.store.drivers import for_request
 
 # A guest must not be able to drive the terminal of whoever reads its log.
 _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")

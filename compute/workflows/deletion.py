@@ -12,10 +12,10 @@ from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from cloudsite.network import service as network
 from compute import holds, states
-from compute.drivers import driver_for
 from compute.models import InstanceMapping, Migration, MigrationStatus, Server
 from compute.states import Power, State
 from compute.store import mappings, moves, quotas, stale_guests
+from compute.store.drivers import driver_for
 from compute.store.migrations import update_migration
 from compute.workflows.server import POLL, ServerWorkflow, begin
 from placement import service as placement

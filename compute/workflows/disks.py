@@ -5,8 +5,9 @@ from uuid import UUID
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
-from compute.drivers import DriverError, driver_for
+from compute.drivers import DriverError
 from compute.models import Host
+from compute.store.drivers import driver_for
 
 
 def are_on(host: Host | None, server: UUID) -> bool:

@@ -20,9 +20,9 @@ from cloudsite.core.operations.workflow import Reconciler, WorkClass
 from cloudsite.core.options import Option
 from cloudsite.core.threads import Pool
 from compute.actions import aggregates, hosts
-from compute.drivers import SIMULATOR, DriverError, driver_for, simulated_faults
+from compute.drivers import Capability, DriverError
 from compute.models import Host
-from compute.store import zones
+from compute.store import drivers, zones
 from compute.workflows.inspection import Inspect
 from compute.workflows.survey import Survey
 
@@ -55,10 +55,8 @@ class CheckHosts(_InCellsWithHosts):
 
     def reconcile(self) -> None:
         self._began = time.monotonic()
-        # A simulated host with no fault would answer, so thousands of them cost two small queries.
-        troubled = simulated_faults.troubled_hosts(self.database)
-        doubtful = ~Q(driver=SIMULATOR) | Q(name__in=troubled) | Q(unreachable_since__isnull=False)
-        checked = list(Host.objects.filter(doubtful))
+        doubtful = drivers.to_visit(lambda backend: backend.hosts_to_ping(self.database))
+        checked = list(Host.objects.filter(doubtful | Q(unreachable_since__isnull=False)))
         silent = _silent(checked)
         found = [host for host in checked if host.unreachable_since and host not in silent]
         self._record(found, "is back", unreachable_since=None, recovered_at=timezone.now())
@@ -72,7 +70,7 @@ class CheckHosts(_InCellsWithHosts):
             Host.objects.filter(pk__in=[host.pk for host in changed]).update(**values)
             # One that is back may have rebooted. After this commit no later round could tell.
             for host in changed:
-                if host.unreachable_since and host.driver != SIMULATOR:
+                if host.unreachable_since and host.driver in drivers.having(Capability.REBOOTS):
                     Survey.start_on(self.database, host.name)
                     Inspect.start_on(self.database, host.name)
         for host in changed:
@@ -105,7 +103,7 @@ def _ping(host: Host) -> Future[None]:
     with _pings_lock:
         ping = _pings.get(host.uuid)
         if ping is None or ping.done():
-            ping = _pings[host.uuid] = _pool.submit(lambda: driver_for(host).ping())
+            ping = _pings[host.uuid] = _pool.submit(lambda: drivers.driver_for(host).ping())
     return ping
 
 

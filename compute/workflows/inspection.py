@@ -6,8 +6,9 @@ from cloudsite.core.db import CELL0, CONTROL
 from cloudsite.core.fleet import members
 from cloudsite.core.operations.workflow import Next, Reconciler, step
 from cloudsite.core.options import Option
-from compute.drivers import SIMULATOR, DriverError, HostUnreachable, driver_for
+from compute.drivers import Capability, DriverError, HostUnreachable
 from compute.models import Host
+from compute.store import drivers
 from compute.workflows.host_visit import HostWorkflow
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ class Inspect(HostWorkflow):
         if host is None:
             return self.done()
         try:
-            facts = driver_for(host).describe()
+            facts = drivers.driver_for(host).describe()
         except HostUnreachable:
             return self.done()
         except DriverError as error:
@@ -62,6 +63,6 @@ class InspectHosts(Reconciler):
         return INSPECTION_INTERVAL.value
 
     def reconcile(self) -> None:
-        real = Host.objects.exclude(driver=SIMULATOR).filter(unreachable_since=None)
+        real = Host.objects.filter(driver__in=drivers.having(Capability.REBOOTS), unreachable_since=None)
         for name in real.values_list("name", flat=True):
             Inspect.start_on(self.database, name)

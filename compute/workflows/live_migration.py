@@ -21,11 +21,12 @@ from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 from compute import states
-from compute.drivers import DriverError, HostUnreachable, MigrationProgress, NoSuchGuest, Phase, driver_for
+from compute.drivers import DriverError, HostUnreachable, MigrationProgress, NoSuchGuest, Phase
 from compute.models import Host, Migration, MigrationStatus, MigrationType, Server
 from compute.states import Power
 from compute.store import migration_queue, moves, zones
 from compute.store.action_log import Requester, log_action
+from compute.store.drivers import driver_for, spec_of
 from compute.store.migrations import create_migration, percent, update_migration
 from compute.store.servers import update_server
 from compute.workflows import destinations, disks
@@ -196,7 +197,7 @@ class LiveMigrate(ServerWorkflow):
         guest = guest_of(self.server)
         with self.transaction():
             pass  # Stops here if another worker has taken over, and perhaps rolled back.
-        self.driver.start_migration(guest, self.destination)
+        self.driver.start_migration(guest, spec_of(self.destination))
         self.migration.refresh_from_db()
         if self.migration.status in (MigrationStatus.CANCELLED, MigrationStatus.ERROR):
             self.driver.abort_migration(guest.uuid)  # This worker was frozen between those two lines.
@@ -207,7 +208,7 @@ class LiveMigrate(ServerWorkflow):
             return self._ask_destination()
         try:
             self._steer()
-            return self.driver.poll_migration(self.server.uuid, self.destination)
+            return self.driver.poll_migration(self.server.uuid, spec_of(self.destination))
         except NoSuchGuest as error:
             return MigrationProgress(Phase.FAILED, error=error.message)
         except HostUnreachable:

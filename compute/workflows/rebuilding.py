@@ -10,10 +10,11 @@ from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from compute import states
-from compute.drivers import Driver, UnusableImage, driver_for
+from compute.drivers import Driver, UnusableImage
 from compute.models import MigrationStatus
 from compute.states import State
 from compute.store import mappings, moves, stale_guests
+from compute.store.drivers import driver_for
 from compute.store.migrations import update_migration
 from compute.store.servers import update_server
 from compute.workflows.destinations import DestinationRequest

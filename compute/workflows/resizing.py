@@ -15,11 +15,12 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
 from compute import states
-from compute.drivers import DriverError, Guest, NoSuchGuest, driver_for
+from compute.drivers import DriverError, Guest, NoSuchGuest
 from compute.models import EmbeddedFlavor, Migration, MigrationStatus, MigrationType, Server
 from compute.states import Power, State
 from compute.store import mappings, moves, quotas, stale_guests
 from compute.store.action_log import Requester
+from compute.store.drivers import driver_for, spec_of
 from compute.store.migrations import create_migration, update_migration
 from compute.store.servers import update_server
 from compute.workflows import disks
@@ -113,7 +114,7 @@ class Resize(_Resizing):
                 raise NoSuchGuest(self.server.uuid)
             destination = driver_for(self.destination)
             destination.destroy(self.server.uuid)  # Whatever an earlier move left there.
-            self.driver.copy_to(self.guest_as(self.old), self.destination)
+            self.driver.copy_to(self.guest_as(self.old), spec_of(self.destination))
         driver_for(self.destination).resize(self.guest_as(self.new))
         return self.goto(self.start)
 

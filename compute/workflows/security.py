@@ -24,10 +24,11 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Next, Reconciler, WorkClass, step
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
-from compute.drivers import SIMULATOR, DriverError, HostUnreachable, NoSuchGuest, driver_for
+from compute.drivers import Capability, DriverError, HostUnreachable, NoSuchGuest
 from compute.models import Host, Migration, MigrationStatus, Server
 from compute.queries import hosts
 from compute.states import Power, State
+from compute.store import drivers
 from compute.workflows.host_visit import HostWorkflow
 from compute.workflows.server import guest_of
 
@@ -64,7 +65,7 @@ class EnforceRules(HostWorkflow):
 def _apply(host: Host, uuid: UUID) -> bool:
     server = Server.objects.get(uuid=uuid)
     try:
-        driver_for(host).apply_security_rules(guest_of(server))
+        drivers.driver_for(host).apply_security_rules(guest_of(server))
     except HostUnreachable:
         raise
     except DriverError as error:
@@ -92,7 +93,9 @@ class WatchRules(Reconciler):
         return RULES_INTERVAL.value
 
     def reconcile(self) -> None:
-        real = Host.objects.exclude(driver=SIMULATOR).filter(forced_down=False, unreachable_since=None)
+        real = Host.objects.filter(
+            driver__in=drivers.having(Capability.FILTERS_PACKETS), forced_down=False, unreachable_since=None
+        )
         due = {host for _, host, _ in _stale(Server.objects.filter(host__in=real.values("name")))}
         receiving = real.filter(name__in=_arrivals().values("destination")).values_list("name", flat=True)
         for host in due.union(receiving):

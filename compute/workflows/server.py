@@ -33,11 +33,12 @@ from cloudsite.core.operations.running import confirm_lease
 from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
-from compute.drivers import Driver, DriverError, Guest, NoSuchGuest, Size, driver_for
+from compute.drivers import Driver, DriverError, Guest, NoSuchGuest, Size
 from compute.models import EmbeddedFlavor, Host, Server
 from compute.states import Power, State, Transition
 from compute.store import action_log, mappings, servers, stale_guests
 from compute.store.action_log import Requester, log_action
+from compute.store.drivers import driver_for
 from compute.store.servers import fault, update_server
 
 SHUTDOWN_SECONDS = Option("shutdown_seconds", 60.0, "Seconds that a guest gets to stop before power is cut.")

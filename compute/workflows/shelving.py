@@ -15,10 +15,11 @@ from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from cloudsite.network import service as network
 from compute import scheduler, states
-from compute.drivers import DriverError, NoSuchGuest, UnusableImage, driver_for
+from compute.drivers import DriverError, NoSuchGuest, UnusableImage
 from compute.models import Host, HostMapping, RequestSpec
 from compute.states import Power, State
 from compute.store import mappings, stale_guests, zones
+from compute.store.drivers import driver_for
 from compute.store.moves import root_of
 from compute.store.servers import update_server
 from compute.workflows import disks

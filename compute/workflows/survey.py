@@ -10,6 +10,7 @@ from collections.abc import Container
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Q
 from django.utils import timezone
 
 from cloudsite.core import context
@@ -20,19 +21,10 @@ from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as network
 from compute import holds
-from compute.drivers import (
-    SIMULATOR,
-    Driver,
-    DriverError,
-    HostUnreachable,
-    NoSuchGuest,
-    Observed,
-    driver_for,
-    simulator,
-)
+from compute.drivers import Driver, DriverError, HostUnreachable, NoSuchGuest, Observed
 from compute.models import Action, Host, Server
 from compute.states import Power, State
-from compute.store import stale_guests
+from compute.store import drivers, stale_guests
 from compute.store.servers import fault
 from compute.workflows import disks
 from compute.workflows.host_visit import HostWorkflow
@@ -67,7 +59,7 @@ class Survey(HostWorkflow):
         host = Host.objects.filter(name=self.subject).first()
         if host is None or host.is_down or holds.is_on_or_due(self.database, self.database):
             return self.done()
-        driver = driver_for(host)
+        driver = drivers.driver_for(host)
         resting = [each for each in network.resting_ports([host.name]) if self._is_idle(each.server_id)]
         # Read first: a server that is unchanged afterwards was idle for all of the observation.
         servers = {
@@ -136,7 +128,7 @@ def _destroy_orphan(host: Host, uuid: UUID) -> bool:
     """One that will not go must not keep the others, or their addresses."""
     log.warning("Destroying the orphan guest %s on %s", uuid, host.name)
     try:
-        driver_for(host).destroy(uuid)
+        drivers.driver_for(host).destroy(uuid)
     except HostUnreachable:
         raise
     except DriverError as error:
@@ -189,7 +181,7 @@ class SurveyHosts(Reconciler):
         # Forcing a host down does this too, but work may have begun a rest just after.
         for name in Host.objects.filter(name__in=resting, forced_down=True).values_list("name", flat=True):
             stale_guests.release(host=name)
-        doubtful = resting | simulator.hosts_out_of_step(self.database)
-        due = up.exclude(driver=SIMULATOR) | up.filter(name__in=doubtful)
+        doubtful = drivers.to_visit(lambda backend: backend.hosts_to_sync(self.database))
+        due = up.filter(doubtful | Q(name__in=resting))
         for name in due.values_list("name", flat=True):
             Survey.start_on(self.database, name)

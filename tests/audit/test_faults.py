@@ -17,9 +17,9 @@ from cloudsite.network import service as networking
 from cloudsite.network.models import Port
 from compute import holds, marks
 from compute.actions.hosts import unmap
-from compute.drivers import simulated_faults as faults
 from compute.models import Action, Host, HostMapping, InstanceMapping, Mark, Move, Server, SimulatedGuest
 from compute.states import Power
+from compute.store import simulated_faults as faults
 from placement import service as placement
 from placement.models import Inventory
 from tests.baremetal import building as metal

@@ -12,9 +12,9 @@ from cloudsite.audit.queries import dossiers
 from cloudsite.audit.queries.report import audit
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network.models import Port
-from compute.drivers import simulated_faults as faults
 from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.models import SimulatedGuest
+from compute.store import simulated_faults as faults
 from placement import service as placement
 from tests.baremetal import building as metal
 from tests.kit.compute import act, check_books, delete, record

@@ -3,7 +3,7 @@
 import pytest
 
 from cloudsite.core.operations import actions
-from compute.drivers import simulated_faults as faults
+from compute.store import simulated_faults as faults
 from compute.workflows.hosts import CheckHosts
 from compute.workflows.security import WatchRules
 from tests.kit.compute import act, record

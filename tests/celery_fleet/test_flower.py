@@ -7,7 +7,7 @@ import requests
 
 from cloudsite.core.operations.models import Operation
 from cloudsite.local.ports import LOOPBACK, free_port
-from compute.drivers import simulated_faults as faults
+from compute.store import simulated_faults as faults
 from tests.kit.migrations import migrate, stall, statuses
 from tests.kit.waiting import eventually
 from tests.kit.workers import CELERY

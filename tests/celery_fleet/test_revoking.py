@@ -7,8 +7,8 @@ import pytest
 from cloudsite.core.operations.models import Operation
 from cloudsite.core.policy import SYSTEM
 from compute.actions import drains
-from compute.drivers import simulated_faults as faults
 from compute.models import Drain, Migration
+from compute.store import simulated_faults as faults
 from tests.kit.compute import check_books, record
 from tests.kit.migrations import abort, migrate, stall, statuses
 from tests.kit.operations import unfinished

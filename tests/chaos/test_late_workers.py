@@ -2,10 +2,10 @@
 
 from cloudsite.core.operations.execution import Execution
 from cloudsite.core.operations.workflow import LEASE
-from compute.drivers import simulated_faults as faults
 from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.models import SimulatedGuest
 from compute.states import Power
+from compute.store import simulated_faults as faults
 from tests.kit.compute import act, check_books, record
 from tests.kit.migrations import migrate
 from tests.kit.operations import run_operations, run_step, unfinished

@@ -15,10 +15,11 @@ from cloudsite.images.models import Image, Status
 from cloudsite.network import service as networking
 from compute.actions import boot as booting
 from compute.actions import snapshots
-from compute.drivers import DRIVERS, SIMULATOR, driver_for
-from compute.drivers import simulated_faults as faults
+from compute.drivers import Backend
 from compute.models import Drain, Host, InstanceMapping, Server, SimulatedGuest
 from compute.states import Power, State
+from compute.store import simulated_faults as faults
+from compute.store.drivers import BACKENDS, SIMULATOR, driver_for
 from compute.store.servers import update_server
 from compute.workflows.deletion import RECLAIM_INTERVAL, Reclaim
 from compute.workflows.inspection import Inspect
@@ -85,9 +86,13 @@ def survey_the_hosts():
     run_operations()
 
 
+class StandIn(Backend):
+    driver = BACKENDS[SIMULATOR].driver
+
+
 def treat_as_real(host, monkeypatch):
     """Some reconcilers pass over simulated hosts. This one is the simulator under another name."""
-    monkeypatch.setitem(DRIVERS, "stand-in", DRIVERS[SIMULATOR])
+    monkeypatch.setitem(BACKENDS, "stand-in", StandIn())
     Host.objects.using(host.cell).filter(pk=host.pk).update(driver="stand-in")
 
 

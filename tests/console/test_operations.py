@@ -4,7 +4,7 @@ from cloudsite.core.db import CONTROL
 from cloudsite.core.operations import actions
 from cloudsite.core.operations.execution import after
 from cloudsite.core.operations.models import Operation
-from compute.drivers import simulated_faults as faults
+from compute.store import simulated_faults as faults
 from tests.console.visiting import Visitor
 from tests.kit.compute import act, check_books, record, show
 from tests.kit.operations import run_operations, run_step, unfinished

@@ -2,8 +2,8 @@
 
 import pytest
 
-from compute.drivers import driver_for
 from compute.states import Power
+from compute.store.drivers import driver_for
 from tests.compute.actions.looking import bring_back, change_host, host_of, images_of, neighbour_of
 from tests.crashes.playing import killed_before_it_records, pass_deadline
 from tests.kit.compute import act, check_books, record

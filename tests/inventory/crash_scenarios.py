@@ -4,11 +4,12 @@ from cloudsite.core.operations.models import after
 from cloudsite.core.policy import SYSTEM
 from compute.actions import aggregates
 from compute.actions.hosts import publish_status, remove_host, set_status
-from compute.drivers import simulated_faults as faults
-from compute.drivers.simulated_faults import EVERY_CALL, Effect
+from compute.drivers.simulator import Effect
 from compute.models import CellRecord, Host, HostMapping
 from compute.store import eligibility
+from compute.store import simulated_faults as faults
 from compute.store.servers import update_server
+from compute.store.simulated_faults import EVERY_CALL
 from compute.workflows.copies import KeepCopies
 from compute.workflows.hosts import CheckHosts, MendHosts
 from compute.workflows.inspection import InspectHosts

@@ -8,9 +8,10 @@ from cloudsite.core.db import CONTROL, cells
 from cloudsite.core.db.models import Cell
 from cloudsite.core.fleet import members
 from cloudsite.core.fleet.models import Process
-from compute.drivers import simulated_faults as faults
-from compute.drivers.simulated_faults import EVERY_CALL, Effect
+from compute.drivers.simulator import Effect
 from compute.store import eligibility
+from compute.store import simulated_faults as faults
+from compute.store.simulated_faults import EVERY_CALL
 from compute.workflows.hosts import CHECK_INTERVAL, CHECK_TIMEOUT, CheckHosts
 from placement import service as placement
 from tests.kit.cloud import FROZEN_CELL_TIMEOUT

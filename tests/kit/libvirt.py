@@ -7,7 +7,7 @@ import pytest
 
 from cloudsite.core.policy import SYSTEM
 from compute.actions.hosts import NewHost, add_hosts
-from compute.drivers import LIBVIRT, driver_for
+from compute.store.drivers import LIBVIRT, driver_for
 from tests.libvirt.lab import Lab
 
 

@@ -6,8 +6,8 @@ advance()                                   # The first is running, and the seco
 abort(admin, second)
 """
 
-from compute.drivers import simulated_faults as faults
 from compute.models import Migration
+from compute.store import simulated_faults as faults
 from tests.kit.compute import act, compute, record
 from tests.kit.operations import run_operations, unfinished
 

@@ -5,6 +5,7 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.network import service as networking
 from compute.drivers import Guest, Phase, Size
 from compute.drivers.libvirt.connection import connect
+from compute.store.drivers import spec_of
 from tests.kit.waiting import eventually
 
 SLOW_MB = 2048
@@ -27,7 +28,7 @@ def ending(driver, guest, destination):
     """The first poll that shows a migration to be over."""
 
     def over():
-        progress = driver.poll_migration(guest.uuid, destination)
+        progress = driver.poll_migration(guest.uuid, spec_of(destination))
         return progress.phase is not Phase.RUNNING and progress
 
     return eventually(over, "the migration to be over")

@@ -7,10 +7,11 @@ import pytest
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.db.errors import TransactionCrossed
 from cloudsite.images import formats
-from compute.drivers import LIBVIRT, DriverError, NoSuchGuest, Observed, Phase, Size, driver_for
+from compute.drivers import DriverError, NoSuchGuest, Observed, Phase, Size
 from compute.drivers.libvirt.options import MIGRATION_SPEED
 from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.states import Power
+from compute.store.drivers import LIBVIRT, driver_for, spec_of
 from tests.kit.hosts import add_host
 from tests.kit.waiting import eventually
 from tests.libvirt.building import SLOW_MB, give_port, guest_from, migrated
@@ -165,7 +166,7 @@ def test_only_a_stopped_guest_is_resized_or_copied(here, there, elsewhere, runni
 
     here.power_off(running.uuid)
     for _ in range(2):
-        here.copy_to(running, elsewhere)
+        here.copy_to(running, spec_of(elsewhere))
         there.resize(larger)
     assert (power(here, running), power(there, running)) == (Power.SHUTDOWN, Power.SHUTDOWN)
 
@@ -175,38 +176,38 @@ def test_only_a_stopped_guest_is_resized_or_copied(here, there, elsewhere, runni
 
 
 def test_a_live_migration_moves_the_guest_in_the_state_that_it_had(pair, here, there, elsewhere, running):
-    assert here.poll_migration(running.uuid, elsewhere).phase is Phase.IDLE
-    here.start_migration(running, elsewhere)
-    here.start_migration(running, elsewhere)
+    assert here.poll_migration(running.uuid, spec_of(elsewhere)).phase is Phase.IDLE
+    here.start_migration(running, spec_of(elsewhere))
+    here.start_migration(running, spec_of(elsewhere))
     progress = migrated(here, running, elsewhere)
     assert progress.memory_total >= 16 * 2**20
     assert (here.guests(), power(there, running)) == ([], Power.RUNNING)
 
-    here.start_migration(running, elsewhere)
+    here.start_migration(running, spec_of(elsewhere))
     here.abort_migration(running.uuid)
-    assert driver_for(pair[0]).poll_migration(running.uuid, elsewhere).phase is Phase.COMPLETED
+    assert driver_for(pair[0]).poll_migration(running.uuid, spec_of(elsewhere)).phase is Phase.COMPLETED
 
     there.pause(running.uuid)
-    there.start_migration(running, pair[0])
+    there.start_migration(running, spec_of(pair[0]))
     migrated(there, running, pair[0])
     assert (power(here, running), there.guests()) == (Power.PAUSED, [])
 
     here.power_off(running.uuid)
     with pytest.raises(DriverError, match="running or paused"):
-        here.start_migration(running, elsewhere)
+        here.start_migration(running, spec_of(elsewhere))
 
 
 def test_an_aborted_migration_leaves_the_guest_running_where_it_was(here, there, elsewhere, slow):
-    here.start_migration(slow, elsewhere)
-    assert here.poll_migration(slow.uuid, elsewhere).phase is Phase.RUNNING
+    here.start_migration(slow, spec_of(elsewhere))
+    assert here.poll_migration(slow.uuid, spec_of(elsewhere)).phase is Phase.RUNNING
     here.abort_migration(slow.uuid)
-    eventually(lambda: here.poll_migration(slow.uuid, elsewhere).phase is Phase.IDLE)
+    eventually(lambda: here.poll_migration(slow.uuid, spec_of(elsewhere)).phase is Phase.IDLE)
     there.destroy(slow.uuid)
     assert (power(here, slow), there.guests()) == (Power.RUNNING, [])
 
 
 def test_only_a_guest_that_is_still_on_its_way_is_not_whole(here, there, elsewhere, slow):
-    here.start_migration(slow, elsewhere)
+    here.start_migration(slow, spec_of(elsewhere))
     if elsewhere.driver == LIBVIRT:  # The simulator shows nothing until the end.
         assert not eventually(lambda: there.observe(slow.uuid)).is_whole
     assert here.observe(slow.uuid).is_whole
@@ -219,7 +220,7 @@ def test_only_a_guest_that_is_still_on_its_way_is_not_whole(here, there, elsewhe
 
 
 def test_a_forced_migration_ends_with_the_guest_running(here, there, elsewhere, slow):
-    here.start_migration(slow, elsewhere)
+    here.start_migration(slow, spec_of(elsewhere))
     here.force_migration(slow.uuid)
     migrated(here, slow, elsewhere)
     assert power(there, slow) is Power.RUNNING

@@ -4,10 +4,11 @@ import threading
 
 import pytest
 
-from compute.drivers import DriverError, Phase, driver_for
+from compute.drivers import DriverError, Phase
 from compute.drivers.libvirt import migration, migration_report
 from compute.drivers.libvirt.options import MIGRATION_SPEED
 from compute.states import Power
+from compute.store.drivers import driver_for, spec_of
 from tests.kit.waiting import eventually
 from tests.libvirt.building import SLOW_MB, assert_nothing_left, ending, give_port, guest_from, migrated
 from tests.network.building import Neutron
@@ -42,7 +43,7 @@ def test_a_migration_that_the_destination_cannot_take_says_why(here, destination
     machine.run("ip", "link", "delete", "br0v100")
     try:
         try:
-            here.start_migration(guest, destination)
+            here.start_migration(guest, spec_of(destination))
         except DriverError as error:
             cause = error.message
         else:
@@ -54,7 +55,7 @@ def test_a_migration_that_the_destination_cannot_take_says_why(here, destination
     assert_nothing_left(machine, guest.uuid)
     assert [each.power for each in here.guests()] == [Power.RUNNING]
 
-    here.start_migration(guest, destination)
+    here.start_migration(guest, spec_of(destination))
     migrated(here, guest, destination)
 
 
@@ -75,7 +76,7 @@ def test_a_poll_that_comes_before_the_report_waits_for_it(here, destination, slo
     monkeypatch.setattr(migration, "REPORT_SECONDS", 60)
     monkeypatch.setattr(migration_report, "give", give_late)
     monkeypatch.setattr(migration_report, "read", read_and_tell)
-    here.start_migration(slow, destination)
+    here.start_migration(slow, spec_of(destination))
     eventually(lambda: lab.machine(destination.name).crash(slow.uuid), "the destination's QEMU")
     progress = ending(here, slow, destination)
     assert progress.phase is Phase.FAILED
@@ -85,13 +86,13 @@ def test_a_poll_that_comes_before_the_report_waits_for_it(here, destination, slo
 def test_a_poll_does_not_wait_for_ever_on_a_dead_worker(here, destination, slow, monkeypatch):
     monkeypatch.setattr(migration, "REPORT_SECONDS", 0.2)
     monkeypatch.setattr(migration, "_report", lambda *_: None)
-    here.start_migration(slow, destination)
+    here.start_migration(slow, spec_of(destination))
     here.abort_migration(slow.uuid)
     assert ending(here, slow, destination).phase is Phase.IDLE
     assert here.observe(slow.uuid).power is Power.RUNNING
 
 
 def test_a_guest_that_stops_on_the_way_is_named_as_the_cause(here, destination, slow):
-    here.start_migration(slow, destination)
+    here.start_migration(slow, spec_of(destination))
     here.power_off(slow.uuid)
     assert ending(here, slow, destination).error == "The guest stopped before it had moved."

@@ -9,14 +9,14 @@ from django.core.management import call_command
 
 from cloudsite.core import secrets
 from cloudsite.core.errors import BadRequest, Conflict
-from compute.drivers import DriverError, HostUnreachable, NotBegun, driver_for
+from compute.drivers import DriverError, HostUnreachable, NotBegun
 from compute.drivers.libvirt.connection import connect
-from compute.drivers.libvirt.hypervisor import interfaces_of
 from compute.drivers.libvirt.markup import render
 from compute.drivers.libvirt.options import CALL_TIMEOUT, CONNECT_TIMEOUT
 from compute.drivers.libvirt.ports import Ports
 from compute.models import Host, HostMapping
 from compute.states import Power
+from compute.store.drivers import LibvirtBackend, driver_for, spec_of
 from compute.workflows.hosts import CHECK_TIMEOUT, CheckHosts
 from compute.workflows.inspection import InspectHosts
 from compute.workflows.server import SHUTDOWN_SECONDS
@@ -130,7 +130,7 @@ def test_a_real_guest_and_a_simulated_host_do_not_mix(real_hosts, image):
     guest, simulated = guest_from(image), add_host("simulated")
     for source, destination in [(real_hosts[0], simulated), (simulated, real_hosts[0])]:
         with pytest.raises(DriverError, match="cannot move"):
-            driver_for(source).start_migration(guest, destination)
+            driver_for(source).start_migration(guest, spec_of(destination))
 
 
 def test_a_hung_host_goes_down_holds_no_caller_and_delays_no_other(
@@ -220,7 +220,7 @@ def test_a_refresh_of_rules_in_the_midst_of_a_detach_does_not_fail_it(
     guest = give_port(member, guest_from(image), network)
     driver = driver_for(real_hosts[0])
     driver.spawn(guest)  # It has no operating system, and so never gives up its card.
-    stale = list(interfaces_of(guest))
+    stale = LibvirtBackend().interfaces(guest.uuid)
 
     def refresh_first(ports, prefix, drop=Ports._drop_filters):
         (card,) = ports.prepare(guest.uuid, stale)

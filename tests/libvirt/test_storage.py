@@ -8,10 +8,11 @@ import pytest
 
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as image_service
-from compute.drivers import Phase, UnusableImage, driver_for
+from compute.drivers import Phase, UnusableImage
 from compute.drivers.libvirt import storage
 from compute.drivers.libvirt.connection import connect
 from compute.drivers.libvirt.options import IMAGE_CACHE_HOURS, MIGRATION_SPEED
+from compute.store.drivers import driver_for, spec_of
 from tests.images.building import uploaded
 from tests.kit.compute import delete, record, show
 from tests.kit.operations import run_operations
@@ -120,7 +121,7 @@ def test_a_guest_whose_image_was_deleted_migrates_with_its_whole_disk(real_hosts
     greeted(here, guest)
     glance.delete(f"/images/{new_image}", status=204)
 
-    here.start_migration(guest, destination)
+    here.start_migration(guest, spec_of(destination))
     migrated(here, guest, destination)
     assert_nothing_left(lab.machine(source.name), guest.uuid)
     there.reboot(guest)
@@ -142,20 +143,20 @@ def test_on_shared_storage_no_disk_is_copied_or_lost(real_hosts, lab, image, set
         original = disks()
 
         set_option(MIGRATION_SPEED, 1)
-        here.start_migration(guest, destination)
+        here.start_migration(guest, spec_of(destination))
         here.abort_migration(guest.uuid)
-        eventually(lambda: here.poll_migration(guest.uuid, destination).phase is Phase.IDLE)
+        eventually(lambda: here.poll_migration(guest.uuid, spec_of(destination)).phase is Phase.IDLE)
         there.destroy(guest.uuid)
         assert disks() == original
 
         set_option(MIGRATION_SPEED, 0)
-        here.start_migration(guest, destination)
+        here.start_migration(guest, spec_of(destination))
         assert migrated(here, guest, destination).disk_total == 0
         here.destroy(guest.uuid)
         assert disks() == original
 
         there.power_off(guest.uuid)
-        there.copy_to(guest, source)
+        there.copy_to(guest, spec_of(source))
         assert len(disks()) == 2
         there.destroy(guest.uuid)
         here.start(guest.uuid)

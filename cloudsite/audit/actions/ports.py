@@ -8,10 +8,10 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.network import service as network
 from cloudsite.network.models import Port
-from compute.drivers import for_request
 from compute.models import Host, Server
 from compute.states import State
 from compute.store import stale_guests
+from compute.store.drivers import for_request
 from compute.store.servers import update_server
 
 

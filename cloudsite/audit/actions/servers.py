@@ -14,7 +14,6 @@ from cloudsite.core.errors import Conflict
 from cloudsite.network import service as network
 from compute import headroom, scheduler
 from compute.actions.cells import forget_server
-from compute.drivers import for_request
 from compute.models import (
     EmbeddedFlavor,
     Host,
@@ -29,6 +28,7 @@ from compute.models import (
 from compute.scheduler.requests import amounts_for
 from compute.states import Power, State
 from compute.store import moves, zones
+from compute.store.drivers import for_request
 from compute.store.migrations import update_migration
 from compute.store.servers import fault, update_server
 from compute.workflows.moving import resting

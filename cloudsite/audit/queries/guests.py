@@ -3,31 +3,15 @@
 from collections.abc import Collection, Sequence
 from concurrent.futures import wait
 from functools import partial
-from typing import NamedTuple
-from uuid import UUID
 
 from cloudsite.core import turns
 from cloudsite.core.db import using_cell
 from cloudsite.core.threads import Pool
-from compute.drivers import (
-    SIMULATOR,
-    DriverError,
-    Hardware,
-    Observed,
-    driver_for,
-    simulated_faults,
-    simulator,
-)
-from compute.models import Host, SimulatedGuest
+from compute.drivers import DriverError, Inventory
+from compute.models import Host
+from compute.store.drivers import driver_for, known_inventories
 
 _pool = Pool("audit", 16)
-
-
-class Inventory(NamedTuple):
-    """One host's guests."""
-
-    guests: list[Observed]
-    hardware: dict[UUID, Hardware]
 
 
 def on_hosts(
@@ -38,17 +22,9 @@ def on_hosts(
     With `only`, the hardware of other guests may be left out.
     """
     silent = {host.name: "It is down." for host in hosts if host.is_down}
-    troubled, simulated = set(simulated_faults.troubled_hosts(cell)), simulator.guests_by_host(cell)
-    rows = SimulatedGuest.objects.using(cell)
-    hardware = simulator.hardware_by_host(rows if only is None else rows.filter(uuid__in=only))
-    running, asked = {}, {}
-    for host in hosts:
-        if host.is_down:
-            continue
-        if host.driver == SIMULATOR and host.name not in troubled:
-            running[host.name] = Inventory(simulated.get(host.name, []), hardware.get(host.name, {}))
-        else:
-            asked[host.name] = _pool.submit(partial(_ask, host))
+    up = [host for host in hosts if not host.is_down]
+    running = known_inventories(cell, up, only)
+    asked = {host.name: _pool.submit(partial(_ask, host)) for host in up if host.name not in running}
     if asked:
         with turns.given_up():
             wait(asked.values())

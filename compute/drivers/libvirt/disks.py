@@ -1,7 +1,7 @@
 """A guest's disks: how they are made, grown and copied, and how its domain names them."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
@@ -74,10 +74,12 @@ def copy(source: Directory, destination: Directory) -> None:
             destination.write(disk.file, source.read(disk.file))
 
 
-def prepare_to_receive(guest: Guest, source: Directory, destination: Directory) -> bool:
+def prepare_to_receive(
+    source: Directory, destination: Directory, find_image: Callable[[], BootImage]
+) -> bool:
     """Make the empty disks that a live migration fills. Returns whether only changes need be sent."""
     backed_by = source.describe(ROOT.file).findtext("backingStore/path", "")
-    backing = image_cache.twin(destination, guest, backed_by) if backed_by else None
+    backing = image_cache.twin(destination, backed_by, find_image) if backed_by else None
     for disk in present(source):
         if disk.writable:
             destination.create_disk(disk.file, source.capacity(disk.file), backing if disk is ROOT else None)

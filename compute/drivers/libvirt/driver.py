@@ -5,23 +5,23 @@ from uuid import UUID
 
 import libvirt
 
-from cloudsite.network import service as network
 from compute.drivers.errors import DriverError, HostUnreachable, NotBegun
-from compute.drivers.libvirt import config_drive, console, disks, domains, image_cache, migration, survey
+from compute.drivers.libvirt import config_drive, console, disks, domains, host_facts, migration
 from compute.drivers.libvirt.connection import Remote, connect, tolerating
-from compute.drivers.libvirt.hypervisor import Hypervisor, interfaces_of
+from compute.drivers.libvirt.hypervisor import Catalog, Hypervisor
 from compute.drivers.libvirt.options import CONNECT_TIMEOUT
-from compute.drivers.types import Guest, Hardware, HostFacts, MigrationProgress, Observed, Snapshot
-from compute.models import Host
+from compute.drivers.protocol import require_same_driver
+from compute.drivers.types import Guest, Hardware, HostFacts, HostSpec, MigrationProgress, Observed, Snapshot
 from compute.states import Power
 
 
 class Libvirt:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: HostSpec, catalog: Catalog) -> None:
         self._host = host
+        self._catalog = catalog
 
     def describe(self) -> HostFacts:
-        return survey.describe(self._host.uri)
+        return host_facts.describe(self._host.uri)
 
     def ping(self) -> None:
         # A call that takes no lock: counting domains, say, would wait for any that is starting.
@@ -58,9 +58,9 @@ class Libvirt:
         except HostUnreachable as error:
             raise NotBegun from error.__cause__
         if not domain:
-            image = image_cache.image_of(guest)
+            image = self._catalog.image(guest)
             folder = host.folders.create(guest.uuid)
-            disks.create(folder, guest, image, config_drive.build(guest, interfaces_of(guest)))
+            disks.create(folder, guest, image, config_drive.build(guest, host.interfaces_of(guest)))
             domain = host.define(guest, folder)
         _run(domain)
 
@@ -71,7 +71,7 @@ class Libvirt:
         host = self._connect()
         domain = host.get(guest)
         # Its rules may have changed while it was stopped, or its host was away.
-        host.ports.refresh(guest, domain, network.interfaces(str(guest), with_rules=True))
+        host.ports.refresh(guest, domain, self._catalog.interfaces(guest))
         _run(domain)
 
     def shut_down(self, guest: UUID) -> None:
@@ -111,7 +111,7 @@ class Libvirt:
     def attach_port(self, guest: UUID, port_id: str) -> None:
         host = self._connect()
         domain = host.get(guest)
-        for interface in network.interfaces(str(guest), with_rules=True):
+        for interface in self._catalog.interfaces(guest):
             if interface.port_id == port_id:
                 return host.ports.attach(guest, domain, interface)
         raise DriverError(f"Port {port_id} does not belong to server {guest}.")
@@ -122,7 +122,7 @@ class Libvirt:
 
     def apply_security_rules(self, guest: Guest) -> None:
         host = self._connect()
-        host.ports.refresh(guest.uuid, host.get(guest.uuid), interfaces_of(guest))
+        host.ports.refresh(guest.uuid, host.get(guest.uuid), host.interfaces_of(guest))
 
     def snapshot(self, guest: UUID, directory: Path) -> Snapshot:
         host = self._connect()
@@ -139,7 +139,7 @@ class Libvirt:
         disks.fit(folder, guest.size)
         host.define(guest, folder)
 
-    def copy_to(self, guest: Guest, destination: Host) -> None:
+    def copy_to(self, guest: Guest, destination: HostSpec) -> None:
         source, target = self._connect(), self._peer(destination)
         _require_stopped(source.get(guest.uuid))
         if (copy := target.find(guest.uuid)) and copy.isActive():
@@ -150,10 +150,10 @@ class Libvirt:
         console.carry_over(here, there)
         target.define(guest, there)
 
-    def start_migration(self, guest: Guest, destination: Host) -> None:
+    def start_migration(self, guest: Guest, destination: HostSpec) -> None:
         migration.start(self._connect(), self._peer(destination), guest)
 
-    def poll_migration(self, guest: UUID, destination: Host) -> MigrationProgress:
+    def poll_migration(self, guest: UUID, destination: HostSpec) -> MigrationProgress:
         return migration.poll(self._connect(), destination, guest)
 
     def abort_migration(self, guest: UUID) -> None:
@@ -163,14 +163,13 @@ class Libvirt:
         migration.force(self._connect(), guest)
 
     def _connect(self) -> Hypervisor:
-        return Hypervisor(self._host)
+        return Hypervisor(self._host, self._catalog)
 
-    def _peer(self, other: Host) -> Hypervisor:
-        if other.driver != self._host.driver:
-            raise DriverError("A real guest cannot move to a simulated host.")
+    def _peer(self, other: HostSpec) -> Hypervisor:
+        require_same_driver(self._host, other)
         if other.uuid == self._host.uuid:
             raise DriverError("The guest is on that host already.")
-        return Hypervisor(other)
+        return Hypervisor(other, self._catalog)
 
     def _if(self, guest: UUID, *powers: Power) -> Remote | None:
         """The guest's domain, if it is in one of these states."""

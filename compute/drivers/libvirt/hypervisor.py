@@ -1,8 +1,10 @@
 """One connected host: its domains, folders and ports together."""
 
+from typing import Protocol
 from uuid import UUID
 
-from cloudsite.network import service as network
+from cloudsite.images.service import BootImage
+from cloudsite.network.service import Interface
 from compute.drivers.errors import NoSuchGuest
 from compute.drivers.libvirt import domains
 from compute.drivers.libvirt.connection import Remote, connect
@@ -10,20 +12,25 @@ from compute.drivers.libvirt.folders import Folders
 from compute.drivers.libvirt.markup import render
 from compute.drivers.libvirt.ports import Ports
 from compute.drivers.libvirt.storage import Directory
-from compute.drivers.types import Guest
-from compute.models import Host
+from compute.drivers.types import Guest, HostSpec
 
 HYPERVISOR_TYPES = {domains.KVM: "KVM", domains.EMULATION: "QEMU"}
 
 
-def interfaces_of(guest: Guest) -> list[network.Interface]:
-    interfaces = network.interfaces(str(guest.uuid), with_rules=True) if guest.port_ids else []
-    return [interface for interface in interfaces if interface.port_id in guest.port_ids]
+class Catalog(Protocol):
+    """The ports and images of guests, which other services keep. They are asked for at the moment of use."""
+
+    def interfaces(self, guest: UUID) -> list[Interface]:
+        """With their present security rules."""
+
+    def image(self, guest: Guest) -> BootImage:
+        """Raises `UnusableImage` if it is gone, or does not fit the guest."""
 
 
 class Hypervisor:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: HostSpec, catalog: Catalog) -> None:
         self.host = host
+        self.catalog = catalog
         self.connection = connect(host.uri)
         self.folders = Folders(self.connection, host.uuid)
         self.ports = Ports(self.connection, host)
@@ -36,11 +43,15 @@ class Hypervisor:
             return domain
         raise NoSuchGuest(guest)
 
+    def interfaces_of(self, guest: Guest) -> list[Interface]:
+        interfaces = self.catalog.interfaces(guest.uuid) if guest.port_ids else []
+        return [interface for interface in interfaces if interface.port_id in guest.port_ids]
+
     def define(self, guest: Guest, folder: Directory) -> Remote:
         """Describe the guest afresh, around the disks that are in its folder."""
         accelerated = self.host.hypervisor_type == HYPERVISOR_TYPES[domains.KVM]
         kind = domains.KVM if accelerated else domains.EMULATION
-        cards = self.ports.prepare(guest.uuid, interfaces_of(guest))
+        cards = self.ports.prepare(guest.uuid, self.interfaces_of(guest))
         definition = domains.definition(guest, self.host.uuid, kind, folder, cards)
         domain: Remote = self.connection.defineXML(render(definition))
         return domain

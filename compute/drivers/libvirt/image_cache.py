@@ -10,21 +10,18 @@ import secrets
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
 
 import libvirt
 
-from cloudsite.core.errors import BadRequest
-from cloudsite.core.policy import SYSTEM
-from cloudsite.images import service as images
+from cloudsite.images.service import BootImage
 from compute.drivers.errors import DriverError, UnusableImage
 from compute.drivers.libvirt import storage
 from compute.drivers.libvirt.connection import Refused, tolerating
 from compute.drivers.libvirt.options import COPY_TIMEOUT, IMAGE_CACHE_HOURS
 from compute.drivers.libvirt.storage import CHUNK, Backing, Directory
-from compute.drivers.types import Guest
 
 _VERIFIED = ".verified"
 _HELD = ".held-for-"
@@ -35,16 +32,7 @@ _SLOWEST_CHECK = 20 * 2**20
 _uploading: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
 
 
-def image_of(guest: Guest) -> images.BootImage:
-    try:
-        image = images.bootable(SYSTEM, guest.image_id)
-        image.check_fits(ram_mb=guest.size.memory_mb, disk_gb=guest.size.root_gb)
-    except BadRequest as refusal:
-        raise UnusableImage(refusal.message) from None
-    return image
-
-
-def provide(folder: Directory, image: images.BootImage) -> Backing:
+def provide(folder: Directory, image: BootImage) -> Backing:
     """The host's copy of the image, which is kept for as long as the guest's folder is."""
     cache, stem = storage.root(folder.connection), _stem(image)
     if found := _hold(cache, stem, folder):
@@ -54,13 +42,13 @@ def provide(folder: Directory, image: images.BootImage) -> Backing:
         return _hold(cache, stem, folder) or _upload(cache, stem, image, folder)
 
 
-def twin(folder: Directory, guest: Guest, path: str) -> Backing | None:
+def twin(folder: Directory, path: str, find_image: Callable[[], BootImage]) -> Backing | None:
     """This host's copy of the image that another keeps at `path`. None if it has none, and can get none."""
     stem = PurePosixPath(path).name.rpartition("-")[0]
     if found := _hold(storage.root(folder.connection), stem, folder):
         return found
     with suppress(UnusableImage):
-        if _stem(image := image_of(guest)) == stem:
+        if _stem(image := find_image()) == stem:
             return provide(folder, image)
     return None
 
@@ -73,7 +61,7 @@ def release(folder: Directory) -> None:
             cache.delete(name)
 
 
-def chunks(image: images.BootImage) -> Iterator[bytes]:
+def chunks(image: BootImage) -> Iterator[bytes]:
     """The image's data. At its end, raises unless it was what was inspected when it was uploaded."""
     digest = hashlib.sha512()
     try:
@@ -87,7 +75,7 @@ def chunks(image: images.BootImage) -> Iterator[bytes]:
         raise UnusableImage(f"The data of image {image.id} does not match its checksum. Upload it again.")
 
 
-def _stem(image: images.BootImage) -> str:
+def _stem(image: BootImage) -> str:
     return f"image-{image.sha512[:32]}"
 
 
@@ -112,7 +100,7 @@ def _unfinished(names: list[str], stem: str) -> list[str]:
     return [name for name in ours if name + _VERIFIED not in names]
 
 
-def _wait_for_others(cache: Directory, stem: str, image: images.BootImage) -> None:
+def _wait_for_others(cache: Directory, stem: str, image: BootImage) -> None:
     """Wait for as long as another worker's upload makes progress."""
     sizes: list[int] = []
     gives_up_at = 0.0
@@ -128,7 +116,7 @@ def _wait_for_others(cache: Directory, stem: str, image: images.BootImage) -> No
         time.sleep(0.25)
 
 
-def _upload(cache: Directory, stem: str, image: images.BootImage, folder: Directory) -> Backing:
+def _upload(cache: Directory, stem: str, image: BootImage, folder: Directory) -> Backing:
     with suppress(Refused):  # The pool is busy, and the next upload will do it.
         _prune(cache)
     name = f"{stem}-{secrets.token_hex(4)}.{'qcow2' if image.disk_format == 'qcow2' else 'raw'}"

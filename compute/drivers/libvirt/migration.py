@@ -18,11 +18,10 @@ import libvirt
 from compute.drivers.errors import DriverError, HostUnreachable
 from compute.drivers.libvirt import console, disks, domains, migration_report, uris
 from compute.drivers.libvirt.connection import Refused, Remote, connect_once, tolerating
-from compute.drivers.libvirt.hypervisor import Hypervisor, interfaces_of
+from compute.drivers.libvirt.hypervisor import Hypervisor
 from compute.drivers.libvirt.markup import render
 from compute.drivers.libvirt.options import CALL_TIMEOUT, MIGRATION_SPEED, MIGRATION_TLS
-from compute.drivers.types import Guest, MigrationProgress, Phase
-from compute.models import Host
+from compute.drivers.types import Guest, HostSpec, MigrationProgress, Phase
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +63,7 @@ def start(source: Hypervisor, destination: Hypervisor, guest: Guest) -> None:
         call.result()
 
 
-def poll(source: Hypervisor, destination: Host, guest: UUID) -> MigrationProgress:
+def poll(source: Hypervisor, destination: HostSpec, guest: UUID) -> MigrationProgress:
     gives_up_at = time.monotonic() + REPORT_SECONDS
     while time.monotonic() < gives_up_at:
         if progress := _look(source, destination, guest):
@@ -87,7 +86,7 @@ def force(source: Hypervisor, guest: UUID) -> None:
         _hurry_if_forced(domain)
 
 
-def _look(source: Hypervisor, destination: Host, guest: UUID) -> MigrationProgress | None:
+def _look(source: Hypervisor, destination: HostSpec, guest: UUID) -> MigrationProgress | None:
     """None if the guest has stayed, and the report of why is still to come."""
     domain = source.find(guest)
     if domain and (job := _job(domain)):
@@ -95,7 +94,7 @@ def _look(source: Hypervisor, destination: Host, guest: UUID) -> MigrationProgre
         return _progress(Phase.RUNNING, job)
     if domain and _is_active(domain):
         return _outcome(domain)
-    arrival = Hypervisor(destination)
+    arrival = Hypervisor(destination, source.catalog)
     if not _has_arrived(arrival, guest):
         source.get(guest)
         return MigrationProgress(Phase.FAILED, error="The guest stopped before it had moved.")
@@ -122,9 +121,9 @@ def _prepare(
         flags |= libvirt.VIR_MIGRATE_UNSAFE
     else:
         there = destination.folders.create(guest.uuid)
-        changes_only = disks.prepare_to_receive(guest, here, there)
+        changes_only = disks.prepare_to_receive(here, there, partial(source.catalog.image, guest))
         flags |= libvirt.VIR_MIGRATE_NON_SHARED_INC if changes_only else libvirt.VIR_MIGRATE_NON_SHARED_DISK
-    console_log, interfaces = console.path(there, console.generation(here) + 1), interfaces_of(guest)
+    console_log, interfaces = console.path(there, console.generation(here) + 1), source.interfaces_of(guest)
 
     def described(which: int) -> str:
         description = fromstring(domain.XMLDesc(libvirt.VIR_DOMAIN_XML_MIGRATABLE | which))

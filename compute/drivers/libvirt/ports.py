@@ -13,7 +13,7 @@ from compute.drivers.libvirt import filters
 from compute.drivers.libvirt.connection import Refused, Remote, tolerating
 from compute.drivers.libvirt.markup import attribute, element, render
 from compute.drivers.libvirt.options import BRIDGES, VLANS
-from compute.models import Host
+from compute.drivers.types import HostSpec
 
 _ALIAS = "ua-port-"
 _LIVE, _SAVED = libvirt.VIR_DOMAIN_AFFECT_LIVE, libvirt.VIR_DOMAIN_AFFECT_CONFIG
@@ -29,7 +29,7 @@ def bridges() -> dict[str, str]:
 class Ports:
     """Those of one host's guests."""
 
-    def __init__(self, connection: Remote, host: Host) -> None:
+    def __init__(self, connection: Remote, host: HostSpec) -> None:
         self._connection = connection
         self._host = host
 

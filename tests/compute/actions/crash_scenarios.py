@@ -3,7 +3,7 @@ import pytest
 from cloudsite.network import service as networking
 from compute.actions import networking as plugging
 from compute.actions.shelving import OFFLOAD_AT_ONCE
-from compute.drivers import simulated_faults as faults
+from compute.store import simulated_faults as faults
 from tests.compute.actions.looking import (
     bring_back,
     change_host,

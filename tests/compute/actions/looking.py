@@ -3,8 +3,8 @@
 from django.utils import timezone
 
 from cloudsite.images.models import Image, Status
-from compute.drivers import simulated_faults as faults
 from compute.models import Host, Migration, SimulatedGuest
+from compute.store import simulated_faults as faults
 from compute.workflows.survey import Survey, SurveyHosts
 from placement import service as placement
 from tests.kit.compute import compute, record

@@ -3,8 +3,8 @@
 from cloudsite.core.operations.execution import Execution
 from cloudsite.images import service as image_service
 from compute.actions.shelving import OFFLOAD_AT_ONCE
-from compute.drivers import simulated_faults as faults
 from compute.models import RequestSpec
+from compute.store import simulated_faults as faults
 from tests.compute.actions.looking import (
     change_host,
     claimed_ram,

@@ -1,7 +1,7 @@
 from uuid import uuid4
 
 from cloudsite.network.models import Port
-from compute.drivers import simulated_faults as faults
+from compute.store import simulated_faults as faults
 from tests.compute.actions.looking import guest, host_of
 from tests.kit.compute import act, check_books, compute, delete, show
 

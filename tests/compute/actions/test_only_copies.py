@@ -8,9 +8,9 @@ from cloudsite.audit.queries.report import audit
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from compute.actions.shelving import OFFLOAD_AT_ONCE
-from compute.drivers import driver_for
 from compute.models import SimulatedGuest
 from compute.states import Power
+from compute.store.drivers import driver_for
 from compute.workflows.server import guest_of
 from tests.compute.actions.looking import change_host, guests, heal, images_of, migration_statuses, silence
 from tests.crashes.playing import killed_before_it_records, pass_deadline

@@ -1,7 +1,7 @@
 from cloudsite.images import service as image_service
 from cloudsite.images.models import Image
-from compute.drivers import simulated_faults as faults
 from compute.models import RequestSpec
+from compute.store import simulated_faults as faults
 from placement import service as placement
 from tests.compute.actions.looking import (
     bring_back,

@@ -5,9 +5,9 @@ from cloudsite.audit.queries.report import audit
 from cloudsite.core.fleet import members
 from cloudsite.core.models import CloudRelease
 from cloudsite.core.policy import SYSTEM
-from compute.drivers import simulated_faults as faults
 from compute.models import Move, Quota, RequestSpec
 from compute.states import Power
+from compute.store import simulated_faults as faults
 from placement import service as placement
 from placement.models import ResourceProvider
 from tests.compute.actions.looking import (

@@ -6,10 +6,10 @@ from django.core.management import call_command
 from cloudsite.audit.queries.report import audit
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network.models import Port
-from compute.drivers import simulated_faults as faults
 from compute.drivers.simulator import Simulator
 from compute.models import Host
 from compute.states import Power
+from compute.store import simulated_faults as faults
 from compute.store import stale_guests
 from compute.workflows.survey import SurveyHosts
 from tests.compute.actions.looking import change_host, guest, guests, heal, host_of, silence

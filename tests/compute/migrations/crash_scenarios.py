@@ -1,7 +1,7 @@
 from compute.actions import drains
-from compute.drivers import simulated_faults as faults
 from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.queries.drains import latest
+from compute.store import simulated_faults as faults
 from tests.kit.compute import act, compute, delete, record
 from tests.kit.crashes import OutOfTime, scenario
 from tests.kit.migrations import migrate, path_of, statuses

@@ -10,9 +10,9 @@ from collections import Counter
 from functools import partial
 
 from cloudsite.network.models import PortBinding
-from compute.drivers import simulated_faults as faults
 from compute.models import Migration, SimulatedGuest
 from compute.store import migration_queue
+from compute.store import simulated_faults as faults
 from compute.workflows.live_migration import POLL
 from placement import service as placement
 from tests.kit.compute import compute, delete, record

@@ -4,9 +4,8 @@ from cloudsite.core.fleet import members
 from cloudsite.core.fleet.models import Process
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.operations.execution import Execution
-from compute.drivers import simulated_faults as faults
-from compute.drivers.simulated_faults import Effect
-from compute.drivers.simulator import Simulator
+from compute.drivers.simulator import Effect, Simulator
+from compute.store import simulated_faults as faults
 from compute.workflows import destinations
 from compute.workflows.deletion import Delete
 from compute.workflows.live_migration import LiveMigrate

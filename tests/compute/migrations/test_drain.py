@@ -4,8 +4,8 @@ import pytest
 from django.core.management import call_command
 
 from compute.commands import drains as commands
-from compute.drivers import simulated_faults as faults
 from compute.models import Host, Migration
+from compute.store import simulated_faults as faults
 from compute.workflows.live_migration import LiveMigrate
 from tests.kit.compute import act, check_books, compute, record
 from tests.kit.hosts import add_host

@@ -1,8 +1,9 @@
 import pytest
 
-from compute.drivers import simulated_faults as faults
-from compute.drivers.simulated_faults import EVERY_CALL, Effect
+from compute.drivers.simulator import Effect
 from compute.models import Host, SimulatedGuest
+from compute.store import simulated_faults as faults
+from compute.store.simulated_faults import EVERY_CALL
 from compute.workflows.live_migration import TIME_LIMIT, TIMEOUT_ACTION
 from placement import service as placement
 from tests.kit.compute import act, check_books, compute, record, show

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 from django.core.management import call_command
 
-from compute.drivers import simulated_faults as faults
+from compute.store import simulated_faults as faults
 from compute.store.migration_queue import MAX_CONCURRENT
 from tests.kit.compute import check_books, compute
 from tests.kit.hosts import enter_worker

@@ -8,9 +8,9 @@ from redis import Redis
 
 from cloudsite.core.operations import outbox
 from cloudsite.core.operations.models import Operation
-from compute.drivers import simulated_faults as faults
-from compute.drivers.simulated_faults import Effect
+from compute.drivers.simulator import Effect
 from compute.models import SimulatedFault
+from compute.store import simulated_faults as faults
 from compute.store.migration_queue import MAX_CONCURRENT
 from compute.workflows.live_migration import POLL, LiveMigrate
 from placement import service as placement

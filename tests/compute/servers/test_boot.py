@@ -6,10 +6,10 @@ import pytest
 
 from cloudsite.core.db import cells
 from cloudsite.core.db.models import Cell
-from compute.drivers import simulated_faults as faults
-from compute.drivers.simulated_faults import Effect
+from compute.drivers.simulator import Effect
 from compute.models import Flavor, Host, InstanceMapping, Quota, RequestSpec
 from compute.scheduler import PendingClaim
+from compute.store import simulated_faults as faults
 from placement import service as placement
 from tests.kit.compute import act, check_books, compute, delete, lift_quota, record, show
 from tests.kit.hosts import add_host

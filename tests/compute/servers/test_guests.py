@@ -1,7 +1,7 @@
 import pytest
 
-from compute.drivers import simulated_faults as faults
 from compute.drivers.simulator import Simulator
+from compute.store import simulated_faults as faults
 from tests.kit.compute import act, check_books, record, show
 
 

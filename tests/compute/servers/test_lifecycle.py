@@ -1,9 +1,9 @@
 import pytest
 
-from compute.drivers import simulated_faults as faults
-from compute.drivers.simulated_faults import Effect
+from compute.drivers.simulator import Effect
 from compute.models import Host, InstanceMapping, SimulatedGuest
 from compute.states import Power
+from compute.store import simulated_faults as faults
 from compute.store.servers import update_server
 from placement import service as placement
 from tests.kit.compute import act, check_books, compute, delete, record, show

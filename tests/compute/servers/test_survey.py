@@ -2,9 +2,10 @@ from uuid import UUID, uuid4
 
 import pytest
 
-from compute.drivers import Guest, Size, driver_for
+from compute.drivers import Guest, Size
 from compute.models import Host
 from compute.states import Power
+from compute.store.drivers import driver_for
 from compute.workflows.server import guest_of
 from compute.workflows.survey import Survey, SurveyHosts
 from tests.kit.compute import act, check_books, compute, delete, record, show

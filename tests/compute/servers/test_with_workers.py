@@ -2,8 +2,8 @@
 
 import pytest
 
-from compute.drivers import simulated_faults as faults
-from compute.drivers.simulated_faults import Effect
+from compute.drivers.simulator import Effect
+from compute.store import simulated_faults as faults
 from tests.kit.compute import check_books, delete, record
 from tests.kit.operations import unfinished
 from tests.kit.waiting import eventually

@@ -7,27 +7,14 @@ inject(host, "receive", Effect.FAIL)            # As the destination of a copy o
 inject(host, "migration", Effect.IGNORE)        # Its migrations never converge; with FAIL they break.
 """
 
-import time
-from enum import StrEnum
-
 from django.db import models
 
 from cloudsite.core.db.prepared import Param, Prepared
-from compute.drivers.errors import DriverError, HostUnreachable
+from compute.drivers import HostSpec
+from compute.drivers.simulator import Effect
 from compute.models import Host, SimulatedFault
 
 EVERY_CALL = "*"
-HANG_SECONDS = 10.0
-"""How long a call to a hung host takes to time out."""
-
-
-class Effect(StrEnum):
-    FAIL = "fail"
-    UNREACHABLE = "unreachable"
-    HANG = "hang"
-    """The call waits until the fault is cleared, or else times out."""
-    IGNORE = "ignore"
-
 
 _OF_HOST = Prepared(lambda: SimulatedFault.objects.filter(host=Param("host", models.CharField())))
 
@@ -45,7 +32,7 @@ def troubled_hosts(cell: str) -> set[str]:
     return set(SimulatedFault.objects.using(cell).values_list("host", flat=True))
 
 
-def effect_on(host: Host, call: str) -> Effect | None:
+def effect_on(host: HostSpec, call: str) -> Effect | None:
     """The fault that this call meets, which uses up one of its `times`."""
     for fault in _OF_HOST.all(host.cell, host=host.name):
         if fault.call not in (call, EVERY_CALL):
@@ -54,15 +41,3 @@ def effect_on(host: Host, call: str) -> Effect | None:
         if fault.times is None or left.update(times=models.F("times") - 1):
             return Effect(fault.effect)
     return None
-
-
-def suffer(host: Host, call: str) -> bool:
-    """Raise or wait as the host's faults say. Returns false if the call is to have no effect."""
-    times_out_at = time.monotonic() + HANG_SECONDS
-    while (effect := effect_on(host, call)) is Effect.HANG and time.monotonic() < times_out_at:
-        time.sleep(0.05)
-    if effect is Effect.FAIL:
-        raise DriverError(f"The host failed to {call.replace('_', ' ')} (a simulated fault).")
-    if effect in (Effect.UNREACHABLE, Effect.HANG):
-        raise HostUnreachable
-    return effect is None
