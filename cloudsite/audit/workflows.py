@@ -1,6 +1,9 @@
-from cloudsite.audit.actions import restores
-from cloudsite.audit.actions.servers import mend
-from cloudsite.audit.queries import dossiers, servers
+"""The audit's background work: the repair of a living server, and the watch for restored databases."""
+
+from cloudsite.audit.diagnosis import diagnose
+from cloudsite.audit.store import restores
+from cloudsite.audit.store.server_records import scan
+from cloudsite.audit.store.servers import mend
 from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.errors import CloudError
 from cloudsite.core.operations.workflow import Abort, Next, Reconciler, step
@@ -21,15 +24,15 @@ class Repair(ServerWorkflow):
 
     @step
     def mend(self) -> Next:
-        seen = dossiers.look([self.subject], on_hosts=self.data["hosts"])
-        dossier = seen.of(self.subject)
+        seen = scan([self.subject], on_hosts=self.data["hosts"])
+        records = seen.of(self.subject)
         before = self.data.get("action_before", self.action_id)
-        dossier.rows = [row._replace(task=None, action_id=before) for row in dossier.rows]
-        for finding in servers.diagnose(dossier, seen):
+        records.rows = [row._replace(task=None, action_id=before) for row in records.rows]
+        for finding in diagnose(records, seen):
             if finding.id == self.data["finding"]:
                 self.fence()
                 try:
-                    mend(finding.kind, self.server, dossier, seen)
+                    mend(finding.kind, self.server, records, seen)
                 except DatabaseUnavailable:
                     raise
                 except CloudError as refusal:

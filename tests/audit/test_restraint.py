@@ -8,8 +8,8 @@ import pytest
 from django.core.management import call_command
 
 from cloudsite.audit.actions.repairs import repair
-from cloudsite.audit.queries import dossiers
 from cloudsite.audit.queries.report import audit
+from cloudsite.audit.store import server_records
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network.models import Port
 from compute.drivers.simulator import MIGRATION_SECONDS
@@ -49,7 +49,7 @@ def test_work_in_flight_is_no_fault_after_any_step(admin, boot, set_option):
 def test_work_that_begins_and_ends_within_one_look_is_no_fault(admin, boot, set_option, monkeypatch):
     set_option(MIGRATION_SECONDS, 0)
     moved, deleted = boot(admin), boot(admin)
-    read_claims, pending = dossiers._Reader._claims, [True]
+    read_claims, pending = server_records._Reader._claims, [True]
 
     def read_claims_and_fall_behind(reader, hosts):
         read_claims(reader, hosts)
@@ -58,7 +58,7 @@ def test_work_that_begins_and_ends_within_one_look_is_no_fault(admin, boot, set_
             delete(admin, deleted)
             boot(admin)
 
-    monkeypatch.setattr(dossiers._Reader, "_claims", read_claims_and_fall_behind)
+    monkeypatch.setattr(server_records._Reader, "_claims", read_claims_and_fall_behind)
     report = audit(SYSTEM)
     assert (report.findings, report.in_flight) == ([], 3)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterator
 
+from cloudsite.audit import diagnosis
 from cloudsite.audit.findings import Finding, Kind
-from cloudsite.audit.queries import ports
 from cloudsite.audit.queries.report import Examination
 from cloudsite.core.db import CELL0, CONTROL, cells, lock, transaction
 from cloudsite.core.db.scatter import scatter
@@ -45,18 +45,18 @@ def _obstacles(database: str, now: Examination) -> Iterator[str]:
     if database in seen.behind:
         yield f"A fault remains: {Kind.DATABASE_BEHIND} {database}."
     for finding in now.report.findings:
-        dossier = now.suspects.get(finding.subject)
-        is_ours = dossier and database in {
-            dossier.mapping and dossier.mapping.cell,
-            *(r.cell for r in dossier.rows),
+        records = now.suspects.get(finding.subject)
+        is_ours = records and database in {
+            records.mapping and records.mapping.cell,
+            *(r.cell for r in records.rows),
         }
         if is_ours or finding.kind in _OF_HOSTS:
             yield f"A fault remains: {finding.kind} {finding.subject}."
     if database == CONTROL:
-        for dossier in seen.dossiers.values():
-            if len(dossier.rows) == 1 and ports.missing(dossier, seen):
-                waiting = " Its work in flight must end first, which needs a worker." if dossier.work else ""
-                yield f"Server {dossier.uuid} does not have its ports back.{waiting}"
+        for records in seen.servers:
+            if len(records.rows) == 1 and diagnosis.missing_ports(records, seen):
+                waiting = " Its work in flight must end first, which needs a worker." if records.work else ""
+                yield f"Server {records.uuid} does not have its ports back.{waiting}"
     elif database not in seen.down_cells:
         silent = Host.objects.using(database).filter(name__in=seen.silent_hosts, forced_down=False)
         for host in silent:

@@ -5,11 +5,13 @@ from collections.abc import Collection, Sequence
 from django.utils import timezone
 
 from cloudsite.audit import policies
-from cloudsite.audit.actions import cells, control, records, restores, servers
+from cloudsite.audit.actions import cells
+from cloudsite.audit.diagnosis import diagnose
 from cloudsite.audit.findings import Finding, Kind, Outcome, Result
-from cloudsite.audit.queries import dossiers, report
-from cloudsite.audit.queries.dossiers import Dossier
-from cloudsite.audit.queries.servers import diagnose
+from cloudsite.audit.queries import report
+from cloudsite.audit.server_records import ServerRecords
+from cloudsite.audit.store import control, lost_writes, restores, servers
+from cloudsite.audit.store.server_records import scan
 from cloudsite.audit.workflows import Repair
 from cloudsite.core.db import CONTROL, transaction, using_cell
 from cloudsite.core.errors import CloudError, Conflict
@@ -66,51 +68,51 @@ def _repair(caller: Caller, finding: Finding, now: report.Examination, without: 
     if mend_cell := cells.REPAIRS.get(finding.kind):
         mend_cell(finding)
         return True
-    dossier = now.suspects[finding.subject]
+    records = now.suspects[finding.subject]
     if finding.kind is Kind.TASK_STUCK:
-        return _end_task(caller, dossier)
-    if dossier.rows and dossier.rows[0].state != State.DELETED:
-        return _repair_living(caller, finding, dossier)
-    return _repair_gone(caller, finding, dossier)
+        return _end_task(caller, records)
+    if records.rows and records.rows[0].state != State.DELETED:
+        return _repair_living(caller, finding, records)
+    return _repair_gone(caller, finding, records)
 
 
-def _repair_gone(caller: Caller, finding: Finding, before: Dossier) -> bool:
+def _repair_gone(caller: Caller, finding: Finding, before: ServerRecords) -> bool:
     """No action begins on a server that is deleted or in no cell, so it needs no lock."""
-    seen = dossiers.look([before.uuid], on_hosts=report.hosts_in([before]))
-    dossier = seen.of(before.uuid)
-    if dossier.work or finding not in diagnose(dossier, seen):
+    seen = scan([before.uuid], on_hosts=report.hosts_in([before]))
+    records = seen.of(before.uuid)
+    if records.work or finding not in diagnose(records, seen):
         return False
-    if dossier.rows:
-        with using_cell(dossier.rows[0].cell):
-            servers.mend(finding.kind, Server.objects.get(uuid=dossier.uuid), dossier, seen)
+    if records.rows:
+        with using_cell(records.rows[0].cell):
+            servers.mend(finding.kind, Server.objects.get(uuid=records.uuid), records, seen)
     elif finding.kind is Kind.SERVER_UNRECORDED:
-        records.adopt(caller, dossier, seen)
+        lost_writes.adopt(caller, records, seen)
     else:
-        servers.forget(dossier, finding.kind)
+        servers.forget(records, finding.kind)
     return True
 
 
-def _repair_living(caller: Caller, finding: Finding, dossier: Dossier) -> bool:
-    with transaction(dossier.rows[0].cell):
-        server = Server.objects.select_for_update().filter(uuid=dossier.uuid).first()
+def _repair_living(caller: Caller, finding: Finding, records: ServerRecords) -> bool:
+    with transaction(records.rows[0].cell):
+        server = Server.objects.select_for_update().filter(uuid=records.uuid).first()
         if server is None or server.task or server.state == State.DELETED:
             return False
         data = {
             "finding": finding.id,
-            "hosts": sorted(report.hosts_in([dossier])),
+            "hosts": sorted(report.hosts_in([records])),
             "action_before": server.action_id,
         }
         operation = begin(caller, server, Repair, data, delay=LEASE.value)
     return bool(_run_here(operation).data.get("repaired"))
 
 
-def _end_task(caller: Caller, dossier: Dossier) -> bool:
-    (row,) = dossier.rows
+def _end_task(caller: Caller, records: ServerRecords) -> bool:
+    (row,) = records.rows
     with transaction(row.cell):
-        server = Server.objects.select_for_update().filter(uuid=dossier.uuid, task=row.task).first()
-        if server is None or operations.unfinished(row.cell, subject=dossier.uuid).exists():
+        server = Server.objects.select_for_update().filter(uuid=records.uuid, task=row.task).first()
+        if server is None or operations.unfinished(row.cell, subject=records.uuid).exists():
             return False
-        if server.state == State.BUILDING and dossier.guests.get(str(server.host)) == Power.RUNNING:
+        if server.state == State.BUILDING and records.guests.get(str(server.host)) == Power.RUNNING:
             update_server(
                 server, task=None, state=State.ACTIVE, power=Power.RUNNING, launched_at=timezone.now()
             )

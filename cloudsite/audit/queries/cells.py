@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 from cloudsite.audit.findings import Finding, Kind
-from cloudsite.audit.queries.dossiers import Look
+from cloudsite.audit.server_records import Scan
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells
 from compute.actions import hosts
 from compute.models import Host, HostMapping
 from compute.store import action_log
 
 
-def findings(seen: Look) -> list[Finding]:
+def findings(seen: Scan) -> list[Finding]:
     answering = [cell for cell in cells.names() if cell not in seen.down_cells]
     return [*map(_behind, sorted(seen.behind)), *(each for cell in answering for each in of_cell(cell, seen))]
 
 
-def of_cell(cell: str, seen: Look) -> list[Finding]:
+def of_cell(cell: str, seen: Scan) -> list[Finding]:
     try:
         return [*_revisions(cell), *_hosts(cell, seen)]
     except DatabaseUnavailable as error:
@@ -50,7 +50,7 @@ def _revisions(cell: str) -> Iterator[Finding]:
         yield Finding(Kind.REVISION_AHEAD, cell, problem, "Number its actions on from the mappings' last.")
 
 
-def _hosts(cell: str, seen: Look) -> Iterator[Finding]:
+def _hosts(cell: str, seen: Scan) -> Iterator[Finding]:
     """Without a hold, a host that lacks one of its records is most likely being added or removed."""
     # Rows are read before mappings, since a row is always the younger of the two.
     rows = dict(Host.objects.using(cell).values_list("uuid", "name"))
@@ -73,7 +73,7 @@ def _hosts(cell: str, seen: Look) -> Iterator[Finding]:
             yield Finding(Kind.HOST_REMOVED, str(mapping.uuid), problem, repair)
 
 
-def _has_newer_server(host: str, seen: Look) -> bool:
+def _has_newer_server(host: str, seen: Scan) -> bool:
     """One that is mapped and has a claim on the host, and is in no cell."""
-    unrecorded = (each for each in seen.dossiers.values() if each.mapping and not (each.rows or each.work))
+    unrecorded = (each for each in seen.servers if each.mapping and not (each.rows or each.work))
     return any(share.host == host for each in unrecorded for share in each.claim)

@@ -4,21 +4,24 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cloudsite.audit import policies
+from cloudsite.audit.diagnosis import diagnose
 from cloudsite.audit.findings import Finding, Report
-from cloudsite.audit.queries import cells, control, dossiers, servers
-from cloudsite.audit.queries.dossiers import Dossier, Look
+from cloudsite.audit.queries import cells
+from cloudsite.audit.server_records import Scan, ServerRecords
+from cloudsite.audit.store import control
+from cloudsite.audit.store.server_records import scan
 from cloudsite.core.policy import Caller
 
 MOST_BY_NAME = 5000
-"""With more suspects than this, the second look reads everything again."""
+"""With more suspects than this, the second scan reads everything again."""
 
 
 @dataclass(frozen=True)
 class Examination:
     report: Report
-    suspects: dict[str, Dossier]
+    suspects: dict[str, ServerRecords]
     """The evidence for the findings on servers, for a repair to check against."""
-    seen: Look
+    seen: Scan
 
 
 def audit(caller: Caller) -> Report:
@@ -27,26 +30,26 @@ def audit(caller: Caller) -> Report:
 
 
 def examine() -> Examination:
-    first = dossiers.look()
-    idle = [each for each in first.dossiers.values() if not each.work]
-    suspects = {each.uuid: each for each in idle if servers.diagnose(each, first)}
+    first = scan()
+    idle = [each for each in first.servers if not each.work]
+    suspects = {each.uuid: each for each in idle if diagnose(each, first)}
     findings: list[Finding] = []
     of_cells = cells.findings(first)
     gaps, steady = first.gaps, {}
     if suspects:
         only = suspects.keys() if len(suspects) <= MOST_BY_NAME else None
-        second = dossiers.look(only, on_hosts=hosts_in(suspects.values()))
+        second = scan(only, on_hosts=hosts_in(suspects.values()))
         steady = {uuid: each for uuid, each in suspects.items() if second.of(uuid) == each}
         findings = [each for uuid in sorted(steady) for each in _in_both(steady[uuid], first, second)]
         gaps += [gap for gap in second.gaps if gap.name not in {each.name for each in gaps}]
     moving = len(suspects) - len(steady)
     compared = sum(bool(each.rows) for each in idle if each.uuid in steady or each.uuid not in suspects)
     findings = [*of_cells, *findings, *control.findings(), *map(cells.hold_on, sorted(first.held))]
-    report = Report(findings, gaps, compared, len(first.dossiers) - len(idle) + moving)
+    report = Report(findings, gaps, compared, len(first.servers) - len(idle) + moving)
     return Examination(report, steady, first)
 
 
-def hosts_in(suspects: Iterable[Dossier]) -> set[str]:
+def hosts_in(suspects: Iterable[ServerRecords]) -> set[str]:
     """The hosts that have, or should have, a guest of these servers."""
     named: set[str | None] = set()
     for each in suspects:
@@ -54,6 +57,6 @@ def hosts_in(suspects: Iterable[Dossier]) -> set[str]:
     return {name for name in named if name}
 
 
-def _in_both(dossier: Dossier, first: Look, second: Look) -> list[Finding]:
-    again = servers.diagnose(dossier, second)
-    return [each for each in servers.diagnose(dossier, first) if each in again]
+def _in_both(records: ServerRecords, first: Scan, second: Scan) -> list[Finding]:
+    again = diagnose(records, second)
+    return [each for each in diagnose(records, first) if each in again]

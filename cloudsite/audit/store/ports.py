@@ -1,9 +1,10 @@
-"""Make a server's ports agree with its guest's network cards."""
+"""Make a server's ports agree with its host and its guest's network interfaces."""
 
 from collections.abc import Collection
 
-from cloudsite.audit.queries import dossiers, ports
-from cloudsite.audit.queries.dossiers import Dossier, Look
+from cloudsite.audit import diagnosis
+from cloudsite.audit.server_records import Scan, ServerRecords
+from cloudsite.audit.store.server_records import scan
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.network import service as network
@@ -15,28 +16,32 @@ from compute.store.drivers import for_request
 from compute.store.servers import update_server
 
 
-def release(server: Server, dossier: Dossier) -> None:
+def bind(server: Server, records: ServerRecords) -> None:
+    network.bind(records.uuid, server.host or "")
+
+
+def release(server: Server, records: ServerRecords) -> None:
     """The host's next survey ends the rest, if the guest is gone."""
     host = Host.objects.filter(name=str(server.host)).first()
-    if host and (host.is_down or host.name in dossier.guests):
+    if host and (host.is_down or host.name in records.guests):
         stale_guests.note(server, host)
-    network.release(dossier.uuid)
+    network.release(records.uuid)
 
 
-def release_unused(server: Server, dossier: Dossier, seen: Look) -> None:
-    unused = ports.unused(dossier, seen)
+def release_unused(server: Server, records: ServerRecords, seen: Scan) -> None:
+    unused = diagnosis.unused_ports(records, seen)
     for port in unused:
-        network.detach_interface(dossier.uuid, port)
+        network.detach_interface(records.uuid, port)
     update_server(server, port_copies=[each for each in server.port_copies or () if each["id"] not in unused])
 
 
-def give_back(server: Server, dossier: Dossier, seen: Look) -> None:
+def give_back(server: Server, records: ServerRecords, seen: Scan) -> None:
     """A port or an address that another server really has stays with that one."""
-    missing, host = ports.missing(dossier, seen), Host.objects.filter(name=str(server.host)).first()
+    missing, host = diagnosis.missing_ports(records, seen), Host.objects.filter(name=str(server.host)).first()
     copies = {each["id"]: each for each in server.port_copies or () if each["id"] in missing}
-    for port in _ports_of_others(dossier.uuid, copies, seen):
+    for port in _ports_of_others(records.uuid, copies, seen):
         del copies[port]
-    if host and host.name in dossier.hardware:
+    if host and host.name in records.hardware:
         for port in missing - copies.keys():
             with for_request(host) as driver:
                 driver.detach_port(server.uuid, port)
@@ -51,21 +56,21 @@ def give_back(server: Server, dossier: Dossier, seen: Look) -> None:
     with transaction(CONTROL):
         network.end_rests([each.rest_id for each in rests])
         network.put_back(
-            dossier.uuid, list(copies.values()), zone=zone, host=server.host or "", leave=leave, avoid=avoid
+            records.uuid, list(copies.values()), zone=zone, host=server.host or "", leave=leave, avoid=avoid
         )
         if is_deleted and host:
             stale_guests.note(server, host)
-            network.release(dossier.uuid)
-    update_server(server, port_copies=network.copy_ports(dossier.uuid))
+            network.release(records.uuid)
+    update_server(server, port_copies=network.copy_ports(records.uuid))
 
 
 def _addresses_in_copies() -> set[network.Place]:
-    everyone = dossiers.look(on_hosts=()).dossiers.values()
+    everyone = scan(on_hosts=()).servers
     living = (each for each in everyone if any(row.state != State.DELETED for row in each.rows))
     return {place for each in living for places in (each.copies or {}).values() for place in places}
 
 
-def _ports_of_others(server: str, wanted: Collection[str], seen: Look) -> list[str]:
+def _ports_of_others(server: str, wanted: Collection[str], seen: Scan) -> list[str]:
     attached = Port.objects.filter(pk__in=wanted).exclude(position=None).exclude(device_id=server)
     return [
         str(port)
@@ -75,7 +80,7 @@ def _ports_of_others(server: str, wanted: Collection[str], seen: Look) -> list[s
 
 
 def _addresses_of_others(
-    places: list[network.Place], ours: Collection[str], seen: Look
+    places: list[network.Place], ours: Collection[str], seen: Scan
 ) -> list[network.Place]:
     return [
         place
@@ -84,13 +89,13 @@ def _addresses_of_others(
     ]
 
 
-def _is_in_use(port: str, device: str, place: network.Place | None, seen: Look) -> bool:
+def _is_in_use(port: str, device: str, place: network.Place | None, seen: Scan) -> bool:
     """Whether that device has the port, at that address. Only a restored control database can be wrong."""
     if CONTROL not in seen.held:
         return True
     if not looks_like_uuid(device):
         return False
-    theirs = dossiers.look([device], on_hosts=())
+    theirs = scan([device], on_hosts=())
     copy = (theirs.of(device).copies or {}).get(port)
     is_alive = any(row.state != State.DELETED for row in theirs.of(device).rows)
     return is_alive and copy is not None and place in (None, *copy)

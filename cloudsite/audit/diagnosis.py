@@ -1,12 +1,14 @@
-"""What is wrong in the dossier of a server on which no work is under way. Nothing here reads or writes."""
+"""Find the faults in the records of a server on which no work is under way. Nothing here reads or writes.
+
+The argument `dossier` is a `ServerRecords`. Functions that release 2 offered keep that name for it.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from cloudsite.audit.findings import Finding, Kind
-from cloudsite.audit.queries import ports
-from cloudsite.audit.queries.dossiers import Dossier, Look, ServerRow
+from cloudsite.audit.server_records import Scan, ServerRecords, ServerRow
 from cloudsite.core.db import CONTROL
 from compute.drivers import Hardware
 from compute.models import EmbeddedFlavor
@@ -21,7 +23,7 @@ _POWER_STATES = {state for state, _ in FOLLOWS_POWER.values()}
 _Fault = tuple[Kind, str, str | None]
 
 
-def diagnose(dossier: Dossier, seen: Look) -> list[Finding]:
+def diagnose(dossier: ServerRecords, seen: Scan) -> list[Finding]:
     return [Finding(kind, dossier.uuid, problem, repair) for kind, problem, repair in _faults(dossier, seen)]
 
 
@@ -30,7 +32,7 @@ def host_of(row: ServerRow) -> str | None:
     return None if row.state == State.DELETED else row.host
 
 
-def strays(dossier: Dossier) -> set[str]:
+def strays(dossier: ServerRecords) -> set[str]:
     """The hosts with a guest that can go. What may be a server's only copy is never one."""
     (row,) = dossier.rows
     host = host_of(row)
@@ -42,36 +44,36 @@ def strays(dossier: Dossier) -> set[str]:
     return dossier.guests.keys() - {host} - sources
 
 
-def whereabouts(dossier: Dossier) -> list[str]:
+def whereabouts(dossier: ServerRecords) -> list[str]:
     """The hosts that have a guest of the server, and not just its remains."""
     return sorted(host for host in dossier.guests if _has_guest(dossier, host))
 
 
-def claimed_home(dossier: Dossier) -> str | None:
+def claimed_home(records: ServerRecords) -> str | None:
     """The host that has both the server's claim and a guest of it."""
-    claimed = _claimed_hosts(dossier)
-    return next((host for host in claimed if len(claimed) == 1 and _has_guest(dossier, host)), None)
+    claimed = _claimed_hosts(records)
+    return next((host for host in claimed if len(claimed) == 1 and _has_guest(records, host)), None)
 
 
-def true_host(dossier: Dossier, seen: Look) -> str | None:
+def true_host(records: ServerRecords, seen: Scan) -> str | None:
     """Where the server really is, if that is certain and is not where its row says."""
-    (row,) = dossier.rows
-    host, found = host_of(row), whereabouts(dossier)
-    if row.state == State.DELETED or _awaits_confirming(dossier, row):
+    (row,) = records.rows
+    host, found = host_of(row), whereabouts(records)
+    if row.state == State.DELETED or _awaits_confirming(records, row):
         return None
-    if _is_behind(dossier, row, seen) and (home := claimed_home(dossier)):
+    if _is_behind(records, row, seen) and (home := claimed_home(records)):
         found = [home]  # It may have left a guest behind, or a host that is silent.
     elif host is None or host in seen.silent_hosts or host in found:
         return None
     return found[0] if len(found) == 1 and found != [host] and seen.hosts[found[0]] == row.cell else None
 
 
-def later_state(dossier: Dossier, seen: Look) -> State | None:
+def later_state(records: ServerRecords, seen: Scan) -> State | None:
     """What has become of a server since its cell's backup, where its guest's power does not tell."""
-    (row,), mapping = dossier.rows, dossier.mapping
-    if mapping is None or row.task or row.state == State.DELETED or not _is_behind(dossier, row, seen):
+    (row,), mapping = records.rows, records.mapping
+    if mapping is None or row.task or row.state == State.DELETED or not _is_behind(records, row, seen):
         return None
-    has_left = not (_claimed_hosts(dossier) or whereabouts(dossier))
+    has_left = not (_claimed_hosts(records) or whereabouts(records))
     if has_left and mapping.queued_for_delete:
         return State.DELETED
     if has_left and row.host and row.host not in seen.silent_hosts:
@@ -86,53 +88,53 @@ def is_of_size(guest: Hardware, flavor: Mapping[str, Any]) -> bool:
     return same_disk and (guest.vcpus, guest.memory_mb) == (flavor["vcpus"], flavor["memory_mb"])
 
 
-def _is_behind(dossier: Dossier, row: ServerRow, seen: Look) -> bool:
+def _is_behind(records: ServerRecords, row: ServerRow, seen: Scan) -> bool:
     """Whether the control database knows of later changes to the server than its row does."""
-    if dossier.mapping is None:
+    if records.mapping is None:
         return False
     is_restored = row.cell in seen.held and CONTROL not in seen.held
-    return is_restored or dossier.mapping.revision > (row.action_id or 0)
+    return is_restored or records.mapping.revision > (row.action_id or 0)
 
 
-def _awaits_confirming(dossier: Dossier, row: ServerRow) -> bool:
-    return row.state == State.RESIZED and not (dossier.resize and dossier.resize.is_open is False)
+def _awaits_confirming(records: ServerRecords, row: ServerRow) -> bool:
+    return row.state == State.RESIZED and not (records.resize and records.resize.is_open is False)
 
 
-def _faults(dossier: Dossier, seen: Look) -> Iterator[_Fault]:
-    cells = [row.cell for row in dossier.rows]
-    if seen.down_cells.keys() & {*cells, dossier.mapping and dossier.mapping.cell}:
+def _faults(records: ServerRecords, seen: Scan) -> Iterator[_Fault]:
+    cells = [row.cell for row in records.rows]
+    if seen.down_cells.keys() & {*cells, records.mapping and records.mapping.cell}:
         return
     if len(cells) > 1:
         yield Kind.SERVER_DUPLICATED, f"The server is in more than one cell: {_names(cells)}.", None
     elif cells:
-        yield from _of_server(dossier, dossier.rows[0], seen)
+        yield from _of_server(records, records.rows[0], seen)
     elif not seen.down_cells:
-        yield from _of_no_server(dossier, seen)
+        yield from _of_no_server(records, seen)
 
 
-def _of_no_server(dossier: Dossier, seen: Look) -> Iterator[_Fault]:
-    claimed = _claimed_hosts(dossier)
-    if dossier.mapping and dossier.mapping.flavor and (home := claimed_home(dossier)):
+def _of_no_server(records: ServerRecords, seen: Scan) -> Iterator[_Fault]:
+    claimed = _claimed_hosts(records)
+    if records.mapping and records.mapping.flavor and (home := claimed_home(records)):
         problem = f"The server has a mapping, and a claim and a guest on {home}, and no cell has it."
         yield Kind.SERVER_UNRECORDED, problem, f"Record it in {seen.hosts[home]}, from its mapping and guest."
-    elif dossier.guests:
+    elif records.guests:
         # Its cell may be an old backup. What is held for it keeps its room and its address from others.
-        problem = f"No cell knows the guest on {_names(dossier.guests)}. Save or remove it on the host."
+        problem = f"No cell knows the guest on {_names(records.guests)}. Save or remove it on the host."
         yield Kind.GUEST_UNKNOWN, problem, None
-    elif seen.silent_hosts.keys() & claimed or (dossier.mapping and claimed - seen.hosts.keys()):
+    elif seen.silent_hosts.keys() & claimed or (records.mapping and claimed - seen.hosts.keys()):
         return  # A host that was not asked may have its guest.
-    elif dossier.mapping:
-        problem = f"The server is mapped to {dossier.mapping.cell}, and no cell or host has it."
+    elif records.mapping:
+        problem = f"The server is mapped to {records.mapping.cell}, and no cell or host has it."
         yield Kind.SERVER_MISSING, problem, "Delete its mapping, and free its quota, claim and ports."
     else:
-        if dossier.consumer_type in OUR_CONSUMERS and (hosts := _claimed_hosts(dossier)):
+        if records.consumer_type in OUR_CONSUMERS and (hosts := _claimed_hosts(records)):
             yield Kind.CLAIM_LEAKED, f"No server or migration owns the claim on {_names(hosts)}.", "Free it."
-        if dossier.bindings:
+        if records.bindings:
             yield Kind.PORTS_LEAKED, "Ports are attached to a server that does not exist.", "Release them."
 
 
-def _of_server(dossier: Dossier, row: ServerRow, seen: Look) -> Iterator[_Fault]:
-    if state := later_state(dossier, seen):
+def _of_server(records: ServerRecords, row: ServerRow, seen: Scan) -> Iterator[_Fault]:
+    if state := later_state(records, seen):
         became = {State.DELETED: "deleted", State.SHELVED_OFFLOADED: "taken off its host"}.get(
             state, "restored"
         )
@@ -140,23 +142,23 @@ def _of_server(dossier: Dossier, row: ServerRow, seen: Look) -> Iterator[_Fault]
         yield Kind.STATE_OUTDATED, problem, f"Record that it was {became}."
         return
     # Each of these decides where or how large the server is, so nothing else can be judged before.
-    unsettled = list(_location(dossier, row, seen)) or list(_size(dossier, row))
-    unknown = host_of(row) in seen.silent_hosts and _is_behind(dossier, row, seen)
-    yield from _mapping(dossier, row, sized=not (unsettled or unknown))
+    unsettled = list(_of_location(records, row, seen)) or list(_of_size(records, row))
+    unknown = host_of(row) in seen.silent_hosts and _is_behind(records, row, seen)
+    yield from _of_mapping(records, row, sized=not (unsettled or unknown))
     if row.task or row.state == State.BUILDING:
         problem = f"The server is {row.task or row.state}, and no work is under way."
         yield Kind.TASK_STUCK, problem, "Delete it again." if row.task == Task.DELETING else "End its task."
     elif unsettled or unknown:
         yield from unsettled
     else:
-        yield from _guests(dossier, row, seen)
-        yield from _claim(dossier, row)
-        yield from _ports(dossier, row)
-        yield from _cards(dossier, seen)
+        yield from _of_guests(records, row, seen)
+        yield from _of_claim(records, row)
+        yield from _of_bindings(records, row)
+        yield from _of_ports(records, seen)
 
 
-def _mapping(dossier: Dossier, row: ServerRow, *, sized: bool) -> Iterator[_Fault]:
-    mapping, deleted = dossier.mapping, row.deleted_at is not None
+def _of_mapping(records: ServerRecords, row: ServerRow, *, sized: bool) -> Iterator[_Fault]:
+    mapping, deleted = records.mapping, row.deleted_at is not None
     if mapping is None:
         if row.state != State.DELETED:  # A purge takes the mapping first.
             yield Kind.MAPPING_MISSING, f"The server in {row.cell} has no mapping.", "Make one from its row."
@@ -172,7 +174,7 @@ def _mapping(dossier: Dossier, row: ServerRow, *, sized: bool) -> Iterator[_Faul
     if (mapping.project_id, mapping.user_id) != (row.project_id, row.user_id):
         wrong.append("is counted against another owner")
     resized = (mapping.vcpus, mapping.memory_mb) != (row.flavor["vcpus"], row.flavor["memory_mb"])
-    if sized and row.state != State.DELETED and not dossier.moves:
+    if sized and row.state != State.DELETED and not records.moves:
         if resized:
             wrong.append(f"is counted as {mapping.vcpus} vCPUs and {mapping.memory_mb} MiB")
         elif mapping.flavor and mapping.flavor["flavorid"] != row.flavor["flavorid"]:
@@ -181,32 +183,32 @@ def _mapping(dossier: Dossier, row: ServerRow, *, sized: bool) -> Iterator[_Faul
         yield Kind.QUOTA_WRONG, f"For quota, the server {', and '.join(wrong)}.", "Count it as it is."
 
 
-def _location(dossier: Dossier, row: ServerRow, seen: Look) -> Iterator[_Fault]:
-    host, found = host_of(row), whereabouts(dossier)
-    if there := true_host(dossier, seen):
+def _of_location(records: ServerRecords, row: ServerRow, seen: Scan) -> Iterator[_Fault]:
+    host, found = host_of(row), whereabouts(records)
+    if there := true_host(records, seen):
         problem = f"The server is {_place(row)}, and its guest on {there}."
         yield Kind.GUEST_ELSEWHERE, problem, f"Move its record, claim and ports to {there}."
     elif host and seen.hosts.get(host) != row.cell:
         yield Kind.HOST_MISSING, f"The server is on {host}, which is no host of {row.cell}. Add it.", None
     elif host and host not in seen.silent_hosts and found and host not in found:
         yield Kind.GUEST_ELSEWHERE, f"The server is on {host}, and its guest on {_names(found)}.", None
-    elif dossier.shelf_lost and found:
+    elif records.shelf_lost and found:
         problem = f"The server's shelved image is gone, and its guest on {_names(found)} is its only copy."
         yield Kind.GUEST_ELSEWHERE, problem, None
-    elif dossier.moves and not _awaits_confirming(dossier, row):
-        problem = f"Migration {_names(dossier.moves)} has not ended, and no work is under way."
+    elif records.moves and not _awaits_confirming(records, row):
+        problem = f"Migration {_names(records.moves)} has not ended, and no work is under way."
         yield Kind.MOVE_ABANDONED, problem, "End it, and free what it holds."
-    elif dossier.resize and dossier.resize.is_open is None:
-        problem = f"Migration {dossier.resize.uuid} awaits confirming, and the control database lacks it."
-        yield Kind.MOVE_MISSING, problem, f"Claim both of its sizes, the old one on {dossier.resize.source}."
+    elif records.resize and records.resize.is_open is None:
+        problem = f"Migration {records.resize.uuid} awaits confirming, and the control database lacks it."
+        yield Kind.MOVE_MISSING, problem, f"Claim both of its sizes, the old one on {records.resize.source}."
 
 
-def _size(dossier: Dossier, row: ServerRow) -> Iterator[_Fault]:
-    guest = dossier.hardware.get(str(host_of(row)))
+def _of_size(records: ServerRecords, row: ServerRow) -> Iterator[_Fault]:
+    guest = records.hardware.get(str(host_of(row)))
     if guest is None or row.state == State.RESIZED:
         return
     # A host may not tell a disk's size. But no resize shrinks one, so the larger is the later.
-    asked = dossier.mapping and dossier.mapping.flavor
+    asked = records.mapping and records.mapping.flavor
     grown = asked and asked["root_gb"] > row.flavor["root_gb"] and is_of_size(guest, asked)
     if grown or not is_of_size(guest, row.flavor):
         problem = (
@@ -216,22 +218,22 @@ def _size(dossier: Dossier, row: ServerRow) -> Iterator[_Fault]:
         yield Kind.SIZE_WRONG, problem, "Record its guest's size, and count and claim that."
 
 
-def _guests(dossier: Dossier, row: ServerRow, seen: Look) -> Iterator[_Fault]:
+def _of_guests(records: ServerRecords, row: ServerRow, seen: Scan) -> Iterator[_Fault]:
     host = host_of(row)
-    if hosts := strays(dossier):
+    if hosts := strays(records):
         problem = f"The server is {_place(row)}, and has a guest on {_names(hosts)}."
         yield Kind.GUEST_STRAY, problem, f"Destroy the guest on {_names(hosts)}, with its disks."
     if not host or host in seen.silent_hosts or row.state not in _POWER_STATES:
         return
-    if not _has_guest(dossier, host):
+    if not _has_guest(records, host):
         yield Kind.GUEST_MISSING, f"The server is {row.state}, and {host} has no guest.", "Put it in ERROR."
-    elif (state := FOLLOWS_POWER[dossier.guests[host]][0]) != row.state:
-        problem = f"The server is {row.state}, and its guest is {dossier.guests[host].name.lower()}."
+    elif (state := FOLLOWS_POWER[records.guests[host]][0]) != row.state:
+        problem = f"The server is {row.state}, and its guest is {records.guests[host].name.lower()}."
         yield Kind.POWER_WRONG, problem, f"Record it as {state}."
 
 
-def _claim(dossier: Dossier, row: ServerRow) -> Iterator[_Fault]:
-    host, claimed = host_of(row), _claimed_hosts(dossier)
+def _of_claim(records: ServerRecords, row: ServerRow) -> Iterator[_Fault]:
+    host, claimed = host_of(row), _claimed_hosts(records)
     if host is None:
         if claimed:
             problem = f"The server is {_place(row)}, and has a claim on {_names(claimed)}."
@@ -239,37 +241,37 @@ def _claim(dossier: Dossier, row: ServerRow) -> Iterator[_Fault]:
     elif claimed != {host}:
         problem = f"The server is on {host}, and has a claim on {_names(claimed) or 'no host'}."
         yield Kind.CLAIM_WRONG, problem, f"Claim its flavor on {host} alone."
-    elif wrong := _wrong_amounts(dossier, EmbeddedFlavor(**row.flavor)):
+    elif wrong := _wrong_amounts(records, EmbeddedFlavor(**row.flavor)):
         problem = f"The server's claim differs from its flavor in {_names(wrong)}."
         yield Kind.CLAIM_WRONG, problem, f"Claim its flavor on {host} alone."
 
 
-def _wrong_amounts(dossier: Dossier, flavor: EmbeddedFlavor) -> list[str]:
+def _wrong_amounts(records: ServerRecords, flavor: EmbeddedFlavor) -> list[str]:
     """A share may be on a sharing provider, and other services may add to a claim there."""
     anywhere, on_host = Counter[str](), Counter[str]()
-    for share in dossier.claim:
+    for share in records.claim:
         anywhere[share.resource_class] += share.amount
         on_host[share.resource_class] += share.amount if share.host else 0
     wanted = amounts_for(flavor)
     return [name for name, amount in wanted.items() if not on_host[name] <= amount <= anywhere[name]]
 
 
-def _ports(dossier: Dossier, row: ServerRow) -> Iterator[_Fault]:
-    if not dossier.bindings:
+def _of_bindings(records: ServerRecords, row: ServerRow) -> Iterator[_Fault]:
+    if not records.bindings:
         return
     if row.state == State.DELETED:
         yield Kind.PORTS_LEAKED, "The server is deleted, and still has ports.", "Release them."
         return
-    bound = {each for each in dossier.bindings if each[1] or row.state != State.RESIZED}
+    bound = {each for each in records.bindings if each[1] or row.state != State.RESIZED}
     if wrong := {host or "no host" for host, _ in bound - {(row.host or "", True)}}:
         problem = f"The server is {_place(row)}, and has a port bound to {_names(wrong)}."
         yield Kind.BINDING_WRONG, problem, f"Bind its ports to {row.host or 'no host'} alone."
 
 
-def _cards(dossier: Dossier, seen: Look) -> Iterator[_Fault]:
-    if unused := ports.unused(dossier, seen):
+def _of_ports(records: ServerRecords, seen: Scan) -> Iterator[_Fault]:
+    if unused := unused_ports(records, seen):
         yield Kind.PORTS_UNUSED, f"The server's guest does not have port {_names(unused)}.", "Release that."
-    if missing := ports.missing(dossier, seen):
+    if missing := missing_ports(records, seen):
         problem = f"The server uses port {_names(missing)}, whose addresses are not held for it."
         repair = (
             "Give it back, with a new address for any that another server has. "
@@ -278,12 +280,40 @@ def _cards(dossier: Dossier, seen: Look) -> Iterator[_Fault]:
         yield Kind.PORTS_MISSING, problem, repair
 
 
-def _has_guest(dossier: Dossier, host: str) -> bool:
-    return dossier.guests.get(host, Power.UNKNOWN) != Power.UNKNOWN
+def _ports_in_use(records: ServerRecords, seen: Scan) -> frozenset[str] | None:
+    """The ports that the server really has. None if nothing knows better than the control database."""
+    (row,) = records.rows
+    copied = frozenset(records.copies) if CONTROL in seen.held and records.copies is not None else None
+    if row.state == State.DELETED:
+        # It came and went since the backup, and may have left its guest running.
+        return copied if records.mapping is None and row.host in seen.silent_hosts else None
+    if row.host is None and row.state != State.SHELVED_OFFLOADED:
+        return None
+    guest = records.hardware.get(str(row.host))
+    return guest.port_ids if guest else copied
 
 
-def _claimed_hosts(dossier: Dossier) -> set[str]:
-    return {share.host for share in dossier.claim if share.host}
+def missing_ports(records: ServerRecords, seen: Scan) -> set[str]:
+    """The ports in use that the control database does not give the server, or gives other addresses."""
+    copies = records.copies or {}
+    return {
+        port
+        for port in _ports_in_use(records, seen) or ()
+        if port not in records.ports or records.ports[port] != copies.get(port, records.ports[port])
+    }
+
+
+def unused_ports(records: ServerRecords, seen: Scan) -> set[str]:
+    used = _ports_in_use(records, seen)
+    return set() if used is None else records.ports.keys() - used
+
+
+def _has_guest(records: ServerRecords, host: str) -> bool:
+    return records.guests.get(host, Power.UNKNOWN) != Power.UNKNOWN
+
+
+def _claimed_hosts(records: ServerRecords) -> set[str]:
+    return {share.host for share in records.claim if share.host}
 
 
 def _place(row: ServerRow) -> str:

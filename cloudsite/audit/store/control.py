@@ -1,19 +1,23 @@
-"""Faults that lie wholly in the control database.
+"""Find and repair the faults that lie wholly in the control database.
 
 Each pair of rows here changes in one transaction and is compared in one statement, so work in flight never
-shows. A repair runs the same statement again once it holds the lock.
+shows. A repair runs the same statement again once it holds the lock that the rows' usual writers take.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 from baremetal.models import Allocation, Batch, Node
 from baremetal.states import IN_USE, AllocationState
+from baremetal.store import records
+from baremetal.store.allocations import ALLOCATE, ALLOCATE_BATCH, reserve
+from baremetal.store.provisioning import give_up
 from cloudsite.audit.findings import Finding, Kind
 from cloudsite.core.db import CONTROL
 from cloudsite.core.operations import actions as operations
+from placement.actions.locks import lock_providers
 from placement.models import Allocation as Share
 from placement.models import Inventory
 
@@ -74,3 +78,58 @@ def _active() -> QuerySet[Allocation]:
 
 def _named(uuid: str | None) -> Q:
     return Q(uuid=uuid) if uuid else Q()
+
+
+def _recount(finding: Finding) -> bool:
+    lock_providers([finding.subject])
+    if finding not in usage(finding.subject):
+        return False
+    Inventory.objects.filter(provider__uuid=finding.subject).update(used=sum_of_shares())
+    return True
+
+
+def _free_node(finding: Finding) -> bool:
+    node = Node.objects.select_for_update(no_key=True).filter(uuid=finding.subject).first()
+    if node is None or finding not in nodes(finding.subject):
+        return False
+    if finding.kind is Kind.NODE_LOCKED:
+        give_up(node, "Its operation was lost.")
+    elif node.provision_state in IN_USE:
+        records.write(node, allocation_uuid=None)
+    else:
+        records.write(node, allocation_uuid=None, instance_uuid=None)
+    return True
+
+
+def _back_allocation(finding: Finding) -> bool:
+    row = Allocation.objects.filter(uuid=finding.subject)
+    node = Node.objects.select_for_update(no_key=True).filter(uuid__in=row.values("node")).first()
+    allocation = row.select_for_update(no_key=True).first()
+    if allocation is None or finding not in allocations(finding.subject):
+        return False
+    if node and node.instance_uuid in (None, allocation.uuid):
+        reserve(node, allocation)
+    else:
+        records.write(
+            allocation, state=AllocationState.ERROR.value, node=None, last_error="It lost its node."
+        )
+    return True
+
+
+def _requeue(finding: Finding) -> bool:
+    for model, kind in ((Allocation, ALLOCATE), (Batch, ALLOCATE_BATCH)):
+        held = model.objects.select_for_update(no_key=True).filter(uuid=finding.subject)
+        if held.first() and finding in allocations(finding.subject):
+            operations.start(kind, finding.subject, database=CONTROL)
+            return True
+    return False
+
+
+REPAIRS: dict[Kind, Callable[[Finding], bool]] = {
+    Kind.USAGE_WRONG: _recount,
+    Kind.NODE_RESERVED: _free_node,
+    Kind.NODE_LOCKED: _free_node,
+    Kind.ALLOCATION_UNBACKED: _back_allocation,
+    Kind.ALLOCATION_STUCK: _requeue,
+}
+"""Call one in a transaction. It returns False, with nothing changed, if the finding no longer holds."""

@@ -1,32 +1,27 @@
-"""Everything that any database or hypervisor holds under a server's UUID.
+"""Read all that every database and hypervisor holds about each server.
 
-No snapshot spans those, so one look may catch a server between two writes. But if two looks in a row are
-equal, then all of it held at once, at a moment between them. Rows' versions are part of a dossier for that.
+No snapshot spans those, so one scan may catch a server between two writes. But if two scans in a row are
+equal, then all of it held at once, at a moment between them. Rows' versions are in the records for that.
 """
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any, NamedTuple
-from uuid import UUID
 
 from django.db.models import Q
 
-from cloudsite.audit.findings import Gap
-from cloudsite.audit.queries import guests
+from cloudsite.audit.server_records import MappingRow, Resize, Scan, ServerRow, Share
+from cloudsite.audit.store import guests
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, using_cell
 from cloudsite.core.db.deadlines import patience
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.operations import actions as operations
 from cloudsite.network.models import Port
-from cloudsite.network.service import Place, places_in
+from cloudsite.network.service import places_in
 from cloudsite.network.store import bindings
 from compute import holds, marks
-from compute.drivers import Hardware
 from compute.models import Host, HostMapping, InstanceMapping, Mark, Migration, MigrationStatus, Move, Server
 from compute.queries.cells import require_table
-from compute.states import Power, State
+from compute.states import State
 from compute.store import undelivered
 from compute.workflows import disks
 from placement import service as placement
@@ -45,99 +40,7 @@ AT_REST = (
 )
 
 
-class ServerRow(NamedTuple):
-    cell: str
-    state: str
-    task: str | None
-    host: str | None
-    project_id: str
-    user_id: str
-    flavor: dict[str, Any]
-    deleted_at: datetime | None
-    updated_at: datetime
-    action_id: int | None
-
-
-class MappingRow(NamedTuple):
-    cell: str
-    project_id: str
-    user_id: str
-    vcpus: int
-    memory_mb: int
-    queued_for_delete: bool | None
-    revision: int
-    flavor: dict[str, Any] | None
-    """Its request spec's."""
-
-
-class Resize(NamedTuple):
-    """One that awaits confirming, by its cell's account."""
-
-    uuid: str
-    source: str
-    is_open: bool | None
-    """By the control database's account. None if that has not heard of it."""
-
-
-class Share(NamedTuple):
-    """One amount of a consumer's claim."""
-
-    provider: str
-    resource_class: str
-    amount: int
-    host: str | None
-    """None if the provider is no part of a Cloudsite host."""
-
-
-@dataclass
-class Dossier:
-    uuid: str
-    rows: list[ServerRow] = field(default_factory=list)
-    mapping: MappingRow | None = None
-    work: set[tuple[str, int]] = field(default_factory=set)
-    """Its open operations, by database and id."""
-    moves: set[str] = field(default_factory=set)
-    """Its migrations that have not ended, in its cell or in the control database, or that hold a claim."""
-    move_sources: set[str] = field(default_factory=set)
-    claim: set[Share] = field(default_factory=set)
-    consumer_type: str | None = None
-    generation: int | None = None
-    bindings: set[tuple[str, bool]] = field(default_factory=set)
-    """Each host that a port of it is bound to, and whether actively. Empty if it has no ports."""
-    guests: dict[str, Power] = field(default_factory=dict)
-    hardware: dict[str, Hardware] = field(default_factory=dict)
-    resize: Resize | None = None
-    ports: dict[str, frozenset[Place]] = field(default_factory=dict)
-    """The addresses of each of its ports."""
-    copies: dict[str, frozenset[Place]] | None = None
-    """The same, as its row has them. They are read only while the control database is on hold."""
-    shelf_lost: bool = False
-    """It is offloaded and yet has a guest, and the image that it was shelved to is gone."""
-
-
-@dataclass
-class Look:
-    dossiers: dict[str, Dossier] = field(default_factory=dict)
-    hosts: dict[str, str] = field(default_factory=dict)
-    """The cell of each host that has both its row and its mapping."""
-    down_cells: dict[str, str] = field(default_factory=dict)
-    silent_hosts: dict[str, str] = field(default_factory=dict)
-    held: set[str] = field(default_factory=set)
-    """The databases that are on hold, or behind."""
-    behind: set[str] = field(default_factory=set)
-    """Those that have gone back in time, and have yet to be put on hold for it."""
-
-    @property
-    def gaps(self) -> list[Gap]:
-        kinds = (("cell", self.down_cells), ("host", self.silent_hosts))
-        return [Gap(kind, name, reasons[name]) for kind, reasons in kinds for name in sorted(reasons)]
-
-    def of(self, uuid: UUID | str) -> Dossier:
-        key = str(uuid)
-        return self.dossiers.get(key) or self.dossiers.setdefault(key, Dossier(key))
-
-
-def look(only: Collection[str] | None = None, *, on_hosts: Collection[str] | None = None) -> Look:
+def scan(only: Collection[str] | None = None, *, on_hosts: Collection[str] | None = None) -> Scan:
     """Read about every server, or `only` these. Guests are sought on every host, or just `on_hosts`."""
     return _Reader(only).read(on_hosts)
 
@@ -145,9 +48,9 @@ def look(only: Collection[str] | None = None, *, on_hosts: Collection[str] | Non
 class _Reader:
     def __init__(self, only: Collection[str] | None) -> None:
         self.only = only
-        self.seen = Look()
+        self.seen = Scan()
 
-    def read(self, on_hosts: Collection[str] | None) -> Look:
+    def read(self, on_hosts: Collection[str] | None) -> Scan:
         seen = self.seen
         mapped = {str(uuid): name for uuid, name in HostMapping.objects.values_list("uuid", "name")}
         self._mappings()
@@ -215,10 +118,10 @@ class _Reader:
             relevant = consumer in self.seen.dossiers or any(share.host for share in claim)
             if relevant and (self.only is None or consumer in self.only):
                 self.seen.of(consumer).claim = claim
-        records = Consumer.objects.filter(self._among("uuid")).values_list("uuid", "type", "generation")
-        for consumer, consumer_type, generation in records:
-            if dossier := self.seen.dossiers.get(consumer):
-                dossier.consumer_type, dossier.generation = consumer_type, generation
+        consumers = Consumer.objects.filter(self._among("uuid")).values_list("uuid", "type", "generation")
+        for consumer, consumer_type, generation in consumers:
+            if records := self.seen.dossiers.get(consumer):
+                records.consumer_type, records.generation = consumer_type, generation
 
     def _servers(self, cell: str) -> None:
         rows = Server.objects.filter(self._among("uuid")).values_list("uuid", *ServerRow._fields[1:])
@@ -246,16 +149,16 @@ class _Reader:
     def _guests(self, cell: str, hosts: list[Host]) -> None:
         running, silent = guests.on_hosts(cell, hosts, self.only)
         self.seen.silent_hosts |= silent
-        for host, (observed, hardware) in running.items():
-            for guest in observed:
+        for host, found in running.items():
+            for guest in found.guests:
                 if self.only is None or str(guest.uuid) in self.only:
                     self.seen.of(guest.uuid).guests[host] = guest.power
-                    if guest.uuid in hardware:
-                        self.seen.of(guest.uuid).hardware[host] = hardware[guest.uuid]
+                    if guest.uuid in found.hardware:
+                        self.seen.of(guest.uuid).hardware[host] = found.hardware[guest.uuid]
         offloaded = Server.objects.filter(self._among("uuid"), state=State.SHELVED_OFFLOADED)
         for uuid, image_id in offloaded.values_list("uuid", "shelf_image_id"):
-            dossier = self.seen.of(uuid)
-            dossier.shelf_lost = bool(dossier.guests) and not disks.are_in(image_id)
+            records = self.seen.of(uuid)
+            records.shelf_lost = bool(records.guests) and not disks.are_in(image_id)
 
 
 def _is_on_hold(cell: str) -> bool:

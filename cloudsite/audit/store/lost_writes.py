@@ -6,8 +6,8 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from cloudsite.audit.queries import servers as faults
-from cloudsite.audit.queries.dossiers import Dossier, Look
+from cloudsite.audit import diagnosis
+from cloudsite.audit.server_records import Scan, ServerRecords
 from cloudsite.core.db import transaction
 from cloudsite.core.policy import Caller
 from cloudsite.images import service as images
@@ -22,12 +22,12 @@ from compute.store.servers import fault, update_server
 from compute.workflows.survey import FOLLOWS_POWER
 
 
-def adopt(caller: Caller, dossier: Dossier, seen: Look) -> None:
+def adopt(caller: Caller, records: ServerRecords, seen: Scan) -> None:
     """Give a row to a server that was created since. Its metadata, tags, key name and user data are lost."""
-    spec = RequestSpec.objects.select_related("mapping").get(pk=UUID(dossier.uuid))
-    host, uuid = str(faults.claimed_home(dossier)), UUID(dossier.uuid)
-    guest, power = dossier.hardware.get(host), dossier.guests[host]
-    flavor = flavor_of(guest, dossier) if guest else spec.flavor
+    spec = RequestSpec.objects.select_related("mapping").get(pk=UUID(records.uuid))
+    host, uuid = str(diagnosis.claimed_home(records)), UUID(records.uuid)
+    guest, power = records.hardware.get(host), records.guests[host]
+    flavor = flavor_of(guest, records) if guest else spec.flavor
     name = (guest and guest.name) or f"server-{uuid}"
     server = Server(
         uuid=uuid,
@@ -44,7 +44,7 @@ def adopt(caller: Caller, dossier: Dossier, seen: Look) -> None:
         host=host,
         availability_zone=zones.zone_of(host),
         pinned_zone=spec.availability_zone,
-        port_copies=network.copy_ports(dossier.uuid),
+        port_copies=network.copy_ports(records.uuid),
         created_at=spec.mapping.created_at,
         launched_at=spec.mapping.created_at,
     )
@@ -53,15 +53,15 @@ def adopt(caller: Caller, dossier: Dossier, seen: Look) -> None:
         update_server(server, action_id=log_action(caller, server, "repair").pk)
 
 
-def follow_state(server: Server, dossier: Dossier, seen: Look) -> None:
-    state = faults.later_state(dossier, seen)
+def follow_state(server: Server, records: ServerRecords, seen: Scan) -> None:
+    state = diagnosis.later_state(records, seen)
     if state is State.DELETED:
         update_server(
             server, state=state, power=Power.UNKNOWN, deleted_at=timezone.now(), user_data=None, files={}
         )
     elif state is State.STOPPED:
         update_server(server, state=state, deleted_at=None)
-    elif image := images.newest_snapshot(server.project_id, dossier.uuid, shelving.IMAGE_SUFFIX):
+    elif image := images.newest_snapshot(server.project_id, records.uuid, shelving.IMAGE_SUFFIX):
         shelved = {"shelf_image_id": image, "availability_zone": server.pinned_zone, "deleted_at": None}
         update_server(server, state=state, power=Power.SHUTDOWN, host=None, **shelved)
     else:
@@ -69,14 +69,14 @@ def follow_state(server: Server, dossier: Dossier, seen: Look) -> None:
         update_server(server, state=State.ERROR, power=Power.UNKNOWN, host=None, fault=lost, deleted_at=None)
 
 
-def flavor_of(guest: Hardware, dossier: Dossier) -> dict[str, Any]:
+def flavor_of(guest: Hardware, records: ServerRecords) -> dict[str, Any]:
     """That of its request spec or of the catalogue. If neither has the guest's size, one is made up."""
-    asked = (dossier.mapping and dossier.mapping.flavor) or dossier.rows[0].flavor
+    asked = (records.mapping and records.mapping.flavor) or records.rows[0].flavor
     listed = Flavor.objects.filter(
         vcpus=guest.vcpus, memory_mb=guest.memory_mb, root_gb__gte=asked["root_gb"]
     )
     for flavor in (asked, *(asdict(EmbeddedFlavor.of(each)) for each in listed.order_by("root_gb", "pk"))):
-        if faults.is_of_size(guest, flavor):
+        if diagnosis.is_of_size(guest, flavor):
             return flavor
     size = {"vcpus": guest.vcpus, "memory_mb": guest.memory_mb}
     return asked | size | ({} if guest.root_gb is None else {"root_gb": guest.root_gb})

@@ -1,0 +1,111 @@
+"""What the databases and hypervisors hold under each server's UUID, as plain data."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from cloudsite.audit.findings import Gap
+from cloudsite.network.service import Place
+from compute.drivers import Hardware
+from compute.states import Power
+
+
+class ServerRow(NamedTuple):
+    cell: str
+    state: str
+    task: str | None
+    host: str | None
+    project_id: str
+    user_id: str
+    flavor: dict[str, Any]
+    deleted_at: datetime | None
+    updated_at: datetime
+    action_id: int | None
+
+
+class MappingRow(NamedTuple):
+    cell: str
+    project_id: str
+    user_id: str
+    vcpus: int
+    memory_mb: int
+    queued_for_delete: bool | None
+    revision: int
+    flavor: dict[str, Any] | None
+    """Its request spec's."""
+
+
+class Resize(NamedTuple):
+    """One that awaits confirming, by its cell's account."""
+
+    uuid: str
+    source: str
+    is_open: bool | None
+    """By the control database's account. None if that has not heard of it."""
+
+
+class Share(NamedTuple):
+    """One amount of a consumer's claim."""
+
+    provider: str
+    resource_class: str
+    amount: int
+    host: str | None
+    """None if the provider is no part of a Cloudsite host."""
+
+
+@dataclass
+class ServerRecords:
+    uuid: str
+    rows: list[ServerRow] = field(default_factory=list)
+    mapping: MappingRow | None = None
+    work: set[tuple[str, int]] = field(default_factory=set)
+    """Its open operations, by database and id."""
+    moves: set[str] = field(default_factory=set)
+    """Its migrations that have not ended, in its cell or in the control database, or that hold a claim."""
+    move_sources: set[str] = field(default_factory=set)
+    claim: set[Share] = field(default_factory=set)
+    consumer_type: str | None = None
+    generation: int | None = None
+    bindings: set[tuple[str, bool]] = field(default_factory=set)
+    """Each host that a port of it is bound to, and whether actively. Empty if it has no ports."""
+    guests: dict[str, Power] = field(default_factory=dict)
+    hardware: dict[str, Hardware] = field(default_factory=dict)
+    resize: Resize | None = None
+    ports: dict[str, frozenset[Place]] = field(default_factory=dict)
+    """The addresses of each of its ports."""
+    copies: dict[str, frozenset[Place]] | None = None
+    """The same, as its row has them. They are read only while the control database is on hold."""
+    shelf_lost: bool = False
+    """It is offloaded and yet has a guest, and the image that it was shelved to is gone."""
+
+
+@dataclass
+class Scan:
+    """One reading of the whole cloud."""
+
+    dossiers: dict[str, ServerRecords] = field(default_factory=dict)
+    """By UUID, under the name that release 2 gave the field. Read it through `servers` and `of`."""
+    hosts: dict[str, str] = field(default_factory=dict)
+    """The cell of each host that has both its row and its mapping."""
+    down_cells: dict[str, str] = field(default_factory=dict)
+    silent_hosts: dict[str, str] = field(default_factory=dict)
+    held: set[str] = field(default_factory=set)
+    """The databases that are on hold, or behind."""
+    behind: set[str] = field(default_factory=set)
+    """Those that have gone back in time, and have yet to be put on hold for it."""
+
+    @property
+    def servers(self) -> Collection[ServerRecords]:
+        return self.dossiers.values()
+
+    @property
+    def gaps(self) -> list[Gap]:
+        kinds = (("cell", self.down_cells), ("host", self.silent_hosts))
+        return [Gap(kind, name, reasons[name]) for kind, reasons in kinds for name in sorted(reasons)]
+
+    def of(self, uuid: UUID | str) -> ServerRecords:
+        key = str(uuid)
+        return self.dossiers.get(key) or self.dossiers.setdefault(key, ServerRecords(key))

@@ -1,0 +1,179 @@
+"""Repair the records of one server. The caller makes sure that nothing else is changing it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from cloudsite.audit import diagnosis
+from cloudsite.audit.findings import Kind
+from cloudsite.audit.server_records import Scan, ServerRecords
+from cloudsite.audit.store import claims, lost_writes, ports
+from cloudsite.audit.store.server_records import AT_REST, scan
+from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.errors import Conflict
+from cloudsite.network import service as network
+from compute import headroom
+from compute.actions.cells import forget_server
+from compute.models import (
+    EmbeddedFlavor,
+    Host,
+    HostMapping,
+    InstanceMapping,
+    Migration,
+    MigrationStatus,
+    Move,
+    RequestSpec,
+    Server,
+)
+from compute.states import Power, State
+from compute.store import mappings, moves, quotas, zones
+from compute.store.drivers import for_request
+from compute.store.migrations import update_migration
+from compute.store.servers import fault, update_server
+from compute.workflows.moving import resting
+from compute.workflows.survey import FOLLOWS_POWER
+from placement import service as placement
+
+
+def forget(dossier: ServerRecords, kind: Kind) -> None:
+    """Free what is held for a server that no cell has."""
+    if kind is Kind.SERVER_MISSING:
+        forget_server(dossier.uuid)
+    elif kind is Kind.PORTS_LEAKED:
+        network.release(dossier.uuid)
+    else:
+        claims.free(dossier)
+
+
+def _repair_mapping(server: Server, records: ServerRecords) -> None:
+    """Quota is not checked: the server exists, whether or not it is counted."""
+    with transaction(CONTROL):
+        quotas.QUOTAS.hold(server.project_id)
+        headroom.forget(server.project_id)
+        counted = {
+            "cell": server.cell,
+            "project_id": server.project_id,
+            "user_id": server.user_id,
+            "vcpus": server.size.vcpus,
+            "memory_mb": server.size.memory_mb,
+            "queued_for_delete": server.deleted_at is not None,
+        }
+        mapping, _ = InstanceMapping.objects.get_or_create(
+            uuid=server.uuid, defaults=counted | {"created_at": server.created_at}
+        )
+        # Only a delete can have begun since, and its own write must stand.
+        revision = records.mapping.revision if records.mapping else 0
+        InstanceMapping.objects.filter(uuid=server.uuid, revision=revision).update(**counted)
+        asked = {"image_id": server.image_id, "availability_zone": server.pinned_zone}
+        size = {"flavor": server.flavor}
+        RequestSpec.objects.update_or_create(mapping=mapping, defaults=size, create_defaults=size | asked)
+
+
+def _end_moves(server: Server, records: ServerRecords) -> None:
+    for move in Move.objects.filter(pk__in=records.moves):
+        migration = Migration(uuid=move.uuid, server_id=server.uuid, source=move.source)
+        arrived = server.host == move.destination != move.source
+        with transaction(CONTROL):
+            (moves.settle if arrived else moves.roll_back)(migration)
+            placement.release(str(move.uuid))
+    for migration in Migration.objects.filter(uuid__in=records.moves).exclude(status__in=AT_REST):
+        update_migration(
+            migration, status=MigrationStatus.ERROR, error="Its work was lost, and an audit ended it."
+        )
+    if records.resize and records.resize.uuid in records.moves and server.state == State.RESIZED:
+        update_server(server, **resting(running=server.power == Power.RUNNING))
+
+
+def _open_move(server: Server, records: ServerRecords) -> None:
+    """As a resize leaves the control database, so that it can be confirmed or reverted."""
+    if records.mapping is None:
+        raise Conflict("The server has no mapping. Repair that first.")
+    resize = Migration.objects.get(server=server, status=MigrationStatus.FINISHED)
+    _end_moves(server, replace(records, moves=records.moves - {str(resize.uuid)}))
+    claims.restore(server, _read_again(records))
+    claimed = _read_again(records)
+    with transaction(CONTROL):
+        coming = claims.restore_resize(server, claimed, resize)
+        Move.objects.create(
+            uuid=resize.uuid,
+            mapping_id=server.uuid,
+            source=resize.source,
+            destination=server.host,
+            allocations=coming,
+            is_open=True,
+        )
+        mappings.count_as(server.uuid, EmbeddedFlavor(**resize.old_flavor), server.size)
+        mappings.update_spec(server.uuid, flavor=resize.old_flavor)
+        ports.bind(server, records)
+
+
+def _follow_guest(server: Server, records: ServerRecords, seen: Scan) -> None:
+    host = str(diagnosis.true_host(records, seen))
+    if server.host is None:  # It was unshelved.
+        power = records.guests[host]
+        update_server(server, state=FOLLOWS_POWER[power][0], power=power, shelf_image_id=None)
+    update_server(server, host=host, availability_zone=zones.zone_of(host))
+    _end_moves(server, records)
+    ports.bind(server, records)
+    if host in records.hardware and not diagnosis.is_of_size(records.hardware[host], server.flavor):
+        _follow_size(server, records)
+    else:
+        claims.restore(server, _read_again(records))
+
+
+def _follow_size(server: Server, records: ServerRecords) -> None:
+    flavor = lost_writes.flavor_of(records.hardware[str(server.host)], records)
+    update_server(server, flavor=flavor, flavor_id=flavor["flavorid"])
+    _repair_mapping(server, records)
+    claims.restore(server, _read_again(records))
+
+
+def _read_again(records: ServerRecords) -> ServerRecords:
+    return scan([records.uuid], on_hosts=()).of(records.uuid)
+
+
+def _mark_lost(server: Server, records: ServerRecords) -> None:
+    lost = fault("The server's guest is missing from its host.")
+    update_server(server, state=State.ERROR, power=Power.UNKNOWN, fault=lost)
+
+
+def _follow_power(server: Server, records: ServerRecords) -> None:
+    power = records.guests[str(server.host)]
+    update_server(server, power=power, state=FOLLOWS_POWER[power][0])
+
+
+def _destroy_strays(server: Server, records: ServerRecords) -> None:
+    hosts = HostMapping.objects.filter(name__in=diagnosis.strays(records))
+    for name, cell in hosts.values_list("name", "cell"):
+        with for_request(Host.objects.using(cell).get(name=name)) as driver:
+            driver.destroy(server.uuid)
+
+
+def mend(kind: Kind, server: Server, records: ServerRecords, seen: Scan) -> None:
+    """Call it with the server's cell selected."""
+    if kind in _WITH_SCAN:
+        _WITH_SCAN[kind](server, records, seen)
+    else:
+        REPAIRS[kind](server, records)
+
+
+_WITH_SCAN: dict[Kind, Callable[[Server, ServerRecords, Scan], None]] = {
+    Kind.STATE_OUTDATED: lost_writes.follow_state,
+    Kind.GUEST_ELSEWHERE: _follow_guest,
+    Kind.PORTS_UNUSED: ports.release_unused,
+    Kind.PORTS_MISSING: ports.give_back,
+}
+REPAIRS: dict[Kind, Callable[[Server, ServerRecords], None]] = {
+    Kind.SIZE_WRONG: _follow_size,
+    Kind.MAPPING_MISSING: _repair_mapping,
+    Kind.MAPPING_WRONG: _repair_mapping,
+    Kind.QUOTA_WRONG: _repair_mapping,
+    Kind.MOVE_ABANDONED: _end_moves,
+    Kind.MOVE_MISSING: _open_move,
+    Kind.GUEST_MISSING: _mark_lost,
+    Kind.GUEST_STRAY: _destroy_strays,
+    Kind.POWER_WRONG: _follow_power,
+    Kind.CLAIM_LEAKED: lambda _, records: claims.free(records),
+    Kind.CLAIM_WRONG: claims.restore,
+    Kind.PORTS_LEAKED: ports.release,
+    Kind.BINDING_WRONG: ports.bind,
+}
