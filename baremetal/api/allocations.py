@@ -1,7 +1,5 @@
 """Allocations."""
 
-from django.db.models import QuerySet
-
 from baremetal import policies, versions
 from baremetal.actions import allocations as actions
 from baremetal.api import bodies, nodes
@@ -11,9 +9,8 @@ from baremetal.models import Allocation
 from baremetal.queries import allocations
 from baremetal.versions import ALLOCATIONS, BASE
 from cloudsite.core.errors import InvalidField, MethodNotAllowed
-from cloudsite.core.http import ApiRequest, Response, endpoint
+from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of
 from cloudsite.core.http.endpoints import PathParameters
-from cloudsite.core.policy import Caller
 from cloudsite.core.policy.checks import Target
 
 DEMAND_FIELDS = RECORD_FIELDS | dict.fromkeys(
@@ -27,9 +24,7 @@ class AllocationResource(Resource):
     model = Allocation
     fields = {**DEMAND_FIELDS, "node_uuid": BASE, "owner": versions.ALLOCATION_OWNER}
     columns = {"node_uuid": "node_id"}
-
-    def visible(self, caller: Caller) -> QuerySet[Allocation]:
-        return allocations.search(caller)
+    visible = allocations.search
 
 
 ALLOCATION = AllocationResource()
@@ -39,8 +34,7 @@ def filters(request: ApiRequest) -> allocations.Filters:
     return allocations.Filters(*map(request.query.get, ("state", "resource_class", "owner")))
 
 
-def _owner(request: ApiRequest, path: PathParameters) -> Target:
-    return {"project_id": allocations.find(request.caller, path["allocation"]).owner}
+_owner = owner_of(allocations.find, "allocation", lambda found: {"project_id": found.owner})
 
 
 def _owner_by_node(request: ApiRequest, path: PathParameters) -> Target:

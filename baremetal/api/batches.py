@@ -3,8 +3,6 @@
 from collections import defaultdict
 from typing import Any
 
-from django.db.models import QuerySet
-
 from baremetal import policies
 from baremetal.actions import allocations as actions
 from baremetal.api import bodies
@@ -13,11 +11,8 @@ from baremetal.api.resources import Resource
 from baremetal.models import Batch
 from baremetal.queries import allocations
 from baremetal.versions import BASE
-from cloudsite.core.http import ApiRequest, Response, endpoint
-from cloudsite.core.http.endpoints import PathParameters
+from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of
 from cloudsite.core.http.native import NativeView
-from cloudsite.core.policy import Caller
-from cloudsite.core.policy.checks import Target
 
 
 class BatchResource(Resource):
@@ -27,9 +22,7 @@ class BatchResource(Resource):
         ("owner", "count", "spread_by", "max_per_group", "wait_until", "allocations"), BASE
     )
     columns = {"allocations": "uuid"}
-
-    def visible(self, caller: Caller) -> QuerySet[Batch]:
-        return allocations.batches(caller)
+    visible = allocations.batches
 
     def links_of(self, root: str, uuid: str) -> list[dict[str, str]]:
         cloud = root.removesuffix("/baremetal")
@@ -38,9 +31,10 @@ class BatchResource(Resource):
     def complete(self, request: ApiRequest, shown: list[dict[str, Any]]) -> None:
         if "allocations" not in shown[0]:
             return
-        rows = allocations.search(request.caller).filter(batch__in=[batch["allocations"] for batch in shown])
         granted = defaultdict(list)
-        for batch, uuid, node, name in rows.order_by("pk").values_list("batch", "uuid", "node", "node__name"):
+        for batch, uuid, node, name in allocations.in_batches(
+            request.caller, [each["allocations"] for each in shown]
+        ):
             granted[batch].append({"uuid": uuid, "node_uuid": node, "node_name": name})
         for each in shown:
             each["allocations"] = granted[each["allocations"]]
@@ -49,8 +43,7 @@ class BatchResource(Resource):
 BATCH = BatchResource()
 
 
-def _owner(request: ApiRequest, path: PathParameters) -> Target:
-    return {"project_id": allocations.find_batch(request.caller, path["batch"]).owner}
+_owner = owner_of(allocations.find_batch, "batch", lambda found: {"project_id": found.owner})
 
 
 class Batches(NativeView):

@@ -5,20 +5,18 @@ from typing import Any
 from baremetal import fields, policies, raid, versions
 from baremetal.api.nodes import INTERFACE_VERSIONS
 from baremetal.api.resources import PAGING
-from baremetal.api.service import BaremetalView, accept_parameters, links, root
+from baremetal.api.service import ONE_OF, PAGER, SORTING, BaremetalView, accept_parameters, links, root
 from baremetal.drivers.protocol import Driver
 from baremetal.fields import Field
 from baremetal.queries import conductors
 from baremetal.store.drivers import DRIVERS
+from cloudsite.core.db.pages import Page
 from cloudsite.core.errors import BadRequest, InvalidField, NotAcceptable
 from cloudsite.core.http import ApiRequest, Response, endpoint
 
 _BRIEF = ("hostname", "conductor_group", "alive")
 _FULL = (*_BRIEF, "drivers", "created_at", "updated_at")
 _FIELDS = Field("array", fields.list_of(fields.one_of(*_FULL, "links"), len(_FULL) + 1))
-_SORT_KEY = Field("string", fields.one_of("id", "hostname"))
-_DIRECTION = Field("string", fields.one_of("asc", "desc"))
-_DRIVER_TYPE = Field("string", fields.one_of("classic", "dynamic"))
 
 
 class Conductors(BaremetalView):
@@ -26,8 +24,8 @@ class Conductors(BaremetalView):
     def get(self, request: ApiRequest) -> Response:
         found = conductors.search(request.caller)
         accept_parameters(request, PAGING | dict.fromkeys(("fields", "detail"), versions.BASE))
-        _SORT_KEY.clean("sort_key", request.query.get("sort_key"))
-        if _DIRECTION.clean("sort_dir", request.query.get("sort_dir")) == "desc":
+        request.choice("sort_key", ("id", "hostname"), ONE_OF)
+        if SORTING.read(request)[0].descending:
             found.reverse()
         if (marker := request.query.get("marker")) is not None:
             names = [conductor.hostname for conductor in found]
@@ -35,10 +33,9 @@ class Conductors(BaremetalView):
                 raise InvalidField("marker", "It must be a conductor's hostname.")
             found = found[names.index(marker) + 1 :]
         size, shown = request.page_size(), _asked_for(request, _FULL if request.flag("detail") else _BRIEF)
-        body: dict[str, Any] = {"conductors": [_conductor(request, each, shown) for each in found[:size]]}
-        if len(found) > size:
-            body["next"] = request.next_page(found[size - 1].hostname, limit=size)
-        return Response(body)
+        page = Page(found[:size], has_more=len(found) > size)
+        rows = [_conductor(request, each, shown) for each in page.rows]
+        return PAGER.reply(request, "conductors", rows, page, lambda conductor: conductor.hostname)
 
 
 class OneConductor(BaremetalView):
@@ -55,7 +52,7 @@ class Drivers(BaremetalView):
     def get(self, request: ApiRequest) -> Response:
         found = conductors.drivers(request.caller)
         accept_parameters(request, dict.fromkeys(("type", "detail"), versions.DRIVER_TYPES))
-        if _DRIVER_TYPE.clean("type", request.query.get("type")) == "classic":
+        if request.choice("type", ("classic", "dynamic"), ONE_OF) == "classic":
             found = []
         return Response({"drivers": [_driver(request, each, bool(request.flag("detail"))) for each in found]})
 

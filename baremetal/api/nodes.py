@@ -3,15 +3,12 @@
 import re
 from typing import Any
 
-from django.db.models import QuerySet
-
 from baremetal import fields, policies, versions
 from baremetal.actions import nodes as actions
 from baremetal.api import bodies
 from baremetal.api.resources import RECORD_FIELDS, Resource
-from baremetal.api.service import BaremetalView, accept_parameters, needs
+from baremetal.api.service import ONE_OF, BaremetalView, accept_parameters, needs
 from baremetal.drivers.protocol import INTERFACES
-from baremetal.fields import Field
 from baremetal.models import Node
 from baremetal.queries import conductors, nodes, parts
 from baremetal.states import Fault, Provision
@@ -20,7 +17,6 @@ from cloudsite.core.errors import InvalidField, MethodNotAllowed, NotAcceptable,
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
 from cloudsite.core.http.endpoints import PathParameters
 from cloudsite.core.http.schemas import object_of
-from cloudsite.core.policy import Caller
 from cloudsite.core.policy.checks import Target
 
 INTERFACE_VERSIONS = dict.fromkeys(INTERFACES, versions.INTERFACES) | {
@@ -35,8 +31,7 @@ _STATES_OF_IRONIC_ONLY = (
     *("wait call-back", "clean wait", "inspect wait", "deploy complete", "deleted", "rebuild"),
     *("rescue", "rescuing", "rescue wait", "rescue failed", "unrescuing", "unrescue failed"),
 )
-_STATE = Field("string", fields.one_of(*Provision, *_STATES_OF_IRONIC_ONLY))
-_FAULT = Field("string", fields.one_of(*Fault))
+_STATES = (*Provision, *_STATES_OF_IRONIC_ONLY)
 _FILTERS = {
     **dict.fromkeys(("chassis_uuid", "instance_uuid", "associated", "maintenance"), BASE),
     "provision_state": versions.STATE_FILTER,
@@ -93,9 +88,7 @@ class NodeResource(Resource):
         "portgroups": versions.PORTGROUP_MEMBERS,
         "volume": versions.VOLUMES,
     }
-
-    def visible(self, caller: Caller) -> QuerySet[Node]:
-        return nodes.visible(caller)
+    visible = nodes.visible
 
     def complete(self, request: ApiRequest, shown: list[dict[str, Any]]) -> None:
         if "conductor" in shown[0]:
@@ -131,11 +124,11 @@ class NodeList(BaremetalView):
         query = request.query
         in_chassis = chassis or query.get("chassis_uuid")
         filters = nodes.Filters(
-            provision_state=_STATE.clean("provision_state", query.get("provision_state")),
+            provision_state=request.choice("provision_state", _STATES, ONE_OF),
             resource_class=query.get("resource_class"),
             driver=query.get("driver"),
             maintenance=request.flag("maintenance"),
-            fault=_FAULT.clean("fault", query.get("fault")),
+            fault=request.choice("fault", list(Fault), ONE_OF),
             owner=query.get("owner"),
             chassis_id=None if in_chassis is None else parts.find_chassis(request.caller, in_chassis).uuid,
             instance_uuid=fields.IDENTIFIER.clean("instance_uuid", query.get("instance_uuid")),

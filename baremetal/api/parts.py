@@ -1,6 +1,6 @@
 """Ports, portgroups and chassis."""
 
-from django.db.models import QuerySet
+from collections.abc import Iterable
 
 from baremetal import fields, policies, versions
 from baremetal.actions import parts as actions
@@ -9,11 +9,9 @@ from baremetal.api.resources import RECORD_FIELDS, Resource
 from baremetal.api.service import BaremetalView
 from baremetal.models import Chassis, Port, Portgroup
 from baremetal.queries import parts
+from baremetal.queries.records import Rows
 from baremetal.versions import BASE, PORTGROUP_MEMBERS, PORTGROUPS
-from cloudsite.core.http import ApiRequest, Response, endpoint
-from cloudsite.core.http.endpoints import PathParameters
-from cloudsite.core.policy import Caller
-from cloudsite.core.policy.checks import Target
+from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of
 
 _ADDRESS = fields.Field("string", fields.mac_address)
 _NO_INTERNAL_INFO: dict[str, object] = {"internal_info": {}}
@@ -38,9 +36,7 @@ class PortResource(Resource):
     brief = ("uuid", "address")
     columns = {"node_uuid": "node_id", "portgroup_uuid": "portgroup_id"}
     constants = _NO_INTERNAL_INFO
-
-    def visible(self, caller: Caller) -> QuerySet[Port]:
-        return parts.ports(caller)
+    visible = parts.ports
 
 
 class PortgroupResource(Resource):
@@ -58,9 +54,7 @@ class PortgroupResource(Resource):
     columns = {"node_uuid": "node_id"}
     constants = _NO_INTERNAL_INFO
     children = {"ports": PORTGROUP_MEMBERS}
-
-    def visible(self, caller: Caller) -> QuerySet[Portgroup]:
-        return parts.portgroups(caller)
+    visible = parts.portgroups
 
 
 class ChassisResource(Resource):
@@ -69,27 +63,24 @@ class ChassisResource(Resource):
     fields = {**RECORD_FIELDS, "description": BASE}
     brief = ("uuid", "description")
     children = {"nodes": BASE}
-
-    def visible(self, caller: Caller) -> QuerySet[Chassis]:
-        return parts.chassis(caller)
+    visible = parts.chassis
 
 
 PORT, PORTGROUP, CHASSIS = PortResource(), PortgroupResource(), ChassisResource()
 
 
-def _filtered(request: ApiRequest, rows: QuerySet[actions.Part], node: str | None) -> QuerySet[actions.Part]:
-    for ident in (node, request.query.get("node"), request.query.get("node_uuid")):
-        if ident is not None:
-            rows = rows.filter(node=nodes.find(request, ident))
+def _filtered(
+    request: ApiRequest, rows: Rows, node: str | None, portgroups: Iterable[str | None] = ()
+) -> Rows:
+    named = (node, request.query.get("node"), request.query.get("node_uuid"))
+    on_nodes = [nodes.find(request, each) for each in named if each is not None]
     address = _ADDRESS.clean("address", request.query.get("address"))
-    return rows.filter(address=address) if address else rows
+    groups = [parts.find_portgroup(request.caller, each) for each in portgroups if each is not None]
+    return parts.matching(rows, on_nodes, address, groups)
 
 
 def _ports(request: ApiRequest, node: str | None, portgroup: str | None, detail: bool) -> Response:
-    found = _filtered(request, parts.ports(request.caller), node)
-    for ident in (portgroup, request.query.get("portgroup")):
-        if ident is not None:
-            found = found.filter(portgroup=parts.find_portgroup(request.caller, ident))
+    found = _filtered(request, parts.ports(request.caller), node, (portgroup, request.query.get("portgroup")))
     return PORT.page(request, found, detail=detail, filters=_PORT_FILTERS)
 
 
@@ -98,12 +89,8 @@ def _portgroups(request: ApiRequest, node: str | None, detail: bool) -> Response
     return PORTGROUP.page(request, found, detail=detail, filters=_FILTERS)
 
 
-def _port_owner(request: ApiRequest, path: PathParameters) -> Target:
-    return {"project_id": parts.find_port(request.caller, path["port"]).node.owner}
-
-
-def _portgroup_owner(request: ApiRequest, path: PathParameters) -> Target:
-    return {"project_id": parts.find_portgroup(request.caller, path["portgroup"]).node.owner}
+_port_owner = owner_of(parts.find_port, "port", lambda found: {"project_id": found.node.owner})
+_portgroup_owner = owner_of(parts.find_portgroup, "portgroup", lambda found: {"project_id": found.node.owner})
 
 
 class PortList(BaremetalView):

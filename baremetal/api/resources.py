@@ -1,19 +1,18 @@
 """Show one row or a page of them, with the fields that the microversion has and the request asks for."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, ClassVar
 
 import orjson
-from django.db import models
-from django.db.models import F, QuerySet
-from django.db.models.functions import Cast
 
 from baremetal import fields as checks
 from baremetal import versions
-from baremetal.api.service import accept_parameters, links, needs, root, version_of
+from baremetal.api.service import PAGER, SORTING, accept_parameters, links, needs, root, version_of
 from baremetal.models import Record
-from cloudsite.core.db.ordering import Ordering, SortKey
-from cloudsite.core.errors import InvalidField, NotFound
+from baremetal.queries import records
+from cloudsite.core.db.pages import Paging
+from cloudsite.core.errors import InvalidField
 from cloudsite.core.http import ApiRequest, Response, Version
 from cloudsite.core.policy import Caller
 
@@ -22,7 +21,6 @@ PAGING = dict.fromkeys(("limit", "marker", "sort_key", "sort_dir"), versions.BAS
 RECORD_FIELDS = dict.fromkeys(("uuid", "extra", "created_at", "updated_at"), versions.BASE)
 _SHOWING = {"fields": versions.FIELDS}
 _LISTING = {**PAGING, **_SHOWING, "detail": versions.DETAIL_FLAG}
-_DIRECTION = checks.Field("string", checks.one_of("asc", "desc"))
 
 
 class Resource:
@@ -38,10 +36,8 @@ class Resource:
     """Fields for what Cloudsite does not have, which are always empty."""
     children: ClassVar[Mapping[str, Version]] = {}
     """What a full record links to."""
-
-    def visible(self, caller: Caller) -> QuerySet[Any]:
-        """Every row that the caller may know of. A marker must be one of them."""
-        return self.model._default_manager.none()
+    visible: ClassVar[Callable[[Caller], records.Rows]]
+    """The query for every row that the caller may know of. A marker must be one of them."""
 
     def show(self, request: ApiRequest, record: Record) -> Response:
         accept_parameters(request, _SHOWING)
@@ -58,7 +54,7 @@ class Resource:
     def page(
         self,
         request: ApiRequest,
-        rows: QuerySet[Any],
+        rows: records.Rows,
         *,
         detail: bool = False,
         filters: Mapping[str, Version] | None = None,
@@ -71,13 +67,11 @@ class Resource:
             raise InvalidField("fields", "It cannot be combined with detail.")
         if not (asked or detail) and self.brief:
             asked = [name for name in self.brief if self.fields[name] <= request.microversion]
-        request.integer("limit", minimum=1, maximum=2**63 - 1)
-        size = request.page_size()
-        found = self._read(self._sorted(request, rows)[:size], asked or self._all(request))
-        body: dict[str, Any] = {self.collection: self._present(request, found, asked)}
-        if len(found) == size:
-            body["next"] = request.next_page(found[-1][-1], limit=size)
-        return Response(body)
+        paging, columns = self._paging(request), self._columns(asked or self._all(request)).values()
+        page = records.page(rows, paging, columns, markers=type(self).visible(request.caller))
+        return PAGER.reply(
+            request, self.collection, self._present(request, page.rows, asked), page, itemgetter(-1)
+        )
 
     def asked_for(self, request: ApiRequest) -> list[str] | None:
         if "fields" not in request.query:
@@ -130,36 +124,10 @@ class Resource:
                 lists[child] = links(base, f"{self.collection}/{_GAP}/{child}")
         return [(name, orjson.dumps(each).decode().split(_GAP)) for name, each in lists.items()]
 
-    def _read(self, rows: QuerySet[Any], asked: Sequence[str]) -> list[list[Any]]:
-        """JSON columns pass through as text. There is no need to parse them only to write them again."""
-        columns: list[Any] = [F(column) for column in self._columns(asked).values()]
-        raw = [n for n, column in enumerate(columns) if self._is_json(column.name)]
-        for position in raw:
-            columns[position] = Cast(columns[position], models.TextField())
-        found = [list(row) for row in rows.values_list(*columns, F("uuid"))]
-        for row in found:
-            for position in raw:
-                row[position] = orjson.Fragment(row[position])
-        return found
-
-    def _is_json(self, column: str) -> bool:
-        return isinstance(self.model._meta.get_field(column), models.JSONField)
-
-    def _sorted(self, request: ApiRequest, rows: QuerySet[Any]) -> QuerySet[Any]:
-        descending = _DIRECTION.clean("sort_dir", request.query.get("sort_dir")) == "desc"
-        ordering = Ordering(self.model, [SortKey(self._sort_column(request), descending)])
-        if (marker := checks.IDENTIFIER.clean("marker", request.query.get("marker"))) is None:
-            return ordering.apply(rows)
-        # The marker's row may have stopped matching the filters since the page before.
-        after = self.visible(request.caller).filter(uuid=marker).values_list(*ordering.fields).first()
-        if after is None:
-            raise NotFound(f"The marker {marker} could not be found.")
-        return ordering.apply(rows, after)
-
-    def _sort_column(self, request: ApiRequest) -> str:
-        key = request.query.get("sort_key", "id")
-        plain = (f for f in self.model._meta.fields if not (f.is_relation or isinstance(f, models.JSONField)))
-        if key != "id" and not (key in self.fields and any(field.name == key for field in plain)):
-            raise InvalidField("sort_key", f"A list cannot be sorted by {key[:64]!r}.")
-        needs(request, self.fields.get(key, versions.BASE), f"Sorting by {key}")
-        return key
+    def _paging(self, request: ApiRequest) -> Paging:
+        paging, [key] = PAGER.read(request), SORTING.read(request)
+        if key.field != "id" and not (key.field in self.fields and records.can_sort(self.model, key.field)):
+            raise InvalidField("sort_key", f"A list cannot be sorted by {key.field[:64]!r}.")
+        needs(request, self.fields.get(key.field, versions.BASE), f"Sorting by {key.field}")
+        marker = checks.IDENTIFIER.clean("marker", paging.marker)
+        return Paging(paging.limit, marker and str(marker), [key])

@@ -1,30 +1,42 @@
-"""What every Bare Metal reply shares: version headers, links and Ironic's error body."""
+"""The Bare Metal API's dialect: Ironic's error body, version headers, links, paging and sorting."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import orjson
 
 from baremetal.versions import VERSIONS
+from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.errors import CloudError, InvalidField, NotAcceptable
-from cloudsite.core.http import ApiRequest, ApiView, Service, Version
+from cloudsite.core.http import ApiRequest, ApiView, Pager, Service, Sorting, Version
 from cloudsite.core.http.microversions import UNVERSIONED
+from cloudsite.core.http.paging import Markers
 
 
-class Ironic(Service):
-    def error_body(self, error: CloudError, request: ApiRequest) -> Any:
-        blame = "Client" if error.status < 500 else "Server"
-        fault = {"faultcode": blame, "faultstring": error.message, "debuginfo": None}
-        return {"error_message": orjson.dumps(fault).decode()}
-
-    def headers(self, request: ApiRequest) -> dict[str, str]:
-        return super().headers(request) | {
-            "X-OpenStack-Ironic-API-Minimum-Version": str(VERSIONS.minimum),
-            "X-OpenStack-Ironic-API-Maximum-Version": str(VERSIONS.maximum),
-        }
+def _error(error: CloudError, request: ApiRequest) -> dict[str, str]:
+    blame = "Client" if error.status < 500 else "Server"
+    fault = {"faultcode": blame, "faultstring": error.message, "debuginfo": None}
+    return {"error_message": orjson.dumps(fault).decode()}
 
 
-BAREMETAL = Ironic("baremetal", VERSIONS)
+def _version_range() -> dict[str, str]:
+    return {
+        "X-OpenStack-Ironic-API-Minimum-Version": str(VERSIONS.minimum),
+        "X-OpenStack-Ironic-API-Maximum-Version": str(VERSIONS.maximum),
+    }
+
+
+def _page_links(request: ApiRequest, key: str, markers: Markers) -> dict[str, str]:
+    return (
+        {}
+        if markers.onward is None
+        else {"next": request.next_page(markers.onward, limit=request.page_size())}
+    )
+
+
+ONE_OF = "It must be one of {choices}; not {text!r:.80}."
+BAREMETAL = Service("baremetal", VERSIONS, error_format=_error, own_headers=_version_range)
+PAGER = Pager(_page_links, least=1)
+SORTING = Sorting(SortKey("id"), bad_direction=ONE_OF)
 
 
 class BaremetalView(ApiView):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -62,6 +62,12 @@ def batches(caller: Caller, filters: Filters | None = None) -> QuerySet[Batch]:
 
 def find_batch(caller: Caller, ident: str | UUID) -> Batch:
     return _shown(caller, Batch, Batch.objects.filter(**scope.named(ident)).first(), ident)
+
+
+def in_batches(caller: Caller, batches: Sequence[UUID]) -> list[tuple[Any, ...]]:
+    """Each of their allocations, oldest first: its batch, its UUID, and its node's UUID and name."""
+    rows = search(caller).filter(batch__in=batches).order_by("pk")
+    return list(rows.values_list("batch", "uuid", "node", "node__name"))
 
 
 def _search(rows: QuerySet[D], caller: Caller, filters: Filters) -> QuerySet[D]:

@@ -1,11 +1,13 @@
 """Ports, portgroups and chassis."""
 
+from collections.abc import Iterable
+from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from baremetal import fields, policies
-from baremetal.models import Chassis, Port, Portgroup
+from baremetal.models import Chassis, Node, Port, Portgroup
 from baremetal.queries import scope
 from cloudsite.core.policy import Caller
 
@@ -26,6 +28,14 @@ def portgroups(caller: Caller) -> QuerySet[Portgroup]:
 
 def find_portgroup(caller: Caller, ident: str | UUID) -> Portgroup:
     return scope.one(portgroups(caller), ident)
+
+
+def matching(
+    rows: QuerySet[Any], nodes: Iterable[Node], address: str | None, groups: Iterable[Portgroup]
+) -> QuerySet[Any]:
+    """Those of the ports or portgroups that are on all the `nodes` and in all the `groups`."""
+    rows = rows.filter(*(Q(node=node) for node in nodes), *(Q(portgroup=group) for group in groups))
+    return rows.filter(address=address) if address else rows
 
 
 def chassis(caller: Caller) -> QuerySet[Chassis]:

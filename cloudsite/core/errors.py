@@ -1,5 +1,7 @@
 """Refusals that a user should read. Each service presents them in its own format; commands print them."""
 
+from http import HTTPStatus
+
 
 class CloudError(Exception):
     """`message` says what is wrong and what to do. `code` is the service's machine-readable name for it."""
@@ -11,6 +13,11 @@ class CloudError(Exception):
         self.message = message
         self.code = code
         self.headers: dict[str, str] = {}
+
+    @property
+    def title(self) -> str:
+        """The status in words, such as `Not Found`."""
+        return HTTPStatus(self.status).phrase
 
 
 class BadRequest(CloudError):

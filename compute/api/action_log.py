@@ -1,14 +1,17 @@
 """`os-instance-actions`: what was done to a server."""
 
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.core.db.pages import Page
+from cloudsite.core.http import ApiRequest, Pager, Response, endpoint, next_link, route
 from compute import versions
 from compute.api.server_bodies import Body, host_id
 from compute.api.server_searches import changes
-from compute.api.service import ComputeView, next_link, precise_time, refuse_unknown_parameters
+from compute.api.service import ComputeView, precise_time, refuse_unknown_parameters
 from compute.api.targets import server_owner
 from compute.models import Action, ActionEvent
 from compute.policies import servers as policies
 from compute.queries import action_log
+
+_PAGER = Pager(next_link("links"))
 
 
 class Actions(ComputeView):
@@ -24,14 +27,12 @@ class Actions(ComputeView):
             return Response({"instanceActions": [_action(request, action) for action in actions]})
         filters = ["changes-since", *(["changes-before"] if version >= versions.CHANGES_BEFORE else [])]
         refuse_unknown_parameters(request, "limit", "marker", *filters, since=versions.ACTION_PAGING)
-        limit, marker = request.page_size(), request.query.get("marker")
+        paging = _PAGER.read(request)
         actions = action_log.page(
-            request.caller, server_id, conditions=changes(request), marker=marker, limit=limit
+            request.caller, server_id, conditions=changes(request), marker=paging.marker, limit=paging.limit
         )
-        body: Body = {"instanceActions": [_action(request, action) for action in actions]}
-        if len(actions) == limit:
-            body["links"] = next_link(request, actions[-1].request_id)
-        return Response(body)
+        shown, page = [_action(request, action) for action in actions], Page.cut_at(paging.limit, actions)
+        return _PAGER.reply(request, "instanceActions", shown, page, lambda action: action.request_id)
 
 
 class OneAction(ComputeView):

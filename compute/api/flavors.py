@@ -4,14 +4,14 @@ import uuid
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from cloudsite.core.db.ordering import SortKey
+from cloudsite.core.db.pages import Page
 from cloudsite.core.errors import BadRequest, InvalidField
-from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, route
+from cloudsite.core.http import ApiRequest, Response, Schema, Sorting, Version, endpoint, route
 from cloudsite.core.http.schemas import object_of
 from compute import extra_specs, versions
 from compute.actions import flavors as actions
 from compute.api.parameters import BOOLEAN, INTEGER, METADATA_KEY, NAME, as_boolean, as_integer
-from compute.api.service import ComputeView, links, next_link, refuse_unknown_parameters
+from compute.api.service import PAGER, ComputeView, links, refuse_unknown_parameters
 from compute.models import Flavor
 from compute.policies import flavors as policies
 from compute.queries import flavors
@@ -20,6 +20,7 @@ _SORT_KEYS = (
     *("flavorid", "id", "name", "description", "created_at", "updated_at", "is_public"),
     *("vcpus", "memory_mb", "root_gb", "ephemeral_gb", "swap", "rxtx_factor"),
 )
+_SORTING = Sorting(flavors.BY_FLAVOR_ID)
 _LARGEST_FACTOR = 3.40282e38
 _DESCRIPTION = {"type": ["string", "null"], "maxLength": 65535}
 _ID = {
@@ -186,17 +187,14 @@ def _parse_search(request: ApiRequest) -> flavors.FlavorSearch:
     known = ("is_public", "minRam", "minDisk", "sort_key", "sort_dir", "marker", "limit")
     refuse_unknown_parameters(request, *known)
     query = request.query
-    key, direction = query.get("sort_key", "flavorid"), query.get("sort_dir", "asc")
-    if key not in _SORT_KEYS:
-        raise InvalidField("sort_key", f"It must be one of {', '.join(_SORT_KEYS)}.")
-    if direction not in ("asc", "desc"):
-        raise InvalidField("sort_dir", "It must be asc or desc.")
+    request.choice("sort_key", _SORT_KEYS)
+    [sort] = _SORTING.read(request)
     wants_all = query.get("is_public", "").lower() == "none"
     return flavors.FlavorSearch(
         is_public=None if wants_all else request.flag("is_public") is not False,
         min_ram=request.integer("minRam") or 0,
         min_disk=request.integer("minDisk") or 0,
-        sort=SortKey(key, descending=direction == "desc"),
+        sort=sort,
         marker=query.get("marker"),
         limit=request.page_size(),
     )
@@ -205,10 +203,10 @@ def _parse_search(request: ApiRequest) -> flavors.FlavorSearch:
 def _page(request: ApiRequest, present: Callable[[ApiRequest, Flavor], dict[str, Any]]) -> Response:
     wanted = _parse_search(request)
     found = flavors.search(request.caller, wanted)
-    body: dict[str, Any] = {"flavors": [present(request, flavor) for flavor in found]}
-    if len(found) == wanted.limit:
-        body["flavors_links"] = next_link(request, found[-1].flavorid)
-    return Response(body)
+    shown = [present(request, flavor) for flavor in found]
+    return PAGER.reply(
+        request, "flavors", shown, Page.cut_at(wanted.limit, found), lambda each: each.flavorid
+    )
 
 
 def _brief(request: ApiRequest, flavor: Flavor) -> dict[str, Any]:

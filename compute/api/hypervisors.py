@@ -6,12 +6,13 @@ from typing import Any
 import orjson
 from django.utils import timezone
 
+from cloudsite.core.db.pages import Page
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, Version, endpoint, route
 from cloudsite.core.policy import Policy
 from compute import versions
 from compute.api.parameters import check_identifier
-from compute.api.service import ComputeView, next_link, refuse_unknown_parameters
+from compute.api.service import PAGER, ComputeView, refuse_unknown_parameters
 from compute.models import Host
 from compute.policies import hosts as policies
 from compute.queries import hosts, hypervisors
@@ -119,10 +120,7 @@ def _page(
     wanted = _parse_search(request)
     found = hypervisors.search(request.caller, policy, wanted)
     rows = [present(request.microversion, each) | _servers(request, each) for each in found]
-    body: dict[str, Any] = {"hypervisors": rows}
-    if len(rows) == wanted.limit:
-        body["hypervisors_links"] = next_link(request, rows[-1]["id"])
-    return Response(body)
+    return PAGER.reply(request, "hypervisors", rows, Page.cut_at(wanted.limit, rows), lambda row: row["id"])
 
 
 def _brief(version: Version, hypervisor: Hypervisor) -> dict[str, Any]:

@@ -3,18 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.db.models import Q
-
 from cloudsite.core.db.ordering import SortKey
-from cloudsite.core.db.pages import Paging
 from cloudsite.core.errors import BadRequest, InvalidField, NotFound
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
-from cloudsite.images import actions, policies, queries
+from cloudsite.images import actions, filters, policies, queries
 from cloudsite.images.api.targets import image_owner
 from cloudsite.images.models import Image, Status
 from compute import versions
 from compute.api.parameters import as_moment
-from compute.api.service import ComputeView, links, next_link
+from compute.api.service import PAGER, ComputeView, links
 
 _STATUS: dict[str, tuple[str, int]] = {
     Status.QUEUED: ("SAVING", 25),
@@ -77,13 +74,14 @@ class ImageMetadata(ComputeView):
 
 def _parse_search(request: ApiRequest) -> queries.Search:
     query = request.query
-    columns = Q(min_ram__gte=request.integer("minRam") or 0, min_disk__gte=request.integer("minDisk") or 0)
-    if "name" in query:
-        columns &= Q(name=query["name"])
-    if status := query.get("status", "").upper():
-        columns &= Q(status__in=[ours for ours, (shown, _) in _STATUS.items() if shown == status])
-    if since := query.get("changes-since"):
-        columns &= Q(updated_at__gte=as_moment("changes-since", since))
+    status, since = query.get("status", "").upper(), query.get("changes-since")
+    columns = filters.needing(
+        request.integer("minRam") or 0,
+        request.integer("minDisk") or 0,
+        name=query.get("name"),
+        statuses=[ours for ours, (shown, _) in _STATUS.items() if shown == status] if status else None,
+        since=as_moment("changes-since", since) if since else None,
+    )
     properties = {"instance_uuid": server.rpartition("/")[2]} if (server := query.get("server")) else {}
     if kind := query.get("type"):
         if kind not in ("snapshot", "backup"):
@@ -93,14 +91,9 @@ def _parse_search(request: ApiRequest) -> queries.Search:
 
 
 def _page(request: ApiRequest, present: Callable[[ApiRequest, Image], dict[str, Any]]) -> Response:
-    paging = Paging(
-        request.page_size(), request.query.get("marker"), [SortKey("created_at", descending=True)]
-    )
+    paging = PAGER.read(request, [SortKey("created_at", descending=True)])
     page = queries.search(request.caller, _parse_search(request), paging)
-    body: dict[str, Any] = {"images": [present(request, image) for image in page.rows]}
-    if page.has_more:
-        body["images_links"] = next_link(request, page.rows[-1].id)
-    return Response(body)
+    return PAGER.reply(request, "images", [present(request, image) for image in page.rows], page)
 
 
 def _brief(request: ApiRequest, image: Image) -> dict[str, Any]:

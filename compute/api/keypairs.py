@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from cloudsite.core.db.pages import Page
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, route
 from cloudsite.core.http.schemas import object_of
 from compute import versions
 from compute.actions import keypairs as actions
 from compute.api.parameters import NAME
-from compute.api.service import ComputeView, next_link, precise_time, refuse_unknown_parameters
+from compute.api.service import PAGER, ComputeView, precise_time, refuse_unknown_parameters
 from compute.models import Keypair, KeyType
 from compute.policies import keypairs as policies
 from compute.queries import keypairs
@@ -36,13 +37,12 @@ class Keypairs(ComputeView):
     @endpoint(policy=policies.LIST, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         refuse_unknown_parameters(request, "user_id", "marker", "limit")
-        paged = request.microversion >= versions.KEYPAIR_PAGING
-        marker, limit = (request.query.get("marker"), request.page_size()) if paged else (None, None)
-        found = keypairs.page(request.caller, _owner(request), marker, limit)
-        body: dict[str, Any] = {"keypairs": [{"keypair": _brief(request, keypair)} for keypair in found]}
-        if len(found) == limit:
-            body["keypairs_links"] = next_link(request, found[-1].name)
-        return Response(body)
+        paging = PAGER.read(request, since=versions.KEYPAIR_PAGING)
+        found = keypairs.page(request.caller, _owner(request), paging.marker, paging.limit)
+        shown = [{"keypair": _brief(request, keypair)} for keypair in found]
+        return PAGER.reply(
+            request, "keypairs", shown, Page.cut_at(paging.limit, found), lambda each: each.name
+        )
 
     @endpoint(policy=policies.CREATE, deferred=True, body=CREATE)
     def post(self, request: ApiRequest) -> Response:

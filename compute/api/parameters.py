@@ -1,12 +1,11 @@
 """The kinds of value that Compute's request bodies share. Nova takes numbers and booleans as text too."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
+from cloudsite.core import values
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http.schemas import formats, looks_like_uuid
-
-MAX_INT = 2**31 - 1
 
 _TRUE = [True, "True", "TRUE", "true", "1", "ON", "On", "on", "YES", "Yes", "yes"]
 _FALSE = [False, "False", "FALSE", "false", "0", "OFF", "Off", "off", "NO", "No", "no"]
@@ -30,7 +29,7 @@ def as_boolean(value: object) -> bool:
     return value in _TRUE
 
 
-def as_integer(field: str, value: Any, minimum: int = 0, maximum: int = MAX_INT) -> int:
+def as_integer(field: str, value: Any, minimum: int = 0, maximum: int = values.INT32) -> int:
     number = int(value)
     if not minimum <= number <= maximum:
         raise InvalidField(field, f"It must be from {minimum} to {maximum}, not {number}.")
@@ -38,12 +37,7 @@ def as_integer(field: str, value: Any, minimum: int = 0, maximum: int = MAX_INT)
 
 
 def as_moment(field: str, text: str) -> datetime:
-    """A time with no zone is in UTC."""
-    try:
-        moment = datetime.fromisoformat(text)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise InvalidField(field, "It must be a time such as 2026-01-31T12:00:00.") from None
+    return values.time(field, text, "It must be a time such as 2026-01-31T12:00:00.")
 
 
 def check_identifier(field: str, text: str, *, is_uuid: bool) -> None:

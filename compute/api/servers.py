@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from cloudsite.core.db import pages
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from compute import versions
@@ -10,7 +11,7 @@ from compute.api.parameters import as_boolean
 from compute.api.server_bodies import Body, Presenter
 from compute.api.server_orders import CREATE, UPDATE, edits_from, order_from
 from compute.api.server_searches import search_from
-from compute.api.service import ComputeView, links, next_link
+from compute.api.service import PAGER, ComputeView, links
 from compute.api.targets import server_owner
 from compute.policies import server_actions as action_policies
 from compute.policies import servers as policies
@@ -104,9 +105,9 @@ class VolumeAttachments(ComputeView):
 
 
 def _listing(request: ApiRequest, search: Search, page: Page[Any], bodies: list[Body]) -> Response:
-    if page.rows and len(page.rows) == search.limit:
-        return Response({"servers": bodies, "servers_links": next_link(request, page.rows[-1].uuid)})
-    return Response({"servers": bodies})
+    return PAGER.reply(
+        request, "servers", bodies, pages.Page.cut_at(search.limit, page.rows), lambda row: row.uuid
+    )
 
 
 urlpatterns = [

@@ -1,4 +1,4 @@
-"""What every Compute route shares: Nova's error bodies, headers and links."""
+"""The Compute API's dialect: Nova's error bodies, headers, links, paging and times."""
 
 from datetime import datetime
 from typing import Any
@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from cloudsite.core import context
 from cloudsite.core.errors import BadRequest, CloudError, InvalidField
-from cloudsite.core.http import ApiRequest, ApiView, Service, Version
+from cloudsite.core.http import ApiRequest, ApiView, Pager, Service, Version, next_link
 from compute.versions import STRICT_QUERIES, VERSIONS
 
 PROJECT_IN_URL = "compute.project_in_url"
@@ -25,18 +25,20 @@ _FAULT_NAMES = {
 }
 
 
-class ComputeService(Service):
-    def error_body(self, error: CloudError, request: ApiRequest) -> Any:
-        fault = {"code": error.status, "message": error.message}
-        if error.status == 401:  # In OpenStack this one comes from Keystone's middleware.
-            return {"error": {**fault, "title": "Unauthorized"}}
-        return {_FAULT_NAMES.get(error.status, "computeFault"): fault}
-
-    def headers(self, request: ApiRequest) -> dict[str, str]:
-        return {**super().headers(request), "X-Compute-Request-Id": context.current().request_id}
+def _error(error: CloudError, request: ApiRequest) -> dict[str, Any]:
+    fault = {"code": error.status, "message": error.message}
+    if error.status == 401:  # In OpenStack this one comes from Keystone's middleware.
+        return {"error": {**fault, "title": error.title}}
+    return {_FAULT_NAMES.get(error.status, "computeFault"): fault}
 
 
-COMPUTE = ComputeService("compute", VERSIONS)
+COMPUTE = Service(
+    "compute",
+    VERSIONS,
+    error_format=_error,
+    own_headers=lambda: {"X-Compute-Request-Id": context.current().request_id},
+)
+PAGER = Pager(next_link())
 
 
 class ComputeView(ApiView):
@@ -58,10 +60,6 @@ def links(request: ApiRequest, collection: str, identifier: object) -> list[dict
 
 def bookmark(request: ApiRequest, collection: str, identifier: object) -> list[dict[str, str]]:
     return links(request, collection, identifier)[1:]
-
-
-def next_link(request: ApiRequest, marker: object) -> list[dict[str, str]]:
-    return [{"rel": "next", "href": request.next_page(marker)}]
 
 
 def precise_time(moment: datetime | None) -> str | None:

@@ -6,15 +6,17 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from cloudsite.core.db.pages import Page
 from cloudsite.core.errors import BadRequest, NotFound
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from cloudsite.core.http.schemas import looks_like_uuid
 from compute import versions
 from compute.api.parameters import as_moment
-from compute.api.service import ComputeView, next_link, precise_time, refuse_unknown_parameters
+from compute.api.service import PAGER, ComputeView, precise_time, refuse_unknown_parameters
 from compute.models import Server
 from compute.policies import quotas as policies
 from compute.queries import usage
+from compute.queries.markers import unknown_marker
 from compute.queries.usage import Period
 from compute.states import State
 
@@ -30,10 +32,10 @@ class EveryProjectsUsage(ComputeView):
             raise NotFound("The path names no project.")
         refuse_unknown_parameters(request, *_PARAMETERS, "detailed")
         detailed = bool(request.flag("detailed"))
-        reports, more = _reports(request, None)
+        reports, page = _reports(request, None)
         for report in () if detailed else reports:
             del report["server_usages"]
-        return Response({"tenant_usages": reports} | ({"tenant_usages_links": more} if more else {}))
+        return PAGER.reply(request, "tenant_usages", reports, page, lambda server: server.pk)
 
 
 class ProjectUsage(ComputeView):
@@ -42,13 +44,14 @@ class ProjectUsage(ComputeView):
     @endpoint(policy=policies.SHOW_USAGE, deferred=True)
     def get(self, request: ApiRequest, project_id: str) -> Response:
         refuse_unknown_parameters(request, *_PARAMETERS)
-        reports, more = _reports(request, project_id)
-        body: dict[str, Any] = {"tenant_usage": reports[0] if reports else {}}
-        return Response(body | ({"tenant_usage_links": more} if more else {}))
+        reports, page = _reports(request, project_id)
+        return PAGER.reply(
+            request, "tenant_usage", reports[0] if reports else {}, page, lambda server: server.pk
+        )
 
 
-def _reports(request: ApiRequest, project_id: str | None) -> tuple[list[dict[str, Any]], list[Any]]:
-    """The reports on this page of servers, and the link to the next page."""
+def _reports(request: ApiRequest, project_id: str | None) -> tuple[list[dict[str, Any]], Page[Server]]:
+    """The reports on one page of servers, and that page."""
     now = timezone.now()
     start, end = (
         as_moment(name, text) if (text := request.query.get(name)) else now for name in ("start", "end")
@@ -63,13 +66,13 @@ def _reports(request: ApiRequest, project_id: str | None) -> tuple[list[dict[str
     for server in servers:
         by_project.setdefault(server.project_id, []).append(_server_usage(server, period, now))
     reports = [_report(project, period, lines) for project, lines in by_project.items()]
-    return reports, next_link(request, servers[-1].pk) if len(servers) == limit else []
+    return reports, Page.cut_at(limit, servers)
 
 
 def _marker(request: ApiRequest) -> UUID | None:
     text = request.query.get("marker")
     if text is not None and not looks_like_uuid(text):
-        raise BadRequest(f"marker [{text[:64]}] not found")
+        raise unknown_marker(text)
     return UUID(text) if text else None
 
 

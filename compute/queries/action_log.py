@@ -4,11 +4,16 @@ from collections.abc import Sequence
 
 from django.db.models import Q, QuerySet
 
-from cloudsite.core.errors import BadRequest, NotFound
+from cloudsite.core.db.ordering import SortKey
+from cloudsite.core.db.pages import Marker, Paging, window
+from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller, Policy
 from compute.models import Action
 from compute.policies import servers as policies
 from compute.queries import servers
+from compute.queries.markers import unknown_record
+
+_MARKER = Marker("request_id", unknown_record)
 
 
 def page(
@@ -22,11 +27,8 @@ def page(
 ) -> list[Action]:
     """`marker` is a request id."""
     actions = _of_server(caller, server_id, policies.LIST_ACTIONS, deleted_too)
-    if marker:
-        if (last := actions.filter(request_id=marker).last()) is None:
-            raise BadRequest(f"Marker {marker[:64]} could not be found.")
-        actions = actions.filter(pk__lt=last.pk)
-    return list(actions.filter(*conditions)[:limit])
+    paging = Paging(limit, marker or None, [SortKey("id", descending=True)])
+    return list(window(actions.filter(*conditions), paging, markers=actions, marker=_MARKER))
 
 
 def find(caller: Caller, server_id: str, request_id: str, *, deleted_too: bool = True) -> Action:

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from django.db import models
 from django.db.models import Q, QuerySet
 
-from cloudsite.core.db.ordering import Ordering, SortKey
+from cloudsite.core.db.ordering import SortKey
+from cloudsite.core.db.pages import Marker, Paging, window
 from cloudsite.core.db.prepared import Param, Prepared
-from cloudsite.core.errors import BadRequest, NotFound
+from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller
 from compute.models import Flavor, FlavorAccess
 from compute.policies import flavors as policies
+from compute.queries.markers import unknown_name
 from compute.store.flavors import projects_granted
 
 BY_FLAVOR_ID = SortKey("flavorid")
+_MARKER = Marker("flavorid", unknown_name)
 _BY_ID = Prepared(lambda: Flavor.objects.filter(flavorid=Param("flavorid", models.CharField())))
 
 
@@ -38,17 +41,12 @@ def find(caller: Caller, flavorid: str) -> Flavor:
 
 
 def search(caller: Caller, wanted: FlavorSearch) -> list[Flavor]:
-    rows = _visible(caller, wanted.is_public if caller.may(policies.SEE_ALL) else True)
+    sees_all = caller.may(policies.SEE_ALL)
+    rows = _visible(caller, wanted.is_public if sees_all else True)
     rows = rows.filter(memory_mb__gte=wanted.min_ram, root_gb__gte=wanted.min_disk)
-    ordering = Ordering(Flavor, [wanted.sort])
-    after = None
-    if wanted.marker is not None:
-        markers = _visible(caller, None if caller.may(policies.SEE_ALL) else True).filter(
-            flavorid=wanted.marker
-        )
-        if (after := markers.values_list(*ordering.fields).first()) is None:
-            raise BadRequest(f"marker [{wanted.marker[:255]}] not found")
-    return list(ordering.apply(rows, after)[: wanted.limit])
+    markers = rows if wanted.marker is None else _visible(caller, None if sees_all else True)
+    paging = Paging(wanted.limit, wanted.marker, [wanted.sort])
+    return list(window(rows, paging, markers=markers, marker=_MARKER))
 
 
 def extra_specs(caller: Caller, flavorid: str) -> dict[str, str]:

@@ -7,14 +7,18 @@ from uuid import UUID
 from django.db.models import Count, QuerySet
 
 from cloudsite.core.db import using_cell
+from cloudsite.core.db.pages import Marker, Paging, window
 from cloudsite.core.db.scatter import scatter
-from cloudsite.core.errors import BadRequest, NotFound
+from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller, Policy
 from compute.models import Host, HostMapping, Server
 from compute.policies import hosts as policies
 from compute.queries import hosts
+from compute.queries.markers import unknown_marker
 from compute.states import State
 from placement import service as placement
+
+_MARKER = Marker(lambda text: hosts.identified_by(text, "uuid"), unknown_marker)
 
 
 @dataclass
@@ -41,14 +45,12 @@ class HypervisorSearch:
 def search(caller: Caller, policy: Policy, wanted: HypervisorSearch) -> list[Hypervisor]:
     """In the order they were added, without those of down cells. Each route has a `policy` of its own."""
     caller.require(policy)
-    rows = Host.objects.filter(name__icontains=wanted.name_contains).order_by("pk")
-    if wanted.marker is not None:
-        marker = HostMapping.objects.filter(hosts.identified_by(wanted.marker, "uuid")).first()
-        if marker is None:
-            raise BadRequest(f"marker [{wanted.marker[:64]}] not found")
-        rows = rows.filter(pk__gt=marker.pk)
+    named = Host.objects.filter(name__icontains=wanted.name_contains)
+    rows = window(
+        named, Paging(wanted.limit, wanted.marker), markers=HostMapping.objects.all(), marker=_MARKER
+    )
     asked = [wanted.cell] if wanted.cell else hosts.cells_with_hosts()
-    gathered = scatter(asked, lambda _: _read(rows[: wanted.limit], wanted.with_servers))
+    gathered = scatter(asked, lambda _: _read(rows, wanted.with_servers))
     found = [each for answer in gathered.available().values() for each in answer]
     if wanted.name_contains and not found:
         gathered.complete()  # It may be in the cell that is down.

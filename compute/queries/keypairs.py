@@ -1,11 +1,14 @@
 """Keypairs belong to a user, not to a project. With no `user_id` these read the caller's own."""
 
-from cloudsite.core.db.ordering import Ordering, SortKey
-from cloudsite.core.errors import BadRequest
+from cloudsite.core.db.ordering import SortKey
+from cloudsite.core.db.pages import Marker, Paging, window
 from cloudsite.core.policy import Caller
 from compute.models import Keypair
 from compute.policies import keypairs as policies
+from compute.queries.markers import unknown_name
 from compute.store.keypairs import missing
+
+_MARKER = Marker("name", unknown_name)
 
 
 def find(caller: Caller, name: str, user_id: str | None = None) -> Keypair:
@@ -23,7 +26,4 @@ def page(
     owner = user_id or caller.user_id
     caller.require(policies.LIST, user_id=owner)
     rows = Keypair.objects.filter(user_id=owner)
-    if marker is not None and not rows.filter(name=marker).exists():
-        raise BadRequest(f"marker [{marker[:255]}] not found")
-    by_name = Ordering(Keypair, [SortKey("name")], tie_break="name")
-    return list(by_name.apply(rows, None if marker is None else [marker])[:limit])
+    return list(window(rows, Paging(limit, marker, [SortKey("name")]), markers=rows, marker=_MARKER))

@@ -5,17 +5,40 @@ from typing import Any
 
 from django.db.models import Q
 
+from cloudsite.core.db import filters
 from cloudsite.core.db.ordering import Ordering, SortKey
 from cloudsite.core.db.scatter import scatter
-from cloudsite.core.errors import BadRequest, NotFound
+from cloudsite.core.errors import InvalidField, NotFound
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
 from compute.models import Flavor, Migration, MigrationType, Server
 from compute.policies import migrations as policies
 from compute.queries import hosts, servers
+from compute.queries.markers import unknown_record
 from compute.store.migrations import IN_PROGRESS, live_in
 
 _NEWEST_FIRST = Ordering(Migration, [SortKey("created_at", descending=True)], tie_break="uuid")
+
+
+def _of_server(name: str, texts: Sequence[str]) -> Q:
+    if not looks_like_uuid(texts[-1]):
+        raise InvalidField(name, "It must be a UUID.")
+    return Q(server_id=texts[-1])
+
+
+_FILTERS: dict[str, filters.Filter] = {
+    **{name: filters.equal(name) for name in ("status", "user_id", "project_id")},
+    "source_compute": filters.equal("source"),
+    "migration_type": filters.equal("type"),
+    "host": lambda name, texts: Q(source=texts[-1]) | Q(destination=texts[-1]),
+    "instance_uuid": _of_server,
+    "hidden": lambda name, texts: filters.NOTHING,  # Nova hides some of its records. None here is hidden.
+}
+
+
+def matching(asked: filters.Parameters) -> Q:
+    """A condition for `page`, by Nova's parameters."""
+    return filters.matching(_FILTERS, asked)
 
 
 def page(
@@ -70,4 +93,4 @@ def _position_of(marker: str) -> Sequence[Any]:
         for position in filter(None, found.answers.values()):
             return position
         found.complete()  # It may be in a cell that is down.
-    raise BadRequest(f"Marker {marker[:64]} could not be found.")
+    raise unknown_record(marker)

@@ -1,17 +1,28 @@
-"""Conditions on servers that take more than a column and a value."""
+"""The filters of a list of servers, under Nova's names. The API says who may use each, and from when."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from functools import reduce
 from operator import and_, or_
 
 from django.db.models import Q
 
+from cloudsite.core import values
+from cloudsite.core.db import filters
+from cloudsite.core.db.filters import NOTHING, Filter, equal, flag, number
+from cloudsite.core.errors import InvalidField
+from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.network import service as network
 from compute import states
 from compute.models.servers import pack_tags
 from compute.queries import patterns
 
-NOTHING = Q(pk__in=[])
+Condition = Q | patterns.Scan
+
+MOST_TAGS = 50
+BAD_TIME = "It must be a time in ISO 8601, not {text!r}."
+DELETED = Q(deleted_at__isnull=False)
+SOFT_DELETED = Q(state="soft-delete")
 STATUSES = frozenset({*states.STATUS_AT_REST.values(), *states.STATUS_DURING.values()})
 
 
@@ -37,5 +48,72 @@ def with_address(project_id: str | None, pattern: str, *, version: int, paramete
     return Q(uuid__in={server for server, address in addresses if expression.match(address)})
 
 
+def changed_between(since: datetime | None, before: datetime | None) -> list[Q]:
+    """Also for migrations and actions."""
+    if before and not before.microsecond:  # Replies show whole seconds, and clients send those back.
+        before = before.replace(microsecond=999_999)
+    bounds = {"updated_at__gte": since, "updated_at__lte": before}
+    return [Q((lookup, bound)) for lookup, bound in bounds.items() if bound]
+
+
 def _with_tag(tag: str) -> Q:
     return patterns.containing("packed_tags", pack_tags([tag]))
+
+
+def _regex(column: str) -> Callable[[str, Sequence[str]], Condition]:
+    return lambda name, texts: patterns.matching(column, texts[-1], parameter=name)
+
+
+def _second(column: str) -> Filter:
+    return lambda name, texts: filters.in_second(column, values.time(name, texts[-1], BAD_TIME))
+
+
+def _constant(value: str) -> Filter:
+    """For a field that every server has the same value in."""
+    return lambda name, texts: Q() if texts[-1] == value else NOTHING
+
+
+def _id_or_url(column: str) -> Filter:
+    return lambda name, texts: Q((column, texts[-1].rpartition("/")[2]))
+
+
+def _tags(name: str, texts: Sequence[str]) -> Q:
+    tags = ",".join(texts).split(",")
+    if len(tags) > MOST_TAGS:
+        raise InvalidField(name, f"It may name at most {MOST_TAGS} tags.")
+    tagged = with_any_tag(tags) if name.endswith("-any") else with_all_tags(tags)
+    return ~tagged if name.startswith("not-") else tagged
+
+
+def _locked(name: str, texts: Sequence[str]) -> Q:
+    if not texts[-1]:
+        raise InvalidField(name, "It must be true or false.")
+    return Q(locked_by__isnull=not values.flag(name, texts[-1]))
+
+
+FILTERS: dict[str, Callable[[str, Sequence[str]], Condition]] = {
+    **{name: _regex(name) for name in ("name", "availability_zone", "key_name", "hostname", "description")},
+    **{name: equal(name) for name in ("reservation_id", "user_id", "host", "locked_by")},
+    **{name: number(name) for name in ("progress", "launch_index")},
+    **{name: flag(name) for name in ("config_drive", "auto_disk_config")},
+    **{name: _second(name) for name in ("created_at", "launched_at")},
+    **dict.fromkeys(filters.TAG_PARAMETERS, _tags),
+    "status": lambda name, texts: with_status(map(str.upper, texts)),
+    "uuid": lambda name, texts: Q(uuid__in=list(filter(looks_like_uuid, texts))),
+    "image": _id_or_url("image_id"),
+    "flavor": _id_or_url("flavor_id"),
+    "locked": _locked,
+    "terminated_at": _second("deleted_at"),
+    "power_state": number("power"),
+    "task_state": equal("task"),
+    "vm_state": equal("state"),
+    "image_ref": equal("image_id"),
+    "node": _regex("host"),
+    "display_name": _regex("name"),
+    "display_description": _regex("description"),
+    "access_ip_v4": _regex("access_ipv4"),
+    "access_ip_v6": _regex("access_ipv6"),
+    "kernel_id": _constant(""),
+    "ramdisk_id": _constant(""),
+    "root_device_name": _constant("/dev/vda"),
+}

@@ -20,11 +20,11 @@ from cloudsite.core.db import cells
 from cloudsite.core.db.ordering import Ordering, SortKey
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.db.scatter import Gathered, scatter
-from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import Caller, Policy
 from compute.models import InstanceMapping, Server
 from compute.policies import servers as policies
 from compute.queries import patterns, servers
+from compute.queries.markers import unknown_marker
 from compute.queries.server_rows import ServerRow, as_watched, columns
 from compute.store import undelivered
 
@@ -189,7 +189,7 @@ def _marker_values(caller: Caller, marker: str, ordering: Ordering) -> Sequence[
     try:
         server = servers.get(caller, marker, deleted_too=True)
     except servers.NoSuchServer:
-        raise BadRequest(f"marker [{marker[:64]}] not found") from None
+        raise unknown_marker(marker) from None
     return [getattr(server, name) for name in ordering.fields]
 
 

@@ -7,12 +7,15 @@ from uuid import UUID
 from django.db.models import Q
 
 from cloudsite.core.db import CELL0
+from cloudsite.core.db.pages import Marker, Paging, window
 from cloudsite.core.db.scatter import scatter
-from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import Caller
 from compute.models import InstanceMapping, Server
 from compute.policies import quotas as policies
 from compute.queries import hosts
+from compute.queries.markers import unknown_marker
+
+_MARKER = Marker(missing=unknown_marker)
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,7 @@ def servers_during(
         caller.require(policies.SHOW_USAGE, project_id=project_id)
         rows, mappings = rows.filter(project_id=project_id), mappings.filter(project_id=project_id)
         asked = list(mappings.exclude(cell=CELL0).values_list("cell", flat=True).distinct())
-    if marker:
-        if not mappings.filter(pk=marker).exists():
-            raise BadRequest(f"marker [{marker}] not found")
-        rows = rows.filter(pk__gt=marker)
-    rows = rows.only("project_id", "name", "flavor", "state", "launched_at", "deleted_at").order_by("pk")
-    pages = scatter(asked, lambda _: list(rows.all()[:limit])).available()
+    rows = rows.only("project_id", "name", "flavor", "state", "launched_at", "deleted_at")
+    rows = window(rows, Paging(limit, str(marker) if marker else None), markers=mappings, marker=_MARKER)
+    pages = scatter(asked, lambda _: list(rows.all())).available()
     return sorted((server for page in pages.values() for server in page), key=lambda each: each.pk)[:limit]

@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Iterable
-from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -24,36 +23,40 @@ JSON = "application/json"
 PREFIX = "placement"
 
 
-class _Placement(Service):
-    checks_body_before_policy = False
+def _error(error: CloudError, request: ApiRequest) -> dict[str, Any]:
+    details = {
+        "status": error.status,
+        "title": error.title,
+        "detail": _detail(error),
+        "request_id": context.current().request_id,
+    }
+    if request.microversion >= versions.ERROR_CODES:
+        details["code"] = getattr(error, "wire_code", "placement.undefined_code")
+    if isinstance(error, UnsupportedVersion):
+        details |= {"min_version": str(error.minimum), "max_version": str(error.maximum)}
+    return {"errors": [details]}
 
-    def error_body(self, error: CloudError, request: ApiRequest) -> Any:
-        details = {
-            "status": error.status,
-            "title": HTTPStatus(error.status).phrase,
-            "detail": _detail(error),
-            "request_id": context.current().request_id,
-        }
-        if request.microversion >= versions.ERROR_CODES:
-            details["code"] = getattr(error, "wire_code", "placement.undefined_code")
-        if isinstance(error, UnsupportedVersion):
-            details |= {"min_version": str(error.minimum), "max_version": str(error.maximum)}
-        return {"errors": [details]}
+
+class _Placement(Service):
+    """It gives an error as text or HTML to a client that does not accept JSON."""
 
     def error_response(self, error: CloudError, request: ApiRequest) -> HttpResponseBase:
         if _accepts_json(request):
             return super().error_response(error, request)
-        title = f"{error.status} {HTTPStatus(error.status).phrase}"
+        title = f"{error.status} {error.title}"
         kind, text = "text/plain", f"{title}\n\n{_detail(error)}\n"
         if "text/html" in request.META["HTTP_ACCEPT"]:
             kind, text = "text/html", format_html("<h1>{}</h1>\n<p>{}</p>\n", title, _detail(error))
         return HttpResponse(text, f"{kind}; charset=utf-8", error.status, headers=error.headers)
 
-    def headers(self, request: ApiRequest) -> dict[str, str]:
-        return {**super().headers(request), "Vary": "openstack-api-version, accept"}
 
-
-PLACEMENT = _Placement("placement", versions.VERSIONS)
+PLACEMENT = _Placement(
+    "placement",
+    versions.VERSIONS,
+    error_format=_error,
+    own_headers=lambda: {"Vary": "openstack-api-version, accept"},
+    checks_body_before_policy=False,
+)
 
 
 class PlacementView(ApiView):

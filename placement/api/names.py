@@ -5,11 +5,14 @@ from typing import Any
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, endpoint
+from cloudsite.core.values import Booleans
 from placement import policies, versions
 from placement.actions import names as actions
 from placement.api import schemas
 from placement.api.base import PlacementView, check, check_query, no_content
 from placement.queries import names
+
+_BOOLEANS = Booleans(true=["true"], false=["false"])
 
 
 class ResourceClasses(PlacementView):
@@ -59,9 +62,9 @@ class Traits(PlacementView):
         check_query(request, schemas.TRAIT_FILTERS)
         wanted = _name_test(request.query.get("name", "startswith:"))
         associated = request.query.get("associated")
-        if associated is not None and associated.lower() not in ("true", "false"):
+        in_use = None if associated is None else _BOOLEANS.meaning(associated)
+        if associated is not None and in_use is None:
             raise BadRequest('The query parameter "associated" only accepts "true" or "false"')
-        in_use = None if associated is None else associated.lower() == "true"
         return self.answer({"traits": list(filter(wanted, names.traits(request.caller, associated=in_use)))})
 
 

@@ -1,26 +1,46 @@
-"""What every API route is made of.
+"""The toolkit that every API is made of: views, routes, schemas, microversions, paging and errors.
 
-VERSIONS = Microversions("compute")                      # in the app's versions.py
-BASE = VERSIONS.add("2.1", "The first version.")
+A service declares its dialect once, in its `api/service.py`:
 
-class Keypairs(ApiView):
-    service = COMPUTE                                    # a `Service`: its versions and error format
+    VOLUME = Service("volume", VERSIONS, error_format=lambda error, request: {"message": error.message})
+    PAGER = Pager(next_link())                          # How its lists link to their next pages.
+    SORTING = Sorting(SortKey("created_at", descending=True))
 
-    @endpoint(policy=policies.CREATE, body=CREATE)       # With no permission declared, it is refused.
-    def post(self, request: ApiRequest) -> Response:
-        keypair = keypairs.create(request.caller, request.json(CREATE)["keypair"]["name"])
-        return Response({"keypair": present(keypair)}, status=201)
+Its queries authorise and build the SQL, with `cloudsite.core.db.filters` and `cloudsite.core.db.pages`:
 
-urlpatterns = [
-    path("compute/", include([route("v2.1/os-keypairs", Keypairs)])),
-    fallback("compute", COMPUTE),
-]
+    FILTERS = {"name": filters.equal("name"), "bootable": filters.flag("bootable")}
+
+    def search(caller: Caller, asked: filters.Parameters, paging: Paging) -> Page[Volume]:
+        caller.require(policies.LIST)
+        visible = Volume.objects.filter(project_id=caller.project)
+        return page(visible.filter(filters.matching(FILTERS, asked)), paging, markers=visible)
+
+A view parses, calls one query or action, and presents:
+
+    class Volumes(ApiView):
+        service = VOLUME
+
+        @endpoint(policy=policies.LIST)                 # With no permission declared, it is refused.
+        def get(self, request: ApiRequest) -> Response:
+            paging = PAGER.read(request, SORTING.read(request, {"name": "name", "size": "size_gb"}))
+            found = volumes.search(request.caller, request.query.lists(), paging)
+            return PAGER.reply(request, "volumes", [present(each) for each in found.rows], found)
+
+        @endpoint(policy=policies.CREATE, body=CREATE)  # `CREATE` is a `Schema`.
+        def post(self, request: ApiRequest) -> Response:
+            volume = actions.create(request.caller, request.json(CREATE)["volume"]["size"])
+            return Response({"volume": present(volume)}, status=202)
+
+    urlpatterns = [route("volume/v3/volumes", Volumes), fallback("volume", VOLUME)]
+
+`cloudsite.core.values` parses booleans, integers and times, and `cloudsite.core.patches` applies JSON Patch.
 """
 
 from rest_framework.response import Response
 
-from cloudsite.core.http.endpoints import endpoint, owner_in_path
+from cloudsite.core.http.endpoints import endpoint, owner_in_path, owner_of
 from cloudsite.core.http.microversions import Microversions, UnsupportedVersion, Version
+from cloudsite.core.http.paging import Pager, Sorting, next_link
 from cloudsite.core.http.request import ApiRequest
 from cloudsite.core.http.routes import fallback, route
 from cloudsite.core.http.schemas import Schema
@@ -31,13 +51,17 @@ __all__ = [
     "ApiRequest",
     "ApiView",
     "Microversions",
+    "Pager",
     "Response",
     "Schema",
     "Service",
+    "Sorting",
     "UnsupportedVersion",
     "Version",
     "endpoint",
     "fallback",
+    "next_link",
     "owner_in_path",
+    "owner_of",
     "route",
 ]

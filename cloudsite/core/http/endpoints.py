@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.http.response import HttpResponseBase
 
@@ -10,10 +10,11 @@ from cloudsite.core.errors import CloudError, NotFound
 from cloudsite.core.http.microversions import Version
 from cloudsite.core.http.request import ApiRequest
 from cloudsite.core.http.schemas import Schema
-from cloudsite.core.policy import Policy
+from cloudsite.core.policy import Caller, Policy
 from cloudsite.core.policy.checks import Target
 
 Handler = TypeVar("Handler", bound=Callable[..., HttpResponseBase])
+Found = TypeVar("Found")
 PathParameters = Mapping[str, str]
 FindTarget = Callable[[ApiRequest, PathParameters], Target]
 """Says whose thing the path names. Raises 404 if the caller cannot see it."""
@@ -81,3 +82,10 @@ def as_tuple(policy: Policy | tuple[Policy, ...]) -> tuple[Policy, ...]:
 def owner_in_path(request: ApiRequest, path: PathParameters) -> Target:
     """The target of a path that names a project, a user or both."""
     return {key: path.get(key) for key in ("project_id", "user_id")}
+
+
+def owner_of(
+    find: Callable[[Caller, Any], Found], parameter: str, owner: Callable[[Found], Target]
+) -> FindTarget:
+    """The target of a path whose `parameter` names something that the query `find` looks up."""
+    return lambda request, path: owner(find(request.caller, path[parameter]))

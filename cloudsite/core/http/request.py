@@ -1,13 +1,15 @@
 """A request as views see it."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
 from django.http import QueryDict
 from rest_framework.request import Request
 
+from cloudsite.core import values
 from cloudsite.core.configuration import PUBLIC_URL
-from cloudsite.core.errors import InvalidField, Unauthorized, UnsupportedMediaType
+from cloudsite.core.errors import Unauthorized, UnsupportedMediaType
 from cloudsite.core.http import bodies
 from cloudsite.core.http.microversions import UNVERSIONED, Version
 from cloudsite.core.http.schemas import Schema
@@ -17,9 +19,6 @@ from cloudsite.core.policy import Caller
 MAX_PAGE = Option("max_page_size", 1000, "The most rows in one page of a list.")
 
 NEEDS_AUTHENTICATION = "The request you have made requires authentication."
-
-_TRUE = frozenset({"1", "t", "true", "on", "y", "yes"})
-_FALSE = frozenset({"0", "f", "false", "off", "n", "no"})
 
 
 class ApiRequest(Request):
@@ -72,26 +71,19 @@ class ApiRequest(Request):
     def flag(self, name: str) -> bool | None:
         """A boolean parameter; None if absent. A bare `?name` is true."""
         text = self.query.get(name)
-        if text is None:
-            return None
-        if text and text.lower() not in _TRUE | _FALSE:
-            raise InvalidField(name, f"It must be true or false, not {text[:40]!r}.")
-        return text.lower() not in _FALSE
+        return None if text is None else values.flag(name, text)
 
-    def integer(self, name: str, *, minimum: int = 0, maximum: int = 2**31 - 1) -> int | None:
+    def integer(self, name: str, *, minimum: int = 0, maximum: int = values.INT32) -> int | None:
         text = self.query.get(name)
-        if text is None:
-            return None
-        digits = text.removeprefix("-")
-        if not (
-            digits.isascii() and digits.isdigit() and len(digits) < 20 and minimum <= int(text) <= maximum
-        ):
-            raise InvalidField(name, f"It must be an integer from {minimum} to {maximum}, not {text[:40]!r}.")
-        return int(text)
+        return None if text is None else values.integer(name, text, minimum, maximum)
 
-    def page_size(self, default: int | None = None) -> int:
+    def choice(self, name: str, choices: Collection[str], refusal: str = values.ONE_OF) -> str | None:
+        text = self.query.get(name)
+        return None if text is None else values.choice(name, text, choices, refusal)
+
+    def page_size(self, default: int | None = None, *, least: int = 0) -> int:
         """The `limit` asked for, capped. Zero asks for the most."""
-        asked = self.integer("limit", maximum=2**63 - 1)
+        asked = self.integer("limit", minimum=least, maximum=values.INT64)
         return min((default if asked is None else asked) or MAX_PAGE.value, MAX_PAGE.value)
 
     def next_page(self, marker: object, **changes: object) -> str:

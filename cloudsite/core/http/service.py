@@ -1,5 +1,7 @@
 """What differs between the APIs: their microversions, their headers and the shape of their errors."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
 from django.http.response import HttpResponseBase
@@ -13,19 +15,25 @@ if TYPE_CHECKING:
     from cloudsite.core.http.request import ApiRequest
 
 
-class Service:
-    """Each API has one instance of a subclass. The defaults are those of Cloudsite's own API."""
+def _native_error(error: CloudError, request: "ApiRequest") -> Any:
+    details = {"code": error.status, "message": error.message}
+    return {"error": {**details, "request_id": context.current().request_id}}
 
-    checks_body_before_policy = True
+
+@dataclass(eq=False)
+class Service:
+    """Each API declares one. The defaults are those of Cloudsite's own API."""
+
+    name: str
+    versions: Microversions | None = None
+    _: KW_ONLY
+    error_format: Callable[[CloudError, "ApiRequest"], Any] = _native_error
+    own_headers: Callable[[], Mapping[str, str]] = dict
+    checks_body_before_policy: bool = True
     """Whether a forbidden request with a bad body is a 400 rather than a 403."""
 
-    def __init__(self, name: str, versions: Microversions | None = None) -> None:
-        self.name = name
-        self.versions = versions
-
     def error_body(self, error: CloudError, request: "ApiRequest") -> Any:
-        details = {"code": error.status, "message": error.message}
-        return {"error": {**details, "request_id": context.current().request_id}}
+        return self.error_format(error, request)
 
     def error_response(self, error: CloudError, request: "ApiRequest") -> HttpResponseBase:
         return Response(self.error_body(error, request), status=error.status, headers=error.headers)
@@ -33,5 +41,5 @@ class Service:
     def headers(self, request: "ApiRequest") -> dict[str, str]:
         """Added to every reply, errors too. The request id is added already."""
         if self.versions and request.microversion != UNVERSIONED:
-            return self.versions.headers(request.microversion)
-        return {}
+            return {**self.versions.headers(request.microversion), **self.own_headers()}
+        return dict(self.own_headers())

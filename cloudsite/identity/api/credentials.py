@@ -1,8 +1,11 @@
-from datetime import UTC, datetime
+"""Application credentials: secrets with which a program logs in as a user, on one project."""
 
+from cloudsite.core import values
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.core.http.endpoints import PathParameters
 from cloudsite.core.http.schemas import object_of
+from cloudsite.core.policy.checks import Target
 from cloudsite.identity import policies
 from cloudsite.identity.actions import credentials as actions
 from cloudsite.identity.api.service import (
@@ -18,11 +21,12 @@ from cloudsite.identity.api.service import (
     page,
     timestamp,
 )
-from cloudsite.identity.api.targets import credential_owner, named_user
+from cloudsite.identity.api.users import named_user
 from cloudsite.identity.models import ApplicationCredential
 from cloudsite.identity.queries import credentials
 
 _KEY = "application_credential"
+_BAD_TIME = "It must be a time such as 2030-01-31T12:00:00Z."
 _ROLE = {**object_of({"id": ID, "name": NAME}), "minProperties": 1}
 CREATE = body_of(
     _KEY,
@@ -55,12 +59,8 @@ def present(request: ApiRequest, credential: ApplicationCredential) -> Json:
     }
 
 
-def _moment(text: str) -> datetime:
-    try:
-        moment = datetime.fromisoformat(text)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise InvalidField(f"{_KEY}.expires_at", "It must be a time such as 2030-01-31T12:00:00Z.") from None
+def _credential_owner(request: ApiRequest, path: PathParameters) -> Target:
+    return {"user_id": credentials.get(request.caller, path["user_id"], path["credential_id"]).user_id}
 
 
 class Credentials(IdentityView):
@@ -69,13 +69,14 @@ class Credentials(IdentityView):
     @endpoint(policy=policies.LIST_CREDENTIALS, deferred=True)
     def get(self, request: ApiRequest, user_id: str) -> Response:
         found = credentials.search(request.caller, user_id, listing(request))
-        return page(request, f"{_KEY}s", [present(request, credential) for credential in found])
+        return page(request, f"{_KEY}s", found, [present(request, credential) for credential in found])
 
     @endpoint(policy=policies.CREATE_CREDENTIAL, deferred=True, body=CREATE)
     def post(self, request: ApiRequest, user_id: str) -> Response:
         sent = request.json(CREATE)[_KEY]
         if sent.get("access_rules"):
             raise InvalidField(f"{_KEY}.access_rules", "Cloudsite has no access rules. Narrow it with roles.")
+        expiry = sent.get("expires_at")
         credential, secret = actions.create(
             request.caller,
             user_id,
@@ -83,7 +84,7 @@ class Credentials(IdentityView):
             description=sent.get("description"),
             secret=sent.get("secret"),
             role_names_or_ids=[role.get("id") or role["name"] for role in sent.get("roles") or ()],
-            expires_at=_moment(sent["expires_at"]) if sent.get("expires_at") else None,
+            expires_at=values.time(f"{_KEY}.expires_at", expiry, _BAD_TIME) if expiry else None,
             unrestricted=bool(sent.get("unrestricted")),
         )
         return Response({_KEY: {**present(request, credential), "secret": secret}}, status=201)
@@ -96,7 +97,7 @@ class OneCredential(IdentityView):
     def get(self, request: ApiRequest, user_id: str, credential_id: str) -> Response:
         return Response({_KEY: present(request, credentials.get(request.caller, user_id, credential_id))})
 
-    @endpoint(policy=policies.DELETE_CREDENTIAL, target=credential_owner)
+    @endpoint(policy=policies.DELETE_CREDENTIAL, target=_credential_owner)
     def delete(self, request: ApiRequest, user_id: str, credential_id: str) -> Response:
         actions.delete(request.caller, user_id, credential_id)
         return Response(status=204)

@@ -1,6 +1,7 @@
-from collections.abc import Callable
+"""Projects, and the lists of those that a user can reach."""
 
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.core.db.filters import TAG_PARAMETERS, TagFilter
+from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of, route
 from cloudsite.identity import policies
 from cloudsite.identity.actions import projects as actions
 from cloudsite.identity.api.service import (
@@ -15,9 +16,8 @@ from cloudsite.identity.api.service import (
     free_properties,
     links,
     listing,
-    matching,
+    page,
 )
-from cloudsite.identity.api.targets import named_project
 from cloudsite.identity.models import DOMAIN_ID, Project
 from cloudsite.identity.queries import projects
 
@@ -34,12 +34,7 @@ _FIELDS = {
 CREATE = body_of("project", _FIELDS, "name", others=True)
 UPDATE = body_of("project", _FIELDS, others=True)
 
-_TAG_FILTERS: dict[str, Callable[[set[str], set[str]], bool]] = {
-    "tags": lambda asked, tags: asked <= tags,
-    "tags-any": lambda asked, tags: bool(asked & tags),
-    "not-tags": lambda asked, tags: not asked <= tags,
-    "not-tags-any": lambda asked, tags: not asked & tags,
-}
+named_project = owner_of(projects.get, "project_id", lambda project: {"project_id": project.id})
 
 
 def present(request: ApiRequest, project: Project) -> Json:
@@ -59,14 +54,10 @@ def present(request: ApiRequest, project: Project) -> Json:
 
 
 def _page(request: ApiRequest, found: list[Project]) -> Response:
-    following = request.next_page(found[-1].id) if len(found) == listing(request).limit else None
-    for name, keeps in _TAG_FILTERS.items():
-        if asked := request.query.get(name):
-            found = [project for project in found if keeps(set(asked.split(",")), set(project.tags))]
-    rows = matching(
-        request, [present(request, each) for each in found], "domain_id", "parent_id", "is_domain"
-    )
-    return collection(request, "projects", rows, following)
+    asked = map(request.query.get, TAG_PARAMETERS)
+    tags = TagFilter(*(frozenset(text.split(",") if text else ()) for text in asked))
+    shown = [present(request, project) for project in found if tags.keeps(project)]
+    return page(request, "projects", found, shown, "domain_id", "parent_id", "is_domain")
 
 
 def _changes(sent: Json) -> Json:

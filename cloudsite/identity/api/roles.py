@@ -52,7 +52,7 @@ class Roles(IdentityView):
     @endpoint(policy=policies.LIST_ROLES, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         found = roles.search(request.caller, listing(request))
-        return page(request, "roles", [present(request, role) for role in found], "domain_id")
+        return page(request, "roles", found, [present(request, role) for role in found], "domain_id")
 
     @endpoint(policy=policies.CREATE_ROLE, deferred=True, body=CREATE)
     def post(self, request: ApiRequest) -> Response:

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from http import HTTPStatus
 from typing import Any, ClassVar
 
+from cloudsite.core.db.pages import Page
 from cloudsite.core.errors import CloudError, InvalidField, MethodNotAllowed
-from cloudsite.core.http import ApiRequest, ApiView, Response, Service
+from cloudsite.core.http import ApiRequest, ApiView, Pager, Response, Service
+from cloudsite.core.http.paging import Markers
 from cloudsite.core.http.schemas import Definition, Schema, object_of
 from cloudsite.identity.models import DOMAIN_ID, DOMAIN_NAME
 from cloudsite.identity.queries.paging import Listing
@@ -23,16 +24,21 @@ IN_THE_DOMAIN = {"enum": [DOMAIN_ID, None]}
 NO_OPTIONS = object_of({})
 
 
-class Identity(Service):
-    def error_body(self, error: CloudError, request: ApiRequest) -> Json:
-        title = HTTPStatus(error.status).phrase
-        return {"error": {"code": error.status, "title": title, "message": error.message}}
-
-    def headers(self, request: ApiRequest) -> dict[str, str]:
-        return {"Vary": "X-Auth-Token", "Cache-Control": "no-store"}
+def _error(error: CloudError, request: ApiRequest) -> Json:
+    return {"error": {"code": error.status, "title": error.title, "message": error.message}}
 
 
-IDENTITY = Identity("identity")
+def _page_links(request: ApiRequest, key: str, markers: Markers) -> Json:
+    following = None if markers.onward is None else request.next_page(markers.onward)
+    return {
+        "links": {"self": request.base_url + request.get_full_path(), "previous": None, "next": following}
+    }
+
+
+IDENTITY = Service(
+    "identity", error_format=_error, own_headers=lambda: {"Vary": "X-Auth-Token", "Cache-Control": "no-store"}
+)
+PAGER = Pager(_page_links, least=1, capped=False)
 
 
 class IdentityView(ApiView):
@@ -81,21 +87,20 @@ def address(request: ApiRequest) -> str:
 
 
 def listing(request: ApiRequest) -> Listing:
-    query = request.query
-    limit = request.integer("limit", minimum=1)
-    return Listing(query.get("name"), query.get("name__icontains"), limit, query.get("marker"))
+    query, paging = request.query, PAGER.read(request)
+    return Listing(query.get("name"), query.get("name__icontains"), paging.limit, paging.marker)
 
 
-def collection(request: ApiRequest, key: str, rows: Sequence[Json], following: str | None = None) -> Response:
-    here = request.base_url + request.get_full_path()
-    return Response({key: rows, "links": {"self": here, "previous": None, "next": following}})
+def collection(request: ApiRequest, key: str, rows: Sequence[Json]) -> Response:
+    """A list that is never paged."""
+    return PAGER.reply(request, key, rows, Page([], has_more=False))
 
 
-def page(request: ApiRequest, key: str, rows: Sequence[Json], *filters: str) -> Response:
-    """For rows read with `listing`."""
-    full = len(rows) == listing(request).limit
-    following = request.next_page(rows[-1]["id"]) if full else None
-    return collection(request, key, matching(request, rows, *filters), following)
+def page(request: ApiRequest, key: str, found: list[Any], shown: Sequence[Json], *filters: str) -> Response:
+    """For rows that were `found` with `listing`."""
+    return PAGER.reply(
+        request, key, matching(request, shown, *filters), Page.cut_at(listing(request).limit, found)
+    )
 
 
 def matching(request: ApiRequest, rows: Sequence[Json], *filters: str) -> list[Json]:

@@ -1,4 +1,4 @@
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of, route
 from cloudsite.identity import policies
 from cloudsite.identity.actions import users as actions
 from cloudsite.identity.api.service import (
@@ -16,7 +16,6 @@ from cloudsite.identity.api.service import (
     listing,
     page,
 )
-from cloudsite.identity.api.targets import named_user
 from cloudsite.identity.models import DOMAIN_ID, User
 from cloudsite.identity.queries import users
 
@@ -32,6 +31,8 @@ UPDATE = body_of("user", _FIELDS, others=True)
 CHANGE_PASSWORD = body_of(
     "user", {"original_password": SECRET, "password": SECRET}, "original_password", "password"
 )
+
+named_user = owner_of(users.get, "user_id", lambda user: {"user_id": user.id})
 
 
 def present(request: ApiRequest, user: User) -> Json:
@@ -61,7 +62,7 @@ class Users(IdentityView):
     @endpoint(policy=(policies.LIST_USERS, policies.GET_USER), deferred=True)
     def get(self, request: ApiRequest) -> Response:
         found = users.search(request.caller, listing(request), enabled=request.flag("enabled"))
-        return page(request, "users", [present(request, user) for user in found], "domain_id")
+        return page(request, "users", found, [present(request, user) for user in found], "domain_id")
 
     @endpoint(policy=policies.CREATE_USER, deferred=True, body=CREATE)
     def post(self, request: ApiRequest) -> Response:

@@ -7,10 +7,13 @@ from django.db.models import Model, QuerySet, Value
 from django.db.models.functions import Lower
 from django.db.models.lookups import Exact
 
-from cloudsite.core.db.ordering import Ordering, SortKey
+from cloudsite.core.db.ordering import SortKey
+from cloudsite.core.db.pages import Marker, Paging, window
 from cloudsite.core.errors import InvalidField
 
 Row = TypeVar("Row", bound=Model)
+
+_MARKER = Marker(missing=lambda _: InvalidField("marker", "It is not the id of anything in this list."))
 
 
 def called(name: str) -> Exact:  # type: ignore[type-arg]
@@ -26,17 +29,14 @@ class Listing:
     marker: str | None = None
 
     def of(self, rows: QuerySet[Row]) -> list[Row]:
-        ordering = Ordering(rows.model, [SortKey("name")])
-        after = None
-        if self.marker is not None:
-            after = rows.filter(pk=self.marker).values_list(*ordering.fields).first()
-            if after is None:
-                raise InvalidField("marker", "It is not the id of anything in this list.")
+        found = rows
         if self.name is not None:
-            rows = rows.filter(called(self.name))
+            found = found.filter(called(self.name))
         if self.name_contains:
-            rows = rows.filter(name__icontains=self.name_contains)
-        return list(ordering.apply(rows, after)[: self.limit])
+            found = found.filter(name__icontains=self.name_contains)
+        return list(
+            window(found, Paging(self.limit, self.marker, [SortKey("name")]), markers=rows, marker=_MARKER)
+        )
 
 
 EVERYTHING = Listing()

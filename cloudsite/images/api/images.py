@@ -8,7 +8,7 @@ from cloudsite.core.errors import BadRequest, UnsupportedMediaType
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
 from cloudsite.images import actions, policies, queries
 from cloudsite.images.api import edits, schemas, searches
-from cloudsite.images.api.service import ImageView
+from cloudsite.images.api.service import PAGER, ImageView
 from cloudsite.images.api.targets import image_owner
 from cloudsite.images.models import Image
 
@@ -34,18 +34,7 @@ class Images(ImageView):
     @endpoint(policy=policies.LIST, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         page = queries.search(request.caller, searches.search(request), searches.paging(request))
-        query = request.query.copy()
-        query.pop("marker", None)
-        first = f"/v2/images?{query.urlencode()}".removesuffix("?")
-        body = {
-            "images": [present(image) for image in page.rows],
-            "first": first,
-            "schema": "/v2/schemas/images",
-        }
-        if page.has_more:
-            query["marker"] = str(page.rows[-1].id)
-            body["next"] = f"/v2/images?{query.urlencode()}"
-        return Response(body)
+        return PAGER.reply(request, "images", [present(image) for image in page.rows], page)
 
     @endpoint(policy=policies.CREATE, deferred=True, body=schemas.FIELDS)
     def post(self, request: ApiRequest) -> Response:

@@ -1,17 +1,34 @@
-from http import HTTPStatus
+"""The Image API's dialect: Glance's error body, page links and sorting."""
+
 from typing import Any
 
+from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.errors import CloudError
-from cloudsite.core.http import ApiRequest, ApiView, Service
+from cloudsite.core.http import ApiRequest, ApiView, Pager, Service, Sorting
+from cloudsite.core.http.paging import Markers
 
 
-class ImageService(Service):
-    def error_body(self, error: CloudError, request: ApiRequest) -> Any:
-        title = HTTPStatus(error.status).phrase
-        return {"message": error.message, "code": f"{error.status} {title}", "title": title}
+def _error(error: CloudError, request: ApiRequest) -> dict[str, str]:
+    return {"message": error.message, "code": f"{error.status} {error.title}", "title": error.title}
 
 
-IMAGE = ImageService("image")
+def _page_links(request: ApiRequest, key: str, markers: Markers) -> dict[str, Any]:
+    query = request.query.copy()
+    query.pop("marker", None)
+    links = {"first": f"/v2/{key}?{query.urlencode()}".removesuffix("?"), "schema": f"/v2/schemas/{key}"}
+    if markers.onward is not None:
+        query["marker"] = str(markers.onward)
+        links["next"] = f"/v2/{key}?{query.urlencode()}"
+    return links
+
+
+IMAGE = Service("image", error_format=_error)
+PAGER = Pager(_page_links)
+SORTING = Sorting(
+    SortKey("created_at", descending=True),
+    pairs_up=lambda keys, directions: directions in (1, keys),
+    bad_direction="Give asc or desc, once or for each sort key.",
+)
 
 
 class ImageView(ApiView):

@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
-from django.db.models import Q
-
 from cloudsite.core.http.schemas import object_of
 from cloudsite.core.policy import Caller
 from cloudsite.network.models import Named, Resource
@@ -68,10 +66,6 @@ class Kind(ABC, Generic[R]):
 
     def to_columns(self, body: Body) -> Any:
         return {self.columns.get(name, name): value for name, value in body.items()}
-
-    def filter(self, caller: Caller, name: str, values: list[str]) -> Q | None:
-        """A filter that is not on a column. None if there is no such filter."""
-        return None
 
     def before_reading(self, caller: Caller) -> None:
         return None

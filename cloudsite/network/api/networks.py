@@ -1,12 +1,13 @@
-from collections.abc import Sequence
+"""Networks, as Neutron shows and takes them."""
 
-from django.db.models import prefetch_related_objects
+from collections.abc import Sequence
 
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies
 from cloudsite.network.actions import networks
 from cloudsite.network.api.kinds import BOOLEAN, NAMING, Body, Editable, integer, same
 from cloudsite.network.models import Network, NetworkType
+from cloudsite.network.queries import resources
 
 _PROVIDER = {f"provider:{name}": name for name in ("network_type", "physical_network", "segmentation_id")}
 _SWITCHES = ("shared", "admin_state_up", "port_security_enabled")
@@ -43,14 +44,11 @@ class Networks(Editable[Network]):
         return {name: column for name, column in super().columns_for(caller).items() if name not in hidden}
 
     def present(self, caller: Caller, rows: Sequence[Network]) -> list[Body]:
-        prefetch_related_objects(rows, "subnets")
         bodies = super().present(caller, rows)
-        for network, body in zip(rows, bodies, strict=True):
+        for network, body, subnets in zip(rows, bodies, resources.subnet_ids(rows), strict=True):
             if caller.may(policies.SEE_PROVIDER, **policies.target_of(network)):
                 body |= {name: getattr(network, column) for name, column in _PROVIDER.items()}
-            body["subnets"] = [
-                each.id for each in sorted(network.subnets.all(), key=lambda each: each.created_at)
-            ]
+            body["subnets"] = subnets
         return bodies
 
     def create(self, caller: Caller, project_id: str, body: Body) -> Network:

@@ -1,17 +1,16 @@
+"""Ports, as Neutron shows and takes them."""
+
 import uuid
 from collections.abc import Sequence
 from functools import cache
 
-from django.db.models import Q
-
-from cloudsite.core.errors import InvalidField
 from cloudsite.core.http.schemas import object_of
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies, ranges
 from cloudsite.network.actions import ports
 from cloudsite.network.api.kinds import BOOLEAN, NAMING, TEXT, UUID, Body, Editable, array, same
-from cloudsite.network.api.searches import one_of
-from cloudsite.network.models import NORMAL, Address, Membership, Port
+from cloudsite.network.models import NORMAL, Port
+from cloudsite.network.queries import resources
 from cloudsite.network.store import addresses, bindings
 from cloudsite.network.store.ports import Fields
 
@@ -57,17 +56,9 @@ class Ports(Editable[Port]):
             body["id"]: body | {"fixed_ips": [], "security_groups": []}
             for body in super().present(caller, rows)
         }
-        held = (
-            Address.objects.filter(port_id__in=bodies)
-            .order_by("id")
-            .values_list("port_id", "subnet_id", "ip")
-        )
-        for port_id, subnet_id, ip in held:
+        for port_id, subnet_id, ip in resources.fixed_ips(bodies):
             bodies[port_id]["fixed_ips"].append({"subnet_id": subnet_id, "ip_address": ip})
-        joined = (
-            Membership.objects.filter(port_id__in=bodies).order_by("id").values_list("port_id", "group_id")
-        )
-        for port_id, group_id in joined:
+        for port_id, group_id in resources.memberships(bodies):
             bodies[port_id]["security_groups"].append(group_id)
         sees_binding = cache(lambda owner: caller.may(policies.SEE_BINDING, project_id=owner))
         if bound := [port for port in rows if sees_binding(port.project_id)]:
@@ -79,16 +70,6 @@ class Ports(Editable[Port]):
                     "binding:profile": binding.profile,
                 }
         return list(bodies.values())
-
-    def filter(self, caller: Caller, name: str, values: list[str]) -> Q | None:
-        if name == "binding:host_id" and caller.may(policies.SEE_BINDING):
-            return bindings.on_hosts(values)
-        if name == "security_groups":
-            members = Membership.objects.filter(one_of(Membership, "group_id", name, values))
-            return Q(pk__in=members.values("port_id"))
-        if name == "fixed_ips":
-            return Q(pk__in=Address.objects.filter(_address_filter(values)).values("port_id"))
-        return None
 
     def create(self, caller: Caller, project_id: str, body: Body) -> Port:
         return ports.create(caller, project_id, body.pop("network_id"), self._fields(body))
@@ -119,22 +100,3 @@ def _wanted(item: Body) -> addresses.AddressRequest:
         subnet_id=uuid.UUID(item["subnet_id"]) if "subnet_id" in item else None,
         ip=ranges.canonical(item["ip_address"], "fixed_ips") if "ip_address" in item else None,
     )
-
-
-def _address_filter(terms: list[str]) -> Q:
-    """Terms with one key are alternatives, and every key must match."""
-    by_key: dict[str, Q] = {}
-    for term in terms[:100]:
-        key, _, value = term.partition("=")
-        if key == "ip_address":
-            match = Q(ip=value.lower())
-        elif key == "ip_address_substr":
-            match = Q(ip__contains=value.lower())
-        elif key == "subnet_id":
-            match = one_of(Address, key, key, [value])
-        else:
-            raise InvalidField(
-                "fixed_ips", "Give ip_address=, ip_address_substr= or subnet_id=, and a value."
-            )
-        by_key[key] = by_key.get(key, Q()) | match
-    return Q(*by_key.values())

@@ -8,16 +8,15 @@ from typing import Any, ClassVar
 from django.urls import URLPattern
 
 from cloudsite.core.errors import InvalidField, NotFound
-from cloudsite.core.http import ApiRequest, Response, Schema, route
-from cloudsite.core.http.endpoints import Endpoint, PathParameters
+from cloudsite.core.http import ApiRequest, Response, Schema, owner_of, route
+from cloudsite.core.http.endpoints import Endpoint
 from cloudsite.core.http.schemas import object_of
 from cloudsite.core.policy import Policy
-from cloudsite.core.policy.checks import Target
 from cloudsite.network import policies
 from cloudsite.network.actions import resources as actions
 from cloudsite.network.api import searches
 from cloudsite.network.api.kinds import TEXT, Body, Editable, Kind, array
-from cloudsite.network.api.service import NetworkView
+from cloudsite.network.api.service import PAGER, NetworkView
 from cloudsite.network.queries import resources
 from cloudsite.network.store.resources import MAX_TAGS
 
@@ -61,18 +60,11 @@ class Collection(_KindView):
     def get(self, request: ApiRequest) -> Response:
         kind = self.kind
         wanted, paging = searches.search(request, kind), searches.paging(request, kind)
-        resumed = paging.marker is not None
-        if not resumed:
+        if paging.marker is None:
             kind.before_reading(request.caller)
         page = resources.search(request.caller, kind.model, wanted, paging)
-        backwards = bool(request.flag("page_reverse"))
-        rows = page.rows[::-1] if backwards else page.rows
-        links = []
-        if rows and (resumed if backwards else page.has_more):
-            links.append({"rel": "next", "href": request.next_page(rows[-1].id, page_reverse=False)})
-        if rows and (page.has_more if backwards else resumed):
-            links.append({"rel": "previous", "href": request.next_page(rows[0].id, page_reverse=True)})
-        return Response({kind.plural: self.show(rows)} | ({f"{kind.plural}_links": links} if links else {}))
+        rows = page.rows[::-1] if request.flag("page_reverse") else page.rows
+        return PAGER.reply(request, kind.plural, self.show(rows), page)
 
     def post(self, request: ApiRequest) -> Response:
         kind, body = self.kind, self.checked_body()
@@ -142,9 +134,9 @@ def routes(kind: Kind[Any]) -> list[URLPattern]:
             kind.model.__name__ + base.__name__.removeprefix("Editable"), (base,), {"kind": kind, **handlers}
         )
 
-    def owner(request: ApiRequest, path: PathParameters) -> Target:
-        return policies.target_of(resources.get(request.caller, kind.model, path[f"{kind.name}_id"]))
-
+    owner = owner_of(
+        lambda caller, id: resources.get(caller, kind.model, id), f"{kind.name}_id", policies.target_of
+    )
     read = Endpoint(policies=(policies.TO_READ[kind.model],), target=owner)
     delete = _deferred(policies.TO_DELETE[kind.model])
     new = object_of({**kind.creatable, **_OWNER}, *kind.required)

@@ -1,3 +1,5 @@
+"""Security groups and their rules, as Neutron shows and takes them."""
+
 import re
 from collections.abc import Sequence
 
@@ -7,6 +9,7 @@ from cloudsite.network import protocols
 from cloudsite.network.actions import security_groups
 from cloudsite.network.api.kinds import NAMING, TEXT, UUID, Body, Editable, Kind, integer, same
 from cloudsite.network.models import Rule, SecurityGroup
+from cloudsite.network.queries import resources
 
 _MATCHING = {
     "security_group_id": UUID,
@@ -56,8 +59,7 @@ class Groups(Editable[SecurityGroup]):
         bodies: dict[object, Body] = {
             body["id"]: body | {"security_group_rules": []} for body in super().present(caller, rows)
         }
-        rules = list(Rule.objects.filter(security_group_id__in=bodies).order_by("created_at", "id"))
-        for rule in Rules().present(caller, rules):
+        for rule in Rules().present(caller, resources.rules(bodies)):
             bodies[rule["security_group_id"]]["security_group_rules"].append(rule)
         return list(bodies.values())
 

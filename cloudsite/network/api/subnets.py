@@ -1,16 +1,14 @@
+"""Subnets, as Neutron shows and takes them."""
+
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Q
-
 from cloudsite.core.policy import Caller
 from cloudsite.network.actions import subnets
-from cloudsite.network.api import searches
 from cloudsite.network.api.kinds import BOOLEAN, NAMING, TEXT, UUID, Body, Editable, array, pair, same
 from cloudsite.network.models import Subnet
 
 _PAIRS = {"allocation_pools": ("start", "end"), "host_routes": ("destination", "nexthop")}
-_OF_ITS_NETWORK = {"shared": "network__shared__in", "router:external": "network__external__in"}
 
 
 class Subnets(Editable[Subnet]):
@@ -49,11 +47,6 @@ class Subnets(Editable[Subnet]):
     def to_columns(self, body: Body) -> Any:
         given = _PAIRS.keys() & body.keys()
         return body | {name: [[item[key] for key in _PAIRS[name]] for item in body[name]] for name in given}
-
-    def filter(self, caller: Caller, name: str, values: list[str]) -> Q | None:
-        return (
-            Q((_OF_ITS_NETWORK[name], searches.booleans(name, values))) if name in _OF_ITS_NETWORK else None
-        )
 
     def create(self, caller: Caller, project_id: str, body: Body) -> Subnet:
         return subnets.create(caller, project_id, self.to_columns(body))

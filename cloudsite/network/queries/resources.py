@@ -1,10 +1,13 @@
 """Networks, subnets, ports, groups and rules, narrowed to what the caller may see."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
+from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, prefetch_related_objects
 
+from cloudsite.core.db.filters import TagFilter
 from cloudsite.core.db.pages import Page, Paging, page
 from cloudsite.core.errors import Forbidden
 from cloudsite.core.http.schemas import looks_like_uuid
@@ -12,7 +15,16 @@ from cloudsite.core.policy import Caller
 from cloudsite.core.policy.rows import Cases, flags, owners, permitted
 from cloudsite.network import policies
 from cloudsite.network.errors import missing
-from cloudsite.network.models import STAND_IN_PROJECT, Named, Network, Port, Resource, Subnet
+from cloudsite.network.models import (
+    STAND_IN_PROJECT,
+    Address,
+    Membership,
+    Network,
+    Port,
+    Resource,
+    Rule,
+    Subnet,
+)
 
 R = TypeVar("R", bound=Resource)
 
@@ -24,26 +36,9 @@ _PATH_TO_NETWORK: dict[type[Resource], str] = {Network: "", Subnet: "network__",
 
 
 @dataclass(frozen=True)
-class TagFilter:
-    all_of: frozenset[str] = frozenset()
-    any_of: frozenset[str] = frozenset()
-    not_all_of: frozenset[str] = frozenset()
-    none_of: frozenset[str] = frozenset()
-
-    def keeps(self, row: Resource) -> bool:
-        tags = set(row.tags) if isinstance(row, Named) else set()
-        return (
-            self.all_of <= tags
-            and (not self.any_of or not self.any_of.isdisjoint(tags))
-            and not (self.not_all_of and self.not_all_of <= tags)
-            and self.none_of.isdisjoint(tags)
-        )
-
-
-@dataclass(frozen=True)
 class Search:
     columns: Q = field(default_factory=Q)
-    tags: TagFilter = TagFilter()
+    tags: TagFilter = field(default_factory=TagFilter)
 
 
 def visible(caller: Caller, model: type[R]) -> QuerySet[R]:
@@ -92,3 +87,31 @@ def search(caller: Caller, model: type[R], wanted: Search, paging: Paging) -> Pa
     return page(
         rows, paging, markers=everything, keep=None if wanted.tags == TagFilter() else wanted.tags.keeps
     )
+
+
+# The rest read the parts of rows that the caller has been shown already, oldest first.
+
+
+def subnet_ids(networks: Sequence[Network]) -> list[list[UUID]]:
+    """A list for each network."""
+    prefetch_related_objects(networks, "subnets")
+    return [
+        [subnet.id for subnet in sorted(network.subnets.all(), key=lambda subnet: subnet.created_at)]
+        for network in networks
+    ]
+
+
+def fixed_ips(port_ids: Collection[Any]) -> list[tuple[UUID | None, UUID, str]]:
+    """Each address's port, subnet and IP."""
+    held = Address.objects.filter(port_id__in=port_ids).order_by("id")
+    return list(held.values_list("port_id", "subnet_id", "ip"))
+
+
+def memberships(port_ids: Collection[Any]) -> list[tuple[UUID, UUID]]:
+    """Each port with each of its security groups."""
+    joined = Membership.objects.filter(port_id__in=port_ids).order_by("id")
+    return list(joined.values_list("port_id", "group_id"))
+
+
+def rules(group_ids: Collection[Any]) -> list[Rule]:
+    return list(Rule.objects.filter(security_group_id__in=group_ids).order_by("created_at", "id"))

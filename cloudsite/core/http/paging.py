@@ -1,0 +1,116 @@
+"""The HTTP half of a list: `limit`, `marker`, `sort_key` and `sort_dir` in, links to other pages out.
+
+OpenStack's services all do this a little differently, so each declares a `Pager` and a `Sorting`.
+`cloudsite.core.db.pages` is the database half.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
+
+from rest_framework.response import Response
+
+from cloudsite.core import values
+from cloudsite.core.db.ordering import SortKey
+from cloudsite.core.db.pages import Page, Paging
+from cloudsite.core.errors import InvalidField
+from cloudsite.core.http.microversions import UNVERSIONED, Version
+from cloudsite.core.http.request import ApiRequest
+
+Row = TypeVar("Row")
+
+_ID = attrgetter("id")
+
+
+class Markers(NamedTuple):
+    """What leads on from a page, and what leads back. None where there is nowhere to go."""
+
+    onward: object = None
+    back: object = None
+
+
+LinkStyle = Callable[[ApiRequest, str, Markers], Mapping[str, Any]]
+"""Gives what a body holds beside its list, whose key it is told."""
+
+
+def next_link(name: str = "{key}_links") -> LinkStyle:
+    """The style of Nova and Cinder: `"flavors_links": [{"rel": "next", "href": ...}]`."""
+
+    def links(request: ApiRequest, key: str, markers: Markers) -> dict[str, Any]:
+        if markers.onward is None:
+            return {}
+        return {name.format(key=key): [{"rel": "next", "href": request.next_page(markers.onward)}]}
+
+    return links
+
+
+@dataclass(frozen=True)
+class Pager:
+    links: LinkStyle
+    least: int = 0
+    """The smallest `limit`. Zero asks for the most."""
+    capped: bool = True
+    """Whether a page is cut at `max_page_size`. If not, a list is whole unless a limit is asked for."""
+
+    def read(
+        self, request: ApiRequest, keys: Sequence[SortKey] = (), *, since: Version = UNVERSIONED
+    ) -> Paging:
+        """Before the microversion `since`, the list is whole."""
+        if request.microversion < since:
+            return Paging(keys=keys)
+        limit = (
+            request.page_size(least=self.least)
+            if self.capped
+            else request.integer("limit", minimum=self.least)
+        )
+        return Paging(limit, request.query.get("marker"), keys)
+
+    def reply(
+        self,
+        request: ApiRequest,
+        key: str,
+        shown: object,
+        page: Page[Row],
+        marker: Callable[[Row], object] = _ID,
+    ) -> Response:
+        """`shown` is the page's rows as the client sees them, and `marker` names one of those rows."""
+        markers = Markers(
+            onward=marker(page.rows[-1]) if page.has_more else None,
+            back=marker(page.rows[0]) if page.rows and "marker" in request.query else None,
+        )
+        return Response({key: shown, **self.links(request, key, markers)})
+
+
+@dataclass(frozen=True)
+class Sorting:
+    default: SortKey
+    """Its direction is also that of any key that is given none."""
+    pairs_up: Callable[[int, int], bool] | None = None
+    """Whether so many keys may have so many directions. With none, only the last of each counts."""
+    any_case: bool = False
+    bad_direction: str = "It must be asc or desc."
+    bad_count: str | None = None
+    """Where it differs from `bad_direction`."""
+
+    def read(self, request: ApiRequest, columns: Mapping[str, str] | None = None) -> list[SortKey]:
+        """`columns` has the column of each key that is allowed. Without it, check the keys yourself."""
+        return self.parse(request.query.getlist("sort_key"), request.query.getlist("sort_dir"), columns)
+
+    def parse(
+        self, names: list[str], directions: list[str], columns: Mapping[str, str] | None
+    ) -> list[SortKey]:
+        if self.pairs_up is None:
+            names, directions = names[-1:], directions[-1:]
+        descending = [self._is_descending(text) for text in directions] or [self.default.descending]
+        if directions and self.pairs_up and not self.pairs_up(len(names), len(directions)):
+            raise InvalidField("sort_dir", self.bad_count or self.bad_direction)
+        if columns is not None:
+            names = [columns[values.choice("sort_key", name, columns)] for name in names]
+        pairs = zip_longest(names or [self.default.field], descending, fillvalue=descending[0])
+        return [SortKey(str(name), bool(down)) for name, down in pairs]
+
+    def _is_descending(self, text: str) -> bool:
+        word = text.lower() if self.any_case else text
+        return values.choice("sort_dir", word, ("asc", "desc"), self.bad_direction) == "desc"
