@@ -4,9 +4,9 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.fleet.data_migrations import DataMigration
-from placement import sql
 from placement.claims import Owner
 from placement.models import Allocation, Consumer
+from placement.store import sql
 
 
 class CreateIncompleteConsumers(DataMigration):

@@ -8,7 +8,7 @@ class ResourceProvider(models.Model):
     name = models.CharField(max_length=200)
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
     generation = models.BigIntegerField(default=0)
-    # Private. Unlike the generation it moves on every change; see queries/snapshot.py.
+    # Private. Unlike the generation it moves on every change; see store/snapshot.py.
     revision = models.BigIntegerField(db_index=True)
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now_add=True)

@@ -1,4 +1,4 @@
-"""Placement for the services in this process, such as the compute scheduler.
+"""All that another app, such as Compute's scheduler, may call of Placement.
 
 These functions act for the cloud itself, so the service authorises its own user first. UUIDs are
 lower-case strings with dashes. Every write joins the caller's control-database transaction if
@@ -23,18 +23,20 @@ from contextlib import suppress
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, NotFound
 from cloudsite.core.policy import SYSTEM
-from placement.actions import allocations, inventories, labels, names, providers
+from placement.actions import allocations, inventories, labels
 from placement.claims import Allocations, Claim, Holding, Owner, merged
 from placement.errors import DoesNotFit, GenerationConflict, NoSuchProvider, ProviderInUse
-from placement.models import Consumer, ResourceProvider
 from placement.queries import allocations as holdings
-from placement.queries import snapshot
 from placement.solver import count, search
 from placement.solver import explain as explaining
 from placement.solver.cloud import Cloud, Provider, Stock, Tree
 from placement.solver.explain import Explanation
 from placement.solver.request import Filter, Group, Request
 from placement.solver.search import Candidate, Order
+from placement.store import names, providers, snapshot
+from placement.store.allocations import holders_of, lock_existing
+from placement.store.inventories import Inventories
+from placement.store.providers import existing_providers, first_name_taken
 
 __all__ = [
     "Allocations",
@@ -63,8 +65,11 @@ __all__ = [
     "consumers_on",
     "delete_provider",
     "ensure_provider",
+    "existing_providers",
     "explain",
     "find_hosts",
+    "first_name_taken",
+    "holders_of",
     "holding",
     "holdings_of",
     "how_many_fit",
@@ -85,7 +90,7 @@ class NothingToMove(Conflict):
 def ensure_provider(
     uuid: str,
     name: str,
-    stock: inventories.Inventories,
+    stock: Inventories,
     *,
     traits: Collection[str] = (),
     aggregates: Collection[str] = (),
@@ -97,8 +102,8 @@ def ensure_provider(
     """
     with transaction(CONTROL, savepoint=True):
         _ensure_names(traits, stock)
-        if not ResourceProvider.objects.filter(uuid=uuid).exists():
-            providers.create_provider(SYSTEM, uuid, name, parent)
+        if not existing_providers([uuid]):
+            providers.create(uuid, name, parent)
         inventories.merge_inventories(SYSTEM, uuid, stock)
         if traits:
             labels.change_traits(SYSTEM, uuid, traits)
@@ -120,10 +125,10 @@ def change_aggregates(uuid: str, add: Collection[str] = (), remove: Collection[s
 def delete_provider(uuid: str) -> None:
     """Delete a provider and all below it, or raise ProviderInUse. Safe to repeat."""
     with transaction(CONTROL, savepoint=True):
-        for child in ResourceProvider.objects.filter(parent__uuid=uuid).order_by("id"):
-            delete_provider(child.uuid)
+        for child in providers.children(uuid):
+            delete_provider(child)
         with suppress(NoSuchProvider), transaction(CONTROL, savepoint=True):
-            providers.delete_provider(SYSTEM, uuid)
+            providers.delete(uuid)
 
 
 def cloud() -> Cloud:
@@ -242,11 +247,10 @@ def _read_and_merge(consumers: Sequence[str], decide: Callable[..., list[Claim]]
 
     Existing records are locked before they are read, so only a race to create one conflicts.
     """
-    records = Consumer.objects.filter(uuid__in=consumers).order_by("uuid")
     for attempts_left in reversed(range(MERGE_ATTEMPTS)):
         try:
             with transaction(CONTROL, savepoint=True):
-                list(records.select_for_update().values_list("uuid"))
+                lock_existing(consumers)
                 held = holdings_of(consumers)
                 if claims := decide(*(held.get(consumer, Holding()) for consumer in consumers)):
                     allocations.set_many_allocations(SYSTEM, claims)
@@ -258,6 +262,6 @@ def _read_and_merge(consumers: Sequence[str], decide: Callable[..., list[Claim]]
 
 def _ensure_names(traits: Iterable[str], resource_classes: Iterable[str]) -> None:
     for name in sorted(filter(names.CUSTOM_NAME.fullmatch, resource_classes)):
-        names.ensure_resource_class(SYSTEM, name)
+        names.ensure(names.RESOURCE_CLASS, name)
     for name in sorted(filter(names.CUSTOM_NAME.fullmatch, traits)):
-        names.ensure_trait(SYSTEM, name)
+        names.ensure(names.TRAIT, name)

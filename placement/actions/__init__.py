@@ -1,1 +1,1 @@
-"""The only writers. They lock in one order: consumers, custom names, then providers by id."""
+"""The changes that a user can ask for. Each takes the caller, authorises, and writes through `store`."""

@@ -7,10 +7,10 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller
 from placement import policies
-from placement.actions import inventories, ledger
-from placement.actions.locks import check_generation, lock_provider, lock_providers
 from placement.claims import ANY_GENERATION, Claim, Owner
 from placement.errors import UnknownProvider
+from placement.store import allocations, inventories
+from placement.store.locks import check_generation, lock_provider, lock_providers
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,21 +24,21 @@ class Reshaped:
 def set_allocations(caller: Caller, claim: Claim) -> None:
     caller.require(policies.UPDATE_ALLOCATIONS)
     with transaction(CONTROL):
-        ledger.write([claim])
+        allocations.write([claim])
 
 
 def set_many_allocations(caller: Caller, claims: Sequence[Claim]) -> None:
     """All or nothing. What one consumer gives up, another may take in the same write."""
     caller.require(policies.MANAGE_ALLOCATIONS)
     with transaction(CONTROL):
-        ledger.write(claims)
+        allocations.write(claims)
 
 
 def delete_allocations(caller: Caller, consumer: str) -> None:
     caller.require(policies.DELETE_ALLOCATIONS)
     nothing = Claim(consumer, {}, Owner("", ""), ANY_GENERATION)
     with transaction(CONTROL):
-        if not ledger.write([nothing], advance_providers=False):
+        if not allocations.write([nothing], advance_providers=False):
             raise NotFound(f"No allocations for consumer '{consumer}'.")
 
 
@@ -46,7 +46,7 @@ def reshape(caller: Caller, providers: Mapping[str, Reshaped], claims: Sequence[
     """Move inventories between providers, and their allocations with them, in one step."""
     caller.require(policies.RESHAPE)
     with transaction(CONTROL):
-        before = ledger.lock_consumers(claims)
+        before = allocations.lock_consumers(claims)
         classes = {name for shape in providers.values() for name in shape.inventories}
         inventories.require_classes(classes, "Unable to reshape")
         claimed = (uuid for claim in claims for uuid in claim.allocations)
@@ -56,7 +56,7 @@ def reshape(caller: Caller, providers: Mapping[str, Reshaped], claims: Sequence[
                 raise UnknownProvider(f"Resource provider {uuid} in inventories not found.")
             check_generation(uuid, locked[uuid].generation, shape.generation)
             if shape.inventories:
-                inventories.store(lock_provider(uuid), shape.inventories)
-        ledger.replace(claims, before, strict=True)
+                inventories.upsert(lock_provider(uuid), shape.inventories)
+        allocations.replace(claims, before, strict=True)
         for uuid, shape in providers.items():
             inventories.drop_all_but(lock_provider(uuid), shape.inventories)

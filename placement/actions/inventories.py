@@ -1,20 +1,13 @@
 """Changing what a provider has to give. Each action returns the provider's new generation."""
 
-from collections.abc import Iterable, Mapping
-
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import BadRequest, Conflict, NotFound
 from cloudsite.core.policy import Caller
 from placement import policies
-from placement.actions.locks import Locked, lock_provider
-from placement.errors import InventoryInUse
-from placement.models import Inventory
-from placement.queries import names
 from placement.solver.cloud import Stock
-
-Inventories = Mapping[str, Stock]  # by resource class; `used` is not written
-
-FIELDS = ("total", "reserved", "min_unit", "max_unit", "step_size", "allocation_ratio")
+from placement.store import names
+from placement.store.inventories import Inventories, drop_all_but, require_classes, upsert, usage
+from placement.store.locks import lock_provider
 
 
 def set_inventories(
@@ -26,7 +19,7 @@ def set_inventories(
         require_classes(inventories, f"Unknown resource class in inventory for provider {uuid}")
         provider = lock_provider(uuid, generation)
         drop_all_but(provider, inventories)
-        store(provider, inventories)
+        upsert(provider, inventories)
     return provider.generation
 
 
@@ -36,7 +29,7 @@ def merge_inventories(caller: Caller, uuid: str, inventories: Inventories) -> in
     with transaction(CONTROL):
         require_classes(inventories, f"Unknown resource class in inventory for provider {uuid}")
         provider = lock_provider(uuid)
-        store(provider, inventories)
+        upsert(provider, inventories)
     return provider.generation
 
 
@@ -45,9 +38,9 @@ def add_inventory(caller: Caller, uuid: str, name: str, stock: Stock) -> int:
     with transaction(CONTROL):
         require_classes([name], f"Unable to create inventory for resource provider {uuid}")
         provider = lock_provider(uuid)
-        if name in _usage(provider):
+        if name in usage(provider):
             raise Conflict(f"Update conflict: {uuid} has {name} already. Change it with PUT.")
-        store(provider, {name: stock})
+        upsert(provider, {name: stock})
     return provider.generation
 
 
@@ -57,12 +50,12 @@ def update_inventory(caller: Caller, uuid: str, name: str, stock: Stock, generat
         provider = lock_provider(uuid, generation)
         if names.unknown(names.RESOURCE_CLASS, [name]):
             raise NotFound(f"No such resource class {name}.")
-        if name not in _usage(provider):
+        if name not in usage(provider):
             raise BadRequest(
                 f"Unable to update inventory for resource provider {uuid}: "
                 f"No inventory record with resource class {name} found."
             )
-        store(provider, {name: stock})
+        upsert(provider, {name: stock})
     return provider.generation
 
 
@@ -70,7 +63,7 @@ def delete_inventory(caller: Caller, uuid: str, name: str) -> None:
     caller.require(policies.DELETE_INVENTORIES)
     with transaction(CONTROL):
         provider = lock_provider(uuid)
-        held = _usage(provider)
+        held = usage(provider)
         if name not in held:
             raise NotFound(f"No inventory of class {name} found for delete.")
         drop_all_but(provider, held.keys() - {name})
@@ -80,42 +73,3 @@ def delete_inventories(caller: Caller, uuid: str) -> None:
     caller.require(policies.DELETE_INVENTORIES)
     with transaction(CONTROL):
         drop_all_but(lock_provider(uuid), ())
-
-
-def require_classes(classes: Iterable[str], refusal: str) -> None:
-    if missing := names.unknown(names.RESOURCE_CLASS, classes, lock=True):
-        raise BadRequest(f"{refusal}: No such resource class {', '.join(missing)}.")
-
-
-def store(provider: Locked, inventories: Inventories) -> None:
-    rows = [
-        Inventory(
-            provider_id=provider.id,
-            resource_class=name,
-            **{field: getattr(stock, field) for field in FIELDS},
-        )
-        for name, stock in inventories.items()
-    ]
-    Inventory.objects.bulk_create(
-        rows,
-        update_conflicts=True,
-        unique_fields=["provider", "resource_class"],
-        update_fields=FIELDS,
-    )
-
-
-def drop_all_but(provider: Locked, kept: Iterable[str]) -> None:
-    usage = _usage(provider)
-    doomed = sorted(usage.keys() - set(kept), key=names.standard_first)
-    if in_use := [name for name in doomed if usage[name]]:
-        raise InventoryInUse(
-            f"Inventory for '{', '.join(in_use)}' on resource provider '{provider.uuid}' in use. "
-            "Move or delete its allocations first."
-        )
-    if doomed:
-        Inventory.objects.filter(provider_id=provider.id, resource_class__in=doomed).delete()
-
-
-def _usage(provider: Locked) -> dict[str, int]:
-    rows = Inventory.objects.filter(provider_id=provider.id)
-    return dict(rows.values_list("resource_class", "used"))

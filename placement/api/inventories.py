@@ -11,6 +11,7 @@ from placement.api import schemas
 from placement.api.base import PlacementView, canonical, no_content
 from placement.queries import providers
 from placement.solver.cloud import Stock
+from placement.store.inventories import FIELDS
 
 GENERATION = "resource_provider_generation"
 
@@ -74,7 +75,7 @@ def inventories_from(uuid: str, body: Mapping[str, Any], version: Version) -> di
 
 
 def _stock(uuid: str, name: str, given: Mapping[str, Any], version: Version, verb: str) -> Stock:
-    stock = Stock(**{field: given[field] for field in actions.FIELDS if field in given})
+    stock = Stock(**{field: given[field] for field in FIELDS if field in given})
     may_be_empty = version >= versions.FULLY_RESERVED
     if stock.reserved > stock.total or not (stock.capacity or may_be_empty):
         raise BadRequest(
@@ -85,7 +86,7 @@ def _stock(uuid: str, name: str, given: Mapping[str, Any], version: Version, ver
 
 
 def _present(stock: Stock) -> dict[str, Any]:
-    shown = {field: getattr(stock, field) for field in actions.FIELDS}
+    shown = {field: getattr(stock, field) for field in FIELDS}
     return {**shown, "allocation_ratio": float(stock.allocation_ratio)}
 
 

@@ -11,6 +11,7 @@ from placement.actions import names as actions
 from placement.api import schemas
 from placement.api.base import PlacementView, check, check_query, no_content
 from placement.queries import names
+from placement.store.names import RESOURCE_CLASS, TRAIT
 
 _BOOLEANS = Booleans(true=["true"], false=["false"])
 
@@ -35,7 +36,7 @@ class ResourceClass(PlacementView):
 
     @endpoint(policy=policies.SHOW_CLASS, since=versions.RESOURCE_CLASSES)
     def get(self, request: ApiRequest, name: str) -> Response:
-        names.check_exists(request.caller, names.RESOURCE_CLASS, name)
+        names.check_exists(request.caller, RESOURCE_CLASS, name)
         return self.answer(_present_class(self, name))
 
     @endpoint(policy=policies.UPDATE_CLASS, deferred=True, since=versions.RESOURCE_CLASSES)
@@ -73,7 +74,7 @@ class Trait(PlacementView):
 
     @endpoint(policy=policies.SHOW_TRAIT, since=versions.TRAITS)
     def get(self, request: ApiRequest, name: str) -> Response:
-        names.check_exists(request.caller, names.TRAIT, name)
+        names.check_exists(request.caller, TRAIT, name)
         return self.answer(None, status=204)
 
     @endpoint(policy=policies.UPDATE_TRAIT, since=versions.TRAITS)

@@ -10,6 +10,7 @@ from placement.api import filters, schemas
 from placement.api.base import PlacementView, canonical, check_query, no_content
 from placement.queries import providers
 from placement.solver import cloud
+from placement.store.providers import Keep, Saved
 
 _PARTS = {
     "inventories": versions.BASE,
@@ -44,7 +45,7 @@ class _Presenter:
         self.parts.insert(0, ("self", ""))
         self.in_trees = version >= versions.PROVIDER_TREES
 
-    def __call__(self, provider: cloud.Provider | actions.Saved, root: str) -> dict[str, Any]:
+    def __call__(self, provider: cloud.Provider | Saved, root: str) -> dict[str, Any]:
         href = self.base + provider.uuid
         shown = {
             "uuid": provider.uuid,
@@ -100,7 +101,7 @@ class Provider(PlacementView):
             request.caller,
             canonical(uuid),
             body["name"],
-            _parent(body) if "parent_provider_uuid" in body else actions.Keep.PARENT,
+            _parent(body) if "parent_provider_uuid" in body else Keep.PARENT,
             may_reparent=request.microversion >= versions.REPARENTING,
         )
         return self.answer(_Presenter(self)(saved, saved.root))

@@ -1,1 +1,1 @@
-"""Reads. Providers come from a cached snapshot, consumers straight from the database."""
+"""Reads for a caller. Providers come from a cached snapshot, consumers straight from the database."""

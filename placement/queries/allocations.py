@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from cloudsite.core.db.router import open_transaction
 from cloudsite.core.policy import Caller
-from placement import policies, sql
+from placement import policies
 from placement.claims import Holding, Owner
 from placement.data_migrations import CreateIncompleteConsumers
 from placement.errors import NoSuchProvider
+from placement.store import sql
 
 
 @dataclass(frozen=True, slots=True)

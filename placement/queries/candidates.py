@@ -5,10 +5,10 @@ from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 from placement import policies
 from placement.errors import SearchTooHard
-from placement.queries import names, snapshot
 from placement.solver.explain import Explanation, explain
 from placement.solver.request import Request
 from placement.solver.search import MAX_CANDIDATES, MAX_SECONDS, Found, search
+from placement.store import names, snapshot
 
 MOST_CANDIDATES = Option("placement_max_candidates", MAX_CANDIDATES, "The most candidates in one answer.")
 SEARCH_SECONDS = Option(

@@ -6,9 +6,10 @@ from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller, Policy
 from placement import policies
 from placement.errors import NoSuchProvider
-from placement.queries import candidates, snapshot
+from placement.queries import candidates
 from placement.solver.cloud import Provider, Stock, Tree
 from placement.solver.request import UNNAMED, Group, Request
+from placement.store import snapshot
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,9 +9,10 @@ import pytest
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.policy import SYSTEM
 from placement import service as in_process
-from placement import sql
 from placement.actions import providers
 from placement.models import Consumer
+from placement.store import providers as stored_providers
+from placement.store import sql
 from tests.kit.waiting import eventually, race
 from tests.placement.building import OWNER, assert_books_balance, claim_body, consumer, host, new_uuid, used
 
@@ -145,16 +146,16 @@ def test_one_of_many_creates_a_name(send):
 def test_a_move_under_a_parent_that_is_deleted_and_made_again_is_a_conflict(send, monkeypatch):
     child, parent = host(), host()
     move = "PUT", f"/resource_providers/{child}", {"name": child, "parent_provider_uuid": parent}
-    lock = providers.lock_providers
+    lock = stored_providers.lock_providers
 
     def lock_while_it_is_gone(uuids):
-        monkeypatch.setattr(providers, "lock_providers", lock)
+        monkeypatch.setattr(stored_providers, "lock_providers", lock)
         race(lambda: providers.delete_provider(SYSTEM, parent))
         locked = lock(uuids)
         race(lambda: providers.create_provider(SYSTEM, parent, parent))
         return locked
 
-    monkeypatch.setattr(providers, "lock_providers", lock_while_it_is_gone)
+    monkeypatch.setattr(stored_providers, "lock_providers", lock_while_it_is_gone)
     assert send(*move).status_code == 409
     assert send(*move).json()["parent_provider_uuid"] == parent
 

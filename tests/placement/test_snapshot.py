@@ -14,10 +14,10 @@ from cloudsite.core.policy import SYSTEM
 from placement import service
 from placement.actions import inventories, labels, names, providers
 from placement.models import DeletedProvider
-from placement.queries import snapshot
 from placement.service import Order, Request
 from placement.solver.cloud import SHARES_VIA_AGGREGATE
 from placement.solver.search import search
+from placement.store import snapshot
 from tests.kit.waiting import race
 from tests.placement.building import OWNER, assert_books_balance, consumer, host, used
 from tests.placement.random_clouds import AGGREGATES, CLASSES, TRAITS, random_request, random_stock, some

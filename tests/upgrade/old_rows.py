@@ -8,8 +8,8 @@ from cloudsite.network import seed
 from cloudsite.network.models import Network, Port
 from cloudsite.network.store import ports
 from compute.models import InstanceMapping, Server
-from placement import sql
 from placement.models import Consumer
+from placement.store import sql
 from tests.placement import building
 
 

@@ -7,10 +7,11 @@ from compute import data_migrations as compute_migrations
 from compute.data_migrations import PopulateQueuedForDelete
 from compute.models import InstanceMapping
 from migrations_plan.sweep import CHUNK
-from placement import claims, sql
+from placement import claims
 from placement.actions.allocations import delete_allocations
 from placement.data_migrations import CreateIncompleteConsumers
 from placement.models import Consumer
+from placement.store import sql
 from tests.kit.operations import run_operations, run_step, unfinished
 from tests.kit.waiting import eventually, race
 from tests.upgrade.old_rows import marked, recordless_consumers, unmarked_server

@@ -10,7 +10,7 @@ from cloudsite.network import seed, service
 from cloudsite.network.data_migrations import PortBindings
 from cloudsite.network.models import Binding, Port, PortBinding
 from cloudsite.network.store import bindings
-from placement import sql
+from placement.store import sql
 from tests.kit.waiting import eventually, race
 from tests.upgrade.old_rows import port_of_release_1
 

@@ -17,9 +17,9 @@ from baremetal.store.provisioning import give_up
 from cloudsite.audit.findings import Finding, Kind
 from cloudsite.core.db import CONTROL
 from cloudsite.core.operations import actions as operations
-from placement.actions.locks import lock_providers
 from placement.models import Allocation as Share
 from placement.models import Inventory
+from placement.store.locks import lock_providers
 
 
 def findings() -> Iterator[Finding]:

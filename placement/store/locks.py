@@ -1,10 +1,10 @@
-"""Every change to a provider starts by locking it here, which also stamps its revision."""
+"""Provider locks. Every change to a provider starts by taking one, which also stamps its revision."""
 
 from collections.abc import Collection
 from typing import NamedTuple
 
-from placement import sql
 from placement.errors import GenerationConflict, NoSuchProvider
+from placement.store import sql
 
 
 class Locked(NamedTuple):

@@ -1,4 +1,4 @@
-"""The one way in which allocations change. Call it inside a transaction.
+"""Writes of consumers' allocations. Nothing else changes them. Call them inside a transaction.
 
 A write locks its consumers and then every provider that it joins or leaves, each in a fixed order,
 and only then looks at generations and capacity. So writers queue where Placement's would collide:
@@ -13,12 +13,12 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from cloudsite.core.errors import BadRequest
-from placement import sql
-from placement.actions.locks import locking
 from placement.claims import ANY_GENERATION, Claim
 from placement.errors import DoesNotFit, GenerationConflict
-from placement.queries import names
+from placement.models import Allocation, Consumer
 from placement.solver.cloud import Stock
+from placement.store import names, sql
+from placement.store.locks import locking
 
 
 class Entry(NamedTuple):
@@ -30,12 +30,12 @@ class Entry(NamedTuple):
     amount: int
 
 
-class _Shelf(NamedTuple):
+class _Inventory(NamedTuple):
     inventory_id: int
     stock: Stock
 
 
-_Shelves = dict[tuple[str, str], _Shelf]  # by provider and resource class
+_Inventories = dict[tuple[str, str], _Inventory]  # by provider and resource class
 
 
 def write(claims: Sequence[Claim], *, advance_providers: bool = True) -> list[Entry]:
@@ -43,6 +43,17 @@ def write(claims: Sequence[Claim], *, advance_providers: bool = True) -> list[En
     before = lock_consumers(claims)
     replace(claims, before, advance_providers=advance_providers)
     return before
+
+
+def holders_of(providers: Collection[str]) -> set[tuple[str, str]]:
+    """The (consumer, provider) pairs of the allocations on these providers."""
+    rows = Allocation.objects.filter(inventory__provider__uuid__in=providers)
+    return set(rows.values_list("consumer_uuid", "inventory__provider__uuid"))
+
+
+def lock_existing(consumers: Collection[str]) -> None:
+    """Lock the records that these consumers have, before a read that a write will depend on."""
+    list(Consumer.objects.filter(uuid__in=consumers).order_by("uuid").select_for_update().values_list("uuid"))
 
 
 def lock_consumers(claims: Sequence[Claim]) -> list[Entry]:
@@ -55,7 +66,9 @@ def lock_consumers(claims: Sequence[Claim]) -> list[Entry]:
                    inventory_id, amount
                FROM placement_consumer c LEFT JOIN placement_allocation ON consumer_uuid = c.uuid
                WHERE c.uuid IN ({sql.marks(consumers)})"""
-    rows = sql.run_together([*map(_advancing, in_order), _resuming(consumers), (read, consumers)])
+    rows = sql.run_together(
+        [*map(_consumer_upsert, in_order), _generation_carry_over(consumers), (read, consumers)]
+    )
     had = {consumer: generation for consumer, generation, *_ in rows}
     for claim in in_order:
         _check_generation(claim, had[claim.consumer])
@@ -75,17 +88,17 @@ def replace(
     # As in Placement, a provider that a consumer merely moves away from keeps its generation.
     advanced = joined | {entry.provider for entry in before if entry.consumer in emptied}
     lock = locking(joined | {entry.provider for entry in before}, advanced if advance_providers else ())
-    shelves = _lock_and_read(lock, joined)
-    after = _entries(claims, shelves)
+    inventories = _lock_and_read(lock, joined)
+    after = _entries(claims, inventories)
     changes: Counter[int] = Counter()
     for sign, entries in ((-1, before), (1, after)):
         for entry in entries:
             changes[entry.inventory_id] += sign * entry.amount
-    _check_fit(shelves, after, changes, excused=() if strict else before)
-    sql.run_together([*_bookings(before, after, changes), *_deletions(emptied)])
+    _check_fit(inventories, after, changes, excused=() if strict else before)
+    sql.run_together([*_allocation_writes(before, after, changes), *_consumer_deletes(emptied)])
 
 
-def _advancing(claim: Claim) -> sql.Statement:
+def _consumer_upsert(claim: Claim) -> sql.Statement:
     """Locks the record, making it if need be. Only one that it has just made has no `updated_at`."""
     owner = claim.owner
     return (
@@ -100,10 +113,10 @@ def _advancing(claim: Claim) -> sql.Statement:
     )
 
 
-def _resuming(consumers: Sequence[str]) -> sql.Statement:
+def _generation_carry_over(consumers: Sequence[str]) -> sql.Statement:
     """A new record goes on from the consumer's last, so that a writer who read that one is refused.
 
-    It is a statement of its own, and so sees a deletion that `_advancing` has had to wait for.
+    It is a statement of its own, and so sees a deletion that `_consumer_upsert` has had to wait for.
     """
     return (
         f"""UPDATE placement_consumer AS c SET generation = former.generation + 1
@@ -122,7 +135,7 @@ def _check_generation(claim: Claim, actual: int | None) -> None:
         )
 
 
-def _lock_and_read(lock: sql.Statement, uuids: Collection[str]) -> _Shelves:
+def _lock_and_read(lock: sql.Statement, uuids: Collection[str]) -> _Inventories:
     """The read is a statement of its own, and so sees what the lock's last holder wrote."""
     read = f"""SELECT CAST(uuid AS text), CAST(resource_class AS text), i.id,
                    total, reserved, min_unit, max_unit, step_size, allocation_ratio, used
@@ -131,25 +144,27 @@ def _lock_and_read(lock: sql.Statement, uuids: Collection[str]) -> _Shelves:
     rows = sql.run_together([lock, (read, [*uuids])])
     if missing := set(uuids).difference(row[0] for row in rows):
         raise BadRequest(f"Allocation for resource provider '{min(missing)}' that does not exist.")
-    return {(uuid, name): _Shelf(number, Stock(*stock)) for uuid, name, number, *stock in rows if name}
+    return {(uuid, name): _Inventory(number, Stock(*stock)) for uuid, name, number, *stock in rows if name}
 
 
-def _entries(claims: Sequence[Claim], shelves: _Shelves) -> list[Entry]:
+def _entries(claims: Sequence[Claim], inventories: _Inventories) -> list[Entry]:
     entries = []
     for claim in claims:
         for provider, resources in claim.allocations.items():
             for name, amount in resources.items():
-                if (provider, name) not in shelves:
+                if (provider, name) not in inventories:
                     raise _no_inventory(claim, provider, name)
-                entries.append(Entry(claim.consumer, provider, shelves[provider, name].inventory_id, amount))
+                entries.append(
+                    Entry(claim.consumer, provider, inventories[provider, name].inventory_id, amount)
+                )
     return entries
 
 
 def _check_fit(
-    shelves: _Shelves, after: Sequence[Entry], changes: Counter[int], excused: Sequence[Entry]
+    inventories: _Inventories, after: Sequence[Entry], changes: Counter[int], excused: Sequence[Entry]
 ) -> None:
     asked, granted = _amounts(after), _amounts(excused)
-    for (provider, name), (number, stock) in shelves.items():
+    for (provider, name), (number, stock) in inventories.items():
         change = changes[number]
         had = granted[number] if change <= 0 else set()
         for amount in asked[number] - had:
@@ -188,7 +203,7 @@ def _refusal(provider: str, name: str, reason: str) -> DoesNotFit:
     )
 
 
-def _bookings(
+def _allocation_writes(
     before: Sequence[Entry], after: Sequence[Entry], changes: Counter[int]
 ) -> Iterator[sql.Statement]:
     if holders := list({entry.consumer for entry in before}):
@@ -208,7 +223,7 @@ def _bookings(
         )
 
 
-def _deletions(consumers: Collection[str]) -> Iterator[sql.Statement]:
+def _consumer_deletes(consumers: Collection[str]) -> Iterator[sql.Statement]:
     if consumers:
         yield (
             f"""INSERT INTO placement_formerconsumer AS former (uuid, generation)

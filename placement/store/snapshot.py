@@ -1,4 +1,4 @@
-"""Each process's picture of the providers, brought up to date by one query on every use.
+"""Each process's cache of all the providers, brought up to date by one query on every use.
 
 A public generation cannot validate a cache, since it stands still when allocations are deleted or
 a provider is re-parented. A shared counter could, but every claim in the cloud would queue on it.
@@ -22,8 +22,8 @@ from typing import Any
 from django.db import connection
 
 from cloudsite.core.db.statements import Reused
-from placement import sql
 from placement.solver.cloud import Cloud, Provider, Stock
+from placement.store import sql
 
 # A snapshot left unused for longer is dropped, well within the day for which deletions are remembered.
 MAX_IDLE_SECONDS = 3600
