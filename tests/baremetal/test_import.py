@@ -58,6 +58,16 @@ def test_every_way_of_saving_an_inventory_means_the_same(form):
     assert meaning(SAVED[form]) == meaning(CSV)
 
 
+def test_valid_utf_8_is_never_taken_for_windows_1252():
+    assert meaning("name,rack\na,São \u200b") == meaning("name,rack\na,São".encode("cp1252"))
+
+
+@pytest.mark.parametrize("content", [CSV.encode("utf-16-le"), b"\xef\xbb\xbf#\n" + CSV.encode("cp1252")])
+def test_a_file_whose_encoding_is_in_doubt_is_refused(content):
+    with pytest.raises(BadInventory, match="Save it as UTF-8"):
+        meaning(content)
+
+
 def test_every_spelling_of_a_mac_address_is_understood():
     for spelling in (
         *("00:1B:21:0A:0B:0C", "00-1b-21-0a-0b-0c", "001b.210a.0b0c", "001B210A0B0C", "001b21-0a0b0c"),

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import yaml
 
+from cloudsite.core import encodings
+
 _TEXT = "tag:yaml.org,2002:str"
 _NULL = "tag:yaml.org,2002:null"
 _NOT_CONTENT = re.compile(r"^(```\w*| *//.*)(?=\r?$)", re.MULTILINE)
@@ -30,12 +32,9 @@ class Entry:
 
 def read(content: bytes) -> Iterator[Entry]:
     """In the file's order, repeated names included. JSON is read as YAML, which knows each one's line."""
-    from charset_normalizer import from_bytes  # Most clouds have no policy file, and need not load it.
-
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1).best()
-    if decoded is None:
+    if (decoded := encodings.decode(content)) is None:
         raise LineError(1, "this is not text. Save it as UTF-8.")
-    text = _NOT_CONTENT.sub("", str(decoded).replace("\t", " "))  # JSON allows tabs, and YAML does not.
+    text = _NOT_CONTENT.sub("", decoded.replace("\t", " "))  # JSON allows tabs, and YAML does not.
     for document in _documents(text):
         if document.tag == _NULL and not document.value:
             continue
