@@ -1,14 +1,14 @@
-"""What blocks each step of an upgrade. The steps and `upgrade status` ask the same questions here."""
+"""The checks that guard each step of an upgrade. Each returns what blocks it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from cloudsite.core.fleet.release import RELEASE
-from migrations_plan.queries.survey import Database, Member, Reached
+from migrations_plan.states import Database, LiveProcess, Remaining, UpgradeProgress
 
 _OR_OFFLINE = "or stop every process and run `upgrade expand --offline`."
 
 
-def expanding(cloud: Reached) -> list[str]:
+def expanding(cloud: UpgradeProgress) -> list[str]:
     """A down cell does not block this: it is reported, and expanded later."""
     previous = RELEASE - 1
     if cloud.expanded > RELEASE:
@@ -32,24 +32,26 @@ def expanding(cloud: Reached) -> list[str]:
     return blockers
 
 
-def is_behind(cloud: Reached) -> bool:
+def is_behind(cloud: UpgradeProgress) -> bool:
     """Whether it has yet to end the upgrade to the previous release, and so can be expanded only offline."""
     return cloud.expanded < RELEASE and bool(expanding(cloud))
 
 
-def running(processes: Sequence[Member]) -> list[str]:
+def running(processes: Sequence[LiveProcess]) -> list[str]:
     return [f"{process.name} is running, on release {process.release}. Stop it." for process in processes]
 
 
-def finalizing(cloud: Reached, processes: Sequence[Member], databases: Sequence[Database]) -> list[str]:
+def finalizing(
+    cloud: UpgradeProgress, processes: Sequence[LiveProcess], databases: Sequence[Database]
+) -> list[str]:
     return [*(expanding(cloud) if cloud.expanded > RELEASE else []), *_unready(databases), *older(processes)]
 
 
 def contracting(
-    cloud: Reached,
-    processes: Sequence[Member],
+    cloud: UpgradeProgress,
+    processes: Sequence[LiveProcess],
     databases: Sequence[Database],
-    remaining: Mapping[str, Mapping[str, int | None]],
+    remaining: Remaining,
     *,
     due: bool,
 ) -> list[str]:
@@ -62,7 +64,7 @@ def contracting(
     return blockers + unconverted(remaining)
 
 
-def older(processes: Sequence[Member]) -> list[str]:
+def older(processes: Sequence[LiveProcess]) -> list[str]:
     return [
         f"{process.name} still runs release {process.release}."
         for process in processes
@@ -74,7 +76,7 @@ def unreachable(databases: Sequence[Database]) -> list[str]:
     return [f"Cell {each.name} is down: its database {each.trouble}." for each in databases if each.trouble]
 
 
-def unconverted(remaining: Mapping[str, Mapping[str, int | None]]) -> list[str]:
+def unconverted(remaining: Remaining) -> list[str]:
     return [
         f"{name} has {'uncounted' if count is None else count} rows left in {database}."
         for name, counts in remaining.items()

@@ -6,10 +6,8 @@ from dataclasses import asdict
 from cloudsite.core.fleet import data_migrations
 from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, WorkClass, Workflow, step
 from cloudsite.core.options import Option
-from migrations_plan import sweep
-from migrations_plan.actions import backfills
-from migrations_plan.queries.status import BACKFILL
-from migrations_plan.sweep import Tally
+from migrations_plan.store import backfills, cloud_state
+from migrations_plan.store.backfills import BACKFILL, Tally
 
 REST = Option(
     "backfill_rest", 2.0, "How long a background backfill rests, as a multiple of each chunk's time."
@@ -34,16 +32,18 @@ class Backfill(Workflow):
         migration = data_migrations.declared().get(self.subject)
         if migration is None:
             return self.sleep(WAIT_FOR_NEWER_WORKER)
-        to_sweep = self.data.setdefault("databases", migration.databases())
-        if not to_sweep:
+        to_convert = self.data.setdefault("databases", migration.databases())
+        if not to_convert:
             return self.goto(self.conclude)
         started = time.monotonic()
-        chunk, after = sweep.convert_chunk(migration, to_sweep[0], self.data.get("after"), sweep.CHUNK.value)
+        chunk, after = backfills.convert_chunk(
+            migration, to_convert[0], self.data.get("after"), backfills.CHUNK.value
+        )
         tally = Tally(**self.data.get("tally", {}))
         tally.add(chunk)
         self.data.update(tally=asdict(tally), after=after if after is None else str(after))
         if after is None:
-            del to_sweep[0]
+            del to_convert[0]
         # Resting in proportion makes it slow down by itself when the database is busy.
         return self.sleep((time.monotonic() - started) * REST.value)
 
@@ -56,5 +56,5 @@ class Backfill(Workflow):
             return self.goto(self.convert, after=WAIT_FOR_CELL)
         if tally.errors:
             raise Abort(f"{tally.found - tally.done} rows were not converted: {'; '.join(tally.errors)}")
-        backfills.certify()
+        cloud_state.record_if_converted()
         return self.done()

@@ -30,8 +30,8 @@ from compute import cell_records, marks
 from compute.actions import restoring
 from compute.models import Mark
 from compute.queries.cells import require_table
-from migrations_plan.actions import catch_up
 from migrations_plan.actions.expand import expand
+from migrations_plan.store import catch_up
 
 
 def take(folder: Path) -> Contents:

@@ -21,7 +21,7 @@ from migrations_plan import gates
 from migrations_plan.actions.expand import expand
 from migrations_plan.actions.finalize import finalize
 from migrations_plan.errors import Blocked
-from migrations_plan.queries import survey
+from migrations_plan.store import cloud_state
 
 
 class Preparation:
@@ -67,7 +67,7 @@ class Preparation:
 
     def _finalize(self) -> None:
         """`up` is the whole fleet, so there is no old process to wait for."""
-        reached = survey.reached()
+        reached = cloud_state.progress()
         if reached and reached.converted < RELEASE:
             try:
                 finalize(SYSTEM)
@@ -95,10 +95,10 @@ class Preparation:
 
 def _wait_for_killed_processes() -> None:
     """They count as live for a while, and a cloud that is behind is expanded only once none is."""
-    reached = survey.reached()
+    reached = cloud_state.progress()
     if reached and gates.is_behind(reached):
         gives_up_at = time.monotonic() + members.DOWN_AFTER.value
-        while survey.processes() and time.monotonic() < gives_up_at:
+        while cloud_state.processes() and time.monotonic() < gives_up_at:
             time.sleep(0.2)
 
 

@@ -7,17 +7,14 @@ from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import NotFound
 from cloudsite.core.fleet import data_migrations
 from cloudsite.core.fleet.data_migrations import DataMigration
-from cloudsite.core.fleet.models import CloudRelease
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import Caller
-from migrations_plan import gates, policies, sweep
+from migrations_plan import gates, policies
 from migrations_plan.errors import Blocked
-from migrations_plan.queries import survey
-from migrations_plan.queries.status import BACKFILL
-from migrations_plan.sweep import Tally
-
-Remaining = dict[str, dict[str, int | None]]
+from migrations_plan.states import Remaining
+from migrations_plan.store import backfills, cloud_state
+from migrations_plan.store.backfills import BACKFILL, Tally
 
 
 @dataclass(frozen=True)
@@ -38,32 +35,27 @@ class Run:
 
 def count(caller: Caller) -> Remaining:
     caller.require(policies.MIGRATE_DATA)
-    cloud = survey.reached()
+    cloud = cloud_state.progress()
     if cloud is None or cloud.expanded < RELEASE:
         raise Blocked("migrate data", ["The control database is not expanded. Run `upgrade expand`."])
-    return survey.remaining(survey.databases(cloud))
+    return cloud_state.remaining(cloud_state.databases(cloud))
 
 
 def run(caller: Caller, most: int | None, progress: Callable[[str, int], None]) -> Run:
-    """Sweep every data migration once, converting at `most` that many rows in all."""
+    """Run every data migration once, converting at `most` that many rows in all."""
     caller.require(policies.MIGRATE_DATA)
     tallies: dict[str, Tally] = {}
 
     def allowance() -> int:
         done = sum(tally.done for tally in tallies.values())
-        return sweep.CHUNK.value if most is None else min(sweep.CHUNK.value, most - done)
+        return backfills.CHUNK.value if most is None else min(backfills.CHUNK.value, most - done)
 
     for name, migration in data_migrations.declared().items():
         tallies[name] = Tally()
-        for database in migration.databases():
-            after = None
-            while size := allowance():
-                tally, after = sweep.convert_chunk(migration, database, after, size)
-                tallies[name].add(tally)
-                progress(name, tally.found)
-                if after is None:
-                    break
-    certify()
+        for tally in backfills.convert_chunks(migration, migration.databases(), allowance):
+            tallies[name].add(tally)
+            progress(name, tally.found)
+    cloud_state.record_if_converted()
     return Run(tallies, count(caller))
 
 
@@ -77,18 +69,6 @@ def pause(caller: Caller, name: str) -> None:
     """What is converted stays so, and a later start takes up the rest."""
     caller.require(policies.MIGRATE_DATA)
     operations.revoke(CONTROL, kind=BACKFILL, subject=_named(name).name)
-
-
-def certify() -> None:
-    """Record that this release's data is wholly converted, if it is.
-
-    Only counting done after finalising proves that: until then an old process can write the old form.
-    """
-    cloud = survey.reached()
-    if cloud is None or not cloud.converted < RELEASE <= cloud.finalized:
-        return
-    if not gates.unconverted(survey.remaining(survey.databases(cloud))):
-        CloudRelease.objects.filter(converted__lt=RELEASE).update(converted=RELEASE)
 
 
 def _named(name: str) -> DataMigration:

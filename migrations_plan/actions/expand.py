@@ -4,16 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, lock, schema, transaction
-from cloudsite.core.db.models import Cell
 from cloudsite.core.errors import Conflict
 from cloudsite.core.fleet.membership import ADMISSION_LOCK
-from cloudsite.core.fleet.models import CloudRelease
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.policy import Caller
 from migrations_plan import gates, policies
-from migrations_plan.actions import catch_up
 from migrations_plan.errors import Blocked
-from migrations_plan.queries import survey
+from migrations_plan.store import catch_up, cloud_state
 
 
 @dataclass(frozen=True)
@@ -29,9 +26,11 @@ def expand(caller: Caller, *, offline: bool = False) -> Iterator[Expanded]:
     With `offline`, a stopped cloud may be at any earlier release, or part of the way through an upgrade.
     """
     caller.require(policies.ADVANCE)
-    cloud = survey.reached()
+    cloud = cloud_state.progress()
     catching_up = offline and cloud is not None and gates.is_behind(cloud)
-    if cloud and (blockers := gates.running(survey.processes()) if catching_up else gates.expanding(cloud)):
+    if cloud and (
+        blockers := gates.running(cloud_state.processes()) if catching_up else gates.expanding(cloud)
+    ):
         raise Blocked(f"expand to release {RELEASE}", blockers)
     yield Expanded("control", schema.migrate(CONTROL) if cloud else schema.create(CONTROL))
     for name in cells.refresh():
@@ -41,7 +40,7 @@ def expand(caller: Caller, *, offline: bool = False) -> Iterator[Expanded]:
     # Last, so that no new process starts while healthy cells would still look down to it.
     with transaction(CONTROL):
         lock(ADMISSION_LOCK)
-        CloudRelease.objects.filter(expanded__lt=RELEASE).update(expanded=RELEASE)
+        cloud_state.record("expanded", RELEASE)
     cells.refresh()
 
 
@@ -52,5 +51,5 @@ def _expand_cell(name: str) -> Expanded:
         return Expanded(name, trouble=f"Its database {outage.reason}.")
     except Conflict as refusal:
         return Expanded(name, trouble=refusal.message)
-    Cell.objects.filter(name=name, expanded_to__lt=RELEASE).update(expanded_to=RELEASE)
+    cloud_state.record_expanded_cell(name)
     return Expanded(name, applied)

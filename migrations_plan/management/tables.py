@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from migrations_plan.queries.status import Status
-from migrations_plan.queries.survey import Database
+from migrations_plan.states import Database
 
 
 def table(headings: str, rows: Iterable[Iterable[object]]) -> Table:

@@ -8,10 +8,9 @@ from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import Caller
 from migrations_plan import gates, policies
-from migrations_plan.queries import leftovers, survey
-from migrations_plan.queries.survey import Database, Member, Reached
-
-BACKFILL = "upgrade.backfill"
+from migrations_plan.states import Database, LiveProcess, Remaining, UpgradeProgress
+from migrations_plan.store import cloud_state, leftovers
+from migrations_plan.store.backfills import BACKFILL
 
 
 class Verdict(StrEnum):
@@ -46,8 +45,8 @@ class Status:
     next: NextStep
     release: int = RELEASE
     """That of the code that answers."""
-    cloud: Reached | None = None
-    processes: list[Member] = field(default_factory=list)
+    cloud: UpgradeProgress | None = None
+    processes: list[LiveProcess] = field(default_factory=list)
     databases: list[Database] = field(default_factory=list)
     data_migrations: list[Backfill] = field(default_factory=list)
     retired: list[str] = field(default_factory=list)
@@ -56,11 +55,11 @@ class Status:
 
 def status(caller: Caller) -> Status:
     caller.require(policies.SHOW)
-    cloud = survey.reached()
+    cloud = cloud_state.progress()
     if cloud is None:
         return Status(Verdict.WARNING, NextStep("upgrade expand", "The control database has no tables."))
-    processes, databases = survey.processes(), survey.databases(cloud)
-    remaining = survey.remaining(databases)
+    processes, databases = cloud_state.processes(), cloud_state.databases(cloud)
+    remaining = cloud_state.remaining(databases)
     step = _next_step(cloud, processes, databases, remaining)
     if step is None:
         verdict, step = Verdict.READY, NextStep(None, f"The cloud is wholly at release {RELEASE}.")
@@ -75,10 +74,10 @@ def status(caller: Caller) -> Status:
 
 
 def _next_step(
-    cloud: Reached,
-    processes: list[Member],
+    cloud: UpgradeProgress,
+    processes: list[LiveProcess],
     databases: list[Database],
-    remaining: dict[str, dict[str, int | None]],
+    remaining: Remaining,
 ) -> NextStep | None:
     down = gates.unreachable(databases)
     if cloud.expanded > RELEASE:

@@ -8,7 +8,7 @@ from cloudsite.core.operations.workflow import kinds
 from cloudsite.core.policy import SYSTEM
 from compute.drivers.simulator import MIGRATION_SECONDS
 from migrations_plan.actions import backfills
-from migrations_plan.sweep import CHUNK
+from migrations_plan.store.backfills import CHUNK
 from placement.models import Consumer
 from tests.baremetal.building import ask, ironic, make_node
 from tests.kit.compute import check_books, record

@@ -1,6 +1,6 @@
 from cloudsite.core.policy import SYSTEM
 from migrations_plan.actions import backfills
-from migrations_plan.sweep import CHUNK
+from migrations_plan.store.backfills import CHUNK
 from placement.actions.allocations import delete_allocations
 from placement.models import Consumer
 from tests.kit.crashes import scenario

@@ -15,9 +15,9 @@ from cloudsite.local import preparation
 from cloudsite.network.data_migrations import PortBindings
 from cloudsite.network.store import bindings
 from migrations_plan import retirements
-from migrations_plan.queries import survey
 from migrations_plan.retirements import Retirement
-from migrations_plan.sweep import CHUNK
+from migrations_plan.store import cloud_state
+from migrations_plan.store.backfills import CHUNK
 from tests.kit.hosts import enter_worker
 from tests.upgrade.old_rows import marked, port_of_release_1, unmarked_server
 
@@ -32,7 +32,7 @@ def left_at(expanded, finalized, converted):
 
 
 def reached():
-    return astuple(survey.reached())
+    return astuple(cloud_state.progress())
 
 
 def hosts_of(ports):

@@ -6,7 +6,7 @@ from cloudsite.core.policy import SYSTEM
 from compute import data_migrations as compute_migrations
 from compute.data_migrations import PopulateQueuedForDelete
 from compute.models import InstanceMapping
-from migrations_plan.sweep import CHUNK
+from migrations_plan.store.backfills import CHUNK
 from placement import claims
 from placement.actions.allocations import delete_allocations
 from placement.data_migrations import CreateIncompleteConsumers

@@ -112,7 +112,7 @@ def test_a_schema_change_gives_way_to_traffic_and_tries_again(cloud, set_option)
         read.append(Cell.objects.count())
 
     read = []
-    race(long_transaction, traffic, lambda: holding.wait() and schema.politely(CONTROL, alter))
+    race(long_transaction, traffic, lambda: holding.wait() and schema.with_lock_retries(CONTROL, alter))
     assert read == [3]
 
 
@@ -126,7 +126,7 @@ def test_a_schema_change_that_never_gets_its_lock_says_so(cloud, set_option):
     with transaction(CONTROL):
         Cell.objects.count()
         with pytest.raises(Conflict, match="long transaction"):
-            race(lambda: schema.politely(CONTROL, alter))
+            race(lambda: schema.with_lock_retries(CONTROL, alter))
 
 
 @pytest.mark.parametrize(

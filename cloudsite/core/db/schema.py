@@ -77,13 +77,13 @@ def migrate(alias: str) -> list[str]:
         for migration, _ in plan:
             with patience(STATEMENT_LIMIT if migration.atomic else math.inf):
                 executor.recorder.ensure_schema()
-                state = politely(
+                state = with_lock_retries(
                     alias, partial(_apply, executor, migration, state), blocking=migration.atomic
                 )
     return [str(migration) for migration, _ in plan]
 
 
-def politely(alias: str, change: Callable[[], T], *, blocking: bool = True) -> T:
+def with_lock_retries(alias: str, change: Callable[[], T], *, blocking: bool = True) -> T:
     """Make a schema change that gives way: it waits only a moment for its locks, and then tries again.
 
     A change that is not `blocking`, as a concurrent index build, holds nobody up and may wait.

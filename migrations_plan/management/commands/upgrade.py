@@ -17,8 +17,8 @@ from migrations_plan.actions.contract import contract
 from migrations_plan.actions.expand import expand
 from migrations_plan.actions.finalize import finalize
 from migrations_plan.management.tables import print_status
-from migrations_plan.queries import leftovers
 from migrations_plan.queries.status import NextStep, Status, Verdict, status
+from migrations_plan.store import leftovers
 
 EXIT = {Verdict.READY: 0, Verdict.WARNING: 1, Verdict.BLOCKED: 2}
 

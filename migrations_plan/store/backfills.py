@@ -1,7 +1,7 @@
 """Run a data migration over a database, one chunk of keys at a time, in flat memory."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +15,7 @@ from cloudsite.core.options import Option
 
 log = logging.getLogger(__name__)
 
+BACKFILL = "upgrade.backfill"
 CHUNK = Option("backfill_chunk", 500, "Rows that a data migration converts at a time.")
 SEARCH_SECONDS = 120
 MOST_ERRORS_KEPT = 5
@@ -22,6 +23,8 @@ MOST_ERRORS_KEPT = 5
 
 @dataclass
 class Tally:
+    """The rows that a conversion found and converted, and what held up the rest."""
+
     found: int = 0
     done: int = 0
     errors: list[str] = field(default_factory=list)
@@ -61,6 +64,19 @@ def convert_chunk(migration: DataMigration, database: str, after: Any, size: int
         return tally, None
     tally.found, tally.done = len(keys), len(keys) - len(left)
     return tally, keys[-1]
+
+
+def convert_chunks(
+    migration: DataMigration, databases: Sequence[str], size: Callable[[], int] = lambda: CHUNK.value
+) -> Iterator[Tally]:
+    """One pass over each database, for as long as `size` allows another chunk any rows."""
+    for database in databases:
+        after = None
+        while rows := size():
+            tally, after = convert_chunk(migration, database, after, rows)
+            yield tally
+            if after is None:
+                break
 
 
 def _pending_keys(migration: DataMigration, most: int, **lookups: Any) -> list[Any]:

@@ -1,15 +1,15 @@
-"""Which retired columns and tables are still there."""
+"""Find the retired columns and tables that are still there, and drop them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db import connections
 
-from cloudsite.core.db import CONTROL
+from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.fleet.release import RELEASE
 from migrations_plan import retirements
-from migrations_plan.queries.survey import Database
 from migrations_plan.retirements import Retirement
+from migrations_plan.states import Database
 
 
 @dataclass(frozen=True)
@@ -44,3 +44,18 @@ def _columns(alias: str, table: str) -> set[str]:
         return set()
     with connection.cursor() as cursor:
         return {column.name for column in connection.introspection.get_table_description(cursor, table)}
+
+
+def drop(leftover: Leftover) -> None:
+    connection = connections[leftover.database.alias]
+    quote, table = connection.ops.quote_name, leftover.retirement.table
+    with transaction(connection.alias), connection.cursor() as cursor:
+        if not leftover.columns:
+            cursor.execute(f"DROP TABLE {quote(table)}")
+            return
+        if connection.vendor == "sqlite":  # It refuses to drop a column that an index names.
+            for name, index in connection.introspection.get_constraints(cursor, table).items():
+                if index["index"] and set(index["columns"]).intersection(leftover.columns):
+                    cursor.execute(f"DROP INDEX {quote(name)}")
+        for column in leftover.columns:
+            cursor.execute(f"ALTER TABLE {quote(table)} DROP COLUMN {quote(column)}")

@@ -11,39 +11,37 @@ from cloudsite.core.db import CONTROL, cells, lock, transaction
 from cloudsite.core.fleet import data_migrations
 from cloudsite.core.fleet.data_migrations import DataMigration
 from cloudsite.core.fleet.membership import ADMISSION_LOCK
-from cloudsite.core.fleet.models import CloudRelease
 from cloudsite.core.fleet.release import RELEASE
-from migrations_plan import gates, retirements, sweep
+from migrations_plan import gates, retirements
 from migrations_plan.errors import Blocked
-from migrations_plan.queries import survey
-from migrations_plan.queries.survey import Reached
-from migrations_plan.sweep import Tally
+from migrations_plan.states import UpgradeProgress
+from migrations_plan.store import backfills, cloud_state
 
 
-def end_earlier_upgrades(cloud: Reached) -> None:
+def end_earlier_upgrades(cloud: UpgradeProgress) -> None:
     """Call it with the schemas in place and before the cloud counts as expanded. It can be run again."""
     step, previous = f"expand to release {RELEASE}", RELEASE - 1
     with transaction(CONTROL):
         lock(ADMISSION_LOCK)  # Finalising first keeps out the releases that write only the old forms.
-        if blockers := gates.running(survey.processes()):
+        if blockers := gates.running(cloud_state.processes()):
             raise Blocked(step, blockers)
-        CloudRelease.objects.filter(finalized__lt=previous).update(finalized=previous)
+        cloud_state.record("finalized", previous)
     cells.refresh()
     needed = _needed(cloud)
-    errors = [f"{each.name}: {error}" for each in needed for error in _convert(each, each.databases()).errors]
-    remaining = survey.remaining(survey.databases(replace(cloud, expanded=RELEASE)))
+    errors = [error for each in needed for error in _convert(each, each.databases())]
+    remaining = cloud_state.remaining(cloud_state.databases(replace(cloud, expanded=RELEASE)))
     if blockers := gates.unconverted({each.name: remaining[each.name] for each in needed}):
         raise Blocked(step, blockers + errors)
-    CloudRelease.objects.filter(converted__lt=previous).update(converted=previous)
+    cloud_state.record("converted", previous)
 
 
 def convert_cell(name: str) -> list[str]:
     """For a cell from a backup, whose old rows the backfills have passed already. Returns any errors."""
     in_cells = [each for each in data_migrations.declared().values() if each.in_cells]
-    return [f"{each.name}: {error}" for each in in_cells for error in _convert(each, [name]).errors]
+    return [error for each in in_cells for error in _convert(each, [name])]
 
 
-def _needed(cloud: Reached) -> list[DataMigration]:
+def _needed(cloud: UpgradeProgress) -> list[DataMigration]:
     """Those that convert what has left the models since the cloud's data was last certified."""
     names = {
         each.data_migration for each in retirements.declared() if cloud.converted < each.release < RELEASE
@@ -51,13 +49,7 @@ def _needed(cloud: Reached) -> list[DataMigration]:
     return [each for name, each in data_migrations.declared().items() if name in names or None in names]
 
 
-def _convert(migration: DataMigration, databases: Sequence[str]) -> Tally:
-    total = Tally()
-    for database in databases:
-        after = None
-        while True:
-            tally, after = sweep.convert_chunk(migration, database, after, sweep.CHUNK.value)
-            total.add(tally)
-            if after is None:
-                break
-    return total
+def _convert(migration: DataMigration, databases: Sequence[str]) -> list[str]:
+    """Returns the first few errors."""
+    errors = [error for chunk in backfills.convert_chunks(migration, databases) for error in chunk.errors]
+    return [f"{migration.name}: {error}" for error in errors[: backfills.MOST_ERRORS_KEPT]]
