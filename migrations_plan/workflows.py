@@ -41,7 +41,7 @@ class Backfill(Workflow):
         )
         tally = Tally(**self.data.get("tally", {}))
         tally.add(chunk)
-        self.data.update(tally=asdict(tally), after=after if after is None else str(after))
+        self.data |= {"tally": asdict(tally), "after": after if after is None else str(after)}
         if after is None:
             del to_convert[0]
         # Resting in proportion makes it slow down by itself when the database is busy.

@@ -15,20 +15,19 @@ from django.utils import timezone
 from baremetal.store.restoring import hold_nodes
 from cloudsite.backup import contents, dumps
 from cloudsite.backup.contents import Contents
+from cloudsite.backup.store import correct_restored_rows, set_expanded
 from cloudsite.core import secrets
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, aliases, cells, schema
 from cloudsite.core.db.deadlines import patience
-from cloudsite.core.db.models import Cell
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import BadRequest, CloudError, Conflict
 from cloudsite.core.fleet.membership import check_admission
-from cloudsite.core.fleet.models import CloudRelease, Process
+from cloudsite.core.fleet.models import CloudRelease
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import store
 from compute import cell_records, marks
 from compute.actions import restoring
-from compute.models import Mark
 from compute.queries.cells import require_table
 from migrations_plan.actions.expand import expand
 from migrations_plan.store import catch_up
@@ -137,12 +136,7 @@ def _restore_control(
     for name in reversed(names):  # The control database comes last.
         dumps.load(targets[name], contents.dump_of(folder, name))
         dumps.analyse(targets[name])
-    for name, url in moved.items():
-        Cell.objects.filter(name=name).update(sealed_url=secrets.encrypt(url))
-    Process.objects.all().delete()
-    for alias in (targets[name] for name in names):  # Several snapshots may be an exchange apart.
-        if len(names) > 1 and Mark._meta.db_table in connections[alias].introspection.table_names():
-            Mark.objects.using(alias).all().delete()
+    correct_restored_rows(moved, [targets[name] for name in names])
     expanded, is_whole = CloudRelease.objects.get().expanded, len(names) == len(targets)
     if not is_whole:
         schema.migrate(CONTROL)
@@ -160,7 +154,7 @@ def _restore_cell(folder: Path, found: Contents, name: str, moved: Mapping[str, 
     cell = cells.refresh().get(name)
     if cell is None or cell.created_at.replace(microsecond=0) > datetime.fromisoformat(found.taken_at):
         raise Conflict(f"The backup's cell {name} has been removed from the cloud, and cannot come back.")
-    row, old_url = Cell.objects.filter(name=name), secrets.decrypt(cell.sealed_url)
+    old_url = secrets.decrypt(cell.sealed_url)
     url = moved.get(name, old_url)
     with ExitStack() as undo:
         undo.callback(aliases.point, name, old_url)
@@ -169,8 +163,8 @@ def _restore_cell(folder: Path, found: Contents, name: str, moved: Mapping[str, 
         )
         _check_target(found, name, name)
         # A cell that is not expanded counts as down, so nobody acts on the old rows as they arrive.
-        undo.callback(row.update, expanded_to=cell.expanded_to)
-        row.update(expanded_to=0)
+        undo.callback(set_expanded, name, cell.expanded_to)
+        set_expanded(name, 0)
         time.sleep(cells.FRESH_FOR)
         dumps.load(name, contents.dump_of(folder, name))
         undo.pop_all()
@@ -179,7 +173,7 @@ def _restore_cell(folder: Path, found: Contents, name: str, moved: Mapping[str, 
     with patience(math.inf):
         restoring.prepare_cell(name)
     dumps.analyse(name)
-    row.update(expanded_to=RELEASE)
+    set_expanded(name, RELEASE)
     cell_records.note(name)
     cell_records.spread()
     if errors := catch_up.convert_cell(name):
