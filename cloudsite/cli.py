@@ -5,6 +5,8 @@ import gc
 import os
 import sys
 
+from cloudsite.core.fleet.release import RELEASE
+
 NO_CLOUD = (
     "No cloud is configured. Start one with `up`, name a local cloud's folder in CLOUDSITE_DIR, "
     "or set CLOUDSITE_DATABASE_URL and CLOUDSITE_SECRET_KEY."
@@ -20,6 +22,9 @@ def collect_less_often() -> None:
 
 def main() -> None:
     collect_less_often()
+    if sys.argv[1:2] == ["version"] or "--version" in sys.argv:
+        print(f"Cloudsite {RELEASE}")
+        return
     if sys.argv[1:2] in (["up"], ["local"]):
         # These two run before a cloud exists, or while it is down, and so without Django.
         from cloudsite.local import commands
@@ -29,12 +34,12 @@ def main() -> None:
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "cloudsite.settings"
     from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import execute_from_command_line
 
     from cloudsite.core.errors import CloudError
+    from cloudsite.core.management.utility import Utility
 
     try:
-        execute_from_command_line(sys.argv)
+        Utility(sys.argv).execute()
     except CloudError as error:
         sys.exit(error.message)
     except ImproperlyConfigured as error:

@@ -41,7 +41,7 @@ def _add_folder(parser: argparse.ArgumentParser) -> None:
 
 
 def _up_parser(parser: argparse.ArgumentParser) -> None:
-    parser.description = "Run a whole cloud in one folder, until Ctrl-C."
+    parser.description = "Run a whole cloud on this machine, with its data in one folder, until Ctrl-C."
     _add_folder(parser)
     parser.add_argument(
         "--port",
@@ -85,8 +85,12 @@ def _up(options: argparse.Namespace) -> None:
 
 
 def _local_parser(parser: argparse.ArgumentParser) -> None:
-    parser.description = "Stage an outage on a cloud that `up` is running, or show its parts."
-    parser.add_argument("action", choices=[*OUTAGE_ACTIONS, "status"])
+    parser.description = "Stop, freeze or list the parts of a cloud that `up` runs, to simulate an outage."
+    parser.add_argument(
+        "action",
+        choices=[*OUTAGE_ACTIONS, "status"],
+        help="a stopped part refuses connections; a frozen one hangs",
+    )
     parser.add_argument("name", nargs="?", default="", help="a part, such as cell2; see status")
     _add_folder(parser)
 

@@ -31,7 +31,9 @@ def declare(subcommands: Subcommands) -> None:
     parser.add_argument(
         "--lost", action="store_true", help="Its database will not come back: show what would go with it."
     )
-    parser.add_argument("--yes", action="store_true", help="With --lost, give all of that up.")
+    parser.add_argument(
+        "--yes", action="store_true", help="With --lost, really remove the cell and its servers."
+    )
 
 
 def add(options: Namespace) -> str:
@@ -93,7 +95,7 @@ def enable(options: Namespace) -> str:
 
 
 def remove(options: Namespace) -> str:
-    """Forget a cell that holds no servers, and its hosts. With --lost, its servers too."""
+    """Remove a cell that holds no servers, and its hosts. With --lost, its servers too."""
     if options.lost:
         return _remove_lost(options.name, confirmed=options.yes)
     if options.yes:

@@ -75,7 +75,7 @@ def show(options: Namespace) -> str:
 
 
 def resting(options: Namespace) -> str:
-    """Show the addresses that are kept from others, since a guest on a silent host may still use them."""
+    """Show the addresses that stay reserved because a guest on an unreachable host may still use them."""
     rows = [
         [port.host, port.server_id, port.port_id, port.mac_address, ", ".join(port.ips)]
         for port in network.resting_ports()

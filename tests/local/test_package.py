@@ -14,6 +14,7 @@ import requests
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from cloudsite.core.fleet.release import RELEASE
 from tests.kit.live import ROOT, LiveCloud, run
 
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
@@ -39,6 +40,10 @@ def test_the_wheel_has_every_source_file_template_and_static_file(wheel):
     expected |= {f"cloudsite/{name}" for name in files_below("templates")}
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
+
+
+def test_the_wheel_has_the_release_as_its_version(wheel):
+    assert wheel.name.startswith(f"cloudsite-{RELEASE}-")
 
 
 @pytest.mark.live

@@ -15,7 +15,7 @@ from cloudsite.core.policy import SYSTEM
 
 
 class Command(BaseCommand):
-    help = "Manage bare-metal nodes."
+    help = "Import an inventory of bare-metal nodes from a file."
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:

@@ -1,3 +1,3 @@
-"""This code's release number. Neighbouring releases run together on one schema."""
+"""This code's release number, which is also its version. Neighbouring releases run together on one schema."""
 
 RELEASE = 3

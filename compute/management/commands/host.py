@@ -3,5 +3,5 @@ from compute.commands.group import CommandGroup
 
 
 class Command(CommandGroup):
-    help = "Manage the hosts that run servers."
+    help = "Add, list, drain and remove hypervisor hosts, and show their migration queues."
     groups = (hosts.declare, drains.declare)

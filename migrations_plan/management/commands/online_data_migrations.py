@@ -22,7 +22,8 @@ def _positive(text: str) -> int:
 
 class Command(BaseCommand):
     help = (
-        "Convert old-shaped rows while the cloud serves. Exit status 0: nothing remains anywhere. "
+        "Convert rows from the previous release's format while the cloud serves. "
+        "Also called migrate-data. Exit status 0: nothing remains anywhere. "
         "1: progress was made; run it again. 2: stuck, through errors or a cell that it names."
     )
     requires_system_checks: list[str] = []

@@ -52,7 +52,7 @@ class Command(BaseCommand):
         self._show(status(SYSTEM), options)
 
     def do_check(self, options: dict[str, Any]) -> None:
-        """The same, with an exit status: 0 ready, 1 a safe step is outstanding, 2 blocked."""
+        """Show the status, and exit with: 0 ready, 1 a safe step is outstanding, 2 blocked."""
         try:
             found = status(SYSTEM)
         except DatabaseUnavailable as outage:
@@ -100,7 +100,7 @@ class Command(BaseCommand):
             self.stdout.write(f"Waiting: {line}.")
 
     def do_manifest(self, options: dict[str, Any]) -> None:
-        """For developers: print this code's manifest."""
+        """For developers: print this release's migrations, columns, kinds of work and API versions."""
         self.stdout.write(manifests.of_this_code().text())
 
     def _show(self, found: Status, options: dict[str, Any]) -> None:

@@ -20,7 +20,7 @@ MOST_ROUNDS = 10
 
 class Command(BaseCommand):
     help = (
-        "Compare mappings, cells, claims, ports, quota, allocations and hypervisors. Exits with "
+        "Find, and optionally repair, disagreements between the databases and the hosts. Exits with "
         f"{FAULTS} if faults remain, or else with {INCOMPLETE} if a cell or host could not be checked."
     )
     requires_system_checks: list[str] = []

@@ -17,7 +17,7 @@ class Command(BaseCommand):
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("folder", type=Path)
+        parser.add_argument("folder", type=Path, help="the folder to create")
 
     def handle(self, *args: Any, folder: Path, **options: Any) -> None:
         taken = actions.take(folder.absolute())

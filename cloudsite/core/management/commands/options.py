@@ -31,7 +31,7 @@ SECTIONS = {
 
 
 class Command(BaseCommand):
-    help = "Show the options that differ from their defaults here, and check them. Secrets are not shown."
+    help = "Check the CLOUDSITE_* settings, and show those that are changed. Secrets are not shown."
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:

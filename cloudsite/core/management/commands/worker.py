@@ -7,14 +7,17 @@ from django.core.management import BaseCommand
 
 
 class Command(BaseCommand):
-    help = "Run operations. It is short for `celery -A cloudsite worker -n cloudsite@NAME -Q CELLS`."
+    help = (
+        "Run a worker, which does background work such as boots and migrations. "
+        "It is short for `celery -A cloudsite worker -n cloudsite@NAME -Q CELLS`."
+    )
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
             "--name",
             default=socket.gethostname(),
-            help="Unique in the fleet. A worker restarted under its name resumes its work at once.",
+            help="Unique in the cloud. A worker restarted under its name resumes its work at once.",
         )
         parser.add_argument(
             "--cells",

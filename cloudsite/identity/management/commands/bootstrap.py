@@ -10,7 +10,7 @@ from cloudsite.identity import seed
 
 class Command(BaseCommand):
     help = (
-        "Create the standard roles and the first admin, or restore an admin who is locked out. "
+        "Create the standard roles and the first admin, or restore a locked-out admin. "
         "The password is asked for, or read from standard input."
     )
 

@@ -28,7 +28,7 @@ RETRY_SECONDS = 1.0
 
 
 class Command(BaseCommand):
-    help = "Serve the APIs with gunicorn. After SIGTERM, requests in flight are finished."
+    help = "Serve the APIs and the console with gunicorn. After SIGTERM, requests in flight are finished."
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -48,7 +48,7 @@ class Command(BaseCommand):
         parser.add_argument(
             "--run-operations",
             action="store_true",
-            help="also do the slow work, for a cloud that has no workers; needs --workers=1",
+            help="also do the background work, for a cloud that has no workers; needs --workers=1",
         )
         parser.add_argument(
             "--after",
