@@ -5,11 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from django.db.models import Q
-
 from baremetal import policies as node_policies
 from baremetal.queries import nodes
-from cloudsite.console import server_search
+from cloudsite.console.queries import server_search
 from cloudsite.console.wording import RESOURCES, ago, counted, some
 from cloudsite.core import policies as core_policies
 from cloudsite.core.operations import oversight
@@ -112,7 +110,7 @@ def _hosts(caller: Caller, hosts: Sequence[host_map.HostRow]) -> Iterator[Concer
 
 def _whose(caller: Caller, hosts: Sequence[host_map.HostRow]) -> str:
     """As in " of a, b and c", with the project that has most servers there first."""
-    there = [Q(host__in=[host.name for host in hosts])]
+    there = [server_search.on_hosts(*(host.name for host in hosts))]
     search = server_lists.Search(SAMPLED, server_search.sees_all(caller), conditions=there)
     held = Counter(each.project_id for each in server_lists.detailed(caller, search).rows)
     names = projects.names(held)

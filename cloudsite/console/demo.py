@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from django.db.models import Q
-
 from baremetal import inventory
 from baremetal.actions import allocations, imports
 from baremetal.actions import nodes as node_actions
 from baremetal.queries import allocations as allocation_queries
 from baremetal.queries import nodes
+from cloudsite.console.queries import lists, server_search
 from cloudsite.core import context
-from cloudsite.core.db.pages import Paging
 from cloudsite.core.errors import Conflict, Unavailable
 from cloudsite.core.fleet import members
 from cloudsite.core.policy import SYSTEM, Caller
@@ -22,11 +20,8 @@ from cloudsite.identity.actions import projects as project_actions
 from cloudsite.identity.actions import users as user_actions
 from cloudsite.identity.queries import projects, roles, users
 from cloudsite.identity.queries.paging import Listing
-from cloudsite.images import queries as images
 from cloudsite.network import service as network
 from cloudsite.network.actions import networks, subnets
-from cloudsite.network.models import Network
-from cloudsite.network.queries import resources
 from compute.actions import boot, live_migrations, power, quotas
 from compute.actions import flavors as flavor_actions
 from compute.actions import hosts as host_actions
@@ -102,7 +97,7 @@ def fill(say: Callable[[str], None]) -> None:
         say(f"Project {team.project} has its network and servers.")
     imports.import_nodes(SYSTEM, inventory.read(NODES.encode()), provide=True)
     _wait("the servers to boot", lambda: not any(server.task == "spawning" for server in _servers()))
-    _wait("the nodes to be verified", lambda: not nodes.search(SYSTEM).exclude(locked_by=None).exists())
+    _wait("the nodes to be verified", lambda: not any(node.locked_by for node in nodes.search(SYSTEM)))
     _use_nodes()
     say("Bare-metal nodes are enrolled, and some allocated.")
     for server in _servers():
@@ -141,11 +136,11 @@ def _add_team(team: Team) -> None:
     grants.grant(SYSTEM, user.id, project.id, roles.named(["member"])[0].id)
     quotas.update(SYSTEM, project.id, {"instances": 20, "cores": 320, "ram": 1024 * 1024}, force=True)
     caller = Caller(user.id, project.id, frozenset({"member", "reader"}))
-    lan = resources.visible(caller, Network).filter(name=f"{team.project}-net").first()
+    lan = next((each for each in lists.usable_networks(caller) if each.name == f"{team.project}-net"), None)
     if lan is None:
         lan = networks.create(caller, project.id, {"name": f"{team.project}-net"})
         subnets.create(caller, project.id, {"network_id": str(lan.id), "cidr": team.cidr, "ip_version": 4})
-    bootable = images.search(caller, images.Search(Q(status="active")), Paging(1)).rows
+    bootable = lists.bootable_images(caller, 1)
     if not bootable:
         raise Conflict("The demo needs a public image to boot. Upload one first.")
     existing = {server.name for server in _servers() if server.project_id == project.id}
@@ -160,7 +155,7 @@ def _add_team(team: Team) -> None:
 
 def _use_nodes() -> None:
     node_actions.begin_maintenance(SYSTEM, nodes.find(SYSTEM, "storage-03"), "Replacing disk 4.")
-    existing = set(allocation_queries.search(SYSTEM).values_list("name", flat=True))
+    existing = {each.name for each in allocation_queries.search(SYSTEM)}
     for name, resource_class, traits in (
         ("render-farm", "gpu", ["CUSTOM_INFINIBAND"]),  # No node has it.
         ("ceph-osd-1", "storage", []),
@@ -190,7 +185,7 @@ def _queue_migrations() -> str | None:
 
 def _servers() -> list[ServerRow]:
     ours = [each.id for each in projects.search(SYSTEM) if each.name in {team.project for team in TEAMS}]
-    search = server_lists.Search(1000, all_projects=True, conditions=[Q(project_id__in=ours)])
+    search = server_lists.Search(1000, all_projects=True, conditions=[server_search.in_projects(ours)])
     return server_lists.detailed(SYSTEM, search).rows
 
 

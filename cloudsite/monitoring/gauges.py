@@ -10,22 +10,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import TypeVar
 
-from django.db.models import Count, F, Q, Sum
-from django.db.models.functions import Now
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from baremetal.models import Node
-from cloudsite.core.db import CELL0, CONTROL, cells
-from cloudsite.core.db.scatter import scatter
+from baremetal.queries import nodes
+from cloudsite.core.db import CONTROL, cells
 from cloudsite.core.fleet import members
-from cloudsite.core.operations.models import Operation, State, after
+from cloudsite.core.operations import oversight
 from cloudsite.core.policy import SYSTEM
-from compute.models import Host
 from compute.queries import capacity
 from compute.queries import cells as cell_reports
 from migrations_plan.queries.status import Status, Verdict, status
-from placement.models import Inventory
+from placement.queries import providers
 
 log = logging.getLogger(__name__)
 
@@ -72,26 +68,12 @@ def _cells() -> Iterator[GaugeMetricFamily]:
     )
     yield by_cell("servers", "Live servers.", lambda each: each.servers)
     yield by_cell("hosts", "Hosts.", lambda each: each.hosts)
-    down = scatter(set(cells.names()) - {CELL0}, lambda _: sum(host.is_down for host in Host.objects.all()))
-    samples = {(cell,): count for cell, count in down.answers.items()}
+    samples = {(cell,): count for cell, count in cell_reports.hosts_down(SYSTEM).items()}
     yield gauge("cell_hosts_down", "Hosts that are unreachable or forced down.", "cell", samples)
 
 
 def _work() -> Iterator[GaugeMetricFamily]:
-    def count(database: str) -> dict[str, int]:
-        operations = Operation.objects.using(database)
-        unheld = Q(owner=None) | Q(lease_until__lt=Now())
-        counts = operations.filter(finished_at=None).aggregate(
-            queued=Count("pk", filter=unheld & Q(run_at__lte=Now())),
-            running=Count("pk", filter=~unheld),
-            overdue=Count("pk", filter=unheld & Q(run_at__lt=after(-OVERDUE_AFTER)) | Q(deadline__lt=Now())),
-            retrying=Count("pk", filter=Q(attempts__gt=0)),
-        )
-        recent = operations.order_by("-pk").values("pk")[:1000]
-        failed = operations.filter(pk__in=recent, state=State.FAILED, finished_at__gt=after(-3600))
-        return {**counts, "failed": failed.count()}
-
-    found = {"control": count(CONTROL), **scatter(cells.names(), count).answers}
+    found = oversight.backlog(SYSTEM, OVERDUE_AFTER)
     for name, meaning in {
         "queued": "Operations that are due and wait for a worker.",
         "running": "Operations that a worker holds.",
@@ -117,16 +99,15 @@ def _fleet() -> Iterator[GaugeMetricFamily]:
 
 
 def _capacity() -> Iterator[GaugeMetricFamily]:
-    room = Sum((F("total") - F("reserved")) * F("allocation_ratio"))
-    rows = list(
-        Inventory.objects.values_list("resource_class").annotate(room=room, taken=Sum("used")).order_by()
-    )
+    rows = providers.totals(SYSTEM)
     yield gauge("capacity", "With overcommit.", "resource_class", {(name,): total for name, total, _ in rows})
     yield gauge("capacity_used", "Claimed.", "resource_class", {(name,): used for name, _, used in rows})
     fits = {(each.name,): each.fits for each in capacity.by_flavor(SYSTEM)}
     yield gauge("flavor_room", "How many more servers of this flavor would fit.", "flavor", fits)
-    nodes = Node.objects.values_list("provision_state").annotate(Count("pk")).order_by()
-    yield gauge("baremetal_nodes", "Nodes.", "state", {(state,): count for state, count in nodes})
+    in_state = Counter[tuple[str]]()
+    for each in nodes.tally(SYSTEM):
+        in_state[each.provision_state,] += each.nodes
+    yield gauge("baremetal_nodes", "Nodes.", "state", in_state)
 
 
 def _upgrade() -> Iterator[GaugeMetricFamily]:

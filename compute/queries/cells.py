@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import connections
 from django.db.models import Count, Model
 
-from cloudsite.core.db import DatabaseUnavailable, breaker, cells
+from cloudsite.core.db import CELL0, DatabaseUnavailable, breaker, cells
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.fleet import members
 from cloudsite.core.policy import Caller
@@ -70,6 +70,13 @@ def reports(caller: Caller, name: str | None = None) -> list[CellReport]:
         )
         found.append(report)
     return found
+
+
+def hosts_down(caller: Caller) -> dict[str, int]:
+    """How many hosts are unreachable or forced down, in each cell that answers."""
+    caller.require(policies.LIST)
+    with_hosts = set(cells.names()) - {CELL0}
+    return scatter(with_hosts, lambda _: sum(host.is_down for host in Host.objects.all())).answers
 
 
 def projects_in(caller: Caller, name: str) -> list[ProjectInCell]:

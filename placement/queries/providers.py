@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
+from django.db.models import F, Sum
+
 from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller, Policy
 from placement import policies
 from placement.errors import NoSuchProvider
+from placement.models import Inventory
 from placement.queries import candidates
 from placement.solver.cloud import Provider, Stock, Tree
 from placement.solver.request import UNNAMED, Group, Request
@@ -58,3 +61,11 @@ def inventory(caller: Caller, uuid: str, name: str) -> tuple[Provider, Stock]:
     if name not in provider.stock:
         raise NotFound(f"No inventory of class {name} for {uuid}.")
     return provider, provider.stock[name]
+
+
+def totals(caller: Caller) -> list[tuple[str, float, int]]:
+    """Each resource class, with the capacity of all providers, overcommit included, and how much is used."""
+    caller.require(policies.LIST_PROVIDERS)
+    room = Sum((F("total") - F("reserved")) * F("allocation_ratio"))
+    classes = Inventory.objects.values_list("resource_class")
+    return list(classes.annotate(room=room, taken=Sum("used")).order_by())

@@ -8,8 +8,9 @@ from cloudsite.audit import policies
 from cloudsite.audit.actions.repairs import repair
 from cloudsite.audit.findings import Result
 from cloudsite.audit.queries.report import audit
-from cloudsite.console import names, paging
+from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, Done, Item, dialog
+from cloudsite.console.queries import names
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.console.wording import counted
 

@@ -1,8 +1,10 @@
-from django import forms
-from django.db.models import Q
+"""The list of images, and the dialogs that upload, edit and delete one."""
 
-from cloudsite.console import names, paging
+from django import forms
+
+from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, choice, dialog, switch, text
+from cloudsite.console.queries import lists, names
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.db.pages import Paging
@@ -16,9 +18,8 @@ plain_page("images", policies.LIST)
 
 @panel("images", policies.LIST, every=5)
 def table(visit: Visit) -> Context:
-    caller, words = visit.caller, visit.get("q")
-    wanted = queries.Search(Q(name__icontains=words) if words else Q())
-    found = queries.search(caller, wanted, Paging(paging.ROWS, visit.get("after") or None, [SortKey("name")]))
+    caller, by_name = visit.caller, Paging(paging.ROWS, visit.get("after") or None, [SortKey("name")])
+    found = lists.images_named(caller, visit.get("q"), by_name)
     return {
         "rows": [(image, caller.may(policies.UPDATE, **policies.target(image))) for image in found.rows],
         "after": found.rows[-1].id if found.has_more else None,

@@ -1,7 +1,7 @@
-from django.db.models import Q
+"""The queues of live migrations, their history, and the dialogs that abort or force one."""
 
-from cloudsite.console import names
 from cloudsite.console.dialogs import Dialog, Item, dialog
+from cloudsite.console.queries import lists, names
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.console.wording import counted
 from cloudsite.core import context
@@ -11,7 +11,6 @@ from compute.actions import live_migrations
 from compute.policies import migrations as policies
 from compute.queries import migration_queues, migrations, servers
 from compute.store import migration_queue
-from compute.store.migrations import IN_PROGRESS
 
 HISTORY = 15
 
@@ -26,7 +25,7 @@ def queues(visit: Visit) -> Context:
 
 @panel("moves", policies.LIST_ALL, every=5)
 def history(visit: Visit) -> Context:
-    ended = migrations.page(visit.caller, [~Q(status__in=IN_PROGRESS)], limit=HISTORY)
+    ended = lists.ended_migrations(visit.caller, HISTORY)
     return {"moves": ended, "names": names.of_servers(visit.caller, (each.server_id for each in ended))}
 
 

@@ -1,13 +1,14 @@
-from django.db.models import Count
+"""The list of networks, and the dialogs that create, edit and delete one."""
 
-from cloudsite.console import names, paging
+from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, Item, dialog, switch, text
+from cloudsite.console.queries import lists, names
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.network import policies
 from cloudsite.network.actions import networks as actions
 from cloudsite.network.actions import subnets
-from cloudsite.network.models import Network, Port
+from cloudsite.network.models import Network
 from cloudsite.network.queries import resources
 
 plain_page("networks", policies.NETWORK.get)
@@ -16,10 +17,8 @@ plain_page("networks", policies.NETWORK.get)
 @panel("networks", policies.NETWORK.get, every=10)
 def table(visit: Visit) -> Context:
     caller = visit.caller
-    found = resources.visible(caller, Network).filter(name__icontains=visit.get("q"))
-    shown = paging.numbered(visit, found.order_by("name", "id").prefetch_related("subnets"))
-    seen = resources.visible(caller, Port).filter(network__in=shown.rows).values_list("network")
-    ports = dict(seen.annotate(Count("pk")).order_by())
+    shown = paging.numbered(visit, lists.networks_by_name(caller, visit.get("q")))
+    ports = lists.port_counts(caller, shown.rows)
     change = policies.NETWORK.update.policy
     return {
         "page": shown,

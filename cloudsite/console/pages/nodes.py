@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 
 from django import forms
-from django.db.models import Q
 
 from baremetal import inventory, policies
 from baremetal.actions import allocations as allocation_actions
@@ -14,16 +13,16 @@ from baremetal.states import AllocationState, PowerAction, Provision
 from baremetal.store.drivers import DRIVERS
 from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, Done, Item, choice, dialog, password, switch, text
+from cloudsite.console.queries import lists
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import InvalidField
 
 OPERATOR = policies.NODE_LIST_ALL
 LARGEST_INVENTORY = 8 * 2**20
-TROUBLE, MAINTENANCE = "trouble", "maintenance"
 _STATES = [
-    (TROUBLE, "With a fault"),
-    (MAINTENANCE, "In maintenance"),
+    (lists.TROUBLE, "With a fault"),
+    (lists.MAINTENANCE, "In maintenance"),
     *((each.value, each.value.capitalize()) for each in Provision),
 ]
 _POWER = {
@@ -56,23 +55,14 @@ def classes(visit: Visit) -> Context:
 @panel("nodes", OPERATOR)
 def table(visit: Visit) -> Context:
     words, state, resource_class = visit.get("q"), visit.get("state"), visit.get("class")
-    found = nodes.in_trouble(visit.caller) if state == TROUBLE else nodes.search(visit.caller)
-    if state == MAINTENANCE:
-        found = found.filter(maintenance=True)
-    elif state and state != TROUBLE:
-        found = found.filter(provision_state=state)
-    if resource_class:
-        found = found.filter(resource_class=resource_class)
-    if words:
-        found = found.filter(Q(name__icontains=words) | Q(uuid__icontains=words))
-    shown = paging.numbered(visit, found.order_by("name", "pk"), size=20)
+    found = lists.nodes_by_name(visit.caller, words=words, state=state, resource_class=resource_class)
+    shown = paging.numbered(visit, found, size=20)
     return {"page": shown, "filtered": words or state or resource_class}
 
 
 @panel("allocations", policies.ALLOCATION_LIST_ALL, every=2)
 def allocated(visit: Visit) -> Context:
-    newest = allocations.search(visit.caller).select_related("node").order_by("-pk")
-    shown = paging.numbered(visit, newest, "allocations", size=10)
+    shown = paging.numbered(visit, lists.newest_allocations(visit.caller), "allocations", size=10)
     conductors = allocations.conductors_of(shown.rows)
     return {"page": shown, "rows": [(each, conductors.get(str(each.uuid))) for each in shown.rows]}
 

@@ -1,5 +1,5 @@
-from cloudsite.console import names
 from cloudsite.console.dialogs import Dialog, dialog
+from cloudsite.console.queries import names
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.core import policies
 from cloudsite.core.operations import oversight

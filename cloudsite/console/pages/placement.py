@@ -3,8 +3,9 @@
 import re
 from dataclasses import asdict, replace
 
-from cloudsite.console import names, paging
+from cloudsite.console import paging
 from cloudsite.console.funnel import Funnel
+from cloudsite.console.queries import names
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.core.errors import BadRequest
 from cloudsite.identity.queries import projects

@@ -5,21 +5,13 @@ from itertools import islice
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from django.db.models import Q
-
 from baremetal import policies as node_policies
-from baremetal.queries import allocations, nodes
-from cloudsite.console import server_search
+from cloudsite.console.queries import lists, server_search
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.core import policies as core_policies
-from cloudsite.core.db.pages import Paging
 from cloudsite.core.errors import Forbidden
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
 from cloudsite.identity.queries import projects, users
-from cloudsite.images import queries as images
-from cloudsite.network.models import Network
-from cloudsite.network.queries import resources
 from compute import states
 from compute.queries import flavors, host_map, keypairs, server_lists
 from placement.queries import providers
@@ -82,23 +74,19 @@ def _providers(caller: Caller, words: str) -> Iterable[Hit]:
 
 def _nodes(caller: Caller, words: str) -> Iterable[Hit]:
     caller.require(node_policies.NODE_LIST_ALL)
-    wanted = _named(words, "uuid") | Q(ports__address=words.lower())
-    if "." in words or ":" in words:
-        wanted |= Q(driver_info__redfish_address__icontains=words)
-    for node in nodes.search(caller).filter(wanted).distinct().order_by("name")[: MOST + 1]:
+    for node in lists.find_nodes(caller, words)[: MOST + 1]:
         yield Hit(str(node), f"/nodes?q={node.uuid}", node.provision_state)
-    for each in allocations.search(caller).filter(_named(words, "uuid"))[: MOST + 1]:
+    for each in lists.find_allocations(caller, words)[: MOST + 1]:
         yield Hit(str(each), f"/nodes?q={each.node_id or ''}", f"allocation, {each.state}")
 
 
 def _images(caller: Caller, words: str) -> Iterable[Hit]:
-    for image in images.search(caller, images.Search(_named(words, "id")), Paging(MOST + 1)).rows:
+    for image in lists.find_images(caller, words, MOST + 1):
         yield _in_list("/images", image.name or "", image.status)
 
 
 def _networks(caller: Caller, words: str) -> Iterable[Hit]:
-    wanted = _named(words, "id") | Q(subnets__cidr__startswith=words)
-    for network in resources.visible(caller, Network).filter(wanted).distinct()[: MOST + 1]:
+    for network in lists.find_networks(caller, words)[: MOST + 1]:
         yield _in_list("/networks", network.name)
 
 
@@ -134,10 +122,6 @@ def _requests(caller: Caller, words: str) -> Iterable[Hit]:
 
 def _fits(words: str, name: str, *identifiers: object) -> bool:
     return words.lower() in name.lower() or words.lower() in map(str, filter(None, identifiers))
-
-
-def _named(words: str, uuid_field: str) -> Q:
-    return Q((uuid_field, words)) if looks_like_uuid(words) else Q(name__icontains=words)
 
 
 def _in_list(path: str, name: str, note: str = "") -> Hit:

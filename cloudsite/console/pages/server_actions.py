@@ -6,20 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
-from django.db.models import Q
-
-from cloudsite.console import server_search
 from cloudsite.console.dialogs import Dialog, Done, Item, choice, dialog, lines, number, text
+from cloudsite.console.queries import lists, server_search
 from cloudsite.console.wording import amount, counted
-from cloudsite.core.db.pages import Paging
 from cloudsite.core.errors import BadRequest, CloudError, Conflict
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller, Policy
-from cloudsite.images import queries as images
-from cloudsite.images.models import Status
 from cloudsite.network import service as network
-from cloudsite.network.models import Network
-from cloudsite.network.queries import resources
 from compute import states
 from compute.actions import boot, deletion, live_migrations, power
 from compute.policies import migrations as migration_policies
@@ -52,7 +45,7 @@ class Launch(Dialog):
             self.fields.clear()
             return
         self.about = f"In project {caller.project_name}."
-        bootable = images.search(caller, images.Search(Q(status=Status.ACTIVE)), Paging(MOST_CHOICES)).rows
+        bootable = lists.bootable_images(caller, MOST_CHOICES)
         self.offer("image", sorted(((str(i.id), i.name or str(i.id)) for i in bootable), key=lambda c: c[1]))
         sizes = sorted(flavors.search(caller, flavors.FlavorSearch()), key=lambda f: (f.memory_mb, f.vcpus))
         self.offer(
@@ -62,10 +55,7 @@ class Launch(Dialog):
                 for f in sizes
             ),
         )
-        usable = resources.visible(caller, Network).filter(Q(shared=True) | Q(project_id=caller.project_id))
-        networks = [
-            (str(n.id), n.name or str(n.id)) for n in usable.order_by("shared", "name")[:MOST_CHOICES]
-        ]
+        networks = [(str(n.id), n.name or str(n.id)) for n in lists.usable_networks(caller)[:MOST_CHOICES]]
         self.offer("network", [*networks, (NO_NETWORK, "No network")])
         self.offer("keypair", [*((key.name, key.name) for key in keypairs.page(caller)), ("", "No keypair")])
         if not bootable or not sizes:
@@ -155,10 +145,7 @@ class _OnServers(Dialog):
         ids = list(dict.fromkeys(id.lower() for id in self.visit.request.GET.getlist("id")))
         if not 0 < len(ids) <= MOST_AT_ONCE or not all(map(looks_like_uuid, ids)):
             raise BadRequest(f"Choose between 1 and {MOST_AT_ONCE} servers.")
-        search = server_lists.Search(
-            len(ids), server_search.sees_all(self.caller), conditions=[Q(uuid__in=ids)], deleted_too=True
-        )
-        listed = server_lists.detailed(self.caller, search).rows
+        listed = server_lists.detailed(self.caller, server_search.by_ids(self.caller, ids)).rows
         found = [server for server in listed if server.state != states.State.DELETED]
         why = {server.uuid: _obstacle(self.caller, server, self.action.transition) for server in found}
         self.able = [server for server in found if not why[server.uuid]]

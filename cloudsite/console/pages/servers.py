@@ -4,11 +4,11 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import orjson
-from django.db.models import Q
 
-from cloudsite.console import names, paging, server_search
+from cloudsite.console import paging
 from cloudsite.console.funnel import Funnel
 from cloudsite.console.pages.server_actions import obstacles
+from cloudsite.console.queries import names, server_search
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.core import context
 from cloudsite.core.db import DatabaseUnavailable
@@ -62,15 +62,14 @@ def table(visit: Visit) -> Context:
     if visit.id:
         caller.require(policies.ALL_FILTERS)
         cell = hosts.mapping_named(visit.id).cell
-        conditions.append(Q(host=visit.id))
+        conditions.append(server_search.on_hosts(visit.id))
     words = visit.get("q")
     ids = server_search.identified(caller, words)
     if words:
         conditions.append(server_search.matching(words, ids))
     only_unknown = status == states.UNKNOWN
     if only_unknown:
-        # Not a condition that can match nothing: Django would skip the query, and no cell be found down.
-        conditions.append(~Q(state__in=list(states.STATUS_AT_REST)))
+        conditions.append(server_search.IN_NO_STATE)
     elif status:
         conditions.append(server_filters.with_status([status]))
     search = server_lists.Search(

@@ -16,7 +16,7 @@ from cloudsite.core.errors import Conflict, NotFound
 from cloudsite.core.fleet import members
 from cloudsite.core.fleet.models import Process
 from cloudsite.core.operations import actions, cancelling
-from cloudsite.core.operations.models import Operation, State
+from cloudsite.core.operations.models import Operation, State, after
 from cloudsite.core.operations.workflow import Reconciler, class_of, kinds
 from cloudsite.core.policy import Caller
 
@@ -116,6 +116,26 @@ def tally(caller: Caller) -> dict[str, int]:
     answers = [ask(CONTROL), *scatter(cells.names(), ask).available(stand_ins=True).values()]
     counted = [each for each in Condition if each not in (Condition.DONE, Condition.CANCELLED)]
     return {each.value: sum(answer.get(each, 0) for answer in answers) for each in counted}
+
+
+def backlog(caller: Caller, overdue_after: float) -> dict[str, dict[str, int]]:
+    """For each database that answers, how much work is queued, running, overdue, retrying and failed."""
+    caller.require(policies.LIST_OPERATIONS)
+
+    def count(database: str) -> dict[str, int]:
+        operations = Operation.objects.using(database)
+        unheld = Q(owner=None) | Q(lease_until__lt=Now())
+        counts = operations.filter(finished_at=None).aggregate(
+            queued=Count("pk", filter=unheld & Q(run_at__lte=Now())),
+            running=Count("pk", filter=~unheld),
+            overdue=Count("pk", filter=unheld & Q(run_at__lt=after(-overdue_after)) | Q(deadline__lt=Now())),
+            retrying=Count("pk", filter=Q(attempts__gt=0)),
+        )
+        recent = operations.order_by("-pk").values("pk")[:1000]
+        failed = operations.filter(pk__in=recent, state=State.FAILED, finished_at__gt=after(-3600))
+        return {**counts, "failed": failed.count()}
+
+    return {CONTROL_NAME: count(CONTROL), **scatter(cells.names(), count).answers}
 
 
 def find(caller: Caller, id: str) -> Work:

@@ -1,6 +1,7 @@
-"""What a person types to find a server: part of a name, a UUID, a MAC or the start of an IP address."""
+"""Conditions that find servers. A person may type part of a name, a UUID, a MAC or the start of an IP."""
 
 import re
+from collections.abc import Collection
 from uuid import UUID
 
 from django.db.models import Q
@@ -11,10 +12,15 @@ from cloudsite.core.policy import Caller
 from cloudsite.network import service as network
 from cloudsite.network.models import Port
 from cloudsite.network.queries import resources
+from compute import states
 from compute.policies import servers as policies
+from compute.queries import server_lists
 
 _ADDRESS = re.compile(r"[0-9]{1,3}\.[0-9.]*|[0-9a-f]{0,4}:[0-9a-f:]*")
 _MAC = re.compile(r"([0-9a-f]{2}:){5}[0-9a-f]{2}")
+IN_NO_STATE = ~Q(state__in=list(states.STATUS_AT_REST))
+"""It matches no server, and yet is sent. Django skips a query that it knows to be empty, and then no cell
+would be found down."""
 
 
 def sees_all(caller: Caller) -> bool:
@@ -37,6 +43,19 @@ def identified(caller: Caller, words: str) -> set[str]:
 
 def matching(words: str, ids: set[str]) -> Q:
     return Q(name__icontains=words) | Q(uuid__in=ids)
+
+
+def on_hosts(*names: str) -> Q:
+    return Q(host__in=names)
+
+
+def in_projects(ids: Collection[str]) -> Q:
+    return Q(project_id__in=ids)
+
+
+def by_ids(caller: Caller, ids: Collection[str]) -> server_lists.Search:
+    """Deleted or not."""
+    return server_lists.Search(len(ids), sees_all(caller), conditions=[Q(uuid__in=ids)], deleted_too=True)
 
 
 def _with_port(caller: Caller, **which: str) -> set[str]:

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable
 
-from django.db.models import Q
-
 from baremetal import policies as node_policies
 from baremetal.queries import allocations, nodes
-from cloudsite.console import server_search
+from cloudsite.console.queries import server_search
 from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
 from cloudsite.identity import policies as identity_policies
@@ -16,10 +14,7 @@ from compute.queries import server_lists
 
 def of_servers(caller: Caller, ids: Iterable[object]) -> dict[str, str]:
     """Of those that are the ids of servers, deleted or not, in the cells that answer."""
-    uuids = _uuids(ids)
-    search = server_lists.Search(
-        len(uuids), server_search.sees_all(caller), conditions=[Q(uuid__in=uuids)], deleted_too=True
-    )
+    search = server_search.by_ids(caller, _uuids(ids))
     return {str(row.uuid): row.name for row in server_lists.brief(caller, search).rows}
 
 
