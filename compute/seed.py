@@ -5,7 +5,10 @@ import itertools
 from cloudsite.core.policy import SYSTEM
 from compute.actions import hosts
 from compute.models import Flavor, Host
+from compute.queries.hosts import in_cell
 from compute.store.drivers import LIBVIRT
+from compute.store.flavors import create_missing
+from compute.store.hosts import NewHost
 
 FLAVORS = [
     # id, name, vCPUs, RAM in MiB, disk in GB
@@ -21,18 +24,18 @@ def seed_flavors() -> None:
         Flavor(flavorid=flavorid, name=name, vcpus=vcpus, memory_mb=memory_mb, root_gb=root_gb)
         for flavorid, name, vcpus, memory_mb, root_gb in FLAVORS
     )
-    Flavor.objects.bulk_create(flavors, ignore_conflicts=True)
+    create_missing(flavors)
 
 
 def seed_hosts(cell: str, count: int) -> None:
-    hosts.add_hosts(SYSTEM, cell, [hosts.NewHost(f"{cell}-host{number}") for number in range(1, count + 1)])
+    hosts.add_hosts(SYSTEM, cell, [NewHost(f"{cell}-host{number}") for number in range(1, count + 1)])
 
 
 def seed_real_host(cell: str, uri: str) -> Host:
     """One that the cell has already is not checked again, so that the cloud starts while it is down."""
-    known = {host.uri: host for host in Host.objects.using(cell).filter(driver=LIBVIRT)}
-    if uri in known:
-        return known[uri]
-    taken = set(Host.objects.using(cell).values_list("name", flat=True))
+    known = in_cell(cell)
+    if same := next((host for host in known if host.driver == LIBVIRT and host.uri == uri), None):
+        return same
+    taken = {host.name for host in known}
     name = next(name for number in itertools.count(1) if (name := f"{cell}-host{number}") not in taken)
-    return hosts.add_hosts(SYSTEM, cell, [hosts.NewHost(name, LIBVIRT, uri)])[0]
+    return hosts.add_hosts(SYSTEM, cell, [NewHost(name, LIBVIRT, uri)])[0]

@@ -2,10 +2,10 @@
 
 from cloudsite.core.operations.task import task_of
 from compute.workflows.boot import Deliver, Spawn
-from compute.workflows.copies import KeepCopies
 from compute.workflows.deletion import Delete, Reclaim, Restore, SoftDelete
 from compute.workflows.drain import DrainHost
-from compute.workflows.hosts import CheckHosts, MendHosts
+from compute.workflows.guest_sync import StartGuestSyncs, SyncGuests
+from compute.workflows.hosts import CheckHosts, SyncHostRecords
 from compute.workflows.inspection import Inspect, InspectHosts
 from compute.workflows.live_migration import LiveMigrate
 from compute.workflows.networking import AttachInterface, DetachInterface, RefreshNetwork
@@ -13,10 +13,10 @@ from compute.workflows.power import HardReboot, Pause, Resume, SoftReboot, Start
 from compute.workflows.purge import PurgeCell
 from compute.workflows.rebuilding import Evacuate, Rebuild
 from compute.workflows.resizing import ColdMigrate, ConfirmResize, Resize, RevertResize
+from compute.workflows.restoring import RefreshRestoreData
 from compute.workflows.security import AnnounceRules, EnforceRules, WatchRules
 from compute.workflows.shelving import Offload, Shelve, Unshelve
 from compute.workflows.snapshots import Backup, Snapshot
-from compute.workflows.survey import Survey, SurveyHosts
 
 attach_interface = task_of(AttachInterface)
 backup = task_of(Backup)
@@ -46,7 +46,7 @@ soft_reboot = task_of(SoftReboot)
 spawn = task_of(Spawn)
 start = task_of(Start)
 stop = task_of(Stop)
-survey = task_of(Survey)
+survey = task_of(SyncGuests)
 suspend = task_of(Suspend)
 unpause = task_of(Unpause)
 unshelve = task_of(Unshelve)
@@ -55,9 +55,9 @@ unshelve = task_of(Unshelve)
 announce_rules = task_of(AnnounceRules)
 check_hosts = task_of(CheckHosts)
 inspect_hosts = task_of(InspectHosts)
-keep_copies = task_of(KeepCopies)
-mend_hosts = task_of(MendHosts)
+keep_copies = task_of(RefreshRestoreData)
+mend_hosts = task_of(SyncHostRecords)
 purge = task_of(PurgeCell)
 reclaim = task_of(Reclaim)
-survey_hosts = task_of(SurveyHosts)
+survey_hosts = task_of(StartGuestSyncs)
 watch_rules = task_of(WatchRules)

@@ -14,7 +14,7 @@ from compute.drivers import Hardware
 from compute.models import EmbeddedFlavor
 from compute.scheduler.requests import amounts_for
 from compute.states import Power, State, Task
-from compute.workflows.survey import FOLLOWS_POWER
+from compute.workflows.guest_sync import FOLLOWS_POWER
 from placement import service as placement
 
 OUR_CONSUMERS = ("INSTANCE", placement.MIGRATION)

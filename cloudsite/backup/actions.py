@@ -26,9 +26,8 @@ from cloudsite.core.fleet.models import CloudRelease
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import store
-from compute import cell_records, marks
-from compute.actions import restoring
-from compute.queries.cells import require_table
+from compute.store import cell_records, restore_counters, restoring
+from compute.store.cell_tables import require_table
 from migrations_plan.actions.expand import expand
 from migrations_plan.store import catch_up
 
@@ -82,7 +81,7 @@ def _fill(folder: Path) -> Contents:
                 dumps.dump(alias, moments[name], contents.dump_of(folder, name))
     if CloudRelease.objects.get().expanded >= RELEASE:
         # So that any one of these dumps is known for an old one, even if another tool restores it.
-        marks.exchange(marks.compare(databases.keys() - {"control"}))
+        restore_counters.exchange(restore_counters.compare(databases.keys() - {"control"}))
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     taken = Contents(
         format=contents.FORMAT,
@@ -102,7 +101,7 @@ def restore(folder: Path, moved: Mapping[str, str], only: str | None = None) -> 
 
     A backup of an earlier release is expanded, so that this one can run on it. With `only`, which is a
     cell's name or "default", the other databases stay as they are now. So do the cells that the backup
-    lacks. What is restored beside those is on hold until it has been repaired: see `compute.holds`.
+    lacks. What is restored beside those is on hold until it is repaired: see `restore_holds`.
     """
     only = "control" if only == CONTROL else only
     found = contents.read(folder, only)

@@ -33,6 +33,7 @@ from compute.queries import flavors, hosts, hypervisors, migration_queues, serve
 from compute.queries.server_rows import ServerRow
 from compute.store import simulated_faults
 from compute.store.drivers import having
+from compute.store.hosts import NewHost
 
 PATIENCE = 180
 RACKS = "abc"
@@ -118,7 +119,7 @@ def _require_a_playground() -> None:
 def _add_hosts_and_flavors() -> None:
     for cell in hosts.cells_with_hosts():
         names = [f"{cell}-{rack}{number}" for rack in RACKS for number in range(1, HOSTS_IN_RACK + 1)]
-        new = [host_actions.NewHost(name, vcpus=32, memory_mb=256 * 1024, disk_gb=2048) for name in names]
+        new = [NewHost(name, vcpus=32, memory_mb=256 * 1024, disk_gb=2048) for name in names]
         host_actions.add_hosts(SYSTEM, cell, new)
     known = _flavor_ids()
     for name, vcpus, gib, disk, specs in FLAVORS:

@@ -5,13 +5,13 @@ from contextlib import suppress
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, transaction
 from cloudsite.core.fleet import members
 from cloudsite.core.policy import SYSTEM, Caller
-from compute import holds, states
+from compute import states
 from compute.actions.lifecycle import changing
 from compute.models import Server
 from compute.policies import servers as policies
 from compute.queries import servers, soft_deleted
 from compute.states import Task
-from compute.store import mappings, quotas, stale_guests
+from compute.store import mappings, quotas, restore_holds, stale_guests
 from compute.store.servers import update_server
 from compute.workflows.deletion import RECLAIM_INTERVAL, Delete, Restore, SoftDelete
 from compute.workflows.server import begin, require_state
@@ -62,7 +62,7 @@ def reclaim_over_quota(project_id: str, user_id: str) -> None:
         return
     with suppress(DatabaseUnavailable):
         for found in soft_deleted.over_quota(project_id, user_id):
-            if holds.is_on(found.cell):
+            if restore_holds.is_on(found.cell):
                 continue
             with transaction(found.cell):
                 unchanged = soft_deleted.yielding().filter(uuid=found.uuid, action_id=found.action_id)

@@ -1,62 +1,32 @@
-"""Add, change and remove hosts.
-
-A host is three records: its mapping and its resource provider in the control database, and its row in
-its cell. They are made in the order mapping, row, provider, so nothing is scheduled on a host that its
-cell does not know. The provider and the mapping go first, and together. Whatever a crash leaves between
-these steps, `mend` or a repeat of the command finishes.
-"""
+"""Add, change and remove hosts."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from operator import attrgetter
-from typing import Any
-
-from django.db.models import QuerySet
-from django.utils import timezone
+from collections.abc import Sequence
 
 from cloudsite.core import secrets
-from cloudsite.core.db import CELL0, CONTROL, cells, lock, transaction, using_cell
-from cloudsite.core.errors import BadRequest, Conflict, InvalidField, NotFound
-from cloudsite.core.operations import actions as operations
-from cloudsite.core.options import Option
+from cloudsite.core.db import CELL0, using_cell
+from cloudsite.core.db.scatter import scatter
+from cloudsite.core.errors import BadRequest, Conflict, InvalidField
 from cloudsite.core.policy import Caller
-from compute import holds
-from compute.models import Host, HostMapping, Server
+from compute.drivers import Capability
+from compute.models import Host, HostMapping
 from compute.policies import hosts as policies
-from compute.states import State
-from compute.store import eligibility, stale_guests
-from compute.store.drivers import SIMULATOR, for_request
-from placement import service as placement
-from placement.models import Allocation, ResourceProvider
-
-CPU_RATIO = Option("cpu_allocation_ratio", 4.0, "Virtual CPUs that a new host offers for each core.")
-RAM_RATIO = Option("ram_allocation_ratio", 1.0, "How far a new host's memory is overcommitted.")
-DISK_RATIO = Option("disk_allocation_ratio", 1.0, "How far a new host's disk is overcommitted.")
-
-INVENTORY_LOCK = "cells"
-"""Held to change which cells, hosts and aggregates there are. The core takes it to register a cell."""
+from compute.queries.hosts import cells_with_hosts
+from compute.store import drivers
+from compute.store import hosts as store
+from compute.store.hosts import NewHost
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
 _LARGEST = 2**31 - 1
-_DESCRIPTION = ("driver", "sealed_uri", "vcpus", "memory_mb", "disk_gb")
-_IDENTITY = attrgetter("driver", "uri", "vcpus", "memory_mb", "disk_gb")
 
 
-@dataclass(frozen=True)
-class NewHost:
-    """The sizes are a simulated host's. Any other driver measures its own."""
+def add_hosts(
+    caller: Caller, cell: str, new_hosts: Sequence[NewHost], *, beside_real: bool = True
+) -> list[Host]:
+    """Safe to repeat. A host that is there already must be described as it was.
 
-    name: str
-    driver: str = SIMULATOR
-    uri: str = field(default="", repr=False)
-    vcpus: int = 128
-    memory_mb: int = 512 * 1024
-    disk_gb: int = 4096
-
-
-def add_hosts(caller: Caller, cell: str, new_hosts: Sequence[NewHost]) -> list[Host]:
-    """Safe to repeat. A host that is there already must be described as it was."""
+    Unless `beside_real`, it is refused in a cloud that has a real host, or may have.
+    """
     caller.require(policies.ADD)
     for new in new_hosts:
         _check(new)
@@ -64,14 +34,20 @@ def add_hosts(caller: Caller, cell: str, new_hosts: Sequence[NewHost]) -> list[H
         raise BadRequest(f"{CELL0} holds the servers that no host took, and can have no hosts.")
     with using_cell(cell):
         Host.objects.exists()  # A cell that is down refuses here, before anything is written.
+    if not beside_real and (sign := _sign_of_real_hosts()):
+        raise Conflict(
+            f"{sign} A simulated host would take servers and run none of them. "
+            "Give --libvirt URI to add a real host, or --simulated if you do mean a simulated one."
+        )
     _refuse_twins(cell, new_hosts)
-    measured = [_measure(cell, new) for new in new_hosts]
-    mappings = _map(cell, [new.name for new in new_hosts])
-    with transaction(cell):
-        lock("hosts")
-        hosts = [_record(mappings[host.name], host) for host in measured]
-    _provide(hosts)
-    return hosts
+    return store.add(cell, new_hosts)
+
+
+def add_again(caller: Caller, mapping: HostMapping) -> None:
+    """Give a host its row, which a restore of its cell has lost."""
+    told = dict(mapping.description or {})
+    uri = secrets.decrypt(sealed) if (sealed := told.pop("sealed_uri")) else ""
+    add_hosts(caller, mapping.cell, [NewHost(mapping.name, uri=uri, **told)])
 
 
 def set_status(
@@ -82,144 +58,26 @@ def set_status(
     reason: str | None = None,
     forced_down: bool | None = None,
 ) -> Host:
-    """Change what is not None. The `reason` goes with `disabled`."""
     caller.require(policies.UPDATE_SERVICE)
-    changes: dict[str, Any] = {"updated_at": timezone.now()}
-    if disabled is not None:
-        changes |= {"disabled": disabled, "disabled_reason": reason if disabled else None}
-    if forced_down is not None:
-        changes["forced_down"] = forced_down
-    with using_cell(mapping.cell):
-        Host.objects.filter(uuid=mapping.uuid).update(**changes)
-    if not (host := publish_status(mapping.cell, str(mapping.uuid))):
-        raise NotFound(f"Host {mapping.name} is not in cell {mapping.cell}. Add it again, or remove it.")
-    if forced_down:
-        stale_guests.release(host=host.name)
-        operations.wake(mapping.cell, lane=host.name)  # Work that waits for it need not any more.
-    return host
-
-
-def publish_status(cell: str, uuid: str) -> Host | None:
-    """Make the provider's traits say what the host's row says, and return the row.
-
-    No transaction spans the two databases. Each writer reads the row again after its write, so the
-    last of several racing writers leaves the traits right.
-    """
-    published = None
-    while True:
-        with using_cell(cell):
-            host = Host.objects.filter(uuid=uuid).first()
-        if host is None or (traits := _status_traits(host)) == published:
-            return host
-        try:
-            placement.change_traits(uuid, add=traits, remove=eligibility.UNUSABLE - traits)
-        except placement.NoSuchProvider:
-            return host  # It is being added or removed.
-        published = traits
+    return store.set_status(mapping, disabled=disabled, reason=reason, forced_down=forced_down)
 
 
 def remove_host(caller: Caller, mapping: HostMapping) -> None:
-    """Refused while anything is claimed on the host, even by a server that is still being built."""
     caller.require(policies.DELETE_SERVICE)
-    with using_cell(mapping.cell):
-        if count := Server.objects.filter(host=mapping.name).exclude(state=State.DELETED).count():
-            raise Conflict(
-                f"Unable to delete compute service that is hosting instances: {mapping.name} holds {count}. "
-                "Migrate or delete them first."
-            )
-    with transaction(CONTROL):
-        lock(INVENTORY_LOCK)
-        stale_guests.require_nothing_held([mapping.name])
-        unmap(HostMapping.objects.filter(pk=mapping.pk))
-    with using_cell(mapping.cell):
-        Host.objects.filter(uuid=mapping.uuid).delete()
+    store.remove(mapping)
 
 
-def unmap(mappings: Iterable[HostMapping]) -> None:
-    """Take hosts out of the control database, in a transaction that holds the inventory lock."""
-    for mapping in mappings:
-        stale_guests.release(host=mapping.name)
-        try:
-            placement.delete_provider(str(mapping.uuid))
-        except placement.ProviderInUse:
-            holders = ", ".join(sorted(placement.consumers_on(str(mapping.uuid)))[:5])
-            raise Conflict(
-                f"Host {mapping.name} has resources claimed by servers or migrations ({holders}). "
-                "Finish or delete them first."
-            ) from None
-        mapping.delete()
-
-
-def mend(cell: str) -> None:
-    """Bring a cell's rows and their providers back in step, after a crash or an edit through Placement."""
-    with using_cell(cell):
-        # Rows are read before mappings, since a row is always the younger of the two.
-        rows = list(Host.objects.values_list("uuid", "disabled", "forced_down", "unreachable_since"))
-        mapped = set(HostMapping.objects.filter(cell=cell).values_list("uuid", flat=True))
-        cloud, aggregate = placement.cloud(), eligibility.aggregate_of(cell)
-        for uuid, disabled, forced_down, unreachable_since in rows:
-            provider = cloud.provider(str(uuid))
-            traits = _traits(disabled, forced_down or unreachable_since is not None)
-            if uuid not in mapped:
-                half_removed(cell).filter(uuid=uuid).delete()
-            elif provider is None or aggregate not in provider.aggregates:
-                _provide(list(Host.objects.filter(uuid=uuid)))
-            elif provider.traits & eligibility.UNUSABLE != traits:
-                publish_status(cell, str(uuid))
-
-
-def half_removed(cell: str) -> QuerySet[Host]:
-    """The rows that can go if they have no mapping. Any other may be newer than the control database."""
-    occupied = Server.objects.using(cell).exclude(state=State.DELETED).exclude(host=None).values("host")
-    rows = Host.objects.using(cell)
-    return rows.none() if holds.is_on_or_due(CONTROL, cell) else rows.exclude(name__in=occupied)
-
-
-def map_again(host: Host) -> None:
-    """Give a host's row its mapping and provider, which a restore of the control database has lost."""
-    with transaction(CONTROL):
-        lock(INVENTORY_LOCK)
-        if HostMapping.objects.filter(name=host.name).exclude(uuid=host.uuid).exists():
-            raise Conflict(f"Another host is named {host.name}. Remove it, and repair again.")
-        mapping, _ = HostMapping.objects.get_or_create(
-            uuid=host.uuid, defaults={"name": host.name, "service_uuid": host.service_uuid, "cell": host.cell}
-        )
-    with transaction(host.cell):
-        lock("hosts")
-        if mapping.pk != host.pk:
-            _renumber(host, mapping.pk)
-    _provide([host])
-
-
-def add_again(caller: Caller, mapping: HostMapping) -> None:
-    """Give a host its row, which a restore of its cell has lost."""
-    told = dict(mapping.description or {})
-    uri = secrets.decrypt(sealed) if (sealed := told.pop("sealed_uri")) else ""
-    add_hosts(caller, mapping.cell, [NewHost(mapping.name, uri=uri, **told)])
-
-
-def describe_in_mappings(hosts: Iterable[Host]) -> None:
-    for host in hosts:
-        told = {name: getattr(host, name) for name in _DESCRIPTION}
-        HostMapping.objects.filter(uuid=host.uuid, description__isnull=True).update(description=told)
-
-
-def evict(mappings: Iterable[HostMapping]) -> None:
-    """`unmap`, with whatever is claimed or rests on the hosts. What its holders have elsewhere stays."""
-    for mapping in mappings:
-        tree = placement.cloud().tree_of.get(str(mapping.uuid))
-        shares = Allocation.objects.filter(inventory__provider__uuid__in=list(tree.members) if tree else [])
-        for consumer, provider in set(shares.values_list("consumer_uuid", "inventory__provider__uuid")):
-            held = placement.holding(consumer)
-            if held.owner and provider in held.allocations:
-                placement.amend(consumer, held.owner, remove={provider: held.allocations[provider]})
-        unmap([mapping])
-
-
-def _renumber(host: Host, number: int) -> None:
-    """Another unmapped row may have that number. It is moved aside, and gets its own in its turn."""
-    Host.objects.filter(pk=number).exclude(uuid=host.uuid).update(id=-number)
-    Host.objects.filter(uuid=host.uuid).update(id=number)
+def _sign_of_real_hosts() -> str | None:
+    """A down cell's hosts are known by their mappings, unless an older release made those."""
+    real = drivers.having(Capability.RUNS_GUESTS)
+    gathered = scatter(cells_with_hosts(), lambda _: Host.objects.filter(driver__in=real).first())
+    mapped = HostMapping.objects.filter(description__driver__in=real).first()
+    for host in (*gathered.answers.values(), mapped):
+        if host:
+            return f"This cloud has a real host, {host.name}."
+    if unknown := HostMapping.objects.filter(cell__in=gathered.failures, description__isnull=True).first():
+        return f"Cell {unknown.cell} is down, and may have real hosts."
+    return None
 
 
 def _check(new: NewHost) -> None:
@@ -237,92 +95,3 @@ def _refuse_twins(cell: str, new_hosts: Sequence[NewHost]) -> None:
         for new in real:
             if (name := names.setdefault(new.uri, new.name)) != new.name:
                 raise Conflict(f"Host {name} has that URI already. Each host needs one of its own.")
-
-
-def _map(cell: str, names: list[str]) -> dict[str, HostMapping]:
-    with transaction(CONTROL):
-        lock(INVENTORY_LOCK)
-        cells.refresh()
-        cells.find(cell)  # It may have been removed while we waited for the lock.
-        mappings = {mapping.name: mapping for mapping in HostMapping.objects.filter(name__in=names)}
-        for mapping in mappings.values():
-            if mapping.cell != cell:
-                raise Conflict(f"A host named {mapping.name} is in cell {mapping.cell} already.")
-        missing = [name for name in dict.fromkeys(names) if name not in mappings]
-        if taken := ResourceProvider.objects.filter(name__in=missing).first():
-            raise Conflict(f"Placement has a resource provider named {taken.name}. Choose another name.")
-        made = HostMapping.objects.bulk_create(HostMapping(name=name, cell=cell) for name in missing)
-    return mappings | {mapping.name: mapping for mapping in made}
-
-
-def _measure(cell: str, new: NewHost) -> Host:
-    """The host's row, unsaved, as its driver describes it."""
-    host = Host(name=new.name, driver=new.driver, sealed_uri=secrets.encrypt(new.uri) if new.uri else "")
-    host.vcpus, host.memory_mb, host.disk_gb = new.vcpus, new.memory_mb, new.disk_gb
-    host._state.db = cell
-    with for_request(host) as driver:
-        facts = driver.describe()
-    host.vcpus, host.memory_mb, host.disk_gb = facts.vcpus, facts.memory_mb, facts.disk_gb
-    host.hypervisor_type, host.hypervisor_version = facts.hypervisor_type, facts.hypervisor_version
-    host.address, host.traits, host.cpu_info = facts.address, sorted(facts.traits), dict(facts.cpu_info)
-    host.enforces_security_groups, host.warnings = facts.enforces_security_groups, list(facts.warnings)
-    return host
-
-
-def _record(mapping: HostMapping, host: Host) -> Host:
-    known = Host.objects.filter(name=host.name).first()
-    if known and known.uuid == mapping.uuid:
-        if _IDENTITY(known) != _IDENTITY(host):
-            raise Conflict(f"A different host named {host.name} exists already. Remove it first.")
-        known.enforces_security_groups, known.warnings = host.enforces_security_groups, host.warnings
-        known.save(update_fields=["enforces_security_groups", "warnings"])
-        return known
-    if known:
-        known.delete()  # Left by a removal that was cut short.
-    host.id, host.uuid, host.service_uuid = mapping.pk, mapping.uuid, mapping.service_uuid
-    host.save(force_insert=True)
-    return host
-
-
-def _provide(hosts: Sequence[Host]) -> None:
-    """Give each host a provider, unless it was removed meanwhile. Inventories that exist are kept."""
-    with transaction(CONTROL):
-        lock(INVENTORY_LOCK)
-        rows = HostMapping.objects.filter(uuid__in=[host.uuid for host in hosts])
-        mapped = {mapping.uuid: mapping for mapping in rows.prefetch_related("aggregates")}
-        provided = ResourceProvider.objects.filter(uuid__in=[str(uuid) for uuid in mapped]).values_list(
-            "uuid", flat=True
-        )
-        stocked = set(map(str, provided))
-        describe_in_mappings(host for host in hosts if host.uuid in mapped)
-        for host in hosts:
-            if mapping := mapped.get(host.uuid):
-                groups = [str(aggregate.uuid) for aggregate in mapping.aggregates.all()]
-                placement.ensure_provider(
-                    str(host.uuid),
-                    host.name,
-                    {} if str(host.uuid) in stocked else _stock(host),
-                    traits=_status_traits(host).union(host.traits),
-                    aggregates=[eligibility.aggregate_of(host.cell), *groups],
-                )
-
-
-def _stock(host: Host) -> dict[str, placement.Stock]:
-    sizes = {
-        "VCPU": (host.vcpus, CPU_RATIO),
-        "MEMORY_MB": (host.memory_mb, RAM_RATIO),
-        "DISK_GB": (host.disk_gb, DISK_RATIO),
-    }
-    return {
-        name: placement.Stock(total, max_unit=total, allocation_ratio=ratio.value)
-        for name, (total, ratio) in sizes.items()
-    }
-
-
-def _status_traits(host: Host) -> frozenset[str]:
-    return _traits(host.disabled, host.is_down)
-
-
-def _traits(disabled: bool, down: bool) -> frozenset[str]:
-    held = {eligibility.DISABLED: disabled, eligibility.DOWN: down}
-    return frozenset(trait for trait, applies in held.items() if applies)

@@ -27,5 +27,5 @@ def delete(caller: Caller, identifier: str) -> None:
     found = services.find(identifier)
     if isinstance(found, HostMapping):
         hosts.remove_host(caller, found)
-    elif not Process.objects.filter(pk=found.pk).exclude(pk__in=members.live()).delete()[0]:
+    elif not members.forget_if_dead(found):
         raise Conflict(f"Worker {found.name} is running. Stop it, and it leaves the list by itself.")

@@ -12,6 +12,7 @@ from compute.api.service import ComputeView, precise_time
 from compute.models import Aggregate
 from compute.policies import aggregates as policies
 from compute.queries import aggregates
+from compute.store.aggregates import ZONE_KEY
 
 _FIELDS = {"name": NAME, "availability_zone": {**NAME, "type": ["string", "null"]}}
 _HOST = object_of({"host": HOST_NAME}, "host")
@@ -107,7 +108,7 @@ def _brief(request: ApiRequest, aggregate: Aggregate) -> dict[str, Any]:
 
 
 def _present(request: ApiRequest, aggregate: Aggregate) -> dict[str, Any]:
-    zone = {actions.ZONE_KEY: aggregate.availability_zone} if aggregate.availability_zone else {}
+    zone = {ZONE_KEY: aggregate.availability_zone} if aggregate.availability_zone else {}
     hosts = [mapping.name for mapping in aggregate.hosts.all()]
     return _brief(request, aggregate) | {"hosts": hosts, "metadata": aggregate.metadata | zone}
 

@@ -14,7 +14,8 @@ from compute.actions import live_migrations
 from compute.commands.group import Subcommands, table
 from compute.models import DrainStatus
 from compute.queries import drain_plans, drains, migration_queues
-from compute.queries.drains import Outcome, Progress, Standing
+from compute.queries.drains import Progress
+from compute.store.drains import Outcome, Standing
 
 REFRESH = 0.25
 _LONGEST_REASON = 255

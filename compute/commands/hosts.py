@@ -3,19 +3,18 @@
 from argparse import Namespace
 from collections.abc import Iterable
 
-from cloudsite.core.db import cells
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as network
 from compute.actions import hosts as actions
-from compute.actions.hosts import NewHost
 from compute.commands.group import Subcommands, as_json, table
-from compute.models import Host, HostMapping
+from compute.models import Host
 from compute.policies import hosts as policies
 from compute.queries import hosts, hypervisors
 from compute.queries.hypervisors import Hypervisor, HypervisorSearch
 from compute.store import zones
 from compute.store.drivers import LIBVIRT
+from compute.store.hosts import NewHost
 
 _SIZES = ("vcpus", "memory_mb", "disk_gb")
 _COLUMNS = ("name", "cell", "zone", "driver", "state", "status", "servers", *_SIZES)
@@ -28,7 +27,12 @@ def declare(subcommands: Subcommands) -> None:
     parser.add_argument(
         "--libvirt",
         metavar="URI",
-        help="A real host, such as qemu+ssh://root@node1/system. Without this the hosts are simulated.",
+        help="A real host, such as qemu+ssh://root@node1/system.",
+    )
+    parser.add_argument(
+        "--simulated",
+        action="store_true",
+        help="Hosts that run nothing. This is the default, but only in a cloud that has no real host.",
     )
     sizes = parser.add_argument_group("a simulated host's size")
     sizes.add_argument("--vcpus", type=int, help=f"Cores. Default: {NewHost.vcpus}.")
@@ -45,7 +49,9 @@ def declare(subcommands: Subcommands) -> None:
 
 def add(options: Namespace) -> str:
     """Add hosts to a cell. They take servers at once."""
-    added = actions.add_hosts(SYSTEM, options.cell, [_new_host(name, options) for name in options.names])
+    new_hosts = [_new_host(name, options) for name in options.names]
+    explicit = options.simulated or options.libvirt is not None
+    added = actions.add_hosts(SYSTEM, options.cell, new_hosts, beside_real=explicit)
     lines = [
         f"Host {host.name} is in cell {host.cell}, "
         f"with {host.vcpus} cores, {host.memory_mb} MiB of RAM and {host.disk_gb} GB of disk."
@@ -56,9 +62,7 @@ def add(options: Namespace) -> str:
 
 def show(options: Namespace) -> str:
     """Show each host's state and size. Those of a down cell are unknown."""
-    mappings = HostMapping.objects.order_by("cell", "pk")
-    if options.cell:
-        mappings = mappings.filter(cell=cells.find(options.cell).name)
+    mappings = hosts.mappings(options.cell)
     found = hypervisors.search(SYSTEM, policies.LIST_DETAIL, HypervisorSearch(cell=options.cell))
     known, zone = {each.host.name: _describe(each) for each in found}, zones.zones_of_hosts()
     rows = [
@@ -94,6 +98,8 @@ def _new_host(name: str, options: Namespace) -> NewHost:
     sizes = {size: value for size in _SIZES if (value := getattr(options, size)) is not None}
     if options.libvirt is None:
         return NewHost(name, **sizes)
+    if options.simulated:
+        raise BadRequest("A host is real or simulated. Give either --libvirt or --simulated.")
     if sizes:
         raise BadRequest("A real host is measured. Leave out --vcpus, --memory-mb and --disk-gb.")
     return NewHost(name, LIBVIRT, options.libvirt)

@@ -47,6 +47,6 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="server",
             name="port_copies",
-            field=models.JSONField(help_text="See `compute.port_copies`.", null=True),
+            field=models.JSONField(help_text="See `compute.store.port_copies`.", null=True),
         ),
     ]

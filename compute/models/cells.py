@@ -6,7 +6,7 @@ from cloudsite.core.db import InEveryDatabase
 
 
 class CellRecord(InEveryDatabase, models.Model):
-    """The last change to a cell: it was added, moved or removed. See `compute.cell_records`."""
+    """The last change to a cell: it was added, moved or removed. See `compute.store.cell_records`."""
 
     uuid = models.UUIDField(primary_key=True, help_text="The cell's.")
     name = models.CharField(max_length=63)
@@ -17,13 +17,13 @@ class CellRecord(InEveryDatabase, models.Model):
 
 
 class Hold(InEveryDatabase, models.Model):
-    """This database was restored beside newer ones, and has not been repaired yet. See `compute.holds`."""
+    """This database was restored beside newer ones, and is not repaired yet. See `store.restore_holds`."""
 
     created_at = models.DateTimeField(auto_now_add=True)
 
 
 class Mark(InEveryDatabase, models.Model):
-    """The counters that a cell and the control database keep for each other. See `compute.marks`."""
+    """What a cell and the control database count for each other. See `store.restore_counters`."""
 
     uuid = models.UUIDField(primary_key=True, help_text="The cell's.")
     own = models.BigIntegerField(default=0)

@@ -27,7 +27,7 @@ class QuotaClass(models.Model):
 
 
 class Headroom(models.Model):
-    """What a project can certainly still take. See `compute.headroom`."""
+    """What a project can certainly still take. See `compute.store.headroom`."""
 
     project_id = models.CharField(max_length=255, primary_key=True)
     instances = models.BigIntegerField()

@@ -79,7 +79,7 @@ class Server(InCell, models.Model):
     enforced_rules = models.CharField(
         max_length=32, null=True, help_text="A digest of the security rules that its host was last given."
     )
-    port_copies = models.JSONField(null=True, help_text="See `compute.port_copies`.")
+    port_copies = models.JSONField(null=True, help_text="See `compute.store.port_copies`.")
     pinned_zone = models.CharField(max_length=255, null=True, help_text="A copy of its request spec's.")
 
     created_at = models.DateTimeField(default=timezone.now)

@@ -6,9 +6,9 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db import connections
-from django.db.models import Count, Model
+from django.db.models import Count
 
-from cloudsite.core.db import CELL0, DatabaseUnavailable, breaker, cells
+from cloudsite.core.db import CELL0, breaker, cells
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.fleet import members
 from cloudsite.core.policy import Caller
@@ -85,12 +85,6 @@ def projects_in(caller: Caller, name: str) -> list[ProjectInCell]:
     rows = InstanceMapping.objects.alive().filter(cell=name).values_list("project_id")
     counted = rows.annotate(servers=Count("pk")).order_by("-servers", "project_id")
     return [ProjectInCell(*row) for row in counted]
-
-
-def require_table(cell: str, model: type[Model] = Host) -> None:
-    """A database that was made anew for a restore answers, and is no more the cell than a dead one."""
-    if model._meta.db_table not in connections[cell].introspection.table_names():
-        raise DatabaseUnavailable(cell, reason="lacks the cell's tables")
 
 
 def _round_trip(cell: str) -> float:

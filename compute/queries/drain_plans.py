@@ -10,8 +10,9 @@ from cloudsite.core.policy import Caller
 from compute import scheduler
 from compute.models import HostMapping, RequestSpec, Server
 from compute.policies import migrations as policies
-from compute.queries import drains, hosts
+from compute.queries import hosts
 from compute.scheduler.requests import only_on
+from compute.store import drains
 from compute.store.migrations import live_in
 from compute.workflows import destinations
 from compute.workflows.destinations import DestinationRequest

@@ -3,12 +3,9 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from django.db.models import Q
-
 from cloudsite.core.db import CELL0, cells, using_cell
 from cloudsite.core.errors import NotFound
 from cloudsite.core.fleet import members
-from cloudsite.core.http.schemas import looks_like_uuid
 from compute.models import Host, HostMapping
 
 
@@ -53,12 +50,11 @@ def names_in(cell_names: Collection[str]) -> list[str]:
     return list(rows.values_list("name", flat=True))
 
 
-def identified_by(identifier: str, uuid_field: str) -> Q:
-    """Hosts and services have a number in old versions of the API, and a UUID in new ones."""
-    if looks_like_uuid(identifier):
-        return Q((uuid_field, identifier))
-    return Q(pk=int(identifier)) if is_number(identifier) else Q(pk__in=[])
+def mappings(cell: str | None = None) -> list[HostMapping]:
+    """Of every cell or of one, by cell and then by age."""
+    rows = HostMapping.objects.order_by("cell", "pk")
+    return list(rows.filter(cell=cells.find(cell).name) if cell else rows)
 
 
-def is_number(text: str) -> bool:
-    return text.isascii() and text.isdigit() and len(text) < 19
+def in_cell(cell: str) -> list[Host]:
+    return list(Host.objects.using(cell))

@@ -16,9 +16,10 @@ from compute.policies import hosts as policies
 from compute.queries import hosts
 from compute.queries.markers import unknown_marker
 from compute.states import State
+from compute.store.hosts import identified_by
 from placement import service as placement
 
-_MARKER = Marker(lambda text: hosts.identified_by(text, "uuid"), unknown_marker)
+_MARKER = Marker(lambda text: identified_by(text, "uuid"), unknown_marker)
 
 
 @dataclass
@@ -61,7 +62,7 @@ def search(caller: Caller, policy: Policy, wanted: HypervisorSearch) -> list[Hyp
 def find(caller: Caller, policy: Policy, identifier: str, *, with_servers: bool = False) -> Hypervisor:
     caller.require(policy)
     found = []
-    if mapping := HostMapping.objects.filter(hosts.identified_by(identifier, "uuid")).first():
+    if mapping := HostMapping.objects.filter(identified_by(identifier, "uuid")).first():
         with using_cell(mapping.cell):
             found = _read(Host.objects.filter(uuid=mapping.uuid), with_servers)
     if not found:

@@ -15,6 +15,7 @@ from compute.models import Flavor, Migration, MigrationType, Server
 from compute.policies import migrations as policies
 from compute.queries import hosts, servers
 from compute.queries.markers import unknown_record
+from compute.store.hosts import identified_by
 from compute.store.migrations import IN_PROGRESS, live_in
 
 _NEWEST_FIRST = Ordering(Migration, [SortKey("created_at", descending=True)], tie_break="uuid")
@@ -79,7 +80,7 @@ def show(caller: Caller, server_id: str, migration_id: str) -> Migration:
 def find(cell: str, server: Server, migration_id: str) -> Migration:
     """By its number or its UUID. The caller has authorised."""
     theirs = Migration.objects.using(cell).filter(server_id=server.uuid)
-    if migration := theirs.filter(hosts.identified_by(migration_id, "uuid")).first():
+    if migration := theirs.filter(identified_by(migration_id, "uuid")).first():
         return migration
     raise NotFound(f"Migration {migration_id[:64]} not found for instance {server.uuid}")
 

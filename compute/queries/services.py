@@ -16,6 +16,7 @@ from compute.policies import aggregates as zone_policies
 from compute.policies import hosts as policies
 from compute.queries import hosts
 from compute.store import zones
+from compute.store.hosts import identified_by, is_number
 
 COMPUTE = "nova-compute"
 CONDUCTOR = "nova-conductor"
@@ -78,11 +79,11 @@ def by_zone(caller: Caller) -> dict[str, list[ServiceRecord]]:
 def find(identifier: str) -> HostMapping | Process:
     """By number or by UUID. It asks no cell. The caller authorises."""
     found: HostMapping | Process | None
-    found = HostMapping.objects.filter(hosts.identified_by(identifier, "service_uuid")).first()
+    found = HostMapping.objects.filter(identified_by(identifier, "service_uuid")).first()
     workers = Process.objects.filter(role=Role.WORKER)
     if not found and looks_like_uuid(identifier):
         found = workers.filter(uuid=identifier).first()
-    elif not found and hosts.is_number(identifier):
+    elif not found and is_number(identifier):
         found = workers.filter(pk=int(identifier) - _FIRST_WORKER_ID).first()
     if not found:
         raise NotFound(f"Service {identifier[:64]} not found.")

@@ -51,6 +51,11 @@ def log_action(caller: Requester, server: Server, name: str) -> Action:
     )
 
 
+def log_unrequested(server: Server, name: str, user_id: str) -> None:
+    """Log what a guest did by itself, such as stopping."""
+    Action.objects.create(server=server, name=name, request_id=context.new_request_id(), user_id=user_id)
+
+
 def log_boot(server: Server, request_id: str) -> int:
     """Log a new server's first action, and return its id. It has failed already if no host took it."""
     action = Action(

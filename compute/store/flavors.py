@@ -1,6 +1,6 @@
 """Write flavors, their extra specs and the projects that may use them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from django.db import IntegrityError
 from django.utils import timezone
@@ -19,6 +19,10 @@ def create(flavor: Flavor) -> Flavor:
         clash = f"name {flavor.name}" if name_is_taken else f"ID {flavor.flavorid}"
         raise Conflict(f"Flavor with {clash} already exists.") from None
     return flavor
+
+
+def create_missing(flavors: Iterable[Flavor]) -> None:
+    Flavor.objects.bulk_create(flavors, ignore_conflicts=True)
 
 
 def hold(flavorid: str) -> None:

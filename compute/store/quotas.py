@@ -16,8 +16,8 @@ from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Forbidden
 from cloudsite.core.quotas.engine import UNLIMITED, CountByUser, Limits, Quotas, Resource, Usage, exceeds
-from compute import headroom
 from compute.models import InstanceMapping, Keypair, Quota, QuotaClass, ServerGroup
+from compute.store import headroom
 
 DEFAULT_CLASS = "default"
 WHOLE_PROJECT = ""

@@ -39,6 +39,17 @@ def update_for_action(server_id: str, action_id: int, /, **values: object) -> bo
     return bool(writes.update(Server, ours, updated_at=timezone.now(), **values))
 
 
+def update_if_unchanged(server: Server, **values: object) -> bool:
+    """Write these fields, unless the row has a task or has changed since. Returns whether it wrote."""
+    unchanged = Server.objects.filter(uuid=server.uuid, task=None, updated_at=server.updated_at)
+    return bool(unchanged.update(updated_at=timezone.now(), **values))
+
+
+def record_enforced_rules(server_id: UUID, digest: str) -> None:
+    """The API does not show this, so `updated_at` stays."""
+    Server.objects.filter(uuid=server_id).update(enforced_rules=digest)
+
+
 def delete_servers(server_ids: Collection[UUID]) -> None:
     """With their actions and migrations, in the selected cell."""
     Server.objects.filter(pk__in=server_ids).delete()

@@ -11,10 +11,10 @@ from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from cloudsite.network import service as network
-from compute import holds, states
+from compute import states
 from compute.models import InstanceMapping, Migration, MigrationStatus, Server
 from compute.states import Power, State
-from compute.store import mappings, moves, quotas, stale_guests
+from compute.store import mappings, moves, quotas, restore_holds, stale_guests
 from compute.store.drivers import driver_for
 from compute.store.migrations import update_migration
 from compute.workflows.server import POLL, ServerWorkflow, begin
@@ -144,7 +144,7 @@ def reclaim(cell: str) -> None:
     cutoff = timezone.now() - timedelta(seconds=RECLAIM_INTERVAL.value)
     due = Server.objects.using(cell).filter(state=State.SOFT_DELETED, task=None, deleted_at__lte=cutoff)
     uuids = list(due.values_list("uuid", flat=True))
-    if not uuids or holds.is_on_or_due(cell, cell):  # They may have been restored since its backup.
+    if not uuids or restore_holds.is_on_or_due(cell, cell):  # They may have been restored since its backup.
         return
     for uuid in uuids:
         with transaction(cell):

@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import cached_property
 
 from django.db.models import Q
-from django.utils import timezone
 
 from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import Conflict
@@ -18,10 +17,9 @@ from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow
 from cloudsite.core.policy import Caller
 from compute import states
 from compute.models import Drain, DrainStatus, Host, Migration, MigrationStatus, MigrationType, Server
-from compute.queries import drains
-from compute.queries.drains import Outcome, Standing
 from compute.states import State, Task
-from compute.store import undelivered
+from compute.store import drains, undelivered
+from compute.store.drains import Outcome, Standing
 from compute.store.migrations import UNDER_WAY, live_in, update_migration
 from compute.workflows.destinations import DestinationRequest
 from compute.workflows.live_migration import enqueue, take_back_all
@@ -34,7 +32,7 @@ _WHILE_SCHEDULING = 0.05
 class DrainHost(Workflow):
     """Its subject is the host's name, and its data holds the `drain`'s id."""
 
-    kind = "compute.drain"
+    kind = drains.KIND
 
     @classmethod
     def time_limit(cls) -> NoDeadline:
@@ -42,8 +40,7 @@ class DrainHost(Workflow):
 
     @classmethod
     def on_cancel(cls, operation: Operation, caller: Caller) -> None:
-        unfinished = Drain.objects.filter(pk=operation.data["drain"], status__in=drains.UNFINISHED)
-        unfinished.update(status=DrainStatus.CANCELLING)
+        drains.mark_cancelling(operation.database, pk=operation.data["drain"])
 
     @cached_property
     def drain(self) -> Drain:
@@ -122,5 +119,5 @@ class DrainHost(Workflow):
 
     def _end(self, status: DrainStatus) -> Next:
         with self.transaction():
-            Drain.objects.filter(pk=self.drain.pk).update(status=status, finished_at=timezone.now())
+            drains.finish(self.drain, status)
             return self.done()

@@ -9,22 +9,20 @@ import threading
 import time
 from collections.abc import Collection
 from concurrent.futures import Future, wait
-from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Q
-from django.utils import timezone
 
-from cloudsite.core.db import CELL0, CONTROL, DatabaseUnavailable
-from cloudsite.core.operations.workflow import Reconciler, WorkClass
+from cloudsite.core.db import DatabaseUnavailable
+from cloudsite.core.operations.workflow import WorkClass
 from cloudsite.core.options import Option
 from cloudsite.core.threads import Pool
-from compute.actions import aggregates, hosts
 from compute.drivers import Capability, DriverError
 from compute.models import Host
-from compute.store import drivers, zones
+from compute.store import aggregates, drivers, hosts, zones
+from compute.workflows.guest_sync import SyncGuests
+from compute.workflows.host_workflow import HostsReconciler
 from compute.workflows.inspection import Inspect
-from compute.workflows.survey import Survey
 
 log = logging.getLogger(__name__)
 
@@ -37,13 +35,7 @@ _pings: dict[UUID, Future[None]] = {}
 _pings_lock = threading.Lock()
 
 
-class _InCellsWithHosts(Reconciler):
-    @classmethod
-    def runs_in(cls, database: str) -> bool:
-        return database not in (CONTROL, CELL0)
-
-
-class CheckHosts(_InCellsWithHosts):
+class CheckHosts(HostsReconciler):
     """Ping all of the cell's hosts at once. One that fails two checks in a row is down."""
 
     kind = "compute.check_hosts"
@@ -59,37 +51,34 @@ class CheckHosts(_InCellsWithHosts):
         checked = list(Host.objects.filter(doubtful | Q(unreachable_since__isnull=False)))
         silent = _silent(checked)
         found = [host for host in checked if host.unreachable_since and host not in silent]
-        self._record(found, "is back", unreachable_since=None, recovered_at=timezone.now())
+        self._record(found, reachable=True)
         lost = _silent([host for host in silent if not host.unreachable_since])
-        self._record(lost, "does not answer", unreachable_since=timezone.now())
+        self._record(lost, reachable=False)
 
-    def _record(self, changed: Collection[Host], news: str, **values: datetime | None) -> None:
+    def _record(self, changed: Collection[Host], *, reachable: bool) -> None:
         if not changed:
             return
         with self.transaction():
-            Host.objects.filter(pk__in=[host.pk for host in changed]).update(**values)
+            hosts.set_reachable(changed, reachable)
             # One that is back may have rebooted. After this commit no later round could tell.
             for host in changed:
                 if host.unreachable_since and host.driver in drivers.having(Capability.REBOOTS):
-                    Survey.start_on(self.database, host.name)
+                    SyncGuests.start_on(self.database, host.name)
                     Inspect.start_on(self.database, host.name)
         for host in changed:
-            log.warning("Host %s %s", host.name, news)
+            log.warning("Host %s %s", host.name, "is back" if reachable else "does not answer")
             hosts.publish_status(self.database, str(host.uuid))
 
 
-class MendHosts(_InCellsWithHosts):
+class SyncHostRecords(HostsReconciler):
     """Finish what a crash, or an outage of this cell, left half done between it and the control database."""
 
     kind = "compute.mend_hosts"
 
     def reconcile(self) -> None:
-        hosts.mend(self.database)
-        # A zone that changes meanwhile may be stamped over with its old name, so look again afterwards.
-        stamped = None
-        while (present := zones.zones_of_hosts(cell=self.database)) != stamped:
-            aggregates.stamp_zones(self.database)
-            stamped = present
+        hosts.sync_records(self.database)
+        while aggregates.copy_zones(self.database) != zones.zones_of_hosts(cell=self.database):
+            pass  # A zone changed meanwhile, and may have been overwritten with its old name.
 
 
 def _silent(checked: list[Host]) -> set[Host]:

@@ -2,14 +2,13 @@
 
 import logging
 
-from cloudsite.core.db import CELL0, CONTROL
 from cloudsite.core.fleet import members
-from cloudsite.core.operations.workflow import Next, Reconciler, step
+from cloudsite.core.operations.workflow import Next, step
 from cloudsite.core.options import Option
 from compute.drivers import Capability, DriverError, HostUnreachable
 from compute.models import Host
-from compute.store import drivers
-from compute.workflows.host_visit import HostWorkflow
+from compute.store import drivers, hosts
+from compute.workflows.host_workflow import HostsReconciler, HostWorkflow
 
 log = logging.getLogger(__name__)
 
@@ -33,31 +32,20 @@ class Inspect(HostWorkflow):
             return self.done()
         try:
             facts = drivers.driver_for(host).describe()
+            warnings = list(facts.warnings)
         except HostUnreachable:
             return self.done()
         except DriverError as error:
-            warnings = [error.message]
-            findings: dict[str, object] = {}
-        else:
-            warnings = list(facts.warnings)
-            findings = {
-                "enforces_security_groups": facts.enforces_security_groups,
-                "hypervisor_type": facts.hypervisor_type,
-                "hypervisor_version": facts.hypervisor_version,
-            }
+            facts, warnings = None, [error.message]
         for warning in set(warnings).difference(host.warnings or ()):
             log.warning("Host %s: %s", host.name, warning)
         with self.transaction():
-            Host.objects.filter(pk=host.pk).update(warnings=warnings, **findings)
+            hosts.record_inspection(host, warnings, facts)
             return self.done()
 
 
-class InspectHosts(Reconciler):
+class InspectHosts(HostsReconciler):
     kind = "compute.inspect_hosts"
-
-    @classmethod
-    def runs_in(cls, database: str) -> bool:
-        return database not in (CONTROL, CELL0)
 
     def interval(self) -> float:
         return INSPECTION_INTERVAL.value

@@ -5,7 +5,7 @@ from cloudsite.core.operations.purging import DAY, ChunkedPurge
 from cloudsite.core.options import Option
 from compute.models import Drain, Server
 from compute.states import State
-from compute.store import action_log, mappings
+from compute.store import action_log, drains, mappings
 from compute.store.servers import delete_servers
 from compute.workflows import snapshots
 
@@ -36,7 +36,7 @@ class PurgeCell(ChunkedPurge):
     def _drains(self, most: int) -> int:
         ended = Drain.objects.filter(finished_at__lt=after(-upkeep.KEEP_DAYS.value * DAY))
         old = list(ended.order_by("pk").values_list("pk", flat=True)[:most])
-        return Drain.objects.filter(pk__in=old).delete()[0]
+        return drains.delete(old)
 
     def _servers(self, most: int) -> int:
         gone = Server.objects.filter(

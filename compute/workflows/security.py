@@ -18,7 +18,7 @@ from uuid import UUID
 
 from django.db.models import F, QuerySet
 
-from cloudsite.core.db import CELL0, CONTROL
+from cloudsite.core.db import cells
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Next, Reconciler, WorkClass, step
@@ -26,10 +26,10 @@ from cloudsite.core.options import Option
 from cloudsite.network import service as network
 from compute.drivers import Capability, DriverError, HostUnreachable, NoSuchGuest
 from compute.models import Host, Migration, MigrationStatus, Server
-from compute.queries import hosts
 from compute.states import Power, State
 from compute.store import drivers
-from compute.workflows.host_visit import HostWorkflow
+from compute.store.servers import record_enforced_rules
+from compute.workflows.host_workflow import HostsReconciler, HostWorkflow
 from compute.workflows.server import guest_of
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class EnforceRules(HostWorkflow):
         for uuid, _, digest in _stale(Server.objects.filter(host=host.name)):
             if _apply(host, uuid):
                 with self.transaction():
-                    Server.objects.filter(uuid=uuid).update(enforced_rules=digest)
+                    record_enforced_rules(uuid, digest)
 
 
 def _apply(host: Host, uuid: UUID) -> bool:
@@ -79,25 +79,23 @@ def _arrivals() -> QuerySet[Migration]:
     return Migration.objects.filter(status=MigrationStatus.RUNNING)
 
 
-class WatchRules(Reconciler):
+class WatchRules(HostsReconciler):
     """Each host gets work of its own, so that one which hangs delays no other."""
 
     kind = "compute.watch_rules"
     work_class = WorkClass.URGENT
 
-    @classmethod
-    def runs_in(cls, database: str) -> bool:
-        return database not in (CONTROL, CELL0)
-
     def interval(self) -> float:
         return RULES_INTERVAL.value
 
     def reconcile(self) -> None:
-        real = Host.objects.filter(
+        filtering = Host.objects.filter(
             driver__in=drivers.having(Capability.FILTERS_PACKETS), forced_down=False, unreachable_since=None
         )
-        due = {host for _, host, _ in _stale(Server.objects.filter(host__in=real.values("name")))}
-        receiving = real.filter(name__in=_arrivals().values("destination")).values_list("name", flat=True)
+        due = {host for _, host, _ in _stale(Server.objects.filter(host__in=filtering.values("name")))}
+        receiving = filtering.filter(name__in=_arrivals().values("destination")).values_list(
+            "name", flat=True
+        )
         for host in due.union(receiving):
             EnforceRules.start_on(self.database, host)
 
@@ -113,7 +111,8 @@ class AnnounceRules(Reconciler):
 
     def reconcile(self) -> None:
         # A cell that does not answer compares by itself when it is back.
-        scatter(hosts.cells_with_hosts(), lambda cell: operations.wake(cell, subject=WatchRules.kind))
+        watching = filter(WatchRules.runs_in, cells.names())
+        scatter(watching, lambda cell: operations.wake(cell, subject=WatchRules.kind))
 
 
 def _stale(servers: QuerySet[Server]) -> Iterator[tuple[UUID, str, str]]:

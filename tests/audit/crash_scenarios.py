@@ -1,10 +1,10 @@
 from cloudsite.audit.queries.report import audit
 from cloudsite.audit.workflows import Repair, WatchForRestores
 from cloudsite.core.policy import SYSTEM
-from compute import holds, marks
 from compute.actions import lifecycle
 from compute.models import Mark
 from compute.policies import servers as policies
+from compute.store import restore_counters, restore_holds
 from compute.workflows.server import begin
 from placement import service as placement
 from tests.kit.compute import compute, delete, record
@@ -41,12 +41,12 @@ def delete_in_mid_repair(member, boot):
 
 @scenario("audit.watch_for_restores")
 def notice_a_cell_that_has_gone_back_in_time():
-    marks.exchange(marks.compare(["cell1"]))
+    restore_counters.exchange(restore_counters.compare(["cell1"]))
     Mark.objects.using("cell1").update(own=0)
     start_round(WatchForRestores)
     yield
-    assert [name for name in ("default", "cell0", "cell1", "cell2") if holds.is_on(name)] == ["cell1"]
-    holds.end("cell1")
+    assert [name for name in ("default", "cell0", "cell1", "cell2") if restore_holds.is_on(name)] == ["cell1"]
+    restore_holds.end("cell1")
 
 
 @closing_check

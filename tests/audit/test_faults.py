@@ -15,11 +15,11 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as networking
 from cloudsite.network.models import Port
-from compute import holds, marks
-from compute.actions.hosts import unmap
 from compute.models import Action, Host, HostMapping, InstanceMapping, Mark, Move, Server, SimulatedGuest
 from compute.states import Power
+from compute.store import restore_counters, restore_holds
 from compute.store import simulated_faults as faults
+from compute.store.hosts import unmap
 from placement import service as placement
 from placement.models import Inventory
 from tests.baremetal import building as metal
@@ -85,7 +85,7 @@ def a_server_is_newer_than_its_cell(scene):
 
 @plants(Kind.DATABASE_BEHIND, Kind.ON_HOLD)
 def a_cell_has_gone_back_in_time(scene):
-    marks.exchange(marks.compare(["cell1"]))
+    restore_counters.exchange(restore_counters.compare(["cell1"]))
     Mark.objects.using("cell1").all().delete()
 
 
@@ -115,20 +115,20 @@ def a_resize_is_newer_than_the_control_database(scene):
 
 @plants(Kind.HOST_UNMAPPED, Kind.ON_HOLD)
 def a_host_is_newer_than_the_control_database(scene):
-    holds.begin("default")
+    restore_holds.begin("default")
     with transaction("default"):
         unmap(HostMapping.objects.filter(name=OTHER))
 
 
 @plants(Kind.HOST_REMOVED, Kind.ON_HOLD)
 def the_control_database_has_missed_a_hosts_removal(scene):
-    holds.begin("default")
+    restore_holds.begin("default")
     Host.objects.using("cell1").filter(name=OTHER).delete()
 
 
 @plants(Kind.HOST_UNRECORDED, Kind.ON_HOLD)
 def a_host_is_newer_than_its_cell(scene):
-    holds.begin("cell1")
+    restore_holds.begin("cell1")
     Host.objects.using("cell1").filter(name=OTHER).delete()
 
 

@@ -22,11 +22,11 @@ from compute.store import simulated_faults as faults
 from compute.store.drivers import BACKENDS, SIMULATOR, driver_for
 from compute.store.servers import update_server
 from compute.workflows.deletion import RECLAIM_INTERVAL, Reclaim
+from compute.workflows.guest_sync import StartGuestSyncs, SyncGuests
 from compute.workflows.inspection import Inspect
 from compute.workflows.purge import PurgeCell
 from compute.workflows.security import AnnounceRules, EnforceRules, WatchRules
 from compute.workflows.server import guest_of, size_of
-from compute.workflows.survey import Survey, SurveyHosts
 from tests.compute.actions.looking import images_of
 from tests.kit.compute import act, check_books, delete, record, show
 from tests.kit.crashes import OutOfTime, closing_check, invariant, scenario, upkeep, watch
@@ -82,7 +82,7 @@ def no_disk_is_lost():
 def survey_the_hosts():
     """An undo does not ask whether its guest did stop or start. The host is right about power."""
     for cell in ("cell1", "cell2"):
-        reconcile(SurveyHosts, cell)
+        reconcile(StartGuestSyncs, cell)
     run_operations()
 
 
@@ -194,7 +194,7 @@ def survey_a_host(member, boot, hosts):
     server = boot(member)
     host = hosts[record(server).host]
     driver_for(host).power_off(UUID(server))
-    Survey.start_on(host.cell, host.name)
+    SyncGuests.start_on(host.cell, host.name)
     yield
     assert record(server).status == "SHUTOFF"
     assert record(server).actions.filter(name="stop").count() == 1
@@ -220,7 +220,7 @@ def survey_the_hosts_that_are_out_of_step(admin, boot, hosts):
     orphan = guest_of(record(deleted))
     delete(admin, deleted)
     driver_for(hosts["cell1-host2"]).spawn(orphan)
-    start_round(SurveyHosts, "cell1")
+    start_round(StartGuestSyncs, "cell1")
     try:
         yield
     except OutOfTime:

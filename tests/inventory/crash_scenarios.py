@@ -3,16 +3,17 @@ from uuid import uuid4
 from cloudsite.core.operations.models import after
 from cloudsite.core.policy import SYSTEM
 from compute.actions import aggregates
-from compute.actions.hosts import publish_status, remove_host, set_status
+from compute.actions.hosts import remove_host, set_status
 from compute.drivers.simulator import Effect
 from compute.models import CellRecord, Host, HostMapping
 from compute.store import eligibility
 from compute.store import simulated_faults as faults
+from compute.store.hosts import publish_status
 from compute.store.servers import update_server
 from compute.store.simulated_faults import EVERY_CALL
-from compute.workflows.copies import KeepCopies
-from compute.workflows.hosts import CheckHosts, MendHosts
+from compute.workflows.hosts import CheckHosts, SyncHostRecords
 from compute.workflows.inspection import InspectHosts
+from compute.workflows.restoring import RefreshRestoreData
 from placement import service as placement
 from tests.compute.crash_scenarios import treat_as_real
 from tests.kit.compute import delete, record
@@ -51,7 +52,7 @@ def is_down(host):
 def check_hosts():
     """A host's row and its provider are in two databases. If a check dies between them, a mend goes on."""
     start_round(CheckHosts, "cell1")
-    start_round(MendHosts, "cell1")
+    start_round(SyncHostRecords, "cell1")
 
 
 @scenario("compute.check_hosts", "compute.mend_hosts")
@@ -86,7 +87,7 @@ def mend_half_made_hosts():
     change(unpublished, disabled=True)
     placement.delete_provider(str(unmapped.uuid))
     HostMapping.objects.filter(pk=unmapped.pk).delete()
-    start_round(MendHosts, "cell1")
+    start_round(SyncHostRecords, "cell1")
     yield lambda: set_status(SYSTEM, mapping_of(unprovided), disabled=True)
     assert provider(unprovided).stock["VCPU"].total == 128
     assert [eligibility.DISABLED in provider(host).traits for host in (unprovided, unpublished)] == [True] * 2
@@ -100,7 +101,7 @@ def stamp_a_zone_that_is_renamed_meanwhile(admin, boot):
     server, rack = boot(admin, host="cell1-host1"), str(aggregates.create(SYSTEM, "rack", "east").pk)
     aggregates.add_host(SYSTEM, rack, "cell1-host1")
     update_server(record(server), availability_zone="nova")  # As if its cell had been down.
-    start_round(MendHosts, "cell1")
+    start_round(SyncHostRecords, "cell1")
     yield lambda: aggregates.update(SYSTEM, rack, {"availability_zone": "west"})
     assert record(server).availability_zone == "west"
     aggregates.remove_host(SYSTEM, rack, "cell1-host1")
@@ -127,7 +128,7 @@ def copy_the_ports_of_an_older_releases_server(member, boot):
     copies = record(server).port_copies
     update_server(record(server), port_copies=None)
     HostMapping.objects.update(description=None)
-    start_round(KeepCopies, cell := record(server).cell)
+    start_round(RefreshRestoreData, cell := record(server).cell)
     yield
     assert record(server).port_copies == copies != []
     assert HostMapping.objects.get(name=record(server).host).description["vcpus"] == 128

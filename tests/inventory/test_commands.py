@@ -7,6 +7,7 @@ from django.core.management import call_command
 from cloudsite.core.db import cells
 from cloudsite.core.db.models import Cell
 from cloudsite.core.errors import BadRequest, Conflict, NotFound
+from compute.models import Host, HostMapping
 from placement import service as placement
 from tests.kit.compute import delete, record
 from tests.kit.hosts import enter_worker
@@ -72,6 +73,7 @@ def test_a_disabled_cell_takes_no_new_servers_until_it_is_enabled(member, boot):
         ("cell add cell3 nonsense", BadRequest),
         ("cell add cell3 sqlite:///no/such/folder/cell3.db", BadRequest),
         ("host add a --cell nowhere", NotFound),
+        ("host add a --cell cell1 --simulated --libvirt qemu+ssh://node.invalid/system", BadRequest),
         ("host list --cell nowhere", NotFound),
         ("host remove nothing", NotFound),
     ],
@@ -79,6 +81,27 @@ def test_a_disabled_cell_takes_no_new_servers_until_it_is_enabled(member, boot):
 def test_a_mistake_is_refused(cloud, line, refusal):
     with pytest.raises(refusal):
         manage(line)
+
+
+def test_beside_a_real_host_a_simulated_one_needs_its_flag(hosts):
+    Host.objects.using("cell2").filter(name="cell2-host2").update(driver="libvirt")
+    with pytest.raises(Conflict, match=r"real host, cell2-host2.*--libvirt URI.*--simulated"):
+        manage("host add a --cell cell1 --vcpus 4")
+    assert not HostMapping.objects.filter(name="a").exists()
+    assert "Host a is in cell cell1" in manage("host add a --cell cell1 --simulated")
+
+
+def test_a_down_cells_hosts_must_be_known_to_be_simulated(fragile_cloud, hosts):
+    mapping = HostMapping.objects.filter(name="cell2-host1")
+    with fragile_cloud.outage("cell2", "stopped"):
+        manage("host add a --cell cell1")
+        mapping.update(description={"driver": "libvirt"})
+        with pytest.raises(Conflict, match="real host, cell2-host1"):
+            manage("host add b --cell cell1")
+        mapping.update(description=None)
+        with pytest.raises(Conflict, match=r"Cell cell2 is down.*--simulated"):
+            manage("host add b --cell cell1")
+        manage("host add b --cell cell1 --simulated")
 
 
 def test_hosts_of_a_down_cell_are_listed_as_unknown(fragile_cloud, hosts):

@@ -4,10 +4,10 @@ import pytest
 
 from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.fleet.members import DOWN_AFTER
-from compute.actions import hosts as actions
 from compute.models import Host, HostMapping
 from compute.store import eligibility
-from compute.workflows.hosts import MendHosts
+from compute.store import hosts as store
+from compute.workflows.hosts import SyncHostRecords
 from placement import service as placement
 from tests.kit.compute import compute, delete, record, show
 from tests.kit.hosts import add_host, enter_worker
@@ -63,7 +63,7 @@ def test_a_bad_host_leaves_nothing_behind(cloud, name, cell, sizes):
 @pytest.mark.parametrize("step", ["_record", "_provide"])
 def test_adding_again_finishes_after_a_crash(cloud, step):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(actions, step, crash)
+        patch.setattr(store, step, crash)
         with pytest.raises(Crash):
             add_host("new")
     assert not placement.cloud().tree_of
@@ -76,7 +76,7 @@ def test_the_reconciler_mends_what_was_left_half_done(cloud):
     Host.objects.using("cell1").filter(pk=unpublished.pk).update(disabled=True)
     placement.delete_provider(str(unmapped.uuid))
     HostMapping.objects.filter(pk=unmapped.pk).delete()
-    reconcile(MendHosts, "cell1")
+    reconcile(SyncHostRecords, "cell1")
     assert provider(unprovided).stock["VCPU"].total == 128
     assert eligibility.DISABLED in provider(unpublished).traits
     assert (provider(unmapped), Host.objects.using("cell1").count()) == (None, 2)

@@ -7,8 +7,9 @@ from cloudsite.core.fleet.membership import Membership
 from cloudsite.core.fleet.models import Role
 from cloudsite.core.policy import SYSTEM
 from compute import seed
-from compute.actions.hosts import NewHost, add_hosts
+from compute.actions.hosts import add_hosts
 from compute.models import Flavor
+from compute.store.hosts import NewHost
 
 
 def add_host(name, cell="cell1", **sizes):

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from cloudsite.core.policy import SYSTEM
-from compute.actions.hosts import NewHost, add_hosts
+from compute.actions.hosts import add_hosts
 from compute.store.drivers import LIBVIRT, driver_for
+from compute.store.hosts import NewHost
 from tests.libvirt.lab import Lab
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from compute.drivers.libvirt.connection import connect
+from compute.workflows.guest_sync import StartGuestSyncs
 from compute.workflows.server import SHUTDOWN_SECONDS
-from compute.workflows.survey import SurveyHosts
 from tests.kit.compute import act, compute, record, show
 from tests.kit.hosts import enter_worker
 from tests.kit.operations import reconcile, run_operations
@@ -68,7 +68,7 @@ def test_an_evacuated_server_runs_elsewhere_and_its_old_guest_goes_when_the_host
     force_down(True)
     act(admin, server, "evacuate", {}, version="2.94", status=200)
     force_down(False)
-    reconcile(SurveyHosts, "cell1")
+    reconcile(StartGuestSyncs, "cell1")
     run_operations()
     runs_only_on(server, "real2")
 

@@ -17,10 +17,10 @@ from compute.drivers.libvirt.ports import Ports
 from compute.models import Host, HostMapping
 from compute.states import Power
 from compute.store.drivers import LibvirtBackend, driver_for, spec_of
+from compute.workflows.guest_sync import RESTART_GUESTS, StartGuestSyncs
 from compute.workflows.hosts import CHECK_TIMEOUT, CheckHosts
 from compute.workflows.inspection import InspectHosts
 from compute.workflows.server import SHUTDOWN_SECONDS
-from compute.workflows.survey import RESTART_GUESTS, SurveyHosts
 from placement import service as placement
 from tests.kit.compute import act, record, show
 from tests.kit.hosts import add_host
@@ -172,7 +172,7 @@ def test_after_a_host_reboots_its_guests_are_not_called_running_unless_restarted
     act(admin, stopped, "os-stop")
 
     lab.machine("real1").reboot()
-    run_round(SurveyHosts)
+    run_round(StartGuestSyncs)
     assert [show(admin, server)["status"] for server in (active, stopped)] == [status, "SHUTOFF"]
     powers = {str(guest.uuid): guest.power for guest in driver_for(real_hosts[0]).guests()}
     assert powers == {server: record(server).power for server in (active, stopped)}

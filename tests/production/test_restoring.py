@@ -18,14 +18,14 @@ from cloudsite.core.errors import CloudError
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as networking
 from cloudsite.network.models import Address, Port
-from compute import holds
 from compute.actions import cells as cell_actions
-from compute.actions.hosts import mend, remove_host
+from compute.actions.hosts import remove_host
 from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.models import Host, HostMapping, InstanceMapping, Mark, Server, SimulatedGuest
-from compute.store import quotas
+from compute.store import quotas, restore_holds
+from compute.store.hosts import sync_records
 from compute.workflows.deletion import RECLAIM_INTERVAL
-from compute.workflows.survey import Survey
+from compute.workflows.guest_sync import SyncGuests
 from placement.models import Allocation
 from tests.audit.test_restraint import manage as run_audit
 from tests.baremetal import building as metal
@@ -151,7 +151,7 @@ def test_a_restored_cell_catches_up_with_its_guests(cloud, admin, backup, eventf
     before, usage = picture(eventful), quotas.usage(admin.project_id)
     assert "on hold" in restore_cell(cloud, backup)
     guests = SimulatedGuest.objects.using("cell1").count()
-    Survey.start_on("cell1", HOME)
+    SyncGuests.start_on("cell1", HOME)
     run_operations()
     assert SimulatedGuest.objects.using("cell1").count() == guests, (
         "It took an unshelved guest for an orphan."
@@ -190,7 +190,7 @@ def test_a_worker_holds_a_control_database_that_was_restored_by_hand(cloud, admi
     assert audit(SYSTEM).findings == []
     add_host("added")
     restore_control(cloud, backup, by_hand=True)
-    mend("cell1")
+    sync_records("cell1")
     assert Host.objects.using("cell1").filter(name="added").exists()
     reconcile(WatchForRestores)
     compute(admin).post("/servers", order(), status=503)
@@ -332,7 +332,7 @@ def test_no_address_is_given_out_while_a_cell_cannot_be_checked(fragile_cloud, a
     with fragile_cloud.outage("cell2", "stopped"):
         restore_control(fragile_cloud, backup)
         status, said = run_audit("--repair", "--yes")
-        assert (status, "Cell cell2 is down" in said, holds.is_on(CONTROL)) == (3, True, True)
+        assert (status, "Cell cell2 is down" in said, restore_holds.is_on(CONTROL)) == (3, True, True)
         assert all(way in said for way in ("--only cell2", "cell2 --lost", "--without cell2"))
     repair()
 
@@ -350,7 +350,7 @@ def test_the_hold_can_end_without_a_down_cell_which_is_mended_later(fragile_clou
         assert addresses(rival := boot(admin, host=HOME)) == [address]
         api.delete(f"/nodes/{node}/maintenance", status=202)
     reconcile(WatchForRestores)
-    assert not holds.is_on(CONTROL)
+    assert not restore_holds.is_on(CONTROL)
     repair()
     assert (addresses(rival), addresses(shelved)) == ([address], [kept])
     assert len(set(addresses(newer)) - {address}) == 1

@@ -9,10 +9,9 @@ from cloudsite.core.db import CELL0, CONTROL, cells, lock, transaction
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import Conflict
 from cloudsite.core.policy import SYSTEM
-from compute import holds, marks
-from compute.actions import hosts
+from compute.actions.hosts import add_again
 from compute.models import Host, HostMapping
-from compute.store import action_log
+from compute.store import action_log, hosts, restore_counters, restore_holds
 
 _OF_HOSTS = (Kind.HOST_REMOVED, Kind.HOST_UNMAPPED, Kind.HOST_UNRECORDED)
 
@@ -25,8 +24,8 @@ def end_hold(database: str, now: Examination, without: Collection[str]) -> None:
     if obstacle := next(_obstacles(database, now), None):
         raise Conflict(f"{obstacle} Mend that, and repair again.")
     if database == CONTROL:
-        marks.await_cells(down)
-    holds.end(database)
+        restore_counters.await_cells(down)
+    restore_holds.end(database)
 
 
 def _ways_out(cell: str) -> str:
@@ -77,7 +76,7 @@ def _map_host(finding: Finding) -> None:
 
 def _add_host(finding: Finding) -> None:
     for mapping in HostMapping.objects.filter(uuid=finding.subject):
-        hosts.add_again(SYSTEM, mapping)
+        add_again(SYSTEM, mapping)
 
 
 REPAIRS: dict[Kind, Callable[[Finding], None]] = {

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from cloudsite.audit.findings import Finding, Kind
 from cloudsite.audit.server_records import Scan
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells
-from compute.actions import hosts
 from compute.models import Host, HostMapping
-from compute.store import action_log
+from compute.store import action_log, hosts
 
 
 def findings(seen: Scan) -> list[Finding]:

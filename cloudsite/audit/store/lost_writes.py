@@ -19,7 +19,7 @@ from compute.states import Power, State
 from compute.store import zones
 from compute.store.action_log import log_action
 from compute.store.servers import fault, update_server
-from compute.workflows.survey import FOLLOWS_POWER
+from compute.workflows.guest_sync import FOLLOWS_POWER
 
 
 def adopt(caller: Caller, records: ServerRecords, seen: Scan) -> None:

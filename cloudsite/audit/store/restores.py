@@ -4,15 +4,14 @@ import logging
 
 from baremetal.store.restoring import hold_nodes
 from cloudsite.core.db import CONTROL, cells
-from compute import marks
-from compute.actions import restoring
+from compute.store import restore_counters, restoring
 
 log = logging.getLogger(__name__)
 
 
 def put_on_hold(database: str) -> bool:
     """False if it is not behind."""
-    lagging = [each for each in marks.compare(cells.refresh()) if database in each.behind]
+    lagging = [each for each in restore_counters.compare(cells.refresh()) if database in each.behind]
     if not lagging:
         return False
     if database != CONTROL:
@@ -26,8 +25,8 @@ def put_on_hold(database: str) -> bool:
 
 def watch() -> None:
     """A cell that was awaited is left to the audit, so that its return does not stop everyone's boots."""
-    comparisons = marks.compare(cells.refresh())
-    marks.exchange(comparisons)
+    comparisons = restore_counters.compare(cells.refresh())
+    restore_counters.exchange(comparisons)
     for database in {
         name for each in comparisons for name in each.behind if name != CONTROL or not each.ours.awaited
     }:

@@ -18,11 +18,10 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.network.models import Port
 from cloudsite.network.service import places_in
 from cloudsite.network.store import bindings
-from compute import holds, marks
 from compute.models import Host, HostMapping, InstanceMapping, Mark, Migration, MigrationStatus, Move, Server
-from compute.queries.cells import require_table
 from compute.states import State
-from compute.store import undelivered
+from compute.store import restore_counters, restore_holds, undelivered
+from compute.store.cell_tables import require_table
 from compute.workflows import disks
 from placement import service as placement
 from placement.models import Allocation, Consumer
@@ -57,9 +56,9 @@ class _Reader:
         self._ports()
         self._claims(mapped)
         reached = scatter(cells.refresh(), _is_on_hold)
-        seen.behind = {name for each in marks.compare(reached.answers) for name in each.behind}
+        seen.behind = {name for each in restore_counters.compare(reached.answers) for name in each.behind}
         seen.held = seen.behind | {
-            name for name, held in (reached.answers | {CONTROL: holds.is_on(CONTROL)}).items() if held
+            name for name, held in (reached.answers | {CONTROL: restore_holds.is_on(CONTROL)}).items() if held
         }
         seen.down_cells = {cell: f"Its database {error.reason}." for cell, error in reached.failures.items()}
         for cell in reached.answers:
@@ -163,7 +162,7 @@ class _Reader:
 
 def _is_on_hold(cell: str) -> bool:
     require_table(cell, Mark)
-    return holds.is_on(cell)
+    return restore_holds.is_on(cell)
 
 
 def _root(cloud: Cloud, provider: str) -> str:

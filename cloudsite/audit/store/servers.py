@@ -11,8 +11,6 @@ from cloudsite.audit.store.server_records import AT_REST, scan
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.network import service as network
-from compute import headroom
-from compute.actions.cells import forget_server
 from compute.models import (
     EmbeddedFlavor,
     Host,
@@ -25,12 +23,13 @@ from compute.models import (
     Server,
 )
 from compute.states import Power, State
-from compute.store import mappings, moves, quotas, zones
+from compute.store import headroom, mappings, moves, quotas, zones
+from compute.store.cells import forget_server
 from compute.store.drivers import for_request
 from compute.store.migrations import update_migration
 from compute.store.servers import fault, update_server
+from compute.workflows.guest_sync import FOLLOWS_POWER
 from compute.workflows.moving import resting
-from compute.workflows.survey import FOLLOWS_POWER
 from placement import service as placement
 
 

@@ -19,6 +19,7 @@ from compute.policies import hosts as policies
 from compute.policies import migrations as drain_policies
 from compute.queries import drain_plans, drains, host_map, hosts, hypervisors
 from compute.queries.host_map import Condition, HostRow
+from compute.store.drains import UNFINISHED
 from placement import service as placement
 
 DENSE_FROM = 50
@@ -93,7 +94,7 @@ def details(visit: Visit) -> Context:
         "last_seen": hosts.last_seen(host),
         "running": found.running,
         "drain": drain,
-        "draining": drain and drain.status in drains.UNFINISHED,
+        "draining": drain and drain.status in UNFINISHED,
     }
 
 

@@ -46,6 +46,10 @@ def live() -> QuerySet[Process]:
     return Process.objects.filter(heartbeat_at__gt=Now() - timedelta(seconds=DOWN_AFTER.value))
 
 
+def forget_if_dead(process: Process) -> bool:
+    return bool(Process.objects.filter(pk=process.pk).exclude(pk__in=live()).delete()[0])
+
+
 def last_seen() -> Fleet:
     """The fleet as of this process's last heartbeat. Never queries."""
     return _fleet

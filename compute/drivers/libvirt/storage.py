@@ -68,7 +68,7 @@ class Directory:
             self.pool.destroy()
             if delete:
                 with tolerating(libvirt.VIR_ERR_SYSTEM_ERROR):  # A host that shares it was quicker.
-                    self.pool.delete()
+                    self.pool.delete(libvirt.VIR_STORAGE_POOL_DELETE_NORMAL)
         self.pool.undefine()
 
     def names(self, *, fresh: bool = False) -> list[str]:
@@ -108,7 +108,7 @@ class Directory:
 
     def delete(self, name: str) -> None:
         with tolerating(libvirt.VIR_ERR_NO_STORAGE_VOL):
-            self._volume(name).delete()
+            self._volume(name).delete(libvirt.VIR_STORAGE_VOL_DELETE_NORMAL)
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
         """Make a new file."""

@@ -5,7 +5,7 @@ from django.utils import timezone
 from cloudsite.images.models import Image, Status
 from compute.models import Host, Migration, SimulatedGuest
 from compute.store import simulated_faults as faults
-from compute.workflows.survey import Survey, SurveyHosts
+from compute.workflows.guest_sync import StartGuestSyncs, SyncGuests
 from placement import service as placement
 from tests.kit.compute import compute, record
 from tests.kit.operations import reconcile, run_operations
@@ -51,7 +51,7 @@ def change_host(admin, host, **settings):
 
 def bring_back(admin, host):
     change_host(admin, host, forced_down=False)
-    Survey.start_on(host.cell, host.name)
+    SyncGuests.start_on(host.cell, host.name)
     run_operations()
 
 
@@ -66,7 +66,7 @@ def heal(host):
     """It answers again, and the cell's hosts have their next survey."""
     faults.clear(host)
     Host.objects.using(host.cell).filter(pk=host.pk).update(unreachable_since=None)
-    reconcile(SurveyHosts, host.cell)
+    reconcile(StartGuestSyncs, host.cell)
     run_operations()
 
 

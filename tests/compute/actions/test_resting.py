@@ -11,7 +11,7 @@ from compute.models import Host
 from compute.states import Power
 from compute.store import simulated_faults as faults
 from compute.store import stale_guests
-from compute.workflows.survey import SurveyHosts
+from compute.workflows.guest_sync import StartGuestSyncs
 from tests.compute.actions.looking import change_host, guest, guests, heal, host_of, silence
 from tests.kit.compute import act, check_books, compute, delete
 from tests.kit.operations import reconcile, run_operations
@@ -72,7 +72,7 @@ def test_a_rest_that_began_as_its_host_was_forced_down_ends_in_the_next_round(ad
     silence(host)
     delete(admin, server)
     Host.objects.using(host.cell).filter(pk=host.pk).update(forced_down=True)
-    reconcile(SurveyHosts, host.cell)
+    reconcile(StartGuestSyncs, host.cell)
     assert ips(neutron.port(subnet)) == ["192.168.0.5"]
 
 
@@ -83,7 +83,7 @@ def test_an_address_rests_on_while_a_host_that_is_back_keeps_the_guest(admin, ne
     faults.clear(host)
     faults.inject(host, "destroy")
     Host.objects.using(host.cell).update(unreachable_since=None)
-    reconcile(SurveyHosts, host.cell)
+    reconcile(StartGuestSyncs, host.cell)
     run_operations()
     assert guests(server) == {host.name: Power.RUNNING}
     neutron.port(subnet, status=409)

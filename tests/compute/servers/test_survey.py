@@ -6,8 +6,8 @@ from compute.drivers import Guest, Size
 from compute.models import Host
 from compute.states import Power
 from compute.store.drivers import driver_for
+from compute.workflows.guest_sync import StartGuestSyncs, SyncGuests
 from compute.workflows.server import guest_of
-from compute.workflows.survey import Survey, SurveyHosts
 from tests.kit.compute import act, check_books, compute, delete, record, show
 from tests.kit.operations import reconcile, run_operations, unfinished
 
@@ -23,8 +23,8 @@ def driver(hosts):
 
 
 def survey():
-    reconcile(SurveyHosts, "cell1")
-    run_operations(kind=Survey.kind)
+    reconcile(StartGuestSyncs, "cell1")
+    run_operations(kind=SyncGuests.kind)
 
 
 def test_a_guest_that_stops_by_itself_makes_its_server_shutoff(admin, server, driver):
@@ -45,8 +45,8 @@ def test_a_server_whose_guest_has_vanished_is_in_error(admin, server, driver):
 def test_a_server_with_a_task_is_left_to_its_workflow(admin, server, driver):
     act(admin, server, "reboot", {"type": "HARD"}, run=False)
     driver.power_off(UUID(server))
-    Survey.start_on("cell1", "cell1-host1")
-    run_operations(kind=Survey.kind)
+    SyncGuests.start_on("cell1", "cell1-host1")
+    run_operations(kind=SyncGuests.kind)
     assert record(server).state == "active"
 
 
@@ -82,5 +82,5 @@ def test_a_guest_that_the_cell_never_knew_is_left_alone(driver):
 
 
 def test_simulated_hosts_that_agree_with_their_cell_get_no_survey(server):
-    reconcile(SurveyHosts, "cell1")
+    reconcile(StartGuestSyncs, "cell1")
     assert unfinished() == []

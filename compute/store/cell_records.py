@@ -1,4 +1,4 @@
-"""Every cell keeps a copy of the list of cells, for a control database that is restored from a backup.
+"""The copy of the list of cells that every cell keeps, for a control database that is restored from a backup.
 
 Such a database has not heard of a cell that was added or moved since, and would use one that was given up.
 """
@@ -11,7 +11,7 @@ from cloudsite.core.db import CONTROL, cells
 from cloudsite.core.db.models import Cell
 from cloudsite.core.db.scatter import scatter
 from compute.models import CellRecord
-from compute.queries.cells import require_table
+from compute.store.cell_tables import require_table
 
 
 def note(name: str, *, removed: bool = False) -> None:

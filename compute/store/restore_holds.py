@@ -1,13 +1,13 @@
-"""A database that was restored beside newer ones is on hold, until the audit has mended the differences.
+"""The hold on a database that was restored beside newer ones, until the audit has mended the differences.
 
 On hold, nothing is given away or destroyed on its word alone. The control database gives out no address
-and lets no host be forgotten. A cell surveys no host and reclaims no server.
+and lets no host be forgotten. A cell syncs no guest and reclaims no server.
 """
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.network import service as network
-from compute import marks
 from compute.models import Hold
+from compute.store import restore_counters
 
 
 def is_on(database: str) -> bool:
@@ -16,7 +16,7 @@ def is_on(database: str) -> bool:
 
 def is_on_or_due(database: str, cell: str) -> bool:
     """`database` is `cell` or the control database. A hold is due if it is behind the other one."""
-    return is_on(database) or all(database in each.behind for each in marks.compare([cell]))
+    return is_on(database) or all(database in each.behind for each in restore_counters.compare([cell]))
 
 
 def begin(database: str) -> None:

@@ -1,4 +1,4 @@
-"""Each server's row has a copy of its ports, for a control database that is restored from a backup.
+"""The copy of its ports in each server's row, for a control database that is restored from a backup.
 
 A boot, an attach and a detach write it. An attached port keeps its addresses, so those are always right.
 Its security groups, and the servers of an older release, are followed by `refresh`.

@@ -1,4 +1,4 @@
-"""Tell when a database has gone back in time without `restore`, as by `pg_restore` or a copy of its files.
+"""Counters that reveal a database restored without `restore`, as by `pg_restore` or a copy of its files.
 
 The control database and each cell keep a counter for each other. An exchange raises each side's own, and
 then tells the other side. So a database whose counter is below what the other has seen has lost commits.
@@ -14,7 +14,7 @@ from django.db.models.functions import Greatest
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells
 from cloudsite.core.db.scatter import scatter
 from compute.models import Mark
-from compute.queries.cells import require_table
+from compute.store.cell_tables import require_table
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Spare a large project the sum of all its servers at every boot.
+"""A cache of a large project's unused quota, which spares it the sum of all its servers at every boot.
 
 After a sum, half of the room that it found is noted, and later checks spend that for a minute. Deletions
 give nothing back, so the note can only understate the room. It never refuses: when it runs out, the

@@ -1,4 +1,4 @@
-"""Compare what each host runs with what its cell believes.
+"""Sync servers with their guests: compare what each host runs with what its cell believes.
 
 The host is right about power: a guest that stopped by itself makes its server SHUTOFF. The cell is right
 about what should exist: a guest whose server was deleted or has one elsewhere is destroyed. A guest that
@@ -11,29 +11,25 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
-from django.utils import timezone
 
-from cloudsite.core import context
-from cloudsite.core.db import CELL0, CONTROL
 from cloudsite.core.operations import actions as operations
-from cloudsite.core.operations.workflow import Next, Reconciler, step
+from cloudsite.core.operations.workflow import Next, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as network
-from compute import holds
 from compute.drivers import Driver, DriverError, HostUnreachable, NoSuchGuest, Observed
-from compute.models import Action, Host, Server
+from compute.models import Host, Server
 from compute.states import Power, State
-from compute.store import drivers, stale_guests
-from compute.store.servers import fault
+from compute.store import action_log, drivers, restore_holds, stale_guests
+from compute.store.servers import fault, update_if_unchanged
 from compute.workflows import disks
-from compute.workflows.host_visit import HostWorkflow
+from compute.workflows.host_workflow import HostsReconciler, HostWorkflow
 from compute.workflows.power import Start
 from compute.workflows.server import begin
 
 log = logging.getLogger(__name__)
 
-SURVEY_INTERVAL = Option("survey_interval", 30.0, "Seconds between comparisons of servers with their guests.")
+SYNC_INTERVAL = Option("survey_interval", 30.0, "Seconds between comparisons of servers with their guests.")
 RESTART_GUESTS = Option(
     "restart_guests_after_host_reboot",
     False,
@@ -50,14 +46,14 @@ FOLLOWS_POWER = {
 _POWER_STATES = {state for state, _ in FOLLOWS_POWER.values()}
 
 
-class Survey(HostWorkflow):
+class SyncGuests(HostWorkflow):
     kind = "compute.survey"
     repeatable = True
 
     @step
     def compare(self) -> Next:
         host = Host.objects.filter(name=self.subject).first()
-        if host is None or host.is_down or holds.is_on_or_due(self.database, self.database):
+        if host is None or host.is_down or restore_holds.is_on_or_due(self.database, self.database):
             return self.done()
         driver = drivers.driver_for(host)
         resting = [each for each in network.resting_ports([host.name]) if self._is_idle(each.server_id)]
@@ -80,7 +76,7 @@ class Survey(HostWorkflow):
                 if _has_let_go(driver, port, guests, at_home=UUID(port.server_id) in servers):
                     network.end_rests([port.rest_id])
         except HostUnreachable:
-            log.info("Could not survey %s, which does not answer", host.name)
+            log.info("Could not sync the guests of %s, which does not answer", host.name)
         return self.done()
 
     def _follow(self, server: Server, guest: Observed | None) -> None:
@@ -93,17 +89,9 @@ class Survey(HostWorkflow):
         if all(getattr(server, name) == value for name, value in changes.items()):
             return
         restart = RESTART_GUESTS.value and server.state == State.ACTIVE and guest and guest.lost_power
-        unchanged = Server.objects.filter(uuid=server.uuid, task=None, updated_at=server.updated_at)
         with self.transaction():
-            if (
-                unchanged.update(updated_at=timezone.now(), **changes)
-                and action
-                and changes["state"] != server.state
-            ):
-                request_id = context.new_request_id()
-                Action.objects.create(
-                    server=server, name=action, request_id=request_id, user_id=SYSTEM.user_id
-                )
+            if update_if_unchanged(server, **changes) and action and changes["state"] != server.state:
+                action_log.log_unrequested(server, action, SYSTEM.user_id)
                 if restart:
                     server.refresh_from_db()
                     begin(SYSTEM, server, Start)
@@ -163,17 +151,13 @@ def _is_still_soft_deleted(server: Server) -> bool:
     return server.state == State.SOFT_DELETED and idle.exists()
 
 
-class SurveyHosts(Reconciler):
-    """Each host gets a survey of its own, so that one which hangs delays no other."""
+class StartGuestSyncs(HostsReconciler):
+    """Each host gets a sync of its own, so that one which hangs delays no other."""
 
     kind = "compute.survey_hosts"
 
-    @classmethod
-    def runs_in(cls, database: str) -> bool:
-        return database not in (CONTROL, CELL0)
-
     def interval(self) -> float:
-        return SURVEY_INTERVAL.value
+        return SYNC_INTERVAL.value
 
     def reconcile(self) -> None:
         up = Host.objects.filter(forced_down=False, unreachable_since=None)
@@ -184,4 +168,4 @@ class SurveyHosts(Reconciler):
         doubtful = drivers.to_visit(lambda backend: backend.hosts_to_sync(self.database))
         due = up.filter(doubtful | Q(name__in=resting))
         for name in due.values_list("name", flat=True):
-            Survey.start_on(self.database, name)
+            SyncGuests.start_on(self.database, name)

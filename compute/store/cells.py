@@ -1,0 +1,77 @@
+"""Close, open, remove and give up cells."""
+
+from contextlib import suppress
+from uuid import UUID
+
+from cloudsite.core.db import (
+    CONTROL,
+    DatabaseUnavailable,
+    cells,
+    lock,
+    transaction,
+)
+from cloudsite.core.db.models import Cell
+from cloudsite.core.errors import Conflict
+from cloudsite.core.operations import actions as operations
+from cloudsite.network import service as network
+from compute.models import Host, HostMapping, InstanceMapping, Move
+from compute.store import cell_records, hosts, stale_guests, undelivered
+from compute.store.cell_tables import require_table
+from placement import service as placement
+
+
+def set_disabled(name: str, disabled: bool) -> None:
+    Cell.objects.filter(name=name).update(disabled=disabled)
+    cells.refresh()
+
+
+def remove(name: str) -> None:
+    """Forget a cell that holds no servers, and its hosts."""
+    with transaction(CONTROL):
+        lock(hosts.INVENTORY_LOCK)
+        mappings = InstanceMapping.objects.filter(cell=name)
+        if count := mappings.alive().count():
+            raise Conflict(
+                f"Cell {name} still holds servers ({count}). Delete them first. "
+                "If its database is gone for good, use --lost."
+            )
+        stale_guests.require_nothing_held([host.name for host in HostMapping.objects.filter(cell=name)])
+        # A boot that is racing with this has claimed a host, which is then refused; or it finds none.
+        hosts.unmap(HostMapping.objects.filter(cell=name).order_by("pk"))
+        _forget(name)
+    with suppress(DatabaseUnavailable):  # So that the database can be added again.
+        require_table(name)
+        Host.objects.using(name).all().delete()
+    cell_records.spread()
+
+
+def give_up(name: str) -> None:
+    """Forget a cell with its hosts and servers, and free all that they hold. Safe to repeat."""
+    Cell.objects.filter(name=name).update(disabled=True)
+    mappings = InstanceMapping.objects.filter(cell=name)
+    while True:
+        for uuid in list(mappings.values_list("uuid", flat=True)):
+            forget_server(str(uuid))
+        with transaction(CONTROL):
+            lock(hosts.INVENTORY_LOCK)
+            hosts.evict(HostMapping.objects.filter(cell=name).order_by("pk"))
+            if not mappings.exists():  # Or else a boot came between, and was the last that could.
+                _forget(name)
+                return
+
+
+def forget_server(uuid: str) -> None:
+    """Free the quota, claims and ports of a server that no cell has any more."""
+    for move in list(Move.objects.filter(mapping=UUID(uuid)).values_list("uuid", flat=True)):
+        placement.release(str(move))  # Each on its own, or hosts would be locked out of order.
+    with transaction(CONTROL):
+        operations.revoke(CONTROL, kind=undelivered.KIND, subject=uuid)
+        InstanceMapping.objects.filter(uuid=uuid).delete()
+        network.release(uuid)
+        placement.release(uuid)
+
+
+def _forget(name: str) -> None:
+    InstanceMapping.objects.filter(cell=name).delete()
+    cell_records.note(name, removed=True)
+    Cell.objects.filter(name=name).delete()
