@@ -11,11 +11,10 @@ from uuid import UUID
 
 from cloudsite.core import patches
 from cloudsite.core.errors import InvalidField
-from cloudsite.core.values import BOOLEANS
+from cloudsite.core.values import BOOLEANS, looks_like_uuid
 
 MAX_TRAITS = 50
 
-_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _NAME = re.compile(r"[A-Za-z0-9._~-]{1,255}")
 _CUSTOM_TRAIT = re.compile(r"CUSTOM_[A-Z0-9_]{1,248}")
 _MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}", re.IGNORECASE)
@@ -74,7 +73,7 @@ class Form:
 def as_uuid(value: object) -> UUID | None:
     if isinstance(value, UUID):
         return value
-    return UUID(value) if isinstance(value, str) and _UUID.fullmatch(value) else None
+    return UUID(value) if isinstance(value, str) and looks_like_uuid(value) else None
 
 
 def uuid(value: object) -> UUID:

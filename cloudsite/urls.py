@@ -21,11 +21,15 @@ SERVICES: list[str] = [
 NATIVE_ROUTES: list[str] = [
     "cloudsite.core.operations.api",
     "cloudsite.identity.api.quotas",
-    "compute.api.native_urls",
-    "placement.api.native_urls",
-    "baremetal.api.native_urls",
-    "migrations_plan.api.native_urls",
-    "cloudsite.audit.api.native_urls",
+    "compute.api.cells",
+    "compute.api.native_hosts",
+    "compute.api.migration_queues",
+    "compute.api.drains",
+    "compute.api.capacity",
+    "placement.api.candidates",
+    "baremetal.api.batches",
+    "migrations_plan.api.upgrade",
+    "cloudsite.audit.api.audit",
 ]
 
 urlpatterns: list[URLPattern | URLResolver] = [

@@ -11,7 +11,7 @@ from baremetal.api.resources import Resource
 from baremetal.models import Batch
 from baremetal.queries import allocations
 from baremetal.versions import BASE
-from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of
+from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of, route
 from cloudsite.core.http.native import NativeView
 
 
@@ -71,3 +71,9 @@ class OneBatch(NativeView):
     def delete(self, request: ApiRequest, batch: str) -> Response:
         actions.delete_batch(request.caller, allocations.find_batch(request.caller, batch))
         return Response(status=204)
+
+
+urlpatterns = [
+    route("baremetal/batches", Batches),
+    route("baremetal/batches/{batch}", OneBatch),
+]

@@ -11,7 +11,7 @@ from baremetal.queries import nodes
 from baremetal.states import PowerAction, Verb
 from cloudsite.core.errors import InvalidField, NotAcceptable
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import object_of, wrapped
 
 _STATE_FIELDS = (
     *("provision_state", "target_provision_state", "provision_updated_at", "last_error"),
@@ -53,7 +53,7 @@ _PROVISION = Schema(
         "target",
     )
 )
-_CONSOLE = Schema(object_of({"enabled": _FLAG}, "enabled"))
+_CONSOLE = Schema(wrapped("enabled", _FLAG))
 _BOOT_DEVICE = Schema(object_of({"boot_device": _TEXT, "persistent": _FLAG}, "boot_device"))
 
 

@@ -16,7 +16,7 @@ from baremetal.versions import BASE
 from cloudsite.core.errors import InvalidField, MethodNotAllowed, NotAcceptable, NotFound
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
 from cloudsite.core.http.endpoints import PathParameters
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import object_of, wrapped
 from cloudsite.core.policy.checks import Target
 
 INTERFACE_VERSIONS = dict.fromkeys(INTERFACES, versions.INTERFACES) | {
@@ -44,7 +44,7 @@ _FILTERS = {
     "description_contains": versions.DESCRIPTION,
 }
 
-_TRAITS = Schema(object_of({"traits": {"type": "array", "items": {"type": "string"}}}, "traits"))
+_TRAITS = Schema(wrapped("traits", {"type": "array", "items": {"type": "string"}}))
 _MAINTENANCE = Schema(object_of({"reason": {"type": ["string", "null"]}}))
 
 

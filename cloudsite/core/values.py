@@ -1,8 +1,9 @@
-"""Parsers for the booleans, integers, times and choices that arrive as text.
+"""Parsers for the booleans, integers, times, UUIDs and choices that arrive as text.
 
 Each raises `InvalidField`. A `refusal` is an API's own wording of that, and may quote `{text}`.
 """
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,6 +13,8 @@ from cloudsite.core.errors import InvalidField
 INT32 = 2**31 - 1
 INT64 = 2**63 - 1
 ONE_OF = "It must be one of {choices}."
+
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -60,3 +63,8 @@ def choice(field: str, text: str, choices: Collection[str], refusal: str = ONE_O
     if text not in choices:
         raise InvalidField(field, refusal.format(text=text, choices=", ".join(choices)))
     return text
+
+
+def looks_like_uuid(text: str) -> bool:
+    """With or without hyphens, as OpenStack takes them."""
+    return _UUID.fullmatch(text) is not None

@@ -9,7 +9,7 @@ from django.db.models import Q
 from cloudsite.core import values
 from cloudsite.core.db import filters
 from cloudsite.core.errors import InvalidField
-from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.core.values import looks_like_uuid
 
 _COMPARISONS = ("gt", "gte", "lt", "lte", "eq", "neq")
 

@@ -11,10 +11,10 @@ from django.db.models import Q
 from cloudsite.core.db.pages import Page, Paging, page
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import Forbidden, NotFound
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
 from cloudsite.core.policy.rows import Cases, flags, owners, permitted
 from cloudsite.core.quotas.engine import Standing
+from cloudsite.core.values import looks_like_uuid
 from cloudsite.images import policies, quotas, store
 from cloudsite.images.models import Image, Status, Visibility
 

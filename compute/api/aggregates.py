@@ -4,7 +4,7 @@ from typing import Any
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import ONE_KEY, object_of, wrapped
 from compute import versions
 from compute.actions import aggregates as actions
 from compute.api.parameters import HOST_NAME, METADATA_KEY, NAME
@@ -15,24 +15,24 @@ from compute.queries import aggregates
 from compute.store.aggregates import ZONE_KEY
 
 _FIELDS = {"name": NAME, "availability_zone": {**NAME, "type": ["string", "null"]}}
-_HOST = object_of({"host": HOST_NAME}, "host")
+_HOST = wrapped("host", HOST_NAME)
 _METADATA = {
     "type": "object",
     "patternProperties": {METADATA_KEY: {"type": ["string", "null"], "maxLength": 255}},
     "additionalProperties": False,
 }
 
-CREATE = Schema(object_of({"aggregate": object_of(_FIELDS, "name")}, "aggregate"))
-UPDATE = Schema(object_of({"aggregate": object_of(_FIELDS) | {"minProperties": 1}}, "aggregate"))
+CREATE = Schema(wrapped("aggregate", object_of(_FIELDS, "name")))
+UPDATE = Schema(wrapped("aggregate", object_of(_FIELDS) | {"minProperties": 1}))
 ACTION = Schema(
     object_of(
         {
             "add_host": _HOST,
             "remove_host": _HOST,
-            "set_metadata": object_of({"metadata": _METADATA}, "metadata"),
+            "set_metadata": wrapped("metadata", _METADATA),
         }
     )
-    | {"minProperties": 1, "maxProperties": 1}
+    | ONE_KEY
 )
 
 

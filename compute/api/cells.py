@@ -4,12 +4,12 @@ from dataclasses import asdict
 
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
 from cloudsite.core.http.native import NativeView
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import BOOLEAN, wrapped
 from compute.actions import cells as actions
 from compute.policies import cells as policies
 from compute.queries import cells
 
-UPDATE = Schema(object_of({"cell": object_of({"disabled": {"type": "boolean"}}, "disabled")}, "cell"))
+UPDATE = Schema(wrapped("cell", wrapped("disabled", BOOLEAN)))
 
 
 class Cells(NativeView):

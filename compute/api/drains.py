@@ -2,13 +2,13 @@
 
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
 from cloudsite.core.http.native import NativeView
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import object_of, wrapped
 from compute.actions import drains as actions
 from compute.api.parameters import NAME
 from compute.policies import migrations as policies
 from compute.queries import drain_plans, drains
 
-START = Schema(object_of({"drain": object_of({"reason": NAME})}, "drain"))
+START = Schema(wrapped("drain", object_of({"reason": NAME})))
 
 
 class HostDrain(NativeView):

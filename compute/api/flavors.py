@@ -7,7 +7,7 @@ from typing import Any
 from cloudsite.core.db.pages import Page
 from cloudsite.core.errors import BadRequest, InvalidField
 from cloudsite.core.http import ApiRequest, Response, Schema, Sorting, Version, endpoint, route
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import ONE_KEY, object_of, wrapped
 from compute import extra_specs, versions
 from compute.actions import flavors as actions
 from compute.api.parameters import BOOLEAN, INTEGER, METADATA_KEY, NAME, as_boolean, as_integer
@@ -45,19 +45,16 @@ def _new_flavor(version: Version) -> dict[str, Any]:
     }
     if version >= versions.FLAVOR_DESCRIPTION:
         fields["description"] = _DESCRIPTION
-    return object_of({"flavor": object_of(fields, "name", "ram", "vcpus", "disk")}, "flavor")
+    return wrapped("flavor", object_of(fields, "name", "ram", "vcpus", "disk"))
 
 
-_TENANT = object_of({"tenant": {"type": "string", "minLength": 1, "maxLength": 255}}, "tenant")
+_TENANT = wrapped("tenant", {"type": "string", "minLength": 1, "maxLength": 255})
 
 CREATE = Schema(_new_flavor)
-UPDATE = Schema(object_of({"flavor": object_of({"description": _DESCRIPTION}, "description")}, "flavor"))
-SET_SPECS = Schema(object_of({"extra_specs": _SPECS}, "extra_specs"))
-ONE_SPEC = Schema({**_SPECS, "minProperties": 1, "maxProperties": 1})
-ACCESS = Schema(
-    object_of({"addTenantAccess": _TENANT, "removeTenantAccess": _TENANT})
-    | {"minProperties": 1, "maxProperties": 1}
-)
+UPDATE = Schema(wrapped("flavor", wrapped("description", _DESCRIPTION)))
+SET_SPECS = Schema(wrapped("extra_specs", _SPECS))
+ONE_SPEC = Schema({**_SPECS, **ONE_KEY})
+ACCESS = Schema(object_of({"addTenantAccess": _TENANT, "removeTenantAccess": _TENANT}) | ONE_KEY)
 
 
 class Flavors(ComputeView):

@@ -7,7 +7,7 @@ from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.errors import BadRequest, InvalidField, NotFound
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from cloudsite.images import actions, filters, policies, queries
-from cloudsite.images.api.targets import image_owner
+from cloudsite.images.api.service import image_owner
 from cloudsite.images.models import Image, Status
 from compute import versions
 from compute.api.parameters import as_moment

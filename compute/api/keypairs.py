@@ -4,7 +4,7 @@ from typing import Any
 
 from cloudsite.core.db.pages import Page
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, route
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import object_of, wrapped
 from compute import versions
 from compute.actions import keypairs as actions
 from compute.api.parameters import NAME
@@ -25,7 +25,7 @@ def _new_keypair(version: Version) -> dict[str, Any]:
     if version >= versions.KEYPAIRS_OF_OTHER_USERS:
         fields["user_id"] = {"type": "string", "maxLength": 255}
     required = ["name", "public_key"] if imported_only else ["name"]
-    return object_of({"keypair": object_of(fields, *required)}, "keypair")
+    return wrapped("keypair", object_of(fields, *required))
 
 
 CREATE = Schema(_new_keypair)

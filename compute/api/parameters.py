@@ -5,7 +5,8 @@ from typing import Any
 
 from cloudsite.core import values
 from cloudsite.core.errors import InvalidField
-from cloudsite.core.http.schemas import formats, looks_like_uuid
+from cloudsite.core.http.schemas import formats
+from cloudsite.core.values import looks_like_uuid
 
 _TRUE = [True, "True", "TRUE", "true", "1", "ON", "On", "on", "YES", "Yes", "yes"]
 _FALSE = [False, "False", "FALSE", "false", "0", "OFF", "Off", "off", "NO", "No", "no"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, owner_in_path, route
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import object_of, wrapped
 from cloudsite.core.quotas.engine import UNLIMITED
 from compute import versions
 from compute.actions import quotas as actions
@@ -47,15 +47,12 @@ def _class_resources(version: Version) -> list[str]:
 
 
 UPDATE = Schema(
-    lambda version: object_of(
-        {"quota_set": object_of(dict.fromkeys(_resources(version), INTEGER) | {"force": BOOLEAN})},
-        "quota_set",
+    lambda version: wrapped(
+        "quota_set", object_of(dict.fromkeys(_resources(version), INTEGER) | {"force": BOOLEAN})
     )
 )
 UPDATE_CLASS = Schema(
-    lambda version: object_of(
-        {"quota_class_set": object_of(dict.fromkeys(_class_resources(version), INTEGER))}, "quota_class_set"
-    )
+    lambda version: wrapped("quota_class_set", object_of(dict.fromkeys(_class_resources(version), INTEGER)))
 )
 
 

@@ -2,8 +2,7 @@
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
-from compute.api.service import ComputeView
-from compute.api.targets import server_owner
+from compute.api.service import ComputeView, server_owner
 from compute.policies import servers as policies
 from compute.queries import servers
 

@@ -4,18 +4,17 @@ from django.utils.encoding import escape_uri_path
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import ONE_KEY, object_of, wrapped
 from compute import versions
 from compute.actions import editing
 from compute.api.server_orders import METADATA, TAG, TAGS
-from compute.api.service import ComputeView
-from compute.api.targets import server_owner
+from compute.api.service import ComputeView, server_owner
 from compute.policies import server_actions as policies
 from compute.queries import servers
 
-_METADATA = Schema(object_of({"metadata": METADATA}, "metadata"))
-_METADATUM = Schema(object_of({"meta": {**METADATA, "minProperties": 1, "maxProperties": 1}}, "meta"))
-_TAGS = Schema(object_of({"tags": TAGS}, "tags"))
+_METADATA = Schema(wrapped("metadata", METADATA))
+_METADATUM = Schema(wrapped("meta", {**METADATA, **ONE_KEY}))
+_TAGS = Schema(wrapped("tags", TAGS))
 _TAG_IN_PATH = Schema(object_of({"tag": TAG}))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, route
-from cloudsite.core.http.schemas import Definition, object_of
+from cloudsite.core.http.schemas import Definition, object_of, wrapped
 from compute import versions
 from compute.actions import server_groups as actions
 from compute.api.parameters import INTEGER, NAME, as_integer
@@ -27,7 +27,7 @@ def _create(version: Version) -> Definition:
     else:
         policies = {"type": "array", "items": policy, "minItems": 1, "maxItems": 1}
         group = object_of({"name": NAME, "policies": policies}, "name", "policies")
-    return object_of({"server_group": group}, "server_group")
+    return wrapped("server_group", group)
 
 
 CREATE = Schema(_create)

@@ -1,18 +1,17 @@
 """`/servers/{id}/migrations`: a server's live migration in progress."""
 
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import wrapped
 from compute import versions
 from compute.actions import live_migrations
 from compute.api.migrations import shared_fields
 from compute.api.server_bodies import Body
-from compute.api.service import ComputeView
-from compute.api.targets import server_owner
+from compute.api.service import ComputeView, server_owner
 from compute.models import Migration
 from compute.policies import migrations as policies
 from compute.queries import migrations
 
-FORCE_COMPLETE = Schema(object_of({"force_complete": {"type": "null"}}, "force_complete"))
+FORCE_COMPLETE = Schema(wrapped("force_complete", {"type": "null"}))
 
 _FIGURES = [f"{what}_{part}" for what in ("memory", "disk") for part in ("total", "processed", "remaining")]
 

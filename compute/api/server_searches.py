@@ -48,15 +48,12 @@ _SORTING = Sorting(
     any_case=True,
     bad_count="There are more directions than sort keys.",
 )
+_SORTED_AS_NAMED = (
+    *("auto_disk_config", "availability_zone", "config_drive", "created_at", "host", "hostname", "key_name"),
+    *("launch_index", "launched_at", "locked_by", "progress", "project_id", "updated_at", "user_id", "uuid"),
+)
 _SORT_COLUMNS = {
-    **{
-        name: name for name in ("auto_disk_config", "availability_zone", "config_drive", "created_at", "host")
-    },
-    **{
-        name: name
-        for name in ("hostname", "key_name", "launch_index", "launched_at", "locked_by", "progress")
-    },
-    **{name: name for name in ("project_id", "updated_at", "user_id", "uuid")},
+    **{name: name for name in _SORTED_AS_NAMED},
     "access_ip_v4": "access_ipv4",
     "access_ip_v6": "access_ipv6",
     "display_description": "description",

@@ -11,8 +11,7 @@ from compute.api.parameters import as_boolean
 from compute.api.server_bodies import Body, Presenter
 from compute.api.server_orders import CREATE, UPDATE, edits_from, order_from
 from compute.api.server_searches import search_from
-from compute.api.service import PAGER, ComputeView, links
-from compute.api.targets import server_owner
+from compute.api.service import PAGER, ComputeView, links, server_owner
 from compute.policies import server_actions as action_policies
 from compute.policies import servers as policies
 from compute.queries import server_lists, servers

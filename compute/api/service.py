@@ -6,7 +6,8 @@ from urllib.parse import quote
 
 from cloudsite.core import context
 from cloudsite.core.errors import BadRequest, CloudError, InvalidField
-from cloudsite.core.http import ApiRequest, ApiView, Pager, Service, Version, next_link
+from cloudsite.core.http import ApiRequest, ApiView, Pager, Service, Version, next_link, owner_of
+from compute.queries import servers
 from compute.versions import STRICT_QUERIES, VERSIONS
 
 PROJECT_IN_URL = "compute.project_in_url"
@@ -39,6 +40,8 @@ COMPUTE = Service(
     own_headers=lambda: {"X-Compute-Request-Id": context.current().request_id},
 )
 PAGER = Pager(next_link())
+
+server_owner = owner_of(servers.visible, "server_id", lambda server: server.owner)
 
 
 class ComputeView(ApiView):

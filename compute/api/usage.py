@@ -9,7 +9,7 @@ from django.utils import timezone
 from cloudsite.core.db.pages import Page
 from cloudsite.core.errors import BadRequest, NotFound
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
-from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.core.values import looks_like_uuid
 from compute import versions
 from compute.api.parameters import as_moment
 from compute.api.service import PAGER, ComputeView, precise_time, refuse_unknown_parameters

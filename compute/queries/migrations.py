@@ -9,8 +9,8 @@ from cloudsite.core.db import filters
 from cloudsite.core.db.ordering import Ordering, SortKey
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import InvalidField, NotFound
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
+from cloudsite.core.values import looks_like_uuid
 from compute.models import Flavor, Migration, MigrationType, Server
 from compute.policies import migrations as policies
 from compute.queries import hosts, servers

@@ -11,7 +11,7 @@ from cloudsite.core import values
 from cloudsite.core.db import filters
 from cloudsite.core.db.filters import NOTHING, Filter, equal, flag, number
 from cloudsite.core.errors import InvalidField
-from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import service as network
 from compute import states
 from compute.models.servers import pack_tags

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller, Policy
+from cloudsite.core.values import looks_like_uuid
 from compute.models import InstanceMapping, ServerGroup
 from compute.policies import server_groups as policies
 from compute.store.server_groups import NoSuchGroup

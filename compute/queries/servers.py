@@ -17,8 +17,8 @@ from cloudsite.core.db.models import Cell
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import NotFound
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller, Policy
+from cloudsite.core.values import looks_like_uuid
 from compute.data_migrations import PopulateQueuedForDelete
 from compute.models import EmbeddedFlavor, InstanceMapping, RequestSpec, Server
 from compute.policies import servers as policies

@@ -9,8 +9,8 @@ from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import NotFound
 from cloudsite.core.fleet import members
 from cloudsite.core.fleet.models import Process, Role
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
+from cloudsite.core.values import looks_like_uuid
 from compute.models import Host, HostMapping
 from compute.policies import aggregates as zone_policies
 from compute.policies import hosts as policies

@@ -17,9 +17,9 @@ from django.utils import timezone
 from cloudsite.core import secrets
 from cloudsite.core.db import CONTROL, cells, lock, transaction, using_cell
 from cloudsite.core.errors import Conflict, NotFound
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.options import Option
+from cloudsite.core.values import looks_like_uuid
 from compute.drivers import HostFacts
 from compute.models import Host, HostMapping, Server
 from compute.states import State

@@ -5,9 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cloudsite.core.errors import NotFound, TooLarge
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
+from cloudsite.core.values import looks_like_uuid
 from cloudsite.images import service as images
 from compute import states
 from compute.models import InstanceMapping

@@ -1,4 +1,4 @@
-from cloudsite.core.http import ApiRequest, Response, endpoint
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from cloudsite.core.http.native import NativeView
 from migrations_plan import policies
 from migrations_plan.actions import backfills
@@ -24,3 +24,6 @@ class Backfill(NativeView):
         """Pause a background data migration."""
         backfills.pause(request.caller, name)
         return Response(status=204)
+
+
+urlpatterns = [route("upgrade", Upgrade), route("upgrade/backfills/{name}", Backfill)]

@@ -5,11 +5,11 @@ from typing import Any
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, Version, endpoint
-from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.core.values import looks_like_uuid
 from placement import policies, versions
 from placement.actions import allocations as actions
 from placement.api import schemas
-from placement.api.base import PlacementView, canonical, distinct_uuids, no_content
+from placement.api.base import PlacementView, canonical, distinct_uuids
 from placement.api.inventories import GENERATION, inventories_from
 from placement.claims import ANY_GENERATION, Claim, Owner
 from placement.queries import allocations
@@ -28,7 +28,7 @@ class Allocations(PlacementView):
             self.body(schemas.SET_MANY_ALLOCATIONS, policies.MANAGE_ALLOCATIONS), request.microversion
         )
         actions.set_many_allocations(request.caller, claims)
-        return no_content()
+        return Response(status=204)
 
 
 class ConsumerAllocations(PlacementView):
@@ -58,12 +58,12 @@ class ConsumerAllocations(PlacementView):
             raise BadRequest(f"Malformed consumer_uuid: {consumer_uuid}")
         body = self.body(schemas.SET_ALLOCATIONS, policies.UPDATE_ALLOCATIONS)
         actions.set_allocations(request.caller, _claim(canonical(consumer_uuid), body, request.microversion))
-        return no_content()
+        return Response(status=204)
 
     @endpoint(policy=policies.DELETE_ALLOCATIONS)
     def delete(self, request: ApiRequest, consumer_uuid: str) -> Response:
         actions.delete_allocations(request.caller, canonical(consumer_uuid))
-        return no_content()
+        return Response(status=204)
 
 
 class ProviderAllocations(PlacementView):
@@ -92,7 +92,7 @@ class Reshaper(PlacementView):
             for uuid, given in _by_uuid(body["inventories"], "inventories").items()
         }
         actions.reshape(request.caller, shapes, _claims(body["allocations"], version))
-        return no_content()
+        return Response(status=204)
 
 
 def _by_uuid(given: Mapping[str, Any], field: str) -> dict[str, Any]:

@@ -14,8 +14,9 @@ from cloudsite.core import context
 from cloudsite.core.errors import BadRequest, CloudError, NotAcceptable, UnsupportedMediaType
 from cloudsite.core.http import ApiRequest, ApiView, Response, Schema, Service, UnsupportedVersion, Version
 from cloudsite.core.http.negotiation import wants_html
-from cloudsite.core.http.schemas import SchemaViolation, looks_like_uuid
+from cloudsite.core.http.schemas import SchemaViolation
 from cloudsite.core.policy import Policy
+from cloudsite.core.values import looks_like_uuid
 from placement import versions
 from placement.queries import providers
 
@@ -104,10 +105,6 @@ class PlacementView(ApiView):
 
     def href(self, path: str) -> str:
         return f"{urlsplit(self.request.base_url).path}/{PREFIX}/{path}"
-
-
-def no_content() -> Response:
-    return Response(status=204)
 
 
 def check(value: Any, schema: Schema, version: Version, refusal: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
-from cloudsite.core.http import ApiRequest, Response, Version, endpoint
+from cloudsite.core.http import ApiRequest, Response, Version, endpoint, route
 from cloudsite.core.http.native import NativeView
 from placement import policies, versions
 from placement.api import filters, schemas
@@ -114,3 +114,7 @@ def _summaries_of(tree: Tree) -> dict[str, dict[str, Any]]:
         }
         for uuid, provider in tree.members.items()
     }
+
+
+# Under /cloudsite/v1/. Placement's own routes are in urls.py.
+urlpatterns = [route("placement/explanation", Explanation)]

@@ -7,7 +7,7 @@ from django.http import QueryDict
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import Version
-from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.core.values import looks_like_uuid
 from placement import versions
 from placement.api.base import canonical
 from placement.errors import BadQueryValue, DuplicateQueryKey, MissingQueryValue

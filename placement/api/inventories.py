@@ -8,7 +8,7 @@ from cloudsite.core.http import ApiRequest, Response, Version, endpoint
 from placement import policies, versions
 from placement.actions import inventories as actions
 from placement.api import schemas
-from placement.api.base import PlacementView, canonical, no_content
+from placement.api.base import PlacementView, canonical
 from placement.queries import providers
 from placement.solver.cloud import Stock
 from placement.store.inventories import FIELDS
@@ -45,7 +45,7 @@ class Inventories(PlacementView):
     )
     def delete(self, request: ApiRequest, uuid: str) -> Response:
         actions.delete_inventories(request.caller, canonical(uuid))
-        return no_content()
+        return Response(status=204)
 
 
 class Inventory(PlacementView):
@@ -67,7 +67,7 @@ class Inventory(PlacementView):
     @endpoint(policy=policies.DELETE_INVENTORIES)
     def delete(self, request: ApiRequest, uuid: str, resource_class: str) -> Response:
         actions.delete_inventory(request.caller, canonical(uuid), resource_class)
-        return no_content()
+        return Response(status=204)
 
 
 def inventories_from(uuid: str, body: Mapping[str, Any], version: Version) -> dict[str, Stock]:

@@ -7,7 +7,7 @@ from cloudsite.core.http import ApiRequest, Response, endpoint
 from placement import policies, versions
 from placement.actions import labels as actions
 from placement.api import schemas
-from placement.api.base import PlacementView, canonical, distinct_uuids, no_content
+from placement.api.base import PlacementView, canonical, distinct_uuids
 from placement.api.inventories import GENERATION
 from placement.queries import providers
 
@@ -32,7 +32,7 @@ class ProviderTraits(PlacementView):
     @endpoint(policy=policies.DELETE_PROVIDER_TRAITS, since=versions.TRAITS)
     def delete(self, request: ApiRequest, uuid: str) -> Response:
         actions.delete_traits(request.caller, canonical(uuid))
-        return no_content()
+        return Response(status=204)
 
 
 class ProviderAggregates(PlacementView):

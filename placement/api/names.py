@@ -9,7 +9,7 @@ from cloudsite.core.values import Booleans
 from placement import policies, versions
 from placement.actions import names as actions
 from placement.api import schemas
-from placement.api.base import PlacementView, check, check_query, no_content
+from placement.api.base import PlacementView, check, check_query
 from placement.queries import names
 from placement.store.names import RESOURCE_CLASS, TRAIT
 
@@ -52,7 +52,7 @@ class ResourceClass(PlacementView):
     @endpoint(policy=policies.DELETE_CLASS, since=versions.RESOURCE_CLASSES)
     def delete(self, request: ApiRequest, name: str) -> Response:
         actions.delete_resource_class(request.caller, name)
-        return no_content()
+        return Response(status=204)
 
 
 class Traits(PlacementView):
@@ -85,7 +85,7 @@ class Trait(PlacementView):
     @endpoint(policy=policies.DELETE_TRAIT, since=versions.TRAITS)
     def delete(self, request: ApiRequest, name: str) -> Response:
         actions.delete_trait(request.caller, name)
-        return no_content()
+        return Response(status=204)
 
 
 def _present_class(view: PlacementView, name: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from cloudsite.core.http import ApiRequest, Response, endpoint
 from placement import policies, versions
 from placement.actions import providers as actions
 from placement.api import filters, schemas
-from placement.api.base import PlacementView, canonical, check_query, no_content
+from placement.api.base import PlacementView, canonical, check_query
 from placement.queries import providers
 from placement.solver import cloud
 from placement.store.providers import Keep, Saved
@@ -109,7 +109,7 @@ class Provider(PlacementView):
     @endpoint(policy=policies.DELETE_PROVIDER)
     def delete(self, request: ApiRequest, uuid: str) -> Response:
         actions.delete_provider(request.caller, canonical(uuid))
-        return no_content()
+        return Response(status=204)
 
 
 def _parent(body: dict[str, Any]) -> str | None:

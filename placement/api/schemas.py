@@ -3,7 +3,7 @@
 from typing import Any
 
 from cloudsite.core.http import Schema, Version
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import UUID, object_of, wrapped
 from placement import versions as v
 from placement.solver.cloud import MAX_AMOUNT
 
@@ -11,7 +11,6 @@ Definition = dict[str, Any]
 Features = dict[str, tuple[Version, Definition]]  # each field, and the version that brought it
 
 TEXT = {"type": "string"}
-UUID = {"type": "string", "format": "uuid"}
 GENERATION = {"type": "integer"}
 IDENTIFIER = {"type": "string", "minLength": 1, "maxLength": 255}
 CUSTOM_NAME = {"type": "string", "pattern": "^CUSTOM_[A-Z0-9_]+$", "maxLength": 255}
@@ -79,7 +78,7 @@ SET_AGGREGATES = Schema(
     )
 )
 SET_TRAITS = Schema(_with_generation("traits", _list_of(IDENTIFIER)))
-RESOURCE_CLASS = Schema(object_of({"name": CUSTOM_NAME}, "name"))
+RESOURCE_CLASS = Schema(wrapped("name", CUSTOM_NAME))
 
 _RESOURCES = _keyed(_CAPITALS, {"type": "integer", "minimum": 1}, at_least=1)
 
@@ -89,7 +88,7 @@ def _claim(version: Version, *, may_be_empty: bool) -> Definition:
         share = object_of({"generation": GENERATION, "resources": _RESOURCES}, "resources")
         allocations = _keyed(_UUID_KEY, share, at_least=0 if may_be_empty else 1)
     else:
-        fields = {"resource_provider": object_of({"uuid": UUID}, "uuid"), "resources": _RESOURCES}
+        fields = {"resource_provider": wrapped("uuid", UUID), "resources": _RESOURCES}
         allocations = _list_of(object_of(fields, *fields), at_least=1)
     required = _since(
         version,

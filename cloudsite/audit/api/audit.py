@@ -3,13 +3,13 @@ from dataclasses import asdict
 from cloudsite.audit import policies
 from cloudsite.audit.actions.repairs import repair
 from cloudsite.audit.queries.report import audit
-from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
+from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
 from cloudsite.core.http.native import NativeView
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import wrapped
 
 MOST_AT_ONCE = 1000
 _IDS = {"type": "array", "items": {"type": "string", "pattern": "^[0-9a-f]{16}$"}, "maxItems": MOST_AT_ONCE}
-REPAIR = Schema(object_of({"findings": _IDS}, "findings"))
+REPAIR = Schema(wrapped("findings", _IDS))
 
 
 class Audit(NativeView):
@@ -26,3 +26,6 @@ class Repairs(NativeView):
     @endpoint(policy=policies.REPAIR, body=REPAIR)
     def post(self, request: ApiRequest) -> Response:
         return Response({"repairs": repair(request.caller, request.json(REPAIR)["findings"])})
+
+
+urlpatterns = [route("audit", Audit), route("audit/repairs", Repairs)]

@@ -6,7 +6,7 @@ from cloudsite.audit import diagnosis
 from cloudsite.audit.server_records import Scan, ServerRecords
 from cloudsite.audit.store.server_records import scan
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import service as network
 from cloudsite.network.models import Port
 from compute.models import Host, Server

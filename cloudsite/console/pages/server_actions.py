@@ -10,8 +10,8 @@ from cloudsite.console.dialogs import Dialog, Done, Item, choice, dialog, lines,
 from cloudsite.console.queries import lists, server_search
 from cloudsite.console.wording import amount, counted
 from cloudsite.core.errors import BadRequest, CloudError, Conflict
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller, Policy
+from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import service as network
 from compute import states
 from compute.actions import boot, deletion, live_migrations, power

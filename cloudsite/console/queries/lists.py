@@ -8,8 +8,8 @@ from django.db.models import Count, Q, QuerySet
 from baremetal.models import Allocation, Node
 from baremetal.queries import allocations, nodes
 from cloudsite.core.db.pages import Page, Paging
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
+from cloudsite.core.values import looks_like_uuid
 from cloudsite.images import queries as images
 from cloudsite.images.models import Image, Status
 from cloudsite.network.models import Network, Port

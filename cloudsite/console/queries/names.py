@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from baremetal import policies as node_policies
 from baremetal.queries import allocations, nodes
 from cloudsite.console.queries import server_search
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
+from cloudsite.core.values import looks_like_uuid
 from cloudsite.identity import policies as identity_policies
 from cloudsite.identity.queries import projects
 from compute.queries import server_lists

@@ -7,8 +7,8 @@ from uuid import UUID
 from django.db.models import Q
 
 from cloudsite.core.errors import Forbidden
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
+from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import service as network
 from cloudsite.network.models import Port
 from cloudsite.network.queries import resources

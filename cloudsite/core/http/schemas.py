@@ -10,12 +10,16 @@ from jsonschema.exceptions import best_match
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http.bodies import field_name
 from cloudsite.core.http.microversions import UNVERSIONED, Version
+from cloudsite.core.values import looks_like_uuid
 
 Definition = Mapping[str, Any]
 Keyword = Callable[[Any, Any, Any, Any], Iterable[ValidationError] | None]
 
+BOOLEAN = {"type": "boolean"}
+UUID = {"type": "string", "format": "uuid"}
+ONE_KEY = {"minProperties": 1, "maxProperties": 1}
+
 _SECRET = re.compile("pass|secret|token|private_key", re.IGNORECASE)
-_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _QUOTED_AT_MOST = 300
 
 MOST_ITEMS = 1000
@@ -30,11 +34,6 @@ formats = FormatChecker(["ipv4", "ipv6"])
 @formats.checks("uuid")
 def _is_uuid(value: object) -> bool:
     return not isinstance(value, str) or looks_like_uuid(value)
-
-
-def looks_like_uuid(text: str) -> bool:
-    """With or without hyphens, as OpenStack takes them."""
-    return _UUID.fullmatch(text) is not None
 
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
@@ -103,6 +102,11 @@ def object_of(properties: Definition, *required: str, others: bool | Definition 
     """An object with these properties, of which some are `required`, and by default no others."""
     definition = {"type": "object", "properties": dict(properties), "additionalProperties": others}
     return {**definition, "required": list(required)} if required else definition
+
+
+def wrapped(key: str, definition: Definition) -> dict[str, Any]:
+    """An object with this one key, as most of OpenStack's bodies are: `{"flavor": {...}}`."""
+    return object_of({key: definition}, key)
 
 
 def json_patch(path: Definition) -> Schema:

@@ -35,6 +35,8 @@ class ApiView(APIView):
     """Set by a handler whose list may hold deleted things, so that its page tries a row before linking it."""
     related: ClassVar[Mapping[str, str]] = {}
     """Paths in other services that its page links to, by label. They may use its own path's parameters."""
+    endpoints: ClassVar[Mapping[str, Endpoint]] = {}
+    """By method, in place of `@endpoint`, for handlers that several views inherit."""
 
     request: ApiRequest
     deferred_policies: tuple[Policy, ...] = ()
@@ -47,7 +49,7 @@ class ApiView(APIView):
         handler = getattr(cls, name, None) if name in cls.http_method_names else None
         if handler is None:
             return cls.endpoint_for("get") if name == "head" else None
-        return getattr(handler, "endpoint", _UNDECLARED)
+        return cls.endpoints.get(name) or getattr(handler, "endpoint", _UNDECLARED)
 
     @classmethod
     def methods_at(cls, version: Version) -> list[str]:

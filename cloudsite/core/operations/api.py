@@ -1,13 +1,8 @@
 """Operations and the fleet, in Cloudsite's own API."""
 
-from rest_framework.response import Response
-
 from cloudsite.core import policies
-from cloudsite.core.errors import InvalidField
-from cloudsite.core.http import endpoint
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from cloudsite.core.http.native import NativeView
-from cloudsite.core.http.request import ApiRequest
-from cloudsite.core.http.routes import route
 from cloudsite.core.operations import oversight
 
 
@@ -17,8 +12,8 @@ class Operations(NativeView):
     @endpoint(policy=policies.LIST_OPERATIONS, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         condition, about = (request.query_params.get(name, "") for name in ("condition", "about"))
-        if condition and condition not in list(oversight.Condition):
-            raise InvalidField("condition", f"It must be one of {', '.join(oversight.Condition)}.")
+        if condition:
+            request.choice("condition", list(oversight.Condition))
         return Response({"operations": oversight.search(request.caller, condition=condition, about=about)})
 
 

@@ -35,17 +35,11 @@ class Catalog(IdentityView):
         return collection(request, "catalog", present_catalog(request))
 
 
-class _Fixed(FixedView):
-    """Its subclasses share a handler, and each has its own policy."""
-
-    policy: ClassVar[Policy]
-
-    @classmethod
-    def endpoint_for(cls, method: str) -> Endpoint | None:
-        return super().endpoint_for(method) and Endpoint(policies=(cls.policy,))
+def _read_by(policy: Policy) -> dict[str, Endpoint]:
+    return {"get": Endpoint(policies=(policy,))}
 
 
-class _FixedList(_Fixed):
+class _FixedList(FixedView):
     kind: ClassVar[str]
     filters: ClassVar[tuple[str, ...]] = ()
 
@@ -61,7 +55,7 @@ class _FixedList(_Fixed):
         return collection(request, f"{self.kind}s", matching(request, self.linked(request), *self.filters))
 
 
-class _FixedItem(_Fixed):
+class _FixedItem(FixedView):
     among: ClassVar[type[_FixedList]]
 
     def get(self, request: ApiRequest, id: str) -> Response:
@@ -74,7 +68,8 @@ class _FixedItem(_Fixed):
 class Services(_FixedList):
     """The services in the catalog."""
 
-    kind, filters, policy, why_fixed = "service", ("name", "type"), policies.LIST_SERVICES, _BUILT_IN
+    kind, endpoints, why_fixed = "service", _read_by(policies.LIST_SERVICES), _BUILT_IN
+    filters = ("name", "type")
 
     @staticmethod
     def rows(request: ApiRequest) -> list[Json]:
@@ -87,7 +82,7 @@ class Services(_FixedList):
 class Endpoints(_FixedList):
     """The address of each service, for each interface."""
 
-    kind, policy, why_fixed = "endpoint", policies.LIST_ENDPOINTS, _BUILT_IN
+    kind, endpoints, why_fixed = "endpoint", _read_by(policies.LIST_ENDPOINTS), _BUILT_IN
     filters = ("interface", "service_id", "region_id")
 
     @staticmethod
@@ -102,7 +97,7 @@ class Endpoints(_FixedList):
 class Regions(_FixedList):
     """The one region."""
 
-    kind, filters, policy = "region", ("parent_region_id",), policies.LIST_REGIONS
+    kind, filters, endpoints = "region", ("parent_region_id",), _read_by(policies.LIST_REGIONS)
     why_fixed = f"Cloudsite has one region, {REGION}."
 
     @staticmethod
@@ -113,7 +108,7 @@ class Regions(_FixedList):
 class Domains(_FixedList):
     """The one domain."""
 
-    kind, filters, policy = "domain", ("name", "enabled"), policies.LIST_DOMAINS
+    kind, filters, endpoints = "domain", ("name", "enabled"), _read_by(policies.LIST_DOMAINS)
     why_fixed = "Cloudsite has one domain, Default. Use projects to keep people apart."
 
     @staticmethod
@@ -124,24 +119,24 @@ class Domains(_FixedList):
 class Groups(_FixedList):
     """Always empty."""
 
-    kind, policy = "group", policies.LIST_GROUPS
+    kind, endpoints = "group", _read_by(policies.LIST_GROUPS)
     why_fixed = "Cloudsite has no groups. Grant roles to users."
 
 
 class OneService(_FixedItem):
-    among, policy, why_fixed = Services, policies.GET_SERVICE, _BUILT_IN
+    among, endpoints, why_fixed = Services, _read_by(policies.GET_SERVICE), _BUILT_IN
 
 
 class OneEndpoint(_FixedItem):
-    among, policy, why_fixed = Endpoints, policies.GET_ENDPOINT, _BUILT_IN
+    among, endpoints, why_fixed = Endpoints, _read_by(policies.GET_ENDPOINT), _BUILT_IN
 
 
 class OneRegion(_FixedItem):
-    among, policy, why_fixed = Regions, policies.GET_REGION, Regions.why_fixed
+    among, endpoints, why_fixed = Regions, _read_by(policies.GET_REGION), Regions.why_fixed
 
 
 class OneDomain(_FixedItem):
-    among, policy, why_fixed = Domains, policies.GET_DOMAIN, Domains.why_fixed
+    among, endpoints, why_fixed = Domains, _read_by(policies.GET_DOMAIN), Domains.why_fixed
 
 
 urlpatterns = [

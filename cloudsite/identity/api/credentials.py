@@ -8,19 +8,8 @@ from cloudsite.core.http.schemas import object_of
 from cloudsite.core.policy.checks import Target
 from cloudsite.identity import policies
 from cloudsite.identity.actions import credentials as actions
-from cloudsite.identity.api.service import (
-    DESCRIPTION,
-    ID,
-    NAME,
-    SECRET,
-    IdentityView,
-    Json,
-    body_of,
-    links,
-    listing,
-    page,
-    timestamp,
-)
+from cloudsite.identity.api.schemas import DESCRIPTION, ID, NAME, SECRET, body_of
+from cloudsite.identity.api.service import IdentityView, Json, links, listing, page, timestamp
 from cloudsite.identity.api.users import named_user
 from cloudsite.identity.models import ApplicationCredential
 from cloudsite.identity.queries import credentials

@@ -2,29 +2,25 @@
 
 from cloudsite.core.db.filters import TAG_PARAMETERS, TagFilter
 from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of, route
+from cloudsite.core.http.schemas import BOOLEAN
 from cloudsite.identity import policies
 from cloudsite.identity.actions import projects as actions
-from cloudsite.identity.api.service import (
+from cloudsite.identity.api.schemas import (
     DESCRIPTION,
     IN_THE_DOMAIN,
     NAME,
     NO_OPTIONS,
-    IdentityView,
-    Json,
     body_of,
-    collection,
     free_properties,
-    links,
-    listing,
-    page,
 )
+from cloudsite.identity.api.service import IdentityView, Json, collection, links, listing, page
 from cloudsite.identity.models import DOMAIN_ID, Project
 from cloudsite.identity.queries import projects
 
 _FIELDS = {
     "name": {**NAME, "maxLength": 64},
     "description": DESCRIPTION,
-    "enabled": {"type": "boolean"},
+    "enabled": BOOLEAN,
     "tags": {"type": "array", "items": {**NAME, "pattern": "^[^,/]*$"}, "maxItems": 80, "uniqueItems": True},
     "domain_id": IN_THE_DOMAIN,
     "parent_id": IN_THE_DOMAIN,

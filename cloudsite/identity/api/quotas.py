@@ -3,14 +3,14 @@
 from cloudsite.core import policies
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, owner_in_path, route
 from cloudsite.core.http.native import NativeView
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import BOOLEAN, object_of
 from cloudsite.core.quotas.engine import LARGEST_LIMIT, UNLIMITED, present_usage
 from cloudsite.identity.actions import quotas as actions
 from cloudsite.identity.queries import quotas
 
 _LIMIT = {"type": "integer", "minimum": UNLIMITED, "maximum": LARGEST_LIMIT}
 _LIMITS = {**object_of({}, others=_LIMIT), "maxProperties": 64}
-UPDATE = Schema(object_of({"limits": _LIMITS, "force": {"type": "boolean"}}, "limits"))
+UPDATE = Schema(object_of({"limits": _LIMITS, "force": BOOLEAN}, "limits"))
 
 
 class ProjectQuotas(NativeView):

@@ -1,18 +1,8 @@
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from cloudsite.identity import policies
 from cloudsite.identity.actions import roles as actions
-from cloudsite.identity.api.service import (
-    DESCRIPTION,
-    NAME,
-    NO_OPTIONS,
-    IdentityView,
-    Json,
-    body_of,
-    collection,
-    links,
-    listing,
-    page,
-)
+from cloudsite.identity.api.schemas import DESCRIPTION, NAME, NO_OPTIONS, body_of
+from cloudsite.identity.api.service import IdentityView, Json, collection, links, listing, page
 from cloudsite.identity.models import STANDARD_ROLES, Role
 from cloudsite.identity.queries import roles
 

@@ -1,27 +1,19 @@
-"""What Identity's views share: Keystone's errors, links and list parameters."""
+"""The Identity API's dialect: Keystone's error body, links and list parameters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
 from cloudsite.core.db.pages import Page
-from cloudsite.core.errors import CloudError, InvalidField, MethodNotAllowed
+from cloudsite.core.errors import CloudError, MethodNotAllowed
 from cloudsite.core.http import ApiRequest, ApiView, Pager, Response, Service
 from cloudsite.core.http.paging import Markers
-from cloudsite.core.http.schemas import Definition, Schema, object_of
 from cloudsite.identity.models import DOMAIN_ID, DOMAIN_NAME
 from cloudsite.identity.queries.paging import Listing
 
 Json = dict[str, Any]
 
 DOMAIN = {"id": DOMAIN_ID, "name": DOMAIN_NAME}
-
-ID = {"type": "string", "minLength": 1, "maxLength": 64}
-NAME = {"type": "string", "minLength": 1, "maxLength": 255}
-SECRET = {"type": "string", "maxLength": 4096}
-DESCRIPTION = {"type": ["string", "null"], "maxLength": 4096}
-IN_THE_DOMAIN = {"enum": [DOMAIN_ID, None]}
-NO_OPTIONS = object_of({})
 
 
 def _error(error: CloudError, request: ApiRequest) -> Json:
@@ -52,22 +44,6 @@ class FixedView(IdentityView):
 
     def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         raise MethodNotAllowed(self.why_fixed)
-
-
-def body_of(key: str, properties: Definition, *required: str, others: bool = False) -> Schema:
-    inner = {**object_of(properties, *required, others=others), "maxProperties": 64}
-    return Schema(object_of({key: inner}, key))
-
-
-def free_properties(sent: Json, known: Mapping[str, object], key: str) -> Json:
-    """Keystone keeps the fields that it does not know, and shows them among its own."""
-    extra = {name: value for name, value in sent.items() if name not in known}
-    for name, value in extra.items():
-        if name in ("id", "links", "password_expires_at", "federated"):
-            raise InvalidField(f"{key}.{name}", "It cannot be set.")
-        if len(name) > 255 or len(str(value)) > 4096:
-            raise InvalidField(f"{key}.{name[:64]}", "A property's name is at most 255 long, its value 4096.")
-    return extra
 
 
 def url(request: ApiRequest, path: str) -> str:

@@ -1,12 +1,13 @@
 from cloudsite.core.errors import InvalidField, Unauthorized
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import object_of, wrapped
 from cloudsite.identity import policies
 from cloudsite.identity.actions import logins, tokens
 from cloudsite.identity.actions.logins import Named, Proof
 from cloudsite.identity.actions.tokens import Scope
 from cloudsite.identity.api.catalog import present_catalog
-from cloudsite.identity.api.service import DOMAIN, SECRET, IdentityView, Json, address, collection, timestamp
+from cloudsite.identity.api.schemas import SECRET
+from cloudsite.identity.api.service import DOMAIN, IdentityView, Json, address, collection, timestamp
 from cloudsite.identity.queries import grants
 from cloudsite.identity.queries.tokens import LiveToken, validate
 
@@ -16,10 +17,8 @@ _TEXT = {"type": ["string", "null"], "maxLength": 255}
 _ID_OR_NAME = {"id": _TEXT, "name": _TEXT}
 _IN_A_DOMAIN = {**_ID_OR_NAME, "domain": object_of(_ID_OR_NAME, others=True)}
 _METHODS = {
-    "password": object_of(
-        {"user": object_of({**_IN_A_DOMAIN, "password": SECRET}, "password", others=True)}, "user"
-    ),
-    "token": object_of({"id": SECRET}, "id"),
+    "password": wrapped("user", object_of({**_IN_A_DOMAIN, "password": SECRET}, "password", others=True)),
+    "token": wrapped("id", SECRET),
     "application_credential": object_of(
         {**_ID_OR_NAME, "secret": SECRET, "user": object_of(_IN_A_DOMAIN, others=True)}, "secret"
     ),
@@ -29,9 +28,9 @@ _IDENTITY = object_of(
     "methods",
     others=True,
 )
-_SCOPES = {"project": object_of(_IN_A_DOMAIN), "system": object_of({"all": {"enum": [True]}}, "all")}
+_SCOPES = {"project": object_of(_IN_A_DOMAIN), "system": wrapped("all", {"enum": [True]})}
 _SCOPE = {**object_of(_SCOPES, others=True), "type": ["object", "string", "null"], "maxProperties": 1}
-LOG_IN = Schema(object_of({"auth": object_of({"identity": _IDENTITY, "scope": _SCOPE}, "identity")}, "auth"))
+LOG_IN = Schema(wrapped("auth", object_of({"identity": _IDENTITY, "scope": _SCOPE}, "identity")))
 
 
 class Tokens(IdentityView):

@@ -1,28 +1,24 @@
 from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of, route
+from cloudsite.core.http.schemas import BOOLEAN
 from cloudsite.identity import policies
 from cloudsite.identity.actions import users as actions
-from cloudsite.identity.api.service import (
+from cloudsite.identity.api.schemas import (
     ID,
     IN_THE_DOMAIN,
     NAME,
     NO_OPTIONS,
     SECRET,
-    IdentityView,
-    Json,
-    address,
     body_of,
     free_properties,
-    links,
-    listing,
-    page,
 )
+from cloudsite.identity.api.service import IdentityView, Json, address, links, listing, page
 from cloudsite.identity.models import DOMAIN_ID, User
 from cloudsite.identity.queries import users
 
 _COLUMNS = {
     "name": NAME,
     "password": {**SECRET, "type": ["string", "null"]},
-    "enabled": {"type": "boolean"},
+    "enabled": BOOLEAN,
     "default_project_id": {**ID, "type": ["string", "null"]},
 }
 _FIELDS = {**_COLUMNS, "domain_id": IN_THE_DOMAIN, "options": NO_OPTIONS}

@@ -8,8 +8,7 @@ from django.http.response import HttpResponseBase
 from cloudsite.core.errors import BadRequest, InvalidField, Unavailable, UnsupportedMediaType
 from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.images import actions, policies, queries
-from cloudsite.images.api.service import ImageView
-from cloudsite.images.api.targets import image_owner
+from cloudsite.images.api.service import ImageView, image_owner
 
 _BYTES = "application/octet-stream"
 _CHUNK = 2**20

@@ -8,8 +8,7 @@ from cloudsite.core.errors import BadRequest, UnsupportedMediaType
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
 from cloudsite.images import actions, policies, queries
 from cloudsite.images.api import edits, schemas, searches
-from cloudsite.images.api.service import PAGER, ImageView
-from cloudsite.images.api.targets import image_owner
+from cloudsite.images.api.service import PAGER, ImageView, image_owner
 from cloudsite.images.models import Image
 
 _PATCH_TYPE = "application/openstack-images-v2.1-json-patch"

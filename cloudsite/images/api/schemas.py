@@ -3,7 +3,7 @@
 from typing import Any
 
 from cloudsite.core.http import Schema
-from cloudsite.core.http.schemas import json_patch, object_of
+from cloudsite.core.http.schemas import BOOLEAN, UUID, json_patch, object_of
 from cloudsite.images.formats import CONTAINER_FORMATS, DISK_FORMATS
 from cloudsite.images.models import Status, Visibility
 
@@ -29,8 +29,8 @@ WRITABLE = {
     "name": _about("A name, which need not be unique.", _NAME),
     "owner": _about("The id of the project that owns it.", _NAME),
     "visibility": _about("Who can see it.", {"type": "string", "enum": Visibility.values}),
-    "protected": _about("Whether deleting it is refused.", {"type": "boolean"}),
-    "os_hidden": _about("Whether lists leave it out by default.", {"type": "boolean"}),
+    "protected": _about("Whether deleting it is refused.", BOOLEAN),
+    "os_hidden": _about("Whether lists leave it out by default.", BOOLEAN),
     "disk_format": _about("The disk's format.", {"type": ["null", "string"], "enum": [None, *DISK_FORMATS]}),
     "container_format": _about(
         "What wraps the disk.", {"type": ["null", "string"], "enum": [None, *CONTAINER_FORMATS]}
@@ -52,7 +52,7 @@ READ_ONLY = {
     "file": _read_only("The path of its data.", "string"),
     "schema": _read_only("The path of this schema.", "string"),
 }
-_ID = {"id": _about("Its UUID.", {"type": "string", "format": "uuid"})}
+_ID = {"id": _about("Its UUID.", UUID)}
 
 IMAGE = {"name": "image", **object_of(_ID | WRITABLE | READ_ONLY, others=_PROPERTY)}
 IMAGES = {

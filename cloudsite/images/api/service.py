@@ -4,8 +4,9 @@ from typing import Any
 
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.errors import CloudError
-from cloudsite.core.http import ApiRequest, ApiView, Pager, Service, Sorting
+from cloudsite.core.http import ApiRequest, ApiView, Pager, Service, Sorting, owner_of
 from cloudsite.core.http.paging import Markers
+from cloudsite.images import policies, queries
 
 
 def _error(error: CloudError, request: ApiRequest) -> dict[str, str]:
@@ -29,6 +30,8 @@ SORTING = Sorting(
     pairs_up=lambda keys, directions: directions in (1, keys),
     bad_direction="Give asc or desc, once or for each sort key.",
 )
+
+image_owner = owner_of(queries.get, "image_id", policies.target)
 
 
 class ImageView(ApiView):

@@ -12,8 +12,6 @@ R = TypeVar("R", bound=Resource)
 Body = dict[str, Any]
 
 TEXT = {"type": "string", "maxLength": 255}
-BOOLEAN = {"type": "boolean"}
-UUID = {"type": "string", "format": "uuid"}
 NAMING = {"name": TEXT, "description": TEXT}
 
 _SHARED_COLUMNS = ("id", "project_id", "description", "revision_number", "created_at", "updated_at")

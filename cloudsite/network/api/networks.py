@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from cloudsite.core.http.schemas import BOOLEAN
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies
 from cloudsite.network.actions import networks
-from cloudsite.network.api.kinds import BOOLEAN, NAMING, Body, Editable, integer, same
+from cloudsite.network.api.kinds import NAMING, Body, Editable, integer, same
 from cloudsite.network.models import Network, NetworkType
 from cloudsite.network.queries import resources
 

@@ -4,11 +4,11 @@ import uuid
 from collections.abc import Sequence
 from functools import cache
 
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import BOOLEAN, UUID, object_of
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies, ranges
 from cloudsite.network.actions import ports
-from cloudsite.network.api.kinds import BOOLEAN, NAMING, TEXT, UUID, Body, Editable, array, same
+from cloudsite.network.api.kinds import NAMING, TEXT, Body, Editable, array, same
 from cloudsite.network.models import NORMAL, Port
 from cloudsite.network.queries import resources
 from cloudsite.network.store import addresses, bindings

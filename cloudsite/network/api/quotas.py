@@ -1,17 +1,15 @@
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, owner_in_path
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import BOOLEAN, object_of, wrapped
 from cloudsite.core.quotas.engine import LARGEST_LIMIT, UNLIMITED
 from cloudsite.network import policies
 from cloudsite.network.actions import quotas as actions
-from cloudsite.network.api.kinds import BOOLEAN, integer
+from cloudsite.network.api.kinds import integer
 from cloudsite.network.api.service import NetworkView
 from cloudsite.network.queries import quotas
 from cloudsite.network.store.quotas import DEFAULTS, NOT_OFFERED
 
 _LIMITS = dict.fromkeys((*DEFAULTS, *NOT_OFFERED), integer(UNLIMITED, LARGEST_LIMIT))
-_UPDATE = Schema(
-    object_of({"quota": object_of({**_LIMITS, "force": BOOLEAN, "check_limit": BOOLEAN})}, "quota")
-)
+_UPDATE = Schema(wrapped("quota", object_of({**_LIMITS, "force": BOOLEAN, "check_limit": BOOLEAN})))
 
 
 class Quotas(NetworkView):

@@ -10,7 +10,7 @@ from django.urls import URLPattern
 from cloudsite.core.errors import InvalidField, NotFound
 from cloudsite.core.http import ApiRequest, Response, Schema, owner_of, route
 from cloudsite.core.http.endpoints import Endpoint
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import ONE_KEY, object_of, wrapped
 from cloudsite.core.policy import Policy
 from cloudsite.network import policies
 from cloudsite.network.actions import resources as actions
@@ -23,7 +23,7 @@ from cloudsite.network.store.resources import MAX_TAGS
 _MOST_AT_ONCE = 100
 _OWNER = {"project_id": {**TEXT, "minLength": 1}, "tenant_id": {**TEXT, "minLength": 1}}
 _TAG = {**TEXT, "pattern": "^[^,]+$"}
-_TAGS = Schema(object_of({"tags": array(_TAG, MAX_TAGS)}, "tags"))
+_TAGS = Schema(wrapped("tags", array(_TAG, MAX_TAGS)))
 
 
 class _KindView(NetworkView):
@@ -129,10 +129,8 @@ class Tag(_KindView):
 
 def routes(kind: Kind[Any]) -> list[URLPattern]:
     def view(base: type[_KindView], **declared: Endpoint) -> Any:
-        handlers = {method: _described(getattr(base, method), each) for method, each in declared.items()}
-        return type(
-            kind.model.__name__ + base.__name__.removeprefix("Editable"), (base,), {"kind": kind, **handlers}
-        )
+        name = kind.model.__name__ + base.__name__.removeprefix("Editable")
+        return type(name, (base,), {"kind": kind, "endpoints": declared})
 
     owner = owner_of(
         lambda caller, id: resources.get(caller, kind.model, id), f"{kind.name}_id", policies.target_of
@@ -141,7 +139,7 @@ def routes(kind: Kind[Any]) -> list[URLPattern]:
     delete = _deferred(policies.TO_DELETE[kind.model])
     new = object_of({**kind.creatable, **_OWNER}, *kind.required)
     one_or_many = object_of({kind.name: new, kind.plural: {**array(new, _MOST_AT_ONCE), "minItems": 1}})
-    creation = Schema({**one_or_many, "minProperties": 1, "maxProperties": 1})
+    creation = Schema({**one_or_many, **ONE_KEY})
     create = _deferred(policies.TO_CREATE[kind.model], creation)
     collection = route(kind.path, view(Collection, get=_deferred(policies.TO_READ[kind.model]), post=create))
     item = f"{kind.path}/{{{kind.name}_id}}"
@@ -149,9 +147,7 @@ def routes(kind: Kind[Any]) -> list[URLPattern]:
         return [collection, route(item, view(Item, get=read, delete=delete))]
 
     guards = policies.OF[kind.model]
-    update = _deferred(
-        guards.update.policy, Schema(object_of({kind.name: object_of(kind.updatable)}, kind.name))
-    )
+    update = _deferred(guards.update.policy, Schema(wrapped(kind.name, object_of(kind.updatable))))
     untag = Endpoint(policies=(guards.tag.policy,), target=owner)
     return [
         collection,
@@ -163,16 +159,6 @@ def routes(kind: Kind[Any]) -> list[URLPattern]:
 
 def _deferred(policy: Policy, body: Schema | None = None) -> Endpoint:
     return Endpoint(body=body, policies=(policy,), deferred=True)
-
-
-def _described(handler: Any, declared: Endpoint) -> Any:
-    """A copy of a handler that every kind shares, with one kind's declaration."""
-
-    def handle(view: _KindView, request: ApiRequest, **path: str) -> Any:
-        return handler(view, request, **path)
-
-    handle.endpoint = declared  # type: ignore[attr-defined]
-    return handle
 
 
 def _tidy(kind: Kind[Any], item: Body) -> None:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from cloudsite.core.errors import InvalidField
+from cloudsite.core.http.schemas import UUID
 from cloudsite.core.policy import Caller
 from cloudsite.network import protocols
 from cloudsite.network.actions import security_groups
-from cloudsite.network.api.kinds import NAMING, TEXT, UUID, Body, Editable, Kind, integer, same
+from cloudsite.network.api.kinds import NAMING, TEXT, Body, Editable, Kind, integer, same
 from cloudsite.network.models import Rule, SecurityGroup
 from cloudsite.network.queries import resources
 

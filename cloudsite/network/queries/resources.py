@@ -10,9 +10,9 @@ from django.db.models import Q, QuerySet, prefetch_related_objects
 from cloudsite.core.db.filters import TagFilter
 from cloudsite.core.db.pages import Page, Paging, page
 from cloudsite.core.errors import Forbidden
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
 from cloudsite.core.policy.rows import Cases, flags, owners, permitted
+from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import policies
 from cloudsite.network.errors import missing
 from cloudsite.network.models import (

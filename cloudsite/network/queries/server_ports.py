@@ -10,8 +10,8 @@ from django.db.models import Exists, OuterRef, Q
 
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, InvalidField
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.policy import Caller
+from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import policies, ranges
 from cloudsite.network.models import DEFAULT_GROUP, Address, Network, Port, Subnet
 from cloudsite.network.store import addresses, quarantine

@@ -10,8 +10,8 @@ from django.db.models import Q
 from cloudsite.core.db import CONTROL, lock, on_commit, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.operations import actions as operations
+from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import protocols
 from cloudsite.network.models import DEFAULT_GROUP, Rule, SecurityGroup
 from cloudsite.network.store import locks, quotas, resources

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, NotFound
-from cloudsite.core.http.schemas import looks_like_uuid
+from cloudsite.core.values import looks_like_uuid
 from cloudsite.network.models import Binding, Membership, Network, Port, SecurityGroup
 from cloudsite.network.store import (
     address_quota,

@@ -18,8 +18,7 @@ from cloudsite.core.http.endpoints import Endpoint, as_tuple
 from cloudsite.core.http.permissions import HasPolicy
 from cloudsite.core.http.schemas import Definition, object_of
 from cloudsite.core.policy import Policy
-from compute.api.service import ComputeView
-from compute.api.targets import server_owner
+from compute.api.service import ComputeView, server_owner
 
 Handler = Callable[[ApiRequest, str, Any], Response | None]
 Handles = TypeVar("Handles", bound=Handler)

@@ -13,11 +13,11 @@ from uuid import UUID
 from cloudsite.core import context
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, transaction
 from cloudsite.core.errors import Conflict, NotFound
-from cloudsite.core.http.schemas import looks_like_uuid
 from cloudsite.core.operations import cancelling, waking
 from cloudsite.core.operations.models import Operation
 from cloudsite.core.policy import SYSTEM
 from cloudsite.core.threads import Pool
+from cloudsite.core.values import looks_like_uuid
 
 log = logging.getLogger(__name__)
 

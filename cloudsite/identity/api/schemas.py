@@ -1,0 +1,31 @@
+"""The parts that Identity's request bodies share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cloudsite.core.errors import InvalidField
+from cloudsite.core.http.schemas import Definition, Schema, object_of, wrapped
+from cloudsite.identity.models import DOMAIN_ID
+
+ID = {"type": "string", "minLength": 1, "maxLength": 64}
+NAME = {"type": "string", "minLength": 1, "maxLength": 255}
+SECRET = {"type": "string", "maxLength": 4096}
+DESCRIPTION = {"type": ["string", "null"], "maxLength": 4096}
+IN_THE_DOMAIN = {"enum": [DOMAIN_ID, None]}
+NO_OPTIONS = object_of({})
+
+
+def body_of(key: str, properties: Definition, *required: str, others: bool = False) -> Schema:
+    inner = {**object_of(properties, *required, others=others), "maxProperties": 64}
+    return Schema(wrapped(key, inner))
+
+
+def free_properties(sent: dict[str, Any], known: Mapping[str, object], key: str) -> dict[str, Any]:
+    """Keystone keeps the fields that it does not know, and shows them among its own."""
+    extra = {name: value for name, value in sent.items() if name not in known}
+    for name, value in extra.items():
+        if name in ("id", "links", "password_expires_at", "federated"):
+            raise InvalidField(f"{key}.{name}", "It cannot be set.")
+        if len(name) > 255 or len(str(value)) > 4096:
+            raise InvalidField(f"{key}.{name[:64]}", "A property's name is at most 255 long, its value 4096.")
+    return extra
