@@ -1,6 +1,5 @@
-"""The upgrades' Celery tasks, each named after its kind of work. Their steps are in `workflows`."""
+"""A Celery task for each of this app's workflows, named after its kind."""
 
-from cloudsite.core.operations.task import task_of
-from migrations_plan.workflows import Backfill
+from cloudsite.core.operations.task import tasks_of
 
-backfill = task_of(Backfill)
+globals().update(tasks_of("migrations_plan"))

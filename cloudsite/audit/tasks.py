@@ -1,7 +1,5 @@
-"""The audit's Celery tasks, each named after its kind of work. Their steps are in `workflows`."""
+"""A Celery task for each of this app's workflows, named after its kind."""
 
-from cloudsite.audit.workflows import Repair, WatchForRestores
-from cloudsite.core.operations.task import task_of
+from cloudsite.core.operations.task import tasks_of
 
-repair = task_of(Repair)
-watch_for_restores = task_of(WatchForRestores)
+globals().update(tasks_of("cloudsite.audit"))

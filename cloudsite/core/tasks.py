@@ -1,11 +1,10 @@
 """Core's Celery tasks."""
 
-from cloudsite.core import workflows
 from cloudsite.core.operations import outbox
 from cloudsite.core.operations.broker import WAKE, app
-from cloudsite.core.operations.task import task_of
+from cloudsite.core.operations.task import tasks_of
 
-purge = task_of(workflows.PurgeOperations)
+globals().update(tasks_of("cloudsite.core"))
 
 
 @app.task(name=WAKE)

@@ -1,6 +1,5 @@
-"""Identity's Celery tasks, each named after its kind of work. Their steps are in `workflows`."""
+"""A Celery task for each of this app's workflows, named after its kind."""
 
-from cloudsite.core.operations.task import task_of
-from cloudsite.identity.workflows import Purge
+from cloudsite.core.operations.task import tasks_of
 
-purge = task_of(Purge)
+globals().update(tasks_of("cloudsite.identity"))

@@ -1,6 +1,5 @@
-"""The Image service's Celery tasks, each named after its kind of work. Their steps are in `workflows`."""
+"""A Celery task for each of this app's workflows, named after its kind."""
 
-from cloudsite.core.operations.task import task_of
-from cloudsite.images.workflows import Sweep
+from cloudsite.core.operations.task import tasks_of
 
-sweep = task_of(Sweep)
+globals().update(tasks_of("cloudsite.images"))

@@ -1,7 +1,7 @@
-"""Create servers.
+"""The action that creates servers.
 
 Quota, ports, the claim and the choice of cell commit together in the control database. From then on the
-server exists, whatever happens to its cell; `workflows.delivery` takes it there.
+server exists, whatever happens to its cell; `workflows.boot` takes it there.
 """
 
 import re
@@ -18,7 +18,7 @@ from uuid import UUID, uuid4
 from django.utils import timezone
 
 from cloudsite.core import secrets
-from cloudsite.core.db import CELL0, CONTROL, DatabaseUnavailable, transaction, writes
+from cloudsite.core.db import CELL0, CONTROL, DatabaseUnavailable, transaction
 from cloudsite.core.errors import BadRequest, Conflict, Forbidden, NotFound
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.models import Operation
@@ -32,11 +32,10 @@ from compute.models.servers import pack_tags
 from compute.policies import servers as policies
 from compute.queries import flavors, keypairs, servers
 from compute.scheduler.decisions import Outdated
-from compute.store import quotas, zones
+from compute.store import holdings, mappings, quotas, zones
 from compute.store.server_groups import make_room
 from compute.store.servers import fault
 from compute.workflows.boot import Deliver, deliver_now
-from placement import service as placement
 
 MOST_AT_ONCE = 1000
 RACES = 50
@@ -154,7 +153,7 @@ class _Boot:
         self.keypair = usable_keypair(caller, order.key_name)
         if order.zone:
             zones.require_zone(order.zone)
-        self.wishes: dict[str, Any] = {
+        self.spec_fields: dict[str, Any] = {
             "flavor": asdict(self.flavor),
             "image_id": image.id,
             "image_traits": required_traits(image),
@@ -162,7 +161,7 @@ class _Boot:
             "hints": _usable_hints(caller, order.hints),
             "server_group": server_groups.named_in_boot(caller, order.group_id),
         }
-        self.request = scheduler.request_for(RequestSpec(**self.wishes), host=_host(order.host))
+        self.request = scheduler.request_for(RequestSpec(**self.spec_fields), host=_host(order.host))
         # Last, since a project's first plan creates its default security group.
         self.ports = network.plan(caller, order.networks, order.security_groups)
         if self.ports.fits_one_server_only and order.max_count > 1:
@@ -171,7 +170,7 @@ class _Boot:
     def commit(self) -> list[Operation]:
         for lost in range(RACES):
             count = self._count()
-            rules = scheduler.rules_for(RequestSpec(**self.wishes))
+            rules = scheduler.rules_for(RequestSpec(**self.spec_fields))
             with scheduler.PendingClaim() as pending_claim:
                 decision = scheduler.choose(self.request, rules, count=count, pending_claim=pending_claim)
                 if lost > RACES // 2:
@@ -209,16 +208,15 @@ class _Boot:
             if count > self.order.min_count:  # Another boot took some of the room. Count again.
                 raise Outdated from None
             raise
-        if group := self.wishes["server_group"]:
+        if group := self.spec_fields["server_group"]:
             least = self.order.min_count
             room = make_room(group, self.project_id, self.user_id, count, least=least)
             if room < count:
                 self.most = room
                 raise Outdated
         decision.confirm()
-        owner = placement.Owner(self.project_id, self.user_id, "INSTANCE")
-        now = timezone.now()
-        deliveries, claims = [], []
+        now, owner = timezone.now(), (self.project_id, self.user_id)
+        deliveries, placed = [], []
         for index, choice in zip_longest(range(count), decision.choices):
             mapping = InstanceMapping(
                 uuid=uuid4(),
@@ -229,33 +227,30 @@ class _Boot:
                 memory_mb=self.flavor.memory_mb,
                 created_at=now + timedelta(microseconds=index),
             )
-            writes.insert(mapping)
             fields = self._server_fields(mapping.uuid, index, count)
             if choice:
-                writes.insert(RequestSpec(mapping=mapping, **self.wishes))
+                mappings.insert(RequestSpec(mapping=mapping, **self.spec_fields))
                 host, zone = choice.host.name, self.order.zone or zones.zone_of(choice.host.name)
                 fields |= {"host": host, "availability_zone": zone, "task": states.CREATE.task}
-                self._attach_ports(mapping.uuid, index, zone, host)
-                claims.append(placement.Claim(str(mapping.uuid), choice.allocations, owner))
+                assignment = holdings.Assignment(str(mapping.uuid), *owner, host, choice.allocations)
+                placed.append(holdings.NewServer(assignment, zone, self.ports))
             else:
                 explanation = asdict(decision.explanation) if decision.explanation else None
-                writes.insert(RequestSpec(mapping=mapping, explanation=explanation, **self.wishes))
+                mappings.insert(RequestSpec(mapping=mapping, explanation=explanation, **self.spec_fields))
                 fields |= {"state": states.State.ERROR, "fault": fault(decision.refusal)}
             deliveries.append(self._queue_delivery(mapping, fields))
-        if claims:
-            placement.claim(*claims)  # Last, since it holds the hosts' locks until the commit.
+        if placed:
+            self._reserve(placed)  # Last, since it holds the hosts' locks until the commit.
         return deliveries
 
-    def _attach_ports(self, server: UUID, index: int, zone: str, host: str) -> None:
+    def _reserve(self, placed: Sequence[holdings.NewServer]) -> None:
         try:
-            network.attach(str(server), self.ports, zone=zone, host=host)
-        except (network.ShareUsedUp, network.NoAddressLeft) as refusal:
-            if index >= self.order.min_count:
-                self.most = index
-                raise Outdated from None
-            if isinstance(refusal, network.ShareUsedUp):
-                raise quotas.OverQuota(refusal.message) from None
-            raise
+            holdings.reserve(placed)
+        except holdings.RanOut as shortage:
+            if shortage.served < self.order.min_count:
+                raise shortage.refusal from None
+            self.most = shortage.served
+            raise Outdated from None
 
     def _queue_delivery(self, mapping: InstanceMapping, fields: dict[str, Any]) -> Operation:
         data = {
@@ -289,9 +284,9 @@ class _Boot:
             "packed_tags": pack_tags(order.tags),
             "reservation_id": self.reservation_id,
             "launch_index": index,
-            "flavor": self.wishes["flavor"],
+            "flavor": self.spec_fields["flavor"],
             "flavor_id": self.flavor.flavorid,
-            "image_id": self.wishes["image_id"],
+            "image_id": self.spec_fields["image_id"],
             "key_name": self.keypair and self.keypair.name,
             "public_key": self.keypair and self.keypair.public_key,
             "user_data": order.user_data,

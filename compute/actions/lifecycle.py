@@ -1,8 +1,8 @@
-"""How every change to an existing server begins.
+"""What every action on an existing server shares: authorising, locking its row and starting its workflow.
 
-def pause(caller: Caller, server_id: str) -> None:
-    with changing(caller, server_id, policies.PAUSE) as server:
-        begin(caller, server, Pause)
+def stop(caller: Caller, server_id: str) -> None:
+    with changing(caller, server_id, policies.STOP) as server:
+        begin(caller, server, Stop)
 """
 
 from collections.abc import Iterator
@@ -18,7 +18,15 @@ from compute.queries import servers
 from compute.states import State, Transition
 from compute.store import undelivered
 from compute.workflows.boot import deliver_now
-from compute.workflows.server import is_down, require_state
+from compute.workflows.server import ServerWorkflow, begin, is_down, require_state
+
+
+def simple_action(workflow: type[ServerWorkflow], caller: Caller, server_id: str) -> None:
+    """Start a workflow that needs no arguments, under the policy that it names."""
+    if workflow.policy is None:
+        raise TypeError(f"{workflow.kind} names no policy, so it needs an action of its own.")
+    with changing(caller, server_id, workflow.policy) as server:
+        begin(caller, server, workflow)
 
 
 @contextmanager

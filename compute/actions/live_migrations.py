@@ -31,15 +31,15 @@ def migrate(
 ) -> Migration:
     """With `check_first`, the lack of a destination is a refusal here and not the migration's error."""
     found = servers.get(caller, server_id, policies.MIGRATE_LIVE)
-    cell, wish = found.cell, DestinationRequest(host, forced=forced)
-    _require_movable(cell, found, wish)  # As in Nova, a wrong state is named before a wrong host.
+    cell, wanted = found.cell, DestinationRequest(host, forced=forced)
+    _require_movable(cell, found, wanted)  # As in Nova, a wrong state is named before a wrong host.
     if host:
         require_host_in(cell, host)
     if check_first:
-        destinations.choose(found.uuid, str(found.host), wish)
+        destinations.choose(found.uuid, str(found.host), wanted)
     with changing(caller, server_id, policies.MIGRATE_LIVE) as server:
-        _require_movable(cell, server, wish)
-        return enqueue(caller, server, wish)
+        _require_movable(cell, server, wanted)
+        return enqueue(caller, server, wanted)
 
 
 def abort(caller: Caller, server_id: str, migration_id: str, *, queued_too: bool = True) -> None:
@@ -88,9 +88,9 @@ def _empty_queues(caller: Caller, cell: str, **which: str) -> list[Migration]:
         return take_back_all(caller, live_in(cell).filter(status__in=migration_queue.NOT_BEGUN, **which))
 
 
-def _require_movable(cell: str, server: Server, wish: DestinationRequest) -> None:
+def _require_movable(cell: str, server: Server, wanted: DestinationRequest) -> None:
     require_state(server, states.LIVE_MIGRATE)
-    if wish.host == server.host:
+    if wanted.host == server.host:
         raise BadRequest(f"Unable to migrate instance ({server.uuid}) to current host ({server.host}).")
     if Host.objects.using(cell).get(name=str(server.host)).is_down:
         raise BadRequest(

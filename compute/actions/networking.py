@@ -1,11 +1,13 @@
 """Change a server's interfaces and security groups."""
 
+from functools import partial
+
 from cloudsite.core.errors import BadRequest, Conflict, NotFound, Unavailable
 from cloudsite.core.operations.models import Operation
 from cloudsite.core.policy import Caller
 from cloudsite.network import service as network
 from compute import states
-from compute.actions.lifecycle import carry_out, changing, ready_for, require_host_up
+from compute.actions.lifecycle import carry_out, changing, ready_for, require_host_up, simple_action
 from compute.policies import server_actions as policies
 from compute.workflows.networking import AttachInterface, DetachInterface, RefreshNetwork
 from compute.workflows.server import begin
@@ -50,9 +52,7 @@ def detach_interface(caller: Caller, server_id: str, port_id: str) -> None:
     _finish(operation)
 
 
-def refresh(caller: Caller, server_id: str) -> None:
-    with changing(caller, server_id, policies.REFRESH_NETWORK) as server:
-        begin(caller, server, RefreshNetwork)
+refresh = partial(simple_action, RefreshNetwork)
 
 
 def add_security_group(caller: Caller, server_id: str, group: str) -> None:

@@ -1,11 +1,13 @@
-"""Start, stop, pause and reboot a server."""
+"""The actions that change a server's power."""
+
+from functools import partial
 
 from cloudsite.core.policy import Caller
 from compute import states
-from compute.actions.lifecycle import changing, ready_for
+from compute.actions.lifecycle import changing, ready_for, simple_action
 from compute.policies import servers as policies
 from compute.store import stale_guests
-from compute.workflows.power import HardReboot, Pause, SoftReboot, Start, Stop, Unpause
+from compute.workflows.power import HardReboot, Pause, Resume, SoftReboot, Start, Stop, Suspend, Unpause
 from compute.workflows.server import begin
 
 
@@ -20,18 +22,14 @@ def stop(caller: Caller, server_id: str) -> None:
         begin(caller, server, Stop)
 
 
-def pause(caller: Caller, server_id: str) -> None:
-    with changing(caller, server_id, policies.PAUSE) as server:
-        begin(caller, server, Pause)
-
-
-def unpause(caller: Caller, server_id: str) -> None:
-    with changing(caller, server_id, policies.UNPAUSE) as server:
-        begin(caller, server, Unpause)
-
-
 def reboot(caller: Caller, server_id: str, *, hard: bool = False) -> None:
     if hard:
         stale_guests.require_no_other_guest(ready_for(caller, server_id, policies.REBOOT, states.HARD_REBOOT))
     with changing(caller, server_id, policies.REBOOT) as server:
         begin(caller, server, HardReboot if hard else SoftReboot)
+
+
+pause = partial(simple_action, Pause)
+unpause = partial(simple_action, Unpause)
+suspend = partial(simple_action, Suspend)
+resume = partial(simple_action, Resume)

@@ -44,11 +44,11 @@ def resize(caller: Caller, server_id: str, flavor_id: str, *, auto_disk_config: 
         raise BadRequest(f"Flavor {new.name} has a smaller disk than the server, and a disk cannot shrink.")
     if image := snapshots.base_image(found):
         image.check_fits(ram_mb=new.memory_mb, disk_gb=new.root_gb)
-    wishes = [DestinationRequest(), DestinationRequest(may_stay=True)]
-    destinations.choose(found.uuid, str(found.host), wishes[-1], new)
+    requests = [DestinationRequest(), DestinationRequest(may_stay=True)]
+    destinations.choose(found.uuid, str(found.host), requests[-1], new)
     with changing(caller, server_id, policies.RESIZE) as server:
         require_unchanged(server, found)
-        _begin(caller, server, Resize, create_migration(caller, server, MigrationType.RESIZE, new), wishes)
+        _begin(caller, server, Resize, create_migration(caller, server, MigrationType.RESIZE, new), requests)
         if auto_disk_config is not None:
             update_server(server, auto_disk_config=auto_disk_config)
     deletion.reclaim_over_quota(found.project_id, found.user_id)
@@ -62,11 +62,11 @@ def migrate(caller: Caller, server_id: str, host: str | None = None) -> None:
         raise BadRequest("Cannot migrate to the host where the server exists.")
     if host:
         require_host_in(found.cell, host)
-    wish = DestinationRequest(host)
-    destinations.choose(found.uuid, str(found.host), wish)
+    wanted = DestinationRequest(host)
+    destinations.choose(found.uuid, str(found.host), wanted)
     with changing(caller, server_id, policy) as server:
         require_unchanged(server, found)
-        _begin(caller, server, ColdMigrate, create_migration(caller, server, MigrationType.COLD), [wish])
+        _begin(caller, server, ColdMigrate, create_migration(caller, server, MigrationType.COLD), [wanted])
 
 
 def confirm(caller: Caller, server_id: str) -> None:
@@ -91,10 +91,10 @@ def _begin(
     server: Server,
     workflow: type[Resize],
     migration: Migration,
-    wishes: Sequence[DestinationRequest],
+    requests: Sequence[DestinationRequest],
 ) -> None:
     require_host_up(server)
-    begin(caller, server, workflow, {"migration": migration.pk, "wishes": list(map(asdict, wishes))})
+    begin(caller, server, workflow, {"migration": migration.pk, "wishes": list(map(asdict, requests))})
 
 
 def _has_larger_disk(flavor: EmbeddedFlavor, *, than: EmbeddedFlavor) -> bool:

@@ -85,7 +85,7 @@ class Migration(InCell, models.Model):
 
 
 class Move(models.Model):
-    """The control database's side of a migration. Only `compute.moves` writes it."""
+    """The control database's side of a migration. Only `compute.store` writes it."""
 
     uuid = models.UUIDField(primary_key=True, help_text="The migration's.")
     mapping = CascadingKey(InstanceMapping, related_name="moves")

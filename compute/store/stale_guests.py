@@ -12,12 +12,17 @@ from django.db.models import Exists, OuterRef
 from cloudsite.core.errors import Conflict
 from cloudsite.network import service as network
 from compute.models import Host, HostMapping, Migration, MigrationStatus, Server
+from compute.store import holdings
 
 
 def note(server: Server, host: Host, *, port_id: str | None = None) -> None:
     """The server may have a guest running there. Call this before its ports are released."""
-    if not host.forced_down:
+    if host.forced_down:
+        return
+    if port_id:
         network.begin_rest(str(server.uuid), host.name, port_id=port_id)
+    else:
+        holdings.quarantine(str(server.uuid), host.name)
 
 
 def release(*, host: str | None = None, cell: str | None = None) -> int:

@@ -13,7 +13,7 @@ from compute import scheduler, states
 from compute.drivers import DriverError, HostUnreachable, NotBegun, UnusableImage
 from compute.models import RequestSpec, Server
 from compute.states import Power, State
-from compute.store import action_log, undelivered, zones
+from compute.store import action_log, holdings, undelivered, zones
 from compute.store.servers import insert_server
 from compute.workflows.server import BUILD_SECONDS, ServerWorkflow, guest_of
 from placement import service as placement
@@ -132,9 +132,7 @@ class Spawn(ServerWorkflow):
             return self.give_up()
         if self.operation.step == self.spawn.__name__ and (host := self.find_host(self.server.host)):
             self.withdraw_from(host, is_spare=True, may_run=True)
-        with transaction(CONTROL):
-            network.release(self.subject)
-            placement.release(self.subject)
+        holdings.release(self.subject)
         return self.give_up(host=None)
 
     def _fail_on_host(self, error: DriverError) -> Next:
@@ -161,14 +159,11 @@ class Spawn(ServerWorkflow):
     def _claim(self, choice: scheduler.Choice) -> bool:
         if placement.holding(self.subject).allocations == choice.allocations:
             return True
-        owner = placement.Owner(self.server.project_id, self.server.user_id, "INSTANCE")
-        claim = placement.Claim(self.subject, choice.allocations, owner, self.data["next"]["generation"])
         rules = scheduler.rules_for(RequestSpec.objects.get(pk=self.server.uuid))
         try:
             with transaction(CONTROL):
                 scheduler.Decision([choice], rules).confirm()
-                network.bind(self.subject, choice.host.name)
-                placement.claim(claim)
+                holdings.bind(self.assignment(choice, self.data["next"]["generation"]))
         except (*scheduler.LOST_RACE, placement.GenerationConflict):
             return False
         return True

@@ -10,15 +10,13 @@ from cloudsite.core.operations.workflow import Abort, Next, Reconciler, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
-from cloudsite.network import service as network
 from compute import states
 from compute.models import InstanceMapping, Migration, MigrationStatus, Server
 from compute.states import Power, State
-from compute.store import mappings, moves, quotas, restore_holds, stale_guests
+from compute.store import holdings, mappings, moves, quotas, restore_holds, stale_guests
 from compute.store.drivers import driver_for
 from compute.store.migrations import update_migration
 from compute.workflows.server import POLL, ServerWorkflow, begin
-from placement import service as placement
 
 RECLAIM_INTERVAL = Option(
     "reclaim_instance_interval",
@@ -52,8 +50,7 @@ class Delete(ServerWorkflow):
             moves.settle(migration)  # On its own: two claims in one transaction lock hosts out of order.
         with transaction(CONTROL):
             mappings.mark_deleted(self.server.uuid, self.action_id)
-            network.release(self.subject)
-            placement.release(self.subject)
+            holdings.release(self.subject)
         if self.server.shelf_image_id:
             images.discard(self.server.shelf_image_id)
         with self.transaction():

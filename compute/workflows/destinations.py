@@ -8,6 +8,7 @@ from cloudsite.core.errors import BadRequest
 from compute import scheduler
 from compute.models import EmbeddedFlavor, HostMapping, Migration, Move, RequestSpec
 from compute.store import moves
+from compute.store.holdings.claim import counts_once
 from placement import service as placement
 
 RACES = 50
@@ -64,7 +65,7 @@ def choose(
         host=known[wanted.host] if wanted.host else None,
         avoid=[known[source]] if source in known and not wanted.may_stay else [],
     )
-    if wanted.may_stay and source in known and wanted.host in (None, source) and moves.counts_once():
+    if wanted.may_stay and source in known and wanted.host in (None, source) and counts_once():
         held = placement.holding(str(server)).allocations
         in_place = replace(request, only=frozenset([str(known[source])]), replacing=held)
         if (decision := scheduler.choose(in_place, rules(spec), closed_cells_too=True)).choices:

@@ -1,6 +1,6 @@
 """Move a running guest to another host of its cell.
 
-Until `start` no hypervisor has been told, so a cancel or a failure only puts the books back. From `start` on
+Until `start` no hypervisor has been told, so a cancel or a failure only undoes the claim. From `start` on
 the guest may be on either host, whatever anyone has asked for, and a worker that takes over cannot know how
 far the last one got. So those steps are committed, and `watch` alone decides, by asking the hosts: on to
 `switch` if the guest has arrived, and back only when it is known to have stayed.
@@ -203,7 +203,7 @@ class LiveMigrate(ServerWorkflow):
             self.driver.abort_migration(guest.uuid)  # This worker was frozen between those two lines.
 
     def _observe(self) -> MigrationProgress | None:
-        """Pass on any wish to stop or force the migration, and say how it stands, if a host can tell."""
+        """Pass on any request to stop or force the migration, and say how it stands, if a host can tell."""
         if self.host.forced_down:
             return self._ask_destination()
         try:

@@ -14,7 +14,7 @@ from compute.workflows.destinations import DestinationRequest, NoDestination
 from compute.workflows.server import ServerWorkflow
 
 
-def resting(*, running: bool) -> dict[str, Any]:
+def power_fields(*, running: bool) -> dict[str, Any]:
     """The fields of a server that has ended up running, or stopped."""
     if running:
         return {"state": State.ACTIVE, "power": Power.RUNNING}
@@ -35,11 +35,11 @@ class MovingWorkflow(ServerWorkflow):
     def destination(self) -> Host:
         return Host.objects.get(name=str(self.migration.destination))
 
-    def claim_and_go(self, then: Callable[[], Next], *wishes: DestinationRequest) -> Next:
-        """Claim a destination for the first of the wishes that has one."""
-        for wish in wishes:
+    def claim_and_go(self, then: Callable[[], Next], *requests: DestinationRequest) -> Next:
+        """Claim a destination for the first of the requests that has one."""
+        for wanted in requests:
             try:
-                destination = destinations.claim(self.migration, wish)
+                destination = destinations.claim(self.migration, wanted)
             except NoDestination as refusal:
                 reason = refusal.message
                 continue

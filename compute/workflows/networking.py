@@ -7,6 +7,7 @@ from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
 from cloudsite.network import service as network
 from compute import states
 from compute.drivers import DriverError, NoSuchGuest
+from compute.policies import server_actions as policies
 from compute.store import stale_guests
 from compute.workflows.server import ServerWorkflow, guest_of
 
@@ -101,6 +102,7 @@ class DetachInterface(ServerWorkflow):
 class RefreshNetwork(ServerWorkflow):
     kind = "compute.refresh_network"
     transition = states.REFRESH_NETWORK
+    policy = policies.REFRESH_NETWORK
     event = "compute_inject_network_info"
     work_class = WorkClass.URGENT
 

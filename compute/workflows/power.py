@@ -2,6 +2,7 @@
 
 from cloudsite.core.operations.workflow import Next, step
 from compute import states
+from compute.policies import servers as policies
 from compute.states import Power, State
 from compute.workflows.server import POLL, ServerWorkflow, guest_of
 
@@ -57,6 +58,7 @@ class HardReboot(ServerWorkflow):
 class Pause(ServerWorkflow):
     kind = "compute.pause"
     transition = states.PAUSE
+    policy = policies.PAUSE
     event = "compute_pause_instance"
 
     @step
@@ -68,6 +70,7 @@ class Pause(ServerWorkflow):
 class Unpause(ServerWorkflow):
     kind = "compute.unpause"
     transition = states.UNPAUSE
+    policy = policies.UNPAUSE
     event = "compute_unpause_instance"
 
     @step
@@ -79,6 +82,7 @@ class Unpause(ServerWorkflow):
 class Suspend(ServerWorkflow):
     kind = "compute.suspend"
     transition = states.SUSPEND
+    policy = policies.SUSPEND
     event = "compute_suspend_instance"
 
     @step
@@ -90,6 +94,7 @@ class Suspend(ServerWorkflow):
 class Resume(ServerWorkflow):
     kind = "compute.resume"
     transition = states.RESUME
+    policy = policies.RESUME
     event = "compute_resume_instance"
 
     @step

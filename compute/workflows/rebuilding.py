@@ -18,7 +18,7 @@ from compute.store.drivers import driver_for
 from compute.store.migrations import update_migration
 from compute.store.servers import update_server
 from compute.workflows.destinations import DestinationRequest
-from compute.workflows.moving import MovingWorkflow, resting
+from compute.workflows.moving import MovingWorkflow, power_fields
 from compute.workflows.server import BUILD_SECONDS, ServerWorkflow, guest_of
 
 
@@ -38,7 +38,9 @@ class _Respawning(ServerWorkflow):
 
     def conclude(self, **changes: Any) -> Next:
         self.data.pop("admin_password", None)
-        return super().conclude(launched_at=timezone.now(), **resting(running=self.data["run"]), **changes)
+        return super().conclude(
+            launched_at=timezone.now(), **power_fields(running=self.data["run"]), **changes
+        )
 
     def give_up(self, **changes: Any) -> Next:
         self.data.pop("admin_password", None)

@@ -25,7 +25,7 @@ from compute.store.migrations import create_migration, update_migration
 from compute.store.servers import update_server
 from compute.workflows import disks
 from compute.workflows.destinations import DestinationRequest
-from compute.workflows.moving import MovingWorkflow, resting
+from compute.workflows.moving import MovingWorkflow, power_fields
 from compute.workflows.server import COPY_SECONDS, POLL, begin, guest_of, is_down, require_state, size_of
 
 
@@ -137,7 +137,7 @@ class Resize(_Resizing):
         if not touched:
             return self.give_up_moving()
         power = self.restore_original(run=alone and self.server.state == State.ACTIVE)
-        return self.give_up_moving(**resting(running=power is Power.RUNNING))
+        return self.give_up_moving(**power_fields(running=power is Power.RUNNING))
 
     def _remove_copy(self) -> bool:
         started = self.operation.step == self.start.__name__ and self.server.state == State.ACTIVE
@@ -181,7 +181,7 @@ class ConfirmResize(_Resizing):
             moves.settle(migration)
         with self.transaction():
             update_migration(migration, status=MigrationStatus.CONFIRMED, error="")
-            return self.conclude(**resting(running=self.server.power == Power.RUNNING))
+            return self.conclude(**power_fields(running=self.server.power == Power.RUNNING))
 
     def _keep_original(self, reason: str, error: str = "") -> Next:
         """With an `error`, a drain does not ask again."""
@@ -231,7 +231,7 @@ class RevertResize(_Resizing):
         with self.transaction():
             update_server(self.server, **record)
             update_migration(self.migration, status=MigrationStatus.REVERTED)
-            return self.conclude(**resting(running=power is Power.RUNNING))
+            return self.conclude(**power_fields(running=power is Power.RUNNING))
 
     def undo(self) -> Next:
         with self.transaction():

@@ -3,6 +3,7 @@
     class Pause(ServerWorkflow):
         kind = "compute.pause"
         transition = states.PAUSE
+        policy = policies.PAUSE
         event = "compute_pause_instance"
 
         @step
@@ -32,13 +33,16 @@ from cloudsite.core.operations.models import Operation
 from cloudsite.core.operations.running import confirm_lease
 from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow
 from cloudsite.core.options import Option
+from cloudsite.core.policy import Policy
 from cloudsite.network import service as network
 from compute.drivers import Driver, DriverError, Guest, NoSuchGuest, Size
 from compute.models import EmbeddedFlavor, Host, Server
+from compute.scheduler import Choice
 from compute.states import Power, State, Transition
 from compute.store import action_log, mappings, servers, stale_guests
 from compute.store.action_log import Requester, log_action
 from compute.store.drivers import driver_for
+from compute.store.holdings import Assignment
 from compute.store.servers import fault, update_server
 
 SHUTDOWN_SECONDS = Option("shutdown_seconds", 60.0, "Seconds that a guest gets to stop before power is cut.")
@@ -88,6 +92,8 @@ def guest_of(server: Server, admin_password: str | None = None) -> Guest:
 
 class ServerWorkflow(Workflow):
     transition: ClassVar[Transition]
+    policy: ClassVar[Policy | None] = None
+    """With one it is a simple action: the API offers it, with no arguments, by its transition's name."""
     event: ClassVar[str]
     """Its name among the events of the action log."""
     failure: ClassVar[State | None] = None
@@ -131,6 +137,10 @@ class ServerWorkflow(Workflow):
 
     def find_host(self, name: str | None) -> Host | None:
         return _HOST.first(name=name) if name else None
+
+    def assignment(self, choice: Choice, generation: int | None = None) -> Assignment:
+        owner = self.server.project_id, self.server.user_id
+        return Assignment(self.subject, *owner, choice.host.name, choice.allocations, generation)
 
     def perform(self, name: str) -> Next:
         if self.data.get("interrupts"):

@@ -13,28 +13,25 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
-from cloudsite.network import service as network
 from compute import scheduler, states
 from compute.drivers import DriverError, NoSuchGuest, UnusableImage
-from compute.models import Host, HostMapping, RequestSpec
+from compute.models import Host, RequestSpec
 from compute.states import Power, State
-from compute.store import mappings, stale_guests, zones
+from compute.store import holdings, mappings, stale_guests, zones
 from compute.store.drivers import driver_for
-from compute.store.moves import root_of
+from compute.store.holdings import claim
 from compute.store.servers import update_server
 from compute.workflows import disks
 from compute.workflows.destinations import RACES
 from compute.workflows.server import BUILD_SECONDS, POLL, ServerWorkflow, guest_of
 from compute.workflows.snapshots import ImagingWorkflow
-from placement import service as placement
 
 
 class _Shelving(ServerWorkflow):
-    def leave_books(self) -> None:
+    def unbind(self) -> None:
         with transaction(CONTROL):
             if self.may_write_control():
-                network.bind(self.subject, "")
-                placement.release(self.subject)
+                holdings.unbind(self.subject)
 
 
 class Offload(_Shelving):
@@ -56,7 +53,7 @@ class Offload(_Shelving):
                 return self.goto(self.check_image)
             self.fence()
             self.driver.destroy(self.server.uuid)
-        self.leave_books()
+        self.unbind()
         return self.conclude(
             state=State.SHELVED_OFFLOADED,
             power=Power.SHUTDOWN,
@@ -116,7 +113,7 @@ class Unshelve(_Shelving):
         if self.server.host:
             return self.goto(self.start)
         for _ in range(RACES):
-            if host := self._claimed_host():
+            if host := claim.host_of(self.subject):
                 self.data["host"] = host
                 return self.goto(self.clear)
             with suppress(*scheduler.LOST_RACE):
@@ -172,7 +169,7 @@ class Unshelve(_Shelving):
                     self.operation.step == self.spawn.__name__,
                 )
                 self.withdraw_from(host, is_spare=is_spare, may_run=spawning)
-            self.leave_books()
+            self.unbind()
         elif self.operation.step == self.start.__name__ and not (self.interrupted or self._stop_again()):
             stale_guests.note(self.server, self.host)
         return self.give_up()
@@ -191,10 +188,6 @@ class Unshelve(_Shelving):
     def _destination(self) -> Host:
         return Host.objects.get(name=self.data["host"])
 
-    def _claimed_host(self) -> str | None:
-        roots = {root_of(each) for each in placement.holding(self.subject).allocations}
-        return HostMapping.objects.filter(uuid__in=roots).values_list("name", flat=True).first()
-
     def _choose(self) -> scheduler.Decision:
         spec = RequestSpec.objects.get(pk=self.server.uuid)
         spec.availability_zone = self.data["zone"]
@@ -209,10 +202,8 @@ class Unshelve(_Shelving):
 
     def _claim(self, decision: scheduler.Decision) -> None:
         [choice] = decision.choices
-        owner = placement.Owner(self.server.project_id, self.server.user_id, "INSTANCE")
         with transaction(CONTROL):
             if not self.may_write_control(once=True):
                 raise Abort("Its claim was given up meanwhile.")
             decision.confirm()
-            network.bind(self.subject, choice.host.name)
-            placement.amend(self.subject, owner, add=choice.allocations)
+            holdings.bind(self.assignment(choice))

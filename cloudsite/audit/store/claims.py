@@ -10,7 +10,7 @@ from compute import scheduler
 from compute.models import HostMapping, Migration, RequestSpec, Server
 from compute.scheduler.requests import amounts_for
 from compute.states import State
-from compute.store import moves
+from compute.store.holdings.claim import exchange
 from placement import service as placement
 
 
@@ -43,7 +43,7 @@ def restore_resize(server: Server, records: ServerRecords, resize: Migration) ->
     new = _allocations([each for each in records.claim if each.resource_class in amounts_for(server.size)])
     in_place = resize.source == server.host
     room = _room_on(resize.source, resize.old_flavor, replacing=new if in_place else None)
-    leaving, coming = moves.exchange(room, new, in_place=in_place)
+    leaving, coming = exchange(room, new, in_place=in_place)
     placement.amend(str(resize.uuid), owner, add=leaving)
     return coming
 

@@ -29,7 +29,7 @@ from compute.store.drivers import for_request
 from compute.store.migrations import update_migration
 from compute.store.servers import fault, update_server
 from compute.workflows.guest_sync import FOLLOWS_POWER
-from compute.workflows.moving import resting
+from compute.workflows.moving import power_fields
 from placement import service as placement
 
 
@@ -79,7 +79,7 @@ def _end_moves(server: Server, records: ServerRecords) -> None:
             migration, status=MigrationStatus.ERROR, error="Its work was lost, and an audit ended it."
         )
     if records.resize and records.resize.uuid in records.moves and server.state == State.RESIZED:
-        update_server(server, **resting(running=server.power == Power.RUNNING))
+        update_server(server, **power_fields(running=server.power == Power.RUNNING))
 
 
 def _open_move(server: Server, records: ServerRecords) -> None:

@@ -1,6 +1,6 @@
-"""The Celery task that runs a kind of work. An app lists its own in `tasks.py`:
+"""The Celery task that runs a kind of work. An app's `tasks.py` makes its own with `tasks_of`.
 
-    stop = task_of(Stop)        # Named "compute.stop". Its arguments are a database and an operation's id.
+A task is named after its kind, such as "compute.stop". Its arguments are a database and an operation's id.
 
 Start work with `actions.start`, which writes the row and sends the task. The task takes the row and runs its
 steps until it rests or ends, so a message that is lost, late or repeated changes nothing.
@@ -21,7 +21,7 @@ from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.operations.broker import app
 from cloudsite.core.operations.dispatcher import Dispatcher
 from cloudsite.core.operations.models import Operation, State
-from cloudsite.core.operations.workflow import Reconciler, Workflow
+from cloudsite.core.operations.workflow import Reconciler, Workflow, kinds
 
 
 class OperationFailed(Exception):
@@ -73,3 +73,9 @@ def task_of(workflow: type[Workflow]) -> OperationTask:
     }
     task: OperationTask = app.register_task(type(workflow.__name__, (OperationTask,), members)())
     return task
+
+
+def tasks_of(app_name: str) -> dict[str, OperationTask]:
+    """A task for each of the app's workflows, by the last word of its kind."""
+    ours = (each for each in kinds.values() if each.__module__.startswith(f"{app_name}."))
+    return {each.kind.rpartition(".")[2]: task_of(each) for each in ours}

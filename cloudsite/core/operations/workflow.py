@@ -1,7 +1,7 @@
 """How to write a kind of work. Importing an app's `workflows` must declare all of its kinds.
 
     class Stop(Workflow):
-        kind = "compute.stop"               # Also its Celery task's name. List it in the app's tasks.py.
+        kind = "compute.stop"               # Also its Celery task's name.
 
         @classmethod
         def time_limit(cls) -> float:

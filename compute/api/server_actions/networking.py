@@ -17,8 +17,3 @@ def add_security_group(request: ApiRequest, server_id: str, arguments: Any) -> N
 @server_action("removeSecurityGroup", _GROUP, policy=policies.REMOVE_SECURITY_GROUP)
 def remove_security_group(request: ApiRequest, server_id: str, arguments: Any) -> None:
     networking.remove_security_group(request.caller, server_id, arguments["name"])
-
-
-@server_action("injectNetworkInfo", policy=policies.REFRESH_NETWORK)
-def refresh(request: ApiRequest, server_id: str, arguments: Any) -> None:
-    networking.refresh(request.caller, server_id)

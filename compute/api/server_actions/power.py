@@ -19,16 +19,6 @@ def stop(request: ApiRequest, server_id: str, arguments: Any) -> None:
     power.stop(request.caller, server_id)
 
 
-@server_action("pause", policy=policies.PAUSE)
-def pause(request: ApiRequest, server_id: str, arguments: Any) -> None:
-    power.pause(request.caller, server_id)
-
-
-@server_action("unpause", policy=policies.UNPAUSE)
-def unpause(request: ApiRequest, server_id: str, arguments: Any) -> None:
-    power.unpause(request.caller, server_id)
-
-
 @server_action("reboot", object_of({"type": _REBOOT_TYPE}, "type"), policy=policies.REBOOT)
 def reboot(request: ApiRequest, server_id: str, arguments: Any) -> None:
     power.reboot(request.caller, server_id, hard=arguments["type"].upper() == "HARD")

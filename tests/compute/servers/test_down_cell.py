@@ -12,6 +12,7 @@ from compute.actions import boot as booting
 from compute.models import InstanceMapping, Server
 from compute.queries import servers as finding
 from compute.store import undelivered
+from compute.workflows.boot import deliver_now
 from compute.workflows.deletion import RECLAIM_INTERVAL
 from tests.kit.compute import act, check_books, compute, delete, record, show
 from tests.kit.operations import run_operations
@@ -130,7 +131,7 @@ def test_a_boot_caught_by_a_dying_cell_ends_as_one_server(fragile_cloud, how, ad
 
     def die_first(operation):
         outage.__enter__()
-        boot.deliver_now(operation)
+        deliver_now(operation)
 
     monkeypatch.setattr(booting, "deliver_now", die_first)
     try:
@@ -168,7 +169,7 @@ def test_an_insert_that_commits_after_its_time_out_is_not_made_twice(fragile_clo
 
 
 def test_deliveries_that_race_make_one_server(member, boot, monkeypatch):
-    monkeypatch.setattr(booting, "deliver_now", lambda each: race(*[lambda: boot.deliver_now(each)] * 4))
+    monkeypatch.setattr(booting, "deliver_now", lambda each: race(*[lambda: deliver_now(each)] * 4))
     server = boot(member)
     assert (record(server).status, record(server).actions.get().events.count()) == ("ACTIVE", 1)
     check_books()

@@ -1,0 +1,57 @@
+"""What a server holds in the control database: its ports and its claim.
+
+Boot, shelve and delete call these functions, and `store.moves` and the audit walk `HOLDINGS` themselves. So a
+new kind, such as volumes, is one more `Holding` in that list. Each function joins its caller's transaction.
+"""
+
+from collections.abc import Sequence
+
+from cloudsite.core.db import CONTROL, transaction
+from compute.store.holdings.claim import Claim
+from compute.store.holdings.ports import Ports
+from compute.store.holdings.protocol import Assignment, Holding, NewServer, RanOut
+
+__all__ = [
+    "HOLDINGS",
+    "Assignment",
+    "NewServer",
+    "RanOut",
+    "bind",
+    "quarantine",
+    "release",
+    "reserve",
+    "unbind",
+]
+
+HOLDINGS: list[Holding] = [Ports(), Claim()]
+"""In the order in which they take locks. The claim is last, since it locks its hosts until the commit."""
+
+
+def reserve(servers: Sequence[NewServer]) -> None:
+    with transaction(CONTROL):
+        for each in HOLDINGS:
+            each.reserve(servers)
+
+
+def bind(assignment: Assignment) -> None:
+    with transaction(CONTROL):
+        for each in HOLDINGS:
+            each.bind(assignment)
+
+
+def unbind(server: str) -> None:
+    with transaction(CONTROL):
+        for each in HOLDINGS:
+            each.unbind(server)
+
+
+def quarantine(server: str, host: str) -> None:
+    with transaction(CONTROL):
+        for each in HOLDINGS:
+            each.quarantine(server, host)
+
+
+def release(server: str) -> None:
+    with transaction(CONTROL):
+        for each in HOLDINGS:
+            each.release(server)
