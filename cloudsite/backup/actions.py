@@ -25,7 +25,7 @@ from cloudsite.core.fleet.membership import check_admission
 from cloudsite.core.fleet.models import CloudRelease
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.policy import SYSTEM
-from cloudsite.images import store
+from cloudsite.images.drivers import files as image_files
 from compute.store import cell_records, restore_counters, restoring
 from compute.store.cell_tables import require_table
 from migrations_plan.actions.expand import expand
@@ -69,13 +69,13 @@ def _fill(folder: Path) -> Contents:
 
     with ExitStack() as held:
         # Images are copied before and after, so that one uploaded or deleted meanwhile is still there.
-        _copy_images(store.directory(), folder / contents.IMAGES)
+        _copy_images(image_files.directory(), folder / contents.IMAGES)
         moments = {}
         for name, alias in list(databases.items()):
             with unless_it_fails(name):
                 moments[name] = held.enter_context(dumps.snapshot(alias))
         taken_at = timezone.now()
-        _copy_images(store.directory(), folder / contents.IMAGES)
+        _copy_images(image_files.directory(), folder / contents.IMAGES)
         for name, alias in list(databases.items()):
             with unless_it_fails(name):
                 dumps.dump(alias, moments[name], contents.dump_of(folder, name))
@@ -131,7 +131,7 @@ def _restore_control(
         targets[name] = name
     for name in names:
         _check_target(found, name, targets[name])
-    _copy_images(folder / contents.IMAGES, store.directory())
+    _copy_images(folder / contents.IMAGES, image_files.directory())
     for name in reversed(names):  # The control database comes last.
         dumps.load(targets[name], contents.dump_of(folder, name))
         dumps.analyse(targets[name])

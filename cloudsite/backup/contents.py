@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from cloudsite.core.errors import BadRequest
-from cloudsite.images import store
+from cloudsite.images.drivers import files as image_files
 
 INDEX = "backup.json"
 IMAGES = "images"
@@ -33,10 +33,10 @@ class Contents:
         if not self.missing:
             del fields["missing"]  # So that release 2 can read it.
         for name in self.checksums:
-            store.sync(folder / name)
+            image_files.sync(folder / name)
         (folder / INDEX).write_text(json.dumps(fields, indent=2))
         for path in (folder / INDEX, folder / IMAGES, folder):
-            store.sync(path)
+            image_files.sync(path)
 
 
 def dump_of(folder: Path, database: str) -> Path:

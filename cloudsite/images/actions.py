@@ -3,17 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
-from typing import Any
 from uuid import UUID, uuid4
 
-from django.db import IntegrityError
-from django.utils import timezone
-
-from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.errors import Conflict, Forbidden, NotFound, TooLarge
+from cloudsite.core.errors import Forbidden, NotFound, TooLarge
 from cloudsite.core.policy import Caller, Policy
-from cloudsite.images import policies, queries, quotas, store, uploads
+from cloudsite.images import policies, queries
+from cloudsite.images.drivers import files
 from cloudsite.images.models import Image, Status, Visibility
+from cloudsite.images.store import images, uploads
 
 MAX_PROPERTIES = 128
 MAX_PROPERTY_CHARACTERS = 256 * 1024
@@ -52,12 +49,7 @@ class Attributes:
 def create(caller: Caller, attributes: Attributes, image_id: UUID | None = None) -> Image:
     policies.require_change(caller, policies.CREATE, attributes)
     _check(caller, attributes, Attributes(attributes.owner))
-    try:
-        with transaction(CONTROL):
-            quotas.make_room(attributes.owner, quotas.COUNT)
-            return Image.objects.create(id=image_id or uuid4(), **vars(attributes))
-    except IntegrityError:
-        raise Conflict(f"Image with identifier {image_id} already exists, or once did.") from None
+    return images.create(Image(id=image_id or uuid4(), **vars(attributes)))
 
 
 def update(caller: Caller, image_id: str, edit: Callable[[Attributes], None]) -> Image:
@@ -73,11 +65,7 @@ def update(caller: Caller, image_id: str, edit: Callable[[Attributes], None]) ->
             )
         if "owner" in changes and not caller.may(policies.CHANGE_OWNER, **policies.target(image)):
             raise Forbidden("Only an administrator can change an image's owner.")
-        if "owner" in changes:
-            quotas.make_room(after.owner, quotas.COUNT)
-            if held := image.reserved_bytes if image.status == Status.SAVING else image.size:
-                quotas.make_room(after.owner, quotas.SIZE, held)
-        _write(image, **changes)
+        images.update(image, changes)
     return image
 
 
@@ -105,15 +93,15 @@ def set_active(caller: Caller, image_id: str, active: bool) -> None:
     with _locked(caller, image_id, policies.REACTIVATE if active else policies.DEACTIVATE) as image:
         if image.status not in (Status.ACTIVE, Status.DEACTIVATED):
             raise Forbidden(f"Not allowed to deactivate or reactivate an image in status '{image.status}'.")
-        _write(image, status=Status.ACTIVE if active else Status.DEACTIVATED)
+        images.update(image, {"status": Status.ACTIVE if active else Status.DEACTIVATED})
 
 
 def delete(caller: Caller, image_id: str) -> None:
     with _locked(caller, image_id, policies.DELETE) as image:
         if image.protected:
             raise Forbidden(f"Image {image.id} is protected and cannot be deleted. Unprotect it first.")
-        _write(image, status=Status.DELETED, properties={}, tags=[])
-    store.remove(image.id, image.upload_id)
+        images.update(image, {"status": Status.DELETED, "properties": {}, "tags": []})
+    files.remove(image.id, image.upload_id)
 
 
 def check_properties(after: Mapping[str, str], before: Mapping[str, str], most: int = MAX_PROPERTIES) -> None:
@@ -126,11 +114,7 @@ def check_properties(after: Mapping[str, str], before: Mapping[str, str], most: 
 
 @contextmanager
 def _locked(caller: Caller, image_id: str, policy: Policy) -> Iterator[Image]:
-    found = queries.get(caller, image_id)
-    with transaction(CONTROL):
-        image = Image.objects.select_for_update().get(pk=found.pk)
-        if image.status == Status.DELETED:
-            raise queries.missing(image_id)
+    with images.locked(queries.get(caller, image_id).id) as image:
         policies.require_change(caller, policy, image)
         yield image
 
@@ -146,10 +130,3 @@ def _check(caller: Caller, after: Attributes, before: Attributes) -> None:
 
 def _characters(properties: Mapping[str, str]) -> int:
     return sum(len(name) + len(value) for name, value in properties.items())
-
-
-def _write(image: Image, **changes: Any) -> None:
-    changes["updated_at"] = timezone.now()
-    for name, value in changes.items():
-        setattr(image, name, value)
-    image.save(update_fields=list(changes))

@@ -3,25 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from uuid import UUID
 
-from django.db import models
 from django.db.models import Q
 
 from cloudsite.core.db.pages import Page, Paging, page
-from cloudsite.core.db.prepared import Param, Prepared
-from cloudsite.core.errors import Forbidden, NotFound
+from cloudsite.core.errors import Forbidden
 from cloudsite.core.policy import Caller
 from cloudsite.core.policy.rows import Cases, flags, owners, permitted
 from cloudsite.core.quotas.engine import Standing
-from cloudsite.core.values import looks_like_uuid
-from cloudsite.images import policies, quotas, store
+from cloudsite.images import policies
+from cloudsite.images.drivers import files
 from cloudsite.images.models import Image, Status, Visibility
+from cloudsite.images.store import images, quotas
 
 _OPEN = (Visibility.PUBLIC, Visibility.COMMUNITY)
-_BY_ID = Prepared(
-    lambda: Image.objects.filter(pk=Param("id", models.UUIDField())).exclude(status=Status.DELETED)
-)
 
 
 @dataclass(frozen=True)
@@ -70,7 +65,7 @@ def data(caller: Caller, image: Image) -> Path | None:
         policies.DOWNLOAD_DEACTIVATED, **policies.target(image)
     ):
         raise Forbidden("The requested image has been deactivated. Image data download is forbidden.")
-    return None if image.size is None else store.path(image.id, image.upload_id)
+    return None if image.size is None else files.path(image.id, image.upload_id)
 
 
 def usage(caller: Caller) -> dict[str, Standing]:
@@ -79,7 +74,7 @@ def usage(caller: Caller) -> dict[str, Standing]:
 
 
 def find(caller: Caller, image_id: str) -> Image | None:
-    image = _BY_ID.first(id=UUID(image_id)) if looks_like_uuid(image_id) else None
+    image = images.find(image_id)
     if image is None or image.visibility in _OPEN or caller.may(policies.ALL_PROJECTS):
         return image
     return image if image.owner is not None and image.owner == caller.project_id else None
@@ -88,10 +83,6 @@ def find(caller: Caller, image_id: str) -> Image | None:
 def get(caller: Caller, image_id: str) -> Image:
     image = find(caller, image_id)
     if image is None:
-        raise missing(image_id)
+        raise images.missing(image_id)
     caller.require(policies.SHOW, **policies.target(image))
     return image
-
-
-def missing(image_id: object) -> NotFound:
-    return NotFound(f"No image found with ID {str(image_id)[:255]}")

@@ -1,7 +1,7 @@
 """The images that a new local cloud starts with: tiny disks that boot, greet the serial port and halt."""
 
-from cloudsite.images import uploads
-from cloudsite.images.models import Image, Status, Visibility
+from cloudsite.images.models import Image
+from cloudsite.images.store import images, uploads
 
 NAMES = ("hello", "hello-alt")
 
@@ -20,10 +20,7 @@ def seed(project_id: str = "cloudsite") -> list[Image]:
 
 
 def _seed(name: str, project_id: str) -> Image:
-    existing = Image.objects.filter(name=name, visibility=Visibility.PUBLIC).exclude(status=Status.DELETED)
-    image = existing.first() or Image.objects.create(
-        name=name, owner=project_id, visibility=Visibility.PUBLIC, disk_format="raw", container_format="bare"
-    )
+    image = images.ensure_public(name, project_id)
     if image.size is None:
         sector = (_PROGRAM + f"Cloudsite booted {name}.\r\n".encode()).ljust(510, b"\0") + b"\x55\xaa"
         uploads.receive(image.id, [sector.ljust(_DISK_SIZE, b"\0")], take_over=True, within_quota=False)

@@ -1,19 +1,46 @@
-"""What Compute asks of images, in process. Ids are text."""
+"""All that another app may call of the Image service. Ids are text."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
-from uuid import UUID
 
-from django.utils import timezone
-
-from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import BadRequest, Forbidden, NotFound
 from cloudsite.core.policy import SYSTEM, Caller
-from cloudsite.images import actions, policies, queries, quotas, store, uploads
+from cloudsite.images import actions
+from cloudsite.images.actions import delete
+from cloudsite.images.drivers import files
+from cloudsite.images.filters import needing
 from cloudsite.images.models import Image, Status, Visibility
+from cloudsite.images.policies import CREATE, DELETE, LIST, SHOW, target
+from cloudsite.images.queries import Search, find, get, search
+from cloudsite.images.store import snapshots
+from cloudsite.images.store.snapshots import empty_snapshots, fail_snapshot, newest_snapshot
+
+__all__ = [
+    "DELETE",
+    "LIST",
+    "SHOW",
+    "BootImage",
+    "Image",
+    "Search",
+    "Status",
+    "awaits_data",
+    "bootable",
+    "check_snapshot_properties",
+    "create_snapshot",
+    "delete",
+    "discard",
+    "empty_snapshots",
+    "fail_snapshot",
+    "fill_snapshot",
+    "get",
+    "needing",
+    "newest_snapshot",
+    "rotate",
+    "search",
+    "target",
+]
 
 _GIB = 2**30
 
@@ -54,8 +81,8 @@ def bootable(caller: Caller, image_id: str) -> BootImage:
 
     Workflows pass `SYSTEM`.
     """
-    image = queries.find(caller, image_id)
-    if image is None or not caller.may(policies.SHOW, **policies.target(image)):
+    image = find(caller, image_id)
+    if image is None or not caller.may(SHOW, **target(image)):
         raise BadRequest(f"Image {image_id[:255]} could not be found.")
     if image.status != Status.ACTIVE:
         raise BadRequest(f"Image {image.id} is not active: it is {image.status}.")
@@ -69,7 +96,7 @@ def bootable(caller: Caller, image_id: str) -> BootImage:
         virtual_size=image.virtual_size or 0,
         sha512=image.os_hash_value or "",
         properties=image.properties,
-        path=store.path(image.id, image.upload_id),
+        path=files.path(image.id, image.upload_id),
     )
 
 
@@ -87,22 +114,8 @@ def create_snapshot(
     Raises `TooLarge` if the project has no room for one more image, or for any more data.
     """
     owner = project_id or caller.project
-    caller.require(
-        policies.CREATE, **policies.target(actions.Attributes(owner, visibility=Visibility.PRIVATE))
-    )
-    with transaction(CONTROL):
-        quotas.make_room(owner, quotas.COUNT)
-        quotas.make_room(owner, quotas.SIZE)
-        image = Image.objects.create(
-            name=name,
-            owner=owner,
-            visibility=Visibility.PRIVATE,
-            container_format="bare",
-            min_ram=min_ram,
-            min_disk=min_disk,
-            properties=dict(properties),
-        )
-    return str(image.id)
+    caller.require(CREATE, **target(actions.Attributes(owner, visibility=Visibility.PRIVATE)))
+    return str(snapshots.create(owner, name, properties, min_ram=min_ram, min_disk=min_disk).id)
 
 
 def check_snapshot_properties(inherited: Mapping[str, str], added: Mapping[str, str]) -> None:
@@ -112,59 +125,22 @@ def check_snapshot_properties(inherited: Mapping[str, str], added: Mapping[str, 
 
 def fill_snapshot(image_id: str, chunks: Iterable[bytes], disk_format: str = "raw") -> None:
     """Make the snapshot active. Safe to repeat. Raises a `CloudError` if it is gone or the data is bad."""
-    image = queries.get(SYSTEM, image_id)
-    if Image.objects.filter(pk=image.pk, size=None).update(disk_format=disk_format):
-        uploads.receive(image.id, chunks, take_over=True)
-
-
-def fail_snapshot(image_id: str) -> None:
-    """Delete a snapshot that never got its data, as Nova does. Safe to repeat."""
-    with transaction(CONTROL):
-        unfinished = Image.objects.filter(pk=image_id, status__in=(Status.QUEUED, Status.SAVING))
-        upload_ids = list(unfinished.select_for_update().values_list("upload_id", flat=True))
-        unfinished.update(status=Status.DELETED, properties={}, tags=[], updated_at=timezone.now())
-    for upload_id in upload_ids:
-        store.remove(UUID(image_id), upload_id)
-
-
-def empty_snapshots(*, untouched_for: float) -> list[tuple[str, str | None, Mapping[str, str]]]:
-    """The id, owner and properties of each image that has been as `create_snapshot` left it for so long."""
-    empty = Image.objects.filter(
-        status=Status.QUEUED,
-        visibility=Visibility.PRIVATE,
-        container_format="bare",
-        disk_format=None,
-        updated_at__lt=timezone.now() - timedelta(seconds=untouched_for),
-    )
-    return [(str(image.id), image.owner, image.properties) for image in empty]
-
-
-def newest_snapshot(project_id: str, server_id: str, name_ends: str) -> str | None:
-    """The id of the project's last active image of this server whose name ends so."""
-    images = Image.objects.filter(
-        owner=project_id, status=Status.ACTIVE, properties__instance_uuid=server_id, name__endswith=name_ends
-    )
-    newest = images.order_by("created_at").last()
-    return str(newest.id) if newest else None
+    snapshots.fill(get(SYSTEM, image_id), chunks, disk_format)
 
 
 def awaits_data(image_id: str) -> bool:
     """Whether the snapshot is still to be filled. Raises a `CloudError` if it is gone."""
-    return queries.get(SYSTEM, image_id).size is None
+    return get(SYSTEM, image_id).size is None
 
 
 def discard(image_id: str) -> None:
     """Delete an image, unless its owner has protected it. Safe to repeat."""
     with suppress(NotFound, Forbidden):
-        actions.delete(SYSTEM, image_id)
+        delete(SYSTEM, image_id)
 
 
 def rotate(newest_id: str, alike_in: Iterable[str], *, keep: int) -> None:
     """Of its owner's images up to this one that have the same values of these properties, keep the last."""
-    if newest := queries.find(SYSTEM, newest_id):
-        alike = {f"properties__{name}": newest.properties.get(name) for name in alike_in}
-        series = Image.objects.filter(
-            owner=newest.owner, status=Status.ACTIVE, created_at__lte=newest.created_at
-        ).filter(**alike)
-        for image_id in list(series.order_by("-created_at").values_list("id", flat=True))[keep:]:
+    if newest := find(SYSTEM, newest_id):
+        for image_id in snapshots.series(newest, alike_in)[keep:]:
             discard(str(image_id))

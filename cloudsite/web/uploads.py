@@ -6,7 +6,7 @@ from django.core.exceptions import RequestDataTooBig
 from django.core.files.uploadhandler import FileUploadHandler
 
 from cloudsite.core.http.bodies import MAX_BODY
-from cloudsite.images.store import MAX_SIZE
+from cloudsite.images.drivers.files import MAX_SIZE
 from cloudsite.web import login
 
 

@@ -5,10 +5,9 @@ from typing import Any
 
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.errors import BadRequest, InvalidField, NotFound
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
-from cloudsite.images import actions, filters, policies, queries
-from cloudsite.images.api.service import image_owner
-from cloudsite.images.models import Image, Status
+from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of, route
+from cloudsite.images import service as images
+from cloudsite.images.service import Image, Status
 from compute import versions
 from compute.api.parameters import as_moment
 from compute.api.service import PAGER, ComputeView, links
@@ -20,6 +19,8 @@ _STATUS: dict[str, tuple[str, int]] = {
 }
 """With the progress that each stands for."""
 
+image_owner = owner_of(images.get, "image_id", images.target)
+
 proxied = endpoint(any_token=True, until=versions.NO_PROXY_APIS)
 """For views written against release 2, whose handlers authorise by themselves."""
 
@@ -27,7 +28,7 @@ proxied = endpoint(any_token=True, until=versions.NO_PROXY_APIS)
 class Images(ComputeView):
     """The images that a server can boot from."""
 
-    @endpoint(policy=policies.LIST, deferred=True, until=versions.NO_PROXY_APIS)
+    @endpoint(policy=images.LIST, deferred=True, until=versions.NO_PROXY_APIS)
     def get(self, request: ApiRequest) -> Response:
         return _page(request, _brief)
 
@@ -35,7 +36,7 @@ class Images(ComputeView):
 class ImageDetails(ComputeView):
     """Images with their status and metadata."""
 
-    @endpoint(policy=policies.LIST, deferred=True, until=versions.NO_PROXY_APIS)
+    @endpoint(policy=images.LIST, deferred=True, until=versions.NO_PROXY_APIS)
     def get(self, request: ApiRequest) -> Response:
         return _page(request, _detailed)
 
@@ -43,22 +44,22 @@ class ImageDetails(ComputeView):
 class OneImage(ComputeView):
     """One image."""
 
-    @endpoint(policy=policies.SHOW, target=image_owner, until=versions.NO_PROXY_APIS)
+    @endpoint(policy=images.SHOW, target=image_owner, until=versions.NO_PROXY_APIS)
     def get(self, request: ApiRequest, image_id: str) -> Response:
-        return Response({"image": _detailed(request, queries.get(request.caller, image_id))})
+        return Response({"image": _detailed(request, images.get(request.caller, image_id))})
 
-    @endpoint(policy=policies.DELETE, target=image_owner, until=versions.NO_PROXY_APIS)
+    @endpoint(policy=images.DELETE, target=image_owner, until=versions.NO_PROXY_APIS)
     def delete(self, request: ApiRequest, image_id: str) -> Response:
-        actions.delete(request.caller, image_id)
+        images.delete(request.caller, image_id)
         return Response(status=204)
 
 
 class ImageMetadata(ComputeView):
     """An image's properties, to read. The image service changes them."""
 
-    @endpoint(policy=policies.SHOW, target=image_owner, until=versions.NO_IMAGE_METADATA_PROXY)
+    @endpoint(policy=images.SHOW, target=image_owner, until=versions.NO_IMAGE_METADATA_PROXY)
     def get(self, request: ApiRequest, image_id: str, key: str | None = None) -> Response:
-        properties = queries.get(request.caller, image_id).properties
+        properties = images.get(request.caller, image_id).properties
         if key is None:
             return Response({"metadata": properties})
         if key not in properties:
@@ -72,10 +73,10 @@ class ImageMetadata(ComputeView):
     post = delete = put
 
 
-def _parse_search(request: ApiRequest) -> queries.Search:
+def _parse_search(request: ApiRequest) -> images.Search:
     query = request.query
     status, since = query.get("status", "").upper(), query.get("changes-since")
-    columns = filters.needing(
+    columns = images.needing(
         request.integer("minRam") or 0,
         request.integer("minDisk") or 0,
         name=query.get("name"),
@@ -87,12 +88,12 @@ def _parse_search(request: ApiRequest) -> queries.Search:
         if kind not in ("snapshot", "backup"):
             raise InvalidField("type", "It must be snapshot or backup.")
         properties["image_type"] = kind
-    return queries.Search(columns, properties=properties)
+    return images.Search(columns, properties=properties)
 
 
 def _page(request: ApiRequest, present: Callable[[ApiRequest, Image], dict[str, Any]]) -> Response:
     paging = PAGER.read(request, [SortKey("created_at", descending=True)])
-    page = queries.search(request.caller, _parse_search(request), paging)
+    page = images.search(request.caller, _parse_search(request), paging)
     return PAGER.reply(request, "images", [present(request, image) for image in page.rows], page)
 
 

@@ -2,7 +2,7 @@ from uuid import uuid4
 
 import pytest
 
-from cloudsite.images import store
+from cloudsite.images.drivers import files as image_files
 from cloudsite.images.workflows import Sweep
 from tests.images.building import create, upload, uploaded
 from tests.kit.crashes import scenario
@@ -14,11 +14,11 @@ def sweep_files_that_a_crash_left(member):
     glance = member.under("/image/v2")
     kept, deleted, empty = uploaded(glance, b"kept"), uploaded(glance, b"deleted"), create(glance)
     with pytest.MonkeyPatch.context() as crash:
-        crash.setattr(store, "remove", lambda *_: None)
+        crash.setattr(image_files, "remove", lambda *_: None)
         glance.delete(f"/images/{deleted['id']}", status=204)
-    store.path(kept["id"], uuid4()).write_bytes(b"overtaken")
+    image_files.path(kept["id"], uuid4()).write_bytes(b"overtaken")
     start_round(Sweep)
     yield lambda: upload(glance, empty, b"new")
-    assert sorted(file.read_bytes() for file in store.directory().iterdir()) == [b"kept", b"new"]
+    assert sorted(file.read_bytes() for file in image_files.directory().iterdir()) == [b"kept", b"new"]
     for image in (kept, empty):
         glance.delete(f"/images/{image['id']}", status=204)

@@ -8,7 +8,8 @@ import pytest
 from django.utils import timezone
 
 from cloudsite.core.errors import BadRequest, Conflict
-from cloudsite.images import actions, service, store
+from cloudsite.images import actions, service
+from cloudsite.images.drivers import files as image_files
 from cloudsite.images.models import Image
 from cloudsite.images.seed import seed
 from cloudsite.images.workflows import Sweep
@@ -61,7 +62,7 @@ def test_unsafe_content_is_refused_with_the_cause(glance, files, declared, data,
 
 
 def test_a_failed_upload_leaves_nothing_and_can_be_sent_again(glance, files, set_option):
-    set_option(store.MAX_SIZE, 10)
+    set_option(image_files.MAX_SIZE, 10)
     image = create(glance)
     assert "limit of 10 bytes" in upload(glance, image, bytes(11), status=413).json()["message"]
     upload(glance, image, b"short", status=400, headers={"X-OpenStack-Image-Size": "9"})
@@ -143,10 +144,10 @@ def test_seeding_twice_gives_two_bootable_disks(member, files):
 def test_files_that_a_crash_left_are_swept_and_no_others(glance, files, monkeypatch):
     kept, deleted = uploaded(glance, b"kept"), uploaded(glance, b"deleted")
     with monkeypatch.context() as crash:
-        crash.setattr(store, "remove", lambda *_: None)
+        crash.setattr(image_files, "remove", lambda *_: None)
         glance.delete(f"/images/{deleted['id']}", status=204)
-    store.path(kept["id"], uuid4()).write_bytes(b"overtaken")
-    store.path(uuid4(), uuid4()).write_bytes(b"unknown")
-    (store.directory() / "notes.txt").write_bytes(b"notes")
+    image_files.path(kept["id"], uuid4()).write_bytes(b"overtaken")
+    image_files.path(uuid4(), uuid4()).write_bytes(b"unknown")
+    (image_files.directory() / "notes.txt").write_bytes(b"notes")
     reconcile(Sweep)
     assert sorted(files()) == [b"kept", b"notes", b"unknown"]

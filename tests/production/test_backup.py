@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from cloudsite.backup import actions, contents, dumps
 from cloudsite.core.db import cells
 from cloudsite.core.errors import CloudError
-from cloudsite.images import store
+from cloudsite.images.drivers import files as image_files
 from cloudsite.local.ports import LOOPBACK, free_port
 from compute.models import Host
 from tests.kit.hosts import add_host
@@ -83,8 +83,8 @@ def test_a_cell_that_dies_while_it_is_dumped_is_missing_too(fragile_cloud, tmp_p
 
 @pytest.mark.parametrize("file", ["images/an.image", "control.dump", "backup.json"])
 def test_a_full_disk_gives_the_cause_and_leaves_no_backup(cloud, tmp_path, monkeypatch, file):
-    store.directory().mkdir()
-    (store.directory() / "an.image").write_bytes(b"data")
+    image_files.directory().mkdir()
+    (image_files.directory() / "an.image").write_bytes(b"data")
     full = tmp_path / "backup" / file
 
     def copy_images(source, target, real=actions._copy_images):
@@ -114,6 +114,6 @@ def test_a_url_with_several_hosts_is_backed_up_and_restored(cloud, tmp_path):
 def test_a_folder_in_the_image_store_does_not_stop_a_backup(cloud, set_option, tmp_path):
     (tmp_path / "images" / "lost+found").mkdir(parents=True)
     (tmp_path / "images" / "an.image").write_bytes(b"data")
-    set_option(store.DIRECTORY, str(tmp_path / "images"))
+    set_option(image_files.DIRECTORY, str(tmp_path / "images"))
     taken = actions.take(tmp_path / "backup")
     assert [name for name in taken.checksums if not name.endswith(".dump")] == ["images/an.image"]

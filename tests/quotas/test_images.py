@@ -4,7 +4,8 @@ from itertools import repeat
 import pytest
 
 from cloudsite.core.errors import TooLarge
-from cloudsite.images import actions, store
+from cloudsite.images import actions
+from cloudsite.images.drivers import files as image_files
 from cloudsite.images.models import Image
 from tests.images.building import PATCH, create, show, upload, uploaded
 from tests.kit.compute import act, check_books, record
@@ -62,7 +63,7 @@ def test_an_endless_upload_is_cut_off_at_the_quota_and_leaves_nothing(glance, me
     with pytest.raises(TooLarge, match="image_size_total"):
         actions.upload(member.caller, image["id"], endless)
     assert len(list(endless)) == 46
-    assert (show(glance, image)["status"], list(store.files())) == ("queued", [])
+    assert (show(glance, image)["status"], list(image_files.stored())) == ("queued", [])
     upload(glance, image, MIB * 3 + b"x", status=413)
     upload(glance, image, MIB * 3)
 

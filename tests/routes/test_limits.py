@@ -6,7 +6,7 @@ import pytest
 
 from cloudsite.core.http.bodies import MAX_BODY, MAX_DEPTH
 from cloudsite.core.http.request import MAX_PAGE
-from cloudsite.images.store import MAX_SIZE
+from cloudsite.images.drivers.files import MAX_SIZE
 from tests.baremetal.building import ironic, make_node
 from tests.kit.api import Api
 

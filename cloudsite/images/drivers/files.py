@@ -63,8 +63,8 @@ def remove(image_id: UUID, upload_id: UUID | None) -> None:
     path(image_id, upload_id).unlink(missing_ok=True)
 
 
-def files() -> Iterator[tuple[UUID, UUID]]:
-    """The image and the upload of each file in the store."""
+def stored() -> Iterator[tuple[UUID, UUID]]:
+    """The image and the upload of each file in the directory."""
     for file in directory().glob("*.*"):
         try:
             ids = UUID(file.stem), UUID(file.suffix[1:])

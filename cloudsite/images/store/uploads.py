@@ -1,4 +1,4 @@
-"""Give a queued image its data.
+"""Uploads, which give a queued image its data.
 
 An upload first writes its own id into the image's row, and every later write checks that id. So of two
 uploads one wins, and one that was overtaken, or whose image was deleted, changes nothing. An upload shows
@@ -18,8 +18,10 @@ from django.utils import timezone
 from cloudsite.core.db import CONTROL, outside_transaction, transaction
 from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.options import Option
-from cloudsite.images import formats, quotas, store
+from cloudsite.images import formats
+from cloudsite.images.drivers import files
 from cloudsite.images.models import Image, Status
+from cloudsite.images.store import quotas
 
 ABANDONED_AFTER = Option(
     "upload_abandoned_seconds", 120.0, "How long an image upload may be silent before another may replace it."
@@ -39,20 +41,20 @@ def receive(
     """On any failure the image is queued again, with no data. `size` is what the sender announces, if any."""
     outside_transaction("An image upload")
     upload_id = uuid4()
-    store.check_size(size)
+    files.check_size(size)
     disk_format = _begin(image_id, upload_id, take_over)
     mine = Image.objects.filter(pk=image_id, upload_id=upload_id, status=Status.SAVING)
-    target = store.path(image_id, upload_id)
+    target = files.path(image_id, upload_id)
     try:
         if within_quota:
             chunks = _within_quota(chunks, mine, size)
-        written = store.write(target, _with_heartbeat(chunks, mine))
+        written = files.write(target, _with_heartbeat(chunks, mine))
         try:
             virtual_size = formats.inspect(target, disk_format)
         except FileNotFoundError:
             raise _overtaken() from None
     except BaseException:
-        store.remove(image_id, upload_id)
+        files.remove(image_id, upload_id)
         mine.update(status=Status.QUEUED, upload_id=None, updated_at=timezone.now())
         raise
     # Outside the `try`: if this times out it may still commit, so the data must stay.
@@ -64,7 +66,7 @@ def receive(
         os_hash_value=written.sha512,
         updated_at=timezone.now(),
     ):
-        store.remove(image_id, upload_id)
+        files.remove(image_id, upload_id)
         raise _overtaken()
 
 
@@ -82,7 +84,7 @@ def _begin(image_id: UUID, upload_id: UUID, take_over: bool) -> str:
         Image.objects.filter(pk=image_id).update(
             status=Status.SAVING, upload_id=upload_id, reserved_bytes=0, updated_at=now
         )
-    store.remove(image_id, image.upload_id)
+    files.remove(image_id, image.upload_id)
     return image.disk_format
 
 

@@ -1,0 +1,1 @@
+"""Where image data is kept. Nothing here reads the database."""
