@@ -134,7 +134,7 @@ def _add_team(team: Team) -> None:
         project_actions.create(SYSTEM, team.project, description=team.description)
     ]
     (user,) = users.search(SYSTEM, Listing(team.user)) or [user_actions.create(SYSTEM, team.user)]
-    grants.grant(SYSTEM, user.id, project.id, roles.named(["member"])[0].id)
+    grants.grant(SYSTEM, user.id, project.id, roles.search(SYSTEM, Listing(name="member"))[0].id)
     quotas.update(SYSTEM, project.id, {"instances": 20, "cores": 320, "ram": 1024 * 1024}, force=True)
     caller = Caller(user.id, project.id, frozenset({"member", "reader"}))
     lan = next((each for each in lists.usable_networks(caller) if each.name == f"{team.project}-net"), None)

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from cloudsite.core.db import cells
 from cloudsite.core.policy import Caller
-from cloudsite.identity.queries import projects
+from cloudsite.identity.service import project_names
 from cloudsite.network import service as network
 from compute.models import HostMapping, InstanceMapping
 from compute.policies import cells as policies
@@ -35,7 +35,7 @@ def of_cell(caller: Caller, name: str) -> Losses:
     caller.require(policies.LIST)
     cells.find(name)
     mappings = list(InstanceMapping.objects.filter(cell=name).order_by("project_id", "created_at"))
-    names = projects.names(each.project_id for each in mappings)
+    names = project_names(each.project_id for each in mappings)
     servers = []
     for start in range(0, len(mappings), _BATCH):
         batch = mappings[start : start + _BATCH]

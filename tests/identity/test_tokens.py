@@ -4,9 +4,11 @@ import pytest
 from django.utils import timezone
 
 from cloudsite.core.policy import SYSTEM
-from cloudsite.identity.actions import logins, throttle, tokens, users
+from cloudsite.identity.actions import logins, tokens, users
 from cloudsite.identity.actions.logins import Named
+from cloudsite.identity.errors import Refused
 from cloudsite.identity.models import FailedLogins, Token, User
+from cloudsite.identity.store import throttle
 from cloudsite.identity.workflows import Purge
 from tests.identity.logging_in import by_password, log_in, project, works
 from tests.kit.operations import reconcile
@@ -89,7 +91,7 @@ def test_changing_a_password_revokes_tokens_and_needs_the_old_one(demo):
 def test_a_login_that_a_password_change_overtakes_gets_no_token(demo):
     proof = logins.by_password(Named(name="demo"), "secret", address="")
     users.update(SYSTEM, demo.user_id, password="new")
-    with pytest.raises(logins.Refused):
+    with pytest.raises(Refused):
         tokens.issue(proof)
 
 

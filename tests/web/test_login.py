@@ -5,9 +5,10 @@ from django.test import Client
 
 from cloudsite.core.policy import SYSTEM
 from cloudsite.identity import seed
-from cloudsite.identity.actions import throttle, users
+from cloudsite.identity.actions import users
 from cloudsite.identity.models import Project, Token
 from cloudsite.identity.queries.callers import holder_of
+from cloudsite.identity.store import throttle
 
 
 class Browser(Client):

@@ -1,1 +1,1 @@
-"""The only writers of identity. Each takes the caller, and authorises."""
+"""The changes that a user can ask for. Each takes the caller, authorises, and writes through `store`."""

@@ -11,10 +11,11 @@ from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 from cloudsite.core.quotas.engine import exceeds
 from cloudsite.identity import passwords, policies
-from cloudsite.identity.actions import ranks
-from cloudsite.identity.actions.writing import free_name, in_turn
+from cloudsite.identity.actions import escalation
 from cloudsite.identity.models import ApplicationCredential, Role
-from cloudsite.identity.queries import credentials, grants, roles, users
+from cloudsite.identity.queries import credentials, users
+from cloudsite.identity.store import credentials as store
+from cloudsite.identity.store import grants, roles, rows
 
 USER_LIMIT = Option(
     "application_credential_user_limit",
@@ -44,38 +45,38 @@ def create(
         raise InvalidField("expires_at", "It must be in the future.")
     secret = secret or secrets.token_hex(32)
     secret_hash = passwords.hashed(secret)
-    with in_turn():
+    with rows.locked():
         held = roles.named(caller.roles & grants.held(user_id, caller.project))
         if not held:
             raise Forbidden("You no longer have a role on this project.")
-        if exceeds(ApplicationCredential.objects.filter(user=user_id).count() + 1, USER_LIMIT.value):
+        if exceeds(store.count(user_id) + 1, USER_LIMIT.value):
             raise Forbidden(
                 f"A user can have at most {USER_LIMIT.value} application credentials. Delete one."
             )
         lent = [_one_of(held, wanted) for wanted in role_names_or_ids] or held
-        credential = ApplicationCredential.objects.create(
-            user_id=user_id,
+        credential = store.create(
+            user_id,
+            name,
+            lent,
             project_id=caller.project,
-            name=free_name(name, ApplicationCredential.objects.filter(user=user_id)),
             description=description,
             secret_hash=secret_hash,
             expires_at=expires_at,
             unrestricted=unrestricted,
         )
-        credential.roles.add(*lent)
     return credential, secret
 
 
 def delete(caller: Caller, user_id: str, credential_id: str) -> None:
     """Its tokens go with it."""
-    with in_turn():
+    with rows.locked():
         found = credentials.get(caller, user_id, credential_id)
         caller.require(policies.DELETE_CREDENTIAL, user_id=user_id)
         _refuse_restricted(caller)
-        if not ranks.is_in_person(caller, user_id):
+        if not escalation.acts_as_self(caller, user_id):
             lent = {name for role in found.roles.all() for name in role.confers}
-            ranks.require_held(caller, lent, "delete a credential that lends")
-        ApplicationCredential.objects.select_for_update().get(pk=credential_id).delete()
+            escalation.require_held(caller, lent, "delete a credential that lends")
+        store.delete(credential_id)
 
 
 def _refuse_restricted(caller: Caller) -> None:

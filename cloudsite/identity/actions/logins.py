@@ -6,20 +6,14 @@ from typing import TypeVar
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
-from cloudsite.core.errors import Unauthorized
-from cloudsite.identity.actions import throttle
+from cloudsite.identity.errors import Refused
 from cloudsite.identity.models import DOMAIN_ID, ApplicationCredential, Token, User
 from cloudsite.identity.queries import tokens
-from cloudsite.identity.queries.paging import called
+from cloudsite.identity.store import throttle
+from cloudsite.identity.store.rows import called
+from cloudsite.identity.store.tokens import hold_login
 
 Row = TypeVar("Row", bound=Model)
-
-
-class Refused(Unauthorized):
-    """It never says which part was wrong."""
-
-    def __init__(self) -> None:
-        super().__init__("The request you have made requires authentication.")
 
 
 @dataclass(frozen=True)
@@ -80,12 +74,5 @@ def by_token(secret: str) -> Proof:
 
 
 def hold(proof: Proof) -> None:
-    """Inside a transaction: keep the proof true until it commits, or refuse if it no longer is.
-
-    Without this, a login could slip past the password change that should have revoked it.
-    """
-    user = User.objects.select_for_update(no_key=True).filter(pk=proof.user.pk, enabled=True)
-    if user.values_list("password_hash", flat=True).first() != proof.user.password_hash:
-        raise Refused
-    if proof.parent and not Token.objects.filter(pk=proof.parent.pk).exists():
-        raise Refused
+    """See `store.tokens.hold_login`."""
+    hold_login(proof.user, proof.parent)

@@ -1,20 +1,21 @@
+"""Issue and revoke tokens."""
+
 import secrets
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
-from django.db import IntegrityError
 from django.utils import timezone
 
-from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Unauthorized
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 from cloudsite.identity import policies
-from cloudsite.identity.actions import logins
 from cloudsite.identity.actions.logins import Named, Proof
 from cloudsite.identity.models import Project, Token
-from cloudsite.identity.queries import callers, grants, roles, tokens
+from cloudsite.identity.queries import callers, tokens
 from cloudsite.identity.queries.tokens import LiveToken
+from cloudsite.identity.store import grants, roles
+from cloudsite.identity.store import tokens as store
 
 LIFETIME = Option("token_seconds", 3600.0, "How long a token lasts.")
 
@@ -54,26 +55,19 @@ def issue(proof: Proof, scope: Named | Scope = Scope.DEFAULT, *, lifetime: float
         issued_at=now,
         expires_at=_expiry(proof, now + timedelta(seconds=lifetime or LIFETIME.value)),
     )
-    try:
-        with transaction(CONTROL):
-            logins.hold(proof)
-            record.save(force_insert=True)
-    except IntegrityError:  # The project or the credential was deleted meanwhile.
-        raise logins.Refused from None
+    store.insert(record, proof.parent)
     return LiveToken(secret, record, roles.named(held))
 
 
 def revoke(caller: Caller, secret: str) -> None:
     record = tokens.existing(secret).record
     caller.require(policies.REVOKE_TOKEN, user_id=record.user_id)
-    record.delete()
+    store.revoke(record)
 
 
 def end_login(secret: str) -> None:
     """Revoke a token, and every other that comes from the same login. Holding it is the authority."""
-    Token.objects.filter(
-        chain_id__in=Token.objects.filter(pk=callers.digest(secret)).values("chain_id")
-    ).delete()
+    store.revoke_login(callers.digest(secret))
 
 
 def _resolve(proof: Proof, scope: Named | Scope) -> tuple[Project | None, set[str]]:

@@ -1,6 +1,6 @@
-from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller
 from cloudsite.identity import policies
+from cloudsite.identity.errors import missing
 from cloudsite.identity.models import ApplicationCredential
 from cloudsite.identity.queries import users
 from cloudsite.identity.queries.paging import EVERYTHING, Listing
@@ -17,5 +17,5 @@ def get(caller: Caller, user_id: str, credential_id: str) -> ApplicationCredenti
     caller.require(policies.GET_CREDENTIAL, user_id=user_id)
     credential = user.credentials.filter(pk=credential_id).first()
     if credential is None:
-        raise NotFound(f"Could not find application credential: {credential_id[:64]}.")
+        raise missing("application credential", credential_id)
     return credential

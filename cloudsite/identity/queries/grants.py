@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller
 from cloudsite.identity import policies
 from cloudsite.identity.models import Grant, Project, Role, User
-from cloudsite.identity.queries import roles
 from cloudsite.identity.queries.paging import EVERYTHING
+from cloudsite.identity.store.grants import check_parties, existing
 
 
 @dataclass(frozen=True)
@@ -63,29 +62,3 @@ def assignments(
             if role_id in (None, role.id) and (key not in found or role == grant.role):
                 found[key] = Assignment(grant.user, grant.project, role, grant.role)
     return list(found.values())
-
-
-# The rest are for identity's own actions and queries, which have authorised already.
-
-
-def check_parties(user_id: str, project_id: str | None) -> None:
-    if not User.objects.filter(pk=user_id).exists():
-        raise NotFound(f"Could not find user: {user_id[:64]}.")
-    if project_id and not Project.objects.filter(pk=project_id).exists():
-        raise NotFound(f"Could not find project: {project_id[:64]}.")
-
-
-def existing(user_id: str, project_id: str | None, role_id: str) -> Grant:
-    check_parties(user_id, project_id)
-    role = roles.existing(role_id)
-    grant = Grant.objects.filter(user=user_id, project=project_id, role=role).first()
-    if grant is None:
-        where = f"project {project_id}" if project_id else "the system"
-        raise NotFound(f"User {user_id} has no grant of the role {role.name} on {where}.")
-    return grant
-
-
-def held(user_id: str, project_id: str | None) -> set[str]:
-    """The names of the roles that the user has there, implied ones included."""
-    grants = Grant.objects.filter(user=user_id, project=project_id)
-    return {name for conferred in grants.values_list("role__confers", flat=True) for name in conferred}

@@ -3,22 +3,16 @@
 from dataclasses import dataclass
 from typing import TypeVar
 
-from django.db.models import Model, QuerySet, Value
-from django.db.models.functions import Lower
-from django.db.models.lookups import Exact
+from django.db.models import Model, QuerySet
 
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.db.pages import Marker, Paging, window
 from cloudsite.core.errors import InvalidField
+from cloudsite.identity.store.rows import called
 
 Row = TypeVar("Row", bound=Model)
 
 _MARKER = Marker(missing=lambda _: InvalidField("marker", "It is not the id of anything in this list."))
-
-
-def called(name: str) -> Exact:  # type: ignore[type-arg]
-    """Names are unique, and matched, whatever their case."""
-    return Exact(Lower("name"), Lower(Value(name)))
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@ from collections.abc import Iterable
 
 from django.db.models import QuerySet
 
-from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller
 from cloudsite.identity import policies
+from cloudsite.identity.errors import missing
 from cloudsite.identity.models import Grant, Project
 from cloudsite.identity.queries import users
 from cloudsite.identity.queries.paging import EVERYTHING, Listing
@@ -14,7 +14,7 @@ def get(caller: Caller, project_id: str) -> Project:
     visible = caller.may(policies.GET_PROJECT, project_id=project_id)
     project = Project.objects.filter(pk=project_id).first() if visible else None
     if project is None:
-        raise NotFound(f"Could not find project: {project_id[:64]}.")
+        raise missing("project", project_id)
     return project
 
 

@@ -4,7 +4,8 @@ from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller
 from cloudsite.identity import policies
 from cloudsite.identity.models import Role, Token
-from cloudsite.identity.queries import callers, roles
+from cloudsite.identity.queries import callers
+from cloudsite.identity.store import roles
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 from collections.abc import Iterable
 
-from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.identity import policies
+from cloudsite.identity.errors import missing
 from cloudsite.identity.models import User
 from cloudsite.identity.queries.paging import EVERYTHING, Listing
 
@@ -11,7 +11,7 @@ def get(caller: Caller, user_id: str) -> User:
     visible = caller.may(policies.GET_USER, user_id=user_id)
     user = User.objects.filter(pk=user_id).first() if visible else None
     if user is None:
-        raise NotFound(f"Could not find user: {user_id[:64]}.")
+        raise missing("user", user_id)
     return user
 
 

@@ -1,20 +1,29 @@
-"""Changes to identity are rare and quick, so they take turns, and each sees all that came before."""
+"""What projects, users, roles and credentials have in common: one lock, unique names and free properties."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
-from django.db.models import Model, QuerySet
+from django.db.models import Model, QuerySet, Value
+from django.db.models.functions import Lower
+from django.db.models.lookups import Exact
 
 from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.errors import Conflict, InvalidField
-from cloudsite.identity.queries.paging import called
+from cloudsite.identity.models import Project, User
 
 
 @contextmanager
-def in_turn() -> Iterator[None]:
+def locked() -> Iterator[None]:
+    """A transaction under identity's one lock. Changes are rare and quick, and each sees all before it."""
     with transaction(CONTROL):
         lock("identity")
         yield
+
+
+def called(name: str) -> Exact:  # type: ignore[type-arg]
+    """Names are unique, and matched, whatever their case."""
+    return Exact(Lower("name"), Lower(Value(name)))
 
 
 def free_name(name: str, among: QuerySet[Model]) -> str:
@@ -33,6 +42,16 @@ def change(row: Model, changes: Mapping[str, object]) -> None:
     for name, value in changes.items():
         setattr(row, name, value)
     row.save(update_fields=list(changes))
+
+
+def edit(row: Project | User, changes: Mapping[str, Any]) -> None:
+    """`change`, with a new name checked, and `extra` merged into what the row has."""
+    changes = dict(changes)
+    if "name" in changes:
+        changes["name"] = free_name(changes["name"], type(row).objects.exclude(pk=row.pk))
+    if "extra" in changes:
+        changes["extra"] = merged(row.extra, changes["extra"])
+    change(row, changes)
 
 
 def merged(properties: Mapping[str, object], changes: Mapping[str, object]) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Whatever a policy file lets someone do to roles and users, it stops at the roles that they hold."""
+"""Guards against privilege escalation: whatever the policy file says, nobody acts above their own roles."""
 
 from collections.abc import Iterable
 
@@ -17,12 +17,12 @@ def require_held(caller: Caller, names: Iterable[str], doing: str, *, on_the_sys
 
 def require_not_above(caller: Caller, user_id: str) -> None:
     """Whoever sets a user's password can log in as them, and so gains all of their roles."""
-    if is_in_person(caller, user_id):
+    if acts_as_self(caller, user_id):
         return
     for project_id, names in Grant.objects.filter(user=user_id).values_list("project", "role__confers"):
         require_held(caller, names, "change or delete a user who has", on_the_system=project_id is None)
 
 
-def is_in_person(caller: Caller, user_id: str) -> bool:
+def acts_as_self(caller: Caller, user_id: str) -> bool:
     """Whether the caller is that user, and not a program to which they have lent some of their roles."""
     return user_id == caller.user_id and not caller.by_credential

@@ -1,0 +1,6 @@
+"""All that another app may call of the Identity service. Nothing here authorises."""
+
+from cloudsite.identity.queries.projects import names as project_names
+from cloudsite.identity.store.projects import project_exists
+
+__all__ = ["project_exists", "project_names"]
