@@ -26,7 +26,6 @@ from compute.states import State
 from compute.store import eligibility, restore_holds, stale_guests
 from compute.store.drivers import SIMULATOR, for_request
 from placement import service as placement
-from placement.models import Allocation, ResourceProvider
 
 CPU_RATIO = Option("cpu_allocation_ratio", 4.0, "Virtual CPUs that a new host offers for each core.")
 RAM_RATIO = Option("ram_allocation_ratio", 1.0, "How far a new host's memory is overcommitted.")
@@ -202,8 +201,7 @@ def evict(mappings: Iterable[HostMapping]) -> None:
     """`unmap`, with whatever is claimed or rests on the hosts. What its holders have elsewhere stays."""
     for mapping in mappings:
         tree = placement.cloud().tree_of.get(str(mapping.uuid))
-        shares = Allocation.objects.filter(inventory__provider__uuid__in=list(tree.members) if tree else [])
-        for consumer, provider in set(shares.values_list("consumer_uuid", "inventory__provider__uuid")):
+        for consumer, provider in placement.holders_of(list(tree.members) if tree else []):
             held = placement.holding(consumer)
             if held.owner and provider in held.allocations:
                 placement.amend(consumer, held.owner, remove={provider: held.allocations[provider]})
@@ -237,8 +235,8 @@ def _map(cell: str, names: list[str]) -> dict[str, HostMapping]:
             if mapping.cell != cell:
                 raise Conflict(f"A host named {mapping.name} is in cell {mapping.cell} already.")
         missing = [name for name in dict.fromkeys(names) if name not in mappings]
-        if taken := ResourceProvider.objects.filter(name__in=missing).first():
-            raise Conflict(f"Placement has a resource provider named {taken.name}. Choose another name.")
+        if taken := placement.first_name_taken(missing):
+            raise Conflict(f"Placement has a resource provider named {taken}. Choose another name.")
         made = HostMapping.objects.bulk_create(HostMapping(name=name, cell=cell) for name in missing)
     return mappings | {mapping.name: mapping for mapping in made}
 
@@ -278,10 +276,7 @@ def _provide(hosts: Sequence[Host]) -> None:
         lock(INVENTORY_LOCK)
         rows = HostMapping.objects.filter(uuid__in=[host.uuid for host in hosts])
         mapped = {mapping.uuid: mapping for mapping in rows.prefetch_related("aggregates")}
-        provided = ResourceProvider.objects.filter(uuid__in=[str(uuid) for uuid in mapped]).values_list(
-            "uuid", flat=True
-        )
-        stocked = set(map(str, provided))
+        stocked = placement.existing_providers([str(uuid) for uuid in mapped])
         describe_in_mappings(host for host in hosts if host.uuid in mapped)
         for host in hosts:
             if mapping := mapped.get(host.uuid):
