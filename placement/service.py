@@ -26,6 +26,7 @@ from cloudsite.core.policy import SYSTEM
 from placement.actions import allocations, inventories, labels
 from placement.claims import Allocations, Claim, Holding, Owner, merged
 from placement.errors import DoesNotFit, GenerationConflict, NoSuchProvider, ProviderInUse
+from placement.models import Allocation, Consumer
 from placement.queries import allocations as holdings
 from placement.solver import count, search
 from placement.solver import explain as explaining
@@ -62,9 +63,11 @@ __all__ = [
     "change_traits",
     "claim",
     "cloud",
+    "consumers",
     "consumers_on",
     "delete_provider",
     "ensure_provider",
+    "every_allocation",
     "existing_providers",
     "explain",
     "find_hosts",
@@ -80,7 +83,8 @@ __all__ = [
 ]
 
 MERGE_ATTEMPTS = 5
-MIGRATION = "MIGRATION"
+INSTANCE, MIGRATION = "INSTANCE", "MIGRATION"
+"""Types of consumer."""
 
 
 class NothingToMove(Conflict):
@@ -172,6 +176,22 @@ def consumers_on(provider: str) -> dict[str, dict[str, int]]:
     return {consumer: share.resources for consumer, share in shares.items()}
 
 
+def every_allocation() -> list[tuple[str, str, str, int]]:
+    """The consumer, provider, resource class and amount of each."""
+    columns = ("consumer_uuid", "inventory__provider__uuid", "inventory__resource_class", "amount")
+    return list(Allocation.objects.values_list(*columns))
+
+
+def consumers(only: Collection[str] | None = None, **matching: str) -> list[tuple[str, str | None, int]]:
+    """The UUID, type and generation of each."""
+    rows = (
+        Consumer.objects.filter(**matching)
+        if only is None
+        else Consumer.objects.filter(uuid__in=only, **matching)
+    )
+    return list(rows.values_list("uuid", "type", "generation"))
+
+
 def claim(*claims: Claim) -> None:
     """Replace these consumers' allocations, all or none. Raises DoesNotFit, GenerationConflict."""
     with transaction(CONTROL, savepoint=True):
@@ -242,7 +262,7 @@ def release(consumer: str) -> bool:
     return True
 
 
-def _read_and_merge(consumers: Sequence[str], decide: Callable[..., list[Claim]]) -> None:
+def _read_and_merge(uuids: Sequence[str], decide: Callable[..., list[Claim]]) -> None:
     """Write what `decide` makes of the consumers' holdings, and start over on a conflict.
 
     Existing records are locked before they are read, so only a race to create one conflicts.
@@ -250,9 +270,9 @@ def _read_and_merge(consumers: Sequence[str], decide: Callable[..., list[Claim]]
     for attempts_left in reversed(range(MERGE_ATTEMPTS)):
         try:
             with transaction(CONTROL, savepoint=True):
-                lock_existing(consumers)
-                held = holdings_of(consumers)
-                if claims := decide(*(held.get(consumer, Holding()) for consumer in consumers)):
+                lock_existing(uuids)
+                held = holdings_of(uuids)
+                if claims := decide(*(held.get(consumer, Holding()) for consumer in uuids)):
                     allocations.set_many_allocations(SYSTEM, claims)
                 return
         except GenerationConflict:

@@ -3,7 +3,6 @@
 The argument `dossier` is a `ServerRecords`. Functions that release 2 offered keep that name for it.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -11,13 +10,12 @@ from cloudsite.audit.findings import Finding, Kind
 from cloudsite.audit.server_records import Scan, ServerRecords, ServerRow
 from cloudsite.core.db import CONTROL
 from compute.drivers import Hardware
-from compute.models import EmbeddedFlavor
-from compute.scheduler.requests import amounts_for
+from compute.models import EmbeddedFlavor, Server
 from compute.states import Power, State, Task
+from compute.store.holdings import HOLDINGS
+from compute.store.holdings.protocol import Recorded
 from compute.workflows.guest_sync import FOLLOWS_POWER
-from placement import service as placement
 
-OUR_CONSUMERS = ("INSTANCE", placement.MIGRATION)
 _POWER_STATES = {state for state, _ in FOLLOWS_POWER.values()}
 
 _Fault = tuple[Kind, str, str | None]
@@ -27,7 +25,11 @@ def diagnose(dossier: ServerRecords, seen: Scan) -> list[Finding]:
     return [Finding(kind, dossier.uuid, problem, repair) for kind, problem, repair in _faults(dossier, seen)]
 
 
-def host_of(row: ServerRow) -> str | None:
+def recorded(row: ServerRow | Server) -> Recorded:
+    return Recorded(row.state, host_of(row), row.project_id, row.user_id, EmbeddedFlavor(**row.flavor))
+
+
+def host_of(row: ServerRow | Server) -> str | None:
     """Where the server should have its claim, its bindings and its guest."""
     return None if row.state == State.DELETED else row.host
 
@@ -51,7 +53,7 @@ def whereabouts(dossier: ServerRecords) -> list[str]:
 
 def claimed_home(records: ServerRecords) -> str | None:
     """The host that has both the server's claim and a guest of it."""
-    claimed = _claimed_hosts(records)
+    claimed = records.claimed_hosts
     return next((host for host in claimed if len(claimed) == 1 and _has_guest(records, host)), None)
 
 
@@ -73,7 +75,7 @@ def later_state(records: ServerRecords, seen: Scan) -> State | None:
     (row,), mapping = records.rows, records.mapping
     if mapping is None or row.task or row.state == State.DELETED or not _is_behind(records, row, seen):
         return None
-    has_left = not (_claimed_hosts(records) or whereabouts(records))
+    has_left = not (records.claimed_hosts or whereabouts(records))
     if has_left and mapping.queued_for_delete:
         return State.DELETED
     if has_left and row.host and row.host not in seen.silent_hosts:
@@ -113,7 +115,7 @@ def _faults(records: ServerRecords, seen: Scan) -> Iterator[_Fault]:
 
 
 def _of_no_server(records: ServerRecords, seen: Scan) -> Iterator[_Fault]:
-    claimed = _claimed_hosts(records)
+    claimed = records.claimed_hosts
     if records.mapping and records.mapping.flavor and (home := claimed_home(records)):
         problem = f"The server has a mapping, and a claim and a guest on {home}, and no cell has it."
         yield Kind.SERVER_UNRECORDED, problem, f"Record it in {seen.hosts[home]}, from its mapping and guest."
@@ -127,10 +129,7 @@ def _of_no_server(records: ServerRecords, seen: Scan) -> Iterator[_Fault]:
         problem = f"The server is mapped to {records.mapping.cell}, and no cell or host has it."
         yield Kind.SERVER_MISSING, problem, "Delete its mapping, and free its quota, claim and ports."
     else:
-        if records.consumer_type in OUR_CONSUMERS and (hosts := _claimed_hosts(records)):
-            yield Kind.CLAIM_LEAKED, f"No server or migration owns the claim on {_names(hosts)}.", "Free it."
-        if records.bindings:
-            yield Kind.PORTS_LEAKED, "Ports are attached to a server that does not exist.", "Release them."
+        yield from _of_holdings(records, None)
 
 
 def _of_server(records: ServerRecords, row: ServerRow, seen: Scan) -> Iterator[_Fault]:
@@ -152,8 +151,7 @@ def _of_server(records: ServerRecords, row: ServerRow, seen: Scan) -> Iterator[_
         yield from unsettled
     else:
         yield from _of_guests(records, row, seen)
-        yield from _of_claim(records, row)
-        yield from _of_bindings(records, row)
+        yield from _of_holdings(records, recorded(row))
         yield from _of_ports(records, seen)
 
 
@@ -186,7 +184,7 @@ def _of_mapping(records: ServerRecords, row: ServerRow, *, sized: bool) -> Itera
 def _of_location(records: ServerRecords, row: ServerRow, seen: Scan) -> Iterator[_Fault]:
     host, found = host_of(row), whereabouts(records)
     if there := true_host(records, seen):
-        problem = f"The server is {_place(row)}, and its guest on {there}."
+        problem = f"The server is {recorded(row).whereabouts}, and its guest on {there}."
         yield Kind.GUEST_ELSEWHERE, problem, f"Move its record, claim and ports to {there}."
     elif host and seen.hosts.get(host) != row.cell:
         yield Kind.HOST_MISSING, f"The server is on {host}, which is no host of {row.cell}. Add it.", None
@@ -221,7 +219,7 @@ def _of_size(records: ServerRecords, row: ServerRow) -> Iterator[_Fault]:
 def _of_guests(records: ServerRecords, row: ServerRow, seen: Scan) -> Iterator[_Fault]:
     host = host_of(row)
     if hosts := strays(records):
-        problem = f"The server is {_place(row)}, and has a guest on {_names(hosts)}."
+        problem = f"The server is {recorded(row).whereabouts}, and has a guest on {_names(hosts)}."
         yield Kind.GUEST_STRAY, problem, f"Destroy the guest on {_names(hosts)}, with its disks."
     if not host or host in seen.silent_hosts or row.state not in _POWER_STATES:
         return
@@ -232,40 +230,9 @@ def _of_guests(records: ServerRecords, row: ServerRow, seen: Scan) -> Iterator[_
         yield Kind.POWER_WRONG, problem, f"Record it as {state}."
 
 
-def _of_claim(records: ServerRecords, row: ServerRow) -> Iterator[_Fault]:
-    host, claimed = host_of(row), _claimed_hosts(records)
-    if host is None:
-        if claimed:
-            problem = f"The server is {_place(row)}, and has a claim on {_names(claimed)}."
-            yield Kind.CLAIM_LEAKED, problem, "Free it."
-    elif claimed != {host}:
-        problem = f"The server is on {host}, and has a claim on {_names(claimed) or 'no host'}."
-        yield Kind.CLAIM_WRONG, problem, f"Claim its flavor on {host} alone."
-    elif wrong := _wrong_amounts(records, EmbeddedFlavor(**row.flavor)):
-        problem = f"The server's claim differs from its flavor in {_names(wrong)}."
-        yield Kind.CLAIM_WRONG, problem, f"Claim its flavor on {host} alone."
-
-
-def _wrong_amounts(records: ServerRecords, flavor: EmbeddedFlavor) -> list[str]:
-    """A share may be on a sharing provider, and other services may add to a claim there."""
-    anywhere, on_host = Counter[str](), Counter[str]()
-    for share in records.claim:
-        anywhere[share.resource_class] += share.amount
-        on_host[share.resource_class] += share.amount if share.host else 0
-    wanted = amounts_for(flavor)
-    return [name for name, amount in wanted.items() if not on_host[name] <= amount <= anywhere[name]]
-
-
-def _of_bindings(records: ServerRecords, row: ServerRow) -> Iterator[_Fault]:
-    if not records.bindings:
-        return
-    if row.state == State.DELETED:
-        yield Kind.PORTS_LEAKED, "The server is deleted, and still has ports.", "Release them."
-        return
-    bound = {each for each in records.bindings if each[1] or row.state != State.RESIZED}
-    if wrong := {host or "no host" for host, _ in bound - {(row.host or "", True)}}:
-        problem = f"The server is {_place(row)}, and has a port bound to {_names(wrong)}."
-        yield Kind.BINDING_WRONG, problem, f"Bind its ports to {row.host or 'no host'} alone."
+def _of_holdings(records: ServerRecords, server: Recorded | None) -> Iterator[_Fault]:
+    for holding in reversed(HOLDINGS):
+        yield from ((Kind(kind), problem, repair) for kind, problem, repair in holding.audit(records, server))
 
 
 def _of_ports(records: ServerRecords, seen: Scan) -> Iterator[_Fault]:
@@ -310,14 +277,6 @@ def unused_ports(records: ServerRecords, seen: Scan) -> set[str]:
 
 def _has_guest(records: ServerRecords, host: str) -> bool:
     return records.guests.get(host, Power.UNKNOWN) != Power.UNKNOWN
-
-
-def _claimed_hosts(records: ServerRecords) -> set[str]:
-    return {share.host for share in records.claim if share.host}
-
-
-def _place(row: ServerRow) -> str:
-    return "deleted" if row.state == State.DELETED else f"on {row.host or 'no host'}"
 
 
 def _names(names: Iterable[str]) -> str:

@@ -10,6 +10,7 @@ from cloudsite.audit.findings import Gap
 from cloudsite.network.service import Place
 from compute.drivers import Hardware
 from compute.states import Power
+from compute.store.holdings.protocol import Held
 
 
 class ServerRow(NamedTuple):
@@ -46,31 +47,12 @@ class Resize(NamedTuple):
     """By the control database's account. None if that has not heard of it."""
 
 
-class Share(NamedTuple):
-    """One amount of a consumer's claim."""
-
-    provider: str
-    resource_class: str
-    amount: int
-    host: str | None
-    """None if the provider is no part of a Cloudsite host."""
-
-
 @dataclass
-class ServerRecords:
-    uuid: str
+class ServerRecords(Held):
     rows: list[ServerRow] = field(default_factory=list)
     mapping: MappingRow | None = None
     work: set[tuple[str, int]] = field(default_factory=set)
     """Its open operations, by database and id."""
-    moves: set[str] = field(default_factory=set)
-    """Its migrations that have not ended, in its cell or in the control database, or that hold a claim."""
-    move_sources: set[str] = field(default_factory=set)
-    claim: set[Share] = field(default_factory=set)
-    consumer_type: str | None = None
-    generation: int | None = None
-    bindings: set[tuple[str, bool]] = field(default_factory=set)
-    """Each host that a port of it is bound to, and whether actively. Empty if it has no ports."""
     guests: dict[str, Power] = field(default_factory=dict)
     hardware: dict[str, Hardware] = field(default_factory=dict)
     resize: Resize | None = None
@@ -105,6 +87,9 @@ class Scan:
     def gaps(self) -> list[Gap]:
         kinds = (("cell", self.down_cells), ("host", self.silent_hosts))
         return [Gap(kind, name, reasons[name]) for kind, reasons in kinds for name in sorted(reasons)]
+
+    def __contains__(self, uuid: str) -> bool:
+        return uuid in self.dossiers
 
     def of(self, uuid: UUID | str) -> ServerRecords:
         key = str(uuid)

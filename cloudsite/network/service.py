@@ -18,6 +18,7 @@ from cloudsite.network.queries.resources import get_network, list_networks
 from cloudsite.network.queries.server_ports import NetworkRequest, plan
 from cloudsite.network.store.address_quota import ShareUsedUp
 from cloudsite.network.store.addresses import NoAddressLeft
+from cloudsite.network.store.bindings import bindings_of_servers
 from cloudsite.network.store.interfaces import (
     FirewallRule,
     FixedAddress,
@@ -94,6 +95,7 @@ __all__ = [
     "attach_interface",
     "begin_rest",
     "bind",
+    "bindings_of_servers",
     "copy_ports",
     "copy_ports_of",
     "detach_interface",

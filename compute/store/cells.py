@@ -13,9 +13,8 @@ from cloudsite.core.db import (
 from cloudsite.core.db.models import Cell
 from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
-from cloudsite.network import service as network
 from compute.models import Host, HostMapping, InstanceMapping, Move
-from compute.store import cell_records, hosts, stale_guests, undelivered
+from compute.store import cell_records, holdings, hosts, stale_guests, undelivered
 from compute.store.cell_tables import require_table
 from placement import service as placement
 
@@ -67,8 +66,7 @@ def forget_server(uuid: str) -> None:
     with transaction(CONTROL):
         operations.revoke(CONTROL, kind=undelivered.KIND, subject=uuid)
         InstanceMapping.objects.filter(uuid=uuid).delete()
-        network.release(uuid)
-        placement.release(uuid)
+        holdings.release(uuid)
 
 
 def _forget(name: str) -> None:

@@ -105,6 +105,11 @@ class Cloud:
     emptiest_first: list[Tree] = field(default_factory=list)  # by free memory, then free CPUs
     sharing: dict[str, dict[str, Provider]] = field(default_factory=dict)  # by aggregate, UUID
 
+    def root_of(self, provider: str) -> str:
+        """The UUID of the host that a provider, such as a device, belongs to."""
+        tree = self.tree_of.get(provider)
+        return tree.root.uuid if tree else provider
+
     def provider(self, uuid: str) -> Provider | None:
         tree = self.tree_of.get(uuid)
         return tree.members[uuid] if tree else None

@@ -1,4 +1,4 @@
-"""Make a server's ports agree with its host and its guest's network interfaces."""
+"""Make a server's ports agree with its guest's network interfaces."""
 
 from collections.abc import Collection
 
@@ -14,18 +14,6 @@ from compute.states import State
 from compute.store import stale_guests
 from compute.store.drivers import for_request
 from compute.store.servers import update_server
-
-
-def bind(server: Server, records: ServerRecords) -> None:
-    network.bind(records.uuid, server.host or "")
-
-
-def release(server: Server, records: ServerRecords) -> None:
-    """The host's next survey ends the rest, if the guest is gone."""
-    host = Host.objects.filter(name=str(server.host)).first()
-    if host and (host.is_down or host.name in records.guests):
-        stale_guests.note(server, host)
-    network.release(records.uuid)
 
 
 def release_unused(server: Server, records: ServerRecords, seen: Scan) -> None:

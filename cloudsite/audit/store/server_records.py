@@ -4,12 +4,11 @@ No snapshot spans those, so one scan may catch a server between two writes. But 
 equal, then all of it held at once, at a moment between them. Rows' versions are in the records for that.
 """
 
-from collections import defaultdict
 from collections.abc import Collection
 
 from django.db.models import Q
 
-from cloudsite.audit.server_records import MappingRow, Resize, Scan, ServerRow, Share
+from cloudsite.audit.server_records import MappingRow, Resize, Scan, ServerRow
 from cloudsite.audit.store import guests
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, using_cell
 from cloudsite.core.db.deadlines import patience
@@ -17,15 +16,12 @@ from cloudsite.core.db.scatter import scatter
 from cloudsite.core.operations import actions as operations
 from cloudsite.network.models import Port
 from cloudsite.network.service import places_in
-from cloudsite.network.store import bindings
 from compute.models import Host, HostMapping, InstanceMapping, Mark, Migration, MigrationStatus, Move, Server
 from compute.states import State
 from compute.store import restore_counters, restore_holds, undelivered
 from compute.store.cell_tables import require_table
+from compute.store.holdings import HOLDINGS
 from compute.workflows import disks
-from placement import service as placement
-from placement.models import Allocation, Consumer
-from placement.solver.cloud import Cloud
 
 READ_SECONDS = 30.0
 """A whole table takes longer to read than a request's rows do."""
@@ -51,10 +47,11 @@ class _Reader:
 
     def read(self, on_hosts: Collection[str] | None) -> Scan:
         seen = self.seen
-        mapped = {str(uuid): name for uuid, name in HostMapping.objects.values_list("uuid", "name")}
+        mapped = set(HostMapping.objects.values_list("uuid", flat=True))
         self._mappings()
-        self._ports()
-        self._claims(mapped)
+        self._addresses()
+        for each in HOLDINGS:
+            each.read(seen, self.only)
         reached = scatter(cells.refresh(), _is_on_hold)
         seen.behind = {name for each in restore_counters.compare(reached.answers) for name in each.behind}
         seen.held = seen.behind | {
@@ -65,7 +62,7 @@ class _Reader:
             try:
                 with using_cell(cell), patience(READ_SECONDS):
                     self._servers(cell)
-                    hosts = [host for host in Host.objects.all() if str(host.uuid) in mapped]
+                    hosts = [host for host in Host.objects.all() if host.uuid in mapped]
                     seen.hosts |= {host.name: cell for host in hosts}
                     self._guests(cell, [host for host in hosts if on_hosts is None or host.name in on_hosts])
             except DatabaseUnavailable as error:
@@ -86,41 +83,13 @@ class _Reader:
         for subject, pk in deliveries.values_list("subject", "pk"):
             self.seen.of(subject).work.add((CONTROL, pk))
 
-    def _ports(self) -> None:
+    def _addresses(self) -> None:
         ports = Port.objects.filter(self._among("device_id")).exclude(position=None)
-        for server, host, active in bindings.by_device(ports):
-            self.seen.of(server).bindings.add((host, active))
         for server, port, subnet, ip in ports.values_list(
             "device_id", "id", "addresses__subnet", "addresses__ip"
         ):
             held = self.seen.of(server).ports
             held[str(port)] = held.get(str(port), frozenset()) | ({(str(subnet), ip)} if ip else set())
-
-    def _claims(self, mapped: dict[str, str]) -> None:
-        shares: dict[str, set[Share]] = defaultdict(set)
-        columns = ("consumer_uuid", "inventory__provider__uuid", "inventory__resource_class", "amount")
-        claims = list(Allocation.objects.values_list(*columns))
-        cloud = placement.cloud()
-        hosts = {uuid: mapped.get(_root(cloud, uuid)) for uuid in {row[1] for row in claims}}
-        for consumer, provider, name, amount in claims:
-            shares[consumer].add(Share(provider, name, amount, hosts[provider]))
-
-        migrating = Consumer.objects.filter(type=placement.MIGRATION).values_list("uuid", flat=True)
-        moves = Move.objects.filter(Q(is_open=True) | Q(pk__in=list(migrating)))
-        for uuid, server, source in moves.values_list("uuid", "mapping", "source"):
-            shares.pop(str(uuid), None)
-            if self.only is None or str(server) in self.only:
-                self.seen.of(server).moves.add(str(uuid))
-                self.seen.of(server).move_sources.add(source)
-
-        for consumer, claim in shares.items():
-            relevant = consumer in self.seen.dossiers or any(share.host for share in claim)
-            if relevant and (self.only is None or consumer in self.only):
-                self.seen.of(consumer).claim = claim
-        consumers = Consumer.objects.filter(self._among("uuid")).values_list("uuid", "type", "generation")
-        for consumer, consumer_type, generation in consumers:
-            if records := self.seen.dossiers.get(consumer):
-                records.consumer_type, records.generation = consumer_type, generation
 
     def _servers(self, cell: str) -> None:
         rows = Server.objects.filter(self._among("uuid")).values_list("uuid", *ServerRow._fields[1:])
@@ -142,7 +111,7 @@ class _Reader:
             for uuid, copies in copied.values_list("uuid", "port_copies"):
                 self.seen.of(uuid).copies = places_in(copies or ())
         for subject, pk in operations.unfinished(cell).values_list("subject", "pk"):
-            if subject in self.seen.dossiers:
+            if subject in self.seen:
                 self.seen.of(subject).work.add((cell, pk))
 
     def _guests(self, cell: str, hosts: list[Host]) -> None:
@@ -163,8 +132,3 @@ class _Reader:
 def _is_on_hold(cell: str) -> bool:
     require_table(cell, Mark)
     return restore_holds.is_on(cell)
-
-
-def _root(cloud: Cloud, provider: str) -> str:
-    tree = cloud.tree_of.get(provider)
-    return tree.root.uuid if tree else provider

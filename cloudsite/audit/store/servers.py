@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from cloudsite.audit import diagnosis
 from cloudsite.audit.findings import Kind
 from cloudsite.audit.server_records import Scan, ServerRecords
-from cloudsite.audit.store import claims, lost_writes, ports
+from cloudsite.audit.store import lost_writes, ports
 from cloudsite.audit.store.server_records import AT_REST, scan
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict
-from cloudsite.network import service as network
 from compute.models import (
     EmbeddedFlavor,
     Host,
@@ -26,21 +26,38 @@ from compute.states import Power, State
 from compute.store import headroom, mappings, moves, quotas, zones
 from compute.store.cells import forget_server
 from compute.store.drivers import for_request
+from compute.store.holdings import HOLDINGS, claim
+from compute.store.holdings.protocol import Holding
 from compute.store.migrations import update_migration
 from compute.store.servers import fault, update_server
 from compute.workflows.guest_sync import FOLLOWS_POWER
 from compute.workflows.moving import power_fields
 from placement import service as placement
 
+_HOLDING_OF = {Kind(kind): holding for holding in HOLDINGS for kind in holding.mismatches}
+
 
 def forget(dossier: ServerRecords, kind: Kind) -> None:
     """Free what is held for a server that no cell has."""
     if kind is Kind.SERVER_MISSING:
         forget_server(dossier.uuid)
-    elif kind is Kind.PORTS_LEAKED:
-        network.release(dossier.uuid)
     else:
-        claims.free(dossier)
+        _HOLDING_OF[kind].repair(dossier, None)
+
+
+def _repair_holding(holding: Holding, server: Server, records: ServerRecords) -> None:
+    """If a deleted server's guest may remain, its host's next check ends the quarantine once it has gone."""
+    host = Host.objects.filter(name=str(server.host)).first() if server.state == State.DELETED else None
+    if host and not host.forced_down and (host.is_down or host.name in records.guests):
+        with transaction(CONTROL):
+            holding.quarantine(records.uuid, host.name)
+    holding.repair(records, diagnosis.recorded(server))
+
+
+def _repair_holdings(server: Server, records: ServerRecords) -> None:
+    now = _read_again(records)
+    for each in HOLDINGS:
+        each.repair(now, diagnosis.recorded(server))
 
 
 def _repair_mapping(server: Server, records: ServerRecords) -> None:
@@ -88,21 +105,13 @@ def _open_move(server: Server, records: ServerRecords) -> None:
         raise Conflict("The server has no mapping. Repair that first.")
     resize = Migration.objects.get(server=server, status=MigrationStatus.FINISHED)
     _end_moves(server, replace(records, moves=records.moves - {str(resize.uuid)}))
-    claims.restore(server, _read_again(records))
+    _repair_holdings(server, records)
     claimed = _read_again(records)
     with transaction(CONTROL):
-        coming = claims.restore_resize(server, claimed, resize)
-        Move.objects.create(
-            uuid=resize.uuid,
-            mapping_id=server.uuid,
-            source=resize.source,
-            destination=server.host,
-            allocations=coming,
-            is_open=True,
-        )
+        coming = claim.reclaim_source(resize, diagnosis.recorded(server), claimed)
+        moves.create(resize, destination=server.host, allocations=coming, is_open=True)
         mappings.count_as(server.uuid, EmbeddedFlavor(**resize.old_flavor), server.size)
         mappings.update_spec(server.uuid, flavor=resize.old_flavor)
-        ports.bind(server, records)
 
 
 def _follow_guest(server: Server, records: ServerRecords, seen: Scan) -> None:
@@ -112,18 +121,17 @@ def _follow_guest(server: Server, records: ServerRecords, seen: Scan) -> None:
         update_server(server, state=FOLLOWS_POWER[power][0], power=power, shelf_image_id=None)
     update_server(server, host=host, availability_zone=zones.zone_of(host))
     _end_moves(server, records)
-    ports.bind(server, records)
     if host in records.hardware and not diagnosis.is_of_size(records.hardware[host], server.flavor):
         _follow_size(server, records)
     else:
-        claims.restore(server, _read_again(records))
+        _repair_holdings(server, records)
 
 
 def _follow_size(server: Server, records: ServerRecords) -> None:
     flavor = lost_writes.flavor_of(records.hardware[str(server.host)], records)
     update_server(server, flavor=flavor, flavor_id=flavor["flavorid"])
     _repair_mapping(server, records)
-    claims.restore(server, _read_again(records))
+    _repair_holdings(server, records)
 
 
 def _read_again(records: ServerRecords) -> ServerRecords:
@@ -171,8 +179,5 @@ REPAIRS: dict[Kind, Callable[[Server, ServerRecords], None]] = {
     Kind.GUEST_MISSING: _mark_lost,
     Kind.GUEST_STRAY: _destroy_strays,
     Kind.POWER_WRONG: _follow_power,
-    Kind.CLAIM_LEAKED: lambda _, records: claims.free(records),
-    Kind.CLAIM_WRONG: claims.restore,
-    Kind.PORTS_LEAKED: ports.release,
-    Kind.BINDING_WRONG: ports.bind,
+    **{kind: partial(_repair_holding, holding) for kind, holding in _HOLDING_OF.items()},
 }

@@ -27,6 +27,12 @@ def inactive(port: Port) -> list[Binding]:
     return [Binding(*values) for values in rows.order_by("pk").values_list(*COLUMNS)]
 
 
+def bindings_of_servers(only: Collection[str] | None) -> list[tuple[str, str, bool]]:
+    """`by_device`, for the ports of every server or of `only` these."""
+    ports = Port.objects.exclude(position=None)
+    return by_device(ports if only is None else ports.filter(device_id__in=only))
+
+
 def by_device(ports: QuerySet[Port]) -> list[tuple[str, str, bool]]:
     """The device, the host and whether it is active, of each of the ports' bindings."""
     return list(PortBinding.objects.filter(port__in=ports).values_list("port__device_id", "host", "active"))

@@ -8,16 +8,15 @@ the new size, and the migration only what the old one has beyond that.
 from collections.abc import Sequence
 
 from cloudsite.core.fleet import members
-from compute.models import HostMapping, InstanceMapping, Move
-from compute.store.holdings.protocol import Assignment, NewServer
+from compute.models import EmbeddedFlavor, HostMapping, InstanceMapping, Migration, Move
+from compute.store.flavor_requests import amounts_for
+from compute.store.holdings.claim_audit import ClaimAudit, allocations_of, room_on
+from compute.store.holdings.protocol import Assignment, Held, NewServer, Recorded
 from placement import service as placement
-from placement.service import Allocations
-
-INSTANCE = "INSTANCE"
-"""The type of a server's consumer."""
+from placement.service import INSTANCE, Allocations
 
 
-class Claim:
+class Claim(ClaimAudit):
     def reserve(self, servers: Sequence[NewServer]) -> None:
         placement.claim(*(_claim_for(new.assignment) for new in servers))
 
@@ -69,15 +68,24 @@ def host_of(server: str) -> str | None:
 
 
 def root_of(provider: str) -> str:
-    """The host that a provider, such as a device, belongs to."""
-    tree = placement.cloud().tree_of.get(provider)
-    return tree.root.uuid if tree else provider
+    return placement.cloud().root_of(provider)
 
 
 def exchange(old: Allocations, new: Allocations, *, in_place: bool) -> tuple[Allocations, Allocations]:
     """What a move hands over to its migration, and what it claims afresh for the server."""
     kept = _in_common(old, new) if in_place and counts_once() else {}
     return placement.merged(old, {}, kept), placement.merged(new, {}, kept)
+
+
+def reclaim_source(resize: Migration, server: Recorded, held: Held) -> Allocations:
+    """Claim the old size again for a resize that awaits confirming. Returns what its move had claimed."""
+    new = allocations_of(each for each in held.claim if each.resource_class in amounts_for(server.flavor))
+    in_place = resize.source == server.host
+    room = room_on(resize.source, EmbeddedFlavor(**resize.old_flavor), replacing=new if in_place else None)
+    leaving, coming = exchange(room, new, in_place=in_place)
+    owner = placement.Owner(server.project_id, server.user_id, placement.MIGRATION)
+    placement.amend(str(resize.uuid), owner, add=leaving)
+    return coming
 
 
 def counts_once() -> bool:

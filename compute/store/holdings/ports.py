@@ -1,14 +1,17 @@
 """A server's network ports, as a `Holding`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from cloudsite.network import service as network
 from compute.models import Move
+from compute.states import State
 from compute.store import quotas
-from compute.store.holdings.protocol import Assignment, NewServer, RanOut
+from compute.store.holdings.protocol import Assignment, Held, Mismatch, NewServer, RanOut, Reading, Recorded
 
 
 class Ports:
+    mismatches: Collection[str] = ("ports_leaked", "binding_wrong")
+
     def reserve(self, servers: Sequence[NewServer]) -> None:
         for served, new in enumerate(servers):
             try:
@@ -41,3 +44,30 @@ class Ports:
 
     def release(self, server: str) -> None:
         network.release(server)
+
+    def read(self, found: Reading, only: Collection[str] | None) -> None:
+        for server, host, active in network.bindings_of_servers(only):
+            found.of(server).bindings.add((host, active))
+
+    def audit(self, held: Held, server: Recorded | None) -> Iterator[Mismatch]:
+        if not held.bindings:
+            return
+        if server is None:
+            yield Mismatch(
+                "ports_leaked", "Ports are attached to a server that does not exist.", "Release them."
+            )
+        elif server.state == State.DELETED:
+            yield Mismatch("ports_leaked", "The server is deleted, and still has ports.", "Release them.")
+        else:
+            bound = {each for each in held.bindings if each[1] or server.state != State.RESIZED}
+            if wrong := sorted({host or "no host" for host, _ in bound - {(server.host or "", True)}}):
+                problem = f"The server is {server.whereabouts}, and has a port bound to {', '.join(wrong)}."
+                yield Mismatch(
+                    "binding_wrong", problem, f"Bind its ports to {server.host or 'no host'} alone."
+                )
+
+    def repair(self, held: Held, server: Recorded | None) -> None:
+        if server is None or server.state == State.DELETED:
+            network.release(held.uuid)
+        else:
+            network.bind(held.uuid, server.host or "")
