@@ -10,7 +10,7 @@ from migrations_plan.store import backfills, cloud_state
 from migrations_plan.store.backfills import BACKFILL, Tally
 
 REST = Option(
-    "backfill_rest", 2.0, "How long a background backfill rests, as a multiple of each chunk's time."
+    "backfill_rest", 2.0, "How long a background backfill pauses, as a multiple of each chunk's time."
 )
 WAIT_FOR_CELL = 15.0
 WAIT_FOR_NEWER_WORKER = 0.5

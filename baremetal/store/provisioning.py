@@ -11,7 +11,11 @@ from baremetal.states import WORK, Move, Provision
 from baremetal.store import allocations, locks, records
 from cloudsite.core.options import Option
 
-TIME_LIMIT = Option("node_provision_seconds", 1800.0, "Seconds that a node may stay in a passing state.")
+TIME_LIMIT = Option(
+    "node_provision_seconds",
+    1800.0,
+    "Seconds that a node may stay in an intermediate state, such as deploying.",
+)
 POWER_TIMEOUT = Option("node_power_seconds", 300.0, "Seconds that a node may take to change its power state.")
 
 _UNLOCKED = dict.fromkeys(("locked_by", "target_power_state", "target_provision_state"))

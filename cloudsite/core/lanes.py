@@ -10,7 +10,9 @@ from cloudsite.core.errors import CloudError
 from cloudsite.core.options import Option
 
 CALLS = Option("direct_calls_per_host", 2, "Calls that an API process makes to one host or BMC at once.")
-WAIT = Option("direct_call_wait_seconds", 5.0, "How long a further one waits before it is refused.")
+WAIT = Option(
+    "direct_call_wait_seconds", 5.0, "Seconds that a call waits for its turn at a host or BMC before a 503."
+)
 
 _freed = threading.Condition()
 _began: dict[str, list[float]] = {}

@@ -52,10 +52,12 @@ ACTION_SECONDS = Option(
     "The deadline of an action on a server that moves no disk, on top of the time to shut its guest down.",
 )
 BUILD_SECONDS = Option(
-    "server_build_seconds", 4 * 3600.0, "The same for a boot, rebuild, evacuation or unshelve."
+    "server_build_seconds", 4 * 3600.0, "The deadline of a boot, rebuild, evacuation or unshelve."
 )
 COPY_SECONDS = Option(
-    "server_copy_seconds", 24 * 3600.0, "The same for a resize, cold migration, shelve, snapshot or backup."
+    "server_copy_seconds",
+    24 * 3600.0,
+    "The deadline of a resize, cold migration, shelve, snapshot or backup.",
 )
 MOST_UNFINISHED = 10
 """On one server. Only an action that may interrupt its own kind, as a hard reboot does, could queue more."""

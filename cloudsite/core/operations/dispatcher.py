@@ -27,10 +27,20 @@ log = logging.getLogger(__name__)
 
 THREADS = Option("worker_threads", 8, "Normal operations that one worker runs at once in each database.")
 URGENT_THREADS = Option(
-    "worker_urgent_threads", 6, "The same for urgent ones: host checks, security rules and cancelling."
+    "worker_urgent_threads",
+    6,
+    "Urgent operations (host checks, security rules, cancels) that a worker runs at once per database.",
 )
-BULK_THREADS = Option("worker_bulk_threads", 4, "The same for bulk ones: disk copies, backfills and purges.")
-LANE_WIDTH = Option("worker_lane_width", 2, "Operations of one class that a worker runs at once on one host.")
+BULK_THREADS = Option(
+    "worker_bulk_threads",
+    4,
+    "Bulk operations (disk copies, backfills, purges) that a worker runs at once in each database.",
+)
+LANE_WIDTH = Option(
+    "worker_lane_width",
+    2,
+    "Operations of one class that a worker runs at once on one host: the width of a lane.",
+)
 
 
 def thread_counts(normal: int | None = None) -> dict[WorkClass, int]:

@@ -43,7 +43,9 @@ from cloudsite.core.operations.models import Operation, State
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 
-LEASE = Option("lease_seconds", 20.0, "Seconds after which a silent worker's operations are taken over.")
+LEASE = Option(
+    "lease_seconds", 20.0, "Seconds after which an unresponsive worker's operations are taken over."
+)
 
 kinds: dict[str, type["Workflow"]] = {}
 

@@ -9,7 +9,7 @@ from cloudsite.core.options import Option
 from cloudsite.network.models import STAND_IN_PROJECT, Network, NetworkType, Subnet
 from cloudsite.network.store import locks, quarantine, quotas, resources
 
-PHYSICAL_NETWORK = Option("physical_network", "physnet1", "Carries the networks that name no other.")
+PHYSICAL_NETWORK = Option("physical_network", "physnet1", "The physical network of networks that name none.")
 FIRST_VLAN = Option("first_project_vlan", 100, "The lowest VLAN given to a network that names none.")
 LAST_VLAN = Option("last_project_vlan", 4094, "The highest VLAN given to a network that names none.")
 MIN_IPV6_MTU = 1280

@@ -26,6 +26,7 @@ SECTIONS = {
     "placement": "Placement",
     "baremetal": "Bare metal",
     "migrations_plan": "Upgrades",
+    "cloudsite.web": "Browser logins",
     "": "Other",
 }
 
