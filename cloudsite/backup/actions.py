@@ -28,7 +28,7 @@ from cloudsite.core.policy import SYSTEM
 from cloudsite.images.drivers import files as image_files
 from compute.store import cell_records, restore_counters, restoring
 from compute.store.cell_tables import require_table
-from migrations_plan.actions.expand import expand
+from migrations_plan.actions.steps import expand
 from migrations_plan.store import catch_up
 
 

@@ -18,8 +18,7 @@ from cloudsite.local.folder import Cloud, Folder
 from cloudsite.network import seed as network
 from compute import seed as compute
 from migrations_plan import gates
-from migrations_plan.actions.expand import expand
-from migrations_plan.actions.finalize import finalize
+from migrations_plan.actions.steps import expand, finalize
 from migrations_plan.errors import Blocked
 from migrations_plan.store import cloud_state
 

@@ -13,9 +13,7 @@ from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.policy import SYSTEM
 from migrations_plan import manifests
 from migrations_plan.actions import backfills
-from migrations_plan.actions.contract import contract
-from migrations_plan.actions.expand import expand
-from migrations_plan.actions.finalize import finalize
+from migrations_plan.actions.steps import contract, expand, finalize
 from migrations_plan.management.tables import print_status
 from migrations_plan.queries.status import NextStep, Status, Verdict, status
 from migrations_plan.store import leftovers
