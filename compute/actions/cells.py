@@ -1,10 +1,6 @@
 """Add, close, open and remove cells. Running processes see each change within a second."""
 
-from cloudsite.core.db import (
-    CELL0,
-    cells,
-    new_cells,
-)
+from cloudsite.core.db import CELL0, cells, new_cells
 from cloudsite.core.db.models import Cell
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import BadRequest, Conflict

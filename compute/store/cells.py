@@ -3,13 +3,7 @@
 from contextlib import suppress
 from uuid import UUID
 
-from cloudsite.core.db import (
-    CONTROL,
-    DatabaseUnavailable,
-    cells,
-    lock,
-    transaction,
-)
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, lock, transaction
 from cloudsite.core.db.models import Cell
 from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
