@@ -82,7 +82,7 @@ def resting(options: Namespace) -> str:
     """Show the addresses that stay reserved because a guest on an unreachable host may still use them."""
     rows = [
         [port.host, port.server_id, port.port_id, port.mac_address, ", ".join(port.ips)]
-        for port in network.resting_ports()
+        for port in network.quarantined_ports()
         if port.port_id
     ]
     return table(["HOST", "SERVER", "PORT", "MAC", "ADDRESSES"], rows) if rows else "No address is resting."

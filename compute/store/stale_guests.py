@@ -20,7 +20,7 @@ def note(server: Server, host: Host, *, port_id: str | None = None) -> None:
     if host.forced_down:
         return
     if port_id:
-        network.begin_rest(str(server.uuid), host.name, port_id=port_id)
+        network.quarantine_ports(str(server.uuid), host.name, port_id=port_id)
     else:
         holdings.quarantine(str(server.uuid), host.name)
 
@@ -32,15 +32,15 @@ def release(*, host: str | None = None, cell: str | None = None) -> int:
     """
     if (host is None) == (cell is None):
         raise TypeError("Name either a host or a cell.")
-    resting = network.resting_ports([host] if host else _hosts_of(str(cell)))
+    resting = network.quarantined_ports([host] if host else _hosts_of(str(cell)))
     if resting:
-        network.end_rests([each.rest_id for each in resting])
+        network.end_quarantines([each.quarantine_id for each in resting])
     return len(resting)
 
 
 def require_nothing_held(hosts: Collection[str]) -> None:
     """Before hosts are removed, which would give away what rests for them."""
-    for each in network.resting_ports(hosts):
+    for each in network.quarantined_ports(hosts):
         if not each.attached:
             raise Conflict(
                 f"Host {each.host} may still run a guest of server {each.server_id}, whose addresses rest. "
@@ -50,7 +50,7 @@ def require_nothing_held(hosts: Collection[str]) -> None:
 
 def require_no_other_guest(server: Server) -> None:
     """Before a guest of the server is run. Whoever evacuated it has answered for that one outage."""
-    if not (others := network.hosts_with_rests(str(server.uuid)) - {server.host}):
+    if not (others := network.hosts_with_quarantines(str(server.uuid)) - {server.host}):
         return
     evacuations = Migration.objects.using(server.cell).filter(server=server, status=MigrationStatus.DONE)
     since = evacuations.filter(source=OuterRef("name"), updated_at__gte=OuterRef("unreachable_since"))

@@ -56,7 +56,7 @@ class SyncGuests(HostWorkflow):
         if host is None or host.is_down or restore_holds.is_on_or_due(self.database, self.database):
             return self.done()
         driver = drivers.driver_for(host)
-        resting = [each for each in network.resting_ports([host.name]) if self._is_idle(each.server_id)]
+        resting = [each for each in network.quarantined_ports([host.name]) if self._is_idle(each.server_id)]
         # Read first: a server that is unchanged afterwards was idle for all of the observation.
         servers = {
             each.uuid: each for each in Server.objects.filter(host=host.name).exclude(state=State.DELETED)
@@ -74,7 +74,7 @@ class SyncGuests(HostWorkflow):
                     del guests[uuid]
             for port in resting:
                 if _has_let_go(driver, port, guests, at_home=UUID(port.server_id) in servers):
-                    network.end_rests([port.rest_id])
+                    network.end_quarantines([port.quarantine_id])
         except HostUnreachable:
             log.info("Could not sync the guests of %s, which does not answer", host.name)
         return self.done()
@@ -125,7 +125,9 @@ def _destroy_orphan(host: Host, uuid: UUID) -> bool:
     return True
 
 
-def _has_let_go(driver: Driver, port: network.RestingPort, guests: Container[UUID], *, at_home: bool) -> bool:
+def _has_let_go(
+    driver: Driver, port: network.QuarantinedPort, guests: Container[UUID], *, at_home: bool
+) -> bool:
     """Whether no guest on this host uses the port without the right to. A stray card is pulled out first."""
     uuid = UUID(port.server_id)
     if uuid not in guests or not at_home:
@@ -161,7 +163,7 @@ class StartGuestSyncs(HostsReconciler):
 
     def reconcile(self) -> None:
         up = Host.objects.filter(forced_down=False, unreachable_since=None)
-        resting = network.hosts_with_rests()
+        resting = network.hosts_with_quarantines()
         # Forcing a host down does this too, but work may have begun a rest just after.
         for name in Host.objects.filter(name__in=resting, forced_down=True).values_list("name", flat=True):
             stale_guests.release(host=name)

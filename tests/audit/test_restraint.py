@@ -9,12 +9,12 @@ from django.core.management import call_command
 
 from cloudsite.audit.actions.repairs import repair
 from cloudsite.audit.queries.report import audit
-from cloudsite.audit.store import server_records
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network.models import Port
 from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.models import SimulatedGuest
 from compute.store import simulated_faults as faults
+from compute.store.holdings.claim import Claim
 from placement import service as placement
 from tests.baremetal import building as metal
 from tests.kit.compute import act, check_books, delete, record
@@ -49,16 +49,16 @@ def test_work_in_flight_is_no_fault_after_any_step(admin, boot, set_option):
 def test_work_that_begins_and_ends_within_one_look_is_no_fault(admin, boot, set_option, monkeypatch):
     set_option(MIGRATION_SECONDS, 0)
     moved, deleted = boot(admin), boot(admin)
-    read_claims, pending = server_records._Reader._claims, [True]
+    read_claims, pending = Claim.read, [True]
 
-    def read_claims_and_fall_behind(reader, hosts):
-        read_claims(reader, hosts)
+    def read_claims_and_fall_behind(*arguments):
+        read_claims(*arguments)
         if pending and pending.pop():
             migrate(admin, moved)
             delete(admin, deleted)
             boot(admin)
 
-    monkeypatch.setattr(server_records._Reader, "_claims", read_claims_and_fall_behind)
+    monkeypatch.setattr(Claim, "read", read_claims_and_fall_behind)
     report = audit(SYSTEM)
     assert (report.findings, report.in_flight) == ([], 3)
 

@@ -301,7 +301,7 @@ def test_an_address_that_has_begun_to_rest_since_the_backup_still_rests(cloud, a
     delete_on_a_silent_host(admin, server)
     restore_control(cloud, backup)
     assert run_audit("--repair", "--yes")[0] == INCOMPLETE
-    assert [list(each.ips) for each in networking.resting_ports()] == [held]
+    assert [list(each.ips) for each in networking.quarantined_ports()] == [held]
     assert addresses(boot(admin, host="cell2-host1")) != held
 
 
@@ -311,7 +311,7 @@ def test_a_guest_that_outlived_its_delete_gets_back_its_resting_address(cloud, a
     delete_on_a_silent_host(admin, server)
     restore_cell(cloud, backup)
     repair()
-    assert (addresses(server), networking.resting_ports()) == (held, [])
+    assert (addresses(server), networking.quarantined_ports()) == (held, [])
 
 
 def test_work_that_was_in_flight_at_the_backup_is_not_done_again(cloud, admin, boot, backup):

@@ -21,8 +21,8 @@ _UNTIL = "Try again when the host is back, or an operator has forced it down."
 
 
 @dataclass(frozen=True, slots=True)
-class RestingPort:
-    rest_id: int
+class QuarantinedPort:
+    quarantine_id: int
     host: str
     server_id: str
     port_id: str
@@ -33,7 +33,7 @@ class RestingPort:
     """The server still has the port."""
 
 
-def begin_rest(server_id: str, host: str, *, port_id: str | None = None) -> None:
+def quarantine_ports(server_id: str, host: str, *, port_id: str | None = None) -> None:
     """The server's guest on `host` may be using its ports, or just this one."""
     ports = ports_of(server_id).filter(pk=port_id) if port_id else ports_of(server_id)
     with transaction(CONTROL):
@@ -47,7 +47,7 @@ def begin_rest(server_id: str, host: str, *, port_id: str | None = None) -> None
         Rest.objects.bulk_create(Rest(port_id=id, card=id, host=host, server_id=server_id) for id in ids)
 
 
-def end_rests(ids: Collection[int]) -> None:
+def end_quarantines(ids: Collection[int]) -> None:
     """Free each stand-in that this leaves with no rest."""
     rests = Rest.objects.filter(pk__in=ids)
     with transaction(CONTROL):
@@ -61,13 +61,13 @@ def end_rests(ids: Collection[int]) -> None:
             delete_ports(list(idle.values_list("pk", flat=True)))
 
 
-def resting_ports(hosts: Collection[str] | None = None) -> list[RestingPort]:
+def quarantined_ports(hosts: Collection[str] | None = None) -> list[QuarantinedPort]:
     rests = Rest.objects.all() if hosts is None else Rest.objects.filter(host__in=hosts)
     rests = rests.select_related("port").prefetch_related("port__addresses")
     return [_describe(rest) for rest in rests.order_by("host", "pk")]
 
 
-def hosts_with_rests(server_id: str | None = None) -> set[str]:
+def hosts_with_quarantines(server_id: str | None = None) -> set[str]:
     rests = Rest.objects.all() if server_id is None else Rest.objects.filter(server_id=server_id)
     return set(rests.values_list("host", flat=True).distinct())
 
@@ -83,9 +83,11 @@ def require_no_stand_in(ports: QuerySet[Port], code: str) -> None:
         raise Conflict(f"It has no ports, but {_WHY} one of its addresses. {_UNTIL}", code)
 
 
-def _describe(rest: Rest) -> RestingPort:
+def _describe(rest: Rest) -> QuarantinedPort:
     if (port := rest.port) is None:
-        return RestingPort(rest.pk, rest.host, rest.server_id, "", "", (), attached=True)
+        return QuarantinedPort(rest.pk, rest.host, rest.server_id, "", "", (), attached=True)
     ips = tuple(address.ip for address in port.addresses.all())
     attached = port.position is not None
-    return RestingPort(rest.pk, rest.host, rest.server_id, str(rest.card), port.mac_address, ips, attached)
+    return QuarantinedPort(
+        rest.pk, rest.host, rest.server_id, str(rest.card), port.mac_address, ips, attached
+    )

@@ -40,7 +40,7 @@ class Ports:
         network.bind(str(move.mapping_id), move.source)
 
     def quarantine(self, server: str, host: str) -> None:
-        network.begin_rest(server, host)
+        network.quarantine_ports(server, host)
 
     def release(self, server: str) -> None:
         network.release(server)

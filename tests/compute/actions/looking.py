@@ -59,7 +59,7 @@ def silence(host, *, noticed=True):
     """It stops answering, and its guests run on. Once `noticed`, it has failed its checks."""
     faults.inject(host, faults.EVERY_CALL, faults.Effect.UNREACHABLE)
     if noticed:
-        Host.objects.using(host.cell).filter(pk=host.pk).update(unreachable_since=timezone.now())
+        Host.objects.using(host.cell).filter(name=host.name).update(unreachable_since=timezone.now())
 
 
 def heal(host):
