@@ -1,7 +1,7 @@
 """Hypervisor drivers. `protocol` says what one does, and `compute.store.drivers` gives a host's."""
 
 from compute.drivers.errors import DriverError, HostUnreachable, NoSuchGuest, NotBegun, UnusableImage
-from compute.drivers.libvirt import options  # noqa: F401  So that they are listed, and checked at start.
+from compute.drivers.libvirt import options
 from compute.drivers.protocol import Backend, Driver
 from compute.drivers.types import (
     Capability,
