@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db import models
 from django.db.models import Count, Q, QuerySet
 
 from baremetal import policies
@@ -14,14 +13,8 @@ from baremetal.queries import conductors, scope
 from baremetal.states import WORK, Provision
 from baremetal.store import drivers, records
 from cloudsite.core.db import CONTROL
-from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import Caller
-
-_BY = {
-    "uuid": Prepared(lambda: Node.objects.filter(uuid=Param("uuid", models.UUIDField()))),
-    "name": Prepared(lambda: Node.objects.filter(name=Param("name", models.CharField()))),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,8 +69,7 @@ def search(caller: Caller, filters: Filters | None = None) -> QuerySet[Node]:
 
 def find(caller: Caller, ident: str | UUID) -> Node:
     """By UUID or name."""
-    which = scope.named(ident)
-    node = _BY[next(iter(which))].first(**which)
+    node = Node.objects.filter(**scope.named(ident)).first()
     if node is None or not scope.sees(caller, policies.NODE_LIST_ALL, node.owner):
         raise records.missing(Node, ident)
     caller.require(policies.NODE_GET, project_id=node.owner)

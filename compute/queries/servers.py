@@ -153,10 +153,10 @@ def is_operator(caller: Caller) -> bool:
     return caller.may(policies.EXTENDED_ATTRIBUTES) or caller.may(policies.HOST_STATUS)
 
 
-def _cells_holding(*, alive: bool) -> QuerySet[Cell, str]:
+def _cells_holding(project_id: str | Param = _PROJECT, *, alive: bool) -> QuerySet[Cell, str]:
     """One probe of an index for each cell, however many servers the project has."""
     mappings = InstanceMapping.objects.alive() if alive else InstanceMapping.objects.all()
-    theirs = mappings.filter(project_id=_PROJECT, cell=OuterRef("name"))
+    theirs = mappings.filter(project_id=project_id, cell=OuterRef("name"))
     first = Subquery(theirs.order_by("user_id" if alive else "created_at").values("cell")[:1])
     return Cell.objects.filter(name=first).values_list("name", flat=True)
 
@@ -167,14 +167,15 @@ def _cells_listing() -> QuerySet[Cell, str]:
     return _cells_holding(alive=True).union(leaving.values_list("cell"))
 
 
-_CELLS_WITH_ANY = Prepared(partial(_cells_holding, alive=False))
 _CELLS_WITH_LIVE = Prepared(partial(_cells_holding, alive=True))
 _CELLS_WITH_LISTED = Prepared(_cells_listing)
 
 
 def cells_of(project_id: str, *, deleted_too: bool = False) -> list[str]:
     """Those that a list of the project's servers must ask."""
-    return (_CELLS_WITH_ANY if deleted_too else _CELLS_WITH_LISTED).all(project=project_id)
+    if deleted_too:
+        return list(_cells_holding(project_id, alive=False))
+    return _CELLS_WITH_LISTED.all(project=project_id)
 
 
 def down_cells_of(project_id: str) -> list[str]:

@@ -12,7 +12,6 @@ from django.db.models import Count, Max
 from django.utils import timezone
 
 from cloudsite.core import context
-from cloudsite.core.db import writes
 from compute import states
 from compute.models import Action, ActionEvent, InstanceMapping, Server
 
@@ -58,7 +57,7 @@ def log_unrequested(server: Server, name: str, user_id: str) -> None:
 
 def log_boot(server: Server, request_id: str) -> int:
     """Log a new server's first action, and return its id. It has failed already if no host took it."""
-    action = Action(
+    action = Action.objects.create(
         server_id=server.uuid,
         name=states.CREATE.action,
         request_id=request_id,
@@ -67,19 +66,18 @@ def log_boot(server: Server, request_id: str) -> int:
         message="Error" if server.fault else None,
         started_at=server.created_at,
     )
-    writes.insert(action)
     if server.fault:
         log_event(action.pk, _SCHEDULING, None, server.fault["message"], started_at=server.created_at)
     return action.pk
 
 
 def log_event(action_id: int, name: str, host: str | None, error: str | None, started_at: datetime) -> None:
-    writes.insert(ActionEvent(action_id=action_id, name=name, host=host, error=error, started_at=started_at))
+    ActionEvent.objects.create(action_id=action_id, name=name, host=host, error=error, started_at=started_at)
 
 
 def finish(action_id: int, *, failed: bool) -> None:
     outcome = {"message": "Error"} if failed else {}
-    writes.update(Action, {"id": action_id}, updated_at=timezone.now(), **outcome)
+    Action.objects.filter(pk=action_id).update(updated_at=timezone.now(), **outcome)
 
 
 def trim(older_than: Any, *, keep: int, most: int) -> int:

@@ -12,7 +12,6 @@ from typing import Any
 from django.db import models
 from django.db.models.functions import Now
 
-from cloudsite.core.db import writes
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.fleet import members
 from compute.models import Headroom
@@ -35,7 +34,7 @@ def spend(project_id: str, wanted: Mapping[str, int]) -> bool:
     if room is None:
         return False
     left = {resource: room[resource] - max(amount, 0) for resource, amount in wanted.items()}
-    return min(left.values()) >= 0 and bool(writes.update(Headroom, {"project_id": project_id}, **left))
+    return min(left.values()) >= 0 and bool(Headroom.objects.filter(pk=project_id).update(**left))
 
 
 def note(project_id: str, room: Mapping[str, int]) -> None:

@@ -7,14 +7,13 @@ action, and the mapping's `revision` refuses that write once a later action has 
 from collections.abc import Collection
 from uuid import UUID
 
-from cloudsite.core.db import writes
 from compute.models import EmbeddedFlavor, InstanceMapping, RequestSpec
 
 
 def insert(spec: RequestSpec) -> None:
     """A new server's request spec, with its mapping."""
-    writes.insert(spec.mapping)
-    writes.insert(spec)
+    spec.mapping.save(force_insert=True)
+    spec.save(force_insert=True)
 
 
 def fence(server: str, action_id: int, *, once: bool = False) -> bool:

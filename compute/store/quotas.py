@@ -43,7 +43,6 @@ _STORED = Prepared(
         )
     )
 )
-_HELD_BY_EACH_USER = Prepared(lambda: _held_by_each_user(_PROJECT))
 _LEAVING = Prepared(
     lambda: (
         InstanceMapping.objects.filter(project_id=_PROJECT, leaving=True)
@@ -63,7 +62,7 @@ def _too_many(resource: str, limit: int) -> OverQuota:
     return OverQuota(f"Quota exceeded, too many {what}. The limit is {limit}.")
 
 
-def _held_by_each_user(project_id: str | Param, without: Collection[UUID] = ()) -> QuerySet[Any, Any]:
+def _held_by_each_user(project_id: str, without: Collection[UUID] = ()) -> QuerySet[Any, Any]:
     theirs = InstanceMapping.objects.alive().filter(project_id=project_id).exclude(pk__in=without)
     return theirs.values_list("user_id").annotate(Count("pk"), Sum("vcpus"), Sum("memory_mb")).order_by()
 
@@ -106,7 +105,7 @@ class _ComputeQuotas(Quotas):
                 raise BadRequest(f"{must} less than or equal to the project's {ceiling}.")
 
 
-_SERVERS = CountByUser(("instances", "cores", "ram"), lambda pk: _HELD_BY_EACH_USER.all(project_id=pk))
+_SERVERS = CountByUser(("instances", "cores", "ram"), _held_by_each_user)
 QUOTAS = _ComputeQuotas(
     "compute",
     {

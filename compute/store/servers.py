@@ -22,7 +22,7 @@ def fault(message: str, code: int = 500, details: str = "") -> dict[str, Any]:
 
 def insert_server(server: Server) -> None:
     """In a transaction on its cell."""
-    writes.insert(server)
+    server.save(force_insert=True)
 
 
 def update_server(server: Server, **values: object) -> None:

@@ -1,6 +1,7 @@
 """Hot reads, written with the ORM and compiled once, and planned once for each connection.
 
-Building, compiling and planning a queryset each cost more than running a simple one.
+Building, compiling and planning a queryset each cost more than running a simple one. Use it only where
+`benchmarks/query_layer.py` shows a gain, and the plain ORM everywhere else.
 
     BY_UUID = Prepared(lambda: Server.objects.filter(uuid=Param("uuid", models.UUIDField())))
     server = BY_UUID.first(uuid=uuid)

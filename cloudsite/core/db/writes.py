@@ -1,35 +1,15 @@
-"""Hot writes of one row, which skip the ORM's compiler. Anything else is for the ORM.
+"""An UPDATE that skips the ORM's compiler, for the few paths where `benchmarks/query_layer.py` shows a gain.
 
-insert(Action(server_id=uuid, name="create"))
 update(Server, {"uuid": uuid, "action_id": action}, task=None, updated_at=Now())
 """
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import connections, models, router
 from django.db.models.sql import Query
 
 from cloudsite.core.db.statements import Reused
-
-Row = TypeVar("Row", bound=models.Model)
-
-
-def insert(row: Row, using: str | None = None) -> Row:
-    """As `row.save(force_insert=True)`, except that only the primary key is read back."""
-    meta = row._meta
-    statement = _Statement(type(row), using)
-    fields = [f for f in meta.concrete_fields if not (f is meta.auto_field and row.pk is None)]
-    columns = ", ".join(f'"{field.column}"' for field in fields)
-    values = ", ".join(statement.value(field, field.pre_save(row, True)) for field in fields)
-    sql = f'INSERT INTO "{meta.db_table}" ({columns}) VALUES ({values}) RETURNING "{meta.pk.column}"'
-    with statement.connection.cursor() as cursor:
-        cursor.execute(sql, statement.parameters)
-        [(key,)] = cursor.fetchall()
-    if row.pk is None:
-        row.pk = key
-    row._state.db, row._state.adding = statement.connection.alias, False
-    return row
 
 
 def update(

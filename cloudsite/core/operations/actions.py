@@ -11,7 +11,7 @@ from typing import Any
 from django.db import IntegrityError
 
 from cloudsite.core import context
-from cloudsite.core.db import on_commit, transaction, writes
+from cloudsite.core.db import on_commit, transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.core.fleet import members
 from cloudsite.core.operations import outbox, running
@@ -61,7 +61,7 @@ def start(
         project_id=request.project_id,
     )
     if key is None:
-        writes.insert(operation, database)
+        operation.save(force_insert=True, using=database)
     elif existing := _insert_unless_open(operation, database):
         if operation.parent_id:
             unfinished(database, pk=existing.pk, parent_id=None).update(parent_id=operation.parent_id)
@@ -95,7 +95,7 @@ def _insert_unless_open(operation: Operation, database: str) -> Operation | None
     while (existing := unfinished(database, key=operation.key).first()) is None:
         try:
             with transaction(database, savepoint=True):
-                writes.insert(operation, database)
+                operation.save(force_insert=True, using=database)
         except IntegrityError:
             continue  # Someone else has just started it.
         break

@@ -12,6 +12,7 @@ from functools import partial
 from uuid import UUID
 
 from django.conf import settings
+from django.db.models import Model
 
 from cloudsite.core.operations import broker, outbox
 from cloudsite.core.operations.dispatcher import Dispatcher
@@ -69,3 +70,8 @@ def _consume(database: str) -> None:
         except Exception as error:
             log.debug("Could not read %s: %s", queue.name, error)  # The sweeper polls meanwhile.
             time.sleep(1)
+
+
+def insert(row: Model, using: str | None = None) -> Model:
+    row.save(force_insert=True, using=using)
+    return row

@@ -19,14 +19,6 @@ from cloudsite.network.store.security_groups import find_group
 from cloudsite.network.store.server_ports import MAX_INTERFACES, Plan, PlannedPort
 
 _WITH_SUBNET = Exists(Subnet.objects.filter(network=OuterRef("pk")))
-_PROJECT = Param("project", models.CharField())
-_USABLE = Prepared(
-    lambda: (
-        Network.objects.filter(Q(project_id=_PROJECT) | Q(shared=True), _WITH_SUBNET, admin_state_up=True)
-        .order_by("shared", "created_at")
-        .only("project_id", "shared", "port_security_enabled")
-    )
-)
 _BY_ID = Prepared(lambda: Network.objects.filter(pk=Param("id", models.UUIDField())))
 
 
@@ -72,7 +64,8 @@ def plan(
 
 def _choose(project_id: str, *, required: bool) -> list[PlannedPort]:
     """The project's own network if it has one, or else the shared one."""
-    usable = _USABLE.all(project=project_id)
+    visible = Network.objects.filter(Q(project_id=project_id) | Q(shared=True), _WITH_SUBNET)
+    usable = list(visible.filter(admin_state_up=True).order_by("shared", "created_at"))
     choices = [network for network in usable if not network.shared] or usable
     if len(choices) > 1:
         raise Conflict("Multiple possible networks found, use a Network ID to be more specific.")
