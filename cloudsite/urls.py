@@ -4,7 +4,7 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from cloudsite.core.http import fallback, route
 from cloudsite.core.http.health import Health
-from cloudsite.core.http.native import NATIVE
+from cloudsite.core.http.views import NATIVE
 from cloudsite.monitoring.view import Metrics
 
 # Each module's `urlpatterns` begin with its service's prefix, such as "compute".

@@ -11,8 +11,7 @@ from baremetal.api.resources import Resource
 from baremetal.models import Batch
 from baremetal.queries import allocations
 from baremetal.versions import BASE
-from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of, route
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, Response, endpoint, owner_of, route
 
 
 class BatchResource(Resource):

@@ -7,8 +7,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
-from cloudsite.core.http import ApiRequest, endpoint
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, endpoint
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.monitoring import policies, requests

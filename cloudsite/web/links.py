@@ -116,7 +116,7 @@ class Links:
         if not declared.exists_at(version):
             return False
         # Of several policies, the first is the one for a request with no parameters.
-        plain = replace(declared, policies=declared.policies[:1])
+        plain = replace(declared, policy=declared.policies[:1])
         # The rows that the page has just listed exist, so a thousand of them need not each be looked up.
         is_row = found.parameters and path.startswith(self._rows)
         if is_row and may_be_allowed(self._request, replace(plain, target=None), {}):

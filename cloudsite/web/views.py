@@ -1,7 +1,6 @@
 """The index of the services, and the OpenAPI document."""
 
-from cloudsite.core.http import ApiRequest, Response, endpoint
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, Response, endpoint
 from cloudsite.core.http.negotiation import JsonRenderer
 from cloudsite.web import openapi, sitemap
 

@@ -1,5 +1,4 @@
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, Response, endpoint, route
 from compute.policies import flavors as policies
 from compute.queries import capacity
 

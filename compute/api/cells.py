@@ -2,8 +2,7 @@
 
 from dataclasses import asdict
 
-from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, Response, Schema, endpoint, route
 from cloudsite.core.http.schemas import BOOLEAN, wrapped
 from compute.actions import cells as actions
 from compute.policies import cells as policies

@@ -1,7 +1,6 @@
 """Drain and restore a host, in Cloudsite's own API."""
 
-from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, Response, Schema, endpoint, route
 from cloudsite.core.http.schemas import object_of, wrapped
 from compute.actions import drains as actions
 from compute.api.parameters import NAME

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, Response, endpoint, route
 from compute.actions import live_migrations
 from compute.models import Migration
 from compute.policies import migrations as policies

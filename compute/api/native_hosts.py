@@ -1,7 +1,6 @@
 """Hosts, in Cloudsite's own API, with what each cannot do. No answer holds a host's URI."""
 
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, Response, endpoint, route
 from compute.models import Host
 from compute.policies import hosts as policies
 from compute.queries import hosts, hypervisors

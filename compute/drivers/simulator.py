@@ -12,7 +12,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from cloudsite.core.db import outside_transaction
-from cloudsite.core.operations.running import confirm_lease
+from cloudsite.core.operations.workflow import confirm_lease
 from cloudsite.core.options import Option
 from compute.drivers.errors import DriverError, HostUnreachable, NoSuchGuest
 from compute.drivers.protocol import require_same_driver

@@ -30,8 +30,7 @@ from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.models import Operation
-from cloudsite.core.operations.running import confirm_lease
-from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow
+from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow, confirm_lease
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Policy
 from cloudsite.network import service as network

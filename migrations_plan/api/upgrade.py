@@ -1,5 +1,4 @@
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, Response, endpoint, route
 from migrations_plan import policies
 from migrations_plan.actions import backfills
 from migrations_plan.queries.status import status

@@ -5,8 +5,7 @@ from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
-from cloudsite.core.http import ApiRequest, Response, Version, endpoint, route
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, Response, Version, endpoint, route
 from placement import policies, versions
 from placement.api import filters, schemas
 from placement.api.base import PlacementView, check_query

@@ -3,8 +3,7 @@ from dataclasses import asdict
 from cloudsite.audit import policies
 from cloudsite.audit.actions.repairs import repair
 from cloudsite.audit.queries.report import audit
-from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, Response, Schema, endpoint, route
 from cloudsite.core.http.schemas import wrapped
 
 MOST_AT_ONCE = 1000

@@ -45,23 +45,4 @@ from cloudsite.core.http.request import ApiRequest
 from cloudsite.core.http.routes import fallback, route
 from cloudsite.core.http.schemas import Schema
 from cloudsite.core.http.service import Service
-from cloudsite.core.http.views import ApiView
-
-__all__ = [
-    "ApiRequest",
-    "ApiView",
-    "Microversions",
-    "Pager",
-    "Response",
-    "Schema",
-    "Service",
-    "Sorting",
-    "UnsupportedVersion",
-    "Version",
-    "endpoint",
-    "fallback",
-    "next_link",
-    "owner_in_path",
-    "owner_of",
-    "route",
-]
+from cloudsite.core.http.views import ApiView, NativeView

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 from django.http.response import HttpResponseBase
@@ -22,12 +23,22 @@ FindTarget = Callable[[ApiRequest, PathParameters], Target]
 
 @dataclass(frozen=True)
 class Endpoint:
+    """Describes a handler, and is also the decorator `@endpoint(...)`.
+
+    The handler exists from `since` up to but not at `until`, and answers `otherwise` outside.
+    It is refused to everyone unless it names its `policy`, is open to `any_token`, or is `public` and needs
+    none. Of several policies, put first the one for the plainest request.
+    `cloudsite.core.http.permissions` explains `target` and `deferred`.
+
+    The handler still calls `request.json(body)`, at the point where the service checks it.
+    """
+
     since: Version | None = None
     until: Version | None = None
     body: Schema | None = None
     public: bool = False
     otherwise: type[CloudError] = NotFound
-    policies: tuple[Policy, ...] = ()
+    policy: Policy | tuple[Policy, ...] = ()
     target: FindTarget | None = None
     deferred: bool = False
     any_token: bool = False
@@ -42,41 +53,19 @@ class Endpoint:
         if len(self.policies) > 1 and not self.deferred:
             raise ValueError("Only the action can choose between several policies, so set deferred.")
 
+    def __call__(self, handler: Handler) -> Handler:
+        handler.endpoint = self  # type: ignore[attr-defined]
+        return handler
+
+    @cached_property
+    def policies(self) -> tuple[Policy, ...]:
+        return self.policy if isinstance(self.policy, tuple) else (self.policy,)
+
     def exists_at(self, version: Version) -> bool:
         return (self.since is None or version >= self.since) and (self.until is None or version < self.until)
 
 
-def endpoint(
-    *,
-    policy: Policy | tuple[Policy, ...] = (),
-    target: FindTarget | None = None,
-    deferred: bool = False,
-    any_token: bool = False,
-    public: bool = False,
-    since: Version | None = None,
-    until: Version | None = None,
-    body: Schema | None = None,
-    otherwise: type[CloudError] = NotFound,
-) -> Callable[[Handler], Handler]:
-    """Describe a handler. It exists from `since` up to but not at `until`, and answers `otherwise` outside.
-
-    It is refused to everyone unless it names its `policy`, is open to `any_token`, or is `public` and needs
-    none. Of several policies, put first the one for the plainest request.
-    `cloudsite.core.http.permissions` explains `target` and `deferred`.
-
-    The handler still calls `request.json(body)`, at the point where the service checks it.
-    """
-    described = Endpoint(since, until, body, public, otherwise, as_tuple(policy), target, deferred, any_token)
-
-    def describe(handler: Handler) -> Handler:
-        handler.endpoint = described  # type: ignore[attr-defined]
-        return handler
-
-    return describe
-
-
-def as_tuple(policy: Policy | tuple[Policy, ...]) -> tuple[Policy, ...]:
-    return policy if isinstance(policy, tuple) else (policy,)
+endpoint = Endpoint
 
 
 def owner_in_path(request: ApiRequest, path: PathParameters) -> Target:

@@ -3,8 +3,7 @@ from django.db import connections
 from cloudsite.core.db import CONTROL, breaker, cells
 from cloudsite.core.db.deadlines import CELL_TIMEOUT, deadline
 from cloudsite.core.fleet.release import RELEASE
-from cloudsite.core.http import ApiRequest, Response
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, Response
 
 
 class Health(NativeView):

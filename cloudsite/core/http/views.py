@@ -10,13 +10,11 @@ from rest_framework.views import APIView
 
 from cloudsite.core import context
 from cloudsite.core.errors import BadRequest, Forbidden, MethodNotAllowed
-from cloudsite.core.http.endpoints import Endpoint, Handler, endpoint
+from cloudsite.core.http.endpoints import Endpoint
 from cloudsite.core.http.microversions import Version
 from cloudsite.core.http.request import ApiRequest
 from cloudsite.core.http.service import Service
 from cloudsite.core.policy import Policy
-
-__all__ = ["ApiView", "Endpoint", "Handler", "endpoint"]  # Plug-ins may import them all from here.
 
 log = logging.getLogger(__name__)
 
@@ -115,6 +113,15 @@ class ApiView(APIView):
             response = self.handle_exception(Forbidden(awaited[0].refusal))
         self.headers = self.service.headers(request)
         return super().finalize_response(request, response, *args, **kwargs)
+
+
+NATIVE = Service("cloudsite")
+
+
+class NativeView(ApiView):
+    """A view of Cloudsite's own API, under /cloudsite/v1/: what OpenStack's bodies have no room for."""
+
+    service = NATIVE
 
 
 def _refuse_nul(request: ApiRequest) -> None:

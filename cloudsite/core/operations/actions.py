@@ -14,11 +14,11 @@ from cloudsite.core import context
 from cloudsite.core.db import on_commit, transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.core.fleet import members
-from cloudsite.core.operations import outbox, running
+from cloudsite.core.operations import outbox
 from cloudsite.core.operations.execution import Execution
 from cloudsite.core.operations.models import Operation, after
 from cloudsite.core.operations.waking import request_cancel, revoke, unfinished, wake
-from cloudsite.core.operations.workflow import NoDeadline, Workflow, kinds
+from cloudsite.core.operations.workflow import NoDeadline, Workflow, current_parent, kinds
 
 __all__ = ["request_cancel", "revoke", "run_now", "start", "unfinished", "wake"]
 
@@ -85,7 +85,7 @@ def run_now(operation: Operation) -> None:
 
 
 def _parent_in(database: str) -> int | None:
-    parent = running.parent.get()
+    parent = current_parent.get()
     if parent and parent.database != database:
         raise ValueError(f"A child of {parent.kind} must be in its database, {parent.database}.")
     return parent.pk if parent else None

@@ -1,8 +1,7 @@
 """Operations and the fleet, in Cloudsite's own API."""
 
 from cloudsite.core import policies
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, Response, endpoint, route
 from cloudsite.core.operations import oversight
 
 

@@ -27,9 +27,9 @@ from django.utils import timezone
 from cloudsite.core import context
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, on_commit, transaction, using_cell, writes
 from cloudsite.core.errors import CloudError
-from cloudsite.core.operations import outbox, running, waking
+from cloudsite.core.operations import outbox, waking
 from cloudsite.core.operations.models import Operation, State, after
-from cloudsite.core.operations.workflow import Abort, Next, Reconciler, kinds
+from cloudsite.core.operations.workflow import Abort, Next, Reconciler, current_execution, kinds
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +117,7 @@ class Execution:
         operation = self.operation
         request = context.RequestContext(operation.request_id, operation.user_id, operation.project_id)
         cell = nullcontext() if operation.database == CONTROL else using_cell(operation.database)
-        token = running.holder.set(self)
+        token = current_execution.set(self)
         try:
             with context.serving(request), cell:
                 try:
@@ -129,7 +129,7 @@ class Execution:
             self.resting_for = None
             return Next.LET_GO
         finally:
-            running.holder.reset(token)
+            current_execution.reset(token)
 
     def move_to(self, step: str) -> Next:
         self._record(step=step, attempts=0, error="")

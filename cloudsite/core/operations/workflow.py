@@ -32,13 +32,13 @@ out, and counts as no attempt. Each step gets a new instance, so keep what later
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from enum import Enum, StrEnum, auto
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, overload
 
 from django.db.models import QuerySet
 
 from cloudsite.core.db import CONTROL
-from cloudsite.core.operations import running
 from cloudsite.core.operations.models import Operation, State
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
@@ -108,8 +108,20 @@ class Engine(Protocol):
     def move_to(self, step: str) -> Next: ...
     def rest(self, seconds: float, **changes: Any) -> Next: ...
     def finish(self, state: str) -> Next: ...
+    def confirm_lease(self) -> None: ...
     def cancel_children(self) -> None: ...
     def transaction(self) -> AbstractContextManager[None]: ...
+
+
+current_execution: ContextVar[Engine | None] = ContextVar("execution", default=None)
+current_parent: ContextVar[Operation | None] = ContextVar("parent", default=None)
+"""Set while a step starts children."""
+
+
+def confirm_lease() -> None:
+    """Stop the running step, if any, if its row is now another's. It is free while the lease is fresh."""
+    if execution := current_execution.get():
+        execution.confirm_lease()
 
 
 class Workflow:
@@ -164,12 +176,12 @@ class Workflow:
     @contextmanager
     def starting_children(self) -> Iterator[None]:
         """A `transaction` in which every operation that is started becomes a child of this one."""
-        token = running.parent.set(self.operation)
+        token = current_parent.set(self.operation)
         try:
             with self.transaction():
                 yield
         finally:
-            running.parent.reset(token)
+            current_parent.reset(token)
 
     def children(self) -> QuerySet[Operation]:
         return Operation.objects.using(self.database).filter(parent_id=self.operation.pk)

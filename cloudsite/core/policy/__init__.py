@@ -26,23 +26,3 @@ from cloudsite.core.policy.checks import (
     has_role,
 )
 from cloudsite.core.policy.registry import Policy, check_file, declared, load_overrides
-
-__all__ = [
-    "ADMIN",
-    "ANYONE",
-    "NOBODY",
-    "PROJECT_MANAGER",
-    "PROJECT_MEMBER",
-    "PROJECT_READER",
-    "SAME_PROJECT",
-    "SAME_USER",
-    "SERVICE",
-    "SYSTEM",
-    "SYSTEM_SCOPE",
-    "Caller",
-    "Policy",
-    "check_file",
-    "declared",
-    "has_role",
-    "load_overrides",
-]

@@ -36,7 +36,7 @@ class Catalog(IdentityView):
 
 
 def _read_by(policy: Policy) -> dict[str, Endpoint]:
-    return {"get": Endpoint(policies=(policy,))}
+    return {"get": Endpoint(policy=policy)}
 
 
 class _FixedList(FixedView):

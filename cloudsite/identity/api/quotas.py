@@ -1,8 +1,7 @@
 """Quotas that OpenStack's APIs cannot set, in Cloudsite's own."""
 
 from cloudsite.core import policies
-from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, owner_in_path, route
-from cloudsite.core.http.native import NativeView
+from cloudsite.core.http import ApiRequest, NativeView, Response, Schema, endpoint, owner_in_path, route
 from cloudsite.core.http.schemas import BOOLEAN, object_of
 from cloudsite.core.quotas.engine import LARGEST_LIMIT, UNLIMITED, present_usage
 from cloudsite.identity.actions import quotas as actions

@@ -135,7 +135,7 @@ def routes(kind: Kind[Any]) -> list[URLPattern]:
     owner = owner_of(
         lambda caller, id: resources.get(caller, kind.model, id), f"{kind.name}_id", policies.target_of
     )
-    read = Endpoint(policies=(policies.TO_READ[kind.model],), target=owner)
+    read = Endpoint(policy=policies.TO_READ[kind.model], target=owner)
     delete = _deferred(policies.TO_DELETE[kind.model])
     new = object_of({**kind.creatable, **_OWNER}, *kind.required)
     one_or_many = object_of({kind.name: new, kind.plural: {**array(new, _MOST_AT_ONCE), "minItems": 1}})
@@ -148,7 +148,7 @@ def routes(kind: Kind[Any]) -> list[URLPattern]:
 
     guards = policies.OF[kind.model]
     update = _deferred(guards.update.policy, Schema(wrapped(kind.name, object_of(kind.updatable))))
-    untag = Endpoint(policies=(guards.tag.policy,), target=owner)
+    untag = Endpoint(policy=guards.tag.policy, target=owner)
     return [
         collection,
         route(item, view(EditableItem, get=read, put=update, delete=delete)),
@@ -158,7 +158,7 @@ def routes(kind: Kind[Any]) -> list[URLPattern]:
 
 
 def _deferred(policy: Policy, body: Schema | None = None) -> Endpoint:
-    return Endpoint(body=body, policies=(policy,), deferred=True)
+    return Endpoint(body=body, policy=policy, deferred=True)
 
 
 def _tidy(kind: Kind[Any], item: Body) -> None:

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from cloudsite.core.errors import BadRequest, NotFound
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint
-from cloudsite.core.http.endpoints import Endpoint, as_tuple
+from cloudsite.core.http.endpoints import Endpoint
 from cloudsite.core.http.permissions import HasPolicy
 from cloudsite.core.http.schemas import Definition, object_of
 from cloudsite.core.policy import Policy
@@ -67,7 +67,7 @@ def server_action(
             since,
             until,
             schema,
-            policies=as_tuple(policy),
+            policy=policy,
             target=server_owner if policy and not deferred else None,
             deferred=deferred,
             any_token=not policy,

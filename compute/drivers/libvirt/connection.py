@@ -17,7 +17,7 @@ from typing import Any
 import libvirt
 
 from cloudsite.core.db import outside_transaction
-from cloudsite.core.operations.running import confirm_lease
+from cloudsite.core.operations.workflow import confirm_lease
 from cloudsite.core.threads import Pool
 from compute.drivers.errors import DriverError, HostUnreachable
 from compute.drivers.libvirt.options import CALL_TIMEOUT, CONNECT_TIMEOUT, COPY_TIMEOUT
