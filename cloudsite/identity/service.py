@@ -2,5 +2,3 @@
 
 from cloudsite.identity.queries.projects import names as project_names
 from cloudsite.identity.store.projects import project_exists
-
-__all__ = ["project_exists", "project_names"]

@@ -6,9 +6,9 @@ from django.utils import timezone
 from cloudsite.core.policy import SYSTEM
 from cloudsite.identity.actions import logins, tokens, users
 from cloudsite.identity.actions.logins import Named
-from cloudsite.identity.errors import Refused
 from cloudsite.identity.models import FailedLogins, Token, User
 from cloudsite.identity.store import throttle
+from cloudsite.identity.store.tokens import Refused
 from cloudsite.identity.workflows import Purge
 from tests.identity.logging_in import by_password, log_in, project, works
 from tests.kit.operations import reconcile

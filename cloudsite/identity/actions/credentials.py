@@ -14,7 +14,6 @@ from cloudsite.identity import passwords, policies
 from cloudsite.identity.actions import escalation
 from cloudsite.identity.models import ApplicationCredential, Role
 from cloudsite.identity.queries import credentials, users
-from cloudsite.identity.store import credentials as store
 from cloudsite.identity.store import grants, roles, rows
 
 USER_LIMIT = Option(
@@ -49,12 +48,12 @@ def create(
         held = roles.named(caller.roles & grants.held(user_id, caller.project))
         if not held:
             raise Forbidden("You no longer have a role on this project.")
-        if exceeds(store.count(user_id) + 1, USER_LIMIT.value):
+        if exceeds(grants.count_credentials(user_id) + 1, USER_LIMIT.value):
             raise Forbidden(
                 f"A user can have at most {USER_LIMIT.value} application credentials. Delete one."
             )
         lent = [_one_of(held, wanted) for wanted in role_names_or_ids] or held
-        credential = store.create(
+        credential = grants.create_credential(
             user_id,
             name,
             lent,
@@ -76,7 +75,7 @@ def delete(caller: Caller, user_id: str, credential_id: str) -> None:
         if not escalation.acts_as_self(caller, user_id):
             lent = {name for role in found.roles.all() for name in role.confers}
             escalation.require_held(caller, lent, "delete a credential that lends")
-        store.delete(credential_id)
+        grants.delete_credential(credential_id)
 
 
 def _refuse_restricted(caller: Caller) -> None:

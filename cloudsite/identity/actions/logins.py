@@ -1,19 +1,15 @@
 """The ways to prove who one is. Each gives a `Proof`, which `tokens.issue` exchanges for a token."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from cloudsite.identity.errors import Refused
 from cloudsite.identity.models import DOMAIN_ID, ApplicationCredential, Token, User
 from cloudsite.identity.queries import tokens
 from cloudsite.identity.store import throttle
-from cloudsite.identity.store.rows import called
-from cloudsite.identity.store.tokens import hold_login
-
-Row = TypeVar("Row", bound=Model)
+from cloudsite.identity.store.rows import Row, called
+from cloudsite.identity.store.tokens import Refused, hold_login
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,53 @@
-"""What is fixed in every Cloudsite: the services and their endpoints, one region, one domain, no groups."""
+"""What is fixed in every Cloudsite: the API's version, the catalog, one region, one domain and no groups."""
 
 from typing import ClassVar
 
 from cloudsite.core.errors import Forbidden, NotFound
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.core.http.endpoints import Endpoint
 from cloudsite.core.policy import Policy
 from cloudsite.identity import policies
-from cloudsite.identity.api.service import DOMAIN, FixedView, IdentityView, Json, collection, links, matching
+from cloudsite.identity.api.service import (
+    DOMAIN,
+    FixedView,
+    IdentityView,
+    Json,
+    collection,
+    links,
+    matching,
+    url,
+)
 from cloudsite.identity.catalog import INTERFACES, REGION, SERVICES, CatalogService
 
 _BUILT_IN = "The catalog is built in. To change its address, set CLOUDSITE_PUBLIC_URL."
+
+
+def _version(request: ApiRequest) -> Json:
+    return {
+        "id": "v3.14",
+        "status": "stable",
+        "updated": "2020-04-07T00:00:00Z",
+        "links": [{"rel": "self", "href": url(request, "")}],
+        "media-types": [{"base": "application/json", "type": "application/vnd.openstack.identity-v3+json"}],
+    }
+
+
+class Versions(IdentityView):
+    """The versions of the Identity API."""
+
+    public = True
+
+    def get(self, request: ApiRequest) -> Response:
+        return Response({"versions": {"values": [_version(request)]}}, status=300)
+
+
+class Version3(IdentityView):
+    """Identity v3."""
+
+    public = True
+
+    def get(self, request: ApiRequest) -> Response:
+        return Response({"version": _version(request)})
 
 
 def present_catalog(request: ApiRequest) -> list[Json]:
@@ -123,31 +160,7 @@ class Groups(_FixedList):
     why_fixed = "Cloudsite has no groups. Grant roles to users."
 
 
-class OneService(_FixedItem):
-    among, endpoints, why_fixed = Services, _read_by(policies.GET_SERVICE), _BUILT_IN
-
-
-class OneEndpoint(_FixedItem):
-    among, endpoints, why_fixed = Endpoints, _read_by(policies.GET_ENDPOINT), _BUILT_IN
-
-
-class OneRegion(_FixedItem):
-    among, endpoints, why_fixed = Regions, _read_by(policies.GET_REGION), Regions.why_fixed
-
-
-class OneDomain(_FixedItem):
-    among, endpoints, why_fixed = Domains, _read_by(policies.GET_DOMAIN), Domains.why_fixed
-
-
-urlpatterns = [
-    route("auth/catalog", Catalog),
-    route("services", Services),
-    route("services/{id}", OneService),
-    route("endpoints", Endpoints),
-    route("endpoints/{id}", OneEndpoint),
-    route("regions", Regions),
-    route("regions/{id}", OneRegion),
-    route("domains", Domains),
-    route("domains/{id}", OneDomain),
-    route("groups", Groups),
-]
+def one_of(among: type[_FixedList], policy: Policy) -> type[FixedView]:
+    """The view of one row of that list."""
+    members = {"among": among, "endpoints": _read_by(policy), "why_fixed": among.why_fixed}
+    return type(f"One{among.kind.title()}", (_FixedItem,), members)

@@ -2,7 +2,7 @@
 
 from cloudsite.core import values
 from cloudsite.core.errors import InvalidField
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.core.http.endpoints import PathParameters
 from cloudsite.core.http.schemas import object_of
 from cloudsite.core.policy.checks import Target
@@ -90,9 +90,3 @@ class OneCredential(IdentityView):
     def delete(self, request: ApiRequest, user_id: str, credential_id: str) -> Response:
         actions.delete(request.caller, user_id, credential_id)
         return Response(status=204)
-
-
-urlpatterns = [
-    route("users/{user_id}/application_credentials", Credentials),
-    route("users/{user_id}/application_credentials/{credential_id}", OneCredential),
-]

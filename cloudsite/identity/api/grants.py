@@ -1,5 +1,5 @@
 from cloudsite.core.errors import InvalidField
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.identity import policies
 from cloudsite.identity.actions import grants as actions
 from cloudsite.identity.api import roles
@@ -8,12 +8,6 @@ from cloudsite.identity.queries import grants
 from cloudsite.identity.queries.grants import Assignment
 
 _NEVER_MATCHED = ("group.id", "scope.domain.id", "scope.OS-INHERIT:inherited_to")
-_ABSENT = (
-    "domains/{domain_id}/users/{user_id}",
-    "domains/{domain_id}/groups/{group_id}",
-    "projects/{project_id}/groups/{group_id}",
-    "system/groups/{group_id}",
-)
 
 
 class GrantedRoles(IdentityView):
@@ -95,18 +89,3 @@ def _present(request: ApiRequest, assignment: Assignment, with_names: bool) -> J
         "scope": {"project": owned(project.id, project.name)} if project else {"system": {"all": True}},
         "links": links,
     }
-
-
-urlpatterns = [
-    route("projects/{project_id}/users/{user_id}/roles", GrantedRoles),
-    route("projects/{project_id}/users/{user_id}/roles/{role_id}", OneGrant),
-    route("system/users/{user_id}/roles", GrantedRoles),
-    route("system/users/{user_id}/roles/{role_id}", OneGrant),
-    route("role_assignments", Assignments),
-    *(route(f"{grantee}/roles{role}", AbsentGrants) for grantee in _ABSENT for role in ("", "/{role_id}")),
-    route("OS-INHERIT/{scope}/{scope_id}/{kind}/{grantee_id}/roles/inherited_to_projects", AbsentGrants),
-    route(
-        "OS-INHERIT/{scope}/{scope_id}/{kind}/{grantee_id}/roles/{role_id}/inherited_to_projects",
-        AbsentGrants,
-    ),
-]

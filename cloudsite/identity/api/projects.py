@@ -1,34 +1,29 @@
 """Projects, and the lists of those that a user can reach."""
 
 from cloudsite.core.db.filters import TAG_PARAMETERS, TagFilter
-from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of, route
+from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of
 from cloudsite.core.http.schemas import BOOLEAN
 from cloudsite.identity import policies
 from cloudsite.identity.actions import projects as actions
-from cloudsite.identity.api.schemas import (
-    DESCRIPTION,
-    IN_THE_DOMAIN,
-    NAME,
-    NO_OPTIONS,
-    body_of,
-    free_properties,
-)
+from cloudsite.identity.api.schemas import DESCRIPTION, IN_THE_DOMAIN, NAME, NO_OPTIONS, body_of, changes
 from cloudsite.identity.api.service import IdentityView, Json, collection, links, listing, page
 from cloudsite.identity.models import DOMAIN_ID, Project
 from cloudsite.identity.queries import projects
 
-_FIELDS = {
+_COLUMNS = {
     "name": {**NAME, "maxLength": 64},
     "description": DESCRIPTION,
     "enabled": BOOLEAN,
     "tags": {"type": "array", "items": {**NAME, "pattern": "^[^,/]*$"}, "maxItems": 80, "uniqueItems": True},
+}
+_FIXED = {
     "domain_id": IN_THE_DOMAIN,
     "parent_id": IN_THE_DOMAIN,
     "is_domain": {"enum": [False, None]},
     "options": NO_OPTIONS,
 }
-CREATE = body_of("project", _FIELDS, "name", others=True)
-UPDATE = body_of("project", _FIELDS, others=True)
+CREATE = body_of("project", _COLUMNS | _FIXED, "name", others=True)
+UPDATE = body_of("project", _COLUMNS | _FIXED, others=True)
 
 named_project = owner_of(projects.get, "project_id", lambda project: {"project_id": project.id})
 
@@ -57,10 +52,10 @@ def _page(request: ApiRequest, found: list[Project]) -> Response:
 
 
 def _changes(sent: Json) -> Json:
-    changes: Json = {name: sent[name] for name in ("name", "enabled", "tags") if name in sent}
-    if "description" in sent:
-        changes["description"] = sent["description"] or ""
-    return {**changes, "extra": free_properties(sent, _FIELDS, "project")}
+    fields = changes(sent, "project", _COLUMNS, _FIXED)
+    if "description" in fields:
+        fields["description"] = fields["description"] or ""
+    return fields
 
 
 class Projects(IdentityView):
@@ -68,9 +63,8 @@ class Projects(IdentityView):
 
     @endpoint(policy=(policies.LIST_PROJECTS, policies.GET_PROJECT), deferred=True)
     def get(self, request: ApiRequest) -> Response:
-        return _page(
-            request, projects.search(request.caller, listing(request), enabled=request.flag("enabled"))
-        )
+        found = projects.search(request.caller, listing(request), enabled=request.flag("enabled"))
+        return _page(request, found)
 
     @endpoint(policy=policies.CREATE_PROJECT, deferred=True, body=CREATE)
     def post(self, request: ApiRequest) -> Response:
@@ -113,11 +107,3 @@ class OwnProjects(IdentityView):
         return collection(
             request, "projects", [present(request, p) for p in projects.open_to(request.caller)]
         )
-
-
-urlpatterns = [
-    route("projects", Projects),
-    route("projects/{project_id}", OneProject),
-    route("users/{user_id}/projects", UserProjects),
-    route("auth/projects", OwnProjects),
-]

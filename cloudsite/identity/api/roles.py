@@ -1,4 +1,4 @@
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.identity import policies
 from cloudsite.identity.actions import roles as actions
 from cloudsite.identity.api.schemas import DESCRIPTION, NAME, NO_OPTIONS, body_of
@@ -102,12 +102,3 @@ class ImpliedRole(IdentityView):
     def delete(self, request: ApiRequest, role_id: str, implied_id: str) -> Response:
         actions.stop_implying(request.caller, role_id, implied_id)
         return Response(status=204)
-
-
-urlpatterns = [
-    route("roles", Roles),
-    route("roles/{role_id}", OneRole),
-    route("roles/{role_id}/implies", ImpliedRoles),
-    route("roles/{role_id}/implies/{implied_id}", ImpliedRole),
-    route("role_inferences", Inferences),
-]

@@ -1,6 +1,5 @@
 """The parts that Identity's request bodies share."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from cloudsite.core.errors import InvalidField
@@ -20,12 +19,12 @@ def body_of(key: str, properties: Definition, *required: str, others: bool = Fal
     return Schema(wrapped(key, inner))
 
 
-def free_properties(sent: dict[str, Any], known: Mapping[str, object], key: str) -> dict[str, Any]:
-    """Keystone keeps the fields that it does not know, and shows them among its own."""
-    extra = {name: value for name, value in sent.items() if name not in known}
+def changes(sent: dict[str, Any], key: str, columns: Definition, fixed: Definition) -> dict[str, Any]:
+    """The `columns` that were sent. Keystone keeps the fields that it does not know too: the `extra`."""
+    extra = {name: value for name, value in sent.items() if name not in columns and name not in fixed}
     for name, value in extra.items():
         if name in ("id", "links", "password_expires_at", "federated"):
             raise InvalidField(f"{key}.{name}", "It cannot be set.")
         if len(name) > 255 or len(str(value)) > 4096:
             raise InvalidField(f"{key}.{name[:64]}", "A property's name is at most 255 long, its value 4096.")
-    return extra
+    return {name: sent[name] for name in columns if name in sent} | {"extra": extra}

@@ -1,5 +1,5 @@
 from cloudsite.core.errors import InvalidField, Unauthorized
-from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
+from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
 from cloudsite.core.http.schemas import object_of, wrapped
 from cloudsite.identity import policies
 from cloudsite.identity.actions import logins, tokens
@@ -144,10 +144,3 @@ def _present(request: ApiRequest, token: LiveToken, status: int = 200) -> Respon
         if "nocatalog" not in request.query:
             body["catalog"] = present_catalog(request)
     return Response({"token": body}, status=status, headers={SUBJECT: token.secret})
-
-
-urlpatterns = [
-    route("auth/tokens", Tokens),
-    route("auth/system", SystemScope),
-    route("auth/domains", DomainScopes),
-]

@@ -1,13 +1,59 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
-from cloudsite.core.http import fallback
-from cloudsite.identity.api import catalog, credentials, discovery, grants, projects, roles, tokens, users
+from cloudsite.core.http import fallback, route
+from cloudsite.identity import policies
+from cloudsite.identity.api import catalog, credentials, grants, projects, roles, tokens, users
 from cloudsite.identity.api.service import IDENTITY
 
-SUBJECTS = (tokens, projects, users, credentials, roles, grants, catalog)
+_ABSENT = (
+    "domains/{domain_id}/users/{user_id}",
+    "domains/{domain_id}/groups/{group_id}",
+    "projects/{project_id}/groups/{group_id}",
+    "system/groups/{group_id}",
+)
+_INHERITED = "OS-INHERIT/{scope}/{scope_id}/{kind}/{grantee_id}"
+_ROLES = ("roles", "roles/{role_id}")
 
-urlpatterns = [
-    *discovery.urlpatterns,
-    path("identity/v3/", include([pattern for subject in SUBJECTS for pattern in subject.urlpatterns])),
+_V3 = [
+    route("auth/tokens", tokens.Tokens),
+    route("auth/system", tokens.SystemScope),
+    route("auth/domains", tokens.DomainScopes),
+    route("projects", projects.Projects),
+    route("projects/{project_id}", projects.OneProject),
+    route("users/{user_id}/projects", projects.UserProjects),
+    route("auth/projects", projects.OwnProjects),
+    route("users", users.Users),
+    route("users/{user_id}", users.OneUser),
+    route("users/{user_id}/password", users.Password),
+    route("users/{user_id}/application_credentials", credentials.Credentials),
+    route("users/{user_id}/application_credentials/{credential_id}", credentials.OneCredential),
+    route("roles", roles.Roles),
+    route("roles/{role_id}", roles.OneRole),
+    route("roles/{role_id}/implies", roles.ImpliedRoles),
+    route("roles/{role_id}/implies/{implied_id}", roles.ImpliedRole),
+    route("role_inferences", roles.Inferences),
+    route("projects/{project_id}/users/{user_id}/roles", grants.GrantedRoles),
+    route("projects/{project_id}/users/{user_id}/roles/{role_id}", grants.OneGrant),
+    route("system/users/{user_id}/roles", grants.GrantedRoles),
+    route("system/users/{user_id}/roles/{role_id}", grants.OneGrant),
+    route("role_assignments", grants.Assignments),
+    *(route(f"{grantee}/{role}", grants.AbsentGrants) for grantee in _ABSENT for role in _ROLES),
+    *(route(f"{_INHERITED}/{role}/inherited_to_projects", grants.AbsentGrants) for role in _ROLES),
+    route("auth/catalog", catalog.Catalog),
+    route("services", catalog.Services),
+    route("services/{id}", catalog.one_of(catalog.Services, policies.GET_SERVICE)),
+    route("endpoints", catalog.Endpoints),
+    route("endpoints/{id}", catalog.one_of(catalog.Endpoints, policies.GET_ENDPOINT)),
+    route("regions", catalog.Regions),
+    route("regions/{id}", catalog.one_of(catalog.Regions, policies.GET_REGION)),
+    route("domains", catalog.Domains),
+    route("domains/{id}", catalog.one_of(catalog.Domains, policies.GET_DOMAIN)),
+    route("groups", catalog.Groups),
+]
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    route("identity", catalog.Versions),
+    route("identity/v3", catalog.Version3),
+    path("identity/v3/", include(_V3)),
     fallback("identity", IDENTITY),
 ]

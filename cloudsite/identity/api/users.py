@@ -1,16 +1,8 @@
-from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of, route
+from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of
 from cloudsite.core.http.schemas import BOOLEAN
 from cloudsite.identity import policies
 from cloudsite.identity.actions import users as actions
-from cloudsite.identity.api.schemas import (
-    ID,
-    IN_THE_DOMAIN,
-    NAME,
-    NO_OPTIONS,
-    SECRET,
-    body_of,
-    free_properties,
-)
+from cloudsite.identity.api.schemas import ID, IN_THE_DOMAIN, NAME, NO_OPTIONS, SECRET, body_of, changes
 from cloudsite.identity.api.service import IdentityView, Json, address, links, listing, page
 from cloudsite.identity.models import DOMAIN_ID, User
 from cloudsite.identity.queries import users
@@ -21,9 +13,9 @@ _COLUMNS = {
     "enabled": BOOLEAN,
     "default_project_id": {**ID, "type": ["string", "null"]},
 }
-_FIELDS = {**_COLUMNS, "domain_id": IN_THE_DOMAIN, "options": NO_OPTIONS}
-CREATE = body_of("user", _FIELDS, "name", others=True)
-UPDATE = body_of("user", _FIELDS, others=True)
+_FIXED = {"domain_id": IN_THE_DOMAIN, "options": NO_OPTIONS}
+CREATE = body_of("user", _COLUMNS | _FIXED, "name", others=True)
+UPDATE = body_of("user", _COLUMNS | _FIXED, others=True)
 CHANGE_PASSWORD = body_of(
     "user", {"original_password": SECRET, "password": SECRET}, "original_password", "password"
 )
@@ -45,13 +37,6 @@ def present(request: ApiRequest, user: User) -> Json:
     }
 
 
-def _changes(sent: Json) -> Json:
-    return {
-        **{name: sent[name] for name in _COLUMNS if name in sent},
-        "extra": free_properties(sent, _FIELDS, "user"),
-    }
-
-
 class Users(IdentityView):
     """Every user."""
 
@@ -62,7 +47,8 @@ class Users(IdentityView):
 
     @endpoint(policy=policies.CREATE_USER, deferred=True, body=CREATE)
     def post(self, request: ApiRequest) -> Response:
-        user = actions.create(request.caller, **_changes(request.json(CREATE)["user"]))
+        fields = changes(request.json(CREATE)["user"], "user", _COLUMNS, _FIXED)
+        user = actions.create(request.caller, **fields)
         return Response({"user": present(request, user)}, status=201)
 
 
@@ -75,7 +61,8 @@ class OneUser(IdentityView):
 
     @endpoint(policy=policies.UPDATE_USER, deferred=True, body=UPDATE)
     def patch(self, request: ApiRequest, user_id: str) -> Response:
-        user = actions.update(request.caller, user_id, **_changes(request.json(UPDATE)["user"]))
+        fields = changes(request.json(UPDATE)["user"], "user", _COLUMNS, _FIXED)
+        user = actions.update(request.caller, user_id, **fields)
         return Response({"user": present(request, user)})
 
     @endpoint(policy=policies.DELETE_USER, target=named_user)
@@ -93,10 +80,3 @@ class Password(IdentityView):
         original, new = sent["original_password"], sent["password"]
         actions.change_password(user_id, original=original, new=new, address=address(request))
         return Response(status=204)
-
-
-urlpatterns = [
-    route("users", Users),
-    route("users/{user_id}", OneUser),
-    route("users/{user_id}/password", Password),
-]

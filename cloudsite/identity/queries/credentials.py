@@ -1,9 +1,9 @@
 from cloudsite.core.policy import Caller
 from cloudsite.identity import policies
-from cloudsite.identity.errors import missing
 from cloudsite.identity.models import ApplicationCredential
 from cloudsite.identity.queries import users
 from cloudsite.identity.queries.paging import EVERYTHING, Listing
+from cloudsite.identity.store.rows import one
 
 
 def search(caller: Caller, user_id: str, listing: Listing = EVERYTHING) -> list[ApplicationCredential]:
@@ -15,7 +15,4 @@ def search(caller: Caller, user_id: str, listing: Listing = EVERYTHING) -> list[
 def get(caller: Caller, user_id: str, credential_id: str) -> ApplicationCredential:
     user = users.get(caller, user_id)
     caller.require(policies.GET_CREDENTIAL, user_id=user_id)
-    credential = user.credentials.filter(pk=credential_id).first()
-    if credential is None:
-        raise missing("application credential", credential_id)
-    return credential
+    return one(user.credentials.all(), credential_id)

@@ -1,16 +1,13 @@
 """Identity's lists are sorted by name. As in Keystone, they are whole unless a limit is asked for."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.db.pages import Marker, Paging, window
 from cloudsite.core.errors import InvalidField
-from cloudsite.identity.store.rows import called
-
-Row = TypeVar("Row", bound=Model)
+from cloudsite.identity.store.rows import Row, called
 
 _MARKER = Marker(missing=lambda _: InvalidField("marker", "It is not the id of anything in this list."))
 

@@ -4,18 +4,16 @@ from django.db.models import QuerySet
 
 from cloudsite.core.policy import Caller
 from cloudsite.identity import policies
-from cloudsite.identity.errors import missing
 from cloudsite.identity.models import Grant, Project
 from cloudsite.identity.queries import users
 from cloudsite.identity.queries.paging import EVERYTHING, Listing
+from cloudsite.identity.store.rows import one
 
 
 def get(caller: Caller, project_id: str) -> Project:
-    visible = caller.may(policies.GET_PROJECT, project_id=project_id)
-    project = Project.objects.filter(pk=project_id).first() if visible else None
-    if project is None:
-        raise missing("project", project_id)
-    return project
+    return one(
+        Project.objects.all(), project_id, visible=caller.may(policies.GET_PROJECT, project_id=project_id)
+    )
 
 
 def search(caller: Caller, listing: Listing = EVERYTHING, *, enabled: bool | None = None) -> list[Project]:

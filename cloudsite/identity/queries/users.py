@@ -2,17 +2,13 @@ from collections.abc import Iterable
 
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.identity import policies
-from cloudsite.identity.errors import missing
 from cloudsite.identity.models import User
 from cloudsite.identity.queries.paging import EVERYTHING, Listing
+from cloudsite.identity.store.rows import one
 
 
 def get(caller: Caller, user_id: str) -> User:
-    visible = caller.may(policies.GET_USER, user_id=user_id)
-    user = User.objects.filter(pk=user_id).first() if visible else None
-    if user is None:
-        raise missing("user", user_id)
-    return user
+    return one(User.objects.all(), user_id, visible=caller.may(policies.GET_USER, user_id=user_id))
 
 
 def search(caller: Caller, listing: Listing = EVERYTHING, *, enabled: bool | None = None) -> list[User]:

@@ -1,14 +1,14 @@
-"""Grants of roles to users. A `project_id` of None means the system."""
+"""Grants of roles to users, and the credentials that lend them. A `project_id` of None means the system."""
+
+from typing import Any
 
 from cloudsite.core.errors import NotFound
-from cloudsite.identity.errors import missing
 from cloudsite.identity.models import ApplicationCredential, Grant, Role, User
-from cloudsite.identity.store import projects, roles
+from cloudsite.identity.store import projects, roles, rows
 
 
 def check_parties(user_id: str, project_id: str | None) -> None:
-    if not User.objects.filter(pk=user_id).exists():
-        raise missing("user", user_id)
+    rows.one(User.objects.all(), user_id)
     if project_id:
         projects.require(project_id)
 
@@ -40,3 +40,18 @@ def revoke(found: Grant) -> None:
     for credential in credentials.select_for_update().prefetch_related("roles"):
         if any(role.name.lower() not in left for role in credential.roles.all()):
             credential.delete()
+
+
+def count_credentials(user_id: str) -> int:
+    return ApplicationCredential.objects.filter(user=user_id).count()
+
+
+def create_credential(user_id: str, name: str, lent: list[Role], **columns: Any) -> ApplicationCredential:
+    name = rows.free_name(name, ApplicationCredential.objects.filter(user=user_id))
+    credential = ApplicationCredential.objects.create(user_id=user_id, name=name, **columns)
+    credential.roles.add(*lent)
+    return credential
+
+
+def delete_credential(credential_id: str) -> None:
+    ApplicationCredential.objects.select_for_update().get(pk=credential_id).delete()

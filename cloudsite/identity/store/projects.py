@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cloudsite.identity.errors import missing
 from cloudsite.identity.models import Project, Token, User
 from cloudsite.identity.store import rows
 
@@ -13,8 +12,7 @@ def project_exists(project_id: str) -> bool:
 
 
 def require(project_id: str) -> None:
-    if not project_exists(project_id):
-        raise missing("project", project_id)
+    rows.one(Project.objects.all(), project_id)
 
 
 def create(name: str, extra: Mapping[str, object], **columns: Any) -> Project:

@@ -5,16 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from cloudsite.core.errors import NotFound
-from cloudsite.identity.errors import missing
 from cloudsite.identity.models import Role, Token
 from cloudsite.identity.store import rows
 
 
 def existing(role_id: str) -> Role:
-    role = Role.objects.filter(pk=role_id).first()
-    if role is None:
-        raise missing("role", role_id)
-    return role
+    return rows.one(Role.objects.all(), role_id)
 
 
 def existing_implication(prior_id: str, implied_id: str) -> tuple[Role, Role]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db.models import Model, QuerySet, Value
 from django.db.models.functions import Lower
 from django.db.models.lookups import Exact
 
 from cloudsite.core.db import CONTROL, lock, transaction
-from cloudsite.core.errors import Conflict, InvalidField
+from cloudsite.core.errors import Conflict, InvalidField, NotFound
 from cloudsite.identity.models import Project, User
+
+Row = TypeVar("Row", bound=Model)
 
 
 @contextmanager
@@ -57,3 +59,11 @@ def edit(row: Project | User, changes: Mapping[str, Any]) -> None:
 def merged(properties: Mapping[str, object], changes: Mapping[str, object]) -> dict[str, object]:
     """Free properties after `changes`, in which None removes one."""
     return {name: value for name, value in {**properties, **changes}.items() if value is not None}
+
+
+def one(among: QuerySet[Row], row_id: str, *, visible: bool = True) -> Row:
+    """Keystone's 404 for a row that is missing, or that is not `visible` to the caller."""
+    row = among.filter(pk=row_id).first() if visible else None
+    if row is None:
+        raise NotFound(f"Could not find {among.model._meta.verbose_name}: {row_id[:64]}.")
+    return row

@@ -5,10 +5,17 @@ from django.db.models import Count
 from django.db.models.functions import Now
 
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.identity.errors import Refused
+from cloudsite.core.errors import Unauthorized
 from cloudsite.identity.models import FailedLogins, Token, User
 
 _BATCH = 5000
+
+
+class Refused(Unauthorized):
+    """A failed login. It never says which part was wrong."""
+
+    def __init__(self) -> None:
+        super().__init__("The request you have made requires authentication.")
 
 
 def hold_login(user: User, parent: Token | None) -> None:
