@@ -47,18 +47,18 @@ class Attributes:
 
 
 def create(caller: Caller, attributes: Attributes, image_id: UUID | None = None) -> Image:
-    policies.require_change(caller, policies.CREATE, attributes)
-    _check(caller, attributes, Attributes(attributes.owner))
+    policies.require_change(caller, policies.CREATE, Image(**vars(attributes)))
+    _check(caller, attributes, Image(owner=attributes.owner))
     return images.create(Image(id=image_id or uuid4(), **vars(attributes)))
 
 
 def update(caller: Caller, image_id: str, edit: Callable[[Attributes], None]) -> Image:
     """`edit` changes the attributes as they are under a lock, so concurrent edits all count."""
     with _locked(caller, image_id, policies.UPDATE) as image:
-        before, after = Attributes.of(image), Attributes.of(image)
+        after = Attributes.of(image)
         edit(after)
-        _check(caller, after, before)
-        changes = {name: value for name, value in vars(after).items() if value != getattr(before, name)}
+        _check(caller, after, image)
+        changes = {name: value for name, value in vars(after).items() if value != getattr(image, name)}
         if changes.keys() & {"disk_format", "container_format"} and image.status != Status.QUEUED:
             raise Forbidden(
                 "Attributes disk_format and container_format can be replaced only for a queued image."
@@ -119,7 +119,7 @@ def _locked(caller: Caller, image_id: str, policy: Policy) -> Iterator[Image]:
         yield image
 
 
-def _check(caller: Caller, after: Attributes, before: Attributes) -> None:
+def _check(caller: Caller, after: Attributes, before: Image) -> None:
     if after.visibility != before.visibility and after.visibility in _TO_OPEN:
         caller.require(_TO_OPEN[after.visibility], **policies.target(before))
     after.tags = list(dict.fromkeys(after.tags))

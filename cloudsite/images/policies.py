@@ -1,8 +1,7 @@
 """Glance's policy names. A policy's `project_id` is the image's owner."""
 
-from typing import Protocol
-
 from cloudsite.core.policy import ADMIN, PROJECT_MEMBER, SAME_PROJECT, SERVICE, Caller, Policy, has_role
+from cloudsite.images.models import Image
 
 _READER = has_role("reader") | SERVICE
 _OWNER = ADMIN | PROJECT_MEMBER
@@ -29,24 +28,11 @@ CHANGE_OWNER = Policy("cloudsite:images:change_owner", ADMIN, "Give an image to 
 DOWNLOAD_DEACTIVATED = Policy("cloudsite:images:download_deactivated", ADMIN, "Download a deactivated image.")
 
 
-class Described(Protocol):
-    """An image, or the attributes that one is about to get."""
-
-    @property
-    def owner(self) -> str | None: ...
-
-    @property
-    def visibility(self) -> str: ...
-
-    @property
-    def protected(self) -> bool: ...
-
-
-def target(image: Described) -> dict[str, str | None]:
+def target(image: Image) -> dict[str, str | None]:
     return {"project_id": image.owner, "visibility": image.visibility, "protected": str(image.protected)}
 
 
-def require_change(caller: Caller, policy: Policy, image: Described) -> None:
+def require_change(caller: Caller, policy: Policy, image: Image) -> None:
     """Older Glance files allow every change to anyone, and count on Glance to keep each to its owner."""
     caller.require(policy, **target(image))
     if image.owner is None or image.owner != caller.project_id:

@@ -10,37 +10,11 @@ from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.images import actions
 from cloudsite.images.actions import delete
 from cloudsite.images.drivers import files
-from cloudsite.images.filters import needing
 from cloudsite.images.models import Image, Status, Visibility
 from cloudsite.images.policies import CREATE, DELETE, LIST, SHOW, target
-from cloudsite.images.queries import Search, find, get, search
+from cloudsite.images.queries import Search, find, get, needing, search
 from cloudsite.images.store import snapshots
 from cloudsite.images.store.snapshots import empty_snapshots, fail_snapshot, newest_snapshot
-
-__all__ = [
-    "DELETE",
-    "LIST",
-    "SHOW",
-    "BootImage",
-    "Image",
-    "Search",
-    "Status",
-    "awaits_data",
-    "bootable",
-    "check_snapshot_properties",
-    "create_snapshot",
-    "delete",
-    "discard",
-    "empty_snapshots",
-    "fail_snapshot",
-    "fill_snapshot",
-    "get",
-    "needing",
-    "newest_snapshot",
-    "rotate",
-    "search",
-    "target",
-]
 
 _GIB = 2**30
 
@@ -114,7 +88,7 @@ def create_snapshot(
     Raises `TooLarge` if the project has no room for one more image, or for any more data.
     """
     owner = project_id or caller.project
-    caller.require(CREATE, **target(actions.Attributes(owner, visibility=Visibility.PRIVATE)))
+    caller.require(CREATE, **target(Image(owner=owner, visibility=Visibility.PRIVATE)))
     return str(snapshots.create(owner, name, properties, min_ram=min_ram, min_disk=min_disk).id)
 
 

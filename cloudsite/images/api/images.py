@@ -1,19 +1,31 @@
-"""Image records."""
+"""Image records, and the query string of their list."""
 
 from functools import partial
 from typing import Any
 from uuid import UUID
 
-from cloudsite.core.errors import BadRequest, UnsupportedMediaType
+from cloudsite.core.db.pages import Paging
+from cloudsite.core.errors import BadRequest, InvalidField, UnsupportedMediaType
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
 from cloudsite.images import actions, policies, queries
-from cloudsite.images.api import edits, schemas, searches
-from cloudsite.images.api.service import PAGER, ImageView, image_owner
-from cloudsite.images.models import Image
+from cloudsite.images.api import schemas
+from cloudsite.images.api.service import PAGER, SORTING, ImageView, image_owner
+from cloudsite.images.models import Image, Visibility
+from cloudsite.images.queries import Search
 
 _PATCH_TYPE = "application/openstack-images-v2.1-json-patch"
 _OBJECT = Schema({"type": "object"})
 _COLUMNS = [*schemas.WRITABLE, "id", "status", "size", "virtual_size", "checksum", "os_hash_value"]
+_SORTABLE = (
+    *("id", "name", "status", "disk_format", "container_format", "created_at", "updated_at"),
+    *("size", "virtual_size", "min_ram", "min_disk", "owner", "visibility"),
+)
+_SORT_COLUMNS = {name: name for name in _SORTABLE}
+_NOT_PROPERTIES = {
+    *queries.FILTERS,
+    *("limit", "marker", "sort", "sort_key", "sort_dir"),
+    *("tag", "visibility", "member_status", "os_hidden"),
+}
 
 
 def present(image: Image) -> dict[str, Any]:
@@ -32,7 +44,7 @@ def present(image: Image) -> dict[str, Any]:
 class Images(ImageView):
     @endpoint(policy=policies.LIST, deferred=True)
     def get(self, request: ApiRequest) -> Response:
-        page = queries.search(request.caller, searches.search(request), searches.paging(request))
+        page = queries.search(request.caller, _search(request), _paging(request))
         return PAGER.reply(request, "images", [present(image) for image in page.rows], page)
 
     @endpoint(policy=policies.CREATE, deferred=True, body=schemas.FIELDS)
@@ -44,7 +56,7 @@ class Images(ImageView):
             image_id = UUID(body.pop("id"))
         attributes = actions.Attributes(owner=request.caller.project_id)
         for name, value in body.items():
-            edits.assign(attributes, name, value)
+            schemas.assign(attributes, name, value)
         image = actions.create(request.caller, attributes, image_id)
         location = f"{request.base_url}/image/v2/images/{image.id}"
         return Response(present(image), status=201, headers={"Location": location})
@@ -61,7 +73,7 @@ class OneImage(ImageView):
             refusal = UnsupportedMediaType(f"Send a patch as {_PATCH_TYPE}.")
             refusal.headers["Accept-Patch"] = _PATCH_TYPE
             raise refusal
-        edit = partial(edits.patch, request.json(schemas.PATCH))
+        edit = partial(schemas.patch, request.json(schemas.PATCH))
         return Response(present(actions.update(request.caller, image_id, edit)))
 
     @endpoint(policy=policies.DELETE, target=image_owner)
@@ -100,3 +112,28 @@ class Members(ImageView):
     def post(self, request: ApiRequest, image_id: str) -> Response:
         queries.get(request.caller, image_id)
         raise BadRequest("Cloudsite has no image members. To share an image, make it community or public.")
+
+
+def _search(request: ApiRequest) -> Search:
+    query = request.query
+    columns = queries.conditions(query.lists(), hidden=bool(request.flag("os_hidden")))
+    # No image has members, so every status of membership selects the same images.
+    request.choice("member_status", ["accepted", "pending", "rejected", "all"])
+    return Search(
+        columns,
+        visibility=request.choice("visibility", [*Visibility.values, "all"]),
+        tags=frozenset(query.getlist("tag")),
+        properties={name: query.getlist(name)[-1] for name in query if name not in _NOT_PROPERTIES},
+    )
+
+
+def _paging(request: ApiRequest) -> Paging:
+    """`sort=name:asc,size` is another way to give keys and directions."""
+    query = request.query
+    if not (sort := query.get("sort")):
+        return PAGER.read(request, SORTING.read(request, _SORT_COLUMNS))
+    if "sort_key" in query or "sort_dir" in query:
+        raise InvalidField("sort", "It cannot be combined with sort_key or sort_dir.")
+    pairs = [part.strip().partition(":") for part in sort.split(",")]
+    names, directions = [pair[0] for pair in pairs], [pair[2] or "desc" for pair in pairs]
+    return PAGER.read(request, SORTING.parse(names, directions, _SORT_COLUMNS))

@@ -1,9 +1,13 @@
-"""An image's fields. One definition checks requests and is served to clients."""
+"""An image's fields, and how a create or a patch sets them. One definition checks requests and is served."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cloudsite.core.errors import BadRequest, Conflict, Forbidden, InvalidField
 from cloudsite.core.http import Schema
 from cloudsite.core.http.schemas import BOOLEAN, UUID, json_patch, object_of
+from cloudsite.core.patches import Change
+from cloudsite.images.actions import Attributes
 from cloudsite.images.formats import CONTAINER_FORMATS, DISK_FORMATS
 from cloudsite.images.models import Status, Visibility
 
@@ -65,3 +69,47 @@ IMAGES = {
 
 FIELDS = Schema(object_of(_ID | WRITABLE, others=_PROPERTY))
 PATCH = json_patch({"type": "string"})
+_RESERVED = {"id", "deleted", "deleted_at", "direct_url", "location", "locations", "stores", *READ_ONLY}
+
+
+def assign(attributes: Attributes, name: str, value: Any) -> None:
+    _check_name(name)
+    FIELDS.check({name: value})
+    if name in WRITABLE:
+        setattr(attributes, name, value)
+    else:
+        attributes.properties[name] = value
+
+
+def patch(operations: Sequence[Mapping[str, Any]], attributes: Attributes) -> None:
+    for operation in operations:
+        change = Change(**operation)
+        name, verb = _target(change), change.op
+        _check_name(name)
+        if verb != "add" and name not in WRITABLE and name not in attributes.properties:
+            raise Conflict(f"Property {name} does not exist.")
+        if verb != "remove":
+            if "value" not in operation:
+                raise InvalidField("value", f"The operation {verb} needs one.")
+            assign(attributes, name, change.value)
+        elif name in WRITABLE:
+            raise Forbidden(f"Property {name} may not be removed.")
+        else:
+            del attributes.properties[name]
+
+
+def _target(change: Change) -> str:
+    if not change.path.startswith("/"):
+        raise InvalidField("path", "It must start with a slash.")
+    if change.field == "locations":
+        raise BadRequest("Cloudsite keeps images in its own store, and takes no locations. Upload the data.")
+    if len(change.keys) > 1:
+        raise InvalidField("path", "It must name a whole attribute or property, such as /tags.")
+    return change.field
+
+
+def _check_name(name: str) -> None:
+    if not 0 < len(name) <= 255:
+        raise InvalidField(name[:64] or "body", "A property's name has from 1 to 255 characters.")
+    if name in _RESERVED or name.startswith("os_glance"):
+        raise Forbidden(f"Attribute '{name}' is read-only.")
