@@ -65,16 +65,10 @@ class Guard:
     attributes: dict[str, Policy]
 
     def require(
-        self,
-        caller: Caller,
-        project_id: str,
-        using: Iterable[str] = (),
-        network_owner: str = "",
-        *,
-        network: Network | None = None,
+        self, caller: Caller, project_id: str, using: Iterable[str] = (), *, network: Network | None = None
     ) -> None:
         """`network` is the thing itself, or the one that it is on."""
-        about = {"network:project_id": network_owner, **target(project_id, network)}
+        about = {"network:project_id": "", **target(project_id, network)}
         for policy in (self.policy, *(self.attributes[name] for name in using if name in self.attributes)):
             caller.require(policy, **about)
         require_reach(caller, project_id)

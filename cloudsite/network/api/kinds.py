@@ -1,7 +1,7 @@
 """Neutron's resources all look alike on the wire. A `Kind` says how one differs from the rest."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from types import ModuleType
 from typing import Any, ClassVar, Generic, TypeVar
 
 from cloudsite.core.http.schemas import object_of
@@ -30,8 +30,10 @@ def pair(first: str, second: str) -> Body:
     return object_of({first: TEXT, second: TEXT}, first, second)
 
 
-class Kind(ABC, Generic[R]):
+class Kind(Generic[R]):
     model: type[R]
+    actions: ModuleType
+    """The module with its `create`, `update` and `delete`."""
     name: ClassVar[str]
     columns: ClassVar[Mapping[str, str]]
     """Attributes that are a column each: shown as they are, and good for filtering and sorting."""
@@ -68,18 +70,18 @@ class Kind(ABC, Generic[R]):
     def before_reading(self, caller: Caller) -> None:
         return None
 
-    @abstractmethod
-    def create(self, caller: Caller, project_id: str, body: Body) -> R: ...
+    def create(self, caller: Caller, project_id: str, body: Body) -> Any:
+        return self.actions.create(caller, project_id, self.to_columns(body))
 
-    @abstractmethod
-    def delete(self, caller: Caller, row: R) -> None: ...
+    def delete(self, caller: Caller, row: R) -> None:
+        self.actions.delete(caller, row)
 
 
 class Editable(Kind[R]):
     """A kind that can be updated and tagged."""
 
-    @abstractmethod
-    def update(self, caller: Caller, row: R, body: Body) -> R: ...
+    def update(self, caller: Caller, row: R, body: Body) -> Any:
+        return self.actions.update(caller, row, self.to_columns(body))
 
 
 def same(*names: str) -> dict[str, str]:

@@ -16,6 +16,7 @@ _SWITCHES = ("shared", "admin_state_up", "port_security_enabled")
 
 class Networks(Editable[Network]):
     model = Network
+    actions = networks
     name = "network"
     columns = same(*_SWITCHES, "mtu") | {"router:external": "external"} | _PROVIDER
     constants = {
@@ -51,12 +52,3 @@ class Networks(Editable[Network]):
                 body |= {name: getattr(network, column) for name, column in _PROVIDER.items()}
             body["subnets"] = subnets
         return bodies
-
-    def create(self, caller: Caller, project_id: str, body: Body) -> Network:
-        return networks.create(caller, project_id, self.to_columns(body))
-
-    def update(self, caller: Caller, row: Network, body: Body) -> Network:
-        return networks.update(caller, row, self.to_columns(body))
-
-    def delete(self, caller: Caller, row: Network) -> None:
-        networks.delete(caller, row)

@@ -20,6 +20,7 @@ _UNICAST_MAC = "^(?!00:00:00:00:00:00)[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){
 
 class Ports(Editable[Port]):
     model = Port
+    actions = ports
     name = "port"
     columns = same(
         "network_id",
@@ -72,15 +73,9 @@ class Ports(Editable[Port]):
         return list(bodies.values())
 
     def create(self, caller: Caller, project_id: str, body: Body) -> Port:
-        return ports.create(caller, project_id, body.pop("network_id"), self._fields(body))
+        return ports.create(caller, project_id, body.pop("network_id"), self.to_columns(body))
 
-    def update(self, caller: Caller, row: Port, body: Body) -> Port:
-        return ports.update(caller, row, self._fields(body))
-
-    def delete(self, caller: Caller, row: Port) -> None:
-        ports.delete(caller, row)
-
-    def _fields(self, body: Body) -> Fields:
+    def to_columns(self, body: Body) -> Fields:
         given: Body = {}
         if "fixed_ips" in body:
             given["fixed_ips"] = [_wanted(item) for item in body.pop("fixed_ips")]
@@ -92,7 +87,7 @@ class Ports(Editable[Port]):
             given["profile"] = body.pop("binding:profile") or {}
         if "mac_address" in body:
             body["mac_address"] = body["mac_address"].lower()
-        return Fields(self.to_columns(body), **given)
+        return Fields(super().to_columns(body), **given)
 
 
 def _wanted(item: Body) -> addresses.AddressRequest:

@@ -7,6 +7,9 @@ from typing import Any, ClassVar
 
 from django.urls import URLPattern
 
+from cloudsite.core.db.filters import TAG_PARAMETERS, TagFilter, matching
+from cloudsite.core.db.ordering import SortKey
+from cloudsite.core.db.pages import Paging
 from cloudsite.core.errors import InvalidField, NotFound
 from cloudsite.core.http import ApiRequest, Response, Schema, owner_of, route
 from cloudsite.core.http.endpoints import Endpoint
@@ -14,13 +17,13 @@ from cloudsite.core.http.schemas import ONE_KEY, object_of, wrapped
 from cloudsite.core.policy import Policy
 from cloudsite.network import policies
 from cloudsite.network.actions import resources as actions
-from cloudsite.network.api import searches
 from cloudsite.network.api.kinds import TEXT, Body, Editable, Kind, array
-from cloudsite.network.api.service import PAGER, NetworkView
-from cloudsite.network.queries import resources
+from cloudsite.network.api.service import PAGER, SORTING, NetworkView
+from cloudsite.network.queries import filters, resources
 from cloudsite.network.store.resources import MAX_TAGS
 
 _MOST_AT_ONCE = 100
+_NOT_FILTERS = ("fields", "limit", "marker", "page_reverse", "sort_key", "sort_dir", "verbose")
 _OWNER = {"project_id": {**TEXT, "minLength": 1}, "tenant_id": {**TEXT, "minLength": 1}}
 _TAG = {**TEXT, "pattern": "^[^,]+$"}
 _TAGS = Schema(wrapped("tags", array(_TAG, MAX_TAGS)))
@@ -59,7 +62,7 @@ class _KindView(NetworkView):
 class Collection(_KindView):
     def get(self, request: ApiRequest) -> Response:
         kind = self.kind
-        wanted, paging = searches.search(request, kind), searches.paging(request, kind)
+        wanted, paging = _search(request, kind), _paging(request, kind)
         if paging.marker is None:
             kind.before_reading(request.caller)
         page = resources.search(request.caller, kind.model, wanted, paging)
@@ -155,6 +158,24 @@ def routes(kind: Kind[Any]) -> list[URLPattern]:
         route(item + "/tags", view(Tags, get=read, put=_deferred(guards.tag.policy, _TAGS), delete=untag)),
         route(item + "/tags/{tag}", view(Tag, get=read, put=_deferred(guards.tag.policy), delete=untag)),
     ]
+
+
+def _search(request: ApiRequest, kind: Kind[Any]) -> resources.Search:
+    caller, query = request.caller, request.query
+    others = _NOT_FILTERS + (TAG_PARAMETERS if isinstance(kind, Editable) else ())
+    wanted = matching(
+        filters.table(caller, kind.model, kind.columns_for(caller), kind.constants),
+        (parameter for parameter in query.lists() if parameter[0] not in others),
+        refusal=f"You cannot filter {kind.plural} by it.",
+    )
+    tags = (frozenset(",".join(query.getlist(name)).split(",")) - {""} for name in TAG_PARAMETERS)
+    return resources.Search(wanted, TagFilter(*tags))
+
+
+def _paging(request: ApiRequest, kind: Kind[Any]) -> Paging:
+    keys = SORTING.read(request, kind.columns_for(request.caller))
+    backwards = bool(request.flag("page_reverse"))
+    return PAGER.read(request, [SortKey(key.field, key.descending != backwards) for key in keys])
 
 
 def _deferred(policy: Policy, body: Schema | None = None) -> Endpoint:

@@ -48,6 +48,7 @@ class Rules(Kind[Rule]):
 
 class Groups(Editable[SecurityGroup]):
     model = SecurityGroup
+    actions = security_groups
     name = "security_group"
     columns = {}
     constants = {"stateful": True, "shared": False}
@@ -63,15 +64,6 @@ class Groups(Editable[SecurityGroup]):
         for rule in Rules().present(caller, resources.rules(bodies)):
             bodies[rule["security_group_id"]]["security_group_rules"].append(rule)
         return list(bodies.values())
-
-    def create(self, caller: Caller, project_id: str, body: Body) -> SecurityGroup:
-        return security_groups.create(caller, project_id, self.to_columns(body))
-
-    def update(self, caller: Caller, row: SecurityGroup, body: Body) -> SecurityGroup:
-        return security_groups.update(caller, row, self.to_columns(body))
-
-    def delete(self, caller: Caller, row: SecurityGroup) -> None:
-        security_groups.delete(caller, row)
 
 
 def _protocol(given: str | int | None) -> str | None:

@@ -14,6 +14,7 @@ _PAIRS = {"allocation_pools": ("start", "end"), "host_routes": ("destination", "
 
 class Subnets(Editable[Subnet]):
     model = Subnet
+    actions = subnets
     name = "subnet"
     columns = same("network_id", "ip_version", "cidr", "gateway_ip", "enable_dhcp")
     constants = {
@@ -48,12 +49,3 @@ class Subnets(Editable[Subnet]):
     def to_columns(self, body: Body) -> Any:
         given = _PAIRS.keys() & body.keys()
         return body | {name: [[item[key] for key in _PAIRS[name]] for item in body[name]] for name in given}
-
-    def create(self, caller: Caller, project_id: str, body: Body) -> Subnet:
-        return subnets.create(caller, project_id, self.to_columns(body))
-
-    def update(self, caller: Caller, row: Subnet, body: Body) -> Subnet:
-        return subnets.update(caller, row, self.to_columns(body))
-
-    def delete(self, caller: Caller, row: Subnet) -> None:
-        subnets.delete(caller, row)

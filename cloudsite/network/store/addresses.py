@@ -146,7 +146,6 @@ def _take(port: Port, subnet: Subnet, ip: str) -> None:
 
 def _prune(subnet: Subnet, *, pooled: bool) -> None:
     """Delete the newest free rows that were named and not stocked. They would pile up without end."""
-    subnet.refresh_from_db(fields=["stocked_to"])
     start = _stock_from(subnet)
     free = subnet.addresses.filter(port=None, pooled=pooled).select_for_update(skip_locked=True)
     newest = free.order_by("-id").values_list("id", "ip")[:_PRUNED]
@@ -174,7 +173,6 @@ def _take_free(port: Port, subnet: Subnet) -> bool:
 
 
 def _stock(subnet: Subnet) -> bool:
-    subnet.refresh_from_db(fields=["stocked_to"])
     batch = list(islice(_unstocked(subnet), _BATCH))
     if batch:
         _insert_missing(subnet, batch, pooled=True)
@@ -190,6 +188,7 @@ def _insert_missing(subnet: Subnet, ips: Sequence[str], *, pooled: bool) -> None
 
 
 def _stock_from(subnet: Subnet) -> int:
+    subnet.refresh_from_db(fields=["stocked_to"])
     return int(ip_address(subnet.stocked_to)) + 1 if subnet.stocked_to else 0
 
 

@@ -22,19 +22,10 @@ def of(ports: Iterable[Port]) -> dict[UUID, Binding]:
     return unbound | {port: Binding(*values) for port, *values in rows}
 
 
-def inactive(port: Port) -> list[Binding]:
-    rows = PortBinding.objects.filter(port=port, active=False)
-    return [Binding(*values) for values in rows.order_by("pk").values_list(*COLUMNS)]
-
-
 def bindings_of_servers(only: Collection[str] | None) -> list[tuple[str, str, bool]]:
-    """`by_device`, for the ports of every server or of `only` these."""
+    """The server, the host and whether it is active, of the bindings of every server or of `only` these."""
     ports = Port.objects.exclude(position=None)
-    return by_device(ports if only is None else ports.filter(device_id__in=only))
-
-
-def by_device(ports: QuerySet[Port]) -> list[tuple[str, str, bool]]:
-    """The device, the host and whether it is active, of each of the ports' bindings."""
+    ports = ports if only is None else ports.filter(device_id__in=only)
     return list(PortBinding.objects.filter(port__in=ports).values_list("port__device_id", "host", "active"))
 
 
@@ -84,11 +75,6 @@ def switch(ports: QuerySet[Port], host: str) -> None:
                 if active.host:
                     PortBinding.objects.filter(port=port, host=active.host).delete()
                     _add(port, active, active=False)
-
-
-def discard(ports: QuerySet[Port], host: str) -> None:
-    """Remove the inactive bindings on `host`. An active one stays."""
-    PortBinding.objects.filter(port__in=ports, host=host, active=False).delete()
 
 
 def _locked(ports: QuerySet[Port]) -> list[tuple[Port, Binding]]:

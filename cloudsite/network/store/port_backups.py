@@ -71,10 +71,7 @@ def copy_ports_of(server_ids: Collection[str]) -> dict[str, list[PortCopy]]:
 
 def places_in(copies: Iterable[PortCopy]) -> dict[str, frozenset[Place]]:
     """By port."""
-    return {
-        port["id"]: frozenset((address["subnet"]["id"], address["ip"]) for address in port["addresses"])
-        for port in copies
-    }
+    return {port["id"]: frozenset(map(_place, port["addresses"])) for port in copies}
 
 
 def holders(places: Collection[Place]) -> dict[Place, tuple[str, str]]:

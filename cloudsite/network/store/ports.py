@@ -15,7 +15,6 @@ from cloudsite.network.models import (
     Binding,
     Membership,
     Port,
-    PortBinding,
     Rest,
     SecurityGroup,
     Subnet,
@@ -133,13 +132,13 @@ def _set_groups(port: Port, group_ids: Sequence[UUID]) -> None:
 def _leave_stand_in(port: Port) -> None:
     """It is a port, since a process of any release gives away an address that has none."""
     Port.objects.filter(pk=port.pk).update(mac_address=new_mac())
-    stand_in = Port.objects.create(
+    stand_in = Port(
         project_id=STAND_IN_PROJECT,
         name=port.project_id,  # Whose share of the subnet its addresses count against.
         network_id=port.network_id,
         mac_address=port.mac_address,
         device_owner=STAND_IN_PROJECT,
     )
-    PortBinding.objects.create(port=stand_in, host="", active=True, vnic_type="normal", profile={})
+    bindings.insert(stand_in, Binding())
     port.addresses.update(port=stand_in)
     Rest.objects.filter(port=port).update(port=stand_in)

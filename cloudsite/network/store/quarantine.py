@@ -48,28 +48,28 @@ def quarantine_ports(server_id: str, host: str, *, port_id: str | None = None) -
 
 
 def end_quarantines(ids: Collection[int]) -> None:
-    """Free each stand-in that this leaves with no rest."""
-    rests = Rest.objects.filter(pk__in=ids)
+    """Free each stand-in that this leaves with no quarantine."""
+    quarantines = Rest.objects.filter(pk__in=ids)
     with transaction(CONTROL):
-        rests.filter(port=None).delete()
-        # A port that is deleted meanwhile hands its rests to a stand-in, which the next pass finds.
-        while rests.exists():
-            held = Port.objects.filter(pk__in=rests.values("port")).select_for_update().order_by("pk")
+        quarantines.filter(port=None).delete()
+        # A port that is deleted meanwhile hands its quarantines to a stand-in, which the next pass finds.
+        while quarantines.exists():
+            held = Port.objects.filter(pk__in=quarantines.values("port")).select_for_update().order_by("pk")
             ports = list(held.values_list("pk", flat=True))
-            rests.filter(port__in=ports).delete()
+            quarantines.filter(port__in=ports).delete()
             idle = Port.objects.filter(pk__in=ports, project_id=STAND_IN_PROJECT, rests=None)
             delete_ports(list(idle.values_list("pk", flat=True)))
 
 
 def quarantined_ports(hosts: Collection[str] | None = None) -> list[QuarantinedPort]:
-    rests = Rest.objects.all() if hosts is None else Rest.objects.filter(host__in=hosts)
-    rests = rests.select_related("port").prefetch_related("port__addresses")
-    return [_describe(rest) for rest in rests.order_by("host", "pk")]
+    quarantines = Rest.objects.all() if hosts is None else Rest.objects.filter(host__in=hosts)
+    quarantines = quarantines.select_related("port").prefetch_related("port__addresses")
+    return [_describe(each) for each in quarantines.order_by("host", "pk")]
 
 
 def hosts_with_quarantines(server_id: str | None = None) -> set[str]:
-    rests = Rest.objects.all() if server_id is None else Rest.objects.filter(server_id=server_id)
-    return set(rests.values_list("host", flat=True).distinct())
+    quarantines = Rest.objects.all() if server_id is None else Rest.objects.filter(server_id=server_id)
+    return set(quarantines.values_list("host", flat=True).distinct())
 
 
 def require_clear(port_id: object) -> None:
@@ -83,11 +83,10 @@ def require_no_stand_in(ports: QuerySet[Port], code: str) -> None:
         raise Conflict(f"It has no ports, but {_WHY} one of its addresses. {_UNTIL}", code)
 
 
-def _describe(rest: Rest) -> QuarantinedPort:
-    if (port := rest.port) is None:
-        return QuarantinedPort(rest.pk, rest.host, rest.server_id, "", "", (), attached=True)
+def _describe(quarantine: Rest) -> QuarantinedPort:
+    guest = quarantine.pk, quarantine.host, quarantine.server_id
+    if (port := quarantine.port) is None:
+        return QuarantinedPort(*guest, "", "", (), attached=True)
     ips = tuple(address.ip for address in port.addresses.all())
     attached = port.position is not None
-    return QuarantinedPort(
-        rest.pk, rest.host, rest.server_id, str(rest.card), port.mac_address, ips, attached
-    )
+    return QuarantinedPort(*guest, str(quarantine.card), port.mac_address, ips, attached)

@@ -12,7 +12,7 @@ from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, NotFound
 from cloudsite.core.values import looks_like_uuid
-from cloudsite.network.models import Binding, Membership, Network, Port, SecurityGroup
+from cloudsite.network.models import Binding, Membership, Network, Port, PortBinding, SecurityGroup
 from cloudsite.network.store import (
     address_quota,
     addresses,
@@ -100,8 +100,8 @@ def switch_binding(server_id: str, host: str) -> None:
 
 
 def discard_binding(server_id: str, host: str) -> None:
-    """Remove the server's inactive bindings on `host`."""
-    bindings.discard(ports_of(server_id), host)
+    """Remove the server's inactive bindings on `host`. An active one stays."""
+    PortBinding.objects.filter(port__in=ports_of(server_id), host=host, active=False).delete()
 
 
 def release(server_id: str) -> None:
