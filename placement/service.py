@@ -39,49 +39,6 @@ from placement.store.allocations import holders_of, lock_existing
 from placement.store.inventories import Inventories
 from placement.store.providers import existing_providers, first_name_taken
 
-__all__ = [
-    "Allocations",
-    "Candidate",
-    "Claim",
-    "DoesNotFit",
-    "Explanation",
-    "Filter",
-    "GenerationConflict",
-    "Group",
-    "Holding",
-    "NoSuchProvider",
-    "NothingToMove",
-    "Order",
-    "Owner",
-    "Provider",
-    "ProviderInUse",
-    "Request",
-    "Stock",
-    "Tree",
-    "amend",
-    "change_aggregates",
-    "change_traits",
-    "claim",
-    "cloud",
-    "consumers",
-    "consumers_on",
-    "delete_provider",
-    "ensure_provider",
-    "every_allocation",
-    "existing_providers",
-    "explain",
-    "find_hosts",
-    "first_name_taken",
-    "holders_of",
-    "holding",
-    "holdings_of",
-    "how_many_fit",
-    "merged",
-    "move",
-    "release",
-    "undo_move",
-]
-
 MERGE_ATTEMPTS = 5
 INSTANCE, MIGRATION = "INSTANCE", "MIGRATION"
 """Types of consumer."""
@@ -184,11 +141,8 @@ def every_allocation() -> list[tuple[str, str, str, int]]:
 
 def consumers(only: Collection[str] | None = None, **matching: str) -> list[tuple[str, str | None, int]]:
     """The UUID, type and generation of each."""
-    rows = (
-        Consumer.objects.filter(**matching)
-        if only is None
-        else Consumer.objects.filter(uuid__in=only, **matching)
-    )
+    rows = Consumer.objects.filter(**matching)
+    rows = rows if only is None else rows.filter(uuid__in=only)
     return list(rows.values_list("uuid", "type", "generation"))
 
 

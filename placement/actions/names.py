@@ -32,9 +32,9 @@ def rename_resource_class(caller: Caller, name: str, new_name: str) -> None:
 
 def delete_resource_class(caller: Caller, name: str) -> None:
     caller.require(policies.DELETE_CLASS)
-    names.delete_resource_class(name)
+    names.delete(RESOURCE_CLASS, name)
 
 
 def delete_trait(caller: Caller, name: str) -> None:
     caller.require(policies.DELETE_TRAIT)
-    names.delete_trait(name)
+    names.delete(TRAIT, name)

@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from cloudsite.core.http import fallback, route
-from placement.api import allocations, candidates, inventories, labels, names, providers, usages
+from placement.api import allocations, candidates, inventories, labels, names, providers
 from placement.api.base import PLACEMENT, PREFIX
 
 _PROVIDER = "resource_providers/{uuid}"
@@ -14,7 +14,7 @@ _routes = [
     route(_PROVIDER, providers.Provider),
     route(f"{_PROVIDER}/inventories", inventories.Inventories),
     route(f"{_PROVIDER}/inventories/{{resource_class}}", inventories.Inventory),
-    route(f"{_PROVIDER}/usages", usages.ProviderUsages),
+    route(f"{_PROVIDER}/usages", allocations.ProviderUsages),
     route(f"{_PROVIDER}/aggregates", labels.ProviderAggregates),
     route(f"{_PROVIDER}/traits", labels.ProviderTraits),
     route(f"{_PROVIDER}/allocations", allocations.ProviderAllocations),
@@ -22,7 +22,7 @@ _routes = [
     route("resource_classes/{name}", names.ResourceClass),
     route("traits", names.Traits),
     route("traits/{name}", names.Trait),
-    route("usages", usages.ProjectUsages),
+    route("usages", allocations.ProjectUsages),
     route("reshaper", allocations.Reshaper),
 ]
 

@@ -61,6 +61,11 @@ class Provider:
     def shares(self) -> bool:
         return SHARES_VIA_AGGREGATE in self.traits
 
+    def claimed(self, amounts: Resources, times: int) -> Provider:
+        """A copy with these amounts claimed so many `times` more, or freed if that is negative."""
+        stock = {c: replace(s, used=s.used + times * amounts.get(c, 0)) for c, s in self.stock.items()}
+        return replace(self, stock=stock)
+
     def fits(self, resources: Resources) -> bool:
         for resource_class, amount in resources.items():
             stock = self.stock.get(resource_class)
@@ -134,15 +139,8 @@ class Cloud:
 
     def without(self, claimed: Mapping[str, Resources]) -> Cloud:
         """A copy in which these amounts, by provider, are free."""
-        changed = []
-        for provider in filter(None, map(self.provider, claimed)):
-            freed = claimed[provider.uuid]
-            stock = {
-                name: replace(each, used=each.used - freed.get(name, 0))
-                for name, each in provider.stock.items()
-            }
-            changed.append(replace(provider, stock=stock))
-        return self.updated(changed)
+        providers = filter(None, map(self.provider, claimed))
+        return self.updated([each.claimed(claimed[each.uuid], times=-1) for each in providers])
 
     def updated(self, changed: Collection[Provider], removed: Collection[str] = ()) -> Cloud:
         """A copy with these providers put in and taken out. Only their trees are built again."""

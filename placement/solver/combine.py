@@ -10,8 +10,6 @@ This is a depth-first search. Three things keep it from exploding on many identi
   the caller gives other trees a turn and watches the clock.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Generator, Hashable, Iterator, Sequence
 from itertools import product

@@ -47,9 +47,5 @@ def _claim_repeatedly(cloud: Cloud, candidate: Candidate, drained: dict[str, Pro
     claims = [(cloud.tree_of[uuid].members[uuid], asked) for uuid, asked in candidate.allocations.items()]
     times = min(provider.stock[name].free // n for provider, asked in claims for name, n in asked.items())
     for provider, asked in claims:
-        stock = {
-            name: replace(held, used=held.used + times * asked.get(name, 0))
-            for name, held in provider.stock.items()
-        }
-        drained[provider.uuid] = replace(provider, stock=stock)
+        drained[provider.uuid] = provider.claimed(asked, times)
     return times

@@ -5,8 +5,6 @@ fails, and the amounts come after the other constraints, so the nearest miss is 
 do if only it had more room.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace

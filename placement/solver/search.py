@@ -1,7 +1,5 @@
 """Walks the cloud's trees for candidates, and stops as soon as it has enough."""
 
-from __future__ import annotations
-
 import enum
 import time
 from collections import deque

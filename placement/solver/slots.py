@@ -1,7 +1,5 @@
 """Splits a request into slots, each filled by one provider, and finds who may fill them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -22,17 +22,12 @@ def require_classes(classes: Iterable[str], refusal: str) -> None:
 def upsert(provider: Locked, inventories: Inventories) -> None:
     rows = [
         Inventory(
-            provider_id=provider.id,
-            resource_class=name,
-            **{field: getattr(stock, field) for field in FIELDS},
+            provider_id=provider.id, resource_class=name, **{field: getattr(stock, field) for field in FIELDS}
         )
         for name, stock in inventories.items()
     ]
     Inventory.objects.bulk_create(
-        rows,
-        update_conflicts=True,
-        unique_fields=["provider", "resource_class"],
-        update_fields=FIELDS,
+        rows, update_conflicts=True, unique_fields=["provider", "resource_class"], update_fields=FIELDS
     )
 
 

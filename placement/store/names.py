@@ -66,19 +66,13 @@ def rename_resource_class(name: str, new_name: str) -> None:
         raise Conflict(f"Resource class already exists: {new_name}") from None
 
 
-def delete_resource_class(name: str) -> None:
+def delete(kind: Kind, name: str) -> None:
     with transaction(CONTROL):
-        row = _lock(RESOURCE_CLASS, name, "delete")
-        if Inventory.objects.filter(resource_class=name).exists():
-            raise Conflict(f"Error in delete resource class {name}. Class is in use in inventory.")
-        row.delete()
-
-
-def delete_trait(name: str) -> None:
-    with transaction(CONTROL):
-        row = _lock(TRAIT, name, "delete")
-        if ProviderTrait.objects.filter(name=name).exists():
+        row = _lock(kind, name, "delete")
+        if kind is TRAIT and ProviderTrait.objects.filter(name=name).exists():
             raise Conflict(f"The trait {name} is in use by a resource provider.")
+        if kind is RESOURCE_CLASS and Inventory.objects.filter(resource_class=name).exists():
+            raise Conflict(f"Error in delete resource class {name}. Class is in use in inventory.")
         row.delete()
 
 

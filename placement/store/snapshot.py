@@ -11,8 +11,6 @@ cost follows the number of changes and not the size of the cloud. It is a single
 sees a single moment. Claims never trust a snapshot; they check again under locks.
 """
 
-from __future__ import annotations
-
 import time
 from collections import defaultdict
 from dataclasses import dataclass
