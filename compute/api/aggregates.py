@@ -7,33 +7,20 @@ from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
 from cloudsite.core.http.schemas import ONE_KEY, object_of, wrapped
 from compute import versions
 from compute.actions import aggregates as actions
-from compute.api.parameters import HOST_NAME, METADATA_KEY, NAME
+from compute.api.parameters import HOST_NAME, NAME, TEXT, metadata_of, nullable
 from compute.api.service import ComputeView, precise_time
 from compute.models import Aggregate
 from compute.policies import aggregates as policies
 from compute.queries import aggregates
 from compute.store.aggregates import ZONE_KEY
 
-_FIELDS = {"name": NAME, "availability_zone": {**NAME, "type": ["string", "null"]}}
+_FIELDS = {"name": NAME, "availability_zone": nullable(NAME)}
 _HOST = wrapped("host", HOST_NAME)
-_METADATA = {
-    "type": "object",
-    "patternProperties": {METADATA_KEY: {"type": ["string", "null"], "maxLength": 255}},
-    "additionalProperties": False,
-}
+_METADATA = wrapped("metadata", metadata_of(nullable(TEXT)))
 
 CREATE = Schema(wrapped("aggregate", object_of(_FIELDS, "name")))
 UPDATE = Schema(wrapped("aggregate", object_of(_FIELDS) | {"minProperties": 1}))
-ACTION = Schema(
-    object_of(
-        {
-            "add_host": _HOST,
-            "remove_host": _HOST,
-            "set_metadata": wrapped("metadata", _METADATA),
-        }
-    )
-    | ONE_KEY
-)
+ACTION = Schema(object_of({"add_host": _HOST, "remove_host": _HOST, "set_metadata": _METADATA}) | ONE_KEY)
 
 
 class Aggregates(ComputeView):
@@ -41,9 +28,8 @@ class Aggregates(ComputeView):
 
     @endpoint(policy=policies.LIST)
     def get(self, request: ApiRequest) -> Response:
-        return Response(
-            {"aggregates": [_present(request, each) for each in aggregates.every(request.caller)]}
-        )
+        found = aggregates.every(request.caller)
+        return Response({"aggregates": [_present(request, each) for each in found]})
 
     @endpoint(policy=policies.CREATE, body=CREATE)
     def post(self, request: ApiRequest) -> Response:

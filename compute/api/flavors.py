@@ -10,7 +10,15 @@ from cloudsite.core.http import ApiRequest, Response, Schema, Sorting, Version, 
 from cloudsite.core.http.schemas import ONE_KEY, object_of, wrapped
 from compute import extra_specs, versions
 from compute.actions import flavors as actions
-from compute.api.parameters import BOOLEAN, INTEGER, METADATA_KEY, NAME, as_boolean, as_integer
+from compute.api.parameters import (
+    BOOLEAN,
+    FILLED_TEXT,
+    INTEGER,
+    NAME,
+    as_boolean,
+    as_integer,
+    metadata_of,
+)
 from compute.api.service import PAGER, ComputeView, links, refuse_unknown_parameters
 from compute.models import Flavor
 from compute.policies import flavors as policies
@@ -28,11 +36,8 @@ _ID = {
     "maxLength": 255,
     "pattern": r"^(?! |detail$|\.\.?$)[a-zA-Z0-9. _-]+(?<! )$",
 }
-_SPECS = {
-    "type": "object",
-    "patternProperties": {METADATA_KEY: {"type": ["string", "number"], "maxLength": 255}},
-    "additionalProperties": False,
-}
+_SPECS = metadata_of({"type": ["string", "number"], "maxLength": 255})
+_TENANT = wrapped("tenant", FILLED_TEXT)
 
 
 def _new_flavor(version: Version) -> dict[str, Any]:
@@ -47,8 +52,6 @@ def _new_flavor(version: Version) -> dict[str, Any]:
         fields["description"] = _DESCRIPTION
     return wrapped("flavor", object_of(fields, "name", "ram", "vcpus", "disk"))
 
-
-_TENANT = wrapped("tenant", {"type": "string", "minLength": 1, "maxLength": 255})
 
 CREATE = Schema(_new_flavor)
 UPDATE = Schema(wrapped("flavor", wrapped("description", _DESCRIPTION)))

@@ -7,7 +7,7 @@ from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint,
 from cloudsite.core.http.schemas import object_of, wrapped
 from compute import versions
 from compute.actions import keypairs as actions
-from compute.api.parameters import NAME
+from compute.api.parameters import NAME, TEXT
 from compute.api.service import PAGER, ComputeView, precise_time, refuse_unknown_parameters
 from compute.models import Keypair, KeyType
 from compute.policies import keypairs as policies
@@ -23,7 +23,7 @@ def _new_keypair(version: Version) -> dict[str, Any]:
     if version >= versions.KEYPAIR_TYPES:
         fields["type"] = {"type": "string", "enum": KeyType.values}
     if version >= versions.KEYPAIRS_OF_OTHER_USERS:
-        fields["user_id"] = {"type": "string", "maxLength": 255}
+        fields["user_id"] = TEXT
     required = ["name", "public_key"] if imported_only else ["name"]
     return wrapped("keypair", object_of(fields, *required))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from cloudsite.core import values
 from cloudsite.core.errors import InvalidField
-from cloudsite.core.http.schemas import formats
+from cloudsite.core.http.schemas import Definition, formats
 from cloudsite.core.values import looks_like_uuid
 
 _TRUE = [True, "True", "TRUE", "true", "1", "ON", "On", "on", "YES", "Yes", "yes"]
@@ -14,8 +14,10 @@ _FALSE = [False, "False", "FALSE", "false", "0", "OFF", "Off", "off", "NO", "No"
 BOOLEAN = {"type": ["boolean", "string"], "enum": _TRUE + _FALSE}
 INTEGER = {"type": ["integer", "string"], "pattern": "^-?[0-9]{1,19}$"}
 """Read it with `as_integer`, which checks the range of both forms."""
-NAME = {"type": "string", "minLength": 1, "maxLength": 255, "format": "name"}
-HOST_NAME = {"type": "string", "minLength": 1, "maxLength": 255, "pattern": "^[a-zA-Z0-9._-]+$"}
+TEXT = {"type": "string", "maxLength": 255}
+FILLED_TEXT = {"type": "string", "minLength": 1, "maxLength": 255}
+NAME = {**FILLED_TEXT, "format": "name"}
+HOST_NAME = {**FILLED_TEXT, "pattern": "^[a-zA-Z0-9._-]+$"}
 METADATA_KEY = "^[a-zA-Z0-9_:. -]{1,255}(?![\\s\\S])"
 """For `patternProperties`, where `$` would let a trailing newline through."""
 
@@ -24,6 +26,15 @@ METADATA_KEY = "^[a-zA-Z0-9_:. -]{1,255}(?![\\s\\S])"
 def _is_name(value: object) -> bool:
     """Printable, with no space at either end."""
     return not isinstance(value, str) or (value.isprintable() and value == value.strip())
+
+
+def nullable(definition: Definition) -> dict[str, Any]:
+    kind = definition["type"]
+    return {**definition, "type": [*kind, "null"] if isinstance(kind, list) else [kind, "null"]}
+
+
+def metadata_of(value: Definition) -> dict[str, Any]:
+    return {"type": "object", "patternProperties": {METADATA_KEY: value}, "additionalProperties": False}
 
 
 def as_boolean(value: object) -> bool:

@@ -1,7 +1,11 @@
-"""Routes that need something that Cloudsite lacks. Each answers 400 and names it."""
+"""Routes and server actions that need something that Cloudsite lacks. Each answers 400 and names it."""
+
+from functools import partial
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.core.policy import Caller
+from compute.api.server_actions.registry import plain_action
 from compute.api.service import ComputeView, server_owner
 from compute.policies import servers as policies
 from compute.queries import servers
@@ -86,6 +90,14 @@ class RefusedOfServer(ComputeView):
 
     post = put = delete = get
 
+
+def _refuse_action(reason: str, caller: Caller, server_id: str) -> None:
+    servers.locate(caller, server_id)
+    raise BadRequest(reason)
+
+
+for _name, _why in REFUSED_ACTIONS.items():
+    plain_action(_name, policies.SHOW, partial(_refuse_action, f"{_name} {_why}."))
 
 urlpatterns = [
     *(

@@ -4,14 +4,14 @@ from typing import Any
 
 from cloudsite.core.errors import InvalidField, NotFound
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, route
-from cloudsite.core.http.schemas import object_of, wrapped
+from cloudsite.core.http.schemas import UUID, object_of, wrapped
 from cloudsite.core.policy import Policy
 from cloudsite.network import service as network
 from cloudsite.network.service import Rule, SecurityGroup
 from compute import versions
 from compute.actions import networking
 from compute.api.server_bodies import Body, addresses
-from compute.api.server_orders import TAG, UUID_TEXT
+from compute.api.server_orders import TAG
 from compute.api.service import ComputeView, server_owner
 from compute.policies import server_actions as policies
 from compute.queries import servers
@@ -20,8 +20,8 @@ from compute.queries import servers
 def _attachment(version: Version) -> dict[str, Any]:
     address = wrapped("ip_address", {"type": "string", "maxLength": 45})
     properties = {
-        "net_id": UUID_TEXT,
-        "port_id": UUID_TEXT,
+        "net_id": UUID,
+        "port_id": UUID,
         "fixed_ips": {"type": "array", "items": address, "minItems": 1, "maxItems": 1},
         **({"tag": TAG} if version >= versions.TAGGED_ATTACHMENTS else {}),
     }

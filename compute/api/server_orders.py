@@ -2,39 +2,47 @@
 
 import base64
 import binascii
+import uuid
 from collections.abc import Mapping
 from ipaddress import ip_address
-from typing import Any
-from uuid import UUID
+from typing import Any, cast
 
 from cloudsite.core.errors import BadRequest, InvalidField
 from cloudsite.core.http import Schema, Version
-from cloudsite.core.http.schemas import formats, object_of
+from cloudsite.core.http.schemas import UUID, formats, object_of, wrapped
 from cloudsite.network.service import NetworkRequest
 from compute import versions
 from compute.actions.boot import Order
 from compute.actions.editing import Edits
-from compute.api.parameters import BOOLEAN, HOST_NAME, INTEGER, METADATA_KEY, NAME, as_boolean, as_integer
+from compute.api.parameters import (
+    BOOLEAN,
+    HOST_NAME,
+    INTEGER,
+    NAME,
+    TEXT,
+    as_boolean,
+    as_integer,
+    metadata_of,
+    nullable,
+)
 
-_TEXT = {"type": "string", "maxLength": 255}
-_OPTIONAL_TEXT = {"type": ["string", "null"], "maxLength": 255}
 _LABEL = "[a-zA-Z0-9]([a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?"
 
-UUID_TEXT = {"type": "string", "format": "uuid"}
+FLAVOR_REFERENCE = {"type": ["string", "integer"], "minLength": 1, "maxLength": 1024}
 BASE64 = {"type": "string", "format": "base64", "maxLength": 65535}
-METADATA = {"type": "object", "patternProperties": {METADATA_KEY: _TEXT}, "additionalProperties": False}
-DESCRIPTION = {**_OPTIONAL_TEXT, "pattern": "^[^\\x00-\\x1f\\x7f-\\x9f]*$"}
+METADATA = metadata_of(TEXT)
+DESCRIPTION = {**nullable(TEXT), "pattern": "^[^\\x00-\\x1f\\x7f-\\x9f]*$"}
 TAG = {"type": "string", "minLength": 1, "maxLength": 60, "pattern": "^[^,/]*$"}
 TAGS = {"type": "array", "items": TAG, "maxItems": 50}
-PERSONALITY = {"type": "array", "items": object_of({"path": _TEXT, "contents": BASE64}, "path", "contents")}
+PERSONALITY = {"type": "array", "items": object_of({"path": TEXT, "contents": BASE64}, "path", "contents")}
 ACCESS_AND_DISK = {
     "accessIPv4": {"type": "string", "format": "ipv4"},
     "accessIPv6": {"type": "string", "format": "ipv6", "maxLength": 45},
     "OS-DCF:diskConfig": {"type": "string", "enum": ["AUTO", "MANUAL"]},
 }
 
-_SERVER_IDS = {"type": ["array", "string"], "items": UUID_TEXT, "format": "uuid", "maxItems": 1000}
-_HINTS = object_of({"group": UUID_TEXT, "same_host": _SERVER_IDS, "different_host": _SERVER_IDS})
+_SERVER_IDS = {"type": ["array", "string"], "items": UUID, "format": "uuid", "maxItems": 1000}
+_HINTS = object_of({"group": UUID, "same_host": _SERVER_IDS, "different_host": _SERVER_IDS})
 _NO_VOLUMES = "Cloudsite has no block storage service (Cinder), so a server's disks are those of its flavor."
 
 
@@ -51,14 +59,14 @@ def hostname(version: Version) -> dict[str, Any]:
 
 
 def _networks(version: Version) -> dict[str, Any]:
-    item = {"uuid": _TEXT, "port": {**UUID_TEXT, "type": ["string", "null"]}, "fixed_ip": _TEXT}
+    item = {"uuid": TEXT, "port": nullable(UUID), "fixed_ip": TEXT}
     if version >= versions.DEVICE_TAGS:
         item["tag"] = TAG
     if version < versions.AUTO_NETWORKS:
         return {"type": "array", "items": object_of(item)}
     return {
         "type": ["array", "string"],
-        "items": object_of(item | {"uuid": UUID_TEXT}),
+        "items": object_of(item | {"uuid": UUID}),
         "pattern": "^(auto|none)$",
     }
 
@@ -66,9 +74,9 @@ def _networks(version: Version) -> dict[str, Any]:
 def _create(version: Version) -> dict[str, Any]:
     properties: dict[str, Any] = {
         "name": NAME,
-        "imageRef": _TEXT,
-        "flavorRef": {"type": ["string", "integer"], "minLength": 1, "maxLength": 1024},
-        "adminPass": _TEXT,
+        "imageRef": TEXT,
+        "flavorRef": FLAVOR_REFERENCE,
+        "adminPass": TEXT,
         "metadata": METADATA,
         "networks": _networks(version),
         "availability_zone": NAME,
@@ -111,17 +119,11 @@ def editable(version: Version) -> dict[str, Any]:
 
 
 CREATE = Schema(_create)
-UPDATE = Schema(lambda version: object_of({"server": object_of(editable(version))}, "server"))
+UPDATE = Schema(lambda version: wrapped("server", object_of(editable(version))))
 
 
 def edits_from(server: Mapping[str, Any]) -> Edits:
-    edits = Edits()
-    if "name" in server:
-        edits["name"] = server["name"]
-    if "description" in server:
-        edits["description"] = server["description"]
-    if "hostname" in server:
-        edits["hostname"] = server["hostname"]
+    edits = cast(Edits, {key: server[key] for key in ("name", "description", "hostname") if key in server})
     if "accessIPv4" in server:
         edits["access_ipv4"] = address(server["accessIPv4"])
     if "accessIPv6" in server:
@@ -195,12 +197,9 @@ def _image(server: Mapping[str, Any]) -> str:
         raise InvalidField("block_device_mapping", _NO_VOLUMES)
     image = server.get("imageRef")
     for index, device in enumerate(server.get("block_device_mapping_v2", ())):
-        kind = (
-            device.get("source_type"),
-            device.get("destination_type", "local"),
-            str(device.get("boot_index")),
-        )
-        if index or kind != ("image", "local", "0") or device.get("volume_size") or device.get("tag"):
+        is_local = device.get("destination_type", "local") == "local" and not device.get("volume_size")
+        is_boot_image = device.get("source_type") == "image" and str(device.get("boot_index")) == "0"
+        if index or not (is_local and is_boot_image) or device.get("tag"):
             raise InvalidField("block_device_mapping_v2", _NO_VOLUMES)
         if device.get("uuid") != image:
             raise InvalidField("block_device_mapping_v2", "The boot disk's image must be that of imageRef.")
@@ -238,7 +237,7 @@ def _host(server: Mapping[str, Any], forced: str | None) -> str | None:
 
 def _hints(hints: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        name: [str(UUID(each)) for each in ([servers] if isinstance(servers, str) else servers)]
+        name: [str(uuid.UUID(each)) for each in ([servers] if isinstance(servers, str) else servers)]
         for name, servers in hints.items()
         if name != "group"
     }

@@ -9,20 +9,18 @@ from cloudsite.core.http.schemas import object_of
 from compute import states, versions
 from compute.actions import hosts as host_actions
 from compute.actions import services as actions
-from compute.api.parameters import BOOLEAN, HOST_NAME, as_boolean, check_identifier
+from compute.api.parameters import BOOLEAN, FILLED_TEXT, HOST_NAME, as_boolean, check_identifier
 from compute.api.service import ComputeView, precise_time, refuse_unknown_parameters
 from compute.policies import hosts as policies
 from compute.queries import hosts, services
 from compute.store import zones
 
-_TEXT = {"type": "string", "minLength": 1, "maxLength": 255}
-
 
 def _change(version: Version) -> dict[str, Any]:
     if version >= versions.SERVICE_UUIDS:
         status = {"type": "string", "enum": ["enabled", "disabled"]}
-        return object_of({"status": status, "disabled_reason": _TEXT, "forced_down": BOOLEAN})
-    fields = {"host": HOST_NAME, "binary": _TEXT, "disabled_reason": _TEXT}
+        return object_of({"status": status, "disabled_reason": FILLED_TEXT, "forced_down": BOOLEAN})
+    fields = {"host": HOST_NAME, "binary": FILLED_TEXT, "disabled_reason": FILLED_TEXT}
     if version >= versions.FORCED_DOWN:
         fields["forced_down"] = BOOLEAN
     return object_of(fields, "host", "binary")

@@ -6,7 +6,7 @@ from cloudsite.core.errors import Conflict
 from cloudsite.core.policy import Caller
 from compute.drivers import HostUnreachable
 from compute.models import Host
-from compute.policies import guests as policies
+from compute.policies import servers as policies
 from compute.queries import servers
 from compute.states import State
 from compute.store.drivers import for_request

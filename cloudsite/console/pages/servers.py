@@ -19,7 +19,7 @@ from cloudsite.images import queries as images
 from cloudsite.network import service as network
 from compute import states
 from compute.drivers import HostUnreachable
-from compute.policies import guests as guest_policies
+from compute.policies import servers as guest_policies
 from compute.policies import servers as policies
 from compute.queries import action_log, consoles, hosts, server_filters, server_lists, servers
 from compute.queries.server_rows import ServerRow

@@ -1,32 +1,35 @@
-from typing import Any
+"""Make a server anew from an image, on its own host or another, and make images of it."""
+
+from typing import Any, cast
 
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http import ApiRequest, Response, Version
-from cloudsite.core.http.schemas import Definition, object_of
+from cloudsite.core.http.schemas import UUID, Definition, object_of
 from compute import versions
-from compute.actions import rebuilding
+from compute.actions import rebuilding, snapshots
 from compute.actions.boot import new_password
 from compute.api import server_orders as orders
-from compute.api.parameters import BOOLEAN, HOST_NAME, NAME, as_boolean
+from compute.api.parameters import BOOLEAN, HOST_NAME, INTEGER, NAME, TEXT, as_boolean, as_integer, nullable
 from compute.api.server_actions.registry import server_action
 from compute.api.server_bodies import Presenter
 from compute.policies import server_actions as policies
 from compute.queries import servers
 
-_PASSWORD = {"type": "string", "maxLength": 255}
+_IMAGE = {"name": NAME, "metadata": orders.METADATA}
+_BACKUP = object_of({**_IMAGE, "backup_type": TEXT, "rotation": INTEGER}, "name", "backup_type", "rotation")
 
 
 def _rebuild(version: Version) -> Definition:
     properties = orders.editable(version) | {
-        "imageRef": orders.UUID_TEXT,
-        "adminPass": _PASSWORD,
+        "imageRef": UUID,
+        "adminPass": TEXT,
         "metadata": orders.METADATA,
         "preserve_ephemeral": BOOLEAN,
     }
     if version >= versions.REBUILD_KEYPAIR:
-        properties["key_name"] = {**NAME, "type": ["string", "null"]}
+        properties["key_name"] = nullable(NAME)
     if version >= versions.NO_PERSONALITY:
-        properties["user_data"] = {**orders.BASE64, "type": ["string", "null"]}
+        properties["user_data"] = nullable(orders.BASE64)
     else:
         properties["personality"] = orders.PERSONALITY
     if version >= versions.TRUSTED_CERTIFICATES:
@@ -35,7 +38,7 @@ def _rebuild(version: Version) -> Definition:
 
 
 def _evacuate(version: Version) -> Definition:
-    properties: dict[str, Any] = {"host": HOST_NAME, "adminPass": _PASSWORD}
+    properties: dict[str, Any] = {"host": HOST_NAME, "adminPass": TEXT}
     if version < versions.EVACUATE_DETECTS_STORAGE:
         return object_of(properties | {"onSharedStorage": BOOLEAN}, "onSharedStorage")
     if versions.FORCE_EVACUATE <= version < versions.NO_FORCED_MOVES:
@@ -48,11 +51,8 @@ def rebuild(request: ApiRequest, server_id: str, arguments: Any) -> Response:
     orders.refuse_certificates(arguments)
     if as_boolean(arguments.get("preserve_ephemeral")):
         raise InvalidField("preserve_ephemeral", "Cloudsite's drivers replace every disk in a rebuild.")
-    contents = rebuilding.Contents()
-    if "metadata" in arguments:
-        contents["metadata"] = arguments["metadata"]
-    if "key_name" in arguments:
-        contents["key_name"] = arguments["key_name"]
+    as_given = {key: arguments[key] for key in ("metadata", "key_name") if key in arguments}
+    contents = cast(rebuilding.Contents, as_given)
     if "user_data" in arguments:
         contents["user_data"] = orders.user_data(arguments["user_data"])
     if "personality" in arguments:
@@ -85,3 +85,23 @@ def evacuate(request: ApiRequest, server_id: str, arguments: Any) -> Response:
         leave_stopped=version >= versions.EVACUATE_TO_STOPPED,
     )
     return Response({"adminPass": password}) if answers_password else Response(status=200)
+
+
+@server_action("createImage", object_of(_IMAGE, "name"), policy=policies.SNAPSHOT)
+def create_image(request: ApiRequest, server_id: str, arguments: Any) -> Response:
+    image_id = snapshots.snapshot(request.caller, server_id, arguments["name"], arguments.get("metadata", {}))
+    return _accepted(request, image_id)
+
+
+@server_action("createBackup", _BACKUP, policy=policies.BACKUP, deferred=True)
+def create_backup(request: ApiRequest, server_id: str, arguments: Any) -> Response:
+    name, metadata = arguments["name"], arguments.get("metadata", {})
+    series, keep = arguments["backup_type"], as_integer("rotation", arguments["rotation"])
+    image_id = snapshots.back_up(request.caller, server_id, name, metadata, series=series, keep=keep)
+    return _accepted(request, image_id)
+
+
+def _accepted(request: ApiRequest, image_id: str) -> Response:
+    if request.microversion >= versions.IMAGE_ID_IN_BODY:
+        return Response({"image_id": image_id}, status=202)
+    return Response(status=202, headers={"Location": f"{request.base_url}/image/v2/images/{image_id}"})

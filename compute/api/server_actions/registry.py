@@ -10,14 +10,15 @@ target is the server. An action that names no policy is open to any token, and i
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 from cloudsite.core.errors import BadRequest, NotFound
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint
 from cloudsite.core.http.endpoints import Endpoint
 from cloudsite.core.http.permissions import HasPolicy
-from cloudsite.core.http.schemas import Definition, object_of
-from cloudsite.core.policy import Policy
+from cloudsite.core.http.schemas import Definition, object_of, wrapped
+from cloudsite.core.policy import Caller, Policy
 from compute.api.service import ComputeView, server_owner
 
 Handler = Callable[[ApiRequest, str, Any], Response | None]
@@ -57,7 +58,7 @@ def server_action(
     until: Version | None = None,
 ) -> Callable[[Handles], Handles]:
     def body(version: Version) -> Definition:
-        return object_of({name: arguments(version) if callable(arguments) else arguments}, name)
+        return wrapped(name, arguments(version) if callable(arguments) else arguments)
 
     def register(handler: Handles) -> Handles:
         if name in registered:
@@ -78,39 +79,45 @@ def server_action(
     return register
 
 
+def plain_action(name: str, policy: Policy, action: Callable[[Caller, str], object]) -> None:
+    """Register an action that takes no arguments and answers 202. `action` is given the server's id."""
+
+    @server_action(name, policy=policy)
+    def handle(request: ApiRequest, server_id: str, arguments: Any) -> None:
+        action(request.caller, server_id)
+
+
 def _any_action(version: Version) -> Definition:
     return {
         "oneOf": [each.schema.at(version) for each in registered.values() if each.endpoint.exists_at(version)]
     }
 
 
-def _named_action(request: ApiRequest) -> Registered:
-    body = request.json()
-    if not isinstance(body, dict) or len(body) != 1:
-        raise BadRequest("The body must be an object with one key, which names the action.")
-    [name] = body
-    action = registered.get(name)
-    if action is None:
-        raise BadRequest(f"There is no such action: {name[:64]}")
-    if not action.endpoint.exists_at(request.microversion):
-        raise NotFound(f"There is no action {name} at version {request.microversion}.")
-    return action
-
-
 class HasActionPolicy(HasPolicy):
     """Enforces the policy of the action that the body names."""
 
     def get_endpoint(self, view: Any) -> Endpoint | None:
-        return view.endpoint and _named_action(view.request).endpoint
+        return view.endpoint and view.named_action.endpoint
 
 
 class ServerAction(ComputeView):
     permission_classes = (*ComputeView.permission_classes, HasActionPolicy)
 
+    @cached_property
+    def named_action(self) -> Registered:
+        body, version = self.request.json(), self.request.microversion
+        if not isinstance(body, dict) or len(body) != 1:
+            raise BadRequest("The body must be an object with one key, which names the action.")
+        [name] = body
+        if name not in registered:
+            raise BadRequest(f"There is no such action: {name[:64]}")
+        if not registered[name].endpoint.exists_at(version):
+            raise NotFound(f"There is no action {name} at version {version}.")
+        return registered[name]
+
     @endpoint(any_token=True, body=Schema(_any_action))
     def post(self, request: ApiRequest, server_id: str) -> Response:
         """Act on a server."""
-        action = _named_action(request)
-        [arguments] = request.json(action.schema).values()
-        response = action.handler(request, server_id, arguments)
+        [arguments] = request.json(self.named_action.schema).values()
+        response = self.named_action.handler(request, server_id, arguments)
         return Response(status=202) if response is None else response
