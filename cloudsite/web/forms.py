@@ -1,17 +1,13 @@
 """The requests that a page offers to send, each with its body's schema and a blank body to fill in."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import orjson
 
-from cloudsite.core.http.endpoints import PathParameters
 from cloudsite.core.http.permissions import may_be_allowed
 from cloudsite.core.http.request import ApiRequest
 from cloudsite.core.http.schemas import Definition
-
-if TYPE_CHECKING:  # DRF imports the renderer, and so this module, while it is defining the views.
-    from cloudsite.core.http.views import ApiView
+from cloudsite.web.sitemap import Match
 
 _BLANKS: dict[str, object] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": []}
 
@@ -29,19 +25,12 @@ class Form:
         return self.method not in ("GET", "DELETE")
 
 
-def offer(
-    request: ApiRequest,
-    view: type["ApiView"],
-    method: str,
-    path: str,
-    parameters: PathParameters,
-    suffix: str = "",
-) -> Form | None:
+def offer(request: ApiRequest, route: Match, method: str, path: str, suffix: str = "") -> Form | None:
     """None if the view lacks the method at this microversion, or would refuse it to this caller."""
-    declared = view.endpoint_for(method)
+    declared = route.view.endpoint_for(method)
     if declared is None or not declared.exists_at(request.microversion):
         return None
-    if not (view.public or may_be_allowed(request, declared, parameters)):
+    if not (route.view.public or may_be_allowed(request, declared, route.parameters)):
         return None
     label = f"{method} {suffix}".strip()
     if declared.body is None:

@@ -77,13 +77,18 @@ class Links:
         paths |= {label: template.format(**parameters) for label, template in self._view.related.items()}
         return [Link(label, url) for label, path in paths.items() if (url := self._tried(path))]
 
+    def form(self, method: str) -> forms.Form | None:
+        """For a request to the page's own URL."""
+        own = sitemap.Match(type(self._view), self._view.kwargs)
+        return forms.offer(self._request, own, method, self._request.get_full_path())
+
     def forms_below(self) -> Iterator[forms.Form]:
         """The routes under this thing that no link can reach, such as a server's `action`."""
         for path in self._below():
             if (found := sitemap.match(path)) and found.view.listed and not found.view.endpoint_for("GET"):
                 suffix = path.rpartition("/")[2]
                 for method in found.view.methods_at(self._request.microversion):
-                    if form := forms.offer(self._request, found.view, method, path, found.parameters, suffix):
+                    if form := forms.offer(self._request, found, method, path, suffix):
                         yield form
 
     def _below(self) -> list[str]:

@@ -7,7 +7,7 @@ from rest_framework.renderers import BrowsableAPIRenderer
 
 from cloudsite.core.errors import CloudError
 from cloudsite.identity.authentication import csrf
-from cloudsite.web import forms, login
+from cloudsite.web import login
 from cloudsite.web.highlighting import highlight
 from cloudsite.web.middleware import VERSION_COOKIE
 
@@ -45,10 +45,9 @@ class BrowsableRenderer(BrowsableAPIRenderer):
         self.links = links = Links(view, request)
         context = super().get_context(data, accepted_media_type, renderer_context)
         found = response.status_code < 400
-        own = [self._form(view, method, request) for method in ("GET", "DELETE")]
         writes = [context[f"raw_data_{method}_form"] for method in ("post", "put", "patch")]
-        offered = [own[0], *writes, own[1], *(links.forms_below() if found else ())]
-        versions = view.service.versions
+        offered = [links.form("GET"), *writes, links.form("DELETE"), *(links.forms_below() if found else ())]
+        history = view.service.versions.history if view.service.versions else {}
         return {
             **context,
             **login.account(request._request, request.user),
@@ -60,9 +59,7 @@ class BrowsableRenderer(BrowsableAPIRenderer):
             "nearby": links.nearby() if found else [],
             "forms": list(filter(None, offered)),
             "microversion": str(request.microversion),
-            "microversions": [(str(each), change) for each, change in reversed(versions.history.items())]
-            if versions
-            else [],
+            "microversions": [(str(each), change) for each, change in reversed(history.items())],
             "version_cookie": VERSION_COOKIE,
         }
 
@@ -70,10 +67,7 @@ class BrowsableRenderer(BrowsableAPIRenderer):
         return self.links.breadcrumbs()
 
     def get_raw_data_form(self, data: Any, view: Any, method: str, request: Any) -> Any:
-        return self._form(view, method, request)
+        return self.links.form(method)
 
     def get_rendered_html_form(self, data: Any, view: Any, method: str, request: Any) -> None:
         """Those are made from serialisers, and these views have none."""
-
-    def _form(self, view: Any, method: str, request: Any) -> forms.Form | None:
-        return forms.offer(request, type(view), method, request.get_full_path(), view.kwargs)

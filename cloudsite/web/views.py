@@ -1,4 +1,10 @@
-"""The index of the services, and the OpenAPI document."""
+"""The index of the services, the OpenAPI document and the static files."""
+
+from functools import cache
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseNotFound
+from whitenoise.middleware import WhiteNoiseMiddleware
 
 from cloudsite.core.http import ApiRequest, NativeView, Response, endpoint
 from cloudsite.core.http.negotiation import JsonRenderer
@@ -32,3 +38,16 @@ class OpenApi(NativeView):
 
     def get(self, request: ApiRequest) -> Response:
         return Response({**openapi.document(), "servers": [{"url": request.base_url}]})
+
+
+def static_file(request: HttpRequest, name: str) -> HttpResponse:
+    """A file straight from an app's `static` folder. As a view, it costs API requests nothing."""
+    response: HttpResponse = _files()(request)
+    return response
+
+
+@cache
+def _files() -> Any:
+    return WhiteNoiseMiddleware(
+        lambda request: HttpResponseNotFound("No such file.", content_type="text/plain")
+    )

@@ -9,7 +9,8 @@ from compute import states
 from compute.actions.lifecycle import changing
 from compute.models import Server
 from compute.policies import servers as policies
-from compute.queries import servers, soft_deleted
+from compute.queries import servers
+from compute.queries.quotas import over_quota, yielding
 from compute.states import Task
 from compute.store import mappings, quotas, restore_holds, stale_guests
 from compute.store.servers import update_server
@@ -61,11 +62,11 @@ def reclaim_over_quota(project_id: str, user_id: str) -> None:
     if RECLAIM_INTERVAL.value <= 0:
         return
     with suppress(DatabaseUnavailable):
-        for found in soft_deleted.over_quota(project_id, user_id):
+        for found in over_quota(project_id, user_id):
             if restore_holds.is_on(found.cell):
                 continue
             with transaction(found.cell):
-                unchanged = soft_deleted.yielding().filter(uuid=found.uuid, action_id=found.action_id)
+                unchanged = yielding().filter(uuid=found.uuid, action_id=found.action_id)
                 if server := unchanged.select_for_update().first():
                     begin(SYSTEM, server, Delete)
             if server:

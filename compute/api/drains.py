@@ -1,11 +1,15 @@
-"""Drain and restore a host, in Cloudsite's own API."""
+"""Drain and restore a host, and follow its queue of live migrations, in Cloudsite's own API."""
+
+from collections.abc import Iterable
 
 from cloudsite.core.http import ApiRequest, NativeView, Response, Schema, endpoint, route
 from cloudsite.core.http.schemas import object_of, wrapped
 from compute.actions import drains as actions
+from compute.actions import live_migrations
 from compute.api.parameters import NAME
+from compute.models import Migration
 from compute.policies import migrations as policies
-from compute.queries import drain_plans, drains
+from compute.queries import drains, migration_queues
 
 START = Schema(wrapped("drain", object_of({"reason": NAME})))
 
@@ -33,7 +37,7 @@ class DrainPlan(NativeView):
     @endpoint(policy=policies.SHOW_DRAIN)
     def get(self, request: ApiRequest, name: str) -> Response:
         """A dry run: where each server would go, and why any cannot move."""
-        return Response({"plan": drain_plans.plan(request.caller, name)})
+        return Response({"plan": drains.plan(request.caller, name)})
 
 
 class HostRestore(NativeView):
@@ -44,8 +48,42 @@ class HostRestore(NativeView):
         return Response(status=204)
 
 
+class Queues(NativeView):
+    @endpoint(policy=policies.SHOW_QUEUES)
+    def get(self, request: ApiRequest) -> Response:
+        """Each host's live migrations, with their positions, what they wait for, and their progress."""
+        return Response({"queues": migration_queues.every(request.caller)})
+
+    @endpoint(policy=policies.ABORT_QUEUED)
+    def delete(self, request: ApiRequest) -> Response:
+        """Abort every live migration that has not begun to run."""
+        return _aborted(live_migrations.abort_queued(request.caller))
+
+
+class OneQueue(NativeView):
+    @endpoint(policy=policies.SHOW_QUEUES)
+    def get(self, request: ApiRequest, host: str) -> Response:
+        """The live migrations that leave one host."""
+        return Response({"queue": migration_queues.of_host(request.caller, host)})
+
+    @endpoint(policy=policies.ABORT_QUEUED)
+    def delete(self, request: ApiRequest, host: str) -> Response:
+        """Abort those of one host that have not begun to run."""
+        return _aborted(live_migrations.abort_queued(request.caller, host))
+
+
+def _aborted(migrations: Iterable[Migration]) -> Response:
+    listed = [
+        {"id": each.pk, "uuid": each.uuid, "server_id": each.server_id, "host": each.source}
+        for each in migrations
+    ]
+    return Response({"aborted": listed}, status=202)
+
+
 urlpatterns = [
     route("hosts/{name}/drain", HostDrain),
     route("hosts/{name}/drain/plan", DrainPlan),
     route("hosts/{name}/restore", HostRestore),
+    route("migration-queues", Queues),
+    route("migration-queues/{host}", OneQueue),
 ]

@@ -202,11 +202,9 @@ def _parse_search(request: ApiRequest) -> flavors.FlavorSearch:
 
 def _page(request: ApiRequest, present: Callable[[ApiRequest, Flavor], dict[str, Any]]) -> Response:
     wanted = _parse_search(request)
-    found = flavors.search(request.caller, wanted)
-    shown = [present(request, flavor) for flavor in found]
-    return PAGER.reply(
-        request, "flavors", shown, Page.cut_at(wanted.limit, found), lambda each: each.flavorid
-    )
+    page = Page.cut_at(wanted.limit, flavors.search(request.caller, wanted))
+    shown = [present(request, flavor) for flavor in page.rows]
+    return PAGER.reply(request, "flavors", shown, page, lambda each: each.flavorid)
 
 
 def _brief(request: ApiRequest, flavor: Flavor) -> dict[str, Any]:

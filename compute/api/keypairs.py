@@ -40,9 +40,8 @@ class Keypairs(ComputeView):
         paging = PAGER.read(request, since=versions.KEYPAIR_PAGING)
         found = keypairs.page(request.caller, _owner(request), paging.marker, paging.limit)
         shown = [{"keypair": _brief(request, keypair)} for keypair in found]
-        return PAGER.reply(
-            request, "keypairs", shown, Page.cut_at(paging.limit, found), lambda each: each.name
-        )
+        page = Page.cut_at(paging.limit, found)
+        return PAGER.reply(request, "keypairs", shown, page, lambda each: each.name)
 
     @endpoint(policy=policies.CREATE, deferred=True, body=CREATE)
     def post(self, request: ApiRequest) -> Response:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, owner_in_path, route
-from cloudsite.core.http.schemas import object_of, wrapped
+from cloudsite.core.http.schemas import Definition, object_of, wrapped
 from cloudsite.core.quotas.engine import UNLIMITED
 from compute import versions
 from compute.actions import quotas as actions
@@ -36,24 +36,20 @@ _LIMIT_NAMES = {
 
 
 def _resources(version: Version, networks_until: Version = versions.NO_PROXY_APIS) -> list[str]:
-    gone = (_NETWORK if version >= networks_until else set()) | (
-        _FILES if version >= versions.NO_PERSONALITY else set()
-    )
-    return [resource for resource in DEFAULTS if resource not in gone]
+    until = dict.fromkeys(_NETWORK, networks_until) | dict.fromkeys(_FILES, versions.NO_PERSONALITY)
+    return [resource for resource in DEFAULTS if resource not in until or version < until[resource]]
 
 
 def _class_resources(version: Version) -> list[str]:
     return _resources(version, networks_until=versions.SERVER_GROUP_QUOTA_CLASSES)
 
 
-UPDATE = Schema(
-    lambda version: wrapped(
-        "quota_set", object_of(dict.fromkeys(_resources(version), INTEGER) | {"force": BOOLEAN})
-    )
-)
-UPDATE_CLASS = Schema(
-    lambda version: wrapped("quota_class_set", object_of(dict.fromkeys(_class_resources(version), INTEGER)))
-)
+def _limits_body(key: str, resources: list[str], **others: Definition) -> Definition:
+    return wrapped(key, object_of({**dict.fromkeys(resources, INTEGER), **others}))
+
+
+UPDATE = Schema(lambda version: _limits_body("quota_set", _resources(version), force=BOOLEAN))
+UPDATE_CLASS = Schema(lambda version: _limits_body("quota_class_set", _class_resources(version)))
 
 
 class QuotaSet(ComputeView):

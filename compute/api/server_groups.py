@@ -21,13 +21,10 @@ def _create(version: Version) -> Definition:
     offered = GroupPolicy if version >= versions.SOFT_AFFINITY else _HARD
     policy = {"type": "string", "enum": [str(each) for each in offered]}
     if version >= versions.SERVER_GROUP_RULES:
-        group = object_of(
-            {"name": NAME, "policy": policy, "rules": object_of({_MOST: INTEGER})}, "name", "policy"
-        )
-    else:
-        policies = {"type": "array", "items": policy, "minItems": 1, "maxItems": 1}
-        group = object_of({"name": NAME, "policies": policies}, "name", "policies")
-    return wrapped("server_group", group)
+        fields = {"name": NAME, "policy": policy, "rules": object_of({_MOST: INTEGER})}
+        return wrapped("server_group", object_of(fields, "name", "policy"))
+    fields = {"name": NAME, "policies": {"type": "array", "items": policy, "minItems": 1, "maxItems": 1}}
+    return wrapped("server_group", object_of(fields, "name", "policies"))
 
 
 CREATE = Schema(_create)
@@ -65,9 +62,8 @@ class OneServerGroup(ComputeView):
     @endpoint(policy=policies.SHOW, deferred=True)
     def get(self, request: ApiRequest, group_id: str) -> Response:
         """Show a server group, with its members."""
-        return Response(
-            {"server_group": _present(request, [server_groups.find(request.caller, group_id)])[0]}
-        )
+        [shown] = _present(request, [server_groups.find(request.caller, group_id)])
+        return Response({"server_group": shown})
 
     @endpoint(policy=policies.DELETE, deferred=True)
     def delete(self, request: ApiRequest, group_id: str) -> Response:

@@ -52,20 +52,7 @@ _SORTED_AS_NAMED = (
     *("auto_disk_config", "availability_zone", "config_drive", "created_at", "host", "hostname", "key_name"),
     *("launch_index", "launched_at", "locked_by", "progress", "project_id", "updated_at", "user_id", "uuid"),
 )
-_SORT_COLUMNS = {
-    **{name: name for name in _SORTED_AS_NAMED},
-    "access_ip_v4": "access_ipv4",
-    "access_ip_v6": "access_ipv6",
-    "display_description": "description",
-    "display_name": "name",
-    "image_ref": "image_id",
-    "instance_type_id": "flavor_id",
-    "node": "host",
-    "power_state": "power",
-    "task_state": "task",
-    "terminated_at": "deleted_at",
-    "vm_state": "state",
-}
+_SORT_COLUMNS = {name: name for name in _SORTED_AS_NAMED} | server_filters.COLUMNS
 _SORTS_THAT_ALWAYS_TIE = {"kernel_id", "ramdisk_id", "root_device_name"}
 _SORTS_ONCE_PASSED_OVER = {
     *("architecture", "cell_name", "cleaned", "default_ephemeral_device", "default_swap_device", "deleted"),

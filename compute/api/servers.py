@@ -104,9 +104,8 @@ class VolumeAttachments(ComputeView):
 
 
 def _listing(request: ApiRequest, search: Search, page: Page[Any], bodies: list[Body]) -> Response:
-    return PAGER.reply(
-        request, "servers", bodies, pages.Page.cut_at(search.limit, page.rows), lambda row: row.uuid
-    )
+    listed = pages.Page.cut_at(search.limit, page.rows)
+    return PAGER.reply(request, "servers", bodies, listed, lambda row: row.uuid)
 
 
 urlpatterns = [

@@ -1,4 +1,7 @@
-"""Services: each host as a `nova-compute`, and each worker as a `nova-conductor`."""
+"""Services: each host as a `nova-compute`, and each worker as a `nova-conductor`.
+
+`os-hosts` and the availability zones list them too. A zone is available while any of its hosts is enabled.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +15,7 @@ from compute.actions import services as actions
 from compute.api.parameters import BOOLEAN, FILLED_TEXT, HOST_NAME, as_boolean, check_identifier
 from compute.api.service import ComputeView, precise_time, refuse_unknown_parameters
 from compute.policies import hosts as policies
+from compute.policies.aggregates import LIST_ZONES, ZONE_DETAILS
 from compute.queries import hosts, services
 from compute.store import zones
 
@@ -117,7 +121,54 @@ def _present(version: Version, service: services.ServiceRecord) -> dict[str, Any
     return shown | {"forced_down": service.forced_down} if version >= versions.FORCED_DOWN else shown
 
 
+class Hosts(ComputeView):
+    """The enabled hosts and workers, with their zones."""
+
+    @endpoint(policy=policies.LIST_HOSTS, until=versions.NO_HOSTS_API)
+    def get(self, request: ApiRequest) -> Response:
+        zone = request.query.get("zone")
+        rows = [
+            {"host_name": each.host, "service": each.binary.removeprefix("nova-"), "zone": each.zone}
+            for each in services.enabled(request.caller)
+            if not zone or each.zone == zone
+        ]
+        return Response({"hosts": rows})
+
+
+class Zones(ComputeView):
+    """The zones that a server can ask for."""
+
+    @endpoint(policy=LIST_ZONES)
+    def get(self, request: ApiRequest) -> Response:
+        found = services.zone_availability(request.caller)
+        return Response({"availabilityZoneInfo": [_zone(*zone) for zone in found.items()]})
+
+
+class ZoneDetails(ComputeView):
+    """Zones with their hosts."""
+
+    @endpoint(policy=ZONE_DETAILS)
+    def get(self, request: ApiRequest) -> Response:
+        rows = [
+            _zone(name, any(not each.disabled for each in found), dict(map(_in_zone, found)))
+            for name, found in services.by_zone(request.caller).items()
+        ]
+        return Response({"availabilityZoneInfo": rows})
+
+
+def _zone(name: str, available: bool, hosts: dict[str, Any] | None = None) -> dict[str, Any]:
+    return {"zoneName": name, "zoneState": {"available": available}, "hosts": hosts}
+
+
+def _in_zone(service: services.ServiceRecord) -> tuple[str, dict[str, Any]]:
+    state = {"available": service.up, "active": not service.disabled}
+    return service.host, {service.binary: {**state, "updated_at": precise_time(service.updated_at)}}
+
+
 urlpatterns = [
     route("os-services", Services),
     route("os-services/{service_id}", OneService),
+    route("os-hosts", Hosts),
+    route("os-availability-zone", Zones),
+    route("os-availability-zone/detail", ZoneDetails),
 ]

@@ -45,9 +45,8 @@ class ProjectUsage(ComputeView):
     def get(self, request: ApiRequest, project_id: str) -> Response:
         refuse_unknown_parameters(request, *_PARAMETERS)
         reports, page = _reports(request, project_id)
-        return PAGER.reply(
-            request, "tenant_usage", reports[0] if reports else {}, page, lambda server: server.pk
-        )
+        report = reports[0] if reports else {}
+        return PAGER.reply(request, "tenant_usage", report, page, lambda server: server.pk)
 
 
 def _reports(request: ApiRequest, project_id: str | None) -> tuple[list[dict[str, Any]], Page[Server]]:

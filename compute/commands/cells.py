@@ -11,7 +11,9 @@ from cloudsite.core.db import CELL0
 from cloudsite.core.policy import SYSTEM
 from compute.actions import cells as actions
 from compute.commands.group import Subcommands, as_json, table
-from compute.queries import cells, losses
+from compute.queries import cells
+
+_COUNTS = ("workers", "hosts", "servers", "projects")
 
 
 def declare(subcommands: Subcommands) -> None:
@@ -62,24 +64,12 @@ def show(options: Namespace) -> str:
             "disabled" if cell.disabled else "enabled",
             None if cell.latency_ms is None else f"{cell.latency_ms:.1f} ms",
             cell.last_contact and f"{cell.last_contact:%Y-%m-%dT%H:%M:%SZ}",
-            *(cell.workers, cell.hosts, cell.servers, cell.projects),
+            *(getattr(cell, count) for count in _COUNTS),
         )
         for cell in reports
     )
-    headings = (
-        "NAME",
-        "HEALTH",
-        "STATUS",
-        "LATENCY",
-        "LAST CONTACT",
-        "WORKERS",
-        "HOSTS",
-        "SERVERS",
-        "PROJECTS",
-    )
-    return "\n".join(
-        [table(headings, rows), *(f"{cell.name}: {cell.reason}" for cell in reports if cell.reason)]
-    )
+    listing = table(["NAME", "HEALTH", "STATUS", "LATENCY", "LAST CONTACT", *map(str.upper, _COUNTS)], rows)
+    return "\n".join([listing, *(f"{cell.name}: {cell.reason}" for cell in reports if cell.reason)])
 
 
 def disable(options: Namespace) -> str:
@@ -106,16 +96,13 @@ def remove(options: Namespace) -> str:
 
 def _remove_lost(name: str, *, confirmed: bool) -> str:
     actions.require_lost(name)
-    lost = losses.of_cell(SYSTEM, name)
+    lost = cells.losses(SYSTEM, name)
     lines = [f"Hosts in cell {name}: {', '.join(lost.hosts) or 'none'}. Servers: {len(lost.servers)}."]
     for project_id, theirs in groupby(lost.servers, attrgetter("project_id")):
         servers = list(theirs)
         rows = ((s.id, s.user_id, s.vcpus, s.memory_mb, ", ".join(s.addresses) or None) for s in servers)
-        lines += [
-            "",
-            f"Project {servers[0].project_name or '(deleted)'} ({project_id}) loses {len(servers)}:",
-        ]
-        lines.append(table(("SERVER", "USER", "VCPUS", "MEMORY MIB", "ADDRESSES"), rows))
+        heading = f"Project {servers[0].project_name or '(deleted)'} ({project_id}) loses {len(servers)}:"
+        lines += ["", heading, table(("SERVER", "USER", "VCPUS", "MEMORY MIB", "ADDRESSES"), rows)]
     if confirmed:
         actions.remove_lost(SYSTEM, name)
         ending = f"Cell {name} is given up. Its servers' quota, claims and ports are free."

@@ -13,7 +13,7 @@ from compute.actions import drains as actions
 from compute.actions import live_migrations
 from compute.commands.group import Subcommands, table
 from compute.models import DrainStatus
-from compute.queries import drain_plans, drains, migration_queues
+from compute.queries import drains, migration_queues
 from compute.queries.drains import Progress
 from compute.store.drains import Outcome, Standing
 
@@ -72,32 +72,21 @@ def restore(options: Namespace) -> str:
 
 def queue(options: Namespace) -> str:
     """Show the live migrations that are running or waiting."""
+    name = options.name
     if options.abort:
-        return f"Aborted {len(live_migrations.abort_queued(SYSTEM, options.name))} queued migration(s)."
-    queues = (
-        [migration_queues.of_host(SYSTEM, options.name)] if options.name else migration_queues.every(SYSTEM)
-    )
-    rows = (
-        (
-            q.host,
-            m.position,
-            m.id,
-            m.server_id,
-            m.destination,
-            m.status,
-            f"{m.percent}%",
-            m.waits_for,
-            m.task_id,
-        )
-        for q in queues
-        for m in q.migrations
-    )
+        return f"Aborted {len(live_migrations.abort_queued(SYSTEM, name))} queued migration(s)."
+    queues = [migration_queues.of_host(SYSTEM, name)] if name else migration_queues.every(SYSTEM)
+    rows = ((each.host, *_queued(entry)) for each in queues for entry in each.migrations)
     headings = ["HOST", "POSITION", "ID", "SERVER", "DESTINATION", "STATUS", "DONE", "WAITS FOR", "TASK"]
     return table(headings, rows)
 
 
+def _queued(m: migration_queues.Entry) -> tuple[object, ...]:
+    return m.position, m.id, m.server_id, m.destination, m.status, f"{m.percent}%", m.waits_for, m.task_id
+
+
 def _plan(name: str) -> str:
-    planned = drain_plans.plan(SYSTEM, name)
+    planned = drains.plan(SYSTEM, name)
     rows = ((each.server_id, each.name, each.destination, each.reason or "") for each in planned)
     movable = sum(each.destination is not None for each in planned)
     listing = table(["SERVER", "NAME", "DESTINATION", "WHY NOT"], rows)
@@ -110,9 +99,8 @@ def _summary(progress: Progress) -> str:
 
 
 def _headline(progress: Progress) -> str:
-    state = (
-        "is drained" if progress.status == DrainStatus.DRAINED else f"has a drain that is {progress.status}"
-    )
+    drained = progress.status == DrainStatus.DRAINED
+    state = "is drained" if drained else f"has a drain that is {progress.status}"
     return f"Host {progress.host} {state}: {progress.moved} of {progress.total} servers moved."
 
 

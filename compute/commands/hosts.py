@@ -24,11 +24,7 @@ def declare(subcommands: Subcommands) -> None:
     parser = subcommands.add("add", add)
     parser.add_argument("names", nargs="+", metavar="name")
     parser.add_argument("--cell", required=True)
-    parser.add_argument(
-        "--libvirt",
-        metavar="URI",
-        help="A real host, such as qemu+ssh://root@node1/system.",
-    )
+    parser.add_argument("--libvirt", metavar="URI", help="A real host, such as qemu+ssh://root@node1/system.")
     parser.add_argument(
         "--simulated",
         action="store_true",

@@ -34,12 +34,8 @@ def page(
 def find(caller: Caller, server_id: str, request_id: str, *, deleted_too: bool = True) -> Action:
     """With its `events` fetched."""
     actions = _of_server(caller, server_id, policies.SHOW_ACTION, deleted_too)
-    if (
-        action := actions.filter(request_id=request_id)
-        .select_related("server")
-        .prefetch_related("events")
-        .first()
-    ):
+    named = actions.filter(request_id=request_id).select_related("server").prefetch_related("events")
+    if action := named.first():
         return action
     raise NotFound(f"Action {request_id[:64]} not found")
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Count
+from django.db.models import Count, F
 
 from cloudsite.core.db import cells
 from cloudsite.core.db.scatter import scatter
@@ -25,18 +25,6 @@ class LoggedAction(NamedTuple):
     user_id: str
     error: str | None
     started_at: datetime
-
-
-_COLUMNS = (
-    "name",
-    "server_id",
-    "server__name",
-    "server__state",
-    "request_id",
-    "user_id",
-    "message",
-    "started_at",
-)
 
 
 def statuses(caller: Caller, *, all_projects: bool) -> Counter[str]:
@@ -63,7 +51,8 @@ def recent(caller: Caller, *, all_projects: bool, limit: int, request_id: str = 
         caller.require(policies.INDEX_ALL)
     else:
         rows = rows.filter(server__project_id=caller.project)
-    newest = rows.order_by("-pk").values_list(*_COLUMNS)
+    named = rows.annotate(server_name=F("server__name"), server_state=F("server__state"), error=F("message"))
+    newest = named.order_by("-pk").values_list(*LoggedAction._fields)
     gathered = scatter(_cells(caller, all_projects), lambda _: list(newest[:limit]))
     found = (LoggedAction(*row) for answer in gathered.available(stand_ins=True).values() for row in answer)
     return sorted(found, key=lambda action: action.started_at, reverse=True)[:limit]

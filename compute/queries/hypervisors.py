@@ -72,9 +72,8 @@ def find(caller: Caller, policy: Policy, identifier: str, *, with_servers: bool 
 
 def in_service(caller: Caller) -> list[Hypervisor]:
     """Those that the statistics add up: all but the disabled."""
-    return [
-        each for each in search(caller, policies.STATISTICS, HypervisorSearch()) if not each.host.disabled
-    ]
+    every = search(caller, policies.STATISTICS, HypervisorSearch())
+    return [each for each in every if not each.host.disabled]
 
 
 def _read(rows: QuerySet[Host], with_servers: bool) -> list[Hypervisor]:

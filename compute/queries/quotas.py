@@ -1,14 +1,20 @@
-"""Quotas as their owners and admins read them. They need no cell, so they are exact in an outage."""
+"""Quotas as their owners and admins read them, and the soft-deleted servers that they have no room for.
+
+Limits and usage need no cell, so they are exact in an outage.
+"""
 
 from collections.abc import Sequence
 
-from django.db.models import Count, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 
+from cloudsite.core.db.scatter import scatter
 from cloudsite.core.policy import Caller
-from cloudsite.core.quotas.engine import Standing
-from compute.models import InstanceMapping
+from cloudsite.core.quotas.engine import Limits, Standing
+from compute.models import InstanceMapping, Server
 from compute.policies import quotas as policies
+from compute.queries import servers
 from compute.queries.projects import require_project
+from compute.states import State, Task
 from compute.store import quotas
 
 
@@ -51,3 +57,37 @@ def held_by(caller: Caller, project_ids: Sequence[str]) -> dict[str, dict[str, i
     for project_id, count, cores, ram in theirs.annotate(Count("pk"), Sum("vcpus"), Sum("memory_mb")):
         found[project_id] = {"instances": count, "cores": cores, "ram": ram}
     return found
+
+
+def yielding() -> QuerySet[Server]:
+    """The soft-deleted servers that give way to live ones, in the selected cell, unless being restored."""
+    soft = Q(state=State.SOFT_DELETED, task=None) | Q(task=Task.SOFT_DELETING)
+    return Server.objects.filter(soft, yields_quota=True)
+
+
+def over_quota(project_id: str, user_id: str) -> list[Server]:
+    """Soft-deleted servers that live and more recently deleted ones leave no room for, in cells that answer.
+
+    It goes by the project's limits, and for this user's servers by the user's as well.
+    """
+    allowed = quotas.limits(project_id, user_id)
+    if not allowed.restrict(dict.fromkeys(("instances", "cores", "ram"), 1)):
+        return []
+    theirs = yielding().filter(project_id=project_id).defer("user_data", "files", "metadata")
+    gathered = scatter(servers.cells_of(project_id, deleted_too=True), lambda _: list(theirs.all()))
+    found = [server for answer in gathered.answers.values() for server in answer]
+    if not found:
+        return []
+    # One whose delete or restore is under way may be counted as alive too.
+    held = quotas.usage(project_id, user_id, without=[server.uuid for server in found])
+    excess = []
+    for server in sorted(found, key=lambda each: each.deleted_at or each.updated_at, reverse=True):
+        size = {"instances": 1, "cores": server.size.vcpus, "ram": server.size.memory_mb}
+        is_theirs = server.user_id == user_id
+        if (allowed if is_theirs else Limits(allowed.project, {})).excess(size, held):
+            excess.append(server)
+            continue
+        for name, amount in size.items():
+            held.project[name] += amount
+            held.user[name] += amount if is_theirs else 0
+    return excess

@@ -18,19 +18,34 @@ from compute.models.servers import pack_tags
 from compute.queries import patterns
 
 Condition = Q | patterns.Scan
+_ServerFilter = Callable[[str, Sequence[str]], Condition]
 
 MOST_TAGS = 50
 BAD_TIME = "It must be a time in ISO 8601, not {text!r}."
 DELETED = Q(deleted_at__isnull=False)
 SOFT_DELETED = Q(state="soft-delete")
 STATUSES = frozenset({*states.STATUS_AT_REST.values(), *states.STATUS_DURING.values()})
+COLUMNS = {
+    "access_ip_v4": "access_ipv4",
+    "access_ip_v6": "access_ipv6",
+    "display_description": "description",
+    "display_name": "name",
+    "image_ref": "image_id",
+    "instance_type_id": "flavor_id",
+    "node": "host",
+    "power_state": "power",
+    "task_state": "task",
+    "terminated_at": "deleted_at",
+    "vm_state": "state",
+}
+"""Where Nova's name, in a filter or a sort key, is not the column's."""
 
 
 def with_status(statuses: Iterable[str]) -> Q:
     wanted = set(statuses)
-    resting = [state for state, status in states.STATUS_AT_REST.items() if status in wanted]
+    at_rest = [state for state, status in states.STATUS_AT_REST.items() if status in wanted]
     busy = [task for task, status in states.STATUS_DURING.items() if status in wanted]
-    return (Q(state__in=resting) & ~Q(task__in=list(states.STATUS_DURING))) | Q(task__in=busy)
+    return (Q(state__in=at_rest) & ~Q(task__in=list(states.STATUS_DURING))) | Q(task__in=busy)
 
 
 def with_all_tags(tags: Iterable[str]) -> Q:
@@ -60,7 +75,7 @@ def _with_tag(tag: str) -> Q:
     return patterns.containing("packed_tags", pack_tags([tag]))
 
 
-def _regex(column: str) -> Callable[[str, Sequence[str]], Condition]:
+def _regex(column: str) -> _ServerFilter:
     return lambda name, texts: patterns.matching(column, texts[-1], parameter=name)
 
 
@@ -91,28 +106,23 @@ def _locked(name: str, texts: Sequence[str]) -> Q:
     return Q(locked_by__isnull=not values.flag(name, texts[-1]))
 
 
-FILTERS: dict[str, Callable[[str, Sequence[str]], Condition]] = {
-    **{name: _regex(name) for name in ("name", "availability_zone", "key_name", "hostname", "description")},
-    **{name: equal(name) for name in ("reservation_id", "user_id", "host", "locked_by")},
-    **{name: number(name) for name in ("progress", "launch_index")},
-    **{name: flag(name) for name in ("config_drive", "auto_disk_config")},
-    **{name: _second(name) for name in ("created_at", "launched_at")},
+def _each(kind: Callable[[str], _ServerFilter], *names: str) -> dict[str, _ServerFilter]:
+    return {name: kind(COLUMNS.get(name, name)) for name in names}
+
+
+FILTERS: dict[str, _ServerFilter] = {
+    **_each(_regex, "name", "display_name", "description", "display_description", "hostname", "key_name"),
+    **_each(_regex, "availability_zone", "node", "access_ip_v4", "access_ip_v6"),
+    **_each(equal, "reservation_id", "user_id", "host", "locked_by", "task_state", "vm_state", "image_ref"),
+    **_each(number, "progress", "launch_index", "power_state"),
+    **_each(flag, "config_drive", "auto_disk_config"),
+    **_each(_second, "created_at", "launched_at", "terminated_at"),
     **dict.fromkeys(filters.TAG_PARAMETERS, _tags),
     "status": lambda name, texts: with_status(map(str.upper, texts)),
     "uuid": lambda name, texts: Q(uuid__in=list(filter(looks_like_uuid, texts))),
     "image": _id_or_url("image_id"),
     "flavor": _id_or_url("flavor_id"),
     "locked": _locked,
-    "terminated_at": _second("deleted_at"),
-    "power_state": number("power"),
-    "task_state": equal("task"),
-    "vm_state": equal("state"),
-    "image_ref": equal("image_id"),
-    "node": _regex("host"),
-    "display_name": _regex("name"),
-    "display_description": _regex("description"),
-    "access_ip_v4": _regex("access_ipv4"),
-    "access_ip_v6": _regex("access_ipv6"),
     "kernel_id": _constant(""),
     "ramdisk_id": _constant(""),
     "root_device_name": _constant("/dev/vda"),

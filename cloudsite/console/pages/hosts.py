@@ -17,7 +17,7 @@ from compute.actions import drains as drain_actions
 from compute.actions import hosts as actions
 from compute.policies import hosts as policies
 from compute.policies import migrations as drain_policies
-from compute.queries import drain_plans, drains, host_map, hosts, hypervisors
+from compute.queries import drains, host_map, hosts, hypervisors
 from compute.queries.host_map import Condition, HostRow
 from compute.store.drains import UNFINISHED
 from placement import service as placement
@@ -121,7 +121,7 @@ class Drain(Dialog):
 
     def prepare(self) -> None:
         self.title = f"Drain {self.id}?"
-        plan = drain_plans.plan(self.caller, self.id)
+        plan = drains.plan(self.caller, self.id)
         plan.sort(key=lambda each: each.destination is not None)
         self.items = [
             Item(each.name, each.reason or f"to {each.destination}", bool(each.reason)) for each in plan

@@ -19,7 +19,6 @@ from cloudsite.images import queries as images
 from cloudsite.network import service as network
 from compute import states
 from compute.drivers import HostUnreachable
-from compute.policies import servers as guest_policies
 from compute.policies import servers as policies
 from compute.queries import action_log, consoles, hosts, server_filters, server_lists, servers
 from compute.queries.server_rows import ServerRow
@@ -174,7 +173,7 @@ def claims(visit: Visit) -> Context:
     return {"held": held, "generation": holding.generation}
 
 
-@panel("console-log", guest_policies.CONSOLE_OUTPUT, every=10)
+@panel("console-log", policies.CONSOLE_OUTPUT, every=10)
 def console_log(visit: Visit) -> Context:
     servers.locate(visit.caller, visit.id)  # From here on, "no such server" means that it is deleted.
     try:

@@ -96,7 +96,7 @@ def _any_action(version: Version) -> Definition:
 class HasActionPolicy(HasPolicy):
     """Enforces the policy of the action that the body names."""
 
-    def get_endpoint(self, view: Any) -> Endpoint | None:
+    def get_endpoint(self, view: "ServerAction") -> Endpoint | None:
         return view.endpoint and view.named_action.endpoint
 
 

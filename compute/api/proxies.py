@@ -1,4 +1,7 @@
-"""The proxy to the image service, which 2.36 removed. Terraform and libcloud still find images here."""
+"""The proxies to the image and network services, which 2.36 removed.
+
+Terraform and libcloud still find images here, and old clients find a network's id by its name.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +11,7 @@ from cloudsite.core.errors import BadRequest, InvalidField, NotFound
 from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of, route
 from cloudsite.images import service as images
 from cloudsite.images.service import Image, Status
+from cloudsite.network.service import GET_NETWORK, Network, get_network, list_networks
 from compute import versions
 from compute.api.parameters import as_moment
 from compute.api.service import PAGER, ComputeView, links
@@ -123,10 +127,35 @@ def _detailed(request: ApiRequest, image: Image) -> dict[str, Any]:
     return shown
 
 
+class Networks(ComputeView):
+    """The networks that a server can join."""
+
+    @endpoint(policy=GET_NETWORK, deferred=True, until=versions.NO_PROXY_APIS)
+    def get(self, request: ApiRequest) -> Response:
+        return Response({"networks": [_network(network) for network in list_networks(request.caller)]})
+
+
+class OneNetwork(ComputeView):
+    """One network."""
+
+    @endpoint(policy=GET_NETWORK, deferred=True, until=versions.NO_PROXY_APIS)
+    def get(self, request: ApiRequest, network_id: str) -> Response:
+        return Response({"network": _network(get_network(request.caller, network_id))})
+
+
+def _network(network: Network) -> dict[str, Any]:
+    cidr = next((subnet.cidr for subnet in network.subnets.all() if subnet.ip_version == 4), None)
+    return {"id": network.pk, "label": network.name, "cidr": cidr}
+
+
 urlpatterns = [
     route("images", Images),
     route("images/detail", ImageDetails),
     route("images/{image_id}", OneImage),
     route("images/{image_id}/metadata", ImageMetadata),
     route("images/{image_id}/metadata/{key}", ImageMetadata),
+    route("os-networks", Networks),
+    route("os-networks/{network_id}", OneNetwork),
+    route("os-tenant-networks", Networks),
+    route("os-tenant-networks/{network_id}", OneNetwork),
 ]
