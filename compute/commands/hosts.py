@@ -1,4 +1,4 @@
-"""`host add`, `list`, `resting` and `remove`."""
+"""`host add`, `list`, `quarantined` and `remove`."""
 
 from argparse import Namespace
 from collections.abc import Iterable
@@ -39,7 +39,7 @@ def declare(subcommands: Subcommands) -> None:
     parser.add_argument("--cell", help="Only this cell's.")
     parser.add_argument("--json", action="store_true", help="Print JSON.")
 
-    subcommands.add("resting", resting)
+    subcommands.add("quarantined", quarantined)
     subcommands.add("remove", remove).add_argument("name")
 
 
@@ -74,14 +74,15 @@ def show(options: Namespace) -> str:
     return "\n".join([listing, *_warnings(each.host for each in found)])
 
 
-def resting(options: Namespace) -> str:
-    """Show the addresses that stay reserved because a guest on an unreachable host may still use them."""
+def quarantined(options: Namespace) -> str:
+    """Show the addresses that are quarantined because a guest on an unreachable host may still use them."""
     rows = [
         [port.host, port.server_id, port.port_id, port.mac_address, ", ".join(port.ips)]
         for port in network.quarantined_ports()
         if port.port_id
     ]
-    return table(["HOST", "SERVER", "PORT", "MAC", "ADDRESSES"], rows) if rows else "No address is resting."
+    headings = ["HOST", "SERVER", "PORT", "MAC", "ADDRESSES"]
+    return table(headings, rows) if rows else "No address is quarantined."
 
 
 def remove(options: Namespace) -> str:

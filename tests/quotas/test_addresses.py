@@ -90,7 +90,7 @@ def test_naming_ever_new_addresses_leaves_no_pile_of_rows_and_loses_none_of_the_
     assert held_by(member) == 140
 
 
-def test_the_resting_address_of_a_deleted_server_counts_until_its_guest_is_gone(share, member, boot):
+def test_the_quarantined_address_of_a_deleted_server_counts_until_its_guest_is_gone(share, member, boot):
     neutron, subnet = Neutron(member), share("192.168.0.0/29")
     server = boot(member, networks=[{"uuid": subnet["network_id"]}])
     neutron.port(subnet)

@@ -1,4 +1,4 @@
-"""Quarantine for the ports that a guest on an unreachable host may still be using. `host resting` lists them.
+"""Quarantine for the ports that a guest on an unreachable host may still use. `host quarantined` lists them.
 
 Compute puts a `Rest` row on each port of such a guest, and ends it when the guest is known to be gone. Until
 then the port goes to no other server, and keeps its addresses and its MAC address. If it is deleted, a hidden

@@ -72,7 +72,7 @@ def test_a_boot_does_not_wait_for_a_host_that_was_down_before_it_was_asked(admin
 
 
 @pytest.mark.parametrize("ending", ["its deadline", "a delete", "its one host"])
-def test_the_address_of_a_boot_that_is_given_up_rests(admin, boot, lose_answer, ending):
+def test_the_address_of_a_boot_that_is_given_up_is_quarantined(admin, boot, lose_answer, ending):
     neutron, lost = Neutron(admin), lose_answer("spawn")
     subnet = neutron.subnet(allocation_pools=[{"start": "192.168.0.5", "end": "192.168.0.5"}])
     named = "cell1-host1" if ending == "its one host" else None

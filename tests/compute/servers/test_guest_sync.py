@@ -22,14 +22,14 @@ def driver(hosts):
     return driver_for(hosts["cell1-host1"])
 
 
-def survey():
+def sync_guests():
     reconcile(StartGuestSyncs, "cell1")
     run_operations(kind=SyncGuests.kind)
 
 
 def test_a_guest_that_stops_by_itself_makes_its_server_shutoff(admin, server, driver):
     driver.power_off(UUID(server))
-    survey()
+    sync_guests()
     shown = show(admin, server)
     assert (shown["status"], shown["OS-EXT-STS:power_state"]) == ("SHUTOFF", Power.SHUTDOWN)
     newest = compute(admin).get(f"/servers/{server}/os-instance-actions").json()["instanceActions"][0]
@@ -38,7 +38,7 @@ def test_a_guest_that_stops_by_itself_makes_its_server_shutoff(admin, server, dr
 
 def test_a_server_whose_guest_has_vanished_is_in_error(admin, server, driver):
     driver.destroy(UUID(server))
-    survey()
+    sync_guests()
     assert "missing" in show(admin, server)["fault"]["message"]
 
 
@@ -53,16 +53,16 @@ def test_a_server_with_a_task_is_left_to_its_workflow(admin, server, driver):
 def test_a_guest_deleted_while_its_host_was_down_goes_when_the_host_returns(admin, server, driver):
     Host.objects.using("cell1").update(forced_down=True)
     delete(admin, server)
-    survey()
+    sync_guests()
     assert driver.observe(UUID(server))
     Host.objects.using("cell1").update(forced_down=False)
-    survey()
+    sync_guests()
     check_books()
 
 
 def test_a_second_copy_of_a_guest_is_destroyed_and_the_real_one_kept(server, hosts):
     driver_for(hosts["cell1-host2"]).spawn(guest_of(record(server)))
-    survey()
+    sync_guests()
     check_books()
 
 
@@ -70,17 +70,17 @@ def test_a_servers_only_guest_is_kept_even_on_the_wrong_host(server, driver, hos
     other = driver_for(hosts["cell1-host2"])
     other.spawn(guest_of(record(server)))
     driver.destroy(UUID(server))
-    survey()
+    sync_guests()
     assert other.observe(UUID(server)).power == Power.RUNNING
 
 
 def test_a_guest_that_the_cell_never_knew_is_left_alone(driver):
     stranger = Guest(uuid4(), "theirs", "theirs", "project", Size(1, 512, 1), "image")
     driver.spawn(stranger)
-    survey()
+    sync_guests()
     assert driver.observe(stranger.uuid).power == Power.RUNNING
 
 
-def test_simulated_hosts_that_agree_with_their_cell_get_no_survey(server):
+def test_simulated_hosts_that_agree_with_their_cell_get_no_guest_sync(server):
     reconcile(StartGuestSyncs, "cell1")
     assert unfinished() == []

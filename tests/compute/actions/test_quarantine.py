@@ -35,7 +35,7 @@ def server(admin, boot, subnet):
 
 
 @pytest.mark.parametrize("ending", ["it returns", "it is forced down", "its cell is given up"])
-def test_the_address_of_a_server_deleted_on_a_silent_host_rests(admin, neutron, subnet, server, ending):
+def test_a_delete_on_a_silent_host_quarantines_the_address(admin, neutron, subnet, server, ending):
     host, (port,) = host_of(server), neutron.list("port")
     silence(host)
     delete(admin, server)
@@ -47,7 +47,7 @@ def test_the_address_of_a_server_deleted_on_a_silent_host_rests(admin, neutron, 
     assert "does not answer" in neutron.delete("subnet", subnet, 409).text
     assert "does not answer" in neutron.delete("network", {"id": subnet["network_id"]}, 409).text
     assert "force it down" in compute(admin).delete(f"/os-services/{host.service_uuid}", status=409).text
-    assert "192.168.0.5" in call_command("host", "resting")
+    assert "192.168.0.5" in call_command("host", "quarantined")
     assert audit(SYSTEM).findings == []
 
     if ending == "it returns":
@@ -61,13 +61,13 @@ def test_the_address_of_a_server_deleted_on_a_silent_host_rests(admin, neutron, 
     assert ips(neutron.port(subnet, mac_address=port["mac_address"])) == ips(port)
 
 
-def test_nothing_rests_for_a_host_that_was_forced_down(admin, neutron, subnet, server):
+def test_nothing_is_quarantined_for_a_host_that_was_forced_down(admin, neutron, subnet, server):
     change_host(admin, host_of(server), forced_down=True)
     delete(admin, server)
     assert ips(neutron.port(subnet)) == ["192.168.0.5"]
 
 
-def test_a_rest_that_began_as_its_host_was_forced_down_ends_in_the_next_round(admin, neutron, subnet, server):
+def test_a_quarantine_begun_as_its_host_is_forced_down_ends_next_round(admin, neutron, subnet, server):
     host = host_of(server)
     silence(host)
     delete(admin, server)
@@ -76,7 +76,7 @@ def test_a_rest_that_began_as_its_host_was_forced_down_ends_in_the_next_round(ad
     assert ips(neutron.port(subnet)) == ["192.168.0.5"]
 
 
-def test_an_address_rests_on_while_a_host_that_is_back_keeps_the_guest(admin, neutron, subnet, server):
+def test_a_quarantine_lasts_while_a_host_that_is_back_keeps_the_guest(admin, neutron, subnet, server):
     host = host_of(server)
     silence(host)
     delete(admin, server)
@@ -106,7 +106,7 @@ def test_a_port_that_was_brought_is_neither_reused_nor_freed(admin, neutron, sub
 
 
 @pytest.mark.parametrize("how", ["detached", "deleted"])
-def test_an_address_given_up_after_an_evacuation_rests_for_the_old_guest(admin, neutron, subnet, server, how):
+def test_an_address_given_up_after_an_evacuation_is_quarantined(admin, neutron, subnet, server, how):
     host, (port,) = host_of(server), neutron.list("port")
     silence(host)
     act(admin, server, "evacuate", {}, status=200)
