@@ -7,6 +7,4 @@ import django
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cloudsite.settings")
 django.setup()
 
-from cloudsite.core.operations.broker import app  # noqa: E402
-
-__all__ = ["app"]
+from cloudsite.core.operations.broker import app  # noqa: E402, F401

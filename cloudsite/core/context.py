@@ -2,9 +2,22 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@contextmanager
+def setting(variable: ContextVar[Any], value: T) -> Iterator[T]:
+    """Give a context variable that value for the length of a block."""
+    token = variable.set(value)
+    try:
+        yield value
+    finally:
+        variable.reset(token)
 
 
 def new_request_id() -> str:
@@ -44,10 +57,5 @@ def current() -> RequestContext:
     return _current.get() or RequestContext()
 
 
-@contextmanager
-def serving(context: RequestContext) -> Iterator[RequestContext]:
-    token = _current.set(context)
-    try:
-        yield context
-    finally:
-        _current.reset(token)
+def serving(context: RequestContext) -> AbstractContextManager[RequestContext]:
+    return setting(_current, context)

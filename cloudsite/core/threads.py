@@ -4,7 +4,8 @@ which `ThreadPoolExecutor`'s never do; with many cells that would hold thousands
 import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future
+from functools import partial
 from typing import Any, TypeVar
 
 from django.db import connections
@@ -14,7 +15,7 @@ T = TypeVar("T")
 IDLE_SECONDS = 20.0
 
 
-class Pool:
+class Pool(Executor):
     def __init__(self, name: str, size: int) -> None:
         self.name = name
         self.size = size
@@ -25,10 +26,10 @@ class Pool:
         self._threads = 0
         self._own = threading.local()
 
-    def submit(self, job: Callable[[], T]) -> Future[T]:
+    def submit(self, job: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         future: Future[T] = Future()
         with self._lock:
-            self._jobs.append((future, job))
+            self._jobs.append((future, partial(job, *args, **kwargs)))
             if self._idle:
                 self._idle.pop().set()
             elif self._threads < self.size:

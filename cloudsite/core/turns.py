@@ -6,10 +6,10 @@ no turns, and all of this does nothing.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
-from cloudsite.core.context import RequestContext
+from cloudsite.core.context import RequestContext, setting
 
 
 class Turn:
@@ -30,13 +30,8 @@ def current() -> Turn:
     return _current.get() or Turn()
 
 
-@contextmanager
-def taking(turn: Turn) -> Iterator[None]:
-    token = _current.set(turn)
-    try:
-        yield
-    finally:
-        _current.reset(token)
+def taking(turn: Turn) -> AbstractContextManager[Turn]:
+    return setting(_current, turn)
 
 
 @contextmanager

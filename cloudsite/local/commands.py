@@ -5,13 +5,12 @@ import math
 import os
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from cloudsite.local import control
 from cloudsite.local.errors import LocalError
 from cloudsite.local.folder import DEFAULT_FOLDER, Folder
 from cloudsite.local.supervisor import OUTAGE_ACTIONS
-from cloudsite.local.up import Request, up
+from cloudsite.local.up import up
 
 DEFAULT_PORT = 8000
 
@@ -63,25 +62,9 @@ def _up_parser(parser: argparse.ArgumentParser) -> None:
         help="run on private PostgreSQL clusters, Redis and Celery workers, instead of SQLite",
     )
     parser.add_argument(
-        "--migration-seconds",
-        type=seconds,
-        metavar="S",
-        help="how long a simulated live migration takes",
+        "--migration-seconds", type=seconds, metavar="S", help="how long a simulated live migration takes"
     )
-
-
-def _up(options: argparse.Namespace) -> None:
-    up(
-        Request(
-            folder=Folder(options.dir),
-            port=options.port,
-            postgres=options.postgres,
-            cells=options.cells,
-            hosts=options.hosts,
-            migration_seconds=options.migration_seconds,
-            libvirt=options.libvirt,
-        )
-    )
+    parser.set_defaults(run=up)
 
 
 def _local_parser(parser: argparse.ArgumentParser) -> None:
@@ -93,6 +76,7 @@ def _local_parser(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("name", nargs="?", default="", help="a part, such as cell2; see status")
     _add_folder(parser)
+    parser.set_defaults(run=_local)
 
 
 def _local(options: argparse.Namespace) -> None:
@@ -101,21 +85,17 @@ def _local(options: argparse.Namespace) -> None:
     print(control.ask(Folder(options.dir).control_socket, options.action, options.name))
 
 
-@dataclass(frozen=True)
-class PlainCommand:
-    describe: Callable[[argparse.ArgumentParser], None]
-    run: Callable[[argparse.Namespace], None]
-
-
-COMMANDS = {"up": PlainCommand(_up_parser, _up), "local": PlainCommand(_local_parser, _local)}
+COMMANDS = {"up": _up_parser, "local": _local_parser}
+"""Each describes its command to a parser, and sets `run`."""
 
 
 def main(argv: Sequence[str]) -> None:
     """Run one of COMMANDS. `argv` is the program, the command's name and its arguments."""
     program, name, *arguments = argv
     parser = argparse.ArgumentParser(prog=f"{os.path.basename(program)} {name}")
-    COMMANDS[name].describe(parser)
+    COMMANDS[name](parser)
+    options = parser.parse_args(arguments)
     try:
-        COMMANDS[name].run(parser.parse_args(arguments))
+        options.run(options)
     except LocalError as error:
         sys.exit(str(error))

@@ -64,6 +64,7 @@ class Cluster(Program):
         self.connections = CONNECTIONS
         self.port = 0
         self._access_file = self.directory / "cloudsite.json"
+        self._pid_file = self.directory / "postmaster.pid"
 
     def url(self, name: str) -> str:
         """Where a database is. Any process may ask, once the cluster has been started."""
@@ -162,10 +163,6 @@ class Cluster(Program):
             return Path(server.cwd()) == self.directory.resolve()
         except (FileNotFoundError, ValueError, psutil.Error):
             return False
-
-    @property
-    def _pid_file(self) -> Path:
-        return self.directory / "postmaster.pid"
 
     def _ready(self) -> bool:
         """The last line of the pid file is the server's status; pg_ctl reads it too."""

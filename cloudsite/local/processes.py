@@ -175,9 +175,10 @@ class Program(abc.ABC):
     def pid(self) -> int | None:
         return self.process.pid if self.process and self.process.running else None
 
-    def start(self) -> None:
-        if not self.running:
+    def start(self) -> Process:
+        if self.process is None or not self.process.running:
             self.process = self._launch()
+        return self.process
 
     def stop(self) -> None:
         if self.process:

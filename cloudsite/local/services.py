@@ -1,11 +1,9 @@
 """The parts of a local cloud that can be started, stopped, frozen and thawed."""
 
-import math
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
 
 from cloudsite.local.folder import Folder
 from cloudsite.local.processes import Process, Program
@@ -19,25 +17,6 @@ FRUGAL_MALLOC = {
 }
 WARNING = "Warning: "
 WORKER_READY = " is ready\n"
-
-
-class Service(Protocol):
-    @property
-    def running(self) -> bool: ...
-
-    @property
-    def frozen(self) -> bool: ...
-
-    @property
-    def pid(self) -> int | None: ...
-
-    def start(self) -> None: ...
-
-    def stop(self) -> None: ...
-
-    def freeze(self) -> None: ...
-
-    def thaw(self) -> None: ...
 
 
 class SqliteFile:
@@ -74,6 +53,9 @@ class SqliteFile:
         self._frozen.unlink(missing_ok=True)
 
 
+Service = Program | SqliteFile
+
+
 class ManageCommand(Program):
     """Another run of the program that we are, `manage.py` or `cloudsite`, on the same cloud."""
 
@@ -84,22 +66,6 @@ class ManageCommand(Program):
         self.log = folder.logs / f"{name}.log"
         self.arguments = arguments
         self.pass_fds = pass_fds
-
-    @property
-    def succeeded(self) -> bool:
-        return self.process is not None and self.process.succeeded
-
-    @property
-    def output(self) -> str:
-        return self.process.output if self.process else ""
-
-    def said_ready(self) -> bool:
-        return WORKER_READY in self.output
-
-    def wait_until(self, ready: Callable[[], bool], name: str) -> None:
-        if self.process:
-            # No time limit: converting a large cloud's data can take long, and Ctrl-C works.
-            self.process.wait_until(ready, name, seconds=math.inf)
 
     def _launch(self) -> Process:
         return Process(

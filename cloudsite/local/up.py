@@ -4,7 +4,9 @@ This process never loads Django. The schema and the first data are the work of a
 then exits, so the parent that lives as long as the cloud stays small and cannot hang on a cell.
 """
 
+import argparse
 import contextlib
+import math
 import os
 import select
 import shlex
@@ -12,12 +14,13 @@ import signal
 import socket
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cloudsite.local import control, ports, postgres, redis
 from cloudsite.local.errors import LocalError
 from cloudsite.local.folder import CONTROL, POSTGRES_DATABASE, Cloud, Folder
-from cloudsite.local.services import WARNING, ManageCommand, SqliteFile
+from cloudsite.local.processes import Process
+from cloudsite.local.services import WARNING, WORKER_READY, ManageCommand, SqliteFile
 from cloudsite.local.supervisor import Supervisor
 
 IMAGE = "hello"
@@ -32,17 +35,16 @@ OWNED_SETTINGS = (
 )
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(argparse.Namespace):
     """What was asked for. None means as last time, or the default in a new folder."""
 
-    folder: Folder
+    dir: str
     port: int
     postgres: bool
     cells: int | None
     hosts: int | None
     migration_seconds: float | None
-    libvirt: str | None = None
+    libvirt: str | None
     """The URI of a real host for the first cell."""
 
 
@@ -65,7 +67,7 @@ class Launch:
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.folder = request.folder
+        self.folder = Folder(request.dir)
         self.supervisor = Supervisor(report=_say)
         self.stopping = False
         self._began = time.monotonic()
@@ -145,13 +147,12 @@ class Launch:
 
     def _prepare(self) -> None:
         real_host = [] if self.request.libvirt is None else [f"--libvirt={self.request.libvirt}"]
-        command = ManageCommand(self.folder, "prepare", ["prepare_local_cloud", *real_host])
-        command.start()
+        process = ManageCommand(self.folder, "prepare", ["prepare_local_cloud", *real_host]).start()
         try:
-            self._wait(command, lambda: command.succeeded, "The cloud")
+            self._wait(process, lambda run: run.succeeded, "The cloud")
         finally:
-            command.kill()
-        for line in command.output.splitlines():
+            process.kill()
+        for line in process.output.splitlines():
             if line.startswith(WARNING):
                 _say(line)
 
@@ -160,17 +161,19 @@ class Launch:
         workers = {name: ManageCommand(self.folder, name, ["worker", f"--name={name}"]) for name in names}
         self.supervisor.start(workers, restart=True)
         for name, worker in workers.items():
-            self._wait(worker, worker.said_ready, name)
+            self._wait(worker.process, lambda run: WORKER_READY in run.output, name)
 
     def _wait_for_api(self, api: ManageCommand, listener: socket.socket) -> None:
         with socket.create_connection(listener.getsockname()) as probe:
             probe.sendall(f"GET /healthz HTTP/1.0\r\nHost: {ports.LOOPBACK}\r\n\r\n".encode())
-            self._wait(api, lambda: bool(select.select([probe], [], [], 0)[0]), "The API")
+            self._wait(api.process, lambda _: bool(select.select([probe], [], [], 0)[0]), "The API")
             if b" 200 " not in probe.recv(4096).partition(b"\n")[0]:
                 raise LocalError(f"The API is not healthy (see {api.log}).")
 
-    def _wait(self, command: ManageCommand, ready: Callable[[], bool], name: str) -> None:
-        command.wait_until(lambda: self.stopping or ready(), name)
+    def _wait(self, process: Process | None, ready: Callable[[Process], bool], name: str) -> None:
+        if process:
+            # No time limit: converting a large cloud's data can take long, and Ctrl-C works.
+            process.wait_until(lambda: self.stopping or ready(process), name, seconds=math.inf)
         if self.stopping:
             raise LocalError("Interrupted.")
 

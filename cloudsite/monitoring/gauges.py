@@ -89,13 +89,9 @@ def _fleet() -> Iterator[GaugeMetricFamily]:
     fleet = members.current()
     counts = Counter((process.role, str(process.release)) for process in fleet.processes)
     yield gauge("processes", "Live processes.", "role release", dict(counts.items()))
-    served = {(name,): len(fleet.workers(name)) for name in cells.names()}
-    yield gauge(
-        "workers",
-        "Live workers that serve it.",
-        "database",
-        {("control",): len(fleet.workers(CONTROL)), **served},
-    )
+    served = {("control",): len(fleet.workers(CONTROL))}
+    served |= {(name,): len(fleet.workers(name)) for name in cells.names()}
+    yield gauge("workers", "Live workers that serve it.", "database", served)
 
 
 def _capacity() -> Iterator[GaugeMetricFamily]:

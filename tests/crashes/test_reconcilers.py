@@ -75,7 +75,7 @@ class StoppingWorker:
     def _stop_if_due(self):
         if self.stopped.is_set():
             return
-        self.reached_the_end = self.execution.resting_for is not None
+        self.reached_the_end = self.execution.sleeping_for is not None
         if self.commits and not self.reached_the_end:
             self.commits -= 1
             return

@@ -79,7 +79,7 @@ def _run(operation, until):
         while execution.advance() is Next.GO_ON:
             if until and until():
                 return
-        if execution.resting_for:
+        if execution.sleeping_for:
             time.sleep(0.01)
 
 

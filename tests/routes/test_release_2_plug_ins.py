@@ -1,5 +1,11 @@
 """Code that was written against release 2's HTTP modules still works."""
 
+import pytest
+from rest_framework.test import APIRequestFactory
+
+from cloudsite.core.errors import Conflict
+from cloudsite.core.http import Service
+from cloudsite.core.http.views import ApiView, endpoint
 from cloudsite.web import page, sitemap
 from cloudsite.web.highlighting import highlight
 from compute.api.server_actions import registry
@@ -29,3 +35,30 @@ def test_the_parts_of_a_page_take_the_same_arguments(member):
     assert sitemap.readable("/compute/v2.1/flavors") and not sitemap.readable("/login")
     listed = '{\n  "kites": [\n    {\n      "id": "a"\n    }\n  ]\n}'
     assert 'href="/kites/a"' in highlight(listed, "http://cloud", lambda id: f"/kites/{id}")
+
+
+class Kites(Service):
+    def error_body(self, error, request):
+        return {"kiteFault": super().error_body(error, request)["error"]["message"]}
+
+    def headers(self, request):
+        return super().headers(request) | {"X-Wind": "west"}
+
+
+class KitesWithoutTheBaseConstructor(Kites):
+    def __init__(self, name):
+        self.name, self.versions = name, None
+
+
+@pytest.mark.parametrize("subclass", [Kites, KitesWithoutTheBaseConstructor])
+def test_a_subclass_of_service_shapes_its_views_errors_and_headers(subclass):
+    class Kite(ApiView):
+        service = subclass("kites")
+
+        @endpoint(public=True)
+        def get(self, request):
+            raise Conflict("It is in a tree.")
+
+    answer = Kite.as_view()(APIRequestFactory().get("/kite"))
+    assert (answer.status_code, answer["X-Wind"]) == (409, "west")
+    assert answer.data == {"kiteFault": "It is in a tree."}

@@ -11,7 +11,7 @@ from cloudsite.core.db import cells, schema
 from cloudsite.core.fleet import members
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.models import Cell, CloudRelease, Process
-from cloudsite.local import preparation
+from cloudsite.local.management.commands import prepare_local_cloud
 from cloudsite.network.data_migrations import PortBindings
 from cloudsite.network.store import bindings
 from migrations_plan import retirements
@@ -71,7 +71,7 @@ def test_up_waits_until_a_killed_process_counts_as_down(manage):
     enter_worker("killed")
     left_at(1, 1, 1)
     Process.objects.update(heartbeat_at=Now() - timedelta(seconds=members.DOWN_AFTER.value - 0.5))
-    preparation._wait_for_killed_processes()
+    prepare_local_cloud._wait_for_killed_processes()
     assert manage(*OFFLINE).status == 0
 
 

@@ -1,12 +1,12 @@
 """The list of cells, as each process sees it: at most a second old, and read again for an unknown name."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from cloudsite.core import secrets
+from cloudsite.core.context import setting
 from cloudsite.core.db import aliases
 from cloudsite.core.db.errors import DatabaseUnavailable
 from cloudsite.core.db.models import Cell
@@ -27,14 +27,9 @@ _snapshot = _Snapshot()
 _content: ContextVar[bool] = ContextVar("content_with_last_read", default=False)
 
 
-@contextmanager
-def as_last_read() -> Iterator[None]:
+def as_last_read() -> AbstractContextManager[object]:
     """For a cell's own threads, while another keeps the list fresh. Each would need a control connection."""
-    token = _content.set(True)
-    try:
-        yield
-    finally:
-        _content.reset(token)
+    return setting(_content, True)
 
 
 def every() -> list[Cell]:

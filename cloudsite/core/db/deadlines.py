@@ -6,10 +6,10 @@ caller must stop waiting by itself. Every call has a limit of its own, and `dead
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
+from cloudsite.core.context import setting
 from cloudsite.core.options import Option
 
 CELL_TIMEOUT = Option("cell_timeout", 2.0, "Seconds that a call to a cell's database may take.")
@@ -19,24 +19,14 @@ _ends_at: ContextVar[float] = ContextVar("deadline", default=math.inf)
 _patience: ContextVar[float | None] = ContextVar("patience", default=None)
 
 
-@contextmanager
-def deadline(seconds: float) -> Iterator[None]:
+def deadline(seconds: float) -> AbstractContextManager[object]:
     """All of the block's calls together get this long, or less if an outer deadline is nearer."""
-    token = _ends_at.set(min(_ends_at.get(), time.monotonic() + seconds))
-    try:
-        yield
-    finally:
-        _ends_at.reset(token)
+    return setting(_ends_at, min(_ends_at.get(), time.monotonic() + seconds))
 
 
-@contextmanager
-def patience(seconds: float) -> Iterator[None]:
+def patience(seconds: float) -> AbstractContextManager[object]:
     """Each of the block's calls gets this long in place of the usual limit. For DDL and maintenance."""
-    token = _patience.set(seconds)
-    try:
-        yield
-    finally:
-        _patience.reset(token)
+    return setting(_patience, seconds)
 
 
 def call_limit(usual: Option[float]) -> float:

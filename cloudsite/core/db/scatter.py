@@ -88,7 +88,7 @@ def scatter(names: Iterable[str], ask: Callable[[str], T], *, unexpanded_too: bo
     for cell in wanted:
         cells.find(cell)
     live = [cell for cell in wanted if breaker.down_since(cell) is None]
-    futures = {cell: _pool(cell).submit(partial(ask_in, cell)) for cell in live} if len(live) > 1 else {}
+    futures = {cell: _pool(cell).submit(ask_in, cell) for cell in live} if len(live) > 1 else {}
     _await_answers_or_verdicts(futures, ends_at)
     for cell in wanted:
         if future := futures.get(cell):

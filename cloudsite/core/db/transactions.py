@@ -11,6 +11,7 @@ from contextlib import contextmanager, nullcontext
 from django.db import connections
 from django.db import transaction as django_transaction  # noqa: TID251
 
+from cloudsite.core.context import setting
 from cloudsite.core.db.errors import TransactionCrossed
 from cloudsite.core.db.router import CONTROL, selected_cell, transaction_alias
 
@@ -21,11 +22,8 @@ def using_cell(name: str) -> Iterator[None]:
     from cloudsite.core.db import cells  # It needs models, and this module is loaded before Django's apps.
 
     cells.get(name)
-    token = selected_cell.set(name)
-    try:
+    with setting(selected_cell, name):
         yield
-    finally:
-        selected_cell.reset(token)
 
 
 @contextmanager
@@ -37,12 +35,8 @@ def transaction(alias: str, *, savepoint: bool = False) -> Iterator[None]:
     """
     check_stays_in(alias)
     selection = nullcontext() if alias == CONTROL else using_cell(alias)
-    with selection, django_transaction.atomic(alias, savepoint=savepoint):
-        token = transaction_alias.set(alias)
-        try:
-            yield
-        finally:
-            transaction_alias.reset(token)
+    with selection, django_transaction.atomic(alias, savepoint=savepoint), setting(transaction_alias, alias):
+        yield
 
 
 def on_commit(alias: str, then: Callable[[], object]) -> None:

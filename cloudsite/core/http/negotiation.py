@@ -51,10 +51,8 @@ class JsonUnlessBrowser(BaseContentNegotiation):
 
 def wants_html(request: Request) -> bool:
     environ = request.META
-    if "format=" in environ.get("QUERY_STRING", "") and (asked := request.GET.get("format")) in (
-        "api",
-        "json",
-    ):
+    asked = request.GET.get("format") if "format=" in environ.get("QUERY_STRING", "") else None
+    if asked in ("api", "json"):
         return bool(asked == "api")
     if "HTTP_X_AUTH_TOKEN" in environ:
         return False

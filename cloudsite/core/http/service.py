@@ -15,25 +15,23 @@ if TYPE_CHECKING:
     from cloudsite.core.http.request import ApiRequest
 
 
-def _native_error(error: CloudError, request: "ApiRequest") -> Any:
-    details = {"code": error.status, "message": error.message}
-    return {"error": {**details, "request_id": context.current().request_id}}
-
-
 @dataclass(eq=False)
 class Service:
-    """Each API declares one. The defaults are those of Cloudsite's own API."""
+    """Each API declares one, perhaps of a subclass. The defaults are those of Cloudsite's own API."""
 
     name: str
     versions: Microversions | None = None
     _: KW_ONLY
-    error_format: Callable[[CloudError, "ApiRequest"], Any] = _native_error
+    error_format: Callable[[CloudError, "ApiRequest"], Any] | None = None
     own_headers: Callable[[], Mapping[str, str]] = dict
     checks_body_before_policy: bool = True
     """Whether a forbidden request with a bad body is a 400 rather than a 403."""
 
     def error_body(self, error: CloudError, request: "ApiRequest") -> Any:
-        return self.error_format(error, request)
+        if self.error_format:
+            return self.error_format(error, request)
+        details = {"code": error.status, "message": error.message}
+        return {"error": {**details, "request_id": context.current().request_id}}
 
     def error_response(self, error: CloudError, request: "ApiRequest") -> HttpResponseBase:
         return Response(self.error_body(error, request), status=error.status, headers=error.headers)

@@ -1,6 +1,6 @@
 """The engine's public face: start, wake and cancel operations, or run one now.
 
-Call all but `run_now` inside the transaction that makes the change behind them.
+Call all but `run_now` and `cancel` inside the transaction that makes the change behind them.
 """
 
 import uuid
@@ -18,9 +18,10 @@ from cloudsite.core.operations import outbox
 from cloudsite.core.operations.execution import Execution
 from cloudsite.core.operations.models import Operation, after
 from cloudsite.core.operations.waking import request_cancel, revoke, unfinished, wake
-from cloudsite.core.operations.workflow import NoDeadline, Workflow, current_parent, kinds
+from cloudsite.core.operations.workflow import NoDeadline, Reconciler, Workflow, current_parent, kinds
+from cloudsite.core.policy import Caller
 
-__all__ = ["request_cancel", "revoke", "run_now", "start", "unfinished", "wake"]
+__all__ = ["cancel", "request_cancel", "revoke", "run_now", "start", "unfinished", "wake", "why_not_cancel"]
 
 
 def start(
@@ -72,7 +73,7 @@ def start(
 
 
 def run_now(operation: Operation) -> None:
-    """Run quick work in this thread, until it ends or rests, and read `operation` again.
+    """Run quick work in this thread, until it ends or sleeps, and read `operation` again.
 
     Start it with a `delay`, so that a worker takes it only if this process cannot finish it.
     """
@@ -82,6 +83,36 @@ def run_now(operation: Operation) -> None:
         execution.run()
         execution.announce_return()
         operation.refresh_from_db()
+
+
+def why_not_cancel(operation: Operation) -> str | None:
+    """The reason that it cannot be cancelled, if there is one."""
+    workflow = kinds.get(operation.kind)
+    if operation.finished_at is not None:
+        return "It has ended."
+    if workflow is None or operation.step not in workflow.steps:
+        return "It belongs to a newer release. Cancel it from there."
+    if issubclass(workflow, Reconciler):
+        return "It is routine upkeep, which never ends."
+    if operation.undoing or operation.cancel_requested:
+        return "It is being undone already."
+    return "It is past the point of no return." if workflow.steps[operation.step] else None
+
+
+def cancel(caller: Caller, operation: Operation) -> None:
+    """For an authorised operator or Celery's revoke: undo it after its current step, or raise `Conflict`."""
+    database = operation.database
+    _require_cancellable(operation)
+    with transaction(database):
+        # The subject is locked before the operation, as workers do it.
+        kinds[operation.kind].on_cancel(operation, caller)
+        _require_cancellable(Operation.objects.using(database).select_for_update().get(pk=operation.pk))
+        request_cancel(database, pk=operation.pk)
+
+
+def _require_cancellable(operation: Operation) -> None:
+    if reason := why_not_cancel(operation):
+        raise Conflict(reason)
 
 
 def _parent_in(database: str) -> int | None:

@@ -45,7 +45,7 @@ app.conf.update(
     # A worker outlives any outage of the broker.
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    imports=(f"{_WORKER}.arguments", f"{_WORKER}.logs"),  # Their signals come before the bootsteps load.
+    imports=(f"{_WORKER}.arguments",),  # Its signals come before the bootsteps load.
     worker_redirect_stdouts=False,
     worker_pool=f"{_WORKER}.pool:TaskPool",
     # With a limit, the messages for one hung host could fill it and keep urgent ones out.

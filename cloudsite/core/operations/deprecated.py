@@ -24,6 +24,7 @@ listeners: dict[str, threading.Event] = {}
 """By database, events that a program wants `notify` to set."""
 
 runner_sweepers = property(lambda runner: runner.sweepers)
+execution_sleeping_for = property(lambda execution: execution.sleeping_for)
 
 
 def notify(database: str, operation_id: int | None = None, task_id: UUID | None = None) -> None:

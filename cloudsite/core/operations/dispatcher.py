@@ -87,7 +87,7 @@ class Dispatcher:
         self.submit(Job(operation.pk, class_of(operation), operation.lane, partial(self.run, operation.pk)))
 
     def run(self, operation_id: int) -> Execution | None:
-        """In a job: take the row and run its steps until it rests or ends. None if it is not due and free."""
+        """In a job: take the row and run steps until it sleeps or ends. None if it is not due and free."""
         self.require_database()
         operation = self._row_if_due.first(self.database, pk=operation_id)
         if operation is None:
@@ -132,7 +132,7 @@ class Dispatcher:
             while waiting and not self.stopping and (job := self._next(work_class)):
                 waiting.remove(job)
                 self._running[job.operation_id] = job
-                self._pool.submit(partial(self._work, job))
+                self._pool.submit(self._work, job)
 
     def _next(self, work_class: WorkClass) -> Job | None:
         free, full = self.room(work_class)

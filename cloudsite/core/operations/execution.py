@@ -65,14 +65,14 @@ class Execution:
         self.operation = operation
         self.worker = worker
         self.workflow = kinds[operation.kind]
-        self.resting_for: float | None = None
+        self.sleeping_for: float | None = None
         self.sure_until = 0.0
         """The monotonic time at which half of the lease is over."""
         self._woken = False
         self._fenced = False
 
     def run(self, stopping: Callable[[], bool] = lambda: False) -> bool:
-        """Take the row, and run its steps until it rests or ends. False if another worker was quicker."""
+        """Take the row, and run its steps until it sleeps or ends. False if another worker was quicker."""
         if not self.take():
             return False
         while self.advance() is Next.GO_ON:
@@ -82,13 +82,13 @@ class Execution:
         return True
 
     def announce_return(self) -> None:
-        """After `run`: if the work rests, see that it is taken up again on time."""
-        if self.resting_for is None:
+        """After `run`: if the work sleeps, see that it is taken up again on time."""
+        if self.sleeping_for is None:
             return
         if not issubclass(self.workflow, Reconciler):
-            outbox.announce(self.operation, self.resting_for)
+            outbox.announce(self.operation, self.sleeping_for)
         elif sweep := outbox.sweepers.get(self.operation.database):
-            sweep(self.resting_for)  # A message for each round would be most of an idle cloud's work.
+            sweep(self.sleeping_for)  # A message for each round would be most of an idle cloud's work.
 
     def take(self) -> bool:
         """Become the row's holder, unless it has changed hands since it was read."""
@@ -110,35 +110,32 @@ class Execution:
     def hand_back(self) -> None:
         """Let go between two steps, for any worker to go on at once."""
         self._update(owner=None, lease_until=None, epoch=self.operation.epoch + 1)
-        self.resting_for = 0
+        self.sleeping_for = 0
 
     def advance(self) -> Next:
         """Run one step, or `undo`, and record the outcome."""
         operation = self.operation
         request = context.RequestContext(operation.request_id, operation.user_id, operation.project_id)
         cell = nullcontext() if operation.database == CONTROL else using_cell(operation.database)
-        token = current_execution.set(self)
         try:
-            with context.serving(request), cell:
+            with context.setting(current_execution, self), context.serving(request), cell:
                 try:
                     return self._attempt()
                 except Exception as error:
                     return self._recover(error)
         except Superseded:
             log.info("%s %s is no longer %s's", operation.kind, operation.subject, self.worker)
-            self.resting_for = None
+            self.sleeping_for = None
             return Next.LET_GO
-        finally:
-            current_execution.reset(token)
 
     def move_to(self, step: str) -> Next:
         self._record(step=step, attempts=0, error="")
         return Next.GO_ON
 
-    def rest(self, seconds: float, **changes: Any) -> Next:
+    def sleep(self, seconds: float, **changes: Any) -> Next:
         """Let go of the row until later."""
         settled = {"attempts": 0} if self.operation.undoing else {"attempts": 0, "error": ""}
-        self._record(rest=seconds, **(settled | changes))
+        self._record(sleep_for=seconds, **(settled | changes))
         return Next.LET_GO
 
     def finish(self, state: str) -> Next:
@@ -208,7 +205,7 @@ class Execution:
 
     def _retry(self, seconds: float, error: str, attempts: int) -> Next:
         # While undoing, the error stays the one that turned the work back.
-        return self.rest(
+        return self.sleep(
             seconds, attempts=attempts, error=self.operation.error if self.operation.undoing else error
         )
 
@@ -233,13 +230,13 @@ class Execution:
         ours = {"id": self.operation.pk, "epoch": self.operation.epoch, **(only_if or {})}
         return writes.update(Operation, ours, self.operation.database, **changes)
 
-    def _record(self, rest: float | None = None, **changes: Any) -> None:
+    def _record(self, sleep_for: float | None = None, **changes: Any) -> None:
         operation = self.operation
         while True:
-            if rest is not None:
-                self.resting_for = 0 if self._woken else rest
+            if sleep_for is not None:
+                self.sleeping_for = 0 if self._woken else sleep_for
                 # A new epoch, or a worker that read the row earlier could take it as it then was.
-                changes |= {"run_at": after(self.resting_for), "epoch": operation.epoch + 1}
+                changes |= {"run_at": after(self.sleeping_for), "epoch": operation.epoch + 1}
                 changes |= {"owner": None, "lease_until": None}
             elif "finished_at" in changes:
                 changes["epoch"] = operation.epoch + 1

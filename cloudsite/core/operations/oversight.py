@@ -15,7 +15,7 @@ from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import Conflict, NotFound
 from cloudsite.core.fleet import members
 from cloudsite.core.fleet.models import Process
-from cloudsite.core.operations import actions, cancelling
+from cloudsite.core.operations import actions
 from cloudsite.core.operations.models import Operation, State, after
 from cloudsite.core.operations.workflow import Reconciler, class_of, kinds
 from cloudsite.core.policy import Caller
@@ -164,7 +164,7 @@ def cancel(caller: Caller, id: str) -> None:
     """Have it undone after its current step."""
     caller.require(policies.CANCEL_OPERATION)
     database, number = _locate(id)
-    cancelling.cancel(caller, _one(Operation.objects.using(database), number, id))
+    actions.cancel(caller, _one(Operation.objects.using(database), number, id))
 
 
 _ENDINGS = (Condition.FAILED, Condition.CANCELLED, Condition.DONE)
@@ -223,7 +223,7 @@ def _describe(operation: Any) -> Work:
         created_at=operation.created_at,
         finished_at=operation.finished_at,
         cannot_retry=_cannot_retry(operation),
-        cannot_cancel=cancelling.why_not(operation),
+        cannot_cancel=actions.why_not_cancel(operation),
         task_id=operation.task_id,
         work_class=class_of(operation),
         deadline=operation.deadline,

@@ -77,14 +77,11 @@ class Runner:
         self._membership.leave()
         for database in self.sweepers:
             try:
-                self._close_down(database)
+                if not members.refresh().workers(database):
+                    for workflow in kinds.values():
+                        workflow.left_unserved(database)
             except DatabaseUnavailable as error:
                 log.warning("Could not close down in %s: %s", database, error)
-
-    def _close_down(self, database: str) -> None:
-        if not members.refresh().workers(database):
-            for workflow in kinds.values():
-                workflow.left_unserved(database)
 
     def _follow(self) -> None:
         while not self._stopped.wait(cells.FRESH_FOR):

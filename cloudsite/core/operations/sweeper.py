@@ -37,7 +37,7 @@ SWEEP = Option(
 )
 PAGE = 32
 LONGEST_ALARM = 60.0
-"""After a longer rest, the usual poll is soon enough."""
+"""After a longer sleep, the usual poll is soon enough."""
 
 
 class Sweeper:

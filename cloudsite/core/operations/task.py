@@ -3,13 +3,13 @@
 A task is named after its kind, such as "compute.stop". Its arguments are a database and an operation's id.
 
 Start work with `actions.start`, which writes the row and sends the task. The task takes the row and runs its
-steps until it rests or ends, so a message that is lost, late or repeated changes nothing.
+steps until it sleeps or ends, so a message that is lost, late or repeated changes nothing.
 
 | The operation | The task |
 |---|---|
 | Is done, or was cancelled | Succeeds, with that word as its result |
 | Has failed | Fails, with the operation's error |
-| Rests | Is retried: a message with the same id and an ETA waits in a worker, and holds no thread |
+| Sleeps | Is retried: a message with the same id and an ETA waits in a worker, and holds no thread |
 """
 
 from typing import Any
@@ -40,12 +40,15 @@ class OperationTask(Task):  # type: ignore[type-arg]
             )
         try:
             if execution := dispatcher.run(operation_id):
-                return self._report(execution.operation, execution.resting_for)
-            return self._report_duplicate(Operation.objects.using(database).filter(pk=operation_id).first())
+                return self._report(execution.operation, execution.sleeping_for)
+            # Say what the row says, or this duplicate's start would be a monitor's last word on the task.
+            if operation := Operation.objects.using(database).filter(pk=operation_id).first():
+                return self._report(operation, None if operation.owner else 0)
+            return "There is no such operation."
         except DatabaseUnavailable as outage:
             raise Retry(outage.message) from None  # By the sweeper, when the database is back.
 
-    def _report(self, operation: Operation, resting_for: float | None) -> str:
+    def _report(self, operation: Operation, sleeping_for: float | None) -> str:
         if operation.state == State.FAILED:
             raise OperationFailed(operation.error)
         if operation.state != State.OPEN:
@@ -53,15 +56,9 @@ class OperationTask(Task):  # type: ignore[type-arg]
         if str(operation.task_id) != self.request.id:
             next_task = "Its next round is" if issubclass(self.workflow, Reconciler) else "It goes on as"
             return f"{next_task} task {operation.task_id}."
-        if resting_for is None:
+        if sleeping_for is None:
             raise Ignore  # Another worker has it, and reports under the same id.
         raise Retry(operation.error or f"Waiting at {operation.step}.")
-
-    def _report_duplicate(self, operation: Operation | None) -> str:
-        """Say what the row says, or this message's start would be a monitor's last word on the task."""
-        if operation is None:
-            return "There is no such operation."
-        return self._report(operation, None if operation.owner else 0)
 
 
 def task_of(workflow: type[Workflow]) -> OperationTask:

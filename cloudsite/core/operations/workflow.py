@@ -38,6 +38,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, overload
 
 from django.db.models import QuerySet
 
+from cloudsite.core.context import setting
 from cloudsite.core.db import CONTROL
 from cloudsite.core.operations.models import Operation, State
 from cloudsite.core.options import Option
@@ -106,7 +107,7 @@ class Engine(Protocol):
     worker: str
 
     def move_to(self, step: str) -> Next: ...
-    def rest(self, seconds: float, **changes: Any) -> Next: ...
+    def sleep(self, seconds: float, **changes: Any) -> Next: ...
     def finish(self, state: str) -> Next: ...
     def confirm_lease(self) -> None: ...
     def cancel_children(self) -> None: ...
@@ -157,12 +158,12 @@ class Workflow:
         if name not in self.steps:
             raise TypeError(f"{name} is not a step of {self.kind}.")
         if lane is not None:
-            return self._execution.rest(after, step=name, lane=lane)
-        return self._execution.rest(after, step=name) if after else self._execution.move_to(name)
+            return self._execution.sleep(after, step=name, lane=lane)
+        return self._execution.sleep(after, step=name) if after else self._execution.move_to(name)
 
     def sleep(self, seconds: float) -> Next:
         """Give up the worker, and run this step again later, or as soon as someone wakes the operation."""
-        return self._execution.rest(seconds)
+        return self._execution.sleep(seconds)
 
     def done(self) -> Next:
         return self._execution.finish(self.operation.undoing or State.DONE)
@@ -176,12 +177,8 @@ class Workflow:
     @contextmanager
     def starting_children(self) -> Iterator[None]:
         """A `transaction` in which every operation that is started becomes a child of this one."""
-        token = current_parent.set(self.operation)
-        try:
-            with self.transaction():
-                yield
-        finally:
-            current_parent.reset(token)
+        with setting(current_parent, self.operation), self.transaction():
+            yield
 
     def children(self) -> QuerySet[Operation]:
         return Operation.objects.using(self.database).filter(parent_id=self.operation.pk)
@@ -258,7 +255,7 @@ class Reconciler(Workflow):
     @step(committed=True)
     def run(self) -> Next:
         self.reconcile()
-        return self._execution.rest(self.interval(), task_id=uuid.uuid4())
+        return self._execution.sleep(self.interval(), task_id=uuid.uuid4())
 
 
 def class_of(operation: Operation) -> WorkClass:

@@ -39,19 +39,5 @@ PROJECT_MANAGER = has_role("manager") & SAME_PROJECT
 PROJECT_MEMBER = has_role("member") & SAME_PROJECT
 PROJECT_READER = has_role("reader") & SAME_PROJECT
 
-BASE_RULES = {
-    "context_is_admin": ADMIN,
-    "admin_api": ADMIN,
-    "admin_required": ADMIN,
-    "admin_only": ADMIN,
-    "service_api": SERVICE,
-    "admin_or_service_api": ADMIN | SERVICE,
-    "admin_or_owner": ADMIN | SAME_PROJECT,
-    "project_manager_api": PROJECT_MANAGER,
-    "project_member_api": PROJECT_MEMBER,
-    "project_reader_api": PROJECT_READER,
-    "project_manager_or_admin": ADMIN | PROJECT_MANAGER,
-    "project_member_or_admin": ADMIN | PROJECT_MEMBER,
-    "project_reader_or_admin": ADMIN | PROJECT_READER,
-}
-"""OpenStack's names for these, which a policy file may refer to as `rule:NAME`."""
+BASE_RULES = {"context_is_admin": ADMIN, "service_api": SERVICE}
+"""A policy file may refer to these as `rule:NAME`. `openstack_names` has the others."""

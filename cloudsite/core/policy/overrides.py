@@ -126,9 +126,9 @@ class _Compiler:
     def _compile(self, rule: syntax.Rule, within: Entry, through: tuple[str, ...]) -> Check:
         if isinstance(rule, syntax.Not):
             return _negated(self._compile(rule.part, within, through))
-        if not isinstance(rule, str):
+        if isinstance(rule, syntax.Joined):
             parts = [self._compile(part, within, through) for part in rule.parts]
-            return _joined(parts, decisive=isinstance(rule, syntax.AnyOf))
+            return _joined(parts, decisive=rule.by == "or")
         if rule.startswith("rule:"):
             return self._named(rule.removeprefix("rule:"), within, through)
         if (wanted := vocabulary.admin_wanted(rule)) is not None:

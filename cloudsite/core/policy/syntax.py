@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from dataclasses import dataclass
+from typing import Literal
 
 _WORD = re.compile(r"[()]|(?:%\([^()\s]*\)s|[^\s()])+")
 _CHECK = re.compile(r"[@!]|(?:'[^']*'|\"[^\"]*\"|[\w.]+):\S+")
@@ -11,12 +12,8 @@ _DEEPEST = 50
 
 
 @dataclass(frozen=True)
-class AnyOf:
-    parts: tuple["Rule", ...]
-
-
-@dataclass(frozen=True)
-class AllOf:
+class Joined:
+    by: Literal["or", "and"]
     parts: tuple["Rule", ...]
 
 
@@ -25,31 +22,24 @@ class Not:
     part: "Rule"
 
 
-Rule = AnyOf | AllOf | Not | str
+Rule = Joined | Not | str
 """A string is one check, such as `role:admin`."""
 
 
 def parse(text: str) -> Rule:
     """An empty rule allows anyone. The `ValueError` for a bad one continues "The rule for NAME"."""
     words = deque(_WORD.findall(text) or ["@"])
-    rule = _any(words, 0)
+    rule = _joined("or", words, 0)
     if words:
         raise ValueError(f"has an unexpected {words[0]!r}. Join checks with `and` or `or`.")
     return rule
 
 
-def _any(words: deque[str], depth: int) -> Rule:
-    parts = [_all(words, depth)]
-    while _takes(words, "or"):
-        parts.append(_all(words, depth))
-    return AnyOf(tuple(parts)) if parts[1:] else parts[0]
-
-
-def _all(words: deque[str], depth: int) -> Rule:
-    parts = [_one(words, depth)]
-    while _takes(words, "and"):
-        parts.append(_one(words, depth))
-    return AllOf(tuple(parts)) if parts[1:] else parts[0]
+def _joined(by: Literal["or", "and"], words: deque[str], depth: int) -> Rule:
+    parts: list[Rule] = []
+    while not parts or _takes(words, by):
+        parts.append(_joined("and", words, depth) if by == "or" else _one(words, depth))
+    return Joined(by, tuple(parts)) if parts[1:] else parts[0]
 
 
 def _one(words: deque[str], depth: int) -> Rule:
@@ -58,7 +48,7 @@ def _one(words: deque[str], depth: int) -> Rule:
     if _takes(words, "not"):
         return Not(_one(words, depth + 1))
     if _takes(words, "("):
-        rule = _any(words, depth + 1)
+        rule = _joined("or", words, depth + 1)
         if not _takes(words, ")"):
             raise ValueError("lacks a closing bracket.")
         return rule

@@ -65,10 +65,6 @@ class Limits:
     user: dict[str, int]
     """For those where the user has a limit of their own. The project's applies as well."""
 
-    @property
-    def effective(self) -> dict[str, int]:
-        return self.project | self.user
-
     def restrict(self, wanted: Mapping[str, int]) -> bool:
         """Whether any limit applies to this growth. If none does, nothing need be counted."""
         return any(
@@ -170,7 +166,8 @@ class Quotas:
         return Limits(self.defaults() | dict(own), {})
 
     def limits(self, project_id: str, user_id: str | None = None) -> dict[str, int]:
-        return self.scoped_limits(project_id, user_id).effective
+        scoped = self.scoped_limits(project_id, user_id)
+        return scoped.project | scoped.user
 
     def usage(self, project_id: str, user_id: str | None, names: Iterable[str]) -> Usage:
         """As counted, and not in the limits' units."""

@@ -15,9 +15,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
 from functools import partial
-from typing import Any
 
 from django.db import connections
 from gunicorn.workers.gthread import STOP_KEEPALIVE_LINGER, ThreadWorker
@@ -38,16 +36,6 @@ _SWEEP_SECONDS = 0.25
 _GONE = (errno.EPIPE, errno.ECONNRESET, errno.ENOTCONN)
 
 
-class _RequestThreads(Executor):
-    """Light load stays on one warm thread, and idle ones give back their connections to every cell."""
-
-    def __init__(self, size: int) -> None:
-        self.pool = Pool("request", size)
-
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return self.pool.submit(partial(fn, *args, **kwargs))
-
-
 class _Turn(turns.Turn):
     """Used on the request's thread. It reaches the queue through the event loop."""
 
@@ -61,7 +49,7 @@ class _Turn(turns.Turn):
             for connection in connections.all(initialized_only=True):
                 if not connection.in_atomic_block:
                     connection.close()
-            self._worker.tpool.pool.leave()
+            self._worker.tpool.leave()
             self._worker.method_queue.defer(self.end())
 
     def take_again(self) -> None:
@@ -110,8 +98,9 @@ class FairWorker(ThreadWorker):
             resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, allowed))
         super().init_process()
 
-    def get_thread_pool(self) -> Executor:
-        return _RequestThreads(self.cfg.threads)
+    def get_thread_pool(self) -> Pool:
+        """Light load stays on one warm thread, and idle ones give back their connections to every cell."""
+        return Pool("request", self.cfg.threads)
 
     def wait_for_and_dispatch_events(self, timeout: float) -> None:
         self.connections[self.seat] = self.nr_conns

@@ -1,14 +1,13 @@
 import os
 from argparse import ArgumentParser
 from importlib import import_module
-from itertools import groupby
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 from django.urls import get_resolver
 
 from cloudsite.core import configuration
-from cloudsite.core.options import Option, declared
+from cloudsite.core.options import declared
 
 # The first that matches a module's name gives its options' section.
 SECTIONS = {
@@ -55,23 +54,12 @@ class Command(BaseCommand):
 
 
 def markdown() -> str:
-    def section(option: Option[Any]) -> int:
-        return next(index for index, prefix in enumerate(SECTIONS) if option.module.startswith(prefix))
-
-    lines = []
-    for index, options in groupby(sorted(declared.values(), key=lambda o: (section(o), o.variable)), section):
-        lines += [
-            "",
-            f"## {list(SECTIONS.values())[index]}",
-            "",
-            "| Variable | Default | Meaning |",
-            "|---|---|---|",
-        ]
-        for option in options:
-            default = str(option.default).lower() if isinstance(option.default, bool) else option.default
-            choices = (
-                f" One of {', '.join(f'`{each}`' for each in option.choices)}." if option.choices else ""
-            )
-            shown = f"`{default}`" if default != "" else ""
-            lines.append(f"| `{option.variable}` | {shown} | {option.help}{choices} |")
-    return "\n".join(lines[1:]) + "\n"
+    sections = dict.fromkeys(SECTIONS.values(), "")
+    for name, option in sorted(declared.items()):
+        title = next(title for prefix, title in SECTIONS.items() if option.module.startswith(prefix))
+        default = str(option.default).lower() if isinstance(option.default, bool) else option.default
+        shown = f"`{default}`" if default != "" else ""
+        choices = f" One of {', '.join(f'`{each}`' for each in option.choices)}." if option.choices else ""
+        sections[title] += f"| `{name}` | {shown} | {option.help}{choices} |\n"
+    heading = "| Variable | Default | Meaning |\n|---|---|---|\n"
+    return "\n".join(f"## {title}\n\n{heading}{rows}" for title, rows in sections.items() if rows)

@@ -1,12 +1,15 @@
 """The options of `celery worker`: what each means here, or why it is refused."""
 
+import logging
 from collections.abc import Mapping
+from logging.handlers import WatchedFileHandler
 from typing import Any
 
 import click
 from celery import signals
 from celery.concurrency import get_implementation, thread
 from celery.utils.text import str_to_list
+from django.conf import settings
 
 from cloudsite.core.db import CONTROL, cells
 from cloudsite.core.errors import BadRequest
@@ -30,6 +33,19 @@ _REFUSED = {
 def _keep_queue_options(instance: Any, options: Mapping[str, Any], **_: Any) -> None:
     """Celery does not pass these two on to bootsteps."""
     instance.queue_options = options.get("queues"), options.get("exclude_queues")
+
+
+@signals.setup_logging.connect
+def _keep_our_logging(loglevel: int | None, logfile: str | None, **_: Any) -> None:
+    """Log as our other processes do, but obey --loglevel and --logfile. Celery then leaves logging alone."""
+    root = logging.getLogger()
+    if loglevel and loglevel != logging.WARNING:
+        for name in ("celery", *settings.PACKAGES):
+            logging.getLogger(name).setLevel(loglevel)
+    if logfile:
+        file = WatchedFileHandler(logfile)
+        file.setFormatter(root.handlers[0].formatter)
+        root.handlers = [file]
 
 
 def refuse_what_cannot_work(worker: Any, options: Mapping[str, Any]) -> None:

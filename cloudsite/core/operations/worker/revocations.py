@@ -7,13 +7,12 @@ import logging
 import threading
 import time
 from collections.abc import Collection, Iterable
-from functools import partial
 from uuid import UUID
 
 from cloudsite.core import context
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, transaction
 from cloudsite.core.errors import Conflict, NotFound
-from cloudsite.core.operations import cancelling, waking
+from cloudsite.core.operations import actions, waking
 from cloudsite.core.operations.models import Operation
 from cloudsite.core.policy import SYSTEM
 from cloudsite.core.threads import Pool
@@ -34,7 +33,7 @@ def record(databases: Iterable[str], task_ids: Iterable[str]) -> None:
     with _lock:
         for database in databases if ids else ():
             if database not in _pending:
-                _threads.submit(partial(_record_pending, database))
+                _threads.submit(_record_pending, database)
             _pending.setdefault(database, set()).update(ids)
 
 
@@ -63,7 +62,7 @@ def _cancel_all(database: str, task_ids: Collection[UUID]) -> None:
     for operation in waking.unfinished(database, task_id__in=task_ids):
         with context.serving(context.RequestContext()):
             try:
-                cancelling.cancel(SYSTEM, operation)
+                actions.cancel(SYSTEM, operation)
             except Conflict as refusal:
                 _go_on(operation, refusal.message)
             else:

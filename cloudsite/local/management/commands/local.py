@@ -1,6 +1,5 @@
-from cloudsite.local.commands import COMMANDS
-from cloudsite.local.management.plain import Listed
+from cloudsite.local.management.commands import up
 
 
-class Command(Listed):
-    plain = COMMANDS["local"]
+class Command(up.Command):
+    name = "local"

@@ -1,14 +1,33 @@
+"""What `up` does to the databases before anything serves: tables, cells and first data."""
+
+import time
 from argparse import ArgumentParser
+from collections.abc import Callable
+from pathlib import PurePath
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
+from baremetal import seed as baremetal
 from cloudsite import environment
-from cloudsite.core import policy
+from cloudsite.core import db, policy, secrets
+from cloudsite.core.db import cells, new_cells, schema
+from cloudsite.core.fleet import members
+from cloudsite.core.fleet.release import RELEASE
+from cloudsite.core.policy import SYSTEM
+from cloudsite.identity import seed as identity
+from cloudsite.identity.models import Project
+from cloudsite.images import seed as images
 from cloudsite.local.folder import Folder
-from cloudsite.local.preparation import Preparation
 from cloudsite.local.services import WARNING
+from cloudsite.network import seed as network
+from compute import seed as compute
+from migrations_plan import gates
+from migrations_plan.actions.steps import expand, finalize
+from migrations_plan.errors import Blocked
+from migrations_plan.store import cloud_state
 
 
 class Command(BaseCommand):
@@ -18,19 +37,93 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--libvirt", metavar="URI", help="A real host to add to the first cell.")
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        folder = Folder(environment.directory())
-        cloud = folder.read_cloud()
-        if cloud is None:
-            raise CommandError(f"{folder.path} holds no local cloud. Start one with `up`.")
+    def handle(self, *args: Any, libvirt: str | None, **options: Any) -> None:
+        self.folder = Folder(environment.directory())
+        if (cloud := self.folder.read_cloud()) is None:
+            raise CommandError(f"{self.folder.path} holds no local cloud. Start one with `up`.")
+        self.cloud = cloud
         if settings.POLICY_FILE:
             for warning in policy.check_file(settings.POLICY_FILE).warnings:
                 self._warn(warning)
-        preparation = Preparation(folder, cloud, warn=self._warn)
-        preparation.run()
-        if options["libvirt"] is not None:
-            preparation.add_real_host(options["libvirt"])
+        self._once("control", schema.create, db.CONTROL)
+        for name in (db.CELL0, *self.cloud.cell_names):
+            self._once(name, self._add_cell, name)
+        self._seed(answering=self._expand())
+        self._finalize()
+        if libvirt is not None:
+            host = compute.seed_real_host(cloud.cell_names[0], libvirt)
+            for warning in host.warnings or ():
+                self._warn(f"{host.name}: {warning}")
 
     def _warn(self, text: str) -> None:
         """`up` picks these lines out of the log, and shows them."""
         self.stdout.write(WARNING + " ".join(text.splitlines()))
+
+    def _once(self, step: str, action: Callable[..., object], *arguments: object) -> None:
+        """A step is recorded after it is done, so each must be safe to do twice."""
+        if step not in self.cloud.seeded:
+            action(*arguments)
+            self.cloud.seeded.append(step)
+            self.folder.write_cloud(self.cloud)
+
+    def _add_cell(self, name: str) -> None:
+        if name not in cells.names():
+            new_cells.register(name, self.folder.database_url(self.cloud, name))
+
+    def _expand(self) -> list[str]:
+        """Bring every schema up to date. Returns the databases that answered."""
+        for name in cells.names():
+            if name in self.cloud.database_names:
+                self._follow_move(name)
+        _wait_for_killed_processes()
+        outcomes = list(expand(SYSTEM, offline=True))
+        for outcome in outcomes:
+            if outcome.trouble:
+                self._warn(f"The cloud starts without {outcome.database}. {outcome.trouble}")
+        return [outcome.database for outcome in outcomes if not outcome.trouble]
+
+    def _finalize(self) -> None:
+        """`up` is the whole fleet, so there is no old process to wait for."""
+        reached = cloud_state.progress()
+        if reached and reached.converted < RELEASE:
+            try:
+                finalize(SYSTEM)
+            except Blocked as blocked:
+                self._warn(f"{blocked.message}\nThe next start tries again.")
+
+    def _follow_move(self, name: str) -> None:
+        """Since the last run, the folder may have been moved or a cluster's port taken."""
+        url = self.folder.database_url(self.cloud, name)
+        if _fingerprint(url) == _fingerprint(secrets.decrypt(cells.find(name).sealed_url)):
+            cells.move(name, url)
+
+    def _seed(self, answering: list[str]) -> None:
+        """Each app's first data."""
+        self._once("identity", identity.seed, self.cloud.admin_password, self.cloud.member_password)
+        self._once("flavors", compute.seed_flavors)
+        self._once("images", lambda: images.seed(_admin_project()))
+        self._once("network", lambda: network.seed(_admin_project()))
+        self._once("baremetal", baremetal.seed)
+        count = self.cloud.hosts
+        for cell in self.cloud.cell_names:
+            if cell in answering:
+                self._once(f"{count} hosts in {cell}", compute.seed_hosts, cell, count)
+
+
+def _wait_for_killed_processes() -> None:
+    """They count as live for a while, and a cloud that is behind is expanded only once none is."""
+    reached = cloud_state.progress()
+    if reached and gates.is_behind(reached):
+        gives_up_at = time.monotonic() + members.DOWN_AFTER.value
+        while cloud_state.processes() and time.monotonic() < gives_up_at:
+            time.sleep(0.2)
+
+
+def _admin_project() -> str:
+    return Project.objects.get(name="admin").id
+
+
+def _fingerprint(url: str) -> tuple[str | None, tuple[str, ...]]:
+    """What a move leaves alone. A cell that the operator has pointed elsewhere differs in it."""
+    parts = urlsplit(url)
+    return parts.password, PurePath(parts.path).parts[-2:]

@@ -57,18 +57,17 @@ class Command(BaseCommand):
             help="load the code, then wait until the other end of this inherited pipe is closed",
         )
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        with counting_across_forks():
-            self._serve(**options)
-
-    def _serve(self, run_operations: bool, after: int | None, **options: Any) -> None:
+    @counting_across_forks()
+    def handle(self, *args: Any, run_operations: bool, after: int | None, **options: Any) -> None:
         from cloudsite.wsgi import application  # Loads every view, which `--help` can do without.
 
         configuration.verify()
         if run_operations and options["workers"] != 1:
             raise CommandError("--run-operations needs --workers=1. For more, run `worker` beside `serve`.")
         if settings.BROKER_URL:
-            _load_broker()
+            from cloudsite.core.operations.broker import app
+
+            app.connection_for_write().release()  # Loads its transport for the forks, and does not connect.
         if after is not None:
             os.read(after, 1)
         # A release that may not run here is refused now, and not by each worker in turn.
@@ -81,13 +80,6 @@ class Command(BaseCommand):
             drain_seconds=options["drain_seconds"],
         )
         Server(application, listening, _as_api_and_worker if run_operations else _as_api).run()
-
-
-def _load_broker() -> None:
-    """Load Celery and its transport once, for the forks to share. This does not connect."""
-    from cloudsite.core.operations.broker import app
-
-    app.connection_for_write().release()
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """PostgreSQL with a deadline on every wait, also on an open connection."""
 
 import math
+import re
 import select
 import time
 from functools import cached_property
@@ -12,7 +13,7 @@ from psycopg2 import errors, extensions
 
 from cloudsite.core.db import deadlines
 from cloudsite.core.db.backends.guarded import Guarded
-from cloudsite.core.db.backends.postgresql import primaries, sessions
+from cloudsite.core.db.backends.postgresql import primaries
 from cloudsite.core.db.errors import DatabaseUnavailable
 from cloudsite.core.db.router import CONTROL
 from cloudsite.core.db.statements import Reused, Script
@@ -24,6 +25,20 @@ SERVER_MARGIN = 0.5
 """Seconds after a call's limit at which the server ends the statement. The caller has left by then."""
 
 _EVENTS = {extensions.POLL_READ: select.POLLIN, extensions.POLL_WRITE: select.POLLOUT}
+
+_SESSION_SETTINGS = {
+    # Frees the locks of a process that froze inside a transaction.
+    "idle_in_transaction_session_timeout": "15s",
+    "jit": "off",
+}
+_SINCE_15 = {
+    # Ends a query whose caller has hung up.
+    "client_connection_check_interval": "250ms",
+}
+
+# libpq gives no error codes while it connects.
+_READ_ONLY = re.compile("session is read-only|server is in hot standby mode")
+_LOGIN = re.compile("authentication failed|no password supplied|no pg_hba.conf entry")
 
 
 class DeadlinePassed(psycopg2.OperationalError):
@@ -97,6 +112,17 @@ def _ready(connection: extensions.connection, event: int, seconds: float) -> boo
 extensions.set_wait_callback(_wait)
 
 
+def _set_up_session(connection: extensions.connection, options: str) -> None:
+    """By statements, since a pooler refuses start-up options. Those that the URL has are left alone."""
+    wanted = _SESSION_SETTINGS | (_SINCE_15 if connection.server_version >= 15_00_00 else {})
+    statements = [f"SET {name} = '{value}'" for name, value in wanted.items() if name not in options]
+    connection.autocommit = True
+    with connection.cursor() as cursor:
+        cursor.execute(";".join([*statements, "SHOW transaction_read_only"]))
+        if cursor.fetchone() == ("on",):
+            raise psycopg2.OperationalError(f"{connection.info.host}: session is read-only")
+
+
 class DatabaseWrapper(Guarded, base.DatabaseWrapper):
     def get_connection_params(self) -> dict[str, Any]:
         params: dict[str, Any] = super().get_connection_params()
@@ -113,7 +139,7 @@ class DatabaseWrapper(Guarded, base.DatabaseWrapper):
     def _open(self, params: dict[str, Any]) -> _Connection:
         connection: _Connection = super().get_new_connection(params)
         try:
-            sessions.set_up(connection, params.get("options", ""))
+            _set_up_session(connection, params.get("options", ""))
         except BaseException:
             connection.close()
             raise
@@ -134,8 +160,11 @@ class DatabaseWrapper(Guarded, base.DatabaseWrapper):
             return None
         if isinstance(error, DeadlinePassed | errors.QueryCanceled):
             return DatabaseUnavailable(self.alias, timed_out=True)
-        if sessions.says_read_only(error):
+        refused_as_standby = not error.pgcode and _READ_ONLY.search(str(error))
+        if refused_as_standby or isinstance(error, errors.ReadOnlySqlTransaction):
             return DatabaseUnavailable(self.alias, reason="is read-only, as a standby is")
         if self.connection is None or self.connection.closed:
-            return DatabaseUnavailable(self.alias, reason=sessions.refusal_in(error))
+            # Any user may read the reason. The server's own words name accounts, and go only to the log.
+            reason = "refused the login" if _LOGIN.search(str(error)) else ""
+            return DatabaseUnavailable(self.alias, reason=reason)
         return None
