@@ -34,15 +34,15 @@ def give_back(server: Server, records: ServerRecords, seen: Scan) -> None:
             with for_request(host) as driver:
                 driver.detach_port(server.uuid, port)
 
-    # If it was deleted on a silent host, its addresses rest for this very guest.
-    rests = [each for each in network.quarantined_ports([str(server.host)]) if each.port_id in copies]
-    ours = {ip for each in rests for ip in each.ips}
+    # If it was deleted on a silent host, its addresses are in quarantine for this very guest.
+    quarantined = [each for each in network.quarantined_ports([str(server.host)]) if each.port_id in copies]
+    ours = {ip for each in quarantined for ip in each.ips}
     places = [place for each in network.places_in(copies.values()).values() for place in each]
     leave = _addresses_of_others([place for place in places if place[1] not in ours], copies, seen)
     avoid = _addresses_in_copies() if leave and CONTROL in seen.held else set()
     zone, is_deleted = server.availability_zone or "", server.state == State.DELETED
     with transaction(CONTROL):
-        network.end_quarantines([each.quarantine_id for each in rests])
+        network.end_quarantines([each.quarantine_id for each in quarantined])
         network.put_back(
             records.uuid, list(copies.values()), zone=zone, host=server.host or "", leave=leave, avoid=avoid
         )
