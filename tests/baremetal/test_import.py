@@ -45,6 +45,8 @@ SAVED = {
     "bom and crlf": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
     "semicolons in windows-1252": separated_by(";").encode("cp1252"),
     "tabs in utf-16": separated_by("\t").encode("utf-16"),
+    "utf-16-le with no mark": CSV.encode("utf-16-le"),
+    "utf-16-be with no mark": CSV.encode("utf-16-be"),
     "separator hint": "sep=;\n" + separated_by(";"),
     "title and blank rows": f'Inventory: "2026, by name\n,,,\n\n{HEADER}\n,,,,\n{ROWS}\n\n',
     "headings": HEADER.title().replace("_", " ").replace(",", " , ") + "\n" + ROWS,
@@ -62,7 +64,10 @@ def test_valid_utf_8_is_never_taken_for_windows_1252():
     assert meaning("name,rack\na,São \u200b") == meaning("name,rack\na,São".encode("cp1252"))
 
 
-@pytest.mark.parametrize("content", [CSV.encode("utf-16-le"), b"\xef\xbb\xbf#\n" + CSV.encode("cp1252")])
+@pytest.mark.parametrize(
+    "content",
+    [CSV.encode("utf-32-le"), "名前".encode("utf-16")[:-1], b"\xef\xbb\xbf#\n" + CSV.encode("cp1252")],
+)
 def test_a_file_whose_encoding_is_in_doubt_is_refused(content):
     with pytest.raises(BadInventory, match="Save it as UTF-8"):
         meaning(content)
