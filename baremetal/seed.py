@@ -7,7 +7,6 @@ from baremetal.store import records
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.policy import SYSTEM
 
-RESOURCE_CLASS = "demo"
 COUNT = 4
 
 
@@ -19,10 +18,8 @@ def seed() -> None:
             continue
         rack = "rack1" if number <= COUNT / 2 else "rack2"
         properties = {"cpus": 16, "cpu_arch": "x86_64", "memory_mb": 65536, "local_gb": 960, "rack": rack}
-        given = {"name": name, "driver": "fake-hardware", "resource_class": RESOURCE_CLASS}
+        given = {"name": name, "driver": "fake-hardware", "resource_class": "demo", "properties": properties}
         traits = [] if number % 2 else ["CUSTOM_GPU"]
         with transaction(CONTROL):
-            node = nodes.enrol(
-                SYSTEM, {**given, "properties": properties}, traits=traits, state=Provision.AVAILABLE
-            )
+            node = nodes.enrol(SYSTEM, given, traits=traits, state=Provision.AVAILABLE)
             records.write(node, power_state=Power.OFF.value)

@@ -24,7 +24,7 @@ NATIVE_ROUTES: list[str] = [
     "compute.api.cells",
     "compute.api.drains",
     "placement.api.candidates",
-    "baremetal.api.batches",
+    "baremetal.api.allocations",
     "migrations_plan.api.upgrade",
     "cloudsite.audit.api.audit",
 ]

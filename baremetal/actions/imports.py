@@ -1,6 +1,7 @@
 """Enrol an inventory: all of it or none, and the same however often it is run."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -31,7 +32,7 @@ class Imported:
     changed: tuple[str, ...] = ()
 
 
-class _OnlyTrying(Exception):
+class _DryRunEnded(Exception):
     """Rolls a dry run back."""
 
 
@@ -49,27 +50,22 @@ def import_nodes(
     """
     caller.require(policies.NODE_CREATE)
     results, problems = [], []
-    try:
-        with transaction(CONTROL):
-            lock("baremetal.import")
-            for entry in entries:
-                try:
-                    with transaction(CONTROL, savepoint=True):
-                        results.append(_import(caller, entry, provide))
-                except DatabaseUnavailable:
-                    raise
-                except CloudError as error:
-                    said = (
-                        f"{error.field}: {error.reason}" if isinstance(error, InvalidField) else error.message
-                    )
-                    problems.append(Problem(entry.line, said))
-                progress()
-            if problems:
-                raise BadInventory(problems)
-            if dry_run:
-                raise _OnlyTrying
-    except _OnlyTrying:
-        pass
+    with suppress(_DryRunEnded), transaction(CONTROL):
+        lock("baremetal.import")
+        for entry in entries:
+            try:
+                with transaction(CONTROL, savepoint=True):
+                    results.append(_import(caller, entry, provide))
+            except DatabaseUnavailable:
+                raise
+            except CloudError as error:
+                said = f"{error.field}: {error.reason}" if isinstance(error, InvalidField) else error.message
+                problems.append(Problem(entry.line, said))
+            progress()
+        if problems:
+            raise BadInventory(problems)
+        if dry_run:
+            raise _DryRunEnded
     return results
 
 

@@ -60,11 +60,8 @@ def enrol(
     """Add a node with the fields of `FORM`."""
     caller.require(policies.NODE_CREATE)
     values = FORM.clean(given)
-    node = Node(
-        provision_state=state.value,
-        driver=values["driver"],
-        traits=sorted(fields.TRAITS.clean("traits", traits)),
-    )
+    traits = sorted(fields.TRAITS.clean("traits", traits))
+    node = Node(provision_state=state.value, driver=values["driver"], traits=traits)
     with transaction(CONTROL):
         for column, value in _columns(node, values).items():
             if value is not None:

@@ -1,5 +1,7 @@
 """Conductors, and the drivers that they have."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from baremetal import fields, policies, raid, versions
@@ -42,9 +44,8 @@ class OneConductor(BaremetalView):
     @endpoint(policy=policies.CONDUCTOR_GET, deferred=True, since=versions.CONDUCTORS)
     def get(self, request: ApiRequest, hostname: str) -> Response:
         accept_parameters(request, {"fields": versions.BASE})
-        return Response(
-            _conductor(request, conductors.find(request.caller, hostname), _asked_for(request, _FULL))
-        )
+        found = conductors.find(request.caller, hostname)
+        return Response(_conductor(request, found, _asked_for(request, _FULL)))
 
 
 class Drivers(BaremetalView):
@@ -77,23 +78,14 @@ class LogicalDiskProperties(BaremetalView):
         return Response(raid.DESCRIPTIONS)
 
 
-def _asked_for(request: ApiRequest, default: tuple[str, ...]) -> tuple[str, ...]:
+def _asked_for(request: ApiRequest, default: Sequence[str]) -> Sequence[str]:
     asked = request.query.get("fields")
-    return default if asked is None else tuple(_FIELDS.clean("fields", asked.split(",")))
+    return default if asked is None else _FIELDS.clean("fields", asked.split(","))
 
 
-def _conductor(
-    request: ApiRequest, conductor: conductors.Conductor, shown: tuple[str, ...]
-) -> dict[str, Any]:
-    whole = {
-        "hostname": conductor.hostname,
-        "conductor_group": "",
-        "alive": conductor.alive,
-        "drivers": list(DRIVERS),
-        "created_at": conductor.created_at,
-        "updated_at": conductor.updated_at,
-        "links": links(root(request), f"conductors/{conductor.hostname}"),
-    }
+def _conductor(request: ApiRequest, conductor: conductors.Conductor, shown: Sequence[str]) -> dict[str, Any]:
+    whole = asdict(conductor) | {"conductor_group": "", "drivers": list(DRIVERS)}
+    whole["links"] = links(root(request), f"conductors/{conductor.hostname}")
     return {name: whole[name] for name in (*shown, "links")}
 
 

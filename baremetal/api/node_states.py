@@ -1,11 +1,9 @@
 """A node's power, provisioning, console, RAID and boot device."""
 
-from typing import Any
-
 from baremetal import fields, policies, versions
 from baremetal.actions import hardware, provisioning
-from baremetal.api import bodies
 from baremetal.api.nodes import NODE, find, node_owner
+from baremetal.api.resources import OBJECT
 from baremetal.api.service import BaremetalView, needs, root
 from baremetal.queries import nodes
 from baremetal.states import PowerAction, Verb
@@ -33,15 +31,8 @@ _FLAG = {"type": ["boolean", "string"]}
 _CLEAN_STEP = object_of(
     {"interface": _TEXT, "step": _TEXT, "args": {"type": "object", "maxProperties": 0}}, "interface", "step"
 )
-_POWER = Schema(
-    object_of(
-        {
-            "target": {"enum": [action.value for action in PowerAction]},
-            "timeout": {"type": ["integer", "null"]},
-        },
-        "target",
-    )
-)
+_POWER_ACTION = {"enum": [action.value for action in PowerAction]}
+_POWER = Schema(object_of({"target": _POWER_ACTION, "timeout": {"type": ["integer", "null"]}}, "target"))
 _PROVISION = Schema(
     object_of(
         {
@@ -111,14 +102,10 @@ class Console(ConsoleInfo):
 
 class Raid(BaremetalView):
     @endpoint(
-        policy=policies.NODE_RAID,
-        deferred=True,
-        since=versions.RAID,
-        otherwise=NotAcceptable,
-        body=bodies.OBJECT,
+        policy=policies.NODE_RAID, deferred=True, since=versions.RAID, otherwise=NotAcceptable, body=OBJECT
     )
     def put(self, request: ApiRequest, node: str) -> Response:
-        hardware.set_target_raid(request.caller, find(request, node), request.json(bodies.OBJECT))
+        hardware.set_target_raid(request.caller, find(request, node), request.json(OBJECT))
         return Response(status=204)
 
 
@@ -126,7 +113,7 @@ class Validation(BaremetalView):
     @endpoint(policy=policies.NODE_VALIDATE, target=node_owner)
     def get(self, request: ApiRequest, node: str) -> Response:
         problems = nodes.validate(request.caller, find(request, node))
-        results: dict[str, Any] = {
+        results = {
             interface: {"result": False, "reason": reason} if reason else {"result": True}
             for interface, reason in problems.items()
         }
@@ -152,9 +139,8 @@ class BootDevice(BaremetalView):
 class SupportedBootDevices(BaremetalView):
     @endpoint(policy=policies.NODE_GET, target=node_owner)
     def get(self, request: ApiRequest, node: str) -> Response:
-        return Response(
-            {"supported_boot_devices": nodes.supported_boot_devices(request.caller, find(request, node))}
-        )
+        devices = nodes.supported_boot_devices(request.caller, find(request, node))
+        return Response({"supported_boot_devices": devices})
 
 
 class Nmi(BaremetalView):

@@ -5,8 +5,7 @@ from typing import Any
 
 from baremetal import fields, policies, versions
 from baremetal.actions import nodes as actions
-from baremetal.api import bodies
-from baremetal.api.resources import RECORD_FIELDS, Resource
+from baremetal.api.resources import PATCH, RECORD_FIELDS, Resource, described
 from baremetal.api.service import ONE_OF, BaremetalView, accept_parameters, needs
 from baremetal.drivers.protocol import INTERFACES
 from baremetal.models import Node
@@ -142,9 +141,9 @@ class NodeList(BaremetalView):
 
 
 class Nodes(NodeList):
-    @endpoint(policy=policies.NODE_CREATE, deferred=True, body=bodies.described(actions.FORM))
+    @endpoint(policy=policies.NODE_CREATE, deferred=True, body=described(actions.FORM))
     def post(self, request: ApiRequest) -> Response:
-        given = bodies.new(request, NODE)
+        given = NODE.given(request)
         _check_name(request, given.get("name"))
         state = Provision.ENROLL if request.microversion >= versions.ENROLL_STATE else Provision.AVAILABLE
         return NODE.created(request, actions.enrol(request.caller, given, state=state))
@@ -158,11 +157,11 @@ class OneNode(BaremetalView):
     @endpoint(
         policy=(policies.NODE_UPDATE, policies.NODE_UPDATE_INSTANCE, policies.NODE_MAINTENANCE),
         deferred=True,
-        body=bodies.PATCH,
+        body=PATCH,
     )
     def patch(self, request: ApiRequest, node: str) -> Response:
         accept_parameters(request, {"reset_interfaces": versions.RESET_INTERFACES})
-        changes = bodies.patch(request, NODE)
+        changes = NODE.changes(request)
         for change in changes:
             if change.field == "name":
                 _check_name(request, change.value)
@@ -226,9 +225,6 @@ class OneTrait(BaremetalView):
 
 
 def _check_name(request: ApiRequest, name: object) -> None:
-    if (
-        request.microversion < versions.FREE_NAMES
-        and isinstance(name, str)
-        and not _HOST_NAME.fullmatch(name[:300])
-    ):
+    is_free_form = isinstance(name, str) and not _HOST_NAME.fullmatch(name[:300])
+    if is_free_form and request.microversion < versions.FREE_NAMES:
         raise InvalidField("name", f"Before version {versions.FREE_NAMES} it must be a host name.")

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from baremetal import fields, policies, versions
 from baremetal.actions import parts as actions
-from baremetal.api import bodies, nodes
-from baremetal.api.resources import RECORD_FIELDS, Resource
+from baremetal.api import nodes
+from baremetal.api.resources import PATCH, RECORD_FIELDS, Resource, described
 from baremetal.api.service import BaremetalView
 from baremetal.models import Chassis, Port, Portgroup
 from baremetal.queries import parts
-from baremetal.queries.records import Rows
+from baremetal.queries.scope import Rows
 from baremetal.versions import BASE, PORTGROUP_MEMBERS, PORTGROUPS
 from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of
 
@@ -44,9 +44,8 @@ class PortgroupResource(Resource):
     model = Portgroup
     fields = {
         **RECORD_FIELDS,
-        **dict.fromkeys(
-            ("name", "address", "node_uuid", "internal_info", "standalone_ports_supported"), BASE
-        ),
+        **dict.fromkeys(("name", "address", "node_uuid", "internal_info"), BASE),
+        "standalone_ports_supported": BASE,
         "mode": versions.PORTGROUP_MODE,
         "properties": versions.PORTGROUP_MODE,
     }
@@ -79,30 +78,22 @@ def _filtered(
     return parts.matching(rows, on_nodes, address, groups)
 
 
-def _ports(request: ApiRequest, node: str | None, portgroup: str | None, detail: bool) -> Response:
-    found = _filtered(request, parts.ports(request.caller), node, (portgroup, request.query.get("portgroup")))
-    return PORT.page(request, found, detail=detail, filters=_PORT_FILTERS)
-
-
-def _portgroups(request: ApiRequest, node: str | None, detail: bool) -> Response:
-    found = _filtered(request, parts.portgroups(request.caller), node)
-    return PORTGROUP.page(request, found, detail=detail, filters=_FILTERS)
-
-
 _port_owner = owner_of(parts.find_port, "port", lambda found: {"project_id": found.node.owner})
 _portgroup_owner = owner_of(parts.find_portgroup, "portgroup", lambda found: {"project_id": found.node.owner})
 
 
 class PortList(BaremetalView):
     @endpoint(policy=policies.PORT_LIST)
-    def get(self, request: ApiRequest, node: str | None = None, detail: bool = False) -> Response:
-        return _ports(request, node, None, detail)
+    def get(self, request: ApiRequest, detail: bool = False, **path: str) -> Response:
+        groups = (path.get("portgroup"), request.query.get("portgroup"))
+        found = _filtered(request, parts.ports(request.caller), path.get("node"), groups)
+        return PORT.page(request, found, detail=detail, filters=_PORT_FILTERS)
 
 
 class Ports(PortList):
-    @endpoint(policy=policies.PORT_CREATE, deferred=True, body=bodies.described(actions.PORT_FORM))
+    @endpoint(policy=policies.PORT_CREATE, deferred=True, body=described(actions.PORT_FORM))
     def post(self, request: ApiRequest) -> Response:
-        return PORT.created(request, actions.create_port(request.caller, bodies.new(request, PORT)))
+        return PORT.created(request, actions.create_port(request.caller, PORT.given(request)))
 
 
 class OnePort(BaremetalView):
@@ -110,9 +101,9 @@ class OnePort(BaremetalView):
     def get(self, request: ApiRequest, port: str) -> Response:
         return PORT.show(request, parts.find_port(request.caller, port))
 
-    @endpoint(policy=policies.PORT_UPDATE, deferred=True, body=bodies.PATCH)
+    @endpoint(policy=policies.PORT_UPDATE, deferred=True, body=PATCH)
     def patch(self, request: ApiRequest, port: str) -> Response:
-        changes = bodies.patch(request, PORT)
+        changes = PORT.changes(request)
         updated = actions.update_port(request.caller, parts.find_port(request.caller, port), changes)
         return Response(PORT.one(request, updated))
 
@@ -122,22 +113,19 @@ class OnePort(BaremetalView):
         return Response(status=204)
 
 
-class PortgroupPorts(BaremetalView):
-    @endpoint(policy=policies.PORT_LIST, since=PORTGROUP_MEMBERS)
-    def get(self, request: ApiRequest, portgroup: str, detail: bool = False) -> Response:
-        return _ports(request, None, portgroup, detail)
-
-
-class NodePortgroups(BaremetalView):
-    @endpoint(policy=policies.PORTGROUP_LIST, since=PORTGROUP_MEMBERS)
-    def get(self, request: ApiRequest, node: str, detail: bool = False) -> Response:
-        return _portgroups(request, node, detail)
+class PortgroupPorts(PortList):
+    endpoints = {"get": endpoint(policy=policies.PORT_LIST, since=PORTGROUP_MEMBERS)}
 
 
 class PortgroupList(BaremetalView):
     @endpoint(policy=policies.PORTGROUP_LIST, since=PORTGROUPS)
-    def get(self, request: ApiRequest, detail: bool = False) -> Response:
-        return _portgroups(request, None, detail)
+    def get(self, request: ApiRequest, node: str | None = None, detail: bool = False) -> Response:
+        found = _filtered(request, parts.portgroups(request.caller), node)
+        return PORTGROUP.page(request, found, detail=detail, filters=_FILTERS)
+
+
+class NodePortgroups(PortgroupList):
+    endpoints = {"get": endpoint(policy=policies.PORTGROUP_LIST, since=PORTGROUP_MEMBERS)}
 
 
 class Portgroups(PortgroupList):
@@ -145,12 +133,10 @@ class Portgroups(PortgroupList):
         policy=policies.PORTGROUP_CREATE,
         deferred=True,
         since=PORTGROUPS,
-        body=bodies.described(actions.PORTGROUP_FORM),
+        body=described(actions.PORTGROUP_FORM),
     )
     def post(self, request: ApiRequest) -> Response:
-        return PORTGROUP.created(
-            request, actions.create_portgroup(request.caller, bodies.new(request, PORTGROUP))
-        )
+        return PORTGROUP.created(request, actions.create_portgroup(request.caller, PORTGROUP.given(request)))
 
 
 class OnePortgroup(BaremetalView):
@@ -158,10 +144,10 @@ class OnePortgroup(BaremetalView):
     def get(self, request: ApiRequest, portgroup: str) -> Response:
         return PORTGROUP.show(request, parts.find_portgroup(request.caller, portgroup))
 
-    @endpoint(policy=policies.PORTGROUP_UPDATE, deferred=True, since=PORTGROUPS, body=bodies.PATCH)
+    @endpoint(policy=policies.PORTGROUP_UPDATE, deferred=True, since=PORTGROUPS, body=PATCH)
     def patch(self, request: ApiRequest, portgroup: str) -> Response:
         found = parts.find_portgroup(request.caller, portgroup)
-        updated = actions.update_portgroup(request.caller, found, bodies.patch(request, PORTGROUP))
+        updated = actions.update_portgroup(request.caller, found, PORTGROUP.changes(request))
         return Response(PORTGROUP.one(request, updated))
 
     @endpoint(policy=policies.PORTGROUP_DELETE, target=_portgroup_owner, since=PORTGROUPS)
@@ -177,9 +163,9 @@ class ChassisList(BaremetalView):
 
 
 class AllChassis(ChassisList):
-    @endpoint(policy=policies.CHASSIS_CREATE, deferred=True, body=bodies.described(actions.CHASSIS_FORM))
+    @endpoint(policy=policies.CHASSIS_CREATE, deferred=True, body=described(actions.CHASSIS_FORM))
     def post(self, request: ApiRequest) -> Response:
-        return CHASSIS.created(request, actions.create_chassis(request.caller, bodies.new(request, CHASSIS)))
+        return CHASSIS.created(request, actions.create_chassis(request.caller, CHASSIS.given(request)))
 
 
 class OneChassis(BaremetalView):
@@ -187,10 +173,10 @@ class OneChassis(BaremetalView):
     def get(self, request: ApiRequest, chassis: str) -> Response:
         return CHASSIS.show(request, parts.find_chassis(request.caller, chassis))
 
-    @endpoint(policy=policies.CHASSIS_UPDATE, deferred=True, body=bodies.PATCH)
+    @endpoint(policy=policies.CHASSIS_UPDATE, deferred=True, body=PATCH)
     def patch(self, request: ApiRequest, chassis: str) -> Response:
         found = parts.find_chassis(request.caller, chassis)
-        updated = actions.update_chassis(request.caller, found, bodies.patch(request, CHASSIS))
+        updated = actions.update_chassis(request.caller, found, CHASSIS.changes(request))
         return Response(CHASSIS.one(request, updated))
 
     @endpoint(policy=policies.CHASSIS_DELETE, deferred=True)

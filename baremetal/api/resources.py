@@ -1,4 +1,4 @@
-"""Show one row or a page of them, with the fields that the microversion has and the request asks for."""
+"""Read and show a kind of record, with the fields that the microversion has and the request asks for."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
@@ -10,10 +10,12 @@ from baremetal import fields as checks
 from baremetal import versions
 from baremetal.api.service import PAGER, SORTING, accept_parameters, links, needs, root, version_of
 from baremetal.models import Record
-from baremetal.queries import records
+from baremetal.queries import scope
 from cloudsite.core.db.pages import Paging
 from cloudsite.core.errors import InvalidField
-from cloudsite.core.http import ApiRequest, Response, Version
+from cloudsite.core.http import ApiRequest, Response, Schema, Version
+from cloudsite.core.http.schemas import json_patch, object_of
+from cloudsite.core.patches import Change
 from cloudsite.core.policy import Caller
 
 _GAP = "<uuid>"
@@ -21,6 +23,15 @@ PAGING = dict.fromkeys(("limit", "marker", "sort_key", "sort_dir"), versions.BAS
 RECORD_FIELDS = dict.fromkeys(("uuid", "extra", "created_at", "updated_at"), versions.BASE)
 _SHOWING = {"fields": versions.FIELDS}
 _LISTING = {**PAGING, **_SHOWING, "detail": versions.DETAIL_FLAG}
+
+OBJECT = Schema({"type": "object"})
+PATCH = json_patch({"type": "string", "pattern": "^/"})
+
+
+def described(form: checks.Form) -> Schema:
+    """For the OpenAPI document. The actions check the values."""
+    types = {name: {"type": field.json_type} for name, field in form.fields.items()}
+    return Schema(object_of(types, *(name for name, field in form.fields.items() if field.required)))
 
 
 class Resource:
@@ -36,8 +47,25 @@ class Resource:
     """Fields for what Cloudsite does not have, which are always empty."""
     children: ClassVar[Mapping[str, Version]] = {}
     """What a full record links to."""
-    visible: ClassVar[Callable[[Caller], records.Rows]]
+    visible: ClassVar[Callable[[Caller], scope.Rows]]
     """The query for every row that the caller may know of. A marker must be one of them."""
+
+    def given(self, request: ApiRequest) -> dict[str, Any]:
+        """The fields of one to create."""
+        given: dict[str, Any] = request.json(OBJECT)
+        for name in given:
+            self._needs(request, name)
+        return given
+
+    def changes(self, request: ApiRequest) -> list[Change]:
+        changes = []
+        for entry in request.json(PATCH):
+            change = Change(**entry)
+            if change.op != "remove" and "value" not in entry:
+                raise InvalidField("value", f"It is required to {change.op} {change.path[:200]}.")
+            self._needs(request, change.field)
+            changes.append(change)
+        return changes
 
     def show(self, request: ApiRequest, record: Record) -> Response:
         accept_parameters(request, _SHOWING)
@@ -54,7 +82,7 @@ class Resource:
     def page(
         self,
         request: ApiRequest,
-        rows: records.Rows,
+        rows: scope.Rows,
         *,
         detail: bool = False,
         filters: Mapping[str, Version] | None = None,
@@ -68,10 +96,9 @@ class Resource:
         if not (asked or detail) and self.brief:
             asked = [name for name in self.brief if self.fields[name] <= request.microversion]
         paging, columns = self._paging(request), self._columns(asked or self._all(request)).values()
-        page = records.page(rows, paging, columns, markers=type(self).visible(request.caller))
-        return PAGER.reply(
-            request, self.collection, self._present(request, page.rows, asked), page, itemgetter(-1)
-        )
+        page = scope.page(rows, paging, columns, markers=type(self).visible(request.caller))
+        shown = self._present(request, page.rows, asked)
+        return PAGER.reply(request, self.collection, shown, page, itemgetter(-1))
 
     def asked_for(self, request: ApiRequest) -> list[str] | None:
         if "fields" not in request.query:
@@ -80,7 +107,7 @@ class Resource:
         for name in asked:
             if name not in self.fields and name != "links":
                 raise InvalidField("fields", f"There is no field {name[:64]!r}.")
-            needs(request, self.fields.get(name, versions.BASE), f"The field {name}")
+            self._needs(request, name)
         return [name for name in asked if name != "links"] or ["uuid"]
 
     def links_of(self, root: str, uuid: str) -> list[dict[str, str]]:
@@ -88,6 +115,9 @@ class Resource:
 
     def complete(self, request: ApiRequest, shown: list[dict[str, Any]]) -> None:
         """Work out the fields that are not simply columns."""
+
+    def _needs(self, request: ApiRequest, field: str, what: str = "The field") -> None:
+        needs(request, self.fields.get(field, versions.BASE), f"{what} {field}")
 
     def _all(self, request: ApiRequest) -> list[str]:
         version = version_of(request)
@@ -126,8 +156,8 @@ class Resource:
 
     def _paging(self, request: ApiRequest) -> Paging:
         paging, [key] = PAGER.read(request), SORTING.read(request)
-        if key.field != "id" and not (key.field in self.fields and records.can_sort(self.model, key.field)):
+        if key.field != "id" and not (key.field in self.fields and scope.can_sort(self.model, key.field)):
             raise InvalidField("sort_key", f"A list cannot be sorted by {key.field[:64]!r}.")
-        needs(request, self.fields.get(key.field, versions.BASE), f"Sorting by {key.field}")
+        self._needs(request, key.field, "Sorting by")
         marker = checks.IDENTIFIER.clean("marker", paging.marker)
         return Paging(paging.limit, marker and str(marker), [key])

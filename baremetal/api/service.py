@@ -1,13 +1,15 @@
-"""The Bare Metal API's dialect: Ironic's error body, version headers, links, paging and sorting."""
+"""The Bare Metal API's dialect: Ironic's error body, version headers and documents, links and paging."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import orjson
 
+from baremetal import versions
 from baremetal.versions import VERSIONS
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.errors import CloudError, InvalidField, NotAcceptable
-from cloudsite.core.http import ApiRequest, ApiView, Pager, Service, Sorting, Version
+from cloudsite.core.http import ApiRequest, ApiView, Pager, Response, Service, Sorting, Version
 from cloudsite.core.http.microversions import UNVERSIONED
 from cloudsite.core.http.paging import Markers
 
@@ -26,17 +28,21 @@ def _version_range() -> dict[str, str]:
 
 
 def _page_links(request: ApiRequest, key: str, markers: Markers) -> dict[str, str]:
-    return (
-        {}
-        if markers.onward is None
-        else {"next": request.next_page(markers.onward, limit=request.page_size())}
-    )
+    if markers.onward is None:
+        return {}
+    return {"next": request.next_page(markers.onward, limit=request.page_size())}
 
 
 ONE_OF = "It must be one of {choices}; not {text!r:.80}."
 BAREMETAL = Service("baremetal", VERSIONS, error_format=_error, own_headers=_version_range)
 PAGER = Pager(_page_links, least=1)
 SORTING = Sorting(SortKey("id"), bad_direction=ONE_OF)
+_COLLECTIONS = {
+    **dict.fromkeys(("chassis", "nodes", "ports", "drivers"), versions.BASE),
+    "portgroups": versions.PORTGROUPS,
+    "conductors": versions.CONDUCTORS,
+    "allocations": versions.ALLOCATIONS,
+}
 
 
 class BaremetalView(ApiView):
@@ -69,3 +75,32 @@ def accept_parameters(request: ApiRequest, known: Mapping[str, Version]) -> None
         if name not in known:
             raise InvalidField(name[:64], f"There is no such parameter. There are: {', '.join(known)}.")
         needs(request, known[name], f"The parameter {name}")
+
+
+class Root(BaremetalView):
+    public = True
+
+    def get(self, request: ApiRequest) -> Response:
+        about = {"name": "OpenStack Ironic API", "description": "Cloudsite's Bare Metal API."}
+        return Response({**about, "default_version": _v1(request), "versions": [_v1(request)]})
+
+
+class V1(BaremetalView):
+    public = True
+
+    def get(self, request: ApiRequest) -> Response:
+        version = _v1(request)
+        present = (name for name, since in _COLLECTIONS.items() if request.microversion >= since)
+        media_type = {"base": "application/json", "type": "application/vnd.openstack.ironic.v1+json"}
+        about = {"id": "v1", "version": version, "links": version["links"], "media_types": [media_type]}
+        return Response(about | {name: links(root(request), f"{name}/") for name in present})
+
+
+def _v1(request: ApiRequest) -> dict[str, Any]:
+    return {
+        "id": "v1",
+        "status": "CURRENT",
+        "min_version": str(VERSIONS.minimum),
+        "version": str(VERSIONS.maximum),
+        "links": [{"href": f"{root(request)}/v1/", "rel": "self"}],
+    }

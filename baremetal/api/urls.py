@@ -1,9 +1,9 @@
 from django.urls import include, re_path
 
 from baremetal import versions
-from baremetal.api import allocations, conductors, discovery, node_states, nodes, parts
+from baremetal.api import allocations, conductors, node_states, nodes, parts
 from baremetal.api.absent import Absent, Feature
-from baremetal.api.service import BAREMETAL
+from baremetal.api.service import BAREMETAL, V1, Root
 from cloudsite.core.http import fallback
 from cloudsite.core.http.routes import json_route as route
 
@@ -48,9 +48,8 @@ _RESOURCES = [
     route("nodes/{node}/states/provision", node_states.Provisioning),
     route("nodes/{node}/states/raid", node_states.Raid),
     route("nodes/{node}/states/console", node_states.Console),
-    route(
-        "nodes/states/console/{node}", node_states.ConsoleInfo
-    ),  # Ironic answers here too, and Tempest asks.
+    # Ironic answers here too, and Tempest asks.
+    route("nodes/states/console/{node}", node_states.ConsoleInfo),
     route("nodes/{node}/management/boot_device", node_states.BootDevice),
     route("nodes/{node}/management/boot_device/supported", node_states.SupportedBootDevices),
     route("nodes/{node}/management/inject_nmi", node_states.Nmi),
@@ -86,7 +85,7 @@ _versioned.template = "baremetal/v1/"  # type: ignore[attr-defined]
 
 urlpatterns = [
     _versioned,
-    route("baremetal", discovery.Root),
-    route("baremetal/v1", discovery.V1),
+    route("baremetal", Root),
+    route("baremetal/v1", V1),
     fallback("baremetal", BAREMETAL),
 ]

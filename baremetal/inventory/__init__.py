@@ -5,16 +5,14 @@ entries = inventory.read(path.read_bytes())       # Or raises `BadInventory`, wi
 
 from collections.abc import Collection
 
-from baremetal.inventory import documents, tables, text
+from baremetal.inventory import documents, tables
 from baremetal.inventory.entries import Entry, entry
-from baremetal.inventory.records import BadInventory, Problem
-
-__all__ = ["BadInventory", "Entry", "Problem", "read"]
+from baremetal.inventory.records import BadInventory, Problem, decode
 
 
 def read(content: bytes, *, ignore: Collection[str] = ()) -> list[Entry]:
     """The format is told from the content: CSV, YAML or JSON. `ignore` names columns to leave out."""
-    source = text.decode(content)
+    source = decode(content)
     records = documents.read(source) if documents.recognises(source) else tables.read(source, ignore)
     entries, problems = [], []
     for record in records:
@@ -36,9 +34,8 @@ def _repeats(entries: list[Entry]) -> list[Problem]:
         keys = [(field, str(each.fields[field])) for field in ("name", "uuid") if field in each.fields]
         for kind, value in (*keys, *(("MAC address", mac) for mac in each.mac_addresses)):
             if (first := first_at.setdefault((kind, value), position)) != position:
-                problems.append(
-                    Problem(each.line, f"The {kind} {value} is on line {entries[first].line} too.")
-                )
+                earlier = entries[first].line
+                problems.append(Problem(each.line, f"The {kind} {value} is on line {earlier} too."))
     return problems
 
 

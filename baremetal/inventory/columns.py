@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 
 from baremetal.drivers.protocol import INTERFACES
-from baremetal.inventory.text import tidy
+from baremetal.inventory.records import tidy
 
 Place = tuple[str, str | None]
 """A field of a node, and the key inside it if it is an object."""
@@ -13,6 +13,7 @@ Place = tuple[str, str | None]
 OBJECTS = ("properties", "extra", "driver_info")
 PORTS = "ports"
 
+_PLAIN_PROPERTIES = ("rack", "row", "room", "site", "vendor", "model", "capabilities")
 _SPELLINGS: dict[Place, str] = {
     ("name", None): "name node node_name hostname host host_name",
     ("uuid", None): "uuid node_uuid",
@@ -33,9 +34,7 @@ _SPELLINGS: dict[Place, str] = {
     ("properties", "memory_mb"): "memory_mb ram_mb",
     ("properties", "local_gb"): "local_gb disk_gb",
     ("properties", "serial_number"): "serial_number serial",
-    **{
-        ("properties", key): key for key in ("rack", "row", "room", "site", "vendor", "model", "capabilities")
-    },
+    **{("properties", key): key for key in _PLAIN_PROPERTIES},
     **{(field, None): field for field in (*OBJECTS, *(f"{name}_interface" for name in INTERFACES))},
 }
 _PLACES = {word.replace("_", ""): place for place, words in _SPELLINGS.items() for word in words.split()}

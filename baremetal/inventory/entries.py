@@ -9,8 +9,7 @@ from typing import Any
 from baremetal import fields
 from baremetal.inventory import columns
 from baremetal.inventory.columns import OBJECTS, PORTS
-from baremetal.inventory.records import Record
-from baremetal.inventory.text import tidy
+from baremetal.inventory.records import Record, tidy
 
 _COUNTS = ("cpus", "memory_mb", "local_gb")
 _BETWEEN_ITEMS = re.compile(r"[\s,;|/]+")

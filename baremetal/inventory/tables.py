@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, zip_longest
 
 from baremetal.inventory import columns
-from baremetal.inventory.records import BadInventory, Problem, Record, refusal
-from baremetal.inventory.text import tidy
+from baremetal.inventory.records import BadInventory, Problem, Record, refusal, tidy
 
 SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50

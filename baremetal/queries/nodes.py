@@ -1,7 +1,7 @@
 """Nodes, and what their hardware says."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
@@ -43,28 +43,21 @@ class Tally:
     """Those that an allocation of the class could take."""
 
 
-_EXACT = (
-    *("provision_state", "resource_class", "driver", "maintenance"),
-    *("fault", "owner", "chassis_id", "instance_uuid"),
-)
-
-
 def visible(caller: Caller) -> QuerySet[Node]:
     return scope.narrowed(Node.objects.all(), caller, policies.NODE_LIST_ALL)
 
 
 def search(caller: Caller, filters: Filters | None = None) -> QuerySet[Node]:
     caller.require(policies.NODE_LIST)
-    filters = filters or Filters()
-    exact = {name: value for name in _EXACT if (value := getattr(filters, name)) is not None}
-    nodes = visible(caller).filter(**exact)
-    if filters.associated is not None:
-        nodes = nodes.filter(instance_uuid__isnull=not filters.associated)
-    if filters.description_contains is not None:
-        nodes = nodes.filter(description__icontains=filters.description_contains)
-    if filters.conductor is not None:
-        nodes = conductors.Ring().nodes_of(filters.conductor, nodes)
-    return nodes
+    exact = {name: value for name, value in asdict(filters or Filters()).items() if value is not None}
+    nodes = visible(caller)
+    if "associated" in exact:
+        nodes = nodes.filter(instance_uuid__isnull=not exact.pop("associated"))
+    if "description_contains" in exact:
+        nodes = nodes.filter(description__icontains=exact.pop("description_contains"))
+    if "conductor" in exact:
+        nodes = conductors.Ring().nodes_of(exact.pop("conductor"), nodes)
+    return nodes.filter(**exact)
 
 
 def find(caller: Caller, ident: str | UUID) -> Node:

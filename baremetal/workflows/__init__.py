@@ -1,5 +1,3 @@
 """Importing this declares every kind of bare-metal work."""
 
 from baremetal.workflows import allocate, provision, upkeep
-
-__all__ = ["allocate", "provision", "upkeep"]

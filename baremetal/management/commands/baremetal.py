@@ -20,11 +20,8 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         about = "Enrol the nodes in a CSV, YAML or JSON file, or bring them up to date with it."
-        add = (
-            parser.add_subparsers(required=True)
-            .add_parser("import", help=about, description=about)
-            .add_argument
-        )
+        subcommands = parser.add_subparsers(required=True)
+        add = subcommands.add_parser("import", help=about, description=about).add_argument
         add("file", metavar="FILE", help="`-` reads standard input.")
         add("--dry-run", action="store_true", help="Check everything and say what would change.")
         add("--provide", action="store_true", help="Also verify the nodes and make them available.")
