@@ -26,7 +26,7 @@ import requests
 
 from benchmarks import population
 from benchmarks.arguments import positive
-from cloudsite.console import navigation
+from cloudsite.console import screens
 from tests.kit.live import LiveCloud
 
 SLOWEST_ALLOWED = 0.2
@@ -79,7 +79,7 @@ def survey(hosts: int, servers: int, repeats: int) -> dict[str, Cost]:
 def _pages(cloud: LiveCloud) -> dict[str, str]:
     ((server,),) = cloud.sql("control", "SELECT min(uuid::text) FROM compute_instancemapping")
     ((host, provider),) = cloud.sql("control", "SELECT name, uuid FROM compute_hostmapping LIMIT 1")
-    listed = {title: f"/{route}" for pages in navigation.SECTIONS.values() for route, title in pages.items()}
+    listed = {title: f"/{route}" for pages in screens.SECTIONS.values() for route, title in pages.items()}
     return listed | {
         "Servers by name": "/servers?sort=name",
         "Servers, filtered": "/servers?q=seed&status=ACTIVE",

@@ -16,7 +16,6 @@ from cloudsite.identity.queries import projects
 from compute import states
 from compute.policies import cells as cell_policies
 from compute.policies import flavors as flavor_policies
-from compute.policies import hosts as host_policies
 from compute.queries import capacity, cells, host_map, server_filters, server_lists
 from compute.queries.host_map import Condition
 
@@ -49,10 +48,6 @@ def concerns(caller: Caller, statuses: Counter[str], hosts: Sequence[host_map.Ho
         if caller.may(policy):
             found += source(caller)
     return sorted(found, key=lambda concern: not concern.urgent)
-
-
-def hosts_seen_by(caller: Caller) -> list[host_map.HostRow]:
-    return host_map.every(caller) if caller.may(host_policies.LIST_DETAIL) else []
 
 
 def _cells(caller: Caller) -> Iterator[Concern]:
@@ -132,10 +127,8 @@ def _work(caller: Caller) -> Iterator[Concern]:
 
 def _nodes(caller: Caller) -> Iterator[Concern]:
     if count := nodes.in_trouble(caller).count():
-        title, detail = (
-            f"{counted(count, 'node')} with a fault",
-            "They cannot be allocated until it is mended.",
-        )
+        title = f"{counted(count, 'node')} with a fault"
+        detail = "They cannot be allocated until it is mended."
         yield Concern(False, "nodes", title, detail, "See nodes", "/nodes?state=trouble")
 
 

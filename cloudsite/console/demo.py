@@ -1,8 +1,7 @@
 """A believable cloud to look at, made through the same actions as any other. It is safe to run again."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from baremetal import inventory
@@ -150,7 +149,7 @@ def _add_team(team: Team) -> None:
         for name in (f"{stem}-{number}" for number in range(1, count + 1)):
             if name not in existing and flavor in flavor_ids:
                 ports = [network.NetworkRequest(str(lan.id))]
-                with _request_of(caller):
+                with context.serving(context.RequestContext(user_id=user.id, project_id=project.id)):
                     boot.boot(caller, boot.Order(name, str(bootable[0].id), flavor_ids[flavor], ports))
 
 
@@ -163,9 +162,8 @@ def _use_nodes() -> None:
         ("model-training", "gpu", ["CUSTOM_GPU"]),
     ):
         if name not in existing:
-            allocations.allocate(
-                SYSTEM, allocations.Request(name=name, resource_class=resource_class, traits=traits)
-            )
+            request = allocations.Request(name=name, resource_class=resource_class, traits=traits)
+            allocations.allocate(SYSTEM, request)
 
 
 def _queue_migrations() -> str | None:
@@ -192,12 +190,6 @@ def _servers() -> list[ServerRow]:
 
 def _flavor_ids() -> dict[str, str]:
     return {flavor.name: flavor.flavorid for flavor in flavors.search(SYSTEM, flavors.FlavorSearch())}
-
-
-@contextmanager
-def _request_of(caller: Caller) -> Iterator[None]:
-    with context.serving(context.RequestContext(user_id=caller.user_id, project_id=caller.project_id)):
-        yield
 
 
 def _wait(what: str, ready: Callable[[], bool]) -> None:

@@ -105,10 +105,8 @@ class DialogScreen(Screen):
     def _show(self, visit: Visit, form: Dialog, status: int = 200, result: str = "") -> HttpResponse:
         # A template would read `form.items` and the like as fields, so they are passed by themselves.
         names = ("title", "about", "submit", "blocked", "items", "secret")
-        values = {name: getattr(form, name) for name in names}
-        return visit.render(
-            "parts/dialog", {"screen": self, "form": form, "result": result, **values}, status
-        )
+        values = {"screen": self, "form": form, "result": result}
+        return visit.render("parts/dialog", values | {name: getattr(form, name) for name in names}, status)
 
 
 D = TypeVar("D", bound=type[Dialog])

@@ -2,17 +2,18 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlencode, urlsplit
 
+from django.core import paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.http import require_http_methods
 
-from cloudsite.console import navigation
 from cloudsite.core import context
 from cloudsite.core.db import CONTROL, DatabaseUnavailable
 from cloudsite.core.errors import BadRequest, CloudError, TooManyRequests
@@ -23,7 +24,24 @@ from cloudsite.web import login
 log = logging.getLogger(__name__)
 
 Context = dict[str, Any]
+T = TypeVar("T")
 LONGEST_PARAMETER = 1000
+ROWS = 50
+SECTIONS = {
+    "": {"": "Overview"},
+    "Compute": {"servers": "Servers", "hosts": "Hosts", "cells": "Cells", "migrations": "Migrations"},
+    "Resources": {"providers": "Placement", "nodes": "Bare metal"},
+    "Library": {"images": "Images", "flavors": "Flavors", "networks": "Networks", "keypairs": "Keypairs"},
+    "Manage": {
+        "projects": "Projects",
+        "users": "Users",
+        "operations": "Operations",
+        "upgrades": "Upgrades",
+        "audit": "Audit",
+    },
+}
+"""The side bar. Each person sees the pages that their policy lets them open."""
+_TITLES = {route: title for pages in SECTIONS.values() for route, title in pages.items()}
 
 
 @dataclass(frozen=True)
@@ -37,6 +55,14 @@ class Visit:
 
     def get(self, name: str) -> str:
         return self.request.GET.get(name, "").strip()
+
+    def paginate(
+        self, rows: Sequence[T] | QuerySet[Any, T], parameter: str = "page", size: int = ROWS
+    ) -> "paginator.Page[T]":
+        """The page that the URL names. A number past the end, as after a delete, gives the last."""
+        asked = self.get(parameter)
+        number = max(int(asked), 1) if asked.isascii() and asked.isdigit() else 1
+        return paginator.Paginator(rows, size).get_page(number)
 
     def render(self, template: str, values: Context, status: int = 200) -> HttpResponse:
         values = {"caller": self.caller, "id": self.id, "query": self.request.GET, **values}
@@ -117,21 +143,23 @@ class Page(Screen):
         return visit.render("refused", self._frame(visit) | {"title": title, "error": error}, error.status)
 
     def _frame(self, visit: Visit) -> Context:
-        groups = navigation.groups(lambda route: declared[route].admits(visit.caller))
-        frame = {"groups": groups, "section": f"/{self.section}", "title": navigation.title(self.section)}
+        groups = []
+        for heading, pages in SECTIONS.items():
+            if allowed := [(route, pages[route]) for route in pages if declared[route].admits(visit.caller)]:
+                groups.append((heading, allowed))
+        frame = {"groups": groups, "section": f"/{self.section}", "title": _TITLES.get(self.section, "")}
         return login.account(visit.request, visit.caller) | frame
 
 
 @dataclass(frozen=True)
 class Panel(Screen):
-    name: str
     seconds: int
     read: Callable[[Visit], Context]
 
     def answer(self, visit: Visit) -> HttpResponse:
         values = self.read(visit)
         missing = sorted(context.current().missing_cells)
-        return visit.render(f"panels/{self.name}", {"missing_cells": missing, **values})
+        return visit.render(self.route, {"missing_cells": missing, **values})
 
     def refuse(self, request: HttpRequest, caller: Caller | None, error: CloudError) -> HttpResponse:
         response = super().refuse(request, caller, error)
@@ -173,7 +201,7 @@ def panel(name: str, policy: Policy | None, *, every: int = 3) -> Callable[[Read
     """
 
     def register(read: Reader) -> Reader:
-        declare(Panel(f"panels/{name}", policy, name, every, read))
+        declare(Panel(f"panels/{name}", policy, every, read))
         return read
 
     return register

@@ -3,7 +3,7 @@ import re
 import yaml
 
 from baremetal.actions import nodes
-from baremetal.models import Node
+from baremetal.models import Allocation, Node
 from cloudsite.core.db import CONTROL, DatabaseUnavailable
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network.models import Port
@@ -50,6 +50,15 @@ def test_servers_are_filtered_sorted_and_paged_by_the_address(member, hosts, fla
     for words in (address, str(ids[0])):
         assert names_in(visitor.panel("servers", q=words)) == ["web-1"]
     assert "No server matches" in visitor.panel("servers", status="SHUTOFF")
+
+
+def test_a_numbered_table_keeps_within_its_pages(admin):
+    Allocation.objects.bulk_create(Allocation(name=f"a{number}") for number in range(21))
+    visitor = Visitor(admin)
+    for asked, first, links in (("0", 1, "2"), ("x", 1, "2"), ("2", 11, "13"), ("99", 21, "2")):
+        shown = visitor.panel("allocations", allocations=asked)
+        assert f"<span>{first}\u2013{min(first + 9, 21)} of 21</span>" in shown
+        assert re.findall(r'href="\?allocations=(\d+)', shown) == list(links)
 
 
 def test_a_down_cell_is_shown_as_unknown_with_whom_it_hurts(fragile_cloud, admin, boot):

@@ -8,7 +8,6 @@ from cloudsite.audit import policies
 from cloudsite.audit.actions.repairs import repair
 from cloudsite.audit.findings import Result
 from cloudsite.audit.queries.report import audit
-from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, Done, Item, dialog
 from cloudsite.console.queries import names
 from cloudsite.console.screens import Context, Visit, panel, plain_page
@@ -22,9 +21,9 @@ plain_page("audit", policies.READ)
 @panel("findings", policies.READ, every=0)
 def findings(visit: Visit) -> Context:
     report = audit(visit.caller)
-    shown = paging.numbered(visit, report.findings)
-    known = names.of_subjects(visit.caller, (each.subject for each in shown.rows))
-    return {"report": report, "page": shown, "rows": [(each, known.get(each.subject)) for each in shown.rows]}
+    shown = visit.paginate(report.findings)
+    known = names.of_subjects(visit.caller, (each.subject for each in shown))
+    return {"report": report, "page": shown, "rows": [(each, known.get(each.subject)) for each in shown]}
 
 
 @dialog("repair", policies.REPAIR, "Repair")

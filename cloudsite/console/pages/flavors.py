@@ -1,6 +1,5 @@
 from uuid import uuid4
 
-from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, dialog, number, text
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.core.db.ordering import SortKey
@@ -16,7 +15,7 @@ plain_page("flavors", None)
 def table(visit: Visit) -> Context:
     every = flavors.search(visit.caller, flavors.FlavorSearch(is_public=None, sort=SortKey("memory_mb")))
     found = [flavor for flavor in every if visit.get("q").lower() in flavor.name.lower()]
-    return {"page": paging.numbered(visit, found), "with_specs": visit.caller.may(policies.LIST_SPECS)}
+    return {"page": visit.paginate(found), "with_specs": visit.caller.may(policies.LIST_SPECS)}
 
 
 @dialog("create-flavor", policies.CREATE, "Create flavor")
@@ -45,9 +44,8 @@ class Edit(Dialog):
         self.initial = {"description": flavor.description}
 
     def perform(self) -> str:
-        return (
-            f"Saved {actions.describe(self.caller, self.id, self.cleaned_data['description'] or None).name}."
-        )
+        flavor = actions.describe(self.caller, self.id, self.cleaned_data["description"] or None)
+        return f"Saved {flavor.name}."
 
 
 @dialog("delete-flavor", policies.DELETE, "Delete", danger=True)

@@ -7,7 +7,6 @@ from typing import Any
 
 from django.utils.html import format_html_join
 
-from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, Item, dialog, text
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.console.wording import RESOURCES, counted
@@ -66,7 +65,7 @@ def table(visit: Visit) -> Context:
     ]
     if order := _ORDERS.get(sort.removeprefix("-")):
         found.sort(key=order, reverse=sort.startswith("-"))
-    return {"page": paging.numbered(visit, found), "sort": sort, "filtered": name or cell or state}
+    return {"page": visit.paginate(found), "sort": sort, "filtered": name or cell or state}
 
 
 @page("hosts/<id>", "host", policies.SHOW)
@@ -127,12 +126,9 @@ class Drain(Dialog):
             Item(each.name, each.reason or f"to {each.destination}", bool(each.reason)) for each in plan
         ]
         staying = sum(each.destination is None for each in plan)
-        outlook = (
-            f"{counted(len(plan) - staying, 'server')} would migrate live" if plan else "It has no servers"
-        )
-        self.about = (
-            f"The host will be disabled. {outlook}{f', and {staying} would stay' if staying else ''}."
-        )
+        outlook = f"{counted(len(plan) - staying, 'server')} would migrate live"
+        outlook += f", and {staying} would stay" if staying else ""
+        self.about = f"The host will be disabled. {outlook if plan else 'It has no servers'}."
 
     def perform(self) -> str:
         drain_actions.drain(self.caller, self.id, self.cleaned_data["reason"] or None)

@@ -2,10 +2,9 @@
 
 from django import forms
 
-from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, choice, dialog, switch, text
 from cloudsite.console.queries import lists, names
-from cloudsite.console.screens import Context, Visit, panel, plain_page
+from cloudsite.console.screens import ROWS, Context, Visit, panel, plain_page
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.db.pages import Paging
 from cloudsite.core.errors import CloudError
@@ -18,7 +17,7 @@ plain_page("images", policies.LIST)
 
 @panel("images", policies.LIST, every=5)
 def table(visit: Visit) -> Context:
-    caller, by_name = visit.caller, Paging(paging.ROWS, visit.get("after") or None, [SortKey("name")])
+    caller, by_name = visit.caller, Paging(ROWS, visit.get("after") or None, [SortKey("name")])
     found = lists.images_named(caller, visit.get("q"), by_name)
     return {
         "rows": [(image, caller.may(policies.UPDATE, **policies.target(image))) for image in found.rows],

@@ -1,6 +1,5 @@
 import re
 
-from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, Done, dialog, lines, text
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.core.errors import InvalidField
@@ -15,7 +14,7 @@ plain_page("keypairs", policies.LIST)
 
 @panel("keypairs", policies.LIST, every=10)
 def table(visit: Visit) -> Context:
-    return {"page": paging.numbered(visit, keypairs.page(visit.caller))}
+    return {"page": visit.paginate(keypairs.page(visit.caller))}
 
 
 @dialog("add-keypair", policies.CREATE, "Add keypair")

@@ -1,6 +1,5 @@
 """The list of networks, and the dialogs that create, edit and delete one."""
 
-from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, Item, dialog, switch, text
 from cloudsite.console.queries import lists, names
 from cloudsite.console.screens import Context, Visit, panel, plain_page
@@ -17,13 +16,13 @@ plain_page("networks", policies.NETWORK.get)
 @panel("networks", policies.NETWORK.get, every=10)
 def table(visit: Visit) -> Context:
     caller = visit.caller
-    shown = paging.numbered(visit, lists.networks_by_name(caller, visit.get("q")))
-    ports = lists.port_counts(caller, shown.rows)
+    shown = visit.paginate(lists.networks_by_name(caller, visit.get("q")))
+    ports = lists.port_counts(caller, shown)
     change = policies.NETWORK.update.policy
     return {
         "page": shown,
-        "rows": [(n, ports.get(n.pk, 0), caller.may(change, project_id=n.project_id)) for n in shown.rows],
-        "projects": names.of_owners(caller, (each.project_id for each in shown.rows)),
+        "rows": [(n, ports.get(n.pk, 0), caller.may(change, project_id=n.project_id)) for n in shown],
+        "projects": names.of_owners(caller, (each.project_id for each in shown)),
     }
 
 
@@ -43,15 +42,12 @@ class Create(_Described):
 
     def perform(self) -> str:
         caller, given = self.caller, self.cleaned_data
-        name, cidr = given["name"], given["cidr"]
+        name, cidr, shared = given["name"], given["cidr"], given.get("shared", False)
+        version = 6 if ":" in cidr else 4
         with transaction(CONTROL):  # A subnet that is refused leaves no network behind.
-            network = actions.create(
-                caller, caller.project, {"name": name, "shared": given.get("shared", False)}
-            )
-            version = 6 if ":" in cidr else 4
-            subnets.create(
-                caller, caller.project, {"network_id": str(network.id), "cidr": cidr, "ip_version": version}
-            )
+            network = actions.create(caller, caller.project, {"name": name, "shared": shared})
+            subnet: subnets.Fields = {"network_id": str(network.id), "cidr": cidr, "ip_version": version}
+            subnets.create(caller, caller.project, subnet)
         return f"Created {name}."
 
 

@@ -11,7 +11,6 @@ from baremetal.actions import nodes as actions
 from baremetal.queries import allocations, nodes
 from baremetal.states import AllocationState, PowerAction, Provision
 from baremetal.store.drivers import DRIVERS
-from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, Done, Item, choice, dialog, password, switch, text
 from cloudsite.console.queries import lists
 from cloudsite.console.screens import Context, Visit, page, panel
@@ -44,27 +43,26 @@ def classes(visit: Visit) -> Context:
     by_class = defaultdict(list)
     for tally in nodes.tally(visit.caller):
         by_class[tally.resource_class].append(tally)
-    return {
-        "classes": [
-            (name, sum(each.free for each in found), sum(each.nodes for each in found), found)
-            for name, found in by_class.items()
-        ]
-    }
+    rows = [
+        (name, sum(each.free for each in found), sum(each.nodes for each in found), found)
+        for name, found in by_class.items()
+    ]
+    return {"classes": rows}
 
 
 @panel("nodes", OPERATOR)
 def table(visit: Visit) -> Context:
     words, state, resource_class = visit.get("q"), visit.get("state"), visit.get("class")
     found = lists.nodes_by_name(visit.caller, words=words, state=state, resource_class=resource_class)
-    shown = paging.numbered(visit, found, size=20)
+    shown = visit.paginate(found, size=20)
     return {"page": shown, "filtered": words or state or resource_class}
 
 
 @panel("allocations", policies.ALLOCATION_LIST_ALL, every=2)
 def allocated(visit: Visit) -> Context:
-    shown = paging.numbered(visit, lists.newest_allocations(visit.caller), "allocations", size=10)
-    conductors = allocations.conductors_of(shown.rows)
-    return {"page": shown, "rows": [(each, conductors.get(str(each.uuid))) for each in shown.rows]}
+    shown = visit.paginate(lists.newest_allocations(visit.caller), "allocations", size=10)
+    conductors = allocations.conductors_of(shown)
+    return {"page": shown, "rows": [(each, conductors.get(str(each.uuid))) for each in shown]}
 
 
 @dialog("enrol-node", policies.NODE_CREATE, "Enrol")

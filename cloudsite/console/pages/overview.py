@@ -3,8 +3,9 @@ from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.identity.queries import users
 from compute.policies import cells as cell_policies
 from compute.policies import flavors as flavor_policies
+from compute.policies import hosts as host_policies
 from compute.policies import servers as server_policies
-from compute.queries import activity, capacity, cells
+from compute.queries import activity, capacity, cells, host_map
 from compute.queries.host_map import Condition
 
 RECENT = 4
@@ -19,7 +20,7 @@ def overview(visit: Visit) -> Context:
 def needs_attention(visit: Visit) -> Context:
     caller = visit.caller
     statuses = activity.statuses(caller, all_projects=caller.may(server_policies.INDEX_ALL))
-    hosts = attention.hosts_seen_by(caller)
+    hosts = host_map.every(caller) if caller.may(host_policies.LIST_DETAIL) else []
     return {
         "concerns": attention.concerns(caller, statuses, hosts),
         "statuses": statuses,

@@ -3,7 +3,6 @@
 import re
 from dataclasses import asdict, replace
 
-from cloudsite.console import paging
 from cloudsite.console.funnel import Funnel
 from cloudsite.console.queries import names
 from cloudsite.console.screens import Context, Visit, page, panel
@@ -43,8 +42,8 @@ def trees(visit: Visit) -> Context:
     words = visit.get("q").lower()
     every = providers.matching(visit.caller, providers.Wanted(Group()))
     found = dict.fromkeys(tree for each, tree in every if words in each.name.lower() or words == each.uuid)
-    shown = paging.numbered(visit, list(found), size=25)
-    return {"page": shown, "rows": [row for tree in shown.rows for row in _outline(tree)]}
+    shown = visit.paginate(list(found), size=25)
+    return {"page": shown, "rows": [row for tree in shown for row in _outline(tree)]}
 
 
 @page("providers/<id>", "provider", policies.SHOW_PROVIDER)
@@ -62,13 +61,13 @@ def details(visit: Visit) -> Context:
 @panel("consumers", policies.LIST_PROVIDER_ALLOCATIONS, every=5)
 def consumers(visit: Visit) -> Context:
     caller = visit.caller
-    shown = paging.numbered(visit, sorted(allocations.on_provider(caller, visit.id)[1].items()))
-    ids = [uuid for uuid, _ in shown.rows]
+    shown = visit.paginate(sorted(allocations.on_provider(caller, visit.id)[1].items()))
+    ids = [uuid for uuid, _ in shown]
     owners = {uuid: holding.owner for uuid, holding in allocations.of_consumers(caller, ids).items()}
     servers = names.of_servers(caller, ids)
     return {
         "page": shown,
-        "rows": [(uuid, servers.get(uuid), share, owners.get(uuid)) for uuid, share in shown.rows],
+        "rows": [(uuid, servers.get(uuid), share, owners.get(uuid)) for uuid, share in shown],
         "projects": projects.names(owner.project_id for owner in owners.values() if owner),
     }
 

@@ -5,7 +5,6 @@ from contextlib import suppress
 import yaml
 from django.http import HttpResponse
 
-from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, Done, choice, dialog, number, switch, text
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.console.wording import counted
@@ -33,11 +32,11 @@ def every_project(visit: Visit) -> Context | HttpResponse:
 
 @panel("projects", policies.LIST_PROJECTS, every=10)
 def table(visit: Visit) -> Context:
-    shown = paging.numbered(visit, projects.search(visit.caller, Listing(name_contains=visit.get("q"))))
+    shown = visit.paginate(projects.search(visit.caller, Listing(name_contains=visit.get("q"))))
     held = {}
     with suppress(Forbidden):
-        held = quotas.held_by(visit.caller, [project.id for project in shown.rows])
-    return {"page": shown, "rows": [(project, held.get(project.id)) for project in shown.rows]}
+        held = quotas.held_by(visit.caller, [project.id for project in shown])
+    return {"page": shown, "rows": [(project, held.get(project.id)) for project in shown]}
 
 
 @page("projects/<id>", "project", policies.GET_PROJECT)
@@ -59,7 +58,7 @@ def quota(visit: Visit) -> Context:
 @panel("members", policies.LIST_ASSIGNMENTS, every=10)
 def members(visit: Visit) -> Context:
     found = grants.assignments(visit.caller, project_id=visit.id)
-    return {"page": paging.numbered(visit, sorted(found, key=lambda each: each.user.name))}
+    return {"page": visit.paginate(sorted(found, key=lambda each: each.user.name))}
 
 
 @page("projects/<id>/clouds.yaml", "", policies.GET_PROJECT)

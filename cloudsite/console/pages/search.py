@@ -96,23 +96,18 @@ def _flavors(caller: Caller, words: str) -> Iterable[Hit]:
 
 
 def _keypairs(caller: Caller, words: str) -> Iterable[Hit]:
-    return (
-        Hit(key.name, "/keypairs") for key in keypairs.page(caller) if _fits(words, key.name, key.fingerprint)
-    )
+    every = keypairs.page(caller)
+    return (Hit(each.name, "/keypairs") for each in every if _fits(words, each.name, each.fingerprint))
 
 
 def _projects(caller: Caller, words: str) -> Iterable[Hit]:
-    return (
-        Hit(each.name, f"/projects/{each.id}")
-        for each in projects.search(caller)
-        if _fits(words, each.name, each.id)
-    )
+    every = projects.search(caller)
+    return (Hit(each.name, f"/projects/{each.id}") for each in every if _fits(words, each.name, each.id))
 
 
 def _users(caller: Caller, words: str) -> Iterable[Hit]:
-    return (
-        _in_list("/users", each.name) for each in users.search(caller) if _fits(words, each.name, each.id)
-    )
+    every = users.search(caller)
+    return (_in_list("/users", each.name) for each in every if _fits(words, each.name, each.id))
 
 
 def _requests(caller: Caller, words: str) -> Iterable[Hit]:

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from cloudsite.console import paging
 from cloudsite.console.funnel import Funnel
 from cloudsite.console.pages.server_actions import obstacles
 from cloudsite.console.queries import names, server_search
-from cloudsite.console.screens import Context, Visit, page, panel
+from cloudsite.console.screens import ROWS, Context, Visit, page, panel
 from cloudsite.core import context
 from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.db.ordering import SortKey
@@ -72,7 +71,7 @@ def table(visit: Visit) -> Context:
     elif status:
         conditions.append(server_filters.with_status([status]))
     search = server_lists.Search(
-        limit=paging.ROWS + 1,
+        limit=ROWS + 1,
         all_projects=server_search.sees_all(caller),
         project_id=visit.get("project") or None,
         conditions=conditions,
@@ -82,10 +81,10 @@ def table(visit: Visit) -> Context:
         stand_ins=only_unknown or not (cell or status or visit.get("after") or (words and not ids)),
     )
     found = server_lists.detailed(caller, search)
-    rows = found.rows[: paging.ROWS]
+    rows = found.rows[:ROWS]
     lost = [each for each in found.stand_ins if not words or str(each.uuid) in ids]
-    unknown = paging.numbered(visit, lost, size=paging.ROWS if only_unknown else FEW_UNKNOWN)
-    shown: list[Any] = [*rows, *unknown.rows]
+    unknown = visit.paginate(lost, size=ROWS if only_unknown else FEW_UNKNOWN)
+    shown: list[Any] = [*rows, *unknown]
     networking = network.of_servers([str(each.uuid) for each in shown])
 
     def addresses(server: Any) -> list[str]:
@@ -93,7 +92,7 @@ def table(visit: Visit) -> Context:
 
     return {
         "rows": [Row(each, orjson.loads(each.flavor_json)["name"], addresses(each)) for each in rows],
-        "unknown": [(each, addresses(each)) for each in unknown.rows],
+        "unknown": [(each, addresses(each)) for each in unknown],
         "page": unknown,
         # A host's servers are all in its own cell, so another's outage hides none.
         "missing_cells": sorted(each for each in context.current().missing_cells if cell in (None, each)),

@@ -2,7 +2,8 @@ from cloudsite.console.dialogs import Dialog, dialog
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from migrations_plan import policies
 from migrations_plan.actions import backfills
-from migrations_plan.queries.status import Backfill, status
+from migrations_plan.queries.status import status
+from migrations_plan.states import total
 
 plain_page("upgrades", policies.SHOW)
 
@@ -10,7 +11,7 @@ plain_page("upgrades", policies.SHOW)
 @panel("upgrade", policies.SHOW, every=10)
 def standing(visit: Visit) -> Context:
     found = status(visit.caller)
-    return {"upgrade": found, "backfills": [(each, _left(each)) for each in found.data_migrations]}
+    return {"upgrade": found, "backfills": [(each, total(each.remaining)) for each in found.data_migrations]}
 
 
 @dialog("start-backfill", policies.MIGRATE_DATA, "Start", instant=True)
@@ -25,8 +26,3 @@ class Pause(Dialog):
     def perform(self) -> str:
         backfills.pause(self.caller, self.id)
         return f"Paused {self.id}. What is converted stays so."
-
-
-def _left(backfill: Backfill) -> int | None:
-    counts = list(backfill.remaining.values())
-    return None if None in counts else sum(filter(None, counts))

@@ -1,6 +1,5 @@
 from collections import defaultdict
 
-from cloudsite.console import paging
 from cloudsite.console.dialogs import Dialog, dialog, password, switch, text
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.identity import policies
@@ -13,11 +12,11 @@ plain_page("users", policies.LIST_USERS)
 
 @panel("users", policies.LIST_USERS, every=10)
 def table(visit: Visit) -> Context:
-    shown = paging.numbered(visit, users.search(visit.caller, Listing(name_contains=visit.get("q"))))
+    shown = visit.paginate(users.search(visit.caller, Listing(name_contains=visit.get("q"))))
     held = defaultdict(list)
     for each in grants.assignments(visit.caller):
         held[each.user.id].append(each)
-    return {"page": shown, "rows": [(user, held[user.id]) for user in shown.rows]}
+    return {"page": shown, "rows": [(user, held[user.id]) for user in shown]}
 
 
 @dialog("create-user", policies.CREATE_USER, "Create user")
