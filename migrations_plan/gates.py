@@ -2,10 +2,19 @@
 
 from collections.abc import Sequence
 
+from cloudsite.core.errors import Conflict
 from cloudsite.core.fleet.release import RELEASE
 from migrations_plan.states import Database, LiveProcess, Remaining, UpgradeProgress
 
 _OR_OFFLINE = "or stop every process and run `upgrade expand --offline`."
+
+
+class Blocked(Conflict):
+    """A step of an upgrade is not safe yet. Every reason is given at once."""
+
+    def __init__(self, step: str, blockers: Sequence[str]) -> None:
+        super().__init__("\n".join([f"Cannot {step}:", *(f"  - {blocker}" for blocker in blockers)]))
+        self.blockers = list(blockers)
 
 
 def expanding(cloud: UpgradeProgress) -> list[str]:
@@ -65,11 +74,7 @@ def contracting(
 
 
 def older(processes: Sequence[LiveProcess]) -> list[str]:
-    return [
-        f"{process.name} still runs release {process.release}."
-        for process in processes
-        if process.release < RELEASE
-    ]
+    return [f"{each.name} still runs release {each.release}." for each in processes if each.release < RELEASE]
 
 
 def unreachable(databases: Sequence[Database]) -> list[str]:

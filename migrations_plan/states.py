@@ -41,3 +41,8 @@ class Database:
     @property
     def expanded(self) -> bool:
         return self.schema >= RELEASE and not self.missing_migrations
+
+
+def total(counts: dict[str, int | None]) -> int | None:
+    """Of one data migration's remaining rows. None if any database's count is unknown."""
+    return None if None in counts.values() else sum(filter(None, counts.values()))

@@ -17,6 +17,7 @@ from compute.store.holdings.protocol import Recorded
 from compute.workflows.guest_sync import FOLLOWS_POWER
 
 _POWER_STATES = {state for state, _ in FOLLOWS_POWER.values()}
+_BECAME = {State.DELETED: "deleted", State.SHELVED_OFFLOADED: "taken off its host"}
 
 _Fault = tuple[Kind, str, str | None]
 
@@ -104,7 +105,7 @@ def _awaits_confirming(records: ServerRecords, row: ServerRow) -> bool:
 
 def _faults(records: ServerRecords, seen: Scan) -> Iterator[_Fault]:
     cells = [row.cell for row in records.rows]
-    if seen.down_cells.keys() & {*cells, records.mapping and records.mapping.cell}:
+    if seen.down_cells.keys() & records.cells:
         return
     if len(cells) > 1:
         yield Kind.SERVER_DUPLICATED, f"The server is in more than one cell: {_names(cells)}.", None
@@ -134,9 +135,7 @@ def _of_no_server(records: ServerRecords, seen: Scan) -> Iterator[_Fault]:
 
 def _of_server(records: ServerRecords, row: ServerRow, seen: Scan) -> Iterator[_Fault]:
     if state := later_state(records, seen):
-        became = {State.DELETED: "deleted", State.SHELVED_OFFLOADED: "taken off its host"}.get(
-            state, "restored"
-        )
+        became = _BECAME.get(state, "restored")
         problem = f"The server is {row.state}, and was {became} after its cell's backup."
         yield Kind.STATE_OUTDATED, problem, f"Record that it was {became}."
         return

@@ -63,6 +63,11 @@ class ServerRecords(Held):
     shelf_lost: bool = False
     """It is offloaded and yet has a guest, and the image that it was shelved to is gone."""
 
+    @property
+    def cells(self) -> set[str]:
+        """Those that have its row, and the one that it is mapped to."""
+        return {each.cell for each in (*self.rows, self.mapping) if each}
+
 
 @dataclass
 class Scan:

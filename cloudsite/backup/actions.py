@@ -181,16 +181,12 @@ def _restore_cell(folder: Path, found: Contents, name: str, moved: Mapping[str, 
 
 def _expand() -> None:
     try:
-        troubles = [
-            f"{each.database}: {each.trouble}" for each in expand(SYSTEM, offline=True) if each.trouble
-        ]
+        troubles = [f"{db.database}: {db.trouble}" for db in expand(SYSTEM, offline=True) if db.trouble]
     except CloudError as error:
         troubles = [error.message]
     if troubles:
-        advice = (
-            f"The backup is restored, but not ready for release {RELEASE}. Run `upgrade expand --offline`."
-        )
-        raise Conflict("\n".join([advice, *troubles]))
+        unready = f"The backup is restored, but not ready for release {RELEASE}."
+        raise Conflict("\n".join([f"{unready} Run `upgrade expand --offline`.", *troubles]))
 
 
 def _point(name: str, url: str, beside: Mapping[str, str]) -> None:

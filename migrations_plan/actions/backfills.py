@@ -11,7 +11,7 @@ from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import Caller
 from migrations_plan import gates, policies
-from migrations_plan.errors import Blocked
+from migrations_plan.gates import Blocked
 from migrations_plan.states import Remaining
 from migrations_plan.store import backfills, cloud_state
 from migrations_plan.store.backfills import BACKFILL, Tally

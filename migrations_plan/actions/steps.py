@@ -13,7 +13,7 @@ from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.policy import Caller
 from migrations_plan import gates, policies
 from migrations_plan.actions import backfills
-from migrations_plan.errors import Blocked
+from migrations_plan.gates import Blocked
 from migrations_plan.states import UpgradeProgress
 from migrations_plan.store import catch_up, cloud_state, leftovers
 from migrations_plan.store.leftovers import Leftover

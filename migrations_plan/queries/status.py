@@ -74,10 +74,7 @@ def status(caller: Caller) -> Status:
 
 
 def _next_step(
-    cloud: UpgradeProgress,
-    processes: list[LiveProcess],
-    databases: list[Database],
-    remaining: Remaining,
+    cloud: UpgradeProgress, processes: list[LiveProcess], databases: list[Database], remaining: Remaining
 ) -> NextStep | None:
     down = gates.unreachable(databases)
     if cloud.expanded > RELEASE:
@@ -86,9 +83,8 @@ def _next_step(
         why = f"Release {RELEASE}'s schema is missing from {', '.join(behind)}."
         return NextStep("upgrade expand", why, gates.expanding(cloud) + down)
     if older := gates.older(processes):
-        return NextStep(
-            None, f"Restart each process on release {RELEASE}, one at a time. {' '.join(older)}", down
-        )
+        why = f"Restart each process on release {RELEASE}, one at a time. {' '.join(older)}"
+        return NextStep(None, why, down)
     if cloud.finalized < RELEASE:
         why = f"Every process runs release {RELEASE}. Finalising ends the way back."
         return NextStep("upgrade finalize", why, down)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -101,10 +101,8 @@ def _convert(migration: DataMigration, keys: Sequence[Any], tally: Tally) -> Non
         _convert(migration, keys[middle:], tally)
 
 
-@contextmanager
-def _selected(database: str) -> Iterator[None]:
-    with nullcontext() if database == CONTROL else using_cell(database):
-        yield
+def _selected(database: str) -> AbstractContextManager[None]:
+    return nullcontext() if database == CONTROL else using_cell(database)
 
 
 @contextmanager

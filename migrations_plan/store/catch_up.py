@@ -13,7 +13,7 @@ from cloudsite.core.fleet.data_migrations import DataMigration
 from cloudsite.core.fleet.membership import ADMISSION_LOCK
 from cloudsite.core.fleet.release import RELEASE
 from migrations_plan import gates, retirements
-from migrations_plan.errors import Blocked
+from migrations_plan.gates import Blocked
 from migrations_plan.states import UpgradeProgress
 from migrations_plan.store import backfills, cloud_state
 

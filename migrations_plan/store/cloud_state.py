@@ -24,9 +24,8 @@ def progress() -> UpgradeProgress | None:
 
 
 def processes() -> list[LiveProcess]:
-    return [
-        LiveProcess(*row) for row in members.live().order_by("name").values_list("name", "role", "release")
-    ]
+    rows = members.live().order_by("name").values_list("name", "role", "release")
+    return [LiveProcess(*row) for row in rows]
 
 
 def databases(cloud: UpgradeProgress) -> list[Database]:

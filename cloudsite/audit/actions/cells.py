@@ -45,11 +45,7 @@ def _obstacles(database: str, now: Examination) -> Iterator[str]:
         yield f"A fault remains: {Kind.DATABASE_BEHIND} {database}."
     for finding in now.report.findings:
         records = now.suspects.get(finding.subject)
-        is_ours = records and database in {
-            records.mapping and records.mapping.cell,
-            *(r.cell for r in records.rows),
-        }
-        if is_ours or finding.kind in _OF_HOSTS:
+        if finding.kind in _OF_HOSTS or (records and database in records.cells):
             yield f"A fault remains: {finding.kind} {finding.subject}."
     if database == CONTROL:
         for records in seen.servers:

@@ -49,9 +49,8 @@ def nodes(uuid: str | None = None) -> Iterator[Finding]:
         in_use = node.provision_state in IN_USE
         repair = "Drop the reservation, and keep its instance." if in_use else "Free the node."
         yield Finding(Kind.NODE_RESERVED, str(node.uuid), problem, repair)
-    for node in rows.exclude(locked_by=None).exclude(
-        locked_by__in=operations.unfinished(CONTROL).values("pk")
-    ):
+    open_operations = operations.unfinished(CONTROL).values("pk")
+    for node in rows.exclude(locked_by=None).exclude(locked_by__in=open_operations):
         problem = f"Node {node} is locked by work that has ended."
         yield Finding(Kind.NODE_LOCKED, str(node.uuid), problem, "Unlock it, and record the work as failed.")
 

@@ -4,22 +4,27 @@ No snapshot spans those, so one scan may catch a server between two writes. But 
 equal, then all of it held at once, at a moment between them. Rows' versions are in the records for that.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from concurrent.futures import wait
+from functools import partial
 
 from django.db.models import Q
 
 from cloudsite.audit.server_records import MappingRow, Resize, Scan, ServerRow
-from cloudsite.audit.store import guests
+from cloudsite.core import turns
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, using_cell
 from cloudsite.core.db.deadlines import patience
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.operations import actions as operations
+from cloudsite.core.threads import Pool
 from cloudsite.network.models import Port
 from cloudsite.network.service import places_in
+from compute.drivers import DriverError, Inventory
 from compute.models import Host, HostMapping, InstanceMapping, Mark, Migration, MigrationStatus, Move, Server
 from compute.states import State
 from compute.store import restore_counters, restore_holds, undelivered
 from compute.store.cell_tables import require_table
+from compute.store.drivers import driver_for, known_inventories
 from compute.store.holdings import HOLDINGS
 from compute.workflows import disks
 
@@ -33,6 +38,7 @@ AT_REST = (
     MigrationStatus.REVERTED,
     MigrationStatus.DONE,
 )
+_pool = Pool("audit", 16)
 
 
 def scan(only: Collection[str] | None = None, *, on_hosts: Collection[str] | None = None) -> Scan:
@@ -115,7 +121,7 @@ class _Reader:
                 self.seen.of(subject).work.add((cell, pk))
 
     def _guests(self, cell: str, hosts: list[Host]) -> None:
-        running, silent = guests.on_hosts(cell, hosts, self.only)
+        running, silent = on_hosts(cell, hosts, self.only)
         self.seen.silent_hosts |= silent
         for host, found in running.items():
             for guest in found.guests:
@@ -132,3 +138,31 @@ class _Reader:
 def _is_on_hold(cell: str) -> bool:
     require_table(cell, Mark)
     return restore_holds.is_on(cell)
+
+
+def on_hosts(
+    cell: str, hosts: Sequence[Host], only: Collection[str] | None = None
+) -> tuple[dict[str, Inventory], dict[str, str]]:
+    """By name, the guests of each host that answers, and why each of the others did not.
+
+    With `only`, the hardware of other guests may be left out.
+    """
+    silent = {host.name: "It is down." for host in hosts if host.is_down}
+    up = [host for host in hosts if not host.is_down]
+    running = known_inventories(cell, up, only)
+    asked = {host.name: _pool.submit(partial(_ask, host)) for host in up if host.name not in running}
+    if asked:
+        with turns.given_up():
+            wait(asked.values())
+    for name, answer in asked.items():
+        try:
+            running[name] = answer.result()
+        except DriverError as error:
+            silent[name] = error.message
+    return running, silent
+
+
+def _ask(host: Host) -> Inventory:
+    with using_cell(host.cell):
+        driver = driver_for(host)
+        return Inventory(driver.guests(), driver.hardware())

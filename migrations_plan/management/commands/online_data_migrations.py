@@ -10,6 +10,7 @@ from cloudsite.core.errors import CloudError
 from cloudsite.core.policy import SYSTEM
 from migrations_plan.actions import backfills
 from migrations_plan.management.tables import table
+from migrations_plan.states import total
 
 RUN_AGAIN, STUCK = 1, 2
 
@@ -38,7 +39,7 @@ class Command(BaseCommand):
         except CloudError as refusal:
             console.print(refusal.message, soft_wrap=True)
             sys.exit(STUCK)
-        rows = ((name, t.found, t.done, _total(run.remaining[name])) for name, t in run.tallies.items())
+        rows = ((name, t.found, t.done, total(run.remaining[name])) for name, t in run.tallies.items())
         console.print(table("Data migration|Found|Done|Remaining", rows))
         for name, tally in run.tallies.items():
             for error in tally.errors:
@@ -58,9 +59,5 @@ class Command(BaseCommand):
         before = backfills.count(SYSTEM)
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=console, transient=True) as progress:
-            bars = {name: progress.add_task(name, total=_total(counts)) for name, counts in before.items()}
+            bars = {name: progress.add_task(name, total=total(counts)) for name, counts in before.items()}
             return backfills.run(SYSTEM, max_count, lambda name, rows: progress.advance(bars[name], rows))
-
-
-def _total(counts: dict[str, int | None]) -> int | None:
-    return None if None in counts.values() else sum(count or 0 for count in counts.values())

@@ -7,7 +7,7 @@ from django.core.management import BaseCommand, CommandError
 
 from baremetal.store.restoring import held_nodes_note
 from cloudsite.audit.actions.repairs import repair
-from cloudsite.audit.findings import Outcome, Report
+from cloudsite.audit.findings import Report
 from cloudsite.audit.queries.report import audit
 from cloudsite.core.db import cells
 from cloudsite.core.policy import SYSTEM
@@ -60,7 +60,7 @@ class Command(BaseCommand):
             tried.add(frozenset(ids))
             for finding, outcome in zip(findings, repair(SYSTEM, ids, without=without), strict=True):
                 repairs.append(asdict(finding) | {"result": outcome.result, "reason": outcome.reason})
-                say(f"{finding.kind} {finding.subject}: {_verdict(outcome)}")
+                say(f"{finding.kind} {finding.subject}: {outcome.result}. {outcome.reason}".strip())
             report = audit(SYSTEM)
             say(f"\nAfter the repairs:\n{_describe(report)}")
         if note := held_nodes_note():
@@ -87,7 +87,3 @@ def _describe(report: Report) -> str:
         f"Left out, with work in flight: {report.in_flight}."
     )
     return "\n".join(lines)
-
-
-def _verdict(outcome: Outcome) -> str:
-    return f"{outcome.result}. {outcome.reason}".strip()

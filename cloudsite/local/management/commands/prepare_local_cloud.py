@@ -26,7 +26,7 @@ from cloudsite.network import seed as network
 from compute import seed as compute
 from migrations_plan import gates
 from migrations_plan.actions.steps import expand, finalize
-from migrations_plan.errors import Blocked
+from migrations_plan.gates import Blocked
 from migrations_plan.store import cloud_state
 
 
