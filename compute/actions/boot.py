@@ -144,7 +144,7 @@ class _Boot:
     def __init__(self, caller: Caller, order: Order) -> None:
         self.order = order
         self.most = order.max_count
-        self.project_id, self.user_id = caller.project, caller.user_id
+        self.owner = self.project_id, self.user_id = caller.project, caller.user_id
         self.reservation_id = f"r-{randomness.token_hex(4)}"
         self.password = order.admin_password or new_password()
         self.flavor = usable_flavor(caller, order.flavor_id)
@@ -186,20 +186,15 @@ class _Boot:
             return 1
         with transaction(CONTROL):
             self._check_quota(least)
-            room = quotas.how_many_fit(
-                self.project_id,
-                self.user_id,
-                cores=self.flavor.vcpus,
-                ram=self.flavor.memory_mb,
-                at_most=most,
-            )
+            cores, ram = self.flavor.vcpus, self.flavor.memory_mb
+            room = quotas.how_many_fit(*self.owner, cores=cores, ram=ram, at_most=most)
         if room > MOST_AT_ONCE:
             raise BadRequest(f"One request creates at most {MOST_AT_ONCE} servers. Lower max_count.")
         return max(room, least)
 
     def _check_quota(self, count: int) -> None:
         cores, ram = count * self.flavor.vcpus, count * self.flavor.memory_mb
-        quotas.check(self.project_id, self.user_id, instances=count, cores=cores, ram=ram)
+        quotas.check(*self.owner, instances=count, cores=cores, ram=ram)
 
     def _write(self, count: int, decision: scheduler.Decision) -> list[Operation]:
         try:
@@ -209,14 +204,12 @@ class _Boot:
                 raise Outdated from None
             raise
         if group := self.spec_fields["server_group"]:
-            least = self.order.min_count
-            room = make_room(group, self.project_id, self.user_id, count, least=least)
+            room = make_room(group, *self.owner, count, least=self.order.min_count)
             if room < count:
                 self.most = room
                 raise Outdated
         decision.confirm()
-        now, owner = timezone.now(), (self.project_id, self.user_id)
-        deliveries, placed = [], []
+        now, deliveries, placed = timezone.now(), [], []
         for index, choice in zip_longest(range(count), decision.choices):
             mapping = InstanceMapping(
                 uuid=uuid4(),
@@ -232,7 +225,7 @@ class _Boot:
                 mappings.insert(RequestSpec(mapping=mapping, **self.spec_fields))
                 host, zone = choice.host.name, self.order.zone or zones.zone_of(choice.host.name)
                 fields |= {"host": host, "availability_zone": zone, "task": states.CREATE.task}
-                assignment = holdings.Assignment(str(mapping.uuid), *owner, host, choice.allocations)
+                assignment = holdings.Assignment(str(mapping.uuid), *self.owner, host, choice.allocations)
                 placed.append(holdings.NewServer(assignment, zone, self.ports))
             else:
                 explanation = asdict(decision.explanation) if decision.explanation else None
@@ -261,13 +254,9 @@ class _Boot:
             "spawn": {"admin_password": secrets.encrypt(self.password), "one_host": bool(self.order.host)},
         }
         # The lane keeps deliveries to a hung cell from taking all of a worker's threads.
+        lane = f"cell {mapping.cell}"
         return operations.start(
-            Deliver,
-            mapping.uuid,
-            database=CONTROL,
-            data=data,
-            delay=DELIVERY_DELAY,
-            lane=f"cell {mapping.cell}",
+            Deliver, mapping.uuid, database=CONTROL, data=data, delay=DELIVERY_DELAY, lane=lane
         )
 
     def _server_fields(self, uuid: UUID, index: int, count: int) -> dict[str, Any]:
@@ -301,10 +290,8 @@ class _Boot:
 
 
 def required_traits(image: images.BootImage) -> list[str]:
-    wanted = (
-        key for key, value in image.properties.items() if key.startswith("trait:") and value == "required"
-    )
-    return sorted(key.removeprefix("trait:") for key in wanted)
+    required = (key for key, value in image.properties.items() if value == "required")
+    return sorted(key.removeprefix("trait:") for key in required if key.startswith("trait:"))
 
 
 def usable_flavor(caller: Caller, flavor_id: str) -> EmbeddedFlavor:

@@ -75,9 +75,8 @@ def reset_state(caller: Caller, server_id: str, *, to_error: bool) -> None:
     transition = states.RESET_TO_ERROR if to_error else states.RESET_TO_ACTIVE
     with changing(caller, server_id, policies.RESET_STATE) as server:
         require_state(server, transition)
-        update_server(
-            server, state=transition.result, fault=server.fault if server.state == transition.result else None
-        )
+        fault = server.fault if server.state == transition.result else None
+        update_server(server, state=transition.result, fault=fault)
         log_action(caller, server, transition.action)
 
 
@@ -98,9 +97,8 @@ def delete_metadatum(caller: Caller, server_id: str, key: str) -> None:
         require_state(server, states.SET_METADATA)
         if key not in server.metadata:
             raise NoSuchMetadatum(key)
-        update_server(
-            server, metadata={name: value for name, value in server.metadata.items() if name != key}
-        )
+        del server.metadata[key]
+        update_server(server, metadata=server.metadata)
 
 
 def replace_tags(caller: Caller, server_id: str, tags: Collection[str]) -> list[str]:

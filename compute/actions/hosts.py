@@ -8,6 +8,7 @@ from cloudsite.core.db import CELL0, using_cell
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import BadRequest, Conflict, InvalidField
 from cloudsite.core.policy import Caller
+from cloudsite.core.values import INT32
 from compute.drivers import Capability
 from compute.models import Host, HostMapping
 from compute.policies import hosts as policies
@@ -17,7 +18,6 @@ from compute.store import hosts as store
 from compute.store.hosts import NewHost
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
-_LARGEST = 2**31 - 1
 
 
 def add_hosts(
@@ -84,8 +84,8 @@ def _check(new: NewHost) -> None:
     if not _NAME.fullmatch(new.name):
         raise InvalidField("name", "Use up to 200 letters, digits, dots, hyphens and underscores.")
     for name in ("vcpus", "memory_mb", "disk_gb"):
-        if not 1 <= getattr(new, name) <= _LARGEST:
-            raise InvalidField(name, f"It must be from 1 to {_LARGEST}.")
+        if not 1 <= getattr(new, name) <= INT32:
+            raise InvalidField(name, f"It must be from 1 to {INT32}.")
 
 
 def _refuse_twins(cell: str, new_hosts: Sequence[NewHost]) -> None:

@@ -4,13 +4,14 @@ from dataclasses import asdict
 from typing import TypedDict
 
 from cloudsite.core import secrets
-from cloudsite.core.errors import BadRequest, Conflict
-from cloudsite.core.policy import SYSTEM, Caller
+from cloudsite.core.errors import BadRequest
+from cloudsite.core.policy import Caller
 from cloudsite.images import service as images
 from compute import states
 from compute.actions import boot
 from compute.actions.editing import Edits
 from compute.actions.lifecycle import changing, ready_for, require_host_up, require_unchanged
+from compute.actions.snapshots import require_image
 from compute.models import MigrationType, Server
 from compute.policies import server_actions as policies
 from compute.queries import hosts
@@ -79,10 +80,7 @@ def evacuate(
             f"Compute service of {found.host} is still in use. Migrate the server, or force the host down."
         )
     stale_guests.require_no_other_guest(found)
-    try:
-        images.bootable(SYSTEM, found.image_id)
-    except BadRequest as refusal:
-        raise Conflict(f"An evacuation needs the server's image. {refusal.message}") from None
+    require_image(found.image_id, "An evacuation needs the server's image.")
     with changing(caller, server_id, policies.EVACUATE) as server:
         require_unchanged(server, found)
         data = {

@@ -1,8 +1,5 @@
 """Resize or cold-migrate a server, and confirm or revert either."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
-
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.fleet import members
@@ -10,21 +7,13 @@ from cloudsite.core.policy import Caller
 from compute import states
 from compute.actions import boot, deletion, snapshots
 from compute.actions.lifecycle import changing, ready_for, require_host_up, require_unchanged
-from compute.models import EmbeddedFlavor, Migration, MigrationStatus, MigrationType, Server
+from compute.models import EmbeddedFlavor, MigrationStatus
 from compute.policies import server_actions as policies
 from compute.store import quotas
-from compute.store.migrations import create_migration, update_migration
+from compute.store.migrations import update_migration
 from compute.store.servers import update_server
-from compute.workflows import destinations
+from compute.workflows import destinations, resizing
 from compute.workflows.destinations import DestinationRequest, require_host_in
-from compute.workflows.resizing import (
-    ColdMigrate,
-    Resize,
-    RevertResize,
-    begin_confirming,
-    growth,
-    unconfirmed,
-)
 from compute.workflows.server import begin, is_down
 
 _DISKS = ("root_gb", "ephemeral_gb")
@@ -39,7 +28,7 @@ def resize(caller: Caller, server_id: str, flavor_id: str, *, auto_disk_config: 
     if new.flavorid == old.flavorid:
         raise BadRequest("When resizing, instances must change flavor!")
     with transaction(CONTROL):  # For a prompt refusal. The workflow checks again as it takes the quota.
-        quotas.check(found.project_id, found.user_id, **growth(old, new))
+        quotas.check(found.project_id, found.user_id, **resizing.growth(old, new))
     if _has_larger_disk(old, than=new):
         raise BadRequest(f"Flavor {new.name} has a smaller disk than the server, and a disk cannot shrink.")
     if image := snapshots.base_image(found):
@@ -48,7 +37,8 @@ def resize(caller: Caller, server_id: str, flavor_id: str, *, auto_disk_config: 
     destinations.choose(found.uuid, str(found.host), requests[-1], new)
     with changing(caller, server_id, policies.RESIZE) as server:
         require_unchanged(server, found)
-        _begin(caller, server, Resize, create_migration(caller, server, MigrationType.RESIZE, new), requests)
+        require_host_up(server)
+        resizing.begin_migrating(caller, server, *requests, resize_to=new)
         if auto_disk_config is not None:
             update_server(server, auto_disk_config=auto_disk_config)
     deletion.reclaim_over_quota(found.project_id, found.user_id)
@@ -66,35 +56,25 @@ def migrate(caller: Caller, server_id: str, host: str | None = None) -> None:
     destinations.choose(found.uuid, str(found.host), wanted)
     with changing(caller, server_id, policy) as server:
         require_unchanged(server, found)
-        _begin(caller, server, ColdMigrate, create_migration(caller, server, MigrationType.COLD), [wanted])
+        require_host_up(server)
+        resizing.begin_migrating(caller, server, wanted)
 
 
 def confirm(caller: Caller, server_id: str) -> None:
     with changing(caller, server_id, policies.CONFIRM_RESIZE) as server:
-        begin_confirming(caller, server)
+        resizing.begin_confirming(caller, server)
 
 
 def revert(caller: Caller, server_id: str) -> None:
     with changing(caller, server_id, policies.REVERT_RESIZE) as server:
-        migration = unconfirmed(server, states.REVERT_RESIZE)
+        migration = resizing.unconfirmed(server, states.REVERT_RESIZE)
         if is_down(server.cell, migration.source):
-            raise Conflict("The server's old host is down. Wait for it, or confirm the resize.")
+            raise Conflict(resizing.OLD_HOST_DOWN)
         old = EmbeddedFlavor(**migration.old_flavor)
         if migration.source == server.host and _has_larger_disk(server.size, than=old):
             raise Conflict("The server's disk was grown in place, and cannot shrink. Confirm the resize.")
         update_migration(migration, status=MigrationStatus.REVERTING)
-        begin(caller, server, RevertResize, {"migration": migration.pk})
-
-
-def _begin(
-    caller: Caller,
-    server: Server,
-    workflow: type[Resize],
-    migration: Migration,
-    requests: Sequence[DestinationRequest],
-) -> None:
-    require_host_up(server)
-    begin(caller, server, workflow, {"migration": migration.pk, "wishes": list(map(asdict, requests))})
+        begin(caller, server, resizing.RevertResize, {"migration": migration.pk})
 
 
 def _has_larger_disk(flavor: EmbeddedFlavor, *, than: EmbeddedFlavor) -> bool:

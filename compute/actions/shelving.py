@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 
-from cloudsite.core.errors import BadRequest, Conflict
+from cloudsite.core.errors import Conflict
 from cloudsite.core.fleet import members
 from cloudsite.core.options import Option
-from cloudsite.core.policy import SYSTEM, Caller
-from cloudsite.images import service as images
+from cloudsite.core.policy import Caller
 from compute import states
 from compute.actions.lifecycle import changing, ready_for, require_host_up, require_unchanged
-from compute.actions.snapshots import image_for
-from compute.models import Server
+from compute.actions.snapshots import image_for, require_image
 from compute.policies import server_actions as policies
 from compute.states import State
 from compute.store import stale_guests, zones
@@ -22,6 +20,7 @@ OFFLOAD_AT_ONCE = Option(
     "shelve_offloads", True, "Whether a shelved server leaves its host at once, or waits for an admin."
 )
 IMAGE_SUFFIX = "-shelved"
+_NEEDS_IMAGE = "This needs the image that the server was shelved to."
 _SINCE_RELEASE = 2
 """An older one could never unshelve the server, and would delete it without its image."""
 
@@ -47,7 +46,7 @@ def shelve(caller: Caller, server_id: str) -> None:
 
 def offload(caller: Caller, server_id: str) -> None:
     found = ready_for(caller, server_id, policies.OFFLOAD, states.OFFLOAD)
-    _require_image(found)
+    require_image(str(found.shelf_image_id), _NEEDS_IMAGE)
     with changing(caller, server_id, policies.OFFLOAD) as server:
         require_unchanged(server, found)
         begin(caller, server, Offload)
@@ -59,7 +58,7 @@ def unshelve(caller: Caller, server_id: str, *, pin: Pin | None = None, host: st
     stale_guests.require_no_other_guest(found)
     zone = pin.zone if pin else found.pinned_zone
     if found.state == State.SHELVED_OFFLOADED:
-        _require_image(found)
+        require_image(str(found.shelf_image_id), _NEEDS_IMAGE)
     elif pin or host:
         raise Conflict(
             f"Instance {found.uuid} is in vm_state {found.state}, and still on its host. "
@@ -74,10 +73,3 @@ def unshelve(caller: Caller, server_id: str, *, pin: Pin | None = None, host: st
     with changing(caller, server_id, policy) as server:
         require_unchanged(server, found)
         begin(caller, server, Unshelve, {"zone": zone, "wanted_host": host})
-
-
-def _require_image(server: Server) -> None:
-    try:
-        images.bootable(SYSTEM, str(server.shelf_image_id))
-    except BadRequest as refusal:
-        raise Conflict(f"This needs the image that the server was shelved to. {refusal.message}") from None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from cloudsite.core.errors import BadRequest, CloudError, TooLarge
+from cloudsite.core.errors import BadRequest, CloudError, Conflict, TooLarge
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.images import service as images
 from compute import states
@@ -80,3 +80,10 @@ def base_image(server: Server) -> images.BootImage | None:
         return images.bootable(SYSTEM, server.image_id)
     except BadRequest:
         return None
+
+
+def require_image(image_id: str, why: str) -> None:
+    try:
+        images.bootable(SYSTEM, image_id)
+    except BadRequest as refusal:
+        raise Conflict(f"{why} {refusal.message}") from None

@@ -2,9 +2,10 @@
 
 from compute.drivers.errors import DriverError, HostUnreachable, NoSuchGuest, NotBegun, UnusableImage
 from compute.drivers.libvirt import options
-from compute.drivers.protocol import Backend, Driver
-from compute.drivers.types import (
+from compute.drivers.protocol import (
+    Backend,
     Capability,
+    Driver,
     Guest,
     Hardware,
     HostFacts,
@@ -16,24 +17,3 @@ from compute.drivers.types import (
     Size,
     Snapshot,
 )
-
-__all__ = [
-    "Backend",
-    "Capability",
-    "Driver",
-    "DriverError",
-    "Guest",
-    "Hardware",
-    "HostFacts",
-    "HostSpec",
-    "HostUnreachable",
-    "Inventory",
-    "MigrationProgress",
-    "NoSuchGuest",
-    "NotBegun",
-    "Observed",
-    "Phase",
-    "Size",
-    "Snapshot",
-    "UnusableImage",
-]

@@ -15,8 +15,7 @@ from cloudsite.core.db import outside_transaction
 from cloudsite.core.operations.workflow import confirm_lease
 from cloudsite.core.options import Option
 from compute.drivers.errors import DriverError, HostUnreachable, NoSuchGuest
-from compute.drivers.protocol import require_same_driver
-from compute.drivers.types import (
+from compute.drivers.protocol import (
     Guest,
     Hardware,
     HostFacts,
@@ -25,6 +24,7 @@ from compute.drivers.types import (
     Observed,
     Phase,
     Snapshot,
+    require_same_driver,
 )
 from compute.states import Power
 

@@ -13,35 +13,3 @@ from compute.models.quotas import Headroom, Quota, QuotaClass
 from compute.models.server_groups import GroupPolicy, ServerGroup
 from compute.models.servers import EmbeddedFlavor, Server
 from compute.models.simulated import SimulatedFault, SimulatedGuest
-
-__all__ = [
-    "Action",
-    "ActionEvent",
-    "Aggregate",
-    "CellRecord",
-    "Drain",
-    "DrainStatus",
-    "EmbeddedFlavor",
-    "Flavor",
-    "FlavorAccess",
-    "GroupPolicy",
-    "Headroom",
-    "Hold",
-    "Host",
-    "HostMapping",
-    "InstanceMapping",
-    "KeyType",
-    "Keypair",
-    "Mark",
-    "Migration",
-    "MigrationStatus",
-    "MigrationType",
-    "Move",
-    "Quota",
-    "QuotaClass",
-    "RequestSpec",
-    "Server",
-    "ServerGroup",
-    "SimulatedFault",
-    "SimulatedGuest",
-]

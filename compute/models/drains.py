@@ -24,7 +24,3 @@ class Drain(InCell, models.Model):
     project_id = models.CharField(max_length=255, null=True)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
-
-    @property
-    def cell(self) -> str:
-        return str(self._state.db)

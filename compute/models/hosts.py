@@ -49,10 +49,6 @@ class Host(InCell, models.Model):
     updated_at = models.DateTimeField(null=True)
 
     @property
-    def cell(self) -> str:
-        return str(self._state.db)
-
-    @property
     def uri(self) -> str:
         return secrets.decrypt(self.sealed_uri) if self.sealed_uri else ""
 

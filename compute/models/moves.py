@@ -79,10 +79,6 @@ class Migration(InCell, models.Model):
             models.Index(fields=["drain_id"], name="migration_drain"),
         ]
 
-    @property
-    def cell(self) -> str:
-        return str(self._state.db)
-
 
 class Move(models.Model):
     """The control database's side of a migration. Only `compute.store` writes it."""

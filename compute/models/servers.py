@@ -109,10 +109,6 @@ class Server(InCell, models.Model):
         ]
 
     @property
-    def cell(self) -> str:
-        return str(self._state.db)
-
-    @property
     def status(self) -> str:
         return states.status(self.state, self.task)
 

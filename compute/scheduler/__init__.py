@@ -15,14 +15,3 @@ from compute.scheduler.pending_claims import PendingClaim
 from compute.scheduler.requests import request_for
 from compute.scheduler.rules import rules_for
 from compute.scheduler.search import choose
-
-__all__ = [
-    "LOST_RACE",
-    "Choice",
-    "Decision",
-    "PendingClaim",
-    "Rule",
-    "choose",
-    "request_for",
-    "rules_for",
-]

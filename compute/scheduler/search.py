@@ -43,7 +43,7 @@ def choose(
         options = list(_narrowed(search.request, rules, search.choices))
         if not any(search.advance(option) for option in options):
             explanation = placement.explain(options[-1] if options else search.request)
-            notes = filter(None, [search.note(), *(rule.note for rule in rules)])
+            notes = filter(None, [search.cells_note, search.hosts_note, *(rule.note for rule in rules)])
             return Decision(search.choices, rules, explanation, " ".join(notes))
     return Decision(search.choices, rules)
 
@@ -64,8 +64,7 @@ class _Search:
         self.choices: list[Choice] = []
         self._hosts: dict[str, Host] = {}
         self._planned: Counter[tuple[str, str]] = Counter()
-        self._closed_cells = False
-        self._filled_hosts = False
+        self.cells_note = self.hosts_note = ""
         for cell in () if closed_cells_too else eligibility.closed_cells():
             self._leave_out_cell(cell)
 
@@ -76,21 +75,13 @@ class _Search:
             return False
         provider, allocations = candidate.tree.root.uuid, candidate.allocations
         if not self._still_fits(allocations):
-            self._filled_hosts = True
+            self.hosts_note = "Earlier servers of this request filled the hosts that had room."
             self.request = not_on(self.request, [provider])
         elif host := self._hosts.get(provider) or self._look_up(provider):
             self._hosts[provider] = host
             self.choices.append(Choice(host, allocations))
             self._planned.update(_amounts(allocations))
         return True
-
-    def note(self) -> str:
-        notes = []
-        if self._closed_cells:
-            notes.append("Hosts in down or disabled cells were left out.")
-        if self._filled_hosts:
-            notes.append("Earlier servers of this request filled the hosts that had room.")
-        return " ".join(notes)
 
     def _still_fits(self, allocations: Allocations) -> bool:
         if not self._planned:
@@ -120,7 +111,7 @@ class _Search:
         return None
 
     def _leave_out_cell(self, name: str) -> None:
-        self._closed_cells = True
+        self.cells_note = "Hosts in down or disabled cells were left out."
         self.request = within(self.request, Filter.of(forbidden=[eligibility.aggregate_of(name)]))
 
 

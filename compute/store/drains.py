@@ -1,9 +1,11 @@
 """The records of drains, and where each server stands in one. A drain acts on what its operator sees."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -92,8 +94,10 @@ def finish(drain: Drain, status: DrainStatus) -> None:
     Drain.objects.filter(pk=drain.pk).update(status=status, finished_at=timezone.now())
 
 
-def delete(ids: Collection[int]) -> int:
-    return Drain.objects.filter(pk__in=ids).delete()[0]
+def trim(older_than: Any, *, most: int) -> int:
+    """Delete up to `most` drains that ended long ago. Returns how many."""
+    ended = Drain.objects.filter(finished_at__lt=older_than).order_by("pk").values_list("pk", flat=True)
+    return Drain.objects.filter(pk__in=list(ended[:most])).delete()[0]
 
 
 def standings(drain: Drain) -> list[Standing]:
@@ -137,28 +141,24 @@ def obstacle(server: Server) -> str | None:
 
 
 def _standing(drain: Drain, server: Server, attempts: Sequence[Migration]) -> Standing:
-    def standing(
-        outcome: Outcome, detail: str = "", destination: str | None = None, percent: int = 0
-    ) -> Standing:
-        return Standing(server.uuid, server.name, outcome, destination, percent, detail)
-
+    standing = partial(Standing, server.uuid, server.name)
     last = attempts[-1] if attempts else None
     unconfirmed = last and last.status == MigrationStatus.FINISHED and not (last.error or drain.finished_at)
     if last and (last.status in (*IN_PROGRESS, *COPYING) or unconfirmed):
-        return standing(Outcome.MOVING, last.status, last.destination, percent(last))
+        return standing(Outcome.MOVING, last.destination, percent(last), last.status)
     if last and last.status in (MigrationStatus.COMPLETED, MigrationStatus.CONFIRMED):
-        return standing(Outcome.MOVED, "", last.destination, 100)
+        return standing(Outcome.MOVED, last.destination, 100)
     if server.host != drain.host and server.state != State.RESIZED:
-        return standing(Outcome.MOVED, "", server.host, 100)
+        return standing(Outcome.MOVED, server.host, 100)
     if server.task and not drain.finished_at:
-        return standing(Outcome.BUSY, server.task)
+        return standing(Outcome.BUSY, detail=server.task)
     if reason := obstacle(server):
-        return standing(Outcome.STAYS, reason)
+        return standing(Outcome.STAYS, detail=reason)
     if drain.status == DrainStatus.RUNNING and len(attempts) < ATTEMPTS and (not last or _was_unlucky(last)):
         return standing(Outcome.DUE)
     if last is None:
-        return standing(Outcome.STAYS, "The drain ended before its turn.")
-    return standing(Outcome.STAYS, last.error or f"Its migration was {last.status}.")
+        return standing(Outcome.STAYS, detail="The drain ended before its turn.")
+    return standing(Outcome.STAYS, detail=last.error or f"Its migration was {last.status}.")
 
 
 def _was_unlucky(migration: Migration) -> bool:

@@ -13,17 +13,8 @@ from cloudsite.core.lanes import lane
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from cloudsite.network import service as network
-from compute.drivers import (
-    Backend,
-    Capability,
-    Driver,
-    DriverError,
-    Guest,
-    HostSpec,
-    HostUnreachable,
-    Inventory,
-    UnusableImage,
-)
+from compute.drivers.errors import DriverError, HostUnreachable, UnusableImage
+from compute.drivers.protocol import Backend, Capability, Driver, Guest, HostSpec, Inventory
 from compute.models import Host
 from compute.store.simulator import SimulatorBackend
 

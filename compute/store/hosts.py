@@ -7,7 +7,7 @@ these steps, `sync_records` or a repeat of the command finishes.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from operator import attrgetter
 from typing import Any
 
@@ -198,7 +198,7 @@ def describe_in_mappings(hosts: Iterable[Host]) -> None:
 
 
 def evict(mappings: Iterable[HostMapping]) -> None:
-    """`unmap`, with whatever is claimed or rests on the hosts. What its holders have elsewhere stays."""
+    """`unmap`, with whatever is claimed or quarantined there. What its holders have elsewhere stays."""
     for mapping in mappings:
         tree = placement.cloud().tree_of.get(str(mapping.uuid))
         for consumer, provider in placement.holders_of(list(tree.members) if tree else []):
@@ -248,10 +248,7 @@ def _measure(cell: str, new: NewHost) -> Host:
     host._state.db = cell
     with for_request(host) as driver:
         facts = driver.describe()
-    host.vcpus, host.memory_mb, host.disk_gb = facts.vcpus, facts.memory_mb, facts.disk_gb
-    host.hypervisor_type, host.hypervisor_version = facts.hypervisor_type, facts.hypervisor_version
-    host.address, host.traits, host.cpu_info = facts.address, sorted(facts.traits), dict(facts.cpu_info)
-    host.enforces_security_groups, host.warnings = facts.enforces_security_groups, list(facts.warnings)
+    vars(host).update(asdict(facts), traits=sorted(facts.traits), warnings=list(facts.warnings))
     return host
 
 

@@ -37,15 +37,10 @@ def admit(migration: Migration) -> bool:
     return update_migration(migration, only_from=(MigrationStatus.QUEUED,), status=MigrationStatus.PREPARING)
 
 
-def mark_withdrawn(migration: Migration, reason: str) -> None:
+def mark_aborted(migration: Migration) -> None:
     """One that has not begun is cancelled there and then. One that runs is, if its host stops it in time."""
-    if not update_migration(migration, only_from=NOT_BEGUN, status=MigrationStatus.CANCELLED, error=reason):
-        update_migration(migration, only_from=(MigrationStatus.RUNNING,), error=reason)
-
-
-def withdraw(migration: Migration, reason: str) -> None:
-    mark_withdrawn(migration, reason)
-    operations.request_cancel(migration.cell, kind=KIND, subject=str(migration.server_id))
+    if not update_migration(migration, only_from=NOT_BEGUN, status=MigrationStatus.CANCELLED, error=ABORTED):
+        update_migration(migration, only_from=(MigrationStatus.RUNNING,), error=ABORTED)
 
 
 def cancel_all(cell: str) -> list[str]:

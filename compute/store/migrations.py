@@ -36,8 +36,7 @@ def update_migration(
     row = Migration.objects.using(migration.cell).filter(pk=migration.pk)
     if not (row if only_from is None else row.filter(status__in=only_from)).update(**values):
         return False
-    for name, value in values.items():
-        setattr(migration, name, value)
+    vars(migration).update(values)
     return True
 
 

@@ -244,9 +244,5 @@ def check_files(project_id: str, user_id: str, files: Mapping[str, str]) -> None
 def _room_after(
     wanted: Mapping[str, int], held: Mapping[str, int], allowed: Mapping[str, int]
 ) -> dict[str, int]:
-    return {
-        resource: _BOUNDLESS
-        if allowed[resource] == UNLIMITED
-        else allowed[resource] - held[resource] - max(amount, 0)
-        for resource, amount in wanted.items()
-    }
+    room = {name: allowed[name] - held[name] - max(amount, 0) for name, amount in wanted.items()}
+    return room | {name: _BOUNDLESS for name in wanted if allowed[name] == UNLIMITED}

@@ -4,8 +4,7 @@ The control database and each cell keep a counter for each other. An exchange ra
 then tells the other side. So a database whose counter is below what the other has seen has lost commits.
 """
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.db.models import F, QuerySet, Value
@@ -47,13 +46,17 @@ def compare(names: Collection[str]) -> list[Comparison]:
 def exchange(comparisons: Collection[Comparison]) -> None:
     """Where one side is behind nothing is written, since that would hide it."""
     for each in comparisons:
-        if not each.behind:
-            with _unless_down(each.cell):
-                ours, theirs = _row(CONTROL, each.cell), _row(each.cell, each.cell)
-                for writer, witness in ((ours, theirs), (theirs, ours)):
-                    writer.update(own=F("own") + 1)
-                    number = writer.get().own
-                    witness.filter(seen__lt=number).update(seen=number)
+        if each.behind:
+            continue
+        try:
+            ours, theirs = _row(CONTROL, each.cell), _row(each.cell, each.cell)
+            for writer, witness in ((ours, theirs), (theirs, ours)):
+                writer.update(own=F("own") + 1)
+                number = writer.get().own
+                witness.filter(seen__lt=number).update(seen=number)
+        except DatabaseUnavailable as error:
+            if error.alias != each.cell:
+                raise
 
 
 def level_cell(cell: str) -> None:
@@ -86,12 +89,3 @@ def _row(database: str, cell: str) -> QuerySet[Mark]:
     uuid, rows = cells.find(cell).uuid, Mark.objects.using(database)
     rows.bulk_create([Mark(uuid)], ignore_conflicts=True)
     return rows.filter(pk=uuid)
-
-
-@contextmanager
-def _unless_down(cell: str) -> Iterator[None]:
-    try:
-        yield
-    except DatabaseUnavailable as error:
-        if error.alias != cell:
-            raise

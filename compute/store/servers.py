@@ -29,8 +29,7 @@ def update_server(server: Server, **values: object) -> None:
     """Write these fields, on the instance and in the database."""
     values["updated_at"] = timezone.now()
     Server.objects.using(server.cell).filter(pk=server.pk).update(**values)
-    for name, value in values.items():
-        setattr(server, name, value)
+    vars(server).update(values)
 
 
 def update_for_action(server_id: str, action_id: int, /, **values: object) -> bool:

@@ -6,7 +6,7 @@ rolled back, as real ones do and cannot, and an idle host costs nothing.
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import fields
+from dataclasses import asdict, fields
 from datetime import datetime
 from uuid import UUID
 
@@ -70,9 +70,7 @@ class StoredMachine:
         return GuestState(*row) if row else None
 
     def add(self, guest: UUID, state: GuestState) -> None:
-        row = SimulatedGuest(
-            host=self._host.name, uuid=guest, **{name: getattr(state, name) for name in _STATE}
-        )
+        row = SimulatedGuest(host=self._host.name, uuid=guest, **asdict(state))
         self._cell.bulk_create([row], ignore_conflicts=True)
 
     def remove(self, guest: UUID) -> None:

@@ -1,8 +1,8 @@
 """Guests that work has had to leave on a host that does not answer.
 
-Such a guest may still be running. So its ports rest: their addresses, MAC addresses and VLANs go to nobody
-else, even once the server is deleted. A rest ends when a survey sees that the guest is gone, or when an
-operator vouches for that by forcing the host down.
+Such a guest may still be running. So its ports are quarantined: their addresses, MAC addresses and VLANs go
+to nobody else, even once the server is deleted. A quarantine ends when a guest sync sees that the guest is
+gone, or when an operator vouches for that by forcing the host down.
 """
 
 from collections.abc import Collection
@@ -26,20 +26,20 @@ def note(server: Server, host: Host, *, port_id: str | None = None) -> None:
 
 
 def release(*, host: str | None = None, cell: str | None = None) -> int:
-    """Free all that rests for a host, or for every host of a cell. Returns how many rests that ended.
+    """End the quarantines of a host, or of every host of a cell. Returns how many there were.
 
     The caller vouches that no guest runs there. It needs only the control database, and joins a transaction.
     """
     if (host is None) == (cell is None):
         raise TypeError("Name either a host or a cell.")
-    resting = network.quarantined_ports([host] if host else _hosts_of(str(cell)))
-    if resting:
-        network.end_quarantines([each.quarantine_id for each in resting])
-    return len(resting)
+    hosts = [host] if host else [each.name for each in HostMapping.objects.filter(cell=str(cell))]
+    if ports := network.quarantined_ports(hosts):
+        network.end_quarantines([each.quarantine_id for each in ports])
+    return len(ports)
 
 
 def require_nothing_held(hosts: Collection[str]) -> None:
-    """Before hosts are removed, which would give away what rests for them."""
+    """Before hosts are removed, which would give away their quarantined ports."""
     for each in network.quarantined_ports(hosts):
         if not each.attached:
             raise Conflict(
@@ -60,7 +60,3 @@ def require_no_other_guest(server: Server) -> None:
             f"An earlier guest of instance {server.uuid} may still be running on a host that did not answer. "
             "Try again when that host is back, or an operator has forced it down."
         )
-
-
-def _hosts_of(cell: str) -> list[str]:
-    return list(HostMapping.objects.filter(cell=cell).values_list("name", flat=True))

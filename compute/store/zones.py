@@ -55,8 +55,6 @@ def zone_filter(zone: str) -> Filter:
 
 def require_zone(zone: str) -> None:
     """Refuse a zone that a user names and that has no host."""
-    if (
-        zone != DEFAULT_ZONE.value
-        and not HostMapping.objects.filter(aggregates__availability_zone=zone).exists()
-    ):
+    members = HostMapping.objects.filter(aggregates__availability_zone=zone)
+    if zone != DEFAULT_ZONE.value and not members.exists():
         raise BadRequest("The requested availability zone is not available")

@@ -93,7 +93,6 @@ class Spawn(ServerWorkflow):
             raise Abort(error.message) from error
         except DriverError as error:
             return self._fail_on_host(error)
-        del self.data["admin_password"]
         return self.conclude(power=Power.RUNNING, launched_at=timezone.now())
 
     @step
@@ -130,7 +129,7 @@ class Spawn(ServerWorkflow):
         self.data.pop("admin_password", None)
         if self.interrupted:  # By a delete, which clears everything away.
             return self.give_up()
-        if self.operation.step == self.spawn.__name__ and (host := self.find_host(self.server.host)):
+        if self.is_at(self.spawn) and (host := self.find_host(self.server.host)):
             self.withdraw_from(host, is_spare=True, may_run=True)
         holdings.release(self.subject)
         return self.give_up(host=None)

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from cloudsite.core.db import CELL0, CONTROL, transaction
+from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Forbidden
-from cloudsite.core.operations.workflow import Abort, Next, Reconciler, step
+from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
@@ -16,6 +16,7 @@ from compute.states import Power, State
 from compute.store import holdings, mappings, moves, quotas, restore_holds, stale_guests
 from compute.store.drivers import driver_for
 from compute.store.migrations import update_migration
+from compute.workflows.host_workflow import HostsReconciler
 from compute.workflows.server import POLL, ServerWorkflow, begin
 
 RECLAIM_INTERVAL = Option(
@@ -34,7 +35,7 @@ class Delete(ServerWorkflow):
 
     @step(committed=True)
     def destroy(self) -> Next:
-        # On a host that is down the guest is left an orphan, for the survey when the host returns.
+        # On a host that is down the guest is left an orphan, for the guest sync when the host returns.
         if (host := self.find_host(self.server.host)) and host.is_down:
             stale_guests.note(self.server, host)
         elif host:
@@ -88,20 +89,14 @@ class Restore(ServerWorkflow):
 
     @step
     def count_against_quota(self) -> Next:
-        server = self.server
+        server, owner = self.server, (self.server.project_id, self.server.user_id)
         uncounted = InstanceMapping.objects.filter(
             uuid=server.uuid, revision__lt=self.action_id, queued_for_delete=True
         )
         try:
             with transaction(CONTROL):
                 if mapping := uncounted.select_for_update().first():
-                    quotas.check(
-                        server.project_id,
-                        server.user_id,
-                        instances=1,
-                        cores=mapping.vcpus,
-                        ram=mapping.memory_mb,
-                    )
+                    quotas.check(*owner, instances=1, cores=mapping.vcpus, ram=mapping.memory_mb)
                     mappings.mark_restored(server.uuid, self.action_id)
         except Forbidden as over_quota:
             raise Abort(over_quota.message) from over_quota
@@ -117,14 +112,10 @@ class Restore(ServerWorkflow):
         return self.give_up()
 
 
-class Reclaim(Reconciler):
+class Reclaim(HostsReconciler):
     """Delete for good the soft-deleted servers that nobody restored in time."""
 
     kind = "compute.reclaim"
-
-    @classmethod
-    def runs_in(cls, database: str) -> bool:
-        return database not in (CONTROL, CELL0)
 
     def interval(self) -> float:
         grace = RECLAIM_INTERVAL.value

@@ -56,11 +56,10 @@ class SyncGuests(HostWorkflow):
         if host is None or host.is_down or restore_holds.is_on_or_due(self.database, self.database):
             return self.done()
         driver = drivers.driver_for(host)
-        resting = [each for each in network.quarantined_ports([host.name]) if self._is_idle(each.server_id)]
+        ports = [each for each in network.quarantined_ports([host.name]) if self._is_idle(each.server_id)]
         # Read first: a server that is unchanged afterwards was idle for all of the observation.
-        servers = {
-            each.uuid: each for each in Server.objects.filter(host=host.name).exclude(state=State.DELETED)
-        }
+        present = Server.objects.filter(host=host.name).exclude(state=State.DELETED)
+        servers = {each.uuid: each for each in present}
         try:
             guests = {guest.uuid: guest for guest in driver.guests()}
             for server in servers.values():
@@ -72,7 +71,7 @@ class SyncGuests(HostWorkflow):
             for uuid in guests.keys() - servers.keys():
                 if self._is_orphan(uuid) and _destroy_orphan(host, uuid):
                     del guests[uuid]
-            for port in resting:
+            for port in ports:
                 if _has_let_go(driver, port, guests, at_home=UUID(port.server_id) in servers):
                     network.end_quarantines([port.quarantine_id])
         except HostUnreachable:
@@ -163,11 +162,11 @@ class StartGuestSyncs(HostsReconciler):
 
     def reconcile(self) -> None:
         up = Host.objects.filter(forced_down=False, unreachable_since=None)
-        resting = network.hosts_with_quarantines()
-        # Forcing a host down does this too, but work may have begun a rest just after.
-        for name in Host.objects.filter(name__in=resting, forced_down=True).values_list("name", flat=True):
-            stale_guests.release(host=name)
+        quarantining = network.hosts_with_quarantines()
+        # Forcing a host down does this too, but work may have begun a quarantine just after.
+        for host in Host.objects.filter(name__in=quarantining, forced_down=True).only("name"):
+            stale_guests.release(host=host.name)
         doubtful = drivers.to_visit(lambda backend: backend.hosts_to_sync(self.database))
-        due = up.filter(doubtful | Q(name__in=resting))
+        due = up.filter(doubtful | Q(name__in=quarantining))
         for name in due.values_list("name", flat=True):
             SyncGuests.start_on(self.database, name)

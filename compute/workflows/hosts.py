@@ -14,20 +14,21 @@ from uuid import UUID
 from django.db.models import Q
 
 from cloudsite.core.db import DatabaseUnavailable
-from cloudsite.core.operations.workflow import WorkClass
+from cloudsite.core.fleet import members
+from cloudsite.core.operations.workflow import Next, WorkClass, step
 from cloudsite.core.options import Option
 from cloudsite.core.threads import Pool
-from compute.drivers import Capability, DriverError
+from compute.drivers import Capability, DriverError, HostUnreachable
 from compute.models import Host
 from compute.store import aggregates, drivers, hosts, zones
 from compute.workflows.guest_sync import SyncGuests
-from compute.workflows.host_workflow import HostsReconciler
-from compute.workflows.inspection import Inspect
+from compute.workflows.host_workflow import HostsReconciler, HostWorkflow
 
 log = logging.getLogger(__name__)
 
 CHECK_INTERVAL = Option("host_check_seconds", 5.0, "Seconds between two checks of a cell's hosts.")
 CHECK_TIMEOUT = Option("host_timeout_seconds", 5.0, "Seconds in which a host must answer its check.")
+INSPECTION_INTERVAL = Option("host_inspection_seconds", 300.0, "Seconds between full checks of real hosts.")
 
 # The pool grows only while every thread is busy, and a hung host never holds more than one.
 _pool = Pool("check-host", 10_000)
@@ -79,6 +80,49 @@ class SyncHostRecords(HostsReconciler):
         hosts.sync_records(self.database)
         while aggregates.copy_zones(self.database) != zones.zones_of_hosts(cell=self.database):
             pass  # A zone changed meanwhile, and may have been overwritten with its old name.
+
+
+class Inspect(HostWorkflow):
+    """Check again what a real host can do. A reboot can undo it, such as by not loading a kernel module."""
+
+    kind = "compute.inspect_host"
+    repeatable = True
+
+    @classmethod
+    def start_on(cls, cell: str, host: str) -> None:
+        """While the fleet is mixed it waits for a later round, and so never fails a check of the hosts."""
+        if members.current().knows(cls.kind):
+            super().start_on(cell, host)
+
+    @step
+    def inspect(self) -> Next:
+        host = Host.objects.filter(name=self.subject).first()
+        if host is None:
+            return self.done()
+        try:
+            facts = drivers.driver_for(host).describe()
+            warnings = list(facts.warnings)
+        except HostUnreachable:
+            return self.done()
+        except DriverError as error:
+            facts, warnings = None, [error.message]
+        for warning in set(warnings).difference(host.warnings or ()):
+            log.warning("Host %s: %s", host.name, warning)
+        with self.transaction():
+            hosts.record_inspection(host, warnings, facts)
+            return self.done()
+
+
+class InspectHosts(HostsReconciler):
+    kind = "compute.inspect_hosts"
+
+    def interval(self) -> float:
+        return INSPECTION_INTERVAL.value
+
+    def reconcile(self) -> None:
+        real = Host.objects.filter(driver__in=drivers.having(Capability.REBOOTS), unreachable_since=None)
+        for name in real.values_list("name", flat=True):
+            Inspect.start_on(self.database, name)
 
 
 def _silent(checked: list[Host]) -> set[Host]:

@@ -8,7 +8,6 @@ far the last one got. So those steps are committed, and `watch` alone decides, b
 
 from contextlib import suppress
 from dataclasses import asdict
-from functools import cached_property
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -22,16 +21,17 @@ from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 from compute import states
 from compute.drivers import DriverError, HostUnreachable, MigrationProgress, NoSuchGuest, Phase
-from compute.models import Host, Migration, MigrationStatus, MigrationType, Server
+from compute.models import Migration, MigrationStatus, MigrationType, Server
 from compute.states import Power
 from compute.store import migration_queue, moves, zones
 from compute.store.action_log import Requester, log_action
 from compute.store.drivers import driver_for, spec_of
 from compute.store.migrations import create_migration, percent, update_migration
 from compute.store.servers import update_server
-from compute.workflows import destinations, disks
-from compute.workflows.destinations import DestinationRequest, NoDestination
-from compute.workflows.server import ServerWorkflow, begin, guest_of
+from compute.workflows import disks
+from compute.workflows.destinations import DestinationRequest
+from compute.workflows.moving import MovingWorkflow
+from compute.workflows.server import begin, guest_of
 
 POLL = Option("live_migration_poll_seconds", 0.5, "Seconds between looks at a running live migration.")
 TIME_LIMIT = Option(
@@ -51,7 +51,7 @@ QUEUE_POLL = 10.0
 _OUT_OF_TIME = "It did not complete within its time limit."
 
 
-class LiveMigrate(ServerWorkflow):
+class LiveMigrate(MovingWorkflow):
     """Its data holds the `migration`'s id and the `wish` for a destination."""
 
     kind = migration_queue.KIND
@@ -68,33 +68,13 @@ class LiveMigrate(ServerWorkflow):
     @classmethod
     def on_cancel(cls, operation: Operation, caller: Caller) -> None:
         server = Server.objects.select_for_update().get(uuid=operation.subject)
-        migration = Migration.objects.get(pk=operation.data["migration"])
-        migration_queue.mark_withdrawn(migration, migration_queue.ABORTED)
+        migration_queue.mark_aborted(Migration.objects.get(pk=operation.data["migration"]))
         log_action(caller, server, migration_queue.ABORT_ACTION)
-
-    @cached_property
-    def migration(self) -> Migration:
-        return Migration.objects.get(pk=self.data["migration"])
-
-    @cached_property
-    def destination(self) -> Host:
-        # It cannot have been removed, since the server has a claim on it.
-        return Host.objects.get(name=str(self.migration.destination))
 
     @step
     def schedule(self) -> Next:
-        try:
-            destination = destinations.claim(self.migration, DestinationRequest(**self.data["wish"]))
-        except NoDestination as refusal:
-            raise Abort(refusal.message) from refusal
-        with self.transaction():
-            update_migration(
-                self.migration,
-                only_from=(MigrationStatus.ACCEPTED,),
-                status=MigrationStatus.QUEUED,
-                destination=destination,
-            )
-            return self.goto(self.wait)
+        wishes, unaborted = [self.data["wish"]], (MigrationStatus.ACCEPTED,)
+        return self.claim_and_go(self.wait, wishes, MigrationStatus.QUEUED, only_from=unaborted)
 
     @step
     def wait(self) -> Next:
@@ -195,8 +175,7 @@ class LiveMigrate(ServerWorkflow):
 
     def _start_guest(self) -> None:
         guest = guest_of(self.server)
-        with self.transaction():
-            pass  # Stops here if another worker has taken over, and perhaps rolled back.
+        self.fence()  # Stops here if another worker has taken over, and perhaps rolled back.
         self.driver.start_migration(guest, spec_of(self.destination))
         self.migration.refresh_from_db()
         if self.migration.status in (MigrationStatus.CANCELLED, MigrationStatus.ERROR):
@@ -275,5 +254,6 @@ def take_back_all(caller: Requester, which: QuerySet[Migration]) -> list[Migrati
 
 
 def take_back(caller: Requester, server: Server, migration: Migration) -> None:
-    migration_queue.withdraw(migration, migration_queue.ABORTED)
+    migration_queue.mark_aborted(migration)
+    operations.request_cancel(migration.cell, kind=LiveMigrate.kind, subject=str(migration.server_id))
     log_action(caller, server, migration_queue.ABORT_ACTION)

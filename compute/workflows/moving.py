@@ -1,6 +1,6 @@
-"""What resizes, cold migrations and evacuations share. Their data holds the `migration`'s id."""
+"""What migrations, resizes and evacuations share. Their data holds the `migration`'s id."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ from compute.models import Host, Migration, MigrationStatus
 from compute.states import Power, State
 from compute.store import zones
 from compute.store.migrations import update_migration
+from compute.store.servers import update_server
 from compute.workflows import destinations
 from compute.workflows.destinations import DestinationRequest, NoDestination
 from compute.workflows.server import ServerWorkflow
@@ -35,22 +36,35 @@ class MovingWorkflow(ServerWorkflow):
     def destination(self) -> Host:
         return Host.objects.get(name=str(self.migration.destination))
 
-    def claim_and_go(self, then: Callable[[], Next], *requests: DestinationRequest) -> Next:
-        """Claim a destination for the first of the requests that has one."""
-        for wanted in requests:
+    def claim_and_go(
+        self,
+        then: Callable[[], Next],
+        wishes: Sequence[Mapping[str, Any]],
+        status: MigrationStatus = MigrationStatus.MIGRATING,
+        only_from: tuple[str, ...] | None = None,
+    ) -> Next:
+        """Claim a destination for the first of these stored `DestinationRequest`s that has one."""
+        for wish in wishes:
             try:
-                destination = destinations.claim(self.migration, wanted)
+                destination = destinations.claim(self.migration, DestinationRequest(**wish))
             except NoDestination as refusal:
                 reason = refusal.message
                 continue
             with self.transaction():
-                update_migration(self.migration, status=MigrationStatus.MIGRATING, destination=destination)
+                update_migration(self.migration, only_from=only_from, status=status, destination=destination)
                 return self.goto(then)
         raise Abort(reason)
 
-    def whereabouts(self, host: str) -> dict[str, Any]:
-        """Write these with `server.change`: a delete that has interrupted must know where the guest is."""
-        return {"host": host, "availability_zone": zones.zone_of(host)}
+    def conclude_on(
+        self, host: str, status: MigrationStatus, flavor: dict[str, Any] | None = None, **changes: Any
+    ) -> Next:
+        """The host is written even when a delete has interrupted: it must know where the guest is."""
+        zone = zones.zone_of(host)
+        size = {"flavor": flavor, "flavor_id": flavor["flavorid"]} if flavor else {}
+        with self.transaction():
+            update_server(self.server, host=host, availability_zone=zone, **size)
+            update_migration(self.migration, status=status)
+            return self.conclude(**changes)
 
     def give_up_moving(self, **changes: Any) -> Next:
         status = MigrationStatus.CANCELLED if self.interrupted else MigrationStatus.ERROR

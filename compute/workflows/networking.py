@@ -6,7 +6,7 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
 from cloudsite.network import service as network
 from compute import states
-from compute.drivers import DriverError, NoSuchGuest
+from compute.drivers import DriverError
 from compute.policies import server_actions as policies
 from compute.store import stale_guests
 from compute.workflows.server import ServerWorkflow, guest_of
@@ -45,24 +45,14 @@ class AttachInterface(ServerWorkflow):
         return self.conclude(port_copies=network.copy_ports(self.subject))
 
     def undo(self) -> Next:
-        if "port" in self.data and not self._unplug():
-            stale_guests.note(self.server, self.host, port_id=self.data["port"])
+        port = self.data.get("port")
+        if port and not self.host_obeys(lambda: self.driver.detach_port(self.server.uuid, port)):
+            stale_guests.note(self.server, self.host, port_id=port)
         with transaction(CONTROL):
             if self.may_write_control() and "had" in self.data:
                 for port_id in self._new_ports():
                     network.detach_interface(self.subject, port_id)
         return self.give_up()
-
-    def _unplug(self) -> bool:
-        """Whether the guest is known not to have the port."""
-        if self.host.is_down:
-            return False
-        self.fence()
-        try:
-            self.driver.detach_port(self.server.uuid, self.data["port"])
-        except DriverError as error:
-            return isinstance(error, NoSuchGuest)
-        return True
 
     def _new_ports(self) -> list[str]:
         return [each for each in network.port_ids(self.subject) if each not in self.data["had"]]

@@ -28,7 +28,7 @@ class Stop(ServerWorkflow):
         return self.conclude(power=Power.SHUTDOWN) if self.stop_guest() else self.sleep(POLL)
 
 
-class SoftReboot(ServerWorkflow):
+class SoftReboot(Start):
     kind = "compute.soft_reboot"
     transition = states.SOFT_REBOOT
     event = "compute_reboot_instance"
@@ -36,11 +36,6 @@ class SoftReboot(ServerWorkflow):
     @step
     def stop(self) -> Next:
         return self.goto(self.start) if self.stop_guest() else self.sleep(POLL)
-
-    @step
-    def start(self) -> Next:
-        self.driver.start(self.server.uuid)
-        return self.conclude(power=Power.RUNNING)
 
 
 class HardReboot(ServerWorkflow):

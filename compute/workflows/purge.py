@@ -1,9 +1,11 @@
+"""Delete a cell's old records."""
+
 from cloudsite.core import workflows as upkeep
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.models import after
 from cloudsite.core.operations.purging import DAY, ChunkedPurge
 from cloudsite.core.options import Option
-from compute.models import Drain, Server
+from compute.models import Server
 from compute.states import State
 from compute.store import action_log, drains, mappings
 from compute.store.servers import delete_servers
@@ -29,14 +31,10 @@ class PurgeCell(ChunkedPurge):
 
     def purge(self, most: int) -> int:
         snapshots.delete_abandoned(self.database)
-        drains, servers = self._drains(most), self._servers(most)
+        old_drains = drains.trim(after(-upkeep.KEEP_DAYS.value * DAY), most=most)
+        servers = self._servers(most)
         actions = action_log.trim(after(-KEEP_DAYS.value * DAY), keep=OLD_ACTIONS_KEPT, most=most)
-        return max(drains, servers, actions)
-
-    def _drains(self, most: int) -> int:
-        ended = Drain.objects.filter(finished_at__lt=after(-upkeep.KEEP_DAYS.value * DAY))
-        old = list(ended.order_by("pk").values_list("pk", flat=True)[:most])
-        return drains.delete(old)
+        return max(old_drains, servers, actions)
 
     def _servers(self, most: int) -> int:
         gone = Server.objects.filter(

@@ -15,9 +15,6 @@ from compute.models import MigrationStatus
 from compute.states import State
 from compute.store import mappings, moves, stale_guests
 from compute.store.drivers import driver_for
-from compute.store.migrations import update_migration
-from compute.store.servers import update_server
-from compute.workflows.destinations import DestinationRequest
 from compute.workflows.moving import MovingWorkflow, power_fields
 from compute.workflows.server import BUILD_SECONDS, ServerWorkflow, guest_of
 
@@ -37,14 +34,8 @@ class _Respawning(ServerWorkflow):
             driver.power_off(guest.uuid)
 
     def conclude(self, **changes: Any) -> Next:
-        self.data.pop("admin_password", None)
-        return super().conclude(
-            launched_at=timezone.now(), **power_fields(running=self.data["run"]), **changes
-        )
-
-    def give_up(self, **changes: Any) -> Next:
-        self.data.pop("admin_password", None)
-        return super().give_up(**changes)
+        power = power_fields(running=self.data["run"])
+        return super().conclude(launched_at=timezone.now(), **power, **changes)
 
 
 class Rebuild(_Respawning):
@@ -74,7 +65,7 @@ class Rebuild(_Respawning):
 
 
 class Evacuate(_Respawning, MovingWorkflow):
-    """The source is never called. Its guest is an orphan, which the survey destroys if the host returns."""
+    """The source is never called. Its guest is an orphan, which a guest sync destroys if the host returns."""
 
     kind = "compute.evacuate"
     transition = states.EVACUATE
@@ -82,7 +73,7 @@ class Evacuate(_Respawning, MovingWorkflow):
 
     @step
     def schedule(self) -> Next:
-        return self.claim_and_go(self.clear, DestinationRequest(**self.data["wish"]))
+        return self.claim_and_go(self.clear, [self.data["wish"]])
 
     @step
     def clear(self) -> Next:
@@ -102,15 +93,11 @@ class Evacuate(_Respawning, MovingWorkflow):
         if self.server.host == self.migration.source and (source := self.find_host(self.server.host)):
             stale_guests.note(self.server, source)
         moves.settle(self.migration)
-        whereabouts = self.whereabouts(self.destination.name)
-        with self.transaction():
-            update_server(self.server, **whereabouts)
-            update_migration(self.migration, status=MigrationStatus.DONE)
-            return self.conclude(password="")
+        return self.conclude_on(self.destination.name, MigrationStatus.DONE, password="")
 
     def undo(self) -> Next:
         # Before `spawn`, a guest there is not this work's.
-        if self.operation.step == self.spawn.__name__:
+        if self.is_at(self.spawn):
             self.withdraw_from(self.destination, is_spare=True, may_run=True)
         moves.roll_back(self.migration)
         return self.give_up_moving()

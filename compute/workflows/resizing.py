@@ -9,7 +9,6 @@ neither ending can be refused.
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cached_property
-from typing import Any
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict
@@ -22,11 +21,13 @@ from compute.store import mappings, moves, quotas, stale_guests
 from compute.store.action_log import Requester
 from compute.store.drivers import driver_for, spec_of
 from compute.store.migrations import create_migration, update_migration
-from compute.store.servers import update_server
 from compute.workflows import disks
 from compute.workflows.destinations import DestinationRequest
 from compute.workflows.moving import MovingWorkflow, power_fields
 from compute.workflows.server import COPY_SECONDS, POLL, begin, guest_of, is_down, require_state, size_of
+
+OLD_HOST_DOWN = "The server's old host is down. Wait for it, or confirm the resize."
+_NEW_HOST_DOWN = "The server's new host is down. Wait for it, or revert the resize."
 
 
 def growth(old: EmbeddedFlavor, new: EmbeddedFlavor) -> dict[str, int]:
@@ -50,9 +51,6 @@ class _Resizing(MovingWorkflow):
     def guest_as(self, flavor: EmbeddedFlavor) -> Guest:
         return replace(guest_of(self.server), size=size_of(flavor))
 
-    def record_of(self, flavor: dict[str, Any], host: str) -> dict[str, Any]:
-        return {"flavor": flavor, "flavor_id": flavor["flavorid"], **self.whereabouts(host)}
-
     def roll_back_claims(self) -> None:
         migration, old = self.migration, self.old
         with transaction(CONTROL):
@@ -60,10 +58,10 @@ class _Resizing(MovingWorkflow):
                 mappings.count_as(self.subject, old)
             moves.roll_back(migration)
 
-    def restore_original(self, *, run: bool) -> Power:
-        """A host that fails at this leaves the guest stopped, for its owner to start or hard-reboot."""
+    def restore_original(self, *, run: bool) -> bool:
+        """Returns whether it runs. A host that fails leaves it stopped, for its owner to start or reboot."""
         if self.source.is_down or self.interrupted:
-            return Power.SHUTDOWN
+            return False
         driver, guest = driver_for(self.source), self.guest_as(self.old)
         self.fence()
         with suppress(DriverError):
@@ -72,8 +70,8 @@ class _Resizing(MovingWorkflow):
                 driver.resize(guest)
             if run:
                 driver.start(guest.uuid)
-                return Power.RUNNING
-        return Power.SHUTDOWN
+                return True
+        return False
 
 
 class Resize(_Resizing):
@@ -99,7 +97,7 @@ class Resize(_Resizing):
 
     @step
     def schedule(self) -> Next:
-        return self.claim_and_go(self.stop, *(DestinationRequest(**wish) for wish in self.data["wishes"]))
+        return self.claim_and_go(self.stop, self.data["wishes"])
 
     @step
     def stop(self) -> Next:
@@ -124,11 +122,10 @@ class Resize(_Resizing):
         if running := self.server.state == State.ACTIVE:
             self.fence()
             driver_for(self.destination).start(self.server.uuid)
-        record = self.record_of(self.migration.new_flavor, self.destination.name)
-        with self.transaction():
-            update_server(self.server, **record)
-            update_migration(self.migration, status=MigrationStatus.FINISHED)
-            return self.conclude(power=Power.RUNNING if running else Power.SHUTDOWN)
+        power = Power.RUNNING if running else Power.SHUTDOWN
+        return self.conclude_on(
+            self.destination.name, MigrationStatus.FINISHED, self.migration.new_flavor, power=power
+        )
 
     def undo(self) -> Next:
         touched = self.migration.destination is not None
@@ -136,11 +133,11 @@ class Resize(_Resizing):
         self.roll_back_claims()
         if not touched:
             return self.give_up_moving()
-        power = self.restore_original(run=alone and self.server.state == State.ACTIVE)
-        return self.give_up_moving(**power_fields(running=power is Power.RUNNING))
+        running = self.restore_original(run=alone and self.server.state == State.ACTIVE)
+        return self.give_up_moving(**power_fields(running=running))
 
     def _remove_copy(self) -> bool:
-        started = self.operation.step == self.start.__name__ and self.server.state == State.ACTIVE
+        started = self.is_at(self.start) and self.server.state == State.ACTIVE
         is_spare = disks.are_on(self.source, self.server.uuid)
         return self.withdraw_from(self.destination, is_spare=is_spare, may_run=started)
 
@@ -162,9 +159,7 @@ class ConfirmResize(_Resizing):
             return self.goto(self.settle)
         if not self.interrupted:
             if self.destination.is_down:
-                return self._keep_original(
-                    "The server's new host is down. Wait for it, or revert the resize."
-                )
+                return self._keep_original(_NEW_HOST_DOWN)
             if driver_for(self.destination).observe(self.server.uuid) is None:
                 missing = "The server's new guest is missing from its host. Revert the resize."
                 return self._keep_original(missing, error=missing)
@@ -199,7 +194,7 @@ class RevertResize(_Resizing):
     def find_original(self) -> Next:
         """The copy is about to go, and may be all that there is."""
         if self.source.is_down:
-            raise Abort("The server's old host is down. Wait for it, or confirm the resize.")
+            raise Abort(OLD_HOST_DOWN)
         if driver_for(self.source).observe(self.server.uuid) is None:
             raise Abort("The server's old guest is missing from its host. Confirm the resize.")
         return self.goto(self.clear)
@@ -224,14 +219,9 @@ class RevertResize(_Resizing):
     @step(committed=True)
     def go_back(self) -> Next:
         self.roll_back_claims()
-        power = self.restore_original(
-            run=self.server.power == Power.RUNNING and "copy_may_run" not in self.data
-        )
-        record = self.record_of(self.migration.old_flavor, self.migration.source)
-        with self.transaction():
-            update_server(self.server, **record)
-            update_migration(self.migration, status=MigrationStatus.REVERTED)
-            return self.conclude(**power_fields(running=power is Power.RUNNING))
+        run = self.server.power == Power.RUNNING and "copy_may_run" not in self.data
+        migration, power = self.migration, power_fields(running=self.restore_original(run=run))
+        return self.conclude_on(migration.source, MigrationStatus.REVERTED, migration.old_flavor, **power)
 
     def undo(self) -> Next:
         with self.transaction():
@@ -239,10 +229,14 @@ class RevertResize(_Resizing):
             return self.give_up()
 
 
-def begin_migrating(caller: Requester, server: Server) -> Migration:
-    """To the scheduler's choice, for a caller that has authorised and holds the server's row."""
-    migration = create_migration(caller, server, MigrationType.COLD)
-    begin(caller, server, ColdMigrate, {"migration": migration.pk, "wishes": [asdict(DestinationRequest())]})
+def begin_migrating(
+    caller: Requester, server: Server, *wishes: DestinationRequest, resize_to: EmbeddedFlavor | None = None
+) -> Migration:
+    """For a caller that has authorised, and holds the server's row. With no wish the scheduler chooses."""
+    type, workflow = (MigrationType.RESIZE, Resize) if resize_to else (MigrationType.COLD, ColdMigrate)
+    migration = create_migration(caller, server, type, resize_to)
+    stored = [asdict(wish) for wish in wishes or [DestinationRequest()]]
+    begin(caller, server, workflow, {"migration": migration.pk, "wishes": stored})
     return migration
 
 
@@ -250,7 +244,7 @@ def begin_confirming(caller: Requester, server: Server) -> None:
     """For a caller that has authorised, and holds the server's row."""
     migration = unconfirmed(server, states.CONFIRM_RESIZE)
     if is_down(server.cell, server.host):
-        raise Conflict("The server's new host is down. Wait for it, or revert the resize.")
+        raise Conflict(_NEW_HOST_DOWN)
     update_migration(migration, status=MigrationStatus.CONFIRMING)
     begin(caller, server, ConfirmResize, {"migration": migration.pk}, lane=migration.source)
 

@@ -93,10 +93,8 @@ class WatchRules(HostsReconciler):
             driver__in=drivers.having(Capability.FILTERS_PACKETS), forced_down=False, unreachable_since=None
         )
         due = {host for _, host, _ in _stale(Server.objects.filter(host__in=filtering.values("name")))}
-        receiving = filtering.filter(name__in=_arrivals().values("destination")).values_list(
-            "name", flat=True
-        )
-        for host in due.union(receiving):
+        receiving = filtering.filter(name__in=_arrivals().values("destination"))
+        for host in due.union(receiving.values_list("name", flat=True)):
             EnforceRules.start_on(self.database, host)
 
 
@@ -128,8 +126,7 @@ def _stale(servers: QuerySet[Server]) -> Iterator[tuple[UUID, str, str]]:
         for uuid, host, action, task, enforced in batch:
             # An action may have put older rules in place, such as those read when a migration began.
             # So its end changes the digest too.
-            digest = hashlib.blake2b(
-                f"{action}{task or ''} {versions[str(uuid)]}".encode(), digest_size=16
-            ).hexdigest()
+            version = f"{action}{task or ''} {versions[str(uuid)]}"
+            digest = hashlib.blake2b(version.encode(), digest_size=16).hexdigest()
             if digest != enforced:
                 yield uuid, str(host), digest

@@ -18,7 +18,7 @@ on a host that is down.
 """
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar
@@ -136,6 +136,10 @@ class ServerWorkflow(Workflow):
         """Whether a later action had taken the server's task when this step began."""
         return self.server.action_id != self.action_id
 
+    def is_at(self, step: Callable[[], Next]) -> bool:
+        """For `undo`: whether this is the step that the work had reached."""
+        return self.operation.step == step.__name__
+
     def find_host(self, name: str | None) -> Host | None:
         return _HOST.first(name=name) if name else None
 
@@ -192,7 +196,7 @@ class ServerWorkflow(Workflow):
     def clear_from(self, host_name: str | None) -> bool:
         """Destroy the guest there, and say whether it is known to be gone.
 
-        What a host will not remove now is an orphan, for its next survey.
+        What a host will not remove now is an orphan, for its next guest sync.
         """
         if (host := self.find_host(host_name)) and not host.is_down:
             self.fence()
@@ -205,13 +209,25 @@ class ServerWorkflow(Workflow):
         """Undo the guest that this work has made there, and say whether it is sure not to be running.
 
         Unless it `is_spare`, a whole one may be the only copy of the server's disks, and is just stopped. A
-        survey removes it once it is not. If it `may_run` and the host does not obey, the ports rest.
+        guest sync removes it once it is not. If it `may_run` and the host does not obey, its ports are
+        quarantined.
         """
         obeyed = self.clear_from(host.name) if is_spare or self.interrupted else self._stop_on(host)
         if obeyed or host.forced_down or not may_run:
             return True
         stale_guests.note(self.server, host)
         return False
+
+    def host_obeys(self, call: Callable[[], None]) -> bool:
+        """Make a call that undoes something on the server's host. True if it did, or there is no guest."""
+        if self.host.is_down:
+            return False
+        self.fence()
+        try:
+            call()
+        except DriverError as error:
+            return isinstance(error, NoSuchGuest)
+        return True
 
     def _stop_on(self, host: Host) -> bool:
         if host.is_down:
@@ -244,6 +260,7 @@ class ServerWorkflow(Workflow):
         return True
 
     def _end(self, changes: Mapping[str, Any], error: str | None) -> Next:
+        self.data.pop("admin_password", None)  # The operation's row outlasts the work.
         with self.transaction():
             self.change_server(task=None, **changes)
             self.log_event(error)

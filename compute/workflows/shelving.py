@@ -14,7 +14,7 @@ from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from compute import scheduler, states
-from compute.drivers import DriverError, NoSuchGuest, UnusableImage
+from compute.drivers import DriverError, UnusableImage
 from compute.models import Host, RequestSpec
 from compute.states import Power, State
 from compute.store import holdings, mappings, stale_guests, zones
@@ -80,9 +80,9 @@ class Shelve(Offload, ImagingWorkflow):
         with self.transaction():
             # Even when a delete has interrupted, since that must remove the image.
             update_server(self.server, shelf_image_id=self.data["image"])
-            return (
-                self.goto(self.check_image) if self.data["offload"] else self.conclude(power=Power.SHUTDOWN)
-            )
+            if self.data["offload"]:
+                return self.goto(self.check_image)
+            return self.conclude(power=Power.SHUTDOWN)
 
     def undo(self) -> Next:
         self.fence()
@@ -164,26 +164,16 @@ class Unshelve(_Shelving):
     def undo(self) -> Next:
         if not self.server.host:
             if host := self.find_host(self.data.get("host")):
-                is_spare, spawning = (
-                    disks.are_in(self.server.shelf_image_id),
-                    self.operation.step == self.spawn.__name__,
-                )
-                self.withdraw_from(host, is_spare=is_spare, may_run=spawning)
+                is_spare = disks.are_in(self.server.shelf_image_id)
+                self.withdraw_from(host, is_spare=is_spare, may_run=self.is_at(self.spawn))
             self.unbind()
-        elif self.operation.step == self.start.__name__ and not (self.interrupted or self._stop_again()):
+        elif self.is_at(self.start) and not (self.interrupted or self.host_obeys(self._stop_again)):
             stale_guests.note(self.server, self.host)
         return self.give_up()
 
-    def _stop_again(self) -> bool:
-        """Whether the guest is known to be off. An offload would discard whatever it went on to write."""
-        if self.host.is_down:
-            return False
-        self.fence()
-        try:
-            self.driver.power_off(self.server.uuid)
-        except DriverError as error:
-            return isinstance(error, NoSuchGuest)
-        return True
+    def _stop_again(self) -> None:
+        """An offload would discard whatever the guest went on to write."""
+        self.driver.power_off(self.server.uuid)
 
     def _destination(self) -> Host:
         return Host.objects.get(name=self.data["host"])

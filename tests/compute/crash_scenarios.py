@@ -23,7 +23,7 @@ from compute.store.drivers import BACKENDS, SIMULATOR, driver_for
 from compute.store.servers import update_server
 from compute.workflows.deletion import RECLAIM_INTERVAL, Reclaim
 from compute.workflows.guest_sync import StartGuestSyncs, SyncGuests
-from compute.workflows.inspection import Inspect
+from compute.workflows.hosts import Inspect
 from compute.workflows.purge import PurgeCell
 from compute.workflows.security import AnnounceRules, EnforceRules, WatchRules
 from compute.workflows.server import guest_of, size_of

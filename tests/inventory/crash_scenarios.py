@@ -11,8 +11,7 @@ from compute.store import simulated_faults as faults
 from compute.store.hosts import publish_status
 from compute.store.servers import update_server
 from compute.store.simulated_faults import EVERY_CALL
-from compute.workflows.hosts import CheckHosts, SyncHostRecords
-from compute.workflows.inspection import InspectHosts
+from compute.workflows.hosts import CheckHosts, InspectHosts, SyncHostRecords
 from compute.workflows.restoring import RefreshRestoreData
 from placement import service as placement
 from tests.compute.crash_scenarios import treat_as_real

@@ -18,8 +18,7 @@ from compute.models import Host, HostMapping
 from compute.states import Power
 from compute.store.drivers import LibvirtBackend, driver_for, spec_of
 from compute.workflows.guest_sync import RESTART_GUESTS, StartGuestSyncs
-from compute.workflows.hosts import CHECK_TIMEOUT, CheckHosts
-from compute.workflows.inspection import InspectHosts
+from compute.workflows.hosts import CHECK_TIMEOUT, CheckHosts, InspectHosts
 from compute.workflows.server import SHUTDOWN_SECONDS
 from placement import service as placement
 from tests.kit.compute import act, record, show

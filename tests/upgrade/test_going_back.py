@@ -2,7 +2,7 @@
 
 from cloudsite.core.fleet import members
 from cloudsite.core.models import CloudRelease, Process
-from compute.workflows.inspection import Inspect
+from compute.workflows.hosts import Inspect
 from tests.kit.compute import act, compute, show
 from tests.kit.hosts import enter_worker
 from tests.kit.operations import unfinished

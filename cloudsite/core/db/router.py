@@ -21,6 +21,11 @@ class InCell:
     A plain class and not a model, so that migrations keep it among the bases.
     """
 
+    @property
+    def cell(self: Any) -> str:
+        """The one that this row was read from, or saved in."""
+        return str(self._state.db)
+
 
 class InEveryDatabase:
     """Marks a model whose table is in the control database and every cell. Queries name one with `using`."""

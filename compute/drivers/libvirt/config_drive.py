@@ -11,7 +11,7 @@ import orjson
 import pycdlib
 
 from cloudsite.network.service import FixedAddress, Interface
-from compute.drivers.types import Guest
+from compute.drivers.protocol import Guest
 
 LABEL = "config-2"
 VERSIONS = ("2012-08-10", "2018-08-27", "latest")

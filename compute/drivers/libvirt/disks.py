@@ -15,7 +15,7 @@ from compute.drivers.libvirt.connection import Remote, tolerating
 from compute.drivers.libvirt.markup import element, render
 from compute.drivers.libvirt.options import COPY_TIMEOUT
 from compute.drivers.libvirt.storage import Directory
-from compute.drivers.types import Guest, Size
+from compute.drivers.protocol import Guest, Size
 
 _MIB, _GIB = 2**20, 2**30
 _EXPORT = "export.qcow2"

@@ -12,7 +12,7 @@ from compute.drivers.libvirt.connection import Refused, Remote, tolerating
 from compute.drivers.libvirt.markup import element
 from compute.drivers.libvirt.options import CPU_MODEL
 from compute.drivers.libvirt.storage import Directory
-from compute.drivers.types import Guest, Hardware, Observed
+from compute.drivers.protocol import Guest, Hardware, Observed
 from compute.states import Power
 
 ARCHITECTURE = "x86_64"

@@ -10,8 +10,16 @@ from compute.drivers.libvirt import config_drive, console, disks, domains, host_
 from compute.drivers.libvirt.connection import Remote, connect, tolerating
 from compute.drivers.libvirt.hypervisor import Catalog, Hypervisor
 from compute.drivers.libvirt.options import CONNECT_TIMEOUT
-from compute.drivers.protocol import require_same_driver
-from compute.drivers.types import Guest, Hardware, HostFacts, HostSpec, MigrationProgress, Observed, Snapshot
+from compute.drivers.protocol import (
+    Guest,
+    Hardware,
+    HostFacts,
+    HostSpec,
+    MigrationProgress,
+    Observed,
+    Snapshot,
+    require_same_driver,
+)
 from compute.states import Power
 
 

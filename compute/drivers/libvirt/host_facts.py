@@ -14,7 +14,7 @@ from compute.drivers.libvirt.connection import Refused, Remote, connect
 from compute.drivers.libvirt.hypervisor import HYPERVISOR_TYPES
 from compute.drivers.libvirt.markup import element, render
 from compute.drivers.libvirt.options import CPU_MODEL, RESERVED_MEMORY, VLANS
-from compute.drivers.types import HostFacts
+from compute.drivers.protocol import HostFacts
 
 OLDEST_LIBVIRT = 8_000_000
 _VLAN_TAGS_SINCE = 11_000_000

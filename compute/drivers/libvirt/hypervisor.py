@@ -12,7 +12,7 @@ from compute.drivers.libvirt.folders import Folders
 from compute.drivers.libvirt.markup import render
 from compute.drivers.libvirt.ports import Ports
 from compute.drivers.libvirt.storage import Directory
-from compute.drivers.types import Guest, HostSpec
+from compute.drivers.protocol import Guest, HostSpec
 
 HYPERVISOR_TYPES = {domains.KVM: "KVM", domains.EMULATION: "QEMU"}
 

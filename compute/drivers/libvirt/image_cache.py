@@ -21,7 +21,7 @@ from compute.drivers.errors import DriverError, UnusableImage
 from compute.drivers.libvirt import storage
 from compute.drivers.libvirt.connection import Refused, tolerating
 from compute.drivers.libvirt.options import COPY_TIMEOUT, IMAGE_CACHE_HOURS
-from compute.drivers.libvirt.storage import CHUNK, Backing, Directory
+from compute.drivers.libvirt.storage import CHUNK, Directory
 
 _VERIFIED = ".verified"
 _HELD = ".held-for-"
@@ -32,8 +32,8 @@ _SLOWEST_CHECK = 20 * 2**20
 _uploading: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
 
 
-def provide(folder: Directory, image: BootImage) -> Backing:
-    """The host's copy of the image, which is kept for as long as the guest's folder is."""
+def provide(folder: Directory, image: BootImage) -> str:
+    """The path of the host's copy of the image, which is kept for as long as the guest's folder is."""
     cache, stem = storage.root(folder.connection), _stem(image)
     if found := _hold(cache, stem, folder):
         return found
@@ -42,7 +42,7 @@ def provide(folder: Directory, image: BootImage) -> Backing:
         return _hold(cache, stem, folder) or _upload(cache, stem, image, folder)
 
 
-def twin(folder: Directory, path: str, find_image: Callable[[], BootImage]) -> Backing | None:
+def twin(folder: Directory, path: str, find_image: Callable[[], BootImage]) -> str | None:
     """This host's copy of the image that another keeps at `path`. None if it has none, and can get none."""
     stem = PurePosixPath(path).name.rpartition("-")[0]
     if found := _hold(storage.root(folder.connection), stem, folder):
@@ -83,11 +83,11 @@ def _holder(folder: Directory) -> str:
     return _HELD + PurePosixPath(folder.path).name
 
 
-def _hold(cache: Directory, stem: str, folder: Directory) -> Backing | None:
+def _hold(cache: Directory, stem: str, folder: Directory) -> str | None:
     for name in _verified(cache.names(), stem):
         cache.touch(name + _holder(folder))
         if name + _VERIFIED in cache.names():  # Or `_prune` got there first.
-            return _backing(cache, name)
+            return f"{cache.path}/{name}"
     return None
 
 
@@ -116,7 +116,7 @@ def _wait_for_others(cache: Directory, stem: str, image: BootImage) -> None:
         time.sleep(0.25)
 
 
-def _upload(cache: Directory, stem: str, image: BootImage, folder: Directory) -> Backing:
+def _upload(cache: Directory, stem: str, image: BootImage, folder: Directory) -> str:
     with suppress(Refused):  # The pool is busy, and the next upload will do it.
         _prune(cache)
     name = f"{stem}-{secrets.token_hex(4)}.{'qcow2' if image.disk_format == 'qcow2' else 'raw'}"
@@ -130,7 +130,7 @@ def _upload(cache: Directory, stem: str, image: BootImage, folder: Directory) ->
         raise
     cache.touch(name + _holder(folder))
     cache.touch(name + _VERIFIED)
-    return _backing(cache, name)
+    return f"{cache.path}/{name}"
 
 
 def _prune(cache: Directory) -> None:
@@ -154,10 +154,6 @@ def _prune(cache: Directory) -> None:
     for name in _unfinished(names, "image"):
         if not is_held(name, names) and age(name) > 2 * COPY_TIMEOUT.value:
             cache.delete(name)
-
-
-def _backing(cache: Directory, name: str) -> Backing:
-    return Backing(f"{cache.path}/{name}", format=name.rpartition(".")[2])
 
 
 def _sha512(data: Iterable[bytes]) -> str:

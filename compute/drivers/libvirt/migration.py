@@ -21,7 +21,7 @@ from compute.drivers.libvirt.connection import Refused, Remote, connect_once, to
 from compute.drivers.libvirt.hypervisor import Hypervisor
 from compute.drivers.libvirt.markup import render
 from compute.drivers.libvirt.options import CALL_TIMEOUT, MIGRATION_SPEED, MIGRATION_TLS
-from compute.drivers.types import Guest, HostSpec, MigrationProgress, Phase
+from compute.drivers.protocol import Guest, HostSpec, MigrationProgress, Phase
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from compute.drivers.libvirt import filters
 from compute.drivers.libvirt.connection import Refused, Remote, tolerating
 from compute.drivers.libvirt.markup import attribute, element, render
 from compute.drivers.libvirt.options import BRIDGES, VLANS
-from compute.drivers.types import HostSpec
+from compute.drivers.protocol import HostSpec
 
 _ALIAS = "ua-port-"
 _LIVE, _SAVED = libvirt.VIR_DOMAIN_AFFECT_LIVE, libvirt.VIR_DOMAIN_AFFECT_CONFIG

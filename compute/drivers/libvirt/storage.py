@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -21,12 +20,6 @@ _SYSTEM_ROOT = "/var/lib/libvirt/images/cloudsite"
 _SESSION_ROOT = ".local/share/libvirt/images/cloudsite"
 # libvirt buffers a download as fast as it arrives, so a large file is asked for in parts.
 _WINDOW = 2**25
-
-
-@dataclass(frozen=True, slots=True)
-class Backing:
-    path: str
-    format: str
 
 
 class Directory:
@@ -95,7 +88,8 @@ class Directory:
         with tolerating(libvirt.VIR_ERR_STORAGE_VOL_EXIST):
             self.pool.createXML(_volume_xml(name, "raw", 0))
 
-    def create_disk(self, name: str, capacity: int, backing: Backing | None = None) -> None:
+    def create_disk(self, name: str, capacity: int, backing: str | None = None) -> None:
+        """`backing` is the path of a cached image, whose extension names its format."""
         self.pool.createXML(_volume_xml(name, "qcow2", capacity, backing))
 
     def grow(self, name: str, capacity: int) -> None:
@@ -176,7 +170,7 @@ def _usual_root(uri: str) -> str:
     return str(Path.home() / _SESSION_ROOT)
 
 
-def _volume_xml(name: str, format: str, capacity: int, backing: Backing | None = None) -> str:
+def _volume_xml(name: str, format: str, capacity: int, backing: str | None = None) -> str:
     target = element("target", element("format", type=format))
     if format == "qcow2":
         target.append(element("compat", "1.1"))
@@ -184,7 +178,6 @@ def _volume_xml(name: str, format: str, capacity: int, backing: Backing | None =
         "volume", element("name", name), element("capacity", capacity), element("allocation", 0), target
     )
     if backing:
-        volume.append(
-            element("backingStore", element("path", backing.path), element("format", type=backing.format))
-        )
+        backing_format = element("format", type=backing.rpartition(".")[2])
+        volume.append(element("backingStore", element("path", backing), backing_format))
     return render(volume)

@@ -11,18 +11,6 @@ from compute.store.holdings.claim import Claim
 from compute.store.holdings.ports import Ports
 from compute.store.holdings.protocol import Assignment, Holding, NewServer, RanOut
 
-__all__ = [
-    "HOLDINGS",
-    "Assignment",
-    "NewServer",
-    "RanOut",
-    "bind",
-    "quarantine",
-    "release",
-    "reserve",
-    "unbind",
-]
-
 HOLDINGS: list[Holding] = [Ports(), Claim()]
 """In the order in which they take locks. The claim is last, since it locks its hosts until the commit."""
 

@@ -53,9 +53,8 @@ class Ports:
         if not held.bindings:
             return
         if server is None:
-            yield Mismatch(
-                "ports_leaked", "Ports are attached to a server that does not exist.", "Release them."
-            )
+            problem = "Ports are attached to a server that does not exist."
+            yield Mismatch("ports_leaked", problem, "Release them.")
         elif server.state == State.DELETED:
             yield Mismatch("ports_leaked", "The server is deleted, and still has ports.", "Release them.")
         else:
