@@ -4,6 +4,7 @@ import pytest
 
 from compute.actions.shelving import OFFLOAD_AT_ONCE
 from compute.drivers.simulator import Simulator
+from compute.models import Host
 from compute.states import Power
 from compute.workflows.deletion import RECLAIM_INTERVAL
 from tests.compute.actions.looking import change_host, guests, heal, host_of, neighbour_of, silence
@@ -24,8 +25,8 @@ def lose_answer(monkeypatch):
         def call_and_fall_silent(driver, *arguments):
             real(driver, *arguments)
             if not lost:
-                lost.append(driver._host)
-                silence(driver._host)
+                lost.append(Host.objects.using(driver._host.cell).get(name=driver._host.name))
+                silence(lost[0])
                 driver.ping()
 
         monkeypatch.setattr(Simulator, call, call_and_fall_silent)
