@@ -22,10 +22,9 @@ class Backfill(Workflow):
     kind = BACKFILL
     work_class = WorkClass.BULK
     repeatable = True
-
-    @classmethod
-    def time_limit(cls) -> NoDeadline:
-        return NoDeadline("It takes as long as there are rows, and slows down when the database is busy.")
+    allowed_seconds = NoDeadline(
+        "It takes as long as there are rows, and slows down when the database is busy."
+    )
 
     @step
     def convert(self) -> Next:

@@ -30,10 +30,9 @@ SLOWEST_POLL = 30.0
 
 class _Allocating(Workflow):
     model: type[Allocation] | type[Batch]
-
-    @classmethod
-    def time_limit(cls) -> NoDeadline:
-        return NoDeadline(f"It gives up by itself, after {LOCK_PATIENCE.variable} or its batch's own wait.")
+    allowed_seconds = NoDeadline(
+        f"It gives up by itself, after {LOCK_PATIENCE.variable} or its batch's own wait."
+    )
 
     @classmethod
     def lease_seconds(cls) -> float:

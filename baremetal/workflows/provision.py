@@ -17,10 +17,7 @@ POWER_POLL = 1.0
 class NodeWork(Workflow):
     max_attempts = 3
     node: Node
-
-    @classmethod
-    def time_limit(cls) -> float:
-        return provisioning.TIME_LIMIT.value
+    allowed_seconds = provisioning.TIME_LIMIT
 
     def perform(self, name: str) -> Next:
         node = Node.objects.filter(uuid=self.subject, locked_by=self.operation.pk).first()
@@ -82,11 +79,7 @@ class ChangePower(NodeWork):
     """A reboot is off and then on, since each of those is safe to repeat and a reset is not."""
 
     kind = "baremetal.power"
-
-    @classmethod
-    def time_limit(cls) -> float:
-        """Unless the request gives its own."""
-        return provisioning.POWER_TIMEOUT.value
+    allowed_seconds = provisioning.POWER_TIMEOUT  # Unless the request gives its own.
 
     @step
     def power_off(self) -> Next:

@@ -55,9 +55,7 @@ class FreeLocks(Reconciler):
     """An operation frees its node as it ends, unless an operator revoked it."""
 
     kind = "baremetal.free_locks"
-
-    def interval(self) -> float:
-        return 30.0
+    run_every = 30.0
 
     def reconcile(self) -> None:
         open_operations = operations.unfinished(CONTROL).values("pk")

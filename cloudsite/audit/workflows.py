@@ -52,9 +52,7 @@ class WatchForRestores(Reconciler):
     """Exchange marks with each cell, and put on hold a database that has gone back in time."""
 
     kind = "audit.watch_for_restores"
-
-    def interval(self) -> float:
-        return 5.0
+    run_every = 5.0
 
     def reconcile(self) -> None:
         restores.watch()

@@ -9,9 +9,7 @@ class Sweep(Reconciler):
 
     kind = "images.sweep"
     work_class = WorkClass.BULK
-
-    def interval(self) -> float:
-        return 3600.0
+    run_every = 3600.0
 
     def reconcile(self) -> None:
         images.remove_unused_files()

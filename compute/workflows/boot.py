@@ -33,10 +33,7 @@ class Deliver(Workflow):
     """
 
     kind = undelivered.KIND
-
-    @classmethod
-    def time_limit(cls) -> NoDeadline:
-        return NoDeadline("The boot has committed, and waits for its cell however long that is down.")
+    allowed_seconds = NoDeadline("The boot has committed, and waits for its cell however long that is down.")
 
     @step(committed=True)
     def insert(self) -> Next:

@@ -33,10 +33,7 @@ class DrainHost(Workflow):
     """Its subject is the host's name, and its data holds the `drain`'s id."""
 
     kind = drains.KIND
-
-    @classmethod
-    def time_limit(cls) -> NoDeadline:
-        return NoDeadline("It lasts as long as its migrations, which have their own limits.")
+    allowed_seconds = NoDeadline("It lasts as long as its migrations, which have their own limits.")
 
     @classmethod
     def on_cancel(cls, operation: Operation, caller: Caller) -> None:

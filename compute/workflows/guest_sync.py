@@ -156,9 +156,7 @@ class StartGuestSyncs(HostsReconciler):
     """Each host gets a sync of its own, so that one which hangs delays no other."""
 
     kind = "compute.survey_hosts"
-
-    def interval(self) -> float:
-        return SYNC_INTERVAL.value
+    run_every = SYNC_INTERVAL
 
     def reconcile(self) -> None:
         up = Host.objects.filter(forced_down=False, unreachable_since=None)

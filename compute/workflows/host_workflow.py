@@ -17,10 +17,7 @@ class HostWorkflow(Workflow):
     """Its subject is a host's name. It is tried once: the reconciler's next round starts another."""
 
     max_attempts = 1
-
-    @classmethod
-    def time_limit(cls) -> float:
-        return VISIT_SECONDS
+    allowed_seconds = VISIT_SECONDS
 
     @classmethod
     def start_on(cls, cell: str, host: str) -> None:

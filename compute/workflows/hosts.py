@@ -115,9 +115,7 @@ class Inspect(HostWorkflow):
 
 class InspectHosts(HostsReconciler):
     kind = "compute.inspect_hosts"
-
-    def interval(self) -> float:
-        return INSPECTION_INTERVAL.value
+    run_every = INSPECTION_INTERVAL
 
     def reconcile(self) -> None:
         real = Host.objects.filter(driver__in=drivers.having(Capability.REBOOTS), unreachable_since=None)

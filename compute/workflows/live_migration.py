@@ -57,13 +57,10 @@ class LiveMigrate(MovingWorkflow):
     kind = migration_queue.KIND
     transition = states.LIVE_MIGRATE
     event = "compute_live_migration"
-
-    @classmethod
-    def time_limit(cls) -> NoDeadline:
-        return NoDeadline(
-            "It queues for as long as those ahead of it take. Once running it has a limit that grows with "
-            f"its server, {TIME_LIMIT.variable}."
-        )
+    allowed_seconds = NoDeadline(
+        "It queues for as long as those ahead of it take. Once running it has a limit that grows with "
+        f"its server, {TIME_LIMIT.variable}."
+    )
 
     @classmethod
     def on_cancel(cls, operation: Operation, caller: Caller) -> None:

@@ -9,13 +9,11 @@ from compute.store import cell_records, hosts, port_copies, restore_holds
 class RefreshRestoreData(Reconciler):
     kind = "compute.keep_copies"
     work_class = WorkClass.BULK
+    run_every = 300.0
 
     @classmethod
     def runs_in(cls, database: str) -> bool:
         return database != CONTROL
-
-    def interval(self) -> float:
-        return 300.0
 
     def reconcile(self) -> None:
         cell_records.spread(only=self.database)

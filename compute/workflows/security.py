@@ -84,9 +84,7 @@ class WatchRules(HostsReconciler):
 
     kind = "compute.watch_rules"
     work_class = WorkClass.URGENT
-
-    def interval(self) -> float:
-        return RULES_INTERVAL.value
+    run_every = RULES_INTERVAL
 
     def reconcile(self) -> None:
         filtering = Host.objects.filter(
@@ -103,9 +101,7 @@ class AnnounceRules(Reconciler):
 
     kind = network.RULES_LISTENER
     work_class = WorkClass.URGENT
-
-    def interval(self) -> float:
-        return 3600.0
+    run_every = 3600.0
 
     def reconcile(self) -> None:
         # A cell that does not answer compares by itself when it is back.

@@ -99,7 +99,7 @@ class ServerWorkflow(Workflow):
     """Its name among the events of the action log."""
     failure: ClassVar[State | None] = None
     """The state that a failure leaves the server in; None for the one it had."""
-    allowed_seconds: ClassVar[Option[float]] = ACTION_SECONDS
+    allowed_seconds = ACTION_SECONDS
 
     def before_step(self) -> None:
         self.server = servers.BY_UUID.all(uuid=UUID(self.subject))[0]
@@ -108,7 +108,8 @@ class ServerWorkflow(Workflow):
 
     @classmethod
     def time_limit(cls) -> float | NoDeadline:
-        return cls.allowed_seconds.value + SHUTDOWN_SECONDS.value
+        limit = super().time_limit()
+        return limit if isinstance(limit, NoDeadline) else limit + SHUTDOWN_SECONDS.value
 
     @classmethod
     def start_on(cls, server: Server, data: Mapping[str, Any] | None = None, **options: Any) -> Operation:

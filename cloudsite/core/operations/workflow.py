@@ -2,10 +2,7 @@
 
     class Stop(Workflow):
         kind = "compute.stop"               # Also its Celery task's name.
-
-        @classmethod
-        def time_limit(cls) -> float:
-            return 600
+        allowed_seconds = 600
 
         @step
         def ask_guest(self) -> Next:
@@ -129,6 +126,8 @@ class Workflow:
     kind: ClassVar[str]
     work_class: ClassVar[WorkClass] = WorkClass.NORMAL
     max_attempts: ClassVar[int] = 5
+    allowed_seconds: ClassVar[float | Option[float] | NoDeadline] = UNSTATED
+    """From its start to its deadline, waiting included, or the reason that it has none."""
     repeatable: ClassVar[bool] = False
     """Whether an operator may start it afresh after a failure: it needs no `data`, and holds no subject."""
     steps: ClassVar[dict[str, bool]] = {}
@@ -208,8 +207,7 @@ class Workflow:
 
     @classmethod
     def time_limit(cls) -> float | NoDeadline:
-        """Seconds from its start to its deadline, waiting included, or the reason that it has none."""
-        return UNSTATED
+        return cls.allowed_seconds.value if isinstance(cls.allowed_seconds, Option) else cls.allowed_seconds
 
     @classmethod
     def on_cancel(cls, operation: Operation, caller: Caller) -> None:
@@ -238,16 +236,16 @@ class Reconciler(Workflow):
     The row's subject and key are the kind, so `wake(database, subject=kind)` makes it run now.
     """
 
+    allowed_seconds = NoDeadline("It repeats for ever.")
+    run_every: ClassVar[float | Option[float]] = 60.0
+    """Seconds between rounds. To compute them, override `interval`."""
+
     @classmethod
     def runs_in(cls, database: str) -> bool:
         return database == CONTROL
 
-    @classmethod
-    def time_limit(cls) -> NoDeadline:
-        return NoDeadline("It repeats for ever.")
-
     def interval(self) -> float:
-        return 60.0
+        return self.run_every.value if isinstance(self.run_every, Option) else self.run_every
 
     def reconcile(self) -> None:
         raise TypeError(f"{self.kind} must define reconcile().")
