@@ -99,7 +99,7 @@ class ServerWorkflow(Workflow):
     """Its name among the events of the action log."""
     failure: ClassVar[State | None] = None
     """The state that a failure leaves the server in; None for the one it had."""
-    allowed_seconds = ACTION_SECONDS
+    allowed_seconds: ClassVar[Option[float] | NoDeadline] = ACTION_SECONDS
 
     def before_step(self) -> None:
         self.server = servers.BY_UUID.all(uuid=UUID(self.subject))[0]
