@@ -11,7 +11,6 @@ from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.errors import CloudError, InvalidField, NotAcceptable
 from cloudsite.core.http import ApiRequest, ApiView, Pager, Response, Service, Sorting, Version
 from cloudsite.core.http.microversions import UNVERSIONED
-from cloudsite.core.http.paging import Markers
 
 
 def _error(error: CloudError, request: ApiRequest) -> dict[str, str]:
@@ -27,10 +26,10 @@ def _version_range() -> dict[str, str]:
     }
 
 
-def _page_links(request: ApiRequest, key: str, markers: Markers) -> dict[str, str]:
-    if markers.onward is None:
+def _page_links(request: ApiRequest, key: str, onward: object, back: object) -> dict[str, str]:
+    if onward is None:
         return {}
-    return {"next": request.next_page(markers.onward, limit=request.page_size())}
+    return {"next": request.next_page(onward, limit=request.page_size())}
 
 
 ONE_OF = "It must be one of {choices}; not {text!r:.80}."

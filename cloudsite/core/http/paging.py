@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from rest_framework.response import Response
 
@@ -23,25 +23,17 @@ Row = TypeVar("Row")
 
 _ID = attrgetter("id")
 
-
-class Markers(NamedTuple):
-    """What leads on from a page, and what leads back. None where there is nowhere to go."""
-
-    onward: object = None
-    back: object = None
-
-
-LinkStyle = Callable[[ApiRequest, str, Markers], Mapping[str, Any]]
-"""Gives what a body holds beside its list, whose key it is told."""
+LinkStyle = Callable[[ApiRequest, str, object, object], Mapping[str, Any]]
+"""What a body holds beside its list, given its key and the markers, if any, that lead onward and back."""
 
 
 def next_link(name: str = "{key}_links") -> LinkStyle:
     """The style of Nova and Cinder: `"flavors_links": [{"rel": "next", "href": ...}]`."""
 
-    def links(request: ApiRequest, key: str, markers: Markers) -> dict[str, Any]:
-        if markers.onward is None:
+    def links(request: ApiRequest, key: str, onward: object, back: object) -> dict[str, Any]:
+        if onward is None:
             return {}
-        return {name.format(key=key): [{"rel": "next", "href": request.next_page(markers.onward)}]}
+        return {name.format(key=key): [{"rel": "next", "href": request.next_page(onward)}]}
 
     return links
 
@@ -76,11 +68,9 @@ class Pager:
         marker: Callable[[Row], object] = _ID,
     ) -> Response:
         """`shown` is the page's rows as the client sees them, and `marker` names one of those rows."""
-        markers = Markers(
-            onward=marker(page.rows[-1]) if page.has_more else None,
-            back=marker(page.rows[0]) if page.rows and "marker" in request.query else None,
-        )
-        return Response({key: shown, **self.links(request, key, markers)})
+        onward = marker(page.rows[-1]) if page.has_more else None
+        back = marker(page.rows[0]) if page.rows and "marker" in request.query else None
+        return Response({key: shown, **self.links(request, key, onward, back)})
 
 
 @dataclass(frozen=True)

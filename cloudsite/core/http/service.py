@@ -10,9 +10,7 @@ from rest_framework.response import Response
 from cloudsite.core import context
 from cloudsite.core.errors import CloudError
 from cloudsite.core.http.microversions import UNVERSIONED, Microversions
-
-if TYPE_CHECKING:
-    from cloudsite.core.http.request import ApiRequest
+from cloudsite.core.http.request import ApiRequest
 
 
 @dataclass(eq=False)
@@ -22,21 +20,21 @@ class Service:
     name: str
     versions: Microversions | None = None
     _: KW_ONLY
-    error_format: Callable[[CloudError, "ApiRequest"], Any] | None = None
+    error_format: Callable[[CloudError, ApiRequest], Any] | None = None
     own_headers: Callable[[], Mapping[str, str]] = dict
     checks_body_before_policy: bool = True
     """Whether a forbidden request with a bad body is a 400 rather than a 403."""
 
-    def error_body(self, error: CloudError, request: "ApiRequest") -> Any:
+    def error_body(self, error: CloudError, request: ApiRequest) -> Any:
         if self.error_format:
             return self.error_format(error, request)
         details = {"code": error.status, "message": error.message}
         return {"error": {**details, "request_id": context.current().request_id}}
 
-    def error_response(self, error: CloudError, request: "ApiRequest") -> HttpResponseBase:
+    def error_response(self, error: CloudError, request: ApiRequest) -> HttpResponseBase:
         return Response(self.error_body(error, request), status=error.status, headers=error.headers)
 
-    def headers(self, request: "ApiRequest") -> dict[str, str]:
+    def headers(self, request: ApiRequest) -> dict[str, str]:
         """Added to every reply, errors too. The request id is added already."""
         if self.versions and request.microversion != UNVERSIONED:
             return {**self.versions.headers(request.microversion), **self.own_headers()}

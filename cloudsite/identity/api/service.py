@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 from cloudsite.core.db.pages import Page
 from cloudsite.core.errors import CloudError, MethodNotAllowed
 from cloudsite.core.http import ApiRequest, ApiView, Pager, Response, Service
-from cloudsite.core.http.paging import Markers
 from cloudsite.identity.models import DOMAIN_ID, DOMAIN_NAME
 from cloudsite.identity.queries.paging import Listing
 
@@ -20,8 +19,8 @@ def _error(error: CloudError, request: ApiRequest) -> Json:
     return {"error": {"code": error.status, "title": error.title, "message": error.message}}
 
 
-def _page_links(request: ApiRequest, key: str, markers: Markers) -> Json:
-    following = None if markers.onward is None else request.next_page(markers.onward)
+def _page_links(request: ApiRequest, key: str, onward: object, back: object) -> Json:
+    following = None if onward is None else request.next_page(onward)
     return {
         "links": {"self": request.base_url + request.get_full_path(), "previous": None, "next": following}
     }

@@ -5,7 +5,6 @@ from typing import Any
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.errors import CloudError
 from cloudsite.core.http import ApiRequest, ApiView, Pager, Service, Sorting, owner_of
-from cloudsite.core.http.paging import Markers
 from cloudsite.images import policies, queries
 
 
@@ -13,12 +12,12 @@ def _error(error: CloudError, request: ApiRequest) -> dict[str, str]:
     return {"message": error.message, "code": f"{error.status} {error.title}", "title": error.title}
 
 
-def _page_links(request: ApiRequest, key: str, markers: Markers) -> dict[str, Any]:
+def _page_links(request: ApiRequest, key: str, onward: object, back: object) -> dict[str, Any]:
     query = request.query.copy()
     query.pop("marker", None)
     links = {"first": f"/v2/{key}?{query.urlencode()}".removesuffix("?"), "schema": f"/v2/schemas/{key}"}
-    if markers.onward is not None:
-        query["marker"] = str(markers.onward)
+    if onward is not None:
+        query["marker"] = str(onward)
         links["next"] = f"/v2/{key}?{query.urlencode()}"
     return links
 

@@ -5,7 +5,6 @@ from typing import Any
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.errors import CloudError
 from cloudsite.core.http import ApiRequest, ApiView, Pager, Service, Sorting
-from cloudsite.core.http.paging import Markers
 
 _TYPES = {403: "PolicyNotAuthorized"}
 
@@ -15,9 +14,9 @@ def _error(error: CloudError, request: ApiRequest) -> dict[str, Any]:
     return {"NeutronError": {"type": kind, "message": error.message, "detail": ""}}
 
 
-def _page_links(request: ApiRequest, key: str, markers: Markers) -> dict[str, Any]:
+def _page_links(request: ApiRequest, key: str, onward: object, back: object) -> dict[str, Any]:
     """With `page_reverse` the rows were read backwards, so that onward is the previous page."""
-    following, previous = reversed(markers) if request.flag("page_reverse") else markers
+    following, previous = (back, onward) if request.flag("page_reverse") else (onward, back)
     links = [
         {"rel": rel, "href": request.next_page(marker, page_reverse=rel == "previous")}
         for rel, marker in (("next", following), ("previous", previous))
