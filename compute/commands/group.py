@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
 import orjson
-from django.core.management import BaseCommand
+
+from cloudsite.core.management import CloudCommand
 
 Handler = Callable[[Namespace], str]
 """Does the work, and returns what to print. A `CloudError` becomes one line and exit status 1."""
@@ -22,11 +23,9 @@ class Subcommands:
         return parser
 
 
-class CommandGroup(BaseCommand):
+class CommandGroup(CloudCommand):
     groups: ClassVar[Sequence[Callable[[Subcommands], None]]]
     """Each declares some subcommands."""
-
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         subcommands = Subcommands(parser)

@@ -4,19 +4,18 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand
 from rich.console import Console
 from rich.progress import Progress
 
 from baremetal import inventory
 from baremetal.actions.imports import Outcome, import_nodes
 from cloudsite.core.errors import BadRequest
+from cloudsite.core.management import CloudCommand
 from cloudsite.core.policy import SYSTEM
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     help = "Import an inventory of bare-metal nodes from a file."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         about = "Enrol the nodes in a CSV, YAML or JSON file, or bring them up to date with it."

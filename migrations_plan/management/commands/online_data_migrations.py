@@ -2,11 +2,11 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
-from django.core.management import BaseCommand
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from cloudsite.core.errors import CloudError
+from cloudsite.core.management import CloudCommand
 from cloudsite.core.policy import SYSTEM
 from migrations_plan.actions import backfills
 from migrations_plan.management.tables import table
@@ -21,13 +21,12 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     help = (
         "Convert rows from the previous release's format while the cloud serves. "
         "Also called migrate-data. Exit status 0: nothing remains anywhere. "
         "1: progress was made; run it again. 2: stuck, through errors or a cell that it names."
     )
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--max-count", type=_positive, metavar="N", help="convert at most N rows in all")

@@ -4,12 +4,12 @@ from argparse import ArgumentParser
 from dataclasses import asdict
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
 from rich.console import Console
 
 from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.fleet import data_migrations
 from cloudsite.core.fleet.release import RELEASE
+from cloudsite.core.management import CloudCommand, CommandError
 from cloudsite.core.policy import SYSTEM
 from migrations_plan import manifests
 from migrations_plan.actions import backfills
@@ -21,9 +21,8 @@ from migrations_plan.store import leftovers
 EXIT = {Verdict.READY: 0, Verdict.WARNING: 1, Verdict.BLOCKED: 2}
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     help = "Upgrade a running cloud: expand, restart each process, finalize. `status` says what is next."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         steps = parser.add_subparsers(dest="step", required=True)

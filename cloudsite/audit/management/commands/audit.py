@@ -3,13 +3,12 @@ from argparse import ArgumentParser
 from dataclasses import asdict
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
-
 from baremetal.store.restoring import held_nodes_note
 from cloudsite.audit.actions.repairs import repair
 from cloudsite.audit.findings import Report
 from cloudsite.audit.queries.report import audit
 from cloudsite.core.db import cells
+from cloudsite.core.management import CloudCommand, CommandError
 from cloudsite.core.policy import SYSTEM
 from compute.commands.group import as_json
 
@@ -18,12 +17,11 @@ INCOMPLETE = 4
 MOST_ROUNDS = 10
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     help = (
         "Find, and optionally repair, disagreements between the databases and the hosts. Exits with "
         f"{FAULTS} if faults remain, or else with {INCOMPLETE} if a cell or host could not be checked."
     )
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--json", action="store_true", help="Print JSON.")

@@ -2,19 +2,17 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
-
 from cloudsite.backup import actions
+from cloudsite.core.management import CloudCommand, CommandError
 
 INCOMPLETE = 4
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     help = (
         "Copy every database and image of the running cloud into a new folder. "
         f"With a cell down it saves the rest, and exits with {INCOMPLETE}."
     )
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("folder", type=Path, help="the folder to create")

@@ -2,12 +2,11 @@ from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand
-
 from baremetal.store.restoring import held_nodes_note, hold_nodes
 from cloudsite.audit.actions.repairs import end_needless_holds
 from cloudsite.backup import actions
 from cloudsite.core.fleet.release import RELEASE
+from cloudsite.core.management import CloudCommand
 from cloudsite.core.policy import SYSTEM
 
 
@@ -18,9 +17,8 @@ def _cell_and_url(text: str) -> tuple[str, str]:
     return name, url
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     help = "Restore a backup into empty databases. The control database is CLOUDSITE_DATABASE_URL."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("folder", type=Path, help="a folder that `backup` made")

@@ -1,13 +1,11 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand
-
 from cloudsite.console import demo
+from cloudsite.core.management import CloudCommand
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     help = "Fill a running, simulated cloud with projects, servers, nodes and a migration queue."
-    requires_system_checks: list[str] = []
 
     def handle(self, *args: Any, **options: Any) -> None:
         demo.fill(self.stdout.write)

@@ -3,10 +3,10 @@ from argparse import ArgumentParser
 from importlib import import_module
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
 from django.urls import get_resolver
 
 from cloudsite.core import configuration
+from cloudsite.core.management import CloudCommand, CommandError
 from cloudsite.core.options import declared
 
 # The first that matches a module's name gives its options' section.
@@ -30,9 +30,8 @@ SECTIONS = {
 }
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     help = "Check the CLOUDSITE_* settings, and show those that are changed. Secrets are not shown."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--reference", action="store_true", help="print every option, as Markdown")

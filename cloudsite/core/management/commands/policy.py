@@ -3,14 +3,13 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import BaseCommand, CommandError
 
 from cloudsite.core import policy
+from cloudsite.core.management import CloudCommand, CommandError
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     help = "Check a policy file. Print the policies that it sets, and warn of rules that have no effect."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", nargs="?", help="default: the one in CLOUDSITE_POLICY_FILE")

@@ -3,15 +3,14 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import BaseCommand
+from cloudsite.core.management import CloudCommand
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     help = (
         "Run a worker, which does background work such as boots and migrations. "
         "It is short for `celery -A cloudsite worker -n cloudsite@NAME -Q CELLS`."
     )
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(

@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError
 
 from baremetal import seed as baremetal
 from cloudsite import environment
@@ -16,6 +15,7 @@ from cloudsite.core import db, policy, secrets
 from cloudsite.core.db import cells, new_cells, schema
 from cloudsite.core.fleet import members
 from cloudsite.core.fleet.release import RELEASE
+from cloudsite.core.management import CloudCommand, CommandError
 from cloudsite.core.policy import SYSTEM
 from cloudsite.identity import seed as identity
 from cloudsite.identity.models import Project
@@ -30,9 +30,8 @@ from migrations_plan.gates import Blocked
 from migrations_plan.store import cloud_state
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     help = "Bring a local cloud's tables and first data up to date. `up` runs this by itself."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--libvirt", metavar="URI", help="A real host to add to the first cell.")

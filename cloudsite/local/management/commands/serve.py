@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError
 from django.db import connections
 
 from cloudsite.core import configuration
 from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.fleet import membership
 from cloudsite.core.fleet.models import Role
+from cloudsite.core.management import CloudCommand, CommandError
 from cloudsite.core.operations.runner import Runner
 from cloudsite.local.commands import DEFAULT_PORT, whole_number
 from cloudsite.local.ports import LOOPBACK
@@ -27,9 +27,8 @@ log = logging.getLogger(__name__)
 RETRY_SECONDS = 1.0
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     help = "Serve the APIs and the console with gunicorn. After SIGTERM, requests in flight are finished."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(

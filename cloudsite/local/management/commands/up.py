@@ -1,17 +1,15 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
-
+from cloudsite.core.management import CloudCommand, CommandError
 from cloudsite.local.commands import COMMANDS
 from cloudsite.local.errors import LocalError
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     """Makes a command that needs no Django known to `help` and `call_command`."""
 
     name = "up"
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         COMMANDS[self.name](parser)

@@ -1,15 +1,13 @@
 from collections import defaultdict
 from typing import Any
 
-from django.core.management import BaseCommand
-
 from cloudsite.core.http.routes import Route
+from cloudsite.core.management import CloudCommand
 from cloudsite.web import sitemap
 
 
-class Command(BaseCommand):
+class Command(CloudCommand):
     help = "Print every route that is served, by service, as Markdown."
-    requires_system_checks: list[str] = []
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.stdout.write(markdown())
