@@ -39,7 +39,7 @@ class Search:
 
 def search(caller: Caller, wanted: Search, paging: Paging) -> Page[Image]:
     caller.require(policies.LIST)
-    own = Q(owner=caller.project_id) if caller.project_id else Q(pk__in=[])
+    own = Q(owner=caller.project_id) if caller.project_id else filters.NOTHING
     visible = Image.objects.filter(_shown_to(caller))
     if not caller.may(policies.ALL_PROJECTS):
         visible = visible.filter(own | Q(visibility__in=_OPEN))
@@ -61,7 +61,7 @@ def _shown_to(caller: Caller) -> Q:
         "visibility": {each: Q(visibility=each) for each in Visibility.values},
         "protected": flags("protected"),
     }
-    return permitted(caller, policies.SHOW, keys) or Q(pk__in=[])
+    return permitted(caller, policies.SHOW, keys) or filters.NOTHING
 
 
 def data(caller: Caller, image: Image) -> Path | None:

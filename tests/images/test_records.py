@@ -111,6 +111,15 @@ def test_a_patch_applies_whole_or_not_at_all(glance):
     assert show(glance, image) == image
 
 
+def test_a_patch_follows_its_own_steps_whatever_a_property_is_called(glance):
+    image = create(glance)
+    for name in ("-", "0", "a~b", "properties"):
+        path = f"/{name}"
+        assert patch(glance, image, ("add", path, "1"), ("replace", path, "2"))[name] == "2"
+        patch(glance, image, ("remove", path), ("replace", path, "3"), status=409)
+        assert name not in patch(glance, image, ("remove", path))
+
+
 def test_concurrent_patches_all_count(glance):
     image = create(glance)
     race(*(partial(patch, glance.under("/image/v2"), image, ("add", f"/p{n}", "x")) for n in range(6)))

@@ -54,9 +54,7 @@ class Images(ImageView):
         if "id" in body:
             schemas.FIELDS.check({"id": body["id"]})
             image_id = UUID(body.pop("id"))
-        attributes = actions.Attributes(owner=request.caller.project_id)
-        for name, value in body.items():
-            schemas.assign(attributes, name, value)
+        attributes = schemas.new_attributes(body, request.caller.project_id)
         image = actions.create(request.caller, attributes, image_id)
         location = f"{request.base_url}/image/v2/images/{image.id}"
         return Response(present(image), status=201, headers={"Location": location})

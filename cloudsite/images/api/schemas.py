@@ -1,12 +1,13 @@
 """An image's fields, and how a create or a patch sets them. One definition checks requests and is served."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from cloudsite.core.errors import BadRequest, Conflict, Forbidden, InvalidField
 from cloudsite.core.http import Schema
 from cloudsite.core.http.schemas import BOOLEAN, UUID, json_patch, object_of
-from cloudsite.core.patches import Change
+from cloudsite.core.patches import Change, apply
 from cloudsite.images.actions import Attributes
 from cloudsite.images.formats import CONTAINER_FORMATS, DISK_FORMATS
 from cloudsite.images.models import Status, Visibility
@@ -72,30 +73,35 @@ PATCH = json_patch({"type": "string"})
 _RESERVED = {"id", "deleted", "deleted_at", "direct_url", "location", "locations", "stores", *READ_ONLY}
 
 
-def assign(attributes: Attributes, name: str, value: Any) -> None:
-    _check_name(name)
-    FIELDS.check({name: value})
-    if name in WRITABLE:
-        setattr(attributes, name, value)
-    else:
-        attributes.properties[name] = value
+def new_attributes(body: Mapping[str, Any], owner: str | None) -> Attributes:
+    """`owner` is for a body that names none."""
+    for name, value in body.items():
+        _check_name(name)
+        FIELDS.check({name: value})
+    columns: dict[str, Any] = {"owner": owner} | {name: body[name] for name in body if name in WRITABLE}
+    return Attributes(**columns, properties={name: body[name] for name in body if name not in WRITABLE})
 
 
 def patch(operations: Sequence[Mapping[str, Any]], attributes: Attributes) -> None:
+    """Glance shows properties beside the attributes, and has refusals of its own, which come first."""
+    changes, existing = [], {*WRITABLE, *attributes.properties}
     for operation in operations:
         change = Change(**operation)
-        name, verb = _target(change), change.op
+        name = _target(change)
         _check_name(name)
-        if verb != "add" and name not in WRITABLE and name not in attributes.properties:
+        if change.op != "add" and name not in existing:
             raise Conflict(f"Property {name} does not exist.")
-        if verb != "remove":
+        if change.op != "remove":
             if "value" not in operation:
-                raise InvalidField("value", f"The operation {verb} needs one.")
-            assign(attributes, name, change.value)
+                raise InvalidField("value", f"The operation {change.op} needs one.")
+            FIELDS.check({name: change.value})
+            existing.add(name)
         elif name in WRITABLE:
             raise Forbidden(f"Property {name} may not be removed.")
         else:
-            del attributes.properties[name]
+            existing.remove(name)
+        changes.append(change if name in WRITABLE else replace(change, path=f"/properties{change.path}"))
+    vars(attributes).update(apply(vars(attributes), changes))
 
 
 def _target(change: Change) -> str:
