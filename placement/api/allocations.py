@@ -13,7 +13,7 @@ from placement.api import schemas
 from placement.api.base import PlacementView, canonical, check_query, distinct_uuids
 from placement.api.inventories import GENERATION, inventories_from
 from placement.claims import ANY_GENERATION, Claim, Owner
-from placement.queries import allocations, providers
+from placement.queries import allocations
 
 UNTYPED = "unknown"
 ALL_TYPES = "all"
@@ -26,9 +26,7 @@ class Allocations(PlacementView):
         policy=policies.MANAGE_ALLOCATIONS, since=versions.MANY_CONSUMERS, body=schemas.SET_MANY_ALLOCATIONS
     )
     def post(self, request: ApiRequest) -> Response:
-        claims = _claims(
-            self.body(schemas.SET_MANY_ALLOCATIONS, policies.MANAGE_ALLOCATIONS), request.microversion
-        )
+        claims = _claims(self.body(schemas.SET_MANY_ALLOCATIONS), request.microversion)
         actions.set_many_allocations(request.caller, claims)
         return Response(status=204)
 
@@ -58,7 +56,7 @@ class ConsumerAllocations(PlacementView):
     def put(self, request: ApiRequest, consumer_uuid: str) -> Response:
         if not looks_like_uuid(consumer_uuid):
             raise BadRequest(f"Malformed consumer_uuid: {consumer_uuid}")
-        body = self.body(schemas.SET_ALLOCATIONS, policies.UPDATE_ALLOCATIONS)
+        body = self.body(schemas.SET_ALLOCATIONS)
         actions.set_allocations(request.caller, _claim(canonical(consumer_uuid), body, request.microversion))
         return Response(status=204)
 
@@ -88,7 +86,7 @@ class Reshaper(PlacementView):
 
     @endpoint(policy=policies.RESHAPE, since=versions.RESHAPER, body=schemas.RESHAPE)
     def post(self, request: ApiRequest) -> Response:
-        body, version = self.body(schemas.RESHAPE, policies.RESHAPE), request.microversion
+        body, version = self.body(schemas.RESHAPE), request.microversion
         shapes = {
             uuid: actions.Reshaped(inventories_from(uuid, given, version), given[GENERATION])
             for uuid, given in _by_uuid(body["inventories"], "inventories").items()
@@ -125,7 +123,7 @@ class ProviderUsages(PlacementView):
 
     @endpoint(policy=policies.PROVIDER_USAGES)
     def get(self, request: ApiRequest, uuid: str) -> Response:
-        provider = providers.get(request.caller, canonical(uuid), policies.PROVIDER_USAGES)
+        provider = self.provider()
         usages = {name: stock.used for name, stock in provider.stock.items()}
         return self.answer({GENERATION: provider.generation, "usages": usages}, provider.changed_at)
 

@@ -19,6 +19,7 @@ from cloudsite.core.policy import Policy
 from cloudsite.core.values import looks_like_uuid
 from placement import versions
 from placement.queries import providers
+from placement.solver.cloud import Provider
 
 JSON = "application/json"
 PREFIX = "placement"
@@ -68,15 +69,24 @@ class PlacementView(ApiView):
         if request.method == "GET" and not self.public and not _accepts_json(request):
             raise NotAcceptable(f"Only {JSON} is provided.")
 
-    def body(self, schema: Schema, policy: Policy) -> Any:
-        """A refusal by `policy`, or a missing provider, is reported before any fault in the body."""
-        caller = self.request.caller
-        caller.require(policy)
+    @property
+    def policy(self) -> Policy:
+        """The one that this request's handler declares."""
+        assert self.endpoint
+        return self.endpoint.policies[0]
+
+    def provider(self) -> Provider:
+        """The one that the path names."""
+        return providers.get(self.request.caller, canonical(self.kwargs["uuid"]), self.policy)
+
+    def body(self, schema: Schema) -> Any:
+        """A refusal by the policy, or a missing provider, is reported before any fault in the body."""
+        self.request.caller.require(self.policy)
         try:
             return self._read(schema)
         except BadRequest:
             if "uuid" in self.kwargs:
-                providers.get(caller, canonical(self.kwargs["uuid"]), policy)
+                self.provider()
             raise
 
     def _read(self, schema: Schema) -> Any:

@@ -21,12 +21,12 @@ class Inventories(PlacementView):
 
     @endpoint(policy=policies.LIST_INVENTORIES)
     def get(self, request: ApiRequest, uuid: str) -> Response:
-        provider = providers.get(request.caller, canonical(uuid), policies.LIST_INVENTORIES)
+        provider = self.provider()
         return self.answer(_present_all(provider.stock, provider.generation), provider.changed_at)
 
     @endpoint(policy=policies.CREATE_INVENTORY, body=schemas.ADD_INVENTORY)
     def post(self, request: ApiRequest, uuid: str) -> Response:
-        body = self.body(schemas.ADD_INVENTORY, policies.CREATE_INVENTORY)
+        body = self.body(schemas.ADD_INVENTORY)
         uuid, name = canonical(uuid), body["resource_class"]
         stock = _stock(uuid, name, body, request.microversion, "create")
         generation = actions.add_inventory(request.caller, uuid, name, stock)
@@ -35,7 +35,7 @@ class Inventories(PlacementView):
 
     @endpoint(policy=policies.UPDATE_INVENTORIES, body=schemas.SET_INVENTORIES)
     def put(self, request: ApiRequest, uuid: str) -> Response:
-        body = self.body(schemas.SET_INVENTORIES, policies.UPDATE_INVENTORIES)
+        body = self.body(schemas.SET_INVENTORIES)
         stock = inventories_from(uuid, body, request.microversion)
         generation = actions.set_inventories(request.caller, canonical(uuid), stock, body[GENERATION])
         return self.answer(_present_all(stock, generation))
@@ -58,7 +58,7 @@ class Inventory(PlacementView):
 
     @endpoint(policy=policies.UPDATE_INVENTORIES, body=schemas.UPDATE_INVENTORY)
     def put(self, request: ApiRequest, uuid: str, resource_class: str) -> Response:
-        body = self.body(schemas.UPDATE_INVENTORY, policies.UPDATE_INVENTORIES)
+        body = self.body(schemas.UPDATE_INVENTORY)
         uuid = canonical(uuid)
         stock = _stock(uuid, resource_class, body, request.microversion, "update")
         generation = actions.update_inventory(request.caller, uuid, resource_class, stock, body[GENERATION])

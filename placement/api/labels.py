@@ -9,7 +9,6 @@ from placement.actions import labels as actions
 from placement.api import schemas
 from placement.api.base import PlacementView, canonical, distinct_uuids
 from placement.api.inventories import GENERATION
-from placement.queries import providers
 
 
 class ProviderTraits(PlacementView):
@@ -17,14 +16,13 @@ class ProviderTraits(PlacementView):
 
     @endpoint(policy=policies.LIST_PROVIDER_TRAITS, since=versions.TRAITS)
     def get(self, request: ApiRequest, uuid: str) -> Response:
-        provider = providers.get(request.caller, canonical(uuid), policies.LIST_PROVIDER_TRAITS)
-        return self.answer(
-            {"traits": sorted(provider.traits), GENERATION: provider.generation}, provider.changed_at
-        )
+        provider = self.provider()
+        shown = {"traits": sorted(provider.traits), GENERATION: provider.generation}
+        return self.answer(shown, provider.changed_at)
 
     @endpoint(policy=policies.UPDATE_PROVIDER_TRAITS, since=versions.TRAITS, body=schemas.SET_TRAITS)
     def put(self, request: ApiRequest, uuid: str) -> Response:
-        body = self.body(schemas.SET_TRAITS, policies.UPDATE_PROVIDER_TRAITS)
+        body = self.body(schemas.SET_TRAITS)
         traits = sorted(set(body["traits"]))
         generation = actions.set_traits(request.caller, canonical(uuid), traits, body[GENERATION])
         return self.answer({"traits": traits, GENERATION: generation})
@@ -40,14 +38,13 @@ class ProviderAggregates(PlacementView):
 
     @endpoint(policy=policies.LIST_AGGREGATES, since=versions.AGGREGATES)
     def get(self, request: ApiRequest, uuid: str) -> Response:
-        provider = providers.get(request.caller, canonical(uuid), policies.LIST_AGGREGATES)
-        return self.answer(
-            self._present(sorted(provider.aggregates), provider.generation), provider.changed_at
-        )
+        provider = self.provider()
+        shown = self._present(sorted(provider.aggregates), provider.generation)
+        return self.answer(shown, provider.changed_at)
 
     @endpoint(policy=policies.UPDATE_AGGREGATES, since=versions.AGGREGATES, body=schemas.SET_AGGREGATES)
     def put(self, request: ApiRequest, uuid: str) -> Response:
-        body = self.body(schemas.SET_AGGREGATES, policies.UPDATE_AGGREGATES)
+        body = self.body(schemas.SET_AGGREGATES)
         if request.microversion < versions.AGGREGATE_GENERATIONS:
             body = {"aggregates": body, GENERATION: None}
         aggregates = distinct_uuids(body["aggregates"], "aggregates")

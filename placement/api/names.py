@@ -26,7 +26,7 @@ class ResourceClasses(PlacementView):
 
     @endpoint(policy=policies.CREATE_CLASS, since=versions.RESOURCE_CLASSES, body=schemas.RESOURCE_CLASS)
     def post(self, request: ApiRequest) -> Response:
-        name = self.body(schemas.RESOURCE_CLASS, policies.CREATE_CLASS)["name"]
+        name = self.body(schemas.RESOURCE_CLASS)["name"]
         actions.create_resource_class(request.caller, name)
         return Response(status=201, headers=self.location(f"resource_classes/{name}"))
 
@@ -42,7 +42,7 @@ class ResourceClass(PlacementView):
     @endpoint(policy=policies.UPDATE_CLASS, deferred=True, since=versions.RESOURCE_CLASSES)
     def put(self, request: ApiRequest, name: str) -> Response:
         if request.microversion < versions.IDEMPOTENT_CLASS_PUT:
-            new_name = self.body(schemas.RESOURCE_CLASS, policies.UPDATE_CLASS)["name"]
+            new_name = self.body(schemas.RESOURCE_CLASS)["name"]
             actions.rename_resource_class(request.caller, name, new_name)
             return self.answer(_present_class(self, new_name))
         check({"name": name}, schemas.RESOURCE_CLASS, request.microversion, "Invalid resource class")

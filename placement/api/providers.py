@@ -77,7 +77,7 @@ class Providers(PlacementView):
 
     @endpoint(policy=policies.CREATE_PROVIDER, body=schemas.CREATE_PROVIDER)
     def post(self, request: ApiRequest) -> Response:
-        body = self.body(schemas.CREATE_PROVIDER, policies.CREATE_PROVIDER)
+        body = self.body(schemas.CREATE_PROVIDER)
         uuid = canonical(body.get("uuid") or str(uuids.uuid4()))
         saved = actions.create_provider(request.caller, uuid, body["name"], _parent(body))
         path = f"resource_providers/{uuid}"
@@ -96,7 +96,7 @@ class Provider(PlacementView):
 
     @endpoint(policy=policies.UPDATE_PROVIDER, body=schemas.UPDATE_PROVIDER)
     def put(self, request: ApiRequest, uuid: str) -> Response:
-        body = self.body(schemas.UPDATE_PROVIDER, policies.UPDATE_PROVIDER)
+        body = self.body(schemas.UPDATE_PROVIDER)
         saved = actions.update_provider(
             request.caller,
             canonical(uuid),

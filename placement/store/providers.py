@@ -12,13 +12,7 @@ from django.utils import timezone
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import BadRequest
-from placement.errors import (
-    DuplicateProvider,
-    GenerationConflict,
-    NoSuchProvider,
-    ProviderHasChildren,
-    ProviderInUse,
-)
+from placement import errors
 from placement.models import DeletedProvider, FormerConsumer, Inventory, ResourceProvider
 from placement.store import sql
 from placement.store.locks import lock_providers
@@ -80,7 +74,7 @@ def update(uuid: str, name: str, parent: str | Keep | None, *, may_reparent: boo
             ancestors = [] if parent is Keep.PARENT else _lineage(parent)
             locked = lock_providers([uuid, *ancestors])
             if uuid not in locked:
-                raise NoSuchProvider(uuid)
+                raise errors.NoSuchProvider(uuid)
             old_ancestors = _lineage(uuid)[1:]
             if parent is Keep.PARENT:
                 ancestors = old_ancestors
@@ -93,7 +87,7 @@ def update(uuid: str, name: str, parent: str | Keep | None, *, may_reparent: boo
                 raise BadRequest(f"{refusal}: creating loop in the provider tree is not allowed.")
             elif ancestors != _lineage(parent) or not locked.keys() >= set(ancestors):
                 # One that was deleted and made again looks the same, but is not locked.
-                raise GenerationConflict(f"{refusal}: its new parent just moved. Try again.")
+                raise errors.GenerationConflict(f"{refusal}: its new parent just moved. Try again.")
             if ResourceProvider.objects.filter(name=name).exclude(uuid=uuid).exists():
                 raise _duplicate(None, name)
             row = ResourceProvider.objects.filter(uuid=uuid)
@@ -111,13 +105,13 @@ def delete(uuid: str) -> None:
     with transaction(CONTROL):
         provider = lock_providers([uuid]).get(uuid)
         if provider is None:
-            raise NoSuchProvider(uuid, " for delete")
+            raise errors.NoSuchProvider(uuid, " for delete")
         if ResourceProvider.objects.filter(parent_id=provider.id).exists():
-            raise ProviderHasChildren(
+            raise errors.ProviderHasChildren(
                 f"Unable to delete parent resource provider {uuid}: It has child resource providers."
             )
         if Inventory.objects.filter(provider_id=provider.id, used__gt=0).exists():
-            raise ProviderInUse(
+            raise errors.ProviderInUse(
                 f"Unable to delete resource provider {uuid}: Resource provider has allocations."
             )
         DeletedProvider.objects.create(uuid=uuid, revision=_revision())
@@ -147,10 +141,10 @@ def _lineage(uuid: str | None) -> list[str]:
     return [row[0] for row in rows]
 
 
-def _duplicate(uuid: str | None, name: str) -> DuplicateProvider:
+def _duplicate(uuid: str | None, name: str) -> errors.DuplicateProvider:
     rivals = ResourceProvider.objects.filter(Q(uuid=uuid) | Q(name=name))
     taken = {value for rival in rivals.values_list("uuid", "name") for value in rival}
     clashes = [f"uuid: {uuid}"] * (uuid in taken) + [f"name: {name}"] * (name in taken)
-    return DuplicateProvider(
+    return errors.DuplicateProvider(
         f"Conflicting resource provider {', '.join(clashes) or 'name or uuid'} already exists."
     )
