@@ -42,7 +42,10 @@ class Kind(Generic[R]):
     creatable: ClassVar[Mapping[str, Any]]
     required: ClassVar[Sequence[str]] = ()
     updatable: ClassVar[Mapping[str, Any]] = {}
+    """A kind with none can be neither updated nor tagged."""
     numbers: ClassVar[Sequence[str]] = ()
+    lists_default_group = False
+    """Whether the project's `default` security group must exist before a list is read."""
 
     @property
     def plural(self) -> str:
@@ -54,7 +57,7 @@ class Kind(Generic[R]):
 
     def columns_for(self, caller: Caller) -> dict[str, str]:
         names = [*_SHARED_COLUMNS, *(["name"] if issubclass(self.model, Named) else [])]
-        return {name: name for name in names} | {"tenant_id": "project_id"} | dict(self.columns)
+        return same(*names) | {"tenant_id": "project_id"} | dict(self.columns)
 
     def present(self, caller: Caller, rows: Sequence[R]) -> list[Body]:
         columns = self.columns_for(caller).items()
@@ -67,21 +70,11 @@ class Kind(Generic[R]):
     def to_columns(self, body: Body) -> Any:
         return {self.columns.get(name, name): value for name, value in body.items()}
 
-    def before_reading(self, caller: Caller) -> None:
-        return None
-
     def create(self, caller: Caller, project_id: str, body: Body) -> Any:
         return self.actions.create(caller, project_id, self.to_columns(body))
 
     def delete(self, caller: Caller, row: R) -> None:
         self.actions.delete(caller, row)
-
-
-class Editable(Kind[R]):
-    """A kind that can be updated and tagged."""
-
-    def update(self, caller: Caller, row: R, body: Body) -> Any:
-        return self.actions.update(caller, row, self.to_columns(body))
 
 
 def same(*names: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ from cloudsite.core.http.schemas import BOOLEAN
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies
 from cloudsite.network.actions import networks
-from cloudsite.network.api.kinds import NAMING, Body, Editable, integer, same
+from cloudsite.network.api.kinds import NAMING, Body, Kind, integer, same
 from cloudsite.network.models import Network, NetworkType
 from cloudsite.network.queries import resources
 
@@ -14,7 +14,7 @@ _PROVIDER = {f"provider:{name}": name for name in ("network_type", "physical_net
 _SWITCHES = ("shared", "admin_state_up", "port_security_enabled")
 
 
-class Networks(Editable[Network]):
+class Networks(Kind[Network]):
     model = Network
     actions = networks
     name = "network"

@@ -8,7 +8,7 @@ from cloudsite.core.http.schemas import BOOLEAN, UUID, object_of
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies, ranges
 from cloudsite.network.actions import ports
-from cloudsite.network.api.kinds import NAMING, TEXT, Body, Editable, array, same
+from cloudsite.network.api.kinds import NAMING, TEXT, Body, Kind, array, same
 from cloudsite.network.models import NORMAL, Port
 from cloudsite.network.queries import resources
 from cloudsite.network.store import addresses, bindings
@@ -18,7 +18,7 @@ _FIXED_IP = {**object_of({"subnet_id": UUID, "ip_address": TEXT}), "minPropertie
 _UNICAST_MAC = "^(?!00:00:00:00:00:00)[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$"
 
 
-class Ports(Editable[Port]):
+class Ports(Kind[Port]):
     model = Port
     actions = ports
     name = "port"

@@ -17,7 +17,8 @@ from cloudsite.core.http.schemas import ONE_KEY, object_of, wrapped
 from cloudsite.core.policy import Policy
 from cloudsite.network import policies
 from cloudsite.network.actions import resources as actions
-from cloudsite.network.api.kinds import TEXT, Body, Editable, Kind, array
+from cloudsite.network.actions.security_groups import ensure_default
+from cloudsite.network.api.kinds import TEXT, Body, Kind, array
 from cloudsite.network.api.service import PAGER, SORTING, NetworkView
 from cloudsite.network.queries import filters, resources
 from cloudsite.network.store.resources import MAX_TAGS
@@ -63,8 +64,8 @@ class Collection(_KindView):
     def get(self, request: ApiRequest) -> Response:
         kind = self.kind
         wanted, paging = _search(request, kind), _paging(request, kind)
-        if paging.marker is None:
-            kind.before_reading(request.caller)
+        if kind.lists_default_group and paging.marker is None:
+            ensure_default(request.caller)
         page = resources.search(request.caller, kind.model, wanted, paging)
         rows = page.rows[::-1] if request.flag("page_reverse") else page.rows
         return PAGER.reply(request, kind.plural, self.show(rows), page)
@@ -98,7 +99,7 @@ class EditableItem(Item):
     def put(self, request: ApiRequest, **path: str) -> Response:
         row, changes = self.find(path), self.checked_body()[self.kind.name]
         with actions.at_revision(row, self.revision()):
-            row = self.kind.update(request.caller, row, changes)
+            row = self.kind.actions.update(request.caller, row, self.kind.to_columns(changes))
         return Response({self.kind.name: self.show([row])[0]})
 
 
@@ -146,7 +147,7 @@ def routes(kind: Kind[Any]) -> list[URLPattern]:
     create = _deferred(policies.TO_CREATE[kind.model], creation)
     collection = route(kind.path, view(Collection, get=_deferred(policies.TO_READ[kind.model]), post=create))
     item = f"{kind.path}/{{{kind.name}_id}}"
-    if not isinstance(kind, Editable):
+    if not kind.updatable:
         return [collection, route(item, view(Item, get=read, delete=delete))]
 
     guards = policies.OF[kind.model]
@@ -162,7 +163,7 @@ def routes(kind: Kind[Any]) -> list[URLPattern]:
 
 def _search(request: ApiRequest, kind: Kind[Any]) -> resources.Search:
     caller, query = request.caller, request.query
-    others = _NOT_FILTERS + (TAG_PARAMETERS if isinstance(kind, Editable) else ())
+    others = _NOT_FILTERS + (TAG_PARAMETERS if kind.updatable else ())
     wanted = matching(
         filters.table(caller, kind.model, kind.columns_for(caller), kind.constants),
         (parameter for parameter in query.lists() if parameter[0] not in others),

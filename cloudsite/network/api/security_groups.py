@@ -8,7 +8,7 @@ from cloudsite.core.http.schemas import UUID
 from cloudsite.core.policy import Caller
 from cloudsite.network import protocols
 from cloudsite.network.actions import security_groups
-from cloudsite.network.api.kinds import NAMING, TEXT, Body, Editable, Kind, integer, same
+from cloudsite.network.api.kinds import NAMING, TEXT, Body, Kind, integer, same
 from cloudsite.network.models import Rule, SecurityGroup
 from cloudsite.network.queries import resources
 
@@ -32,9 +32,7 @@ class Rules(Kind[Rule]):
     creatable = {**_MATCHING, "description": TEXT}
     required = ("security_group_id", "direction")
     numbers = ("port_range_min", "port_range_max")
-
-    def before_reading(self, caller: Caller) -> None:
-        security_groups.ensure_default(caller)
+    lists_default_group = True
 
     def create(self, caller: Caller, project_id: str, body: Body) -> Rule:
         """A rule belongs to its group's project."""
@@ -46,16 +44,14 @@ class Rules(Kind[Rule]):
         security_groups.delete_rule(caller, row)
 
 
-class Groups(Editable[SecurityGroup]):
+class Groups(Kind[SecurityGroup]):
     model = SecurityGroup
     actions = security_groups
     name = "security_group"
     columns = {}
     constants = {"stateful": True, "shared": False}
     creatable = updatable = NAMING
-
-    def before_reading(self, caller: Caller) -> None:
-        security_groups.ensure_default(caller)
+    lists_default_group = True
 
     def present(self, caller: Caller, rows: Sequence[SecurityGroup]) -> list[Body]:
         bodies: dict[object, Body] = {

@@ -6,13 +6,13 @@ from typing import Any
 from cloudsite.core.http.schemas import BOOLEAN, UUID
 from cloudsite.core.policy import Caller
 from cloudsite.network.actions import subnets
-from cloudsite.network.api.kinds import NAMING, TEXT, Body, Editable, array, pair, same
+from cloudsite.network.api.kinds import NAMING, TEXT, Body, Kind, array, pair, same
 from cloudsite.network.models import Subnet
 
 _PAIRS = {"allocation_pools": ("start", "end"), "host_routes": ("destination", "nexthop")}
 
 
-class Subnets(Editable[Subnet]):
+class Subnets(Kind[Subnet]):
     model = Subnet
     actions = subnets
     name = "subnet"

@@ -13,18 +13,9 @@ from cloudsite.core.errors import Forbidden
 from cloudsite.core.policy import Caller
 from cloudsite.core.policy.rows import Cases, flags, owners, permitted
 from cloudsite.core.values import looks_like_uuid
-from cloudsite.network import policies
+from cloudsite.network import models, policies
 from cloudsite.network.errors import missing
-from cloudsite.network.models import (
-    STAND_IN_PROJECT,
-    Address,
-    Membership,
-    Network,
-    Port,
-    Resource,
-    Rule,
-    Subnet,
-)
+from cloudsite.network.models import STAND_IN_PROJECT, Network, Port, Resource, Rule, Subnet
 
 R = TypeVar("R", bound=Resource)
 
@@ -103,13 +94,13 @@ def subnet_ids(networks: Sequence[Network]) -> list[list[UUID]]:
 
 def fixed_ips(port_ids: Collection[Any]) -> list[tuple[UUID | None, UUID, str]]:
     """Each address's port, subnet and IP."""
-    held = Address.objects.filter(port_id__in=port_ids).order_by("id")
+    held = models.Address.objects.filter(port_id__in=port_ids).order_by("id")
     return list(held.values_list("port_id", "subnet_id", "ip"))
 
 
 def memberships(port_ids: Collection[Any]) -> list[tuple[UUID, UUID]]:
     """Each port with each of its security groups."""
-    joined = Membership.objects.filter(port_id__in=port_ids).order_by("id")
+    joined = models.Membership.objects.filter(port_id__in=port_ids).order_by("id")
     return list(joined.values_list("port_id", "group_id"))
 
 

@@ -8,17 +8,9 @@ from uuid import UUID
 
 from cloudsite.core.db import lock
 from cloudsite.core.errors import Conflict, InvalidField
+from cloudsite.network import models
 from cloudsite.network.errors import missing
-from cloudsite.network.models import (
-    STAND_IN_PROJECT,
-    Address,
-    Binding,
-    Membership,
-    Port,
-    Rest,
-    SecurityGroup,
-    Subnet,
-)
+from cloudsite.network.models import Address, Binding, Membership, Port, Rest, SecurityGroup, Subnet
 from cloudsite.network.store import address_quota, addresses, bindings, locks, resources, security_groups
 from cloudsite.network.store.addresses import AddressRequest
 
@@ -133,11 +125,11 @@ def _leave_stand_in(port: Port) -> None:
     """It is a port, since a process of any release gives away an address that has none."""
     Port.objects.filter(pk=port.pk).update(mac_address=new_mac())
     stand_in = Port(
-        project_id=STAND_IN_PROJECT,
+        project_id=models.STAND_IN_PROJECT,
         name=port.project_id,  # Whose share of the subnet its addresses count against.
         network_id=port.network_id,
         mac_address=port.mac_address,
-        device_owner=STAND_IN_PROJECT,
+        device_owner=models.STAND_IN_PROJECT,
     )
     bindings.insert(stand_in, Binding())
     port.addresses.update(port=stand_in)

@@ -13,16 +13,9 @@ from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, NotFound
 from cloudsite.core.values import looks_like_uuid
 from cloudsite.network.models import Binding, Membership, Network, Port, PortBinding, SecurityGroup
-from cloudsite.network.store import (
-    address_quota,
-    addresses,
-    bindings,
-    locks,
-    quarantine,
-    resources,
-    security_groups,
-)
+from cloudsite.network.store import address_quota, addresses, bindings, locks, quarantine, security_groups
 from cloudsite.network.store.ports import delete_ports, join_groups, new_mac
+from cloudsite.network.store.resources import revised
 from cloudsite.network.store.servers import ports_of
 
 MAX_INTERFACES = 24
@@ -122,14 +115,14 @@ def add_security_group(server_id: str, project_id: str, reference: str) -> None:
             raise BadRequest(f"Server {server_id} needs ports, all with port security, to join a group.")
         locks.for_share(SecurityGroup, [group_id])
         join_groups([port.id for port in ports], [group_id])
-        ports_of(server_id).update(**resources.revised())
+        ports_of(server_id).update(**revised())
         security_groups.notify_compute()
 
 
 def remove_security_group(server_id: str, project_id: str, reference: str) -> None:
     group_id = _group(project_id, reference)
     with transaction(CONTROL):
-        ports_of(server_id).update(**resources.revised())
+        ports_of(server_id).update(**revised())
         removed, _ = Membership.objects.filter(port__in=ports_of(server_id), group_id=group_id).delete()
         if not removed:
             raise NotFound(f"Security group {reference} not associated with the instance {server_id}.")
@@ -174,7 +167,7 @@ def _attach(
 
 def _take(port_id: str, server_id: str, owner: str, position: int, host: str) -> None:
     free = Port.objects.filter(pk=port_id, device_id="")
-    if not free.update(device_id=server_id, device_owner=owner, position=position, **resources.revised()):
+    if not free.update(device_id=server_id, device_owner=owner, position=position, **revised()):
         raise Conflict(f"Port {port_id} is still in use, or was deleted.", "PortInUse")
     quarantine.require_clear(port_id)
     bindings.move(Port.objects.filter(pk=port_id), host)
@@ -205,5 +198,5 @@ def _release(ports: QuerySet[Port]) -> bool:
         if brought := [port_id for port_id, made in found if not made]:
             theirs = Port.objects.filter(pk__in=brought)
             bindings.move(theirs, "")
-            theirs.update(device_id="", device_owner="", position=None, **resources.revised())
+            theirs.update(device_id="", device_owner="", position=None, **revised())
     return bool(found)
