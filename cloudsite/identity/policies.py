@@ -1,17 +1,8 @@
 """Keystone's policy names. As there, an admin of any project administers the whole cloud."""
 
-from cloudsite.core.policy import (
-    ADMIN,
-    ANYONE,
-    SAME_PROJECT,
-    SAME_USER,
-    SERVICE,
-    SYSTEM_SCOPE,
-    Policy,
-    has_role,
-)
+from cloudsite.core.policy import ADMIN, ANYONE, SAME_PROJECT, SAME_USER, SERVICE, Policy, checks
 
-OVERSEER = ADMIN | (SYSTEM_SCOPE & has_role("reader"))
+OVERSEER = ADMIN | (checks.SYSTEM_SCOPE & checks.has_role("reader"))
 
 VALIDATE_TOKEN = Policy("identity:validate_token", OVERSEER | SERVICE | SAME_USER, "Show a token.")
 REVOKE_TOKEN = Policy("identity:revoke_token", ADMIN | SAME_USER, "Revoke a token.")

@@ -35,7 +35,7 @@ def create(
     unrestricted: bool = False,
 ) -> tuple[ApplicationCredential, str]:
     """For the caller's project and, by default, with all their roles. Returns its secret, this once."""
-    users.get(caller, user_id)
+    user = users.get(caller, user_id)
     caller.require(policies.CREATE_CREDENTIAL, user_id=user_id)
     if user_id != caller.user_id:
         raise Forbidden("An application credential can be created only for oneself.")
@@ -48,7 +48,7 @@ def create(
         held = roles.named(caller.roles & grants.held(user_id, caller.project))
         if not held:
             raise Forbidden("You no longer have a role on this project.")
-        if exceeds(grants.count_credentials(user_id) + 1, USER_LIMIT.value):
+        if exceeds(user.credentials.count() + 1, USER_LIMIT.value):
             raise Forbidden(
                 f"A user can have at most {USER_LIMIT.value} application credentials. Delete one."
             )
@@ -75,7 +75,7 @@ def delete(caller: Caller, user_id: str, credential_id: str) -> None:
         if not escalation.acts_as_self(caller, user_id):
             lent = {name for role in found.roles.all() for name in role.confers}
             escalation.require_held(caller, lent, "delete a credential that lends")
-        grants.delete_credential(credential_id)
+        rows.delete(found)
 
 
 def _refuse_restricted(caller: Caller) -> None:

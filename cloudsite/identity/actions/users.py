@@ -67,10 +67,10 @@ def change_password(user_id: str, *, original: str, new: str, address: str) -> N
 def delete(caller: Caller, user_id: str) -> None:
     """Their grants, tokens and credentials go with them. What they made stays with its project."""
     with rows.locked():
-        users.get(caller, user_id)
+        user = users.get(caller, user_id)
         caller.require(policies.DELETE_USER, user_id=user_id)
         escalation.require_not_above(caller, user_id)
-        store.delete(user_id)
+        rows.delete(user)
 
 
 def _hashed(password: str | None) -> str:

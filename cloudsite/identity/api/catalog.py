@@ -7,16 +7,7 @@ from cloudsite.core.http import ApiRequest, Response, endpoint
 from cloudsite.core.http.endpoints import Endpoint
 from cloudsite.core.policy import Policy
 from cloudsite.identity import policies
-from cloudsite.identity.api.service import (
-    DOMAIN,
-    FixedView,
-    IdentityView,
-    Json,
-    collection,
-    links,
-    matching,
-    url,
-)
+from cloudsite.identity.api.service import DOMAIN, FixedView, IdentityView, Json, collection, matching, url
 from cloudsite.identity.catalog import INTERFACES, REGION, SERVICES, CatalogService
 
 _BUILT_IN = "The catalog is built in. To change its address, set CLOUDSITE_PUBLIC_URL."
@@ -79,24 +70,25 @@ def _read_by(policy: Policy) -> dict[str, Endpoint]:
 class _FixedList(FixedView):
     kind: ClassVar[str]
     filters: ClassVar[tuple[str, ...]] = ()
-
-    @staticmethod
-    def rows(request: ApiRequest) -> list[Json]:
-        return []
+    rows: ClassVar[list[Json]] = []
 
     @classmethod
-    def linked(cls, request: ApiRequest) -> list[Json]:
-        return [{**row, "links": links(request, f"{cls.kind}s/{row['id']}")} for row in cls.rows(request)]
+    def shown(cls, request: ApiRequest) -> list[Json]:
+        return [cls.linked(request, row) for row in cls.rows]
+
+    @classmethod
+    def linked(cls, request: ApiRequest, row: Json) -> Json:
+        return {**row, "links": {"self": url(request, f"{cls.kind}s/{row['id']}")}}
 
     def get(self, request: ApiRequest) -> Response:
-        return collection(request, f"{self.kind}s", matching(request, self.linked(request), *self.filters))
+        return collection(request, f"{self.kind}s", matching(request, self.shown(request), *self.filters))
 
 
 class _FixedItem(FixedView):
     among: ClassVar[type[_FixedList]]
 
     def get(self, request: ApiRequest, id: str) -> Response:
-        for row in self.among.linked(request):
+        for row in self.among.shown(request):
             if row["id"] == id:
                 return Response({self.among.kind: row})
         raise NotFound(f"Could not find {self.among.kind}: {id[:64]}.")
@@ -107,13 +99,10 @@ class Services(_FixedList):
 
     kind, endpoints, why_fixed = "service", _read_by(policies.LIST_SERVICES), _BUILT_IN
     filters = ("name", "type")
-
-    @staticmethod
-    def rows(request: ApiRequest) -> list[Json]:
-        return [
-            {"id": s.id, "type": s.type, "name": s.name, "description": s.description, "enabled": True}
-            for s in SERVICES
-        ]
+    rows = [
+        {"id": s.id, "type": s.type, "name": s.name, "description": s.description, "enabled": True}
+        for s in SERVICES
+    ]
 
 
 class Endpoints(_FixedList):
@@ -122,10 +111,10 @@ class Endpoints(_FixedList):
     kind, endpoints, why_fixed = "endpoint", _read_by(policies.LIST_ENDPOINTS), _BUILT_IN
     filters = ("interface", "service_id", "region_id")
 
-    @staticmethod
-    def rows(request: ApiRequest) -> list[Json]:
+    @classmethod
+    def shown(cls, request: ApiRequest) -> list[Json]:
         return [
-            {**endpoint, "service_id": service.id, "enabled": True}
+            cls.linked(request, {**endpoint, "service_id": service.id, "enabled": True})
             for service in SERVICES
             for endpoint in _endpoints(request, service)
         ]
@@ -136,10 +125,7 @@ class Regions(_FixedList):
 
     kind, filters, endpoints = "region", ("parent_region_id",), _read_by(policies.LIST_REGIONS)
     why_fixed = f"Cloudsite has one region, {REGION}."
-
-    @staticmethod
-    def rows(request: ApiRequest) -> list[Json]:
-        return [{"id": REGION, "description": "", "parent_region_id": None}]
+    rows = [{"id": REGION, "description": "", "parent_region_id": None}]
 
 
 class Domains(_FixedList):
@@ -147,10 +133,7 @@ class Domains(_FixedList):
 
     kind, filters, endpoints = "domain", ("name", "enabled"), _read_by(policies.LIST_DOMAINS)
     why_fixed = "Cloudsite has one domain, Default. Use projects to keep people apart."
-
-    @staticmethod
-    def rows(request: ApiRequest) -> list[Json]:
-        return [{**DOMAIN, "description": "The default domain", "enabled": True, "tags": [], "options": {}}]
+    rows = [{**DOMAIN, "description": "The default domain", "enabled": True, "tags": [], "options": {}}]
 
 
 class Groups(_FixedList):

@@ -42,16 +42,8 @@ def revoke(found: Grant) -> None:
             credential.delete()
 
 
-def count_credentials(user_id: str) -> int:
-    return ApplicationCredential.objects.filter(user=user_id).count()
-
-
 def create_credential(user_id: str, name: str, lent: list[Role], **columns: Any) -> ApplicationCredential:
     name = rows.free_name(name, ApplicationCredential.objects.filter(user=user_id))
     credential = ApplicationCredential.objects.create(user_id=user_id, name=name, **columns)
     credential.roles.add(*lent)
     return credential
-
-
-def delete_credential(credential_id: str) -> None:
-    ApplicationCredential.objects.select_for_update().get(pk=credential_id).delete()

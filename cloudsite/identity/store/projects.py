@@ -29,4 +29,4 @@ def update(project: Project, changes: Mapping[str, Any]) -> None:
 def delete(project: Project) -> None:
     # Users before the project, which is the order in which a login locks them.
     User.objects.filter(default_project=project).update(default_project=None)
-    Project.objects.select_for_update().get(pk=project.pk).delete()
+    rows.delete(project)

@@ -56,6 +56,11 @@ def edit(row: Project | User, changes: Mapping[str, Any]) -> None:
     change(row, changes)
 
 
+def delete(row: Model) -> None:
+    """Lock it first, so that a login under way cannot give it a token that the cascade misses."""
+    type(row)._default_manager.select_for_update().get(pk=row.pk).delete()
+
+
 def merged(properties: Mapping[str, object], changes: Mapping[str, object]) -> dict[str, object]:
     """Free properties after `changes`, in which None removes one."""
     return {name: value for name, value in {**properties, **changes}.items() if value is not None}

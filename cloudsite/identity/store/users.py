@@ -22,10 +22,6 @@ def update(user: User, changes: Mapping[str, Any]) -> None:
         Token.objects.filter(user=user).delete()
 
 
-def delete(user_id: str) -> None:
-    User.objects.select_for_update().get(pk=user_id).delete()
-
-
 def _check_default_project(project_id: str | None) -> None:
     if project_id is not None and not project_exists(project_id):
         raise InvalidField("default_project_id", "No project has that id.")
