@@ -10,15 +10,7 @@ from cloudsite.core.http import ApiRequest, Response, Schema, Sorting, Version, 
 from cloudsite.core.http.schemas import ONE_KEY, object_of, wrapped
 from compute import extra_specs, versions
 from compute.actions import flavors as actions
-from compute.api.parameters import (
-    BOOLEAN,
-    FILLED_TEXT,
-    INTEGER,
-    NAME,
-    as_boolean,
-    as_integer,
-    metadata_of,
-)
+from compute.api.parameters import BOOLEAN, FILLED_TEXT, INTEGER, NAME, as_boolean, as_integer, metadata_of
 from compute.api.service import PAGER, ComputeView, links, refuse_unknown_parameters
 from compute.models import Flavor
 from compute.policies import flavors as policies

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Protocol
 from uuid import UUID
 
-from compute.drivers.errors import DriverError
 from compute.states import Power
 
 
@@ -262,8 +261,3 @@ class Backend(Protocol):
     ) -> dict[str, Inventory]:
         """Of those hosts that need not be asked. With `only`, other guests' hardware may be left out."""
         return {}
-
-
-def require_same_driver(source: HostSpec, destination: HostSpec) -> None:
-    if source.driver != destination.driver:
-        raise DriverError(f"A guest cannot move from a {source.driver} host to a {destination.driver} host.")

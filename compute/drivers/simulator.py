@@ -1,12 +1,12 @@
-"""A hypervisor that runs nothing. Its guests and its injected faults are kept by a `Machine`."""
+"""A hypervisor that runs nothing. Its guests and its injected faults are kept in a `Storage`."""
 
 import time
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import asdict
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 from uuid import UUID
 
 from django.utils import timezone
@@ -24,7 +24,6 @@ from compute.drivers.protocol import (
     Observed,
     Phase,
     Snapshot,
-    require_same_driver,
 )
 from compute.states import Power
 
@@ -33,6 +32,8 @@ MIGRATION_SECONDS = Option(
 )
 HANG_SECONDS = 10.0
 """How long a call to a hung host takes to time out."""
+
+_NOT_MIGRATING = {"migration_started_at": None, "migration_forced": False}
 
 
 class Effect(StrEnum):
@@ -45,8 +46,9 @@ class Effect(StrEnum):
     IGNORE = "ignore"
 
 
-@dataclass(frozen=True, slots=True)
-class GuestState:
+class GuestState(NamedTuple):
+    host: str
+    uuid: UUID
     power: int
     hostname: str
     image_id: str
@@ -55,44 +57,31 @@ class GuestState:
     migration_started_at: datetime | None = None
     migration_forced: bool = False
 
+    @property
+    def hardware(self) -> Hardware:
+        size, ports = self.size, frozenset(self.port_ids)
+        return Hardware(size["vcpus"], size["memory_mb"], ports, self.hostname, size["root_gb"])
 
-class Machine(Protocol):
-    """The state of one simulated host, which every process shares. Each call is atomic."""
 
-    def guests(self) -> list[Observed]: ...
+class Storage(Protocol):
+    """What every process shares. Each call is atomic, and `where` holds Django lookups on `GuestState`."""
 
-    def hardware(self) -> dict[UUID, Hardware]: ...
+    def find(self, cell: str, **where: object) -> list[GuestState]: ...
 
-    def find(self, guest: UUID) -> GuestState | None: ...
+    def add(self, cell: str, guest: GuestState) -> None:
+        """Unless its host has it already."""
 
-    def add(self, guest: UUID, state: GuestState) -> None:
-        """Unless it is there already."""
+    def change(self, cell: str, changes: Mapping[str, object], **where: object) -> bool: ...
 
-    def remove(self, guest: UUID) -> None:
-        """Any migration of the guest ends too, having nowhere to arrive."""
+    def remove(self, cell: str, **where: object) -> None: ...
 
-    def change(self, guest: UUID, **fields: object) -> None: ...
-
-    def switch(self, guest: UUID, to: Power, only_from: Collection[Power]) -> bool: ...
-
-    def is_arriving(self, guest: UUID) -> bool:
-        """Whether another host is migrating it."""
-
-    def begin_migration(self, guest: UUID) -> None: ...
-
-    def force_migration(self, guest: UUID) -> None: ...
-
-    def end_migration(self, guest: UUID, begun: datetime | None = None, *, on: str | None = None) -> bool:
-        """Leave the guest here, or `on` another host. With `begun`, only if that migration still runs."""
-
-    def next_fault(self, call: str) -> Effect | None: ...
+    def next_fault(self, host: HostSpec, call: str) -> Effect | None: ...
 
 
 class Simulator:
-    def __init__(self, host: HostSpec, machine_of: Callable[[HostSpec], Machine]) -> None:
+    def __init__(self, host: HostSpec, storage: Storage) -> None:
         self._host = host
-        self._machine_of = machine_of
-        self._machine = machine_of(host)
+        self._storage = storage
 
     def describe(self) -> HostFacts:
         self._call("describe")
@@ -109,18 +98,22 @@ class Simulator:
 
     def guests(self) -> list[Observed]:
         self._call("guests")
-        return self._machine.guests()
+        return [Observed(each.uuid, Power(each.power)) for each in self._find()]
 
     def hardware(self) -> dict[UUID, Hardware]:
         self._call("hardware")
-        return self._machine.hardware()
+        return {each.uuid: each.hardware for each in self._find()}
 
     def observe(self, guest: UUID) -> Observed | None:
         self._call("observe")
-        if (state := self._machine.find(guest)) is None:
+        if not (found := self._find(uuid=guest)):
             return None
-        arriving = state.power == Power.PAUSED and self._machine.is_arriving(guest)
-        return Observed(guest, Power(state.power), arriving=arriving)
+        power = Power(found[0].power)
+        arriving = power == Power.PAUSED and any(
+            each.migration_started_at and each.host != self._host.name
+            for each in self._storage.find(self._host.cell, uuid=guest)
+        )
+        return Observed(guest, power, arriving=arriving)
 
     def spawn(self, guest: Guest) -> None:
         self._call("spawn")
@@ -128,7 +121,9 @@ class Simulator:
 
     def destroy(self, guest: UUID) -> None:
         self._call("destroy")
-        self._machine.remove(guest)
+        self._storage.remove(self._host.cell, host=self._host.name, uuid=guest)
+        # If another host is migrating it, it has nowhere to arrive.
+        self._storage.change(self._host.cell, _NOT_MIGRATING, uuid=guest, migration_started_at__isnull=False)
 
     def start(self, guest: UUID) -> None:
         self._switch("start", guest, Power.RUNNING)
@@ -170,11 +165,11 @@ class Simulator:
 
     def attach_port(self, guest: UUID, port_id: str) -> None:
         self._call("attach_port")
-        self._machine.change(guest, port_ids=list(dict.fromkeys([*self._get(guest).port_ids, port_id])))
+        self._change(guest, {"port_ids": list(dict.fromkeys([*self._get(guest).port_ids, port_id]))})
 
     def detach_port(self, guest: UUID, port_id: str) -> None:
         self._call("detach_port")
-        self._machine.change(guest, port_ids=[id for id in self._get(guest).port_ids if id != port_id])
+        self._change(guest, {"port_ids": [id for id in self._get(guest).port_ids if id != port_id]})
 
     def apply_security_rules(self, guest: Guest) -> None:
         """No packet reaches a simulated guest, so every rule holds."""
@@ -190,7 +185,7 @@ class Simulator:
     def resize(self, guest: Guest) -> None:
         self._call("resize")
         self._require_stopped(guest.uuid)
-        self._machine.change(guest.uuid, size=asdict(guest.size))
+        self._change(guest.uuid, {"size": asdict(guest.size)})
 
     def copy_to(self, guest: Guest, destination: HostSpec) -> None:
         self._call("copy_to")
@@ -199,45 +194,45 @@ class Simulator:
 
     def start_migration(self, guest: Guest, destination: HostSpec) -> None:
         self._call("start_migration")
-        if self._receiver(destination)._machine.find(guest.uuid):
+        if self._receiver(destination)._find(uuid=guest.uuid):
             return
         if self._get(guest.uuid).power not in (Power.RUNNING, Power.PAUSED):
             raise DriverError("Only a running or paused guest can be migrated live.")
-        self._machine.begin_migration(guest.uuid)
+        self._change(guest.uuid, {"migration_started_at": timezone.now()}, migration_started_at=None)
 
     def poll_migration(self, guest: UUID, destination: HostSpec) -> MigrationProgress:
         """A migration advances with the clock, and ends when it is next polled."""
         self._call("poll_migration")
-        state, there = self._machine.find(guest), Simulator(destination, self._machine_of)
-        if state is None:
-            return _progress(Phase.COMPLETED, there._get(guest), 1)
+        if not (found := self._find(uuid=guest)):
+            return _progress(Phase.COMPLETED, Simulator(destination, self._storage)._get(guest), 1)
+        [state] = found
         if (begun := state.migration_started_at) is None:
             return MigrationProgress(Phase.IDLE)
-        effect = self._machine.next_fault("migration")
-        if effect is Effect.FAIL or there._machine.next_fault("receive") is not None:
-            self._machine.end_migration(guest, begun)
+        effect = self._storage.next_fault(self._host, "migration")
+        if effect is Effect.FAIL or self._storage.next_fault(destination, "receive") is not None:
+            self._change(guest, _NOT_MIGRATING, migration_started_at=begun)
             return MigrationProgress(Phase.FAILED, error="The simulated migration failed.")
         elapsed = (timezone.now() - begun).total_seconds()
         share = min(elapsed / MIGRATION_SECONDS.value, 1) if MIGRATION_SECONDS.value else 1
         if not state.migration_forced and (share < 1 or effect is Effect.IGNORE):
             return _progress(Phase.RUNNING, state, min(share, 0.99))
-        if self._machine.end_migration(guest, begun, on=destination.name):
+        if self._change(guest, {"host": destination.name, **_NOT_MIGRATING}, migration_started_at=begun):
             return _progress(Phase.COMPLETED, state, 1)
         return self.poll_migration(guest, destination)  # An abort, or another poll, got there first.
 
     def abort_migration(self, guest: UUID) -> None:
         self._call("abort_migration")
-        self._machine.end_migration(guest)
+        self._change(guest, _NOT_MIGRATING)
 
     def force_migration(self, guest: UUID) -> None:
         self._call("force_migration")
-        self._machine.force_migration(guest)
+        self._change(guest, {"migration_forced": True}, migration_started_at__isnull=False)
 
     def _call(self, call: str) -> bool:
         """Raise or wait as this call's faults say. Returns whether the call is to take effect."""
         outside_transaction("A call to a hypervisor")
-        times_out_at = time.monotonic() + HANG_SECONDS
-        while (effect := self._machine.next_fault(call)) is Effect.HANG and time.monotonic() < times_out_at:
+        deadline, host = time.monotonic() + HANG_SECONDS, self._host
+        while (effect := self._storage.next_fault(host, call)) is Effect.HANG and time.monotonic() < deadline:
             time.sleep(0.05)
         if effect is Effect.FAIL:
             raise DriverError(f"The host failed to {call.replace('_', ' ')} (a simulated fault).")
@@ -247,14 +242,21 @@ class Simulator:
         return effect is None
 
     def _receiver(self, destination: HostSpec) -> "Simulator":
-        require_same_driver(self._host, destination)
-        receiver = Simulator(destination, self._machine_of)
+        if destination.driver != self._host.driver:
+            raise DriverError("A simulated guest cannot move to a real host.")
+        receiver = Simulator(destination, self._storage)
         receiver._call("receive")
         return receiver
 
+    def _find(self, **where: object) -> list[GuestState]:
+        return self._storage.find(self._host.cell, host=self._host.name, **where)
+
+    def _change(self, guest: UUID, changes: Mapping[str, object], **where: object) -> bool:
+        return self._storage.change(self._host.cell, changes, host=self._host.name, uuid=guest, **where)
+
     def _get(self, guest: UUID) -> GuestState:
-        if state := self._machine.find(guest):
-            return state
+        if found := self._find(uuid=guest):
+            return found[0]
         raise NoSuchGuest(guest)
 
     def _require_stopped(self, guest: UUID) -> None:
@@ -262,12 +264,13 @@ class Simulator:
             raise DriverError("The guest must be stopped first.")
 
     def _switch(self, call: str, guest: UUID, to: Power, only_from: Collection[Power] = tuple(Power)) -> None:
-        if not (self._call(call) and self._machine.switch(guest, to, only_from)):
+        if not (self._call(call) and self._change(guest, {"power": to}, power__in=only_from)):
             self._get(guest)
 
     def _define(self, guest: Guest, power: Power) -> None:
-        state = GuestState(power, guest.hostname, guest.image_id, asdict(guest.size), list(guest.port_ids))
-        self._machine.add(guest.uuid, state)
+        size, ports = asdict(guest.size), list(guest.port_ids)
+        state = GuestState(self._host.name, guest.uuid, power, guest.hostname, guest.image_id, size, ports)
+        self._storage.add(self._host.cell, state)
 
 
 def _progress(phase: Phase, guest: GuestState, share: float) -> MigrationProgress:

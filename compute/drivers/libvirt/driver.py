@@ -5,21 +5,12 @@ from uuid import UUID
 
 import libvirt
 
+from compute.drivers import Guest, Hardware, HostFacts, HostSpec, MigrationProgress, Observed, Snapshot
 from compute.drivers.errors import DriverError, HostUnreachable, NotBegun
 from compute.drivers.libvirt import config_drive, console, disks, domains, host_facts, migration
 from compute.drivers.libvirt.connection import Remote, connect, tolerating
 from compute.drivers.libvirt.hypervisor import Catalog, Hypervisor
 from compute.drivers.libvirt.options import CONNECT_TIMEOUT
-from compute.drivers.protocol import (
-    Guest,
-    Hardware,
-    HostFacts,
-    HostSpec,
-    MigrationProgress,
-    Observed,
-    Snapshot,
-    require_same_driver,
-)
 from compute.states import Power
 
 
@@ -174,7 +165,8 @@ class Libvirt:
         return Hypervisor(self._host, self._catalog)
 
     def _peer(self, other: HostSpec) -> Hypervisor:
-        require_same_driver(self._host, other)
+        if other.driver != self._host.driver:
+            raise DriverError("A real guest cannot move to a simulated host.")
         if other.uuid == self._host.uuid:
             raise DriverError("The guest is on that host already.")
         return Hypervisor(other, self._catalog)
