@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from cloudsite.core import context
 from cloudsite.core.errors import BadRequest, CloudError, InvalidField
-from cloudsite.core.http import ApiRequest, ApiView, Pager, Service, Version, next_link, owner_of
+from cloudsite.core.http import ApiRequest, ApiView, Pager, Service, Version, owner_of, paging
 from compute.queries import servers
 from compute.versions import STRICT_QUERIES, VERSIONS
 
@@ -39,7 +39,7 @@ COMPUTE = Service(
     error_format=_error,
     own_headers=lambda: {"X-Compute-Request-Id": context.current().request_id},
 )
-PAGER = Pager(next_link())
+PAGER = Pager(paging.next_link())
 
 server_owner = owner_of(servers.visible, "server_id", lambda server: server.owner)
 
@@ -63,6 +63,11 @@ def links(request: ApiRequest, collection: str, identifier: object) -> list[dict
 
 def bookmark(request: ApiRequest, collection: str, identifier: object) -> list[dict[str, str]]:
     return links(request, collection, identifier)[1:]
+
+
+def next_link(request: ApiRequest, marker: object) -> list[dict[str, str]]:
+    """For views written against release 2. `PAGER` makes this link for the others."""
+    return [{"rel": "next", "href": request.next_page(marker)}]
 
 
 def precise_time(moment: datetime | None) -> str | None:

@@ -224,3 +224,8 @@ def test_a_forced_migration_ends_with_the_guest_running(here, there, elsewhere, 
     here.force_migration(slow.uuid)
     migrated(here, slow, elsewhere)
     assert power(there, slow) is Power.RUNNING
+
+
+def test_a_guest_cannot_move_to_another_kind_of_host(here, elsewhere, running):
+    with pytest.raises(DriverError, match=r"A \w+ guest cannot move to a (real|simulated) host"):
+        here.start_migration(running, replace(spec_of(elsewhere), driver="another"))

@@ -7,14 +7,17 @@ from importlib import import_module
 from pkgutil import resolve_name
 
 import pytest
+from django.test import RequestFactory
 
 from cloudsite import moved_names
 from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import NotFound
+from cloudsite.core.http import ApiRequest
 from cloudsite.core.operations import actions, doorbell, shift
 from cloudsite.core.operations.runner import Runner
 from cloudsite.core.operations.workflow import Workflow, kinds, step
 from cloudsite.network.models import Port
+from compute.api.service import next_link
 from tests.kit.operations import run_operations, unfinished
 from tests.kit.waiting import eventually
 from tests.upgrade.rehearsal.releases import commit_of, git
@@ -73,6 +76,11 @@ def test_every_moved_name_imports_from_its_old_place():
         else:
             public = {name for name in vars(import_module(new)) if not name.startswith("_")}
             assert public <= set(vars(import_module(old))), old
+
+
+def test_a_compute_view_of_release_2_links_to_its_next_page():
+    [link] = next_link(ApiRequest(RequestFactory().get("/things?limit=1", HTTP_HOST="localhost")), "last")
+    assert link == {"rel": "next", "href": "http://localhost/things?limit=1&marker=last"}
 
 
 def test_a_port_still_shows_its_binding(admin, boot):

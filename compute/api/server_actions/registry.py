@@ -1,8 +1,8 @@
-"""The body's one key names the action, and its value holds the arguments.
+"""The registry of server actions. A body's one key names the action, and its value holds the arguments.
 
     @server_action("lock", lambda version: {...the value's schema...}, policy=policies.LOCK)
     def lock(request: ApiRequest, server_id: str, arguments: Any) -> None:
-        locks.lock(request.caller, server_id, ...)
+        editing.lock(request.caller, server_id, ...)
 
 A handler that returns nothing answers 202. `policy` and `deferred` are as for `endpoint`, and the
 target is the server. An action that names no policy is open to any token, and its handler must authorise.
