@@ -80,7 +80,7 @@ def set_status(
     if not (host := publish_status(mapping.cell, str(mapping.uuid))):
         raise NotFound(f"Host {mapping.name} is not in cell {mapping.cell}. Add it again, or remove it.")
     if forced_down:
-        stale_guests.release(host=host.name)
+        stale_guests.release(host.name)
         operations.wake(mapping.cell, lane=host.name)  # Work that waits for it need not any more.
     return host
 
@@ -138,7 +138,7 @@ def remove(mapping: HostMapping) -> None:
 def unmap(mappings: Iterable[HostMapping]) -> None:
     """Take hosts out of the control database, in a transaction that holds the inventory lock."""
     for mapping in mappings:
-        stale_guests.release(host=mapping.name)
+        stale_guests.release(mapping.name)
         try:
             placement.delete_provider(str(mapping.uuid))
         except placement.ProviderInUse:

@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef
 
 from cloudsite.core.errors import Conflict
 from cloudsite.network import service as network
-from compute.models import Host, HostMapping, Migration, MigrationStatus, Server
+from compute.models import Host, Migration, MigrationStatus, Server
 from compute.store import holdings
 
 
@@ -25,15 +25,12 @@ def note(server: Server, host: Host, *, port_id: str | None = None) -> None:
         holdings.quarantine(str(server.uuid), host.name)
 
 
-def release(*, host: str | None = None, cell: str | None = None) -> int:
-    """End the quarantines of a host, or of every host of a cell. Returns how many there were.
+def release(host: str) -> int:
+    """End a host's quarantines. Returns how many there were.
 
     The caller vouches that no guest runs there. It needs only the control database, and joins a transaction.
     """
-    if (host is None) == (cell is None):
-        raise TypeError("Name either a host or a cell.")
-    hosts = [host] if host else [each.name for each in HostMapping.objects.filter(cell=str(cell))]
-    if ports := network.quarantined_ports(hosts):
+    if ports := network.quarantined_ports([host]):
         network.end_quarantines([each.quarantine_id for each in ports])
     return len(ports)
 
@@ -43,8 +40,8 @@ def require_nothing_held(hosts: Collection[str]) -> None:
     for each in network.quarantined_ports(hosts):
         if not each.attached:
             raise Conflict(
-                f"Host {each.host} may still run a guest of server {each.server_id}, whose addresses rest. "
-                "Wait for the host to answer, or make sure that it is off and force it down."
+                f"Host {each.host} may still run a guest of server {each.server_id}, whose addresses are in "
+                "quarantine. Wait for the host to answer, or make sure that it is off and force it down."
             )
 
 

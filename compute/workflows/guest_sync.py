@@ -163,7 +163,7 @@ class StartGuestSyncs(HostsReconciler):
         quarantining = network.hosts_with_quarantines()
         # Forcing a host down does this too, but work may have begun a quarantine just after.
         for host in Host.objects.filter(name__in=quarantining, forced_down=True).only("name"):
-            stale_guests.release(host=host.name)
+            stale_guests.release(host.name)
         doubtful = drivers.to_visit(lambda backend: backend.hosts_to_sync(self.database))
         due = up.filter(doubtful | Q(name__in=quarantining))
         for name in due.values_list("name", flat=True):

@@ -56,7 +56,7 @@ def test_a_delete_on_a_silent_host_quarantines_the_address(admin, neutron, subne
     elif ending == "it is forced down":
         change_host(admin, host, forced_down=True)
     else:
-        assert stale_guests.release(cell=host.cell) == 1
+        assert stale_guests.release(host.name) == 1
     assert not Port.objects.exists()
     assert ips(neutron.port(subnet, mac_address=port["mac_address"])) == ips(port)
 
