@@ -14,9 +14,8 @@ from compute.models import EmbeddedFlavor, Server
 from compute.states import Power, State, Task
 from compute.store.holdings import HOLDINGS
 from compute.store.holdings.protocol import Recorded
-from compute.workflows.guest_sync import FOLLOWS_POWER
+from compute.workflows.guest_sync import FOLLOWS_POWER, POWER_STATES
 
-_POWER_STATES = {state for state, _ in FOLLOWS_POWER.values()}
 _BECAME = {State.DELETED: "deleted", State.SHELVED_OFFLOADED: "taken off its host"}
 
 _Fault = tuple[Kind, str, str | None]
@@ -220,7 +219,7 @@ def _of_guests(records: ServerRecords, row: ServerRow, seen: Scan) -> Iterator[_
     if hosts := strays(records):
         problem = f"The server is {recorded(row).whereabouts}, and has a guest on {_names(hosts)}."
         yield Kind.GUEST_STRAY, problem, f"Destroy the guest on {_names(hosts)}, with its disks."
-    if not host or host in seen.silent_hosts or row.state not in _POWER_STATES:
+    if not host or host in seen.silent_hosts or row.state not in POWER_STATES:
         return
     if not _has_guest(records, host):
         yield Kind.GUEST_MISSING, f"The server is {row.state}, and {host} has no guest.", "Put it in ERROR."

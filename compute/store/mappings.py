@@ -7,7 +7,9 @@ action, and the mapping's `revision` refuses that write once a later action has 
 from collections.abc import Collection
 from uuid import UUID
 
-from compute.models import EmbeddedFlavor, InstanceMapping, RequestSpec
+from cloudsite.core.db import CONTROL, transaction
+from compute.models import EmbeddedFlavor, InstanceMapping, RequestSpec, Server
+from compute.store import headroom, quotas
 
 
 def insert(spec: RequestSpec) -> None:
@@ -44,6 +46,29 @@ def count_as(server: UUID | str, *flavors: EmbeddedFlavor) -> None:
     InstanceMapping.objects.filter(uuid=server).update(
         vcpus=max(each.vcpus for each in flavors), memory_mb=max(each.memory_mb for each in flavors)
     )
+
+
+def rewrite_from(server: Server, revision: int) -> None:
+    """Make its mapping, last seen at `revision`, agree with its row. It exists, so quota is not checked."""
+    with transaction(CONTROL):
+        quotas.QUOTAS.hold(server.project_id)
+        headroom.forget(server.project_id)
+        counted = {
+            "cell": server.cell,
+            "project_id": server.project_id,
+            "user_id": server.user_id,
+            "vcpus": server.size.vcpus,
+            "memory_mb": server.size.memory_mb,
+            "queued_for_delete": server.deleted_at is not None,
+        }
+        mapping, _ = InstanceMapping.objects.get_or_create(
+            uuid=server.uuid, defaults=counted | {"created_at": server.created_at}
+        )
+        # Only a delete can have begun since, and its own write must stand.
+        InstanceMapping.objects.filter(uuid=server.uuid, revision=revision).update(**counted)
+        asked = {"image_id": server.image_id, "availability_zone": server.pinned_zone}
+        size = {"flavor": server.flavor}
+        RequestSpec.objects.update_or_create(mapping=mapping, defaults=size, create_defaults=size | asked)
 
 
 def update_spec(server: UUID, **values: object) -> None:

@@ -43,7 +43,7 @@ FOLLOWS_POWER = {
     Power.SHUTDOWN: (State.STOPPED, "stop"),
     Power.CRASHED: (State.STOPPED, "stop"),
 }
-_POWER_STATES = {state for state, _ in FOLLOWS_POWER.values()}
+POWER_STATES = {state for state, _ in FOLLOWS_POWER.values()}
 
 
 class SyncGuests(HostWorkflow):
@@ -81,9 +81,9 @@ class SyncGuests(HostWorkflow):
     def _follow(self, server: Server, guest: Observed | None) -> None:
         changes: dict[str, Any] = {"power": guest.power if guest else Power.UNKNOWN}
         action = None
-        if server.state in _POWER_STATES and changes["power"] == Power.UNKNOWN:
+        if server.state in POWER_STATES and changes["power"] == Power.UNKNOWN:
             changes |= {"state": State.ERROR, "fault": fault("The server's guest is missing from its host.")}
-        elif server.state in _POWER_STATES and guest and guest.power in FOLLOWS_POWER:
+        elif server.state in POWER_STATES and guest and guest.power in FOLLOWS_POWER:
             changes["state"], action = FOLLOWS_POWER[guest.power]
         if all(getattr(server, name) == value for name, value in changes.items()):
             return

@@ -19,7 +19,7 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.threads import Pool
 from cloudsite.network.models import Port
 from cloudsite.network.service import places_in
-from compute.drivers import DriverError, Inventory
+from compute.drivers import DriverError, Inventory, Observed
 from compute.models import Host, HostMapping, InstanceMapping, Mark, Migration, MigrationStatus, Move, Server
 from compute.states import State
 from compute.store import restore_counters, restore_holds, undelivered
@@ -121,7 +121,7 @@ class _Reader:
                 self.seen.of(subject).work.add((cell, pk))
 
     def _guests(self, cell: str, hosts: list[Host]) -> None:
-        running, silent = on_hosts(cell, hosts, self.only)
+        running, silent = _inventories(cell, hosts, self.only)
         self.seen.silent_hosts |= silent
         for host, found in running.items():
             for guest in found.guests:
@@ -140,13 +140,16 @@ def _is_on_hold(cell: str) -> bool:
     return restore_holds.is_on(cell)
 
 
-def on_hosts(
-    cell: str, hosts: Sequence[Host], only: Collection[str] | None = None
-) -> tuple[dict[str, Inventory], dict[str, str]]:
-    """By name, the guests of each host that answers, and why each of the others did not.
+def on_hosts(cell: str, hosts: Sequence[Host]) -> tuple[dict[str, list[Observed]], dict[str, str]]:
+    """By name, the guests of each host that answers, and why each of the others did not."""
+    running, silent = _inventories(cell, hosts, ())
+    return {name: list(found.guests) for name, found in running.items()}, silent
 
-    With `only`, the hardware of other guests may be left out.
-    """
+
+def _inventories(
+    cell: str, hosts: Sequence[Host], only: Collection[str] | None
+) -> tuple[dict[str, Inventory], dict[str, str]]:
+    """The same, with the guests' hardware. With `only`, that of other guests may be left out."""
     silent = {host.name: "It is down." for host in hosts if host.is_down}
     up = [host for host in hosts if not host.is_down]
     running = known_inventories(cell, up, only)

@@ -7,23 +7,13 @@ from functools import partial
 from cloudsite.audit import diagnosis
 from cloudsite.audit.findings import Kind
 from cloudsite.audit.server_records import Scan, ServerRecords
-from cloudsite.audit.store import lost_writes, ports
+from cloudsite.audit.store import lost_writes
 from cloudsite.audit.store.server_records import AT_REST, scan
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict
-from compute.models import (
-    EmbeddedFlavor,
-    Host,
-    HostMapping,
-    InstanceMapping,
-    Migration,
-    MigrationStatus,
-    Move,
-    RequestSpec,
-    Server,
-)
+from compute.models import EmbeddedFlavor, Host, HostMapping, Migration, MigrationStatus, Move, Server
 from compute.states import Power, State
-from compute.store import headroom, mappings, moves, quotas, zones
+from compute.store import mappings, moves, zones
 from compute.store.cells import forget_server
 from compute.store.drivers import for_request
 from compute.store.holdings import HOLDINGS, claim
@@ -61,27 +51,7 @@ def _repair_holdings(server: Server, records: ServerRecords) -> None:
 
 
 def _repair_mapping(server: Server, records: ServerRecords) -> None:
-    """Quota is not checked: the server exists, whether or not it is counted."""
-    with transaction(CONTROL):
-        quotas.QUOTAS.hold(server.project_id)
-        headroom.forget(server.project_id)
-        counted = {
-            "cell": server.cell,
-            "project_id": server.project_id,
-            "user_id": server.user_id,
-            "vcpus": server.size.vcpus,
-            "memory_mb": server.size.memory_mb,
-            "queued_for_delete": server.deleted_at is not None,
-        }
-        mapping, _ = InstanceMapping.objects.get_or_create(
-            uuid=server.uuid, defaults=counted | {"created_at": server.created_at}
-        )
-        # Only a delete can have begun since, and its own write must stand.
-        revision = records.mapping.revision if records.mapping else 0
-        InstanceMapping.objects.filter(uuid=server.uuid, revision=revision).update(**counted)
-        asked = {"image_id": server.image_id, "availability_zone": server.pinned_zone}
-        size = {"flavor": server.flavor}
-        RequestSpec.objects.update_or_create(mapping=mapping, defaults=size, create_defaults=size | asked)
+    mappings.rewrite_from(server, records.mapping.revision if records.mapping else 0)
 
 
 def _end_moves(server: Server, records: ServerRecords) -> None:
@@ -122,16 +92,19 @@ def _follow_guest(server: Server, records: ServerRecords, seen: Scan) -> None:
     update_server(server, host=host, availability_zone=zones.zone_of(host))
     _end_moves(server, records)
     if host in records.hardware and not diagnosis.is_of_size(records.hardware[host], server.flavor):
-        _follow_size(server, records)
-    else:
-        _repair_holdings(server, records)
+        _record_size(server, records)
+    _repair_holdings(server, records)
 
 
 def _follow_size(server: Server, records: ServerRecords) -> None:
+    _record_size(server, records)
+    _repair_holding(_HOLDING_OF[Kind.CLAIM_WRONG], server, _read_again(records))
+
+
+def _record_size(server: Server, records: ServerRecords) -> None:
     flavor = lost_writes.flavor_of(records.hardware[str(server.host)], records)
     update_server(server, flavor=flavor, flavor_id=flavor["flavorid"])
     _repair_mapping(server, records)
-    _repair_holdings(server, records)
 
 
 def _read_again(records: ServerRecords) -> ServerRecords:
@@ -166,8 +139,8 @@ def mend(kind: Kind, server: Server, records: ServerRecords, seen: Scan) -> None
 _WITH_SCAN: dict[Kind, Callable[[Server, ServerRecords, Scan], None]] = {
     Kind.STATE_OUTDATED: lost_writes.follow_state,
     Kind.GUEST_ELSEWHERE: _follow_guest,
-    Kind.PORTS_UNUSED: ports.release_unused,
-    Kind.PORTS_MISSING: ports.give_back,
+    Kind.PORTS_UNUSED: lost_writes.release_unused_ports,
+    Kind.PORTS_MISSING: lost_writes.give_back_ports,
 }
 REPAIRS: dict[Kind, Callable[[Server, ServerRecords], None]] = {
     Kind.SIZE_WRONG: _follow_size,
