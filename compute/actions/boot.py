@@ -27,7 +27,7 @@ from cloudsite.images import service as images
 from cloudsite.network import service as network
 from compute import scheduler, states
 from compute.actions import deletion, server_groups
-from compute.models import EmbeddedFlavor, HostMapping, InstanceMapping, Keypair, RequestSpec
+from compute.models import EmbeddedFlavor, InstanceMapping, Keypair, RequestSpec
 from compute.models.servers import pack_tags
 from compute.policies import servers as policies
 from compute.queries import flavors, keypairs, servers
@@ -36,10 +36,9 @@ from compute.store import holdings, mappings, quotas, zones
 from compute.store.server_groups import make_room
 from compute.store.servers import fault
 from compute.workflows.boot import Deliver, deliver_now
+from compute.workflows.destinations import requested_host
 
 MOST_AT_ONCE = 1000
-RACES = 50
-"""How often a boot chooses again. It loses a race only to another that took the last of some host's room."""
 DELIVERY_DELAY = 2.0
 """Seconds that workers leave to the API to deliver a server itself."""
 
@@ -161,19 +160,20 @@ class _Boot:
             "hints": _usable_hints(caller, order.hints),
             "server_group": server_groups.named_in_boot(caller, order.group_id),
         }
-        self.request = scheduler.request_for(RequestSpec(**self.spec_fields), host=_host(order.host))
+        host = None if order.host is None else requested_host(order.host).uuid
+        self.request = scheduler.request_for(RequestSpec(**self.spec_fields), host=host)
         # Last, since a project's first plan creates its default security group.
         self.ports = network.plan(caller, order.networks, order.security_groups)
         if self.ports.fits_one_server_only and order.max_count > 1:
             raise BadRequest("A port or a fixed IP fits one server only. Create one at a time.")
 
     def commit(self) -> list[Operation]:
-        for lost in range(RACES):
+        for lost in range(scheduler.RACES):
             count = self._count()
             rules = scheduler.rules_for(RequestSpec(**self.spec_fields))
             with scheduler.PendingClaim() as pending_claim:
                 decision = scheduler.choose(self.request, rules, count=count, pending_claim=pending_claim)
-                if lost > RACES // 2:
+                if lost > scheduler.RACES // 2:
                     decision = decision.without_preferences()
                 with suppress(*scheduler.LOST_RACE), transaction(CONTROL):
                     return self._write(count, decision)
@@ -317,11 +317,3 @@ def _usable_hints(caller: Caller, hints: Mapping[str, Any]) -> dict[str, list[st
     return {
         hint: [each if each in known else str(uuid4()) for each in named] for hint, named in hints.items()
     }
-
-
-def _host(name: str | None) -> UUID | None:
-    if name is None:
-        return None
-    if mapping := HostMapping.objects.filter(name=name).first():
-        return mapping.uuid
-    raise BadRequest(f"Compute host {name} could not be found.")

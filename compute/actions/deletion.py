@@ -6,16 +6,15 @@ from cloudsite.core.db import CONTROL, DatabaseUnavailable, transaction
 from cloudsite.core.fleet import members
 from cloudsite.core.policy import SYSTEM, Caller
 from compute import states
-from compute.actions.lifecycle import changing
+from compute.actions.lifecycle import changing, ready_for
 from compute.models import Server
 from compute.policies import servers as policies
-from compute.queries import servers
 from compute.queries.quotas import over_quota, yielding
 from compute.states import Task
 from compute.store import mappings, quotas, restore_holds, stale_guests
 from compute.store.servers import update_server
 from compute.workflows.deletion import RECLAIM_INTERVAL, Delete, Restore, SoftDelete
-from compute.workflows.server import begin, require_state
+from compute.workflows.server import begin
 
 _ENDS_LEAVING_SINCE = 2
 """The first release whose workers clear a mapping's `leaving`."""
@@ -43,8 +42,7 @@ def force_delete(caller: Caller, server_id: str) -> None:
 
 
 def restore(caller: Caller, server_id: str) -> None:
-    found = servers.get(caller, server_id, policies.RESTORE)
-    require_state(found, states.RESTORE)
+    found = ready_for(caller, server_id, policies.RESTORE, states.RESTORE, despite_lock=True)
     stale_guests.require_no_other_guest(found)
     with transaction(CONTROL):  # For a prompt refusal. The workflow checks again as it takes the quota.
         size = found.size

@@ -10,7 +10,7 @@ Someone else may get in between the two. Then the transaction ends with one of `
 caller chooses again.
 """
 
-from compute.scheduler.decisions import LOST_RACE, Choice, Decision, Rule
+from compute.scheduler.decisions import LOST_RACE, RACES, Choice, Decision, Rule
 from compute.scheduler.pending_claims import PendingClaim
 from compute.scheduler.requests import request_for
 from compute.scheduler.rules import rules_for

@@ -16,6 +16,8 @@ class Outdated(Conflict):
 
 
 LOST_RACE = (Outdated, DoesNotFit, NoSuchProvider)
+RACES = 50
+"""How often a caller chooses again. It loses a race only to another that was placed."""
 
 
 @dataclass(frozen=True, slots=True)

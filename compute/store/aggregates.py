@@ -10,12 +10,12 @@ from contextlib import contextmanager, suppress
 from django.db.models import Prefetch, QuerySet
 from django.utils import timezone
 
-from cloudsite.core.db import CONTROL, DatabaseUnavailable, lock, transaction, using_cell
+from cloudsite.core.db import DatabaseUnavailable, using_cell
 from cloudsite.core.errors import BadRequest, CloudError, Conflict, InvalidField, NotFound
 from compute.models import Aggregate, HostMapping, RequestSpec, Server
 from compute.states import State
 from compute.store import zones
-from compute.store.hosts import INVENTORY_LOCK, identified_by
+from compute.store.hosts import changing_inventory, identified_by
 from placement import service as placement
 
 ZONE_KEY = "availability_zone"
@@ -35,15 +35,13 @@ def with_hosts() -> QuerySet[Aggregate]:
 
 def create(name: str, zone: str | None) -> Aggregate:
     _check_zone_name(zone)
-    with transaction(CONTROL):
-        lock(INVENTORY_LOCK)
+    with changing_inventory():
         _refuse_taken(name)
         return Aggregate.objects.create(name=name, availability_zone=zone)
 
 
 def delete(identifier: str) -> None:
-    with transaction(CONTROL):
-        lock(INVENTORY_LOCK)
+    with changing_inventory():
         aggregate = load(identifier)
         if aggregate.hosts.all():
             raise BadRequest(f"Aggregate {aggregate.name} is not empty. Remove its hosts first.")
@@ -53,8 +51,7 @@ def delete(identifier: str) -> None:
 @contextmanager
 def changing(identifier: str) -> Iterator[Aggregate]:
     """A transaction that loads the aggregate under the lock, and saves it as the block leaves it."""
-    with transaction(CONTROL):
-        lock(INVENTORY_LOCK)
+    with changing_inventory():
         aggregate = load(identifier)
         zone = aggregate.availability_zone
         yield aggregate

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from uuid import UUID
 
-from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, lock, transaction
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, transaction
 from cloudsite.core.db.models import Cell
 from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
@@ -20,8 +20,7 @@ def set_disabled(name: str, disabled: bool) -> None:
 
 def remove(name: str) -> None:
     """Forget a cell that holds no servers, and its hosts."""
-    with transaction(CONTROL):
-        lock(hosts.INVENTORY_LOCK)
+    with hosts.changing_inventory():
         mappings = InstanceMapping.objects.filter(cell=name)
         if count := mappings.alive().count():
             raise Conflict(
@@ -45,8 +44,7 @@ def give_up(name: str) -> None:
     while True:
         for uuid in list(mappings.values_list("uuid", flat=True)):
             forget_server(str(uuid))
-        with transaction(CONTROL):
-            lock(hosts.INVENTORY_LOCK)
+        with hosts.changing_inventory():
             hosts.evict(HostMapping.objects.filter(cell=name).order_by("pk"))
             if not mappings.exists():  # Or else a boot came between, and was the last that could.
                 _forget(name)

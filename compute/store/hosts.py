@@ -6,7 +6,8 @@ cell does not know. The provider and the mapping go first, and together. Whateve
 these steps, `sync_records` or a repeat of the command finishes.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from operator import attrgetter
 from typing import Any
@@ -49,6 +50,13 @@ class NewHost:
     vcpus: int = 128
     memory_mb: int = 512 * 1024
     disk_gb: int = 4096
+
+
+@contextmanager
+def changing_inventory() -> Iterator[None]:
+    with transaction(CONTROL):
+        lock(INVENTORY_LOCK)
+        yield
 
 
 def add(cell: str, new_hosts: Sequence[NewHost]) -> list[Host]:
@@ -127,8 +135,7 @@ def remove(mapping: HostMapping) -> None:
                 f"Unable to delete compute service that is hosting instances: {mapping.name} holds {count}. "
                 "Migrate or delete them first."
             )
-    with transaction(CONTROL):
-        lock(INVENTORY_LOCK)
+    with changing_inventory():
         stale_guests.require_nothing_held([mapping.name])
         unmap(HostMapping.objects.filter(pk=mapping.pk))
     with using_cell(mapping.cell):
@@ -136,7 +143,7 @@ def remove(mapping: HostMapping) -> None:
 
 
 def unmap(mappings: Iterable[HostMapping]) -> None:
-    """Take hosts out of the control database, in a transaction that holds the inventory lock."""
+    """Take hosts out of the control database, while `changing_inventory`."""
     for mapping in mappings:
         stale_guests.release(mapping.name)
         try:
@@ -177,8 +184,7 @@ def half_removed(cell: str) -> QuerySet[Host]:
 
 def map_again(host: Host) -> None:
     """Give a host's row its mapping and provider, which a restore of the control database has lost."""
-    with transaction(CONTROL):
-        lock(INVENTORY_LOCK)
+    with changing_inventory():
         if HostMapping.objects.filter(name=host.name).exclude(uuid=host.uuid).exists():
             raise Conflict(f"Another host is named {host.name}. Remove it, and repair again.")
         mapping, _ = HostMapping.objects.get_or_create(
@@ -226,8 +232,7 @@ def _renumber(host: Host, number: int) -> None:
 
 
 def _map(cell: str, names: list[str]) -> dict[str, HostMapping]:
-    with transaction(CONTROL):
-        lock(INVENTORY_LOCK)
+    with changing_inventory():
         cells.refresh()
         cells.find(cell)  # It may have been removed while we waited for the lock.
         mappings = {mapping.name: mapping for mapping in HostMapping.objects.filter(name__in=names)}
@@ -269,8 +274,7 @@ def _record(mapping: HostMapping, host: Host) -> Host:
 
 def _provide(hosts: Sequence[Host]) -> None:
     """Give each host a provider, unless it was removed meanwhile. Inventories that exist are kept."""
-    with transaction(CONTROL):
-        lock(INVENTORY_LOCK)
+    with changing_inventory():
         rows = HostMapping.objects.filter(uuid__in=[host.uuid for host in hosts])
         mapped = {mapping.uuid: mapping for mapping in rows.prefetch_related("aggregates")}
         stocked = placement.existing_providers([str(uuid) for uuid in mapped])

@@ -1,16 +1,21 @@
 """Add and delete a user's keypairs."""
 
-from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.db import CONTROL, lock, transaction
 from cloudsite.core.errors import Conflict, NotFound
+from cloudsite.core.quotas.engine import exceeds
 from compute.models import Keypair
 from compute.store import quotas
 
 
 def create(keypair: Keypair, project_id: str | None) -> Keypair:
-    """The project is the one whose limit applies."""
+    """Keypairs are counted by user, against the limit of the project in use."""
+    theirs = Keypair.objects.filter(user_id=keypair.user_id)
     with transaction(CONTROL):
-        quotas.check_keypair(project_id, keypair.user_id)  # Its lock makes the next check hold too.
-        if Keypair.objects.filter(user_id=keypair.user_id, name=keypair.name).exists():
+        most = quotas.limit(project_id or "", keypair.user_id, "key_pairs")
+        lock(f"keypairs:{keypair.user_id}")
+        if exceeds(theirs.count() + 1, most):
+            raise quotas.QUOTAS.refusal("key_pairs", most)
+        if theirs.filter(name=keypair.name).exists():
             raise Conflict(f"Key pair '{keypair.name}' already exists.")
         keypair.save(force_insert=True)
     return keypair

@@ -12,7 +12,7 @@ from uuid import UUID
 from django.db import models
 from django.db.models import Count, QuerySet, Sum, Value
 
-from cloudsite.core.db import CONTROL, lock, transaction
+from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Forbidden
 from cloudsite.core.quotas.engine import UNLIMITED, CountByUser, Limits, Quotas, Resource, Usage, exceeds
@@ -207,14 +207,6 @@ def check_deletes_keep_up(project_id: str) -> None:
         raise OverQuota(
             f"Quota exceeded for instances: {leaving} servers are still being deleted. Wait for them to go."
         )
-
-
-def check_keypair(project_id: str | None, user_id: str) -> None:
-    """Refuse one more keypair. They are counted by user, against the limit of the project in use."""
-    allowed = limit(project_id or "", user_id, "key_pairs")
-    lock(f"keypairs:{user_id}")
-    if exceeds(Keypair.objects.filter(user_id=user_id).count() + 1, allowed):
-        raise _too_many("key_pairs", allowed)
 
 
 def check_metadata(project_id: str, user_id: str, metadata: Mapping[str, str]) -> None:

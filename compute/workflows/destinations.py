@@ -11,9 +11,6 @@ from compute.store import moves
 from compute.store.holdings.claim import counts_once
 from placement import service as placement
 
-RACES = 50
-"""How often a move chooses again. It loses a race only to another that was placed."""
-
 
 class NoDestination(BadRequest):
     """The message names no host, so the server's owner may read it."""
@@ -31,12 +28,15 @@ class DestinationRequest:
     """Overrule the server's zone and hints. Capacity and its group's policy hold all the same."""
 
 
+def requested_host(name: str) -> HostMapping:
+    if mapping := HostMapping.objects.filter(name=name).first():
+        return mapping
+    raise BadRequest(f"Compute host {name} could not be found.")
+
+
 def require_host_in(cell: str, name: str) -> None:
     """Refuse a destination that a user names and that no server of this cell could have."""
-    theirs = HostMapping.objects.filter(name=name).values_list("cell", flat=True).first()
-    if theirs is None:
-        raise BadRequest(f"Compute host {name} could not be found.")
-    if theirs != cell:
+    if (theirs := requested_host(name).cell) != cell:
         raise BadRequest(
             f"Host {name} is in cell {theirs}, and the server is in cell {cell}. "
             "A server stays in its cell: name a host there, or none."
@@ -82,7 +82,7 @@ def claim(migration: Migration, wanted: DestinationRequest) -> str:
     Returns its name, for the caller to write to the migration. A repeat returns the same one.
     """
     flavor = EmbeddedFlavor(**migration.new_flavor)
-    for lost in range(RACES):
+    for lost in range(scheduler.RACES):
         if move := Move.objects.filter(pk=migration.uuid).first():
             if move.destination is None:
                 raise NoDestination("The migration was rolled back before it had a destination.")
@@ -91,7 +91,7 @@ def claim(migration: Migration, wanted: DestinationRequest) -> str:
         try:
             with moves.locked(migration) as move:
                 if move is None:
-                    (decision.without_preferences() if lost > RACES // 2 else decision).confirm()
+                    (decision.without_preferences() if lost > scheduler.RACES // 2 else decision).confirm()
                     [choice] = decision.choices
                     moves.begin(migration, choice.host.name, choice.allocations)
         except scheduler.LOST_RACE:

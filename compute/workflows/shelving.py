@@ -22,7 +22,6 @@ from compute.store.drivers import driver_for
 from compute.store.holdings import claim
 from compute.store.servers import update_server
 from compute.workflows import disks
-from compute.workflows.destinations import RACES
 from compute.workflows.server import BUILD_SECONDS, POLL, ServerWorkflow, guest_of
 from compute.workflows.snapshots import ImagingWorkflow
 
@@ -112,7 +111,7 @@ class Unshelve(_Shelving):
     def place(self) -> Next:
         if self.server.host:
             return self.goto(self.start)
-        for _ in range(RACES):
+        for _ in range(scheduler.RACES):
             if host := claim.host_of(self.subject):
                 self.data["host"] = host
                 return self.goto(self.clear)

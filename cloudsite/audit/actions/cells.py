@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from cloudsite.audit import diagnosis
 from cloudsite.audit.findings import Finding, Kind
 from cloudsite.audit.queries.report import Examination
-from cloudsite.core.db import CELL0, CONTROL, cells, lock, transaction
+from cloudsite.core.db import CELL0, CONTROL, cells
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import Conflict
 from cloudsite.core.policy import SYSTEM
@@ -59,8 +59,7 @@ def _obstacles(database: str, now: Examination) -> Iterator[str]:
 
 
 def _forget_host(finding: Finding) -> None:
-    with transaction(CONTROL):
-        lock(hosts.INVENTORY_LOCK)
+    with hosts.changing_inventory():
         hosts.evict(HostMapping.objects.filter(uuid=finding.subject))
 
 
