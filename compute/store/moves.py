@@ -8,8 +8,8 @@
 A workflow of a cell has no fence in the control database. So each of these commits with the move's own row
 there, which makes it safe to repeat and makes a late one do nothing: once rolled back, never claimed.
 
-They join the caller's control transaction and return whether they were the call that took effect, so that a
-resize can change its quota and its request spec in the same commit.
+They join the caller's control transaction, so that a resize can change its quota and its request spec in the
+same commit. The two endings return whether they were the call that took effect.
 """
 
 from collections.abc import Iterator
@@ -36,13 +36,11 @@ def begin(migration: Migration, host: str, allocations: Allocations) -> None:
         each.prepare_move(move)
 
 
-def switch(migration: Migration) -> bool:
+def switch(migration: Migration) -> None:
     with locked(migration) as move:
-        if not (move and move.is_open):
-            return False
-        for each in HOLDINGS:
-            each.switch(move)
-        return True
+        if move and move.is_open:
+            for each in HOLDINGS:
+                each.switch(move)
 
 
 def settle(migration: Migration) -> bool:

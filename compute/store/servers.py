@@ -14,10 +14,10 @@ from compute.models import Server
 BY_UUID = Prepared(lambda: Server.objects.filter(uuid=Param("uuid", models.UUIDField())))
 
 
-def fault(message: str, code: int = 500, details: str = "") -> dict[str, Any]:
-    """A value for `Server.fault`. The owner reads the message, and only admins the details."""
+def fault(message: str) -> dict[str, Any]:
+    """A value for `Server.fault`. The owner reads the message."""
     created = timezone.now().strftime("%Y-%m-%dT%H:%M:%SZ")
-    return {"code": code, "message": message, "created": created, "details": details}
+    return {"code": 500, "message": message, "created": created, "details": ""}
 
 
 def insert_server(server: Server) -> None:
@@ -32,10 +32,9 @@ def update_server(server: Server, **values: object) -> None:
     vars(server).update(values)
 
 
-def update_for_action(server_id: str, action_id: int, /, **values: object) -> bool:
-    """Write these fields, unless a later action has taken the server. Returns whether it wrote."""
-    ours = {"uuid": server_id, "action_id": action_id}
-    return bool(writes.update(Server, ours, updated_at=timezone.now(), **values))
+def update_for_action(server_id: str, action_id: int, /, **values: object) -> None:
+    """Write these fields, unless a later action has taken the server."""
+    writes.update(Server, {"uuid": server_id, "action_id": action_id}, updated_at=timezone.now(), **values)
 
 
 def update_if_unchanged(server: Server, **values: object) -> bool:

@@ -177,9 +177,9 @@ class ServerWorkflow(Workflow):
         """End a committed step that finds, before it has changed anything, that it must not go on."""
         return self._end({"fault": fault(reason)}, reason)
 
-    def change_server(self, **changes: Any) -> bool:
-        """Write to the server, inside `self.transaction()`. Does nothing, and says so, once interrupted."""
-        return servers.update_for_action(self.subject, self.action_id, **changes)
+    def change_server(self, **changes: Any) -> None:
+        """Write to the server, inside `self.transaction()`. Does nothing once interrupted."""
+        servers.update_for_action(self.subject, self.action_id, **changes)
 
     def fence(self) -> None:
         """Stop here if another worker has taken over. Call it before what would do harm if it came late."""

@@ -309,6 +309,12 @@ def test_a_fault_is_found_and_repaired(scene, plant):
     metal.check_nodes_and_allocations_agree()
 
 
+def test_the_repair_of_a_size_leaves_the_ports_to_their_own_finding(scene):
+    a_guest_has_grown(scene)
+    networking.bind(scene.id, OTHER)
+    assert (found(), repair_all(), found()) == ([Kind.SIZE_WRONG], [("repaired", "")], [Kind.BINDING_WRONG])
+
+
 def test_a_server_whose_guest_is_missing_goes_to_error(scene):
     scene.guests.delete()
     assert (found(), repair_all(), found()) == ([Kind.GUEST_MISSING], [("repaired", "")], [])

@@ -89,6 +89,13 @@ def test_a_port_still_shows_its_binding(admin, boot):
     assert (port.host, port.vif_type, port.vnic_type, port.profile) == ("cell1-host2", "bridge", "normal", {})
 
 
+def test_the_audit_still_lists_the_guests_on_hosts(admin, boot, hosts):
+    server = boot(admin, host="cell1-host2")
+    on_hosts = resolve_name("cloudsite.audit.queries.guests:on_hosts")
+    running, silent = on_hosts("cell1", [hosts["cell1-host2"]])
+    assert ([str(guest.uuid) for guest in running["cell1-host2"]], silent) == ([server], {})
+
+
 @pytest.fixture
 def old_workflow(cloud):
     """It has no task, class or time limit."""

@@ -10,9 +10,9 @@ from cloudsite.audit.diagnosis import diagnose
 from cloudsite.audit.findings import Finding, Kind, Outcome, Result
 from cloudsite.audit.queries import report
 from cloudsite.audit.server_records import ServerRecords
-from cloudsite.audit.store import control, lost_writes, restores, servers
+from cloudsite.audit.store import control, lost_writes, servers
 from cloudsite.audit.store.server_records import scan
-from cloudsite.audit.workflows import Repair
+from cloudsite.audit.workflows import Repair, put_on_hold
 from cloudsite.core.db import CONTROL, transaction, using_cell
 from cloudsite.core.errors import CloudError, Conflict
 from cloudsite.core.operations import actions as operations
@@ -61,7 +61,7 @@ def _repair(caller: Caller, finding: Finding, now: report.Examination, without: 
         with transaction(CONTROL):
             return mend(finding)
     if finding.kind is Kind.DATABASE_BEHIND:
-        return restores.put_on_hold(finding.subject)
+        return put_on_hold(finding.subject)
     if finding.kind is Kind.ON_HOLD:
         cells.end_hold(finding.subject, report.examine(), without)
         return True

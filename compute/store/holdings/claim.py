@@ -127,12 +127,8 @@ class Claim:
 
 def host_of(server: str) -> str | None:
     """The name of the host on which the server has a claim."""
-    roots = {root_of(each) for each in placement.holding(server).allocations}
+    roots = {placement.cloud().root_of(each) for each in placement.holding(server).allocations}
     return HostMapping.objects.filter(uuid__in=roots).values_list("name", flat=True).first()
-
-
-def root_of(provider: str) -> str:
-    return placement.cloud().root_of(provider)
 
 
 def exchange(old: Allocations, new: Allocations, *, in_place: bool) -> tuple[Allocations, Allocations]:
@@ -202,7 +198,7 @@ def _left_behind(held: Allocations, source: str, destination: Allocations) -> Al
     return {
         provider: resources
         for provider, resources in held.items()
-        if root_of(provider) == str(host) or replaced & resources.keys()
+        if placement.cloud().root_of(provider) == str(host) or replaced & resources.keys()
     }
 
 
