@@ -7,12 +7,12 @@ from baremetal.drivers.protocol import FEATURES, Driver, Machine, NodeInfo
 from baremetal.drivers.redfish import Redfish
 from baremetal.drivers.simulator import Simulator
 from baremetal.models import Node
-from baremetal.store import simulator
+from baremetal.store.simulator import FakeMachine
 from cloudsite.core.db import outside_transaction
 from cloudsite.core.errors import BadRequest, Unavailable
 from cloudsite.core.lanes import lane
 
-DRIVERS: dict[str, Driver] = {Simulator.name: Simulator(simulator), Redfish.name: Redfish()}
+DRIVERS: dict[str, Driver] = {Simulator.name: Simulator(FakeMachine), Redfish.name: Redfish()}
 
 
 def of(node: Node) -> Driver:
