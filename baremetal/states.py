@@ -72,7 +72,7 @@ class AllocationState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    """What a node goes through in a passing state."""
+    """What a node goes through in an intermediate state, such as deploying."""
 
     kind: str
     on_failure: Provision

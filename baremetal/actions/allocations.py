@@ -117,7 +117,7 @@ def allocate_batch(caller: Caller, request: BatchRequest) -> Batch:
     _require_class(batch)
     if batch.max_per_group and not batch.spread_by:
         raise InvalidField("max_per_group", "It needs `spread_by`.")
-    allocations.create_batch(batch)
+    allocations.create(batch)
     return batch
 
 

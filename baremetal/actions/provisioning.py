@@ -22,7 +22,7 @@ def move(
     configdrive: str | Mapping[str, Any] | None = None,
     clean_steps: Sequence[str] | None = None,
 ) -> None:
-    """Returns at once, with the node in its passing state. A clean step is written `interface.step`."""
+    """Returns at once, with the node in an intermediate state. A clean step is written `interface.step`."""
     caller.require(policies.NODE_PROVISION, project_id=node.owner)
     if configdrive is not None and verb not in _DEPLOYS:
         raise InvalidField("configdrive", "It applies only to `active` and `rebuild`.")

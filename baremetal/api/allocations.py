@@ -32,15 +32,21 @@ class AllocationResource(Resource):
 
 
 ALLOCATION = AllocationResource()
-_owner = owner_of(allocations.find, "allocation", lambda found: {"project_id": found.owner})
 
 
 def filters(request: ApiRequest) -> allocations.Filters:
     return allocations.Filters(*map(request.query.get, ("state", "resource_class", "owner")))
 
 
-def _owner_by_node(request: ApiRequest, path: PathParameters) -> Target:
-    return {"project_id": allocations.of_node(request.caller, nodes.find(request, path["node"])).owner}
+def _find(request: ApiRequest, path: PathParameters) -> Allocation:
+    """The one that the path names, by itself or by its node."""
+    if "node" in path:
+        return allocations.of_node(request.caller, nodes.find(request, path["node"]))
+    return allocations.find(request.caller, path["allocation"])
+
+
+def _owner(request: ApiRequest, path: PathParameters) -> Target:
+    return {"project_id": _find(request, path).owner}
 
 
 class Allocations(BaremetalView):
@@ -66,11 +72,18 @@ class Allocations(BaremetalView):
         return ALLOCATION.created(request, actions.backfill(request.caller, actions.Request(**values), node))
 
 
-class OneAllocation(BaremetalView):
+class NodeAllocation(BaremetalView):
     @endpoint(policy=policies.ALLOCATION_GET, target=_owner, since=ALLOCATIONS)
-    def get(self, request: ApiRequest, allocation: str) -> Response:
-        return ALLOCATION.show(request, allocations.find(request.caller, allocation))
+    def get(self, request: ApiRequest, **path: str) -> Response:
+        return ALLOCATION.show(request, _find(request, path))
 
+    @endpoint(policy=policies.ALLOCATION_DELETE, target=_owner, since=ALLOCATIONS)
+    def delete(self, request: ApiRequest, **path: str) -> Response:
+        actions.delete(request.caller, _find(request, path))
+        return Response(status=204)
+
+
+class OneAllocation(NodeAllocation):
     @endpoint(
         policy=policies.ALLOCATION_UPDATE,
         deferred=True,
@@ -82,22 +95,6 @@ class OneAllocation(BaremetalView):
         found = allocations.find(request.caller, allocation)
         updated = actions.update(request.caller, found, ALLOCATION.changes(request))
         return Response(ALLOCATION.one(request, updated))
-
-    @endpoint(policy=policies.ALLOCATION_DELETE, target=_owner, since=ALLOCATIONS)
-    def delete(self, request: ApiRequest, allocation: str) -> Response:
-        actions.delete(request.caller, allocations.find(request.caller, allocation))
-        return Response(status=204)
-
-
-class NodeAllocation(BaremetalView):
-    @endpoint(policy=policies.ALLOCATION_GET, target=_owner_by_node, since=ALLOCATIONS)
-    def get(self, request: ApiRequest, node: str) -> Response:
-        return ALLOCATION.show(request, allocations.of_node(request.caller, nodes.find(request, node)))
-
-    @endpoint(policy=policies.ALLOCATION_DELETE, target=_owner_by_node, since=ALLOCATIONS)
-    def delete(self, request: ApiRequest, node: str) -> Response:
-        actions.delete(request.caller, allocations.of_node(request.caller, nodes.find(request, node)))
-        return Response(status=204)
 
 
 class BatchResource(Resource):

@@ -1,7 +1,7 @@
 """Whose rows a caller sees, and how to read one of them or a page."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 from django.db import models
@@ -9,13 +9,12 @@ from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Cast
 
 from baremetal import fields
-from baremetal.models import Record
 from baremetal.store import records
+from baremetal.store.records import R
 from cloudsite.core.db.pages import Marker, Page, Paging, window
 from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller, Policy
 
-R = TypeVar("R", bound=Record)
 Rows = QuerySet[Any]
 _MARKER = Marker("uuid", lambda uuid: NotFound(f"The marker {uuid} could not be found."))
 

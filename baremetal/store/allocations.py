@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from baremetal import quotas, sealing
-from baremetal.models import Allocation, Batch, Demand, Node
+from baremetal.models import Allocation, Batch, Node
 from baremetal.states import IN_USE, AllocationState
 from baremetal.store import matching, records
 from cloudsite.core.db import CONTROL, transaction
@@ -20,14 +20,17 @@ ALLOCATE_BATCH = "baremetal.allocate_batch"
 BY_UUID = Prepared(lambda: Allocation.objects.filter(uuid=Param("uuid", models.UUIDField())))
 
 
-def create(allocation: Allocation, *, uuid_was_given: bool) -> None:
-    """Save it, and start the search for its node."""
-    with records.claiming(allocation, vars(allocation)):
+def create(demand: Allocation | Batch, *, uuid_was_given: bool = False) -> None:
+    """Save it, and start the search for its nodes."""
+    kind = ALLOCATE_BATCH if isinstance(demand, Batch) else ALLOCATE
+    # In a lane, one project's requests get only a few of a worker's threads.
+    lane = f"allocations of {demand.owner}"[:255] if demand.owner else ""
+    with records.claiming(demand, vars(demand)):
         if uuid_was_given:
-            _refuse_used_instance(Q(instance_uuid=allocation.uuid, allocation_uuid=None))
-        quotas.make_room(allocation)
-        allocation.save(force_insert=True)
-        operations.start(ALLOCATE, allocation.uuid, database=CONTROL, lane=_lane(allocation))
+            _refuse_used_instance(Q(instance_uuid=demand.uuid, allocation_uuid=None))
+        quotas.make_room(demand)
+        demand.save(force_insert=True)
+        operations.start(kind, demand.uuid, database=CONTROL, lane=lane)
 
 
 def backfill(allocation: Allocation, node: Node) -> None:
@@ -52,13 +55,6 @@ def delete(allocation: Allocation) -> None:
             uuid=allocation.node_id, allocation_uuid=allocation.uuid
         ):
             release(node)
-
-
-def create_batch(batch: Batch) -> None:
-    with records.claiming(batch, vars(batch)):
-        quotas.make_room(batch)
-        batch.save(force_insert=True)
-        operations.start(ALLOCATE_BATCH, batch.uuid, database=CONTROL, lane=_lane(batch))
 
 
 def delete_batch(batch: Batch) -> None:
@@ -89,7 +85,7 @@ def take_all(batch: Batch, node_ids: list[int]) -> bool:
     nodes = list(still.select_for_update(no_key=True, skip_locked=True))
     if len(nodes) < batch.count:
         return False
-    made = Allocation.objects.bulk_create(_share(batch, node) for node in nodes)
+    made = Allocation.objects.bulk_create(_allocation_in(batch, node) for node in nodes)
     for node, allocation in zip(nodes, made, strict=True):
         reserve(node, allocation)
     settle(Batch, batch.uuid, AllocationState.ACTIVE)
@@ -131,17 +127,12 @@ def release(node: Node) -> None:
     )
 
 
-def _lane(demand: Demand) -> str:
-    """One project's requests get only a few of a worker's threads."""
-    return f"allocations of {demand.owner}"[:255] if demand.owner else ""
-
-
 def _refuse_used_instance(which: Q) -> None:
     if node := Node.objects.filter(which).first():
         raise Conflict(f"The uuid {node.instance_uuid} is already a node's instance_uuid.")
 
 
-def _share(batch: Demand, node: Node) -> Allocation:
+def _allocation_in(batch: Batch, node: Node) -> Allocation:
     return Allocation(
         batch_id=batch.uuid,
         node=node,

@@ -1,4 +1,4 @@
-"""Power changes, and the work of each passing provision state. Each holds the node's lock until it ends."""
+"""Power changes and provisioning, such as deploying. Each workflow holds the node's lock until it ends."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
