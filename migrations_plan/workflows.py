@@ -43,7 +43,7 @@ class Backfill(Workflow):
         self.data |= {"tally": asdict(tally), "after": after if after is None else str(after)}
         if after is None:
             del to_convert[0]
-        # Resting in proportion makes it slow down by itself when the database is busy.
+        # Pausing in proportion makes it slow down by itself when the database is busy.
         return self.sleep((time.monotonic() - started) * REST.value)
 
     @step

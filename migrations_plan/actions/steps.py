@@ -35,10 +35,10 @@ def expand(caller: Caller, *, offline: bool = False) -> Iterator[Expanded]:
     caller.require(policies.ADVANCE)
     cloud = cloud_state.progress()
     catching_up = offline and cloud is not None and gates.is_behind(cloud)
-    if cloud and (
-        blockers := gates.running(cloud_state.processes()) if catching_up else gates.expanding(cloud)
-    ):
-        raise Blocked(f"expand to release {RELEASE}", blockers)
+    if cloud:
+        blockers = gates.running(cloud_state.processes()) if catching_up else gates.expanding(cloud)
+        if blockers:
+            raise Blocked(f"expand to release {RELEASE}", blockers)
     yield Expanded("control", schema.migrate(CONTROL) if cloud else schema.create(CONTROL))
     for name in cells.refresh():
         yield _expand_cell(name)

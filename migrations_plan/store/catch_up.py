@@ -42,7 +42,7 @@ def convert_cell(name: str) -> list[str]:
 
 
 def _needed(cloud: UpgradeProgress) -> list[DataMigration]:
-    """Those that convert what has left the models since the cloud's data was last certified."""
+    """Those that convert what has left the models since the cloud's data was last wholly converted."""
     names = {
         each.data_migration for each in retirements.declared() if cloud.converted < each.release < RELEASE
     }
@@ -51,5 +51,7 @@ def _needed(cloud: UpgradeProgress) -> list[DataMigration]:
 
 def _convert(migration: DataMigration, databases: Sequence[str]) -> list[str]:
     """Returns the first few errors."""
-    errors = [error for chunk in backfills.convert_chunks(migration, databases) for error in chunk.errors]
-    return [f"{migration.name}: {error}" for error in errors[: backfills.MOST_ERRORS_KEPT]]
+    total = backfills.Tally()
+    for chunk in backfills.convert_chunks(migration, databases):
+        total.add(chunk)
+    return [f"{migration.name}: {error}" for error in total.errors]
