@@ -78,9 +78,8 @@ class NodeAllocation(BaremetalView):
         return ALLOCATION.show(request, _find(request, path))
 
     @endpoint(policy=policies.ALLOCATION_DELETE, target=_owner, since=ALLOCATIONS)
-    def delete(self, request: ApiRequest, **path: str) -> Response:
+    def delete(self, request: ApiRequest, **path: str) -> None:
         actions.delete(request.caller, _find(request, path))
-        return Response(status=204)
 
 
 class OneAllocation(NodeAllocation):
@@ -143,9 +142,8 @@ class OneBatch(NativeView):
         return BATCH.show(request, allocations.find_batch(request.caller, batch))
 
     @endpoint(policy=policies.ALLOCATION_DELETE, target=_batch_owner)
-    def delete(self, request: ApiRequest, batch: str) -> Response:
+    def delete(self, request: ApiRequest, batch: str) -> None:
         actions.delete_batch(request.caller, allocations.find_batch(request.caller, batch))
-        return Response(status=204)
 
 
 # Under /cloudsite/v1/. The routes of Ironic's API are in `urls`.

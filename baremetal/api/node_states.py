@@ -104,9 +104,8 @@ class Raid(BaremetalView):
     @endpoint(
         policy=policies.NODE_RAID, deferred=True, since=versions.RAID, otherwise=NotAcceptable, body=OBJECT
     )
-    def put(self, request: ApiRequest, node: str) -> Response:
+    def put(self, request: ApiRequest, node: str) -> None:
         hardware.set_target_raid(request.caller, find(request, node), request.json(OBJECT))
-        return Response(status=204)
 
 
 class Validation(BaremetalView):
@@ -127,13 +126,12 @@ class BootDevice(BaremetalView):
         return Response({"boot_device": current.device, "persistent": current.persistent})
 
     @endpoint(policy=policies.NODE_BOOT_DEVICE, deferred=True, body=_BOOT_DEVICE)
-    def put(self, request: ApiRequest, node: str) -> Response:
+    def put(self, request: ApiRequest, node: str) -> None:
         body = request.json(_BOOT_DEVICE)
         persistent = fields.FALSE.clean("persistent", body.get("persistent"))
         hardware.set_boot_device(
             request.caller, find(request, node), body["boot_device"], persistent=persistent
         )
-        return Response(status=204)
 
 
 class SupportedBootDevices(BaremetalView):
@@ -145,9 +143,8 @@ class SupportedBootDevices(BaremetalView):
 
 class Nmi(BaremetalView):
     @endpoint(policy=policies.NODE_NMI, target=node_owner, since=versions.NMI)
-    def put(self, request: ApiRequest, node: str) -> Response:
+    def put(self, request: ApiRequest, node: str) -> None:
         hardware.inject_nmi(request.caller, find(request, node))
-        return Response(status=204)
 
 
 def _accepted(request: ApiRequest, node: str, where: str = "states") -> Response:

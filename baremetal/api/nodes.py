@@ -172,9 +172,8 @@ class OneNode(BaremetalView):
         return Response(NODE.one(request, updated))
 
     @endpoint(policy=policies.NODE_DELETE, target=node_owner)
-    def delete(self, request: ApiRequest, node: str) -> Response:
+    def delete(self, request: ApiRequest, node: str) -> None:
         actions.delete(request.caller, find(request, node))
-        return Response(status=204)
 
 
 class Maintenance(BaremetalView):
@@ -202,26 +201,22 @@ class Traits(BaremetalView):
         otherwise=MethodNotAllowed,
         body=_TRAITS,
     )
-    def put(self, request: ApiRequest, node: str) -> Response:
+    def put(self, request: ApiRequest, node: str) -> None:
         actions.set_traits(request.caller, find(request, node), request.json(_TRAITS)["traits"])
-        return Response(status=204)
 
     @endpoint(policy=policies.NODE_TRAITS, target=node_owner, since=versions.TRAITS)
-    def delete(self, request: ApiRequest, node: str) -> Response:
+    def delete(self, request: ApiRequest, node: str) -> None:
         actions.set_traits(request.caller, find(request, node), [])
-        return Response(status=204)
 
 
 class OneTrait(BaremetalView):
     @endpoint(policy=policies.NODE_TRAITS, deferred=True, since=versions.TRAITS, otherwise=MethodNotAllowed)
-    def put(self, request: ApiRequest, node: str, trait: str) -> Response:
+    def put(self, request: ApiRequest, node: str, trait: str) -> None:
         actions.add_trait(request.caller, find(request, node), trait)
-        return Response(status=204)
 
     @endpoint(policy=policies.NODE_TRAITS, target=node_owner, since=versions.TRAITS)
-    def delete(self, request: ApiRequest, node: str, trait: str) -> Response:
+    def delete(self, request: ApiRequest, node: str, trait: str) -> None:
         actions.remove_trait(request.caller, find(request, node), trait)
-        return Response(status=204)
 
 
 def _check_name(request: ApiRequest, name: object) -> None:

@@ -108,9 +108,8 @@ class OnePort(BaremetalView):
         return Response(PORT.one(request, updated))
 
     @endpoint(policy=policies.PORT_DELETE, target=_port_owner)
-    def delete(self, request: ApiRequest, port: str) -> Response:
+    def delete(self, request: ApiRequest, port: str) -> None:
         actions.delete_port(request.caller, parts.find_port(request.caller, port))
-        return Response(status=204)
 
 
 class PortgroupPorts(PortList):
@@ -151,9 +150,8 @@ class OnePortgroup(BaremetalView):
         return Response(PORTGROUP.one(request, updated))
 
     @endpoint(policy=policies.PORTGROUP_DELETE, target=_portgroup_owner, since=PORTGROUPS)
-    def delete(self, request: ApiRequest, portgroup: str) -> Response:
+    def delete(self, request: ApiRequest, portgroup: str) -> None:
         actions.delete_portgroup(request.caller, parts.find_portgroup(request.caller, portgroup))
-        return Response(status=204)
 
 
 class ChassisList(BaremetalView):
@@ -180,6 +178,5 @@ class OneChassis(BaremetalView):
         return Response(CHASSIS.one(request, updated))
 
     @endpoint(policy=policies.CHASSIS_DELETE, deferred=True)
-    def delete(self, request: ApiRequest, chassis: str) -> Response:
+    def delete(self, request: ApiRequest, chassis: str) -> None:
         actions.delete_chassis(request.caller, parts.find_chassis(request.caller, chassis))
-        return Response(status=204)

@@ -8,10 +8,10 @@ from typing import Any, Generic, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
 
-T = TypeVar("T", str, int, float, bool)
+from cloudsite.core.errors import InvalidField
+from cloudsite.core.values import BOOLEANS
 
-_BOOLEANS = {"1": True, "true": True, "yes": True, "on": True}
-_BOOLEANS |= {"0": False, "false": False, "no": False, "off": False}
+T = TypeVar("T", str, int, float, bool)
 
 declared: dict[str, "Option[Any]"] = {}
 
@@ -38,10 +38,10 @@ class Option(Generic[T]):
     def _parse(self, text: str) -> T:
         kind: Any = type(self.default)
         try:
-            value: T = _BOOLEANS[text.lower()] if kind is bool else kind(text)  # type: ignore[assignment]
+            value: T = BOOLEANS.parse(self.variable, text) if kind is bool else kind(text)  # type: ignore[assignment]
             if isinstance(value, float) and not math.isfinite(value):
                 raise ValueError(text)
-        except (KeyError, ValueError):
+        except (InvalidField, ValueError):
             expected = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
             raise ImproperlyConfigured(f"{self.variable} must be {expected}, not {text!r}.") from None
         for choice in self.choices:

@@ -42,10 +42,9 @@ class DrainPlan(NativeView):
 
 class HostRestore(NativeView):
     @endpoint(policy=policies.DRAIN)
-    def post(self, request: ApiRequest, name: str) -> Response:
+    def post(self, request: ApiRequest, name: str) -> None:
         """Cancel any drain, and enable the host."""
         actions.restore(request.caller, name)
-        return Response(status=204)
 
 
 class Queues(NativeView):

@@ -53,9 +53,8 @@ class OneImage(ComputeView):
         return Response({"image": _detailed(request, images.get(request.caller, image_id))})
 
     @endpoint(policy=images.DELETE, target=image_owner, until=versions.NO_PROXY_APIS)
-    def delete(self, request: ApiRequest, image_id: str) -> Response:
+    def delete(self, request: ApiRequest, image_id: str) -> None:
         images.delete(request.caller, image_id)
-        return Response(status=204)
 
 
 class ImageMetadata(ComputeView):

@@ -56,10 +56,9 @@ class Metadatum(ComputeView):
         return Response({"meta": item})
 
     @endpoint(policy=policies.DELETE_METADATUM, target=server_owner)
-    def delete(self, request: ApiRequest, server_id: str, key: str) -> Response:
+    def delete(self, request: ApiRequest, server_id: str, key: str) -> None:
         """Delete one item of a server's metadata."""
         editing.delete_metadatum(request.caller, server_id, key)
-        return Response(status=204)
 
 
 class Tags(ComputeView):
@@ -75,19 +74,17 @@ class Tags(ComputeView):
         return Response({"tags": editing.replace_tags(request.caller, server_id, tags)})
 
     @endpoint(policy=policies.CLEAR_TAGS, target=server_owner, since=versions.SERVER_TAGS)
-    def delete(self, request: ApiRequest, server_id: str) -> Response:
+    def delete(self, request: ApiRequest, server_id: str) -> None:
         """Remove all of a server's tags."""
         editing.clear_tags(request.caller, server_id)
-        return Response(status=204)
 
 
 class Tag(ComputeView):
     @endpoint(policy=policies.SHOW_TAG, target=server_owner, since=versions.SERVER_TAGS)
-    def get(self, request: ApiRequest, server_id: str, tag: str) -> Response:
+    def get(self, request: ApiRequest, server_id: str, tag: str) -> None:
         """Ask whether a server has a tag."""
         if tag not in servers.get(request.caller, server_id, policies.SHOW_TAG).tags:
             raise editing.NoSuchTag(tag)
-        return Response(status=204)
 
     @endpoint(policy=policies.ADD_TAG, deferred=True, since=versions.SERVER_TAGS)
     def put(self, request: ApiRequest, server_id: str, tag: str) -> Response:
@@ -98,10 +95,9 @@ class Tag(ComputeView):
         return Response(status=201, headers={"Location": request.base_url + escape_uri_path(request.path)})
 
     @endpoint(policy=policies.REMOVE_TAG, target=server_owner, since=versions.SERVER_TAGS)
-    def delete(self, request: ApiRequest, server_id: str, tag: str) -> Response:
+    def delete(self, request: ApiRequest, server_id: str, tag: str) -> None:
         """Remove a tag from a server."""
         editing.remove_tag(request.caller, server_id, tag)
-        return Response(status=204)
 
 
 class Password(ComputeView):
@@ -111,10 +107,9 @@ class Password(ComputeView):
         return Response({"password": servers.get(request.caller, server_id, policies.SHOW_PASSWORD).password})
 
     @endpoint(policy=policies.CLEAR_PASSWORD, target=server_owner)
-    def delete(self, request: ApiRequest, server_id: str) -> Response:
+    def delete(self, request: ApiRequest, server_id: str) -> None:
         """Forget the encrypted password. The guest's own stays as it is."""
         editing.clear_password(request.caller, server_id)
-        return Response(status=204)
 
 
 class Topology(ComputeView):

@@ -66,10 +66,9 @@ class OneServerGroup(ComputeView):
         return Response({"server_group": shown})
 
     @endpoint(policy=policies.DELETE, deferred=True)
-    def delete(self, request: ApiRequest, group_id: str) -> Response:
+    def delete(self, request: ApiRequest, group_id: str) -> None:
         """Delete a server group. Its members stay."""
         actions.delete(request.caller, group_id)
-        return Response(status=204)
 
 
 def _present(request: ApiRequest, groups: Sequence[ServerGroup]) -> list[Body]:

@@ -83,10 +83,9 @@ class OneServer(ComputeView):
         return Response({"server": Presenter(request).updated(servers.show(request.caller, server_id))})
 
     @endpoint(policy=policies.DELETE, target=server_owner)
-    def delete(self, request: ApiRequest, server_id: str) -> Response:
+    def delete(self, request: ApiRequest, server_id: str) -> None:
         """Delete a server."""
         deletion.delete(request.caller, server_id)
-        return Response(status=204)
 
 
 class VolumeAttachments(ComputeView):

@@ -59,10 +59,9 @@ class OneService(ComputeView):
         return Response({"service": change(request, service_id, request.json(CHANGE))})
 
     @endpoint(policy=policies.DELETE_SERVICE)
-    def delete(self, request: ApiRequest, service_id: str) -> Response:
+    def delete(self, request: ApiRequest, service_id: str) -> None:
         check_identifier("service_id", service_id, is_uuid=request.microversion >= versions.SERVICE_UUIDS)
         actions.delete(request.caller, service_id)
-        return Response(status=204)
 
 
 def _change_by_id(request: ApiRequest, service_id: str, body: Mapping[str, Any]) -> dict[str, Any]:

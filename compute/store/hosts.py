@@ -6,9 +6,9 @@ cell does not know. The provider and the mapping go first, and together. Whateve
 these steps, `sync_records` or a repeat of the command finishes.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -16,7 +16,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from cloudsite.core import secrets
-from cloudsite.core.db import CONTROL, cells, lock, transaction, using_cell
+from cloudsite.core.db import CONTROL, cells, locked, using_cell
 from cloudsite.core.errors import Conflict, NotFound
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.options import Option
@@ -34,6 +34,7 @@ DISK_RATIO = Option("disk_allocation_ratio", 1.0, "How far a new host's disk is 
 
 INVENTORY_LOCK = "cells"
 """Held to change which cells, hosts and aggregates there are. The core takes it to register a cell."""
+changing_inventory = partial(locked, CONTROL, INVENTORY_LOCK)
 
 _DESCRIPTION = ("driver", "sealed_uri", "vcpus", "memory_mb", "disk_gb")
 _INSPECTED = ("enforces_security_groups", "hypervisor_type", "hypervisor_version")
@@ -52,19 +53,11 @@ class NewHost:
     disk_gb: int = 4096
 
 
-@contextmanager
-def changing_inventory() -> Iterator[None]:
-    with transaction(CONTROL):
-        lock(INVENTORY_LOCK)
-        yield
-
-
 def add(cell: str, new_hosts: Sequence[NewHost]) -> list[Host]:
     """Measure the hosts and make their records. Safe to repeat."""
     measured = [_measure(cell, new) for new in new_hosts]
     mappings = _map(cell, [new.name for new in new_hosts])
-    with transaction(cell):
-        lock("hosts")
+    with locked(cell, "hosts"):
         hosts = [_record(mappings[host.name], host) for host in measured]
     _provide(hosts)
     return hosts
@@ -190,8 +183,7 @@ def map_again(host: Host) -> None:
         mapping, _ = HostMapping.objects.get_or_create(
             uuid=host.uuid, defaults={"name": host.name, "service_uuid": host.service_uuid, "cell": host.cell}
         )
-    with transaction(host.cell):
-        lock("hosts")
+    with locked(host.cell, "hosts"):
         if mapping.pk != host.pk:
             _renumber(host, mapping.pk)
     _provide([host])

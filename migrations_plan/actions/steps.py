@@ -6,7 +6,7 @@ from functools import partial
 
 from django.apps import apps
 
-from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, lock, schema, transaction
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, locked, schema
 from cloudsite.core.errors import Conflict
 from cloudsite.core.fleet.membership import ADMISSION_LOCK
 from cloudsite.core.fleet.release import RELEASE
@@ -45,8 +45,7 @@ def expand(caller: Caller, *, offline: bool = False) -> Iterator[Expanded]:
     if cloud and catching_up:
         catch_up.end_earlier_upgrades(cloud)
     # Last, so that no new process starts while healthy cells would still look down to it.
-    with transaction(CONTROL):
-        lock(ADMISSION_LOCK)
+    with locked(CONTROL, ADMISSION_LOCK):
         cloud_state.record("expanded", RELEASE)
     cells.refresh()
 
@@ -57,8 +56,7 @@ def finalize(caller: Caller) -> list[str]:
     step = f"finalise release {RELEASE}"
     cloud = _require_tables(step)
     databases = cloud_state.databases(cloud)
-    with transaction(CONTROL):
-        lock(ADMISSION_LOCK)  # No old process can slip in between the check and the change.
+    with locked(CONTROL, ADMISSION_LOCK):  # No old process can slip in between the check and the change.
         if blockers := gates.finalizing(cloud, cloud_state.processes(), databases):
             raise Blocked(step, blockers)
         cloud_state.record("finalized", RELEASE)

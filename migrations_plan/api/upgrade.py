@@ -19,10 +19,9 @@ class Backfill(NativeView):
         return Response(status=202)
 
     @endpoint(policy=policies.MIGRATE_DATA)
-    def delete(self, request: ApiRequest, name: str) -> Response:
+    def delete(self, request: ApiRequest, name: str) -> None:
         """Pause a background data migration."""
         backfills.pause(request.caller, name)
-        return Response(status=204)
 
 
 urlpatterns = [route("upgrade", Upgrade), route("upgrade/backfills/{name}", Backfill)]

@@ -7,7 +7,7 @@ this release no longer reads, which is converted here and now. Every other old f
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cloudsite.core.db import CONTROL, cells, lock, transaction
+from cloudsite.core.db import CONTROL, cells, locked
 from cloudsite.core.fleet import data_migrations
 from cloudsite.core.fleet.data_migrations import DataMigration
 from cloudsite.core.fleet.membership import ADMISSION_LOCK
@@ -21,8 +21,9 @@ from migrations_plan.store import backfills, cloud_state
 def end_earlier_upgrades(cloud: UpgradeProgress) -> None:
     """Call it with the schemas in place and before the cloud counts as expanded. It can be run again."""
     step, previous = f"expand to release {RELEASE}", RELEASE - 1
-    with transaction(CONTROL):
-        lock(ADMISSION_LOCK)  # Finalising first keeps out the releases that write only the old forms.
+    with locked(
+        CONTROL, ADMISSION_LOCK
+    ):  # Finalising first keeps out the releases that write only the old forms.
         if blockers := gates.running(cloud_state.processes()):
             raise Blocked(step, blockers)
         cloud_state.record("finalized", previous)

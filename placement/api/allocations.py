@@ -25,10 +25,9 @@ class Allocations(PlacementView):
     @endpoint(
         policy=policies.MANAGE_ALLOCATIONS, since=versions.MANY_CONSUMERS, body=schemas.SET_MANY_ALLOCATIONS
     )
-    def post(self, request: ApiRequest) -> Response:
+    def post(self, request: ApiRequest) -> None:
         claims = _claims(self.body(schemas.SET_MANY_ALLOCATIONS), request.microversion)
         actions.set_many_allocations(request.caller, claims)
-        return Response(status=204)
 
 
 class ConsumerAllocations(PlacementView):
@@ -53,17 +52,15 @@ class ConsumerAllocations(PlacementView):
         return self.answer(shown)
 
     @endpoint(policy=policies.UPDATE_ALLOCATIONS, deferred=True, body=schemas.SET_ALLOCATIONS)
-    def put(self, request: ApiRequest, consumer_uuid: str) -> Response:
+    def put(self, request: ApiRequest, consumer_uuid: str) -> None:
         if not looks_like_uuid(consumer_uuid):
             raise BadRequest(f"Malformed consumer_uuid: {consumer_uuid}")
         body = self.body(schemas.SET_ALLOCATIONS)
         actions.set_allocations(request.caller, _claim(canonical(consumer_uuid), body, request.microversion))
-        return Response(status=204)
 
     @endpoint(policy=policies.DELETE_ALLOCATIONS)
-    def delete(self, request: ApiRequest, consumer_uuid: str) -> Response:
+    def delete(self, request: ApiRequest, consumer_uuid: str) -> None:
         actions.delete_allocations(request.caller, canonical(consumer_uuid))
-        return Response(status=204)
 
 
 class ProviderAllocations(PlacementView):
@@ -85,14 +82,13 @@ class Reshaper(PlacementView):
     """Move inventories between providers, and their allocations with them."""
 
     @endpoint(policy=policies.RESHAPE, since=versions.RESHAPER, body=schemas.RESHAPE)
-    def post(self, request: ApiRequest) -> Response:
+    def post(self, request: ApiRequest) -> None:
         body, version = self.body(schemas.RESHAPE), request.microversion
         shapes = {
             uuid: actions.Reshaped(inventories_from(uuid, given, version), given[GENERATION])
             for uuid, given in _by_uuid(body["inventories"], "inventories").items()
         }
         actions.reshape(request.caller, shapes, _claims(body["allocations"], version))
-        return Response(status=204)
 
 
 def _by_uuid(given: Mapping[str, Any], field: str) -> dict[str, Any]:

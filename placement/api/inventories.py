@@ -43,9 +43,8 @@ class Inventories(PlacementView):
     @endpoint(
         policy=policies.DELETE_INVENTORIES, since=versions.DELETE_ALL_INVENTORIES, otherwise=MethodNotAllowed
     )
-    def delete(self, request: ApiRequest, uuid: str) -> Response:
+    def delete(self, request: ApiRequest, uuid: str) -> None:
         actions.delete_inventories(request.caller, canonical(uuid))
-        return Response(status=204)
 
 
 class Inventory(PlacementView):
@@ -65,9 +64,8 @@ class Inventory(PlacementView):
         return self.answer({**_present(stock), GENERATION: generation})
 
     @endpoint(policy=policies.DELETE_INVENTORIES)
-    def delete(self, request: ApiRequest, uuid: str, resource_class: str) -> Response:
+    def delete(self, request: ApiRequest, uuid: str, resource_class: str) -> None:
         actions.delete_inventory(request.caller, canonical(uuid), resource_class)
-        return Response(status=204)
 
 
 def inventories_from(uuid: str, body: Mapping[str, Any], version: Version) -> dict[str, Stock]:

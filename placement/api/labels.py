@@ -28,9 +28,8 @@ class ProviderTraits(PlacementView):
         return self.answer({"traits": traits, GENERATION: generation})
 
     @endpoint(policy=policies.DELETE_PROVIDER_TRAITS, since=versions.TRAITS)
-    def delete(self, request: ApiRequest, uuid: str) -> Response:
+    def delete(self, request: ApiRequest, uuid: str) -> None:
         actions.delete_traits(request.caller, canonical(uuid))
-        return Response(status=204)
 
 
 class ProviderAggregates(PlacementView):

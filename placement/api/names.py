@@ -50,9 +50,8 @@ class ResourceClass(PlacementView):
         return Response(status=201 if is_new else 204, headers=self.location(f"resource_classes/{name}"))
 
     @endpoint(policy=policies.DELETE_CLASS, since=versions.RESOURCE_CLASSES)
-    def delete(self, request: ApiRequest, name: str) -> Response:
+    def delete(self, request: ApiRequest, name: str) -> None:
         actions.delete_resource_class(request.caller, name)
-        return Response(status=204)
 
 
 class Traits(PlacementView):
@@ -83,9 +82,8 @@ class Trait(PlacementView):
         return self.answer(None, status=201 if is_new else 204, at=f"traits/{name}")
 
     @endpoint(policy=policies.DELETE_TRAIT, since=versions.TRAITS)
-    def delete(self, request: ApiRequest, name: str) -> Response:
+    def delete(self, request: ApiRequest, name: str) -> None:
         actions.delete_trait(request.caller, name)
-        return Response(status=204)
 
 
 def _present_class(view: PlacementView, name: str) -> dict[str, Any]:

@@ -107,9 +107,8 @@ class Provider(PlacementView):
         return self.answer(_Presenter(self)(saved, saved.root))
 
     @endpoint(policy=policies.DELETE_PROVIDER)
-    def delete(self, request: ApiRequest, uuid: str) -> Response:
+    def delete(self, request: ApiRequest, uuid: str) -> None:
         actions.delete_provider(request.caller, canonical(uuid))
-        return Response(status=204)
 
 
 def _parent(body: dict[str, Any]) -> str | None:

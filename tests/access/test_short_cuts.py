@@ -13,7 +13,7 @@ from tests.network.building import Neutron
 ROOT = Path(__file__).parents[2]
 FOLDERS = ("cloudsite", "compute", "placement", "baremetal", "migrations_plan", "templates")
 ASKS_FOR_A_ROLE = re.compile(r"\.is_admin\b|\bin [\w.]*caller\.roles|caller\.system_scope|\.test\(.*caller")
-ALLOWED = ("cloudsite/core/policy/", "cloudsite/identity/actions/ranks.py")
+ALLOWED = ("cloudsite/core/policy/", "cloudsite/identity/actions/escalation.py")
 
 
 def test_no_code_but_a_policy_asks_for_the_callers_role():

@@ -10,4 +10,11 @@ Any query can raise `DatabaseUnavailable`. After a write it means "unknown", not
 
 from cloudsite.core.db.errors import DatabaseUnavailable
 from cloudsite.core.db.router import CELL0, CONTROL, InCell, InEveryDatabase, current_cell
-from cloudsite.core.db.transactions import lock, on_commit, outside_transaction, transaction, using_cell
+from cloudsite.core.db.transactions import (
+    lock,
+    locked,
+    on_commit,
+    outside_transaction,
+    transaction,
+    using_cell,
+)

@@ -5,8 +5,9 @@ import re
 from django.core.exceptions import ImproperlyConfigured
 
 from cloudsite.core import secrets
-from cloudsite.core.db import CONTROL, DatabaseUnavailable, aliases, cells, lock, schema, transaction
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, aliases, cells, schema
 from cloudsite.core.db.models import Cell
+from cloudsite.core.db.transactions import locked
 from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.fleet.release import RELEASE
 
@@ -32,8 +33,7 @@ def register(name: str, url: str) -> Cell:
     except OSError as error:
         aliases.drop(name)
         raise BadRequest(f"The file for cell {name} cannot be created: {error.strerror}.") from None
-    with transaction(CONTROL):
-        lock("cells")
+    with locked(CONTROL, "cells"):
         _refuse_duplicate(name, url)
         Cell.objects.create(name=name, sealed_url=secrets.encrypt(url), expanded_to=RELEASE)
     return cells.refresh()[name]

@@ -68,3 +68,11 @@ def outside_transaction(what: str) -> None:
 def check_stays_in(alias: str) -> None:
     if (inside := transaction_alias.get()) not in (None, alias):
         raise TransactionCrossed(f"A transaction on {inside} must not touch {alias}.")
+
+
+@contextmanager
+def locked(alias: str, name: str) -> Iterator[None]:
+    """A `transaction` that begins by taking the named `lock`."""
+    with transaction(alias):
+        lock(name)
+        yield

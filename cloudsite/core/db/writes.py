@@ -16,39 +16,25 @@ def update(
     model: type[models.Model], where: Mapping[str, Any], using: str | None = None, /, **changes: Any
 ) -> int:
     """As `filter(**where).update(**changes)`, where each condition is a field's being equal to a value."""
-    statement = _Statement(model, using)
-    assignments = ", ".join(statement.equation(name, value) for name, value in changes.items())
-    conditions = " AND ".join(statement.condition(name, value) for name, value in where.items())
-    sql = f'UPDATE "{model._meta.db_table}" SET {assignments} WHERE {conditions}'
-    with statement.connection.cursor() as cursor:
-        cursor.execute(Reused(sql), statement.parameters)
+    connection, parameters = connections[using or router.db_for_write(model)], list[Any]()
+
+    def equation(name: str, value: Any, *, tests: bool = False) -> str:
+        field: Any = model._meta.get_field(name)
+        if tests and value is None:
+            return f'"{field.column}" IS NULL'
+        if isinstance(value, models.Expression | models.F):
+            query = Query(model)
+            resolved = value.resolve_expression(query, allow_joins=False, for_save=True)
+            sql, values = query.get_compiler(connection=connection).compile(resolved)
+        else:
+            sql, values = "%s", [field.get_db_prep_save(value, connection)]
+        parameters.extend(values)
+        return f'"{field.column}" = {sql}'
+
+    assignments = ", ".join(equation(name, value) for name, value in changes.items())
+    conditions = " AND ".join(equation(name, value, tests=True) for name, value in where.items())
+    with connection.cursor() as cursor:
+        cursor.execute(
+            Reused(f'UPDATE "{model._meta.db_table}" SET {assignments} WHERE {conditions}'), parameters
+        )
         return int(cursor.rowcount)
-
-
-class _Statement:
-    """Gives pieces of SQL, and collects their parameters in the order asked."""
-
-    def __init__(self, model: type[models.Model], using: str | None) -> None:
-        self._model = model
-        self.connection = connections[using or router.db_for_write(model)]
-        self.parameters: list[Any] = []
-
-    def value(self, field: Any, value: Any) -> str:
-        if not isinstance(value, models.Expression | models.F):
-            self.parameters.append(field.get_db_prep_save(value, self.connection))
-            return "%s"
-        query = Query(self._model)
-        resolved = value.resolve_expression(query, allow_joins=False, for_save=True)
-        sql, parameters = query.get_compiler(connection=self.connection).compile(resolved)
-        self.parameters += parameters
-        return str(sql)
-
-    def equation(self, name: str, value: Any) -> str:
-        field = self._field(name)
-        return f'"{field.column}" = {self.value(field, value)}'
-
-    def condition(self, name: str, value: Any) -> str:
-        return f'"{self._field(name).column}" IS NULL' if value is None else self.equation(name, value)
-
-    def _field(self, name: str) -> Any:
-        return self._model._meta.get_field(name)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from django.db import connections
 from django.db.models.functions import Now
 
-from cloudsite.core.db import CONTROL, DatabaseUnavailable, lock, transaction
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, locked
 from cloudsite.core.errors import Conflict
 from cloudsite.core.fleet import members
 from cloudsite.core.fleet.models import CloudRelease, Process, Role
@@ -58,8 +58,7 @@ class Membership:
         self._left = threading.Event()
 
     def enter(self) -> None:
-        with transaction(CONTROL):
-            lock(ADMISSION_LOCK)
+        with locked(CONTROL, ADMISSION_LOCK):
             check_admission()
             Process.objects.update_or_create(
                 name=self.name,

@@ -14,7 +14,7 @@ from cloudsite.core.http.schemas import Schema
 from cloudsite.core.policy import Caller, Policy
 from cloudsite.core.policy.checks import Target
 
-Handler = TypeVar("Handler", bound=Callable[..., HttpResponseBase])
+Handler = TypeVar("Handler", bound=Callable[..., HttpResponseBase | None])
 Found = TypeVar("Found")
 PathParameters = Mapping[str, str]
 FindTarget = Callable[[ApiRequest, PathParameters], Target]

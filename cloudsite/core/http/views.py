@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from django.http import HttpRequest
+from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from cloudsite.core import context
@@ -22,6 +23,8 @@ _UNDECLARED = Endpoint()
 
 
 class ApiView(APIView):
+    """A handler that returns nothing answers 204."""
+
     service: ClassVar[Service]
     public: ClassVar[bool] = False
     """Whether every method works without a token."""
@@ -107,6 +110,7 @@ class ApiView(APIView):
         raise MethodNotAllowed(f"The method {request.method} is not allowed for this resource.")
 
     def finalize_response(self, request: Any, response: Any, *args: Any, **kwargs: Any) -> Any:
+        response = Response(status=204) if response is None else response
         awaited = self.deferred_policies
         if awaited and response.status_code < 400 and not any(map(request.caller.has_passed, awaited)):
             log.error("%s answered %s without checking %s.", type(self), request.method, awaited[0].name)

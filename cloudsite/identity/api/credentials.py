@@ -87,6 +87,5 @@ class OneCredential(IdentityView):
         return Response({_KEY: present(request, credentials.get(request.caller, user_id, credential_id))})
 
     @endpoint(policy=policies.DELETE_CREDENTIAL, target=_credential_owner)
-    def delete(self, request: ApiRequest, user_id: str, credential_id: str) -> Response:
+    def delete(self, request: ApiRequest, user_id: str, credential_id: str) -> None:
         actions.delete(request.caller, user_id, credential_id)
-        return Response(status=204)

@@ -23,21 +23,16 @@ class OneGrant(IdentityView):
     """One role of a user on a project, or on the system."""
 
     @endpoint(policy=(policies.CHECK_GRANT, policies.CHECK_SYSTEM_GRANT), deferred=True)
-    def get(self, request: ApiRequest, user_id: str, role_id: str, project_id: str | None = None) -> Response:
+    def get(self, request: ApiRequest, user_id: str, role_id: str, project_id: str | None = None) -> None:
         grants.check(request.caller, user_id, project_id, role_id)
-        return Response(status=204)
 
     @endpoint(policy=(policies.CREATE_GRANT, policies.CREATE_SYSTEM_GRANT), deferred=True)
-    def put(self, request: ApiRequest, user_id: str, role_id: str, project_id: str | None = None) -> Response:
+    def put(self, request: ApiRequest, user_id: str, role_id: str, project_id: str | None = None) -> None:
         actions.grant(request.caller, user_id, project_id, role_id)
-        return Response(status=204)
 
     @endpoint(policy=(policies.REVOKE_GRANT, policies.REVOKE_SYSTEM_GRANT), deferred=True)
-    def delete(
-        self, request: ApiRequest, user_id: str, role_id: str, project_id: str | None = None
-    ) -> Response:
+    def delete(self, request: ApiRequest, user_id: str, role_id: str, project_id: str | None = None) -> None:
         actions.revoke(request.caller, user_id, project_id, role_id)
-        return Response(status=204)
 
 
 class AbsentGrants(FixedView):

@@ -85,9 +85,8 @@ class OneProject(IdentityView):
         return Response({"project": present(request, project)})
 
     @endpoint(policy=policies.DELETE_PROJECT, target=named_project)
-    def delete(self, request: ApiRequest, project_id: str) -> Response:
+    def delete(self, request: ApiRequest, project_id: str) -> None:
         actions.delete(request.caller, project_id)
-        return Response(status=204)
 
 
 class UserProjects(IdentityView):

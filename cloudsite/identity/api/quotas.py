@@ -20,15 +20,13 @@ class ProjectQuotas(NativeView):
         return Response(present_usage(quotas.standings(request.caller, service, project_id)))
 
     @endpoint(policy=policies.UPDATE_QUOTAS, target=owner_in_path, body=UPDATE)
-    def put(self, request: ApiRequest, service: str, project_id: str) -> Response:
+    def put(self, request: ApiRequest, service: str, project_id: str) -> None:
         body = request.json(UPDATE)
         actions.update(request.caller, service, project_id, body["limits"], force=body.get("force", False))
-        return Response(status=204)
 
     @endpoint(policy=policies.UPDATE_QUOTAS, target=owner_in_path)
-    def delete(self, request: ApiRequest, service: str, project_id: str) -> Response:
+    def delete(self, request: ApiRequest, service: str, project_id: str) -> None:
         actions.reset(request.caller, service, project_id)
-        return Response(status=204)
 
 
 urlpatterns = [route("quotas/{service}/{project_id}", ProjectQuotas)]

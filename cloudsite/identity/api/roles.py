@@ -63,9 +63,8 @@ class OneRole(IdentityView):
         return Response({"role": present(request, role)})
 
     @endpoint(policy=policies.DELETE_ROLE)
-    def delete(self, request: ApiRequest, role_id: str) -> Response:
+    def delete(self, request: ApiRequest, role_id: str) -> None:
         actions.delete(request.caller, role_id)
-        return Response(status=204)
 
 
 class Inferences(IdentityView):
@@ -99,6 +98,5 @@ class ImpliedRole(IdentityView):
         return Response(_inference(request, *actions.imply(request.caller, role_id, implied_id)), status=201)
 
     @endpoint(policy=policies.DELETE_IMPLIED_ROLE)
-    def delete(self, request: ApiRequest, role_id: str, implied_id: str) -> Response:
+    def delete(self, request: ApiRequest, role_id: str, implied_id: str) -> None:
         actions.stop_implying(request.caller, role_id, implied_id)
-        return Response(status=204)

@@ -51,9 +51,8 @@ class Tokens(IdentityView):
         return _present(request, validate(request.caller, request.headers.get(SUBJECT, "")))
 
     @endpoint(policy=policies.REVOKE_TOKEN, deferred=True)
-    def delete(self, request: ApiRequest) -> Response:
+    def delete(self, request: ApiRequest) -> None:
         tokens.revoke(request.caller, request.headers.get(SUBJECT, ""))
-        return Response(status=204)
 
 
 class SystemScope(IdentityView):

@@ -66,17 +66,15 @@ class OneUser(IdentityView):
         return Response({"user": present(request, user)})
 
     @endpoint(policy=policies.DELETE_USER, target=named_user)
-    def delete(self, request: ApiRequest, user_id: str) -> Response:
+    def delete(self, request: ApiRequest, user_id: str) -> None:
         actions.delete(request.caller, user_id)
-        return Response(status=204)
 
 
 class Password(IdentityView):
     """Change a password by giving the present one."""
 
     @endpoint(body=CHANGE_PASSWORD, public=True)
-    def post(self, request: ApiRequest, user_id: str) -> Response:
+    def post(self, request: ApiRequest, user_id: str) -> None:
         sent = request.json(CHANGE_PASSWORD)["user"]
         original, new = sent["original_password"], sent["password"]
         actions.change_password(user_id, original=original, new=new, address=address(request))
-        return Response(status=204)

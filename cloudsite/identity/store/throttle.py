@@ -10,7 +10,7 @@ from datetime import timedelta
 from django.db.models import F
 from django.utils import timezone
 
-from cloudsite.core.db import CONTROL, lock, transaction
+from cloudsite.core.db import CONTROL, locked
 from cloudsite.core.errors import TooManyRequests
 from cloudsite.core.options import Option
 from cloudsite.identity import passwords
@@ -41,8 +41,7 @@ def guess(account: str, address: str, secret: str, stored: str) -> bool:
 def _count(key: str) -> None:
     now = timezone.now()
     until = now + timedelta(seconds=PAUSE.value)
-    with transaction(CONTROL):
-        lock(f"login:{key}")
+    with locked(CONTROL, f"login:{key}"):
         row = FailedLogins.objects.filter(pk=key)
         if not row.filter(forgotten_at__gt=now).update(count=F("count") + 1, forgotten_at=until):
             row.delete()

@@ -16,12 +16,11 @@ _CHUNK = 2**20
 
 class Data(ImageView):
     @endpoint(policy=policies.UPLOAD, deferred=True)
-    def put(self, request: ApiRequest, image_id: str) -> Response:
+    def put(self, request: ApiRequest, image_id: str) -> None:
         if request.content_type.partition(";")[0].strip() != _BYTES:
             raise UnsupportedMediaType(f"Send image data as {_BYTES}.")
         sizes = _announced_sizes(request)
         actions.upload(request.caller, image_id, _chunks(request, sizes), size=max(sizes, default=0))
-        return Response(status=204)
 
     @endpoint(policy=policies.DOWNLOAD, target=image_owner)
     def get(self, request: ApiRequest, image_id: str) -> HttpResponseBase:

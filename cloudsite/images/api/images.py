@@ -75,29 +75,25 @@ class OneImage(ImageView):
         return Response(present(actions.update(request.caller, image_id, edit)))
 
     @endpoint(policy=policies.DELETE, target=image_owner)
-    def delete(self, request: ApiRequest, image_id: str) -> Response:
+    def delete(self, request: ApiRequest, image_id: str) -> None:
         actions.delete(request.caller, image_id)
-        return Response(status=204)
 
 
 class Tag(ImageView):
     @endpoint(policy=policies.UPDATE, deferred=True)
-    def put(self, request: ApiRequest, image_id: str, tag: str) -> Response:
+    def put(self, request: ApiRequest, image_id: str, tag: str) -> None:
         schemas.FIELDS.check({"tags": [tag]})
         actions.add_tag(request.caller, image_id, tag)
-        return Response(status=204)
 
     @endpoint(policy=policies.UPDATE, target=image_owner)
-    def delete(self, request: ApiRequest, image_id: str, tag: str) -> Response:
+    def delete(self, request: ApiRequest, image_id: str, tag: str) -> None:
         actions.remove_tag(request.caller, image_id, tag)
-        return Response(status=204)
 
 
 class Activation(ImageView):
     @endpoint(policy=(policies.DEACTIVATE, policies.REACTIVATE), deferred=True)
-    def post(self, request: ApiRequest, image_id: str, active: bool) -> Response:
+    def post(self, request: ApiRequest, image_id: str, active: bool) -> None:
         actions.set_active(request.caller, image_id, active)
-        return Response(status=204)
 
 
 class Members(ImageView):

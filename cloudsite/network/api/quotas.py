@@ -35,9 +35,8 @@ class Quota(NetworkView):
         )
 
     @endpoint(policy=policies.DELETE_QUOTA, target=owner_in_path)
-    def delete(self, request: ApiRequest, project_id: str) -> Response:
+    def delete(self, request: ApiRequest, project_id: str) -> None:
         actions.reset(request.caller, project_id)
-        return Response(status=204)
 
 
 class DefaultQuota(NetworkView):

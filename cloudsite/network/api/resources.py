@@ -88,11 +88,10 @@ class Item(_KindView):
     def get(self, request: ApiRequest, **path: str) -> Response:
         return Response({self.kind.name: self.show([self.find(path)])[0]})
 
-    def delete(self, request: ApiRequest, **path: str) -> Response:
+    def delete(self, request: ApiRequest, **path: str) -> None:
         row = self.find(path)
         with actions.at_revision(row, self.revision()):
             self.kind.delete(request.caller, row)
-        return Response(status=204)
 
 
 class EditableItem(Item):
@@ -111,24 +110,21 @@ class Tags(_KindView):
         row, tags = self.find(path), set(request.json(_TAGS)["tags"])
         return Response({"tags": actions.retag(request.caller, row, lambda _: tags)})
 
-    def delete(self, request: ApiRequest, **path: str) -> Response:
+    def delete(self, request: ApiRequest, **path: str) -> None:
         actions.retag(request.caller, self.find(path), lambda _: set())
-        return Response(status=204)
 
 
 class Tag(_KindView):
-    def get(self, request: ApiRequest, tag: str, **path: str) -> Response:
+    def get(self, request: ApiRequest, tag: str, **path: str) -> None:
         _without(tag, set(self.find(path).tags))
-        return Response(status=204)
 
     def put(self, request: ApiRequest, tag: str, **path: str) -> Response:
         _TAGS.check({"tags": [tag]})
         actions.retag(request.caller, self.find(path), lambda tags: tags | {tag})
         return Response(status=201)
 
-    def delete(self, request: ApiRequest, tag: str, **path: str) -> Response:
+    def delete(self, request: ApiRequest, tag: str, **path: str) -> None:
         actions.retag(request.caller, self.find(path), partial(_without, tag))
-        return Response(status=204)
 
 
 def routes(kind: Kind[Any]) -> list[URLPattern]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cloudsite.core.db import CONTROL, lock, transaction
+from cloudsite.core.db import CONTROL, lock, locked, transaction
 from cloudsite.core.errors import Conflict, InvalidField, Unavailable
 from cloudsite.core.options import Option
 from cloudsite.network.models import STAND_IN_PROJECT, Network, NetworkType, Subnet
@@ -24,8 +24,7 @@ def create(network: Network) -> None:
 
 def ensure_shared(network: Network, subnet: Subnet) -> Network:
     """Store a shared network and its subnet, whatever the quota, unless one of that name exists."""
-    with transaction(CONTROL):
-        lock("seed:network")
+    with locked(CONTROL, "seed:network"):
         if found := Network.objects.filter(name=network.name, shared=True).first():
             return found
         assign_segment(network)

@@ -12,7 +12,7 @@ from uuid import UUID
 from django.db import models
 from django.db.models import QuerySet
 
-from cloudsite.core.db import CONTROL, lock, transaction
+from cloudsite.core.db import CONTROL, lock, locked
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import Conflict
 from cloudsite.network.models import DEFAULT_GROUP, Address, Binding, Network, Port, SecurityGroup, Subnet
@@ -120,8 +120,7 @@ def put_back(
 
     That is none of those to `avoid`, which other servers have yet to get back.
     """
-    with transaction(CONTROL):
-        lock(f"interfaces:{server_id}")
+    with locked(CONTROL, f"interfaces:{server_id}"):
         for copy in copies:
             port = _port(copy, server_id, f"compute:{zone}"[:255], host)
             addresses.release([port.id])

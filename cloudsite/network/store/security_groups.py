@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db import models
 from django.db.models import Q
 
-from cloudsite.core.db import CONTROL, lock, on_commit, transaction
+from cloudsite.core.db import CONTROL, locked, on_commit, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.operations import actions as operations
@@ -53,8 +53,7 @@ def default_group(project_id: str) -> UUID:
     """The project's `default` group, made on first use: anything may leave, and members may enter."""
     if found := _DEFAULT_GROUP.first(project=project_id):
         return found
-    with transaction(CONTROL):
-        lock(f"default-security-group:{project_id}")
+    with locked(CONTROL, f"default-security-group:{project_id}"):
         if found := _DEFAULT_GROUP.first(project=project_id):
             return found
         group = insert_group(project_id, DEFAULT_GROUP, "Default security group")

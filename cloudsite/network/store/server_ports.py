@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import models
 from django.db.models import QuerySet
 
-from cloudsite.core.db import CONTROL, lock, transaction
+from cloudsite.core.db import CONTROL, locked, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, NotFound
 from cloudsite.core.values import looks_like_uuid
@@ -69,8 +69,7 @@ def attach(server_id: str, plan: Plan, *, zone: str = "nova", host: str = "") ->
 
 def attach_interface(server_id: str, plan: Plan, *, zone: str = "nova", host: str = "") -> list[str]:
     """Add the plan's ports after those that the server has, and return their ids. Each call adds more."""
-    with transaction(CONTROL):
-        lock(f"interfaces:{server_id}")
+    with locked(CONTROL, f"interfaces:{server_id}"):
         taken = [position or 0 for position in _POSITIONS.all(server=server_id)]
         if len(taken) + len(plan.ports) > MAX_INTERFACES:
             raise BadRequest(f"A server can have at most {MAX_INTERFACES} interfaces.")
