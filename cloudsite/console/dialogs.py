@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
@@ -42,6 +42,8 @@ class Dialog(forms.Form):
     items: Sequence[Item] = ()
     secret = ""
     """Shown once, after it is done."""
+    find: ClassVar[Callable[..., Any] | None] = None
+    """The query that gives the `subject`, from the caller and the id. Its name fills in `{}` in the title."""
 
     def __init__(self, visit: Visit) -> None:
         sent: Any = (visit.request.POST, visit.request.FILES) if visit.request.method == "POST" else ()
@@ -49,9 +51,13 @@ class Dialog(forms.Form):
         self.visit = visit
         self.caller = visit.caller
         self.id = visit.id
+        if find := type(self).find:
+            self.subject = find(self.caller, self.id)
+            self.called = getattr(self.subject, "name", None) or self.id
+            self.title = self.title.format(self.called)
 
     def prepare(self) -> None:
-        """Look up the subject, and set the title, the choices and the first values."""
+        """Set the choices and the first values, and whatever else depends on the subject."""
 
     def perform(self) -> str | Done:
         """Call the action with `self.cleaned_data`, and say what happened."""
@@ -107,6 +113,16 @@ class DialogScreen(Screen):
         names = ("title", "about", "submit", "blocked", "items", "secret")
         values = {"screen": self, "form": form, "result": result}
         return visit.render("parts/dialog", values | {name: getattr(form, name) for name in names}, status)
+
+
+class EditDialog(Dialog):
+    """Its fields start with the subject's values."""
+
+    title = "Edit {}"
+    submit = "Save"
+
+    def get_initial_for_field(self, field: forms.Field, field_name: str) -> Any:
+        return getattr(self.subject, field_name, None)
 
 
 D = TypeVar("D", bound=type[Dialog])

@@ -1,6 +1,6 @@
 from uuid import uuid4
 
-from cloudsite.console.dialogs import Dialog, dialog, number, text
+from cloudsite.console.dialogs import Dialog, EditDialog, dialog, number, text
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.core.db.ordering import SortKey
 from compute.actions import flavors as actions
@@ -33,15 +33,10 @@ class Create(Dialog):
 
 
 @dialog("edit-flavor", policies.UPDATE, "Edit")
-class Edit(Dialog):
+class Edit(EditDialog):
+    find = flavors.find
     about = "For another size, create another flavor."
-    submit = "Save"
     description = text("Description", required=False, longest=65535)
-
-    def prepare(self) -> None:
-        flavor = flavors.find(self.caller, self.id)
-        self.title = f"Edit {flavor.name}"
-        self.initial = {"description": flavor.description}
 
     def perform(self) -> str:
         flavor = actions.describe(self.caller, self.id, self.cleaned_data["description"] or None)
@@ -50,12 +45,10 @@ class Edit(Dialog):
 
 @dialog("delete-flavor", policies.DELETE, "Delete", danger=True)
 class Delete(Dialog):
+    find = flavors.find
+    title = "Delete flavor {}?"
     about = "Servers that have it keep their size."
-
-    def prepare(self) -> None:
-        self.flavor = flavors.find(self.caller, self.id)
-        self.title = f"Delete flavor {self.flavor.name}?"
 
     def perform(self) -> str:
         actions.delete(self.caller, self.id)
-        return f"Deleted {self.flavor.name}."
+        return f"Deleted {self.called}."

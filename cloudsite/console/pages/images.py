@@ -2,7 +2,7 @@
 
 from django import forms
 
-from cloudsite.console.dialogs import Dialog, choice, dialog, switch, text
+from cloudsite.console.dialogs import Dialog, EditDialog, choice, dialog, switch, text
 from cloudsite.console.queries import lists, names
 from cloudsite.console.screens import ROWS, Context, Visit, panel, plain_page
 from cloudsite.core.db.ordering import SortKey
@@ -60,15 +60,9 @@ class Upload(_Described):
 
 
 @dialog("edit-image", policies.UPDATE, "Edit")
-class Edit(_Described):
-    submit = "Save"
+class Edit(_Described, EditDialog):
+    find = queries.get
     protected = switch("Protected", "A protected image cannot be deleted.")
-
-    def prepare(self) -> None:
-        super().prepare()
-        image = queries.get(self.caller, self.id)
-        self.title = f"Edit {image.name or image.id}"
-        self.initial = {name: getattr(image, name) for name in self.fields}
 
     def perform(self) -> str:
         image = actions.update(self.caller, self.id, lambda held: vars(held).update(self.cleaned_data))
@@ -77,13 +71,10 @@ class Edit(_Described):
 
 @dialog("delete-image", policies.DELETE, "Delete", danger=True)
 class Delete(Dialog):
+    find = queries.get
+    title = "Delete image {}?"
     about = "Its data is destroyed. Servers that were made from it run on."
-
-    def prepare(self) -> None:
-        image = queries.get(self.caller, self.id)
-        self.subject = image.name or image.id
-        self.title = f"Delete image {self.subject}?"
 
     def perform(self) -> str:
         actions.delete(self.caller, self.id)
-        return f"Deleted {self.subject}."
+        return f"Deleted {self.called}."

@@ -39,10 +39,9 @@ class Add(Dialog):
 
 @dialog("delete-keypair", policies.DELETE, "Delete", danger=True)
 class Delete(Dialog):
+    find = keypairs.find
+    title = "Delete keypair {}?"
     about = "Servers that were launched with it still accept it."
-
-    def prepare(self) -> None:
-        self.title = f"Delete keypair {keypairs.find(self.caller, self.id).name}?"
 
     def perform(self) -> str:
         actions.delete(self.caller, self.id)

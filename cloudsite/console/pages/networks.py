@@ -1,13 +1,12 @@
 """The list of networks, and the dialogs that create, edit and delete one."""
 
-from cloudsite.console.dialogs import Dialog, Item, dialog, switch, text
+from cloudsite.console.dialogs import Dialog, EditDialog, Item, dialog, switch, text
 from cloudsite.console.queries import lists, names
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.network import policies
 from cloudsite.network.actions import networks as actions
 from cloudsite.network.actions import subnets
-from cloudsite.network.models import Network
 from cloudsite.network.queries import resources
 
 plain_page("networks", policies.NETWORK.get)
@@ -52,30 +51,24 @@ class Create(_Described):
 
 
 @dialog("edit-network", policies.NETWORK.update.policy, "Edit")
-class Edit(_Described):
-    submit = "Save"
-
-    def prepare(self) -> None:
-        super().prepare()
-        self.network = resources.get(self.caller, Network, self.id)
-        self.title = f"Edit {self.network.name or self.id}"
-        self.initial = {name: getattr(self.network, name) for name in self.fields}
+class Edit(_Described, EditDialog):
+    find = resources.get_network
 
     def perform(self) -> str:
         given = self.cleaned_data
-        changes = actions.Changes(name=given["name"], shared=given.get("shared", self.network.shared))
-        return f"Saved {actions.update(self.caller, self.network, changes).name}."
+        changes = actions.Changes(name=given["name"], shared=given.get("shared", self.subject.shared))
+        return f"Saved {actions.update(self.caller, self.subject, changes).name}."
 
 
 @dialog("delete-network", policies.NETWORK.delete.policy, "Delete", danger=True)
 class Delete(Dialog):
+    find = resources.get_network
+    title = "Delete network {}?"
     about = "Its subnets go with it."
 
     def prepare(self) -> None:
-        self.network = resources.get(self.caller, Network, self.id)
-        self.title = f"Delete network {self.network.name or self.id}?"
-        self.items = [Item(subnet.cidr, subnet.name) for subnet in self.network.subnets.all()]
+        self.items = [Item(subnet.cidr, subnet.name) for subnet in self.subject.subnets.all()]
 
     def perform(self) -> str:
-        actions.delete(self.caller, self.network)
-        return f"Deleted {self.network.name or self.id}."
+        actions.delete(self.caller, self.subject)
+        return f"Deleted {self.called}."

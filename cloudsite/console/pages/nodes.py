@@ -118,57 +118,54 @@ class Import(Dialog):
         return Done(f"Nothing was written. There would be {summary}.", stay=True)
 
 
-class _OnNode(Dialog):
-    def prepare(self) -> None:
-        self.node = nodes.find(self.caller, self.id)
-        self.title = self.title.format(self.node)
-
-
 @dialog("power-node", OPERATOR, "Power")
-class Power(_OnNode):
+class Power(Dialog):
+    find = nodes.find
     title = "Change the power of {}"
     submit = "Change the power"
     change = choice("Change")
 
     def prepare(self) -> None:
-        super().prepare()
-        self.about = f"Its power is {(self.node.power_state or 'unknown').removeprefix('power ')}."
+        self.about = f"Its power is {(self.subject.power_state or 'unknown').removeprefix('power ')}."
         self.offer("change", _POWER.items())
 
     def perform(self) -> str:
         action = PowerAction(self.cleaned_data["change"])
-        hardware.set_power(self.caller, self.node, action)
-        return f"{_POWER[action]}: asked of {self.node}."
+        hardware.set_power(self.caller, self.subject, action)
+        return f"{_POWER[action]}: asked of {self.subject}."
 
 
 @dialog("provide-node", OPERATOR, "Provide", instant=True)
-class Provide(_OnNode):
+class Provide(Dialog):
+    find = nodes.find
     title = "Make {} available"
 
     def perform(self) -> str:
-        provisioning.make_available(self.caller, self.node)
-        return f"Making {self.node} available."
+        provisioning.make_available(self.caller, self.subject)
+        return f"Making {self.subject} available."
 
 
 @dialog("begin-maintenance", OPERATOR, "Maintenance")
-class BeginMaintenance(_OnNode):
+class BeginMaintenance(Dialog):
+    find = nodes.find
     title = "Put {} in maintenance?"
     about = "It will not be allocated, and its power will not be watched."
     submit = "Begin maintenance"
     reason = text("Reason", required=False)
 
     def perform(self) -> str:
-        actions.begin_maintenance(self.caller, self.node, self.cleaned_data["reason"] or None)
-        return f"{self.node} is in maintenance."
+        actions.begin_maintenance(self.caller, self.subject, self.cleaned_data["reason"] or None)
+        return f"{self.subject} is in maintenance."
 
 
 @dialog("end-maintenance", OPERATOR, "End maintenance", instant=True)
-class EndMaintenance(_OnNode):
+class EndMaintenance(Dialog):
+    find = nodes.find
     title = "End the maintenance of {}"
 
     def perform(self) -> str:
-        actions.end_maintenance(self.caller, self.node)
-        return f"{self.node} is back in service."
+        actions.end_maintenance(self.caller, self.subject)
+        return f"{self.subject} is back in service."
 
 
 @dialog("allocate-node", policies.ALLOCATION_CREATE, "Allocate")
@@ -196,15 +193,18 @@ class Allocate(Dialog):
 
 @dialog("release-allocation", policies.ALLOCATION_LIST_ALL, "Release", danger=True)
 class Release(Dialog):
+    find = allocations.find
+    title = "Release {}?"
+
     def prepare(self) -> None:
-        self.allocation = found = allocations.find(self.caller, self.id)
-        self.title = f"Release {found}?"
-        holds = found.state == AllocationState.ACTIVE
-        self.about = f"Node {found.node} can then be given to someone else." if holds else "It holds no node."
+        holds = self.subject.state == AllocationState.ACTIVE
+        self.about = (
+            f"Node {self.subject.node} can then be given to someone else." if holds else "It holds no node."
+        )
 
     def perform(self) -> str:
-        allocation_actions.delete(self.caller, self.allocation)
-        return f"Released {self.allocation}."
+        allocation_actions.delete(self.caller, self.subject)
+        return f"Released {self.subject}."
 
 
 def _free_by_class(visit: Visit) -> Counter[str]:

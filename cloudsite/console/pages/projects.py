@@ -5,7 +5,7 @@ from contextlib import suppress
 import yaml
 from django.http import HttpResponse
 
-from cloudsite.console.dialogs import Dialog, Done, choice, dialog, number, switch, text
+from cloudsite.console.dialogs import Dialog, Done, EditDialog, choice, dialog, number, switch, text
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.console.wording import counted
 from cloudsite.core.configuration import PUBLIC_URL
@@ -88,35 +88,24 @@ class Create(Dialog):
         return Done(f"Created {project.name}. Add its members next.", f"/projects/{project.id}")
 
 
-class _OnProject(Dialog):
-    def prepare(self) -> None:
-        self.project = projects.get(self.caller, self.id)
-        self.title = self.title.format(self.project.name)
-
-
 @dialog("edit-project", policies.UPDATE_PROJECT, "Edit")
-class Edit(_OnProject):
-    title = "Edit {}"
-    submit = "Save"
+class Edit(EditDialog):
+    find = projects.get
     name = text("Name", longest=64)
     description = text("Description", required=False)
     enabled = switch("Enabled", "Disabling it logs its members out. Its servers run on.")
-
-    def prepare(self) -> None:
-        super().prepare()
-        self.initial = {name: getattr(self.project, name) for name in self.fields}
 
     def perform(self) -> str:
         return f"Saved {actions.update(self.caller, self.id, **self.cleaned_data).name}."
 
 
 @dialog("delete-project", policies.DELETE_PROJECT, "Delete", danger=True)
-class Delete(_OnProject):
+class Delete(Dialog):
+    find = projects.get
     title = "Delete project {}?"
     about = "Its roles, logins and application credentials go with it. Its images and networks are left."
 
     def prepare(self) -> None:
-        super().prepare()
         if self.id == self.caller.project_id:
             self.blocked = "You are logged in to it. Choose another project at the top of the page first."
         elif count := quotas.details(self.caller, self.id)["instances"].in_use:
@@ -126,11 +115,12 @@ class Delete(_OnProject):
 
     def perform(self) -> Done:
         actions.delete(self.caller, self.id)
-        return Done(f"Deleted {self.project.name}.", "/projects")
+        return Done(f"Deleted {self.called}.", "/projects")
 
 
 @dialog("edit-quota", quota_policies.UPDATE, "Edit quota")
-class EditQuota(_OnProject):
+class EditQuota(Dialog):
+    find = projects.get
     title = "The quota of {}"
     about = "-1 means no limit."
     submit = "Save"
@@ -139,23 +129,22 @@ class EditQuota(_OnProject):
     ram = number("Memory in MiB", least=-1)
 
     def prepare(self) -> None:
-        super().prepare()
         self.initial = quotas.limits(self.caller, self.id)
 
     def perform(self) -> str:
         changes = {name: self.cleaned_data[name] for name in self.changed_data}
         quota_actions.update(self.caller, self.id, changes)
-        return f"Saved the quota of {self.project.name}."
+        return f"Saved the quota of {self.called}."
 
 
 @dialog("grant-role", policies.CREATE_GRANT, "Add member")
-class Grant(_OnProject):
+class Grant(Dialog):
+    find = projects.get
     title = "Add a member to {}"
     user = text("User name")
     role = choice("Role", "An admin of any project administers the whole cloud.")
 
     def prepare(self) -> None:
-        super().prepare()
         every = roles.search(self.caller)
         self.offer("role", ((role.id, role.name) for role in every))
         self.initial = {"role": next((role.id for role in every if role.name == "member"), None)}
@@ -169,7 +158,7 @@ class Grant(_OnProject):
     def perform(self) -> str:
         user = self.cleaned_data["user"]
         grant_actions.grant(self.caller, user.id, self.id, self.cleaned_data["role"])
-        return f"Added {user.name} to {self.project.name}."
+        return f"Added {user.name} to {self.called}."
 
 
 @dialog("revoke-role", policies.REVOKE_GRANT, "Remove", danger=True)

@@ -1,6 +1,6 @@
 from collections import defaultdict
 
-from cloudsite.console.dialogs import Dialog, dialog, password, switch, text
+from cloudsite.console.dialogs import Dialog, EditDialog, dialog, password, switch, text
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.identity import policies
 from cloudsite.identity.actions import users as actions
@@ -30,16 +30,11 @@ class Create(Dialog):
 
 
 @dialog("edit-user", policies.UPDATE_USER, "Edit")
-class Edit(Dialog):
-    submit = "Save"
+class Edit(EditDialog):
+    find = users.get
     name = text("Name")
     password = password("New password", "Setting it logs them out everywhere.", required=False)
     enabled = switch("Enabled")
-
-    def prepare(self) -> None:
-        user = users.get(self.caller, self.id)
-        self.title = f"Edit {user.name}"
-        self.initial = {"name": user.name, "enabled": user.enabled}
 
     def clean_enabled(self) -> object:
         if self.id == self.caller.user_id and not self.cleaned_data["enabled"]:
@@ -53,16 +48,16 @@ class Edit(Dialog):
 
 @dialog("delete-user", policies.DELETE_USER, "Delete", danger=True)
 class Delete(Dialog):
+    find = users.get
+    title = "Delete user {}?"
     about = (
         "Their roles, logins and application credentials go with them. Their servers stay with the project."
     )
 
     def prepare(self) -> None:
-        self.user = users.get(self.caller, self.id)
-        self.title = f"Delete user {self.user.name}?"
         if self.id == self.caller.user_id:
             self.blocked = "You would lock yourself out. Ask another admin."
 
     def perform(self) -> str:
         actions.delete(self.caller, self.id)
-        return f"Deleted {self.user.name}."
+        return f"Deleted {self.called}."
