@@ -7,7 +7,6 @@ from cloudsite.core.fleet import data_migrations
 from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, WorkClass, Workflow, step
 from cloudsite.core.options import Option
 from migrations_plan.store import backfills, cloud_state
-from migrations_plan.store.backfills import BACKFILL, Tally
 
 REST = Option(
     "backfill_rest", 2.0, "How long a background backfill pauses, as a multiple of each chunk's time."
@@ -19,7 +18,7 @@ WAIT_FOR_NEWER_WORKER = 0.5
 class Backfill(Workflow):
     """Its subject is the data migration's name."""
 
-    kind = BACKFILL
+    kind = backfills.BACKFILL
     work_class = WorkClass.BULK
     repeatable = True
     allowed_seconds = NoDeadline(
@@ -38,7 +37,7 @@ class Backfill(Workflow):
         chunk, after = backfills.convert_chunk(
             migration, to_convert[0], self.data.get("after"), backfills.CHUNK.value
         )
-        tally = Tally(**self.data.get("tally", {}))
+        tally = backfills.Tally(**self.data.get("tally", {}))
         tally.add(chunk)
         self.data |= {"tally": asdict(tally), "after": after if after is None else str(after)}
         if after is None:
@@ -48,10 +47,10 @@ class Backfill(Workflow):
 
     @step
     def conclude(self) -> Next:
-        tally = Tally(**self.data.get("tally", {}))
+        tally = backfills.Tally(**self.data.get("tally", {}))
         if tally.down:
             self.data.clear()
-            self.data["tally"] = asdict(Tally(found=tally.done, done=tally.done))
+            self.data["tally"] = asdict(backfills.Tally(found=tally.done, done=tally.done))
             return self.goto(self.convert, after=WAIT_FOR_CELL)
         if tally.errors:
             raise Abort(f"{tally.found - tally.done} rows were not converted: {'; '.join(tally.errors)}")

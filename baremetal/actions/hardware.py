@@ -4,14 +4,13 @@ from typing import Any
 
 from baremetal import fields, policies, raid
 from baremetal.drivers.protocol import BOOT_DEVICES
-from baremetal.fields import Field
 from baremetal.models import Node
 from baremetal.states import PowerAction
 from baremetal.store import drivers, locks, provisioning, records
 from cloudsite.core.policy import Caller
 
-TIMEOUT = Field("integer", fields.whole_number(1, 24 * 3600))
-BOOT_DEVICE = Field("string", fields.one_of(*BOOT_DEVICES), required=True)
+TIMEOUT = fields.Field("integer", fields.whole_number(1, 24 * 3600))
+BOOT_DEVICE = fields.Field("string", fields.one_of(*BOOT_DEVICES), required=True)
 
 
 def set_power(caller: Caller, node: Node, action: PowerAction, timeout: int | None = None) -> None:

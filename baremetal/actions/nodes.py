@@ -6,7 +6,6 @@ from uuid import UUID
 
 from baremetal import fields, policies, sealing
 from baremetal.drivers.protocol import FEATURES, INTERFACES
-from baremetal.fields import Field, Form
 from baremetal.models import Allocation, Chassis, Node
 from baremetal.states import DELETABLE, IN_USE, Provision
 from baremetal.store import allocations, drivers, locks, records, simulator
@@ -28,7 +27,7 @@ _MAINTENANCE_FIELDS = {"maintenance", "maintenance_reason"}
 _RECLASSABLE = {Provision.ENROLL, Provision.MANAGEABLE, Provision.INSPECT_FAILED, Provision.AVAILABLE}
 _DISK_WRITERS = {"direct", "iscsi", "ansible", "anaconda", "bootc", "custom-agent"}
 
-FORM = Form(
+FORM = fields.Form(
     {
         "uuid": fields.IDENTIFIER,
         "name": fields.NAME,
@@ -36,7 +35,7 @@ FORM = Form(
         "owner": fields.LABEL,
         "chassis_uuid": fields.IDENTIFIER,
         "resource_class": fields.RESOURCE_CLASS,
-        "driver": Field("string", fields.one_of(*drivers.DRIVERS), required=True),
+        "driver": fields.Field("string", fields.one_of(*drivers.DRIVERS), required=True),
         **dict.fromkeys(_INTERFACE_FIELDS, fields.LABEL),
         **dict.fromkeys(("driver_info", "instance_info", "properties", "extra"), fields.OBJECT),
         "instance_uuid": fields.IDENTIFIER,
@@ -44,8 +43,8 @@ FORM = Form(
         "maintenance_reason": fields.NOTE,
         "protected": fields.FALSE,
         "protected_reason": fields.NOTE,
-        "automated_clean": Field("boolean", fields.boolean),
-        "conductor_group": Field("string", _default_group, ""),
+        "automated_clean": fields.Field("boolean", fields.boolean),
+        "conductor_group": fields.Field("string", _default_group, ""),
     }
 )
 

@@ -9,7 +9,6 @@ from baremetal.api.nodes import INTERFACE_VERSIONS
 from baremetal.api.resources import PAGING
 from baremetal.api.service import ONE_OF, PAGER, SORTING, BaremetalView, accept_parameters, links, root
 from baremetal.drivers.protocol import Driver
-from baremetal.fields import Field
 from baremetal.queries import conductors
 from baremetal.store.drivers import DRIVERS
 from cloudsite.core.db.pages import Page
@@ -18,7 +17,7 @@ from cloudsite.core.http import ApiRequest, Response, endpoint
 
 _BRIEF = ("hostname", "conductor_group", "alive")
 _FULL = (*_BRIEF, "drivers", "created_at", "updated_at")
-_FIELDS = Field("array", fields.list_of(fields.one_of(*_FULL, "links"), len(_FULL) + 1))
+_FIELDS = fields.Field("array", fields.list_of(fields.one_of(*_FULL, "links"), len(_FULL) + 1))
 
 
 class Conductors(BaremetalView):

@@ -8,7 +8,6 @@ from typing import Any
 
 from baremetal import fields
 from baremetal.inventory import columns
-from baremetal.inventory.columns import OBJECTS, PORTS
 from baremetal.inventory.records import Record, tidy
 
 _COUNTS = ("cpus", "memory_mb", "local_gb")
@@ -49,9 +48,9 @@ def entry(record: Record, ignore: Collection[str]) -> Entry:
         if _is_blank(value, secret="password" in (key or "")):
             continue
         try:
-            if field == PORTS:
+            if field == columns.PORTS:
                 macs += _mac_addresses(value)
-            elif field in OBJECTS:
+            elif field in columns.OBJECTS:
                 for inner, item in ({key: _text(value, key)} if key else _mapping(value)).items():
                     if item is not None:
                         _put(node.setdefault(field, {}), inner, _inner_value(field, inner, item))

@@ -17,7 +17,6 @@ from compute import states
 from compute.policies import cells as cell_policies
 from compute.policies import flavors as flavor_policies
 from compute.queries import capacity, cells, host_map, server_filters, server_lists
-from compute.queries.host_map import Condition
 
 NEARLY_FULL = 0.9
 NAMED = 3
@@ -90,7 +89,7 @@ def _hosts(caller: Caller, hosts: Sequence[host_map.HostRow]) -> Iterator[Concer
     def address(found: Sequence[host_map.HostRow], state: str) -> str:
         return f"/hosts/{quote(found[0].name)}" if len(found) == 1 else f"/hosts?state={state}"
 
-    if down := [host for host in hosts if host.condition is Condition.DOWN]:
+    if down := [host for host in hosts if host.condition is host_map.Condition.DOWN]:
         held = sum(host.servers or 0 for host in down)
         title = f"{some([host.name for host in down])} {'is' if len(down) == 1 else 'are'} down"
         detail = "No server is affected."

@@ -15,7 +15,6 @@ from cloudsite.core.errors import Forbidden, InvalidField
 from cloudsite.core.policy import Caller
 from cloudsite.core.policy.rows import Cases, flags, owners, permitted
 from cloudsite.core.quotas.engine import Standing
-from cloudsite.core.values import looks_like_uuid
 from cloudsite.images import policies
 from cloudsite.images.drivers import files
 from cloudsite.images.models import Image, Status, Visibility
@@ -103,7 +102,7 @@ def _one_of(name: str, texts: Sequence[str]) -> Q:
             raise InvalidField(
                 name, "After in: come values with commas between, quoted if need be."
             ) from None
-    return Q((f"{name}__in", list(filter(looks_like_uuid, wanted)) if name == "id" else wanted))
+    return Q((f"{name}__in", list(filter(values.looks_like_uuid, wanted)) if name == "id" else wanted))
 
 
 def _times(name: str, texts: Sequence[str]) -> Q:

@@ -7,7 +7,6 @@ from compute.models import Aggregate
 from compute.policies import aggregates as policies
 from compute.queries import hosts
 from compute.store import aggregates as store
-from compute.store.aggregates import ZONE_KEY
 
 
 def create(caller: Caller, name: str, zone: str | None = None) -> Aggregate:
@@ -21,8 +20,8 @@ def update(caller: Caller, identifier: str, changes: Mapping[str, str | None]) -
     with store.changing(identifier) as aggregate:
         if name := changes.get("name"):
             store.rename(aggregate, name)
-        if ZONE_KEY in changes:
-            store.set_zone(aggregate, changes[ZONE_KEY])
+        if store.ZONE_KEY in changes:
+            store.set_zone(aggregate, changes[store.ZONE_KEY])
     return store.load(identifier)
 
 
@@ -31,8 +30,8 @@ def set_metadata(caller: Caller, identifier: str, changes: Mapping[str, str | No
     caller.require(policies.SET_METADATA)
     with store.changing(identifier) as aggregate:
         merged = aggregate.metadata | dict(changes)
-        if ZONE_KEY in merged:
-            store.set_zone(aggregate, merged.pop(ZONE_KEY))
+        if store.ZONE_KEY in merged:
+            store.set_zone(aggregate, merged.pop(store.ZONE_KEY))
         aggregate.metadata = {key: value for key, value in merged.items() if value is not None}
     return store.load(identifier)
 

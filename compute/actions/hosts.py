@@ -15,13 +15,12 @@ from compute.policies import hosts as policies
 from compute.queries.hosts import cells_with_hosts
 from compute.store import drivers
 from compute.store import hosts as store
-from compute.store.hosts import NewHost
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
 
 
 def add_hosts(
-    caller: Caller, cell: str, new_hosts: Sequence[NewHost], *, beside_real: bool = True
+    caller: Caller, cell: str, new_hosts: Sequence[store.NewHost], *, beside_real: bool = True
 ) -> list[Host]:
     """Safe to repeat. A host that is there already must be described as it was.
 
@@ -47,7 +46,7 @@ def add_again(caller: Caller, mapping: HostMapping) -> None:
     """Give a host its row, which a restore of its cell has lost."""
     told = dict(mapping.description or {})
     uri = secrets.decrypt(sealed) if (sealed := told.pop("sealed_uri")) else ""
-    add_hosts(caller, mapping.cell, [NewHost(mapping.name, uri=uri, **told)])
+    add_hosts(caller, mapping.cell, [store.NewHost(mapping.name, uri=uri, **told)])
 
 
 def set_status(
@@ -80,7 +79,7 @@ def _sign_of_real_hosts() -> str | None:
     return None
 
 
-def _check(new: NewHost) -> None:
+def _check(new: store.NewHost) -> None:
     if not _NAME.fullmatch(new.name):
         raise InvalidField("name", "Use up to 200 letters, digits, dots, hyphens and underscores.")
     for name in ("vcpus", "memory_mb", "disk_gb"):
@@ -88,7 +87,7 @@ def _check(new: NewHost) -> None:
             raise InvalidField(name, f"It must be from 1 to {INT32}.")
 
 
-def _refuse_twins(cell: str, new_hosts: Sequence[NewHost]) -> None:
+def _refuse_twins(cell: str, new_hosts: Sequence[store.NewHost]) -> None:
     """One machine under two names would be promised to twice as many servers as it can hold."""
     if real := [new for new in new_hosts if new.uri]:
         names = {host.uri: host.name for host in Host.objects.using(cell).exclude(sealed_uri="")}

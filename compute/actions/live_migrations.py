@@ -16,7 +16,6 @@ from compute.store import migration_queue
 from compute.store.action_log import log_action
 from compute.store.migrations import IN_PROGRESS, live_in, update_migration
 from compute.workflows import destinations
-from compute.workflows.destinations import DestinationRequest, require_host_in
 from compute.workflows.live_migration import LiveMigrate, enqueue, take_back, take_back_all
 from compute.workflows.server import require_state
 
@@ -31,10 +30,10 @@ def migrate(
 ) -> Migration:
     """With `check_first`, the lack of a destination is a refusal here and not the migration's error."""
     found = servers.get(caller, server_id, policies.MIGRATE_LIVE)
-    cell, wanted = found.cell, DestinationRequest(host, forced=forced)
+    cell, wanted = found.cell, destinations.DestinationRequest(host, forced=forced)
     _require_movable(cell, found, wanted)  # As in Nova, a wrong state is named before a wrong host.
     if host:
-        require_host_in(cell, host)
+        destinations.require_host_in(cell, host)
     if check_first:
         destinations.choose(found.uuid, str(found.host), wanted)
     with changing(caller, server_id, policies.MIGRATE_LIVE) as server:
@@ -88,7 +87,7 @@ def _empty_queues(caller: Caller, cell: str, **which: str) -> list[Migration]:
         return take_back_all(caller, live_in(cell).filter(status__in=migration_queue.NOT_BEGUN, **which))
 
 
-def _require_movable(cell: str, server: Server, wanted: DestinationRequest) -> None:
+def _require_movable(cell: str, server: Server, wanted: destinations.DestinationRequest) -> None:
     require_state(server, states.LIVE_MIGRATE)
     if wanted.host == server.host:
         raise BadRequest(f"Unable to migrate instance ({server.uuid}) to current host ({server.host}).")

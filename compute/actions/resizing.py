@@ -13,7 +13,6 @@ from compute.store import quotas
 from compute.store.migrations import update_migration
 from compute.store.servers import update_server
 from compute.workflows import destinations, resizing
-from compute.workflows.destinations import DestinationRequest, require_host_in
 from compute.workflows.server import begin, is_down
 
 _DISKS = ("root_gb", "ephemeral_gb")
@@ -33,7 +32,7 @@ def resize(caller: Caller, server_id: str, flavor_id: str, *, auto_disk_config: 
         raise BadRequest(f"Flavor {new.name} has a smaller disk than the server, and a disk cannot shrink.")
     if image := snapshots.base_image(found):
         image.check_fits(ram_mb=new.memory_mb, disk_gb=new.root_gb)
-    requests = [DestinationRequest(), DestinationRequest(may_stay=True)]
+    requests = [destinations.DestinationRequest(), destinations.DestinationRequest(may_stay=True)]
     destinations.choose(found.uuid, str(found.host), requests[-1], new)
     with changing(caller, server_id, policies.RESIZE) as server:
         require_unchanged(server, found)
@@ -51,8 +50,8 @@ def migrate(caller: Caller, server_id: str, host: str | None = None) -> None:
     if host == found.host:
         raise BadRequest("Cannot migrate to the host where the server exists.")
     if host:
-        require_host_in(found.cell, host)
-    wanted = DestinationRequest(host)
+        destinations.require_host_in(found.cell, host)
+    wanted = destinations.DestinationRequest(host)
     destinations.choose(found.uuid, str(found.host), wanted)
     with changing(caller, server_id, policy) as server:
         require_unchanged(server, found)

@@ -13,7 +13,6 @@ from compute.policies import cells as policies
 from compute.policies.flavors import CAPACITY
 from compute.policies.hosts import LIST_DETAIL
 from compute.queries import capacity, cells, hosts, hypervisors
-from compute.queries.hypervisors import HypervisorSearch
 
 UPDATE = Schema(wrapped("cell", wrapped("disabled", BOOLEAN)))
 
@@ -56,7 +55,7 @@ class NativeHosts(NativeView):
 
     @endpoint(policy=LIST_DETAIL)
     def get(self, request: ApiRequest) -> Response:
-        found = hypervisors.search(request.caller, LIST_DETAIL, HypervisorSearch())
+        found = hypervisors.search(request.caller, LIST_DETAIL, hypervisors.HypervisorSearch())
         return Response({"hosts": [_host(each.host) for each in found]})
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from cloudsite.core import values
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http.schemas import Definition, formats
-from cloudsite.core.values import looks_like_uuid
 
 _TRUE = [True, "True", "TRUE", "true", "1", "ON", "On", "on", "YES", "Yes", "yes"]
 _FALSE = [False, "False", "FALSE", "false", "0", "OFF", "Off", "off", "NO", "No", "no"]
@@ -54,5 +53,5 @@ def as_moment(field: str, text: str) -> datetime:
 
 def check_identifier(field: str, text: str, *, is_uuid: bool) -> None:
     """A service or a hypervisor is known by a UUID from 2.53, and by a number before."""
-    if not (looks_like_uuid(text) if is_uuid else text.isascii() and text.isdigit()):
+    if not (values.looks_like_uuid(text) if is_uuid else text.isascii() and text.isdigit()):
         raise InvalidField(field, f"It must be {'a UUID' if is_uuid else 'an integer'} at this version.")

@@ -10,16 +10,15 @@ from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.errors import BadRequest, InvalidField, NotFound
 from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of, route
 from cloudsite.images import service as images
-from cloudsite.images.service import Image, Status
 from cloudsite.network.service import GET_NETWORK, Network, get_network, list_networks
 from compute import versions
 from compute.api.parameters import as_moment
 from compute.api.service import PAGER, ComputeView, links
 
 _STATUS: dict[str, tuple[str, int]] = {
-    Status.QUEUED: ("SAVING", 25),
-    Status.SAVING: ("SAVING", 50),
-    Status.ACTIVE: ("ACTIVE", 100),
+    images.Status.QUEUED: ("SAVING", 25),
+    images.Status.SAVING: ("SAVING", 50),
+    images.Status.ACTIVE: ("ACTIVE", 100),
 }
 """With the progress that each stands for."""
 
@@ -94,13 +93,13 @@ def _parse_search(request: ApiRequest) -> images.Search:
     return images.Search(columns, properties=properties)
 
 
-def _page(request: ApiRequest, present: Callable[[ApiRequest, Image], dict[str, Any]]) -> Response:
+def _page(request: ApiRequest, present: Callable[[ApiRequest, images.Image], dict[str, Any]]) -> Response:
     paging = PAGER.read(request, [SortKey("created_at", descending=True)])
     page = images.search(request.caller, _parse_search(request), paging)
     return PAGER.reply(request, "images", [present(request, image) for image in page.rows], page)
 
 
-def _brief(request: ApiRequest, image: Image) -> dict[str, Any]:
+def _brief(request: ApiRequest, image: images.Image) -> dict[str, Any]:
     original = {
         "rel": "alternate",
         "type": "application/vnd.openstack.image",
@@ -109,7 +108,7 @@ def _brief(request: ApiRequest, image: Image) -> dict[str, Any]:
     return {"id": image.id, "name": image.name, "links": [*links(request, "images", image.id), original]}
 
 
-def _detailed(request: ApiRequest, image: Image) -> dict[str, Any]:
+def _detailed(request: ApiRequest, image: images.Image) -> dict[str, Any]:
     status, progress = _STATUS.get(image.status, ("UNKNOWN", 0))
     shown = _brief(request, image) | {
         "status": status,

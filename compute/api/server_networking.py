@@ -7,7 +7,6 @@ from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint,
 from cloudsite.core.http.schemas import UUID, object_of, wrapped
 from cloudsite.core.policy import Policy
 from cloudsite.network import service as network
-from cloudsite.network.service import Rule, SecurityGroup
 from compute import versions
 from compute.actions import networking
 from compute.api.server_bodies import Body, addresses
@@ -118,7 +117,7 @@ def _interface(request: ApiRequest, interface: network.Interface) -> Body:
     }
 
 
-def _group(group: SecurityGroup) -> Body:
+def _group(group: network.SecurityGroup) -> Body:
     return {
         "id": group.id,
         "name": group.name,
@@ -128,7 +127,7 @@ def _group(group: SecurityGroup) -> Body:
     }
 
 
-def _rule(rule: Rule) -> Body:
+def _rule(rule: network.Rule) -> Body:
     """Nova spells out the range of a protocol that has no ports given."""
     low, high = rule.port_range_min, rule.port_range_max
     if rule.protocol and low is None:

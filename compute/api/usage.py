@@ -17,7 +17,6 @@ from compute.models import Server
 from compute.policies import quotas as policies
 from compute.queries import usage
 from compute.queries.markers import unknown_marker
-from compute.queries.usage import Period
 from compute.states import State
 
 _PARAMETERS = ("start", "end", "limit", "marker")
@@ -57,7 +56,7 @@ def _reports(request: ApiRequest, project_id: str | None) -> tuple[list[dict[str
     )
     if start > end:
         raise BadRequest("Invalid start time. The start time cannot occur after the end time.")
-    period = Period(start, min(end, now))
+    period = usage.Period(start, min(end, now))
     paged = request.microversion >= versions.USAGE_PAGING
     marker, limit = (_marker(request), request.page_size()) if paged else (None, None)
     servers = usage.servers_during(request.caller, period, project_id, marker, limit)
@@ -75,7 +74,7 @@ def _marker(request: ApiRequest) -> UUID | None:
     return UUID(text) if text else None
 
 
-def _server_usage(server: Server, period: Period, now: datetime) -> dict[str, Any]:
+def _server_usage(server: Server, period: usage.Period, now: datetime) -> dict[str, Any]:
     size = server.size
     return {
         "instance_id": server.uuid,
@@ -93,7 +92,7 @@ def _server_usage(server: Server, period: Period, now: datetime) -> dict[str, An
     }
 
 
-def _report(project_id: str, period: Period, lines: list[dict[str, Any]]) -> dict[str, Any]:
+def _report(project_id: str, period: usage.Period, lines: list[dict[str, Any]]) -> dict[str, Any]:
     totals = {
         f"total_{amount}_usage": sum(line[amount] * line["hours"] for line in lines)
         for amount in ("vcpus", "memory_mb", "local_gb")

@@ -14,7 +14,6 @@ from compute.actions import live_migrations
 from compute.commands.group import Subcommands, table
 from compute.models import DrainStatus
 from compute.queries import drains, migration_queues
-from compute.queries.drains import Progress
 from compute.store.drains import Outcome, Standing
 
 REFRESH = 0.25
@@ -93,12 +92,12 @@ def _plan(name: str) -> str:
     return f"{listing}\n{movable} of {len(planned)} servers can move. Nothing was changed."
 
 
-def _summary(progress: Progress) -> str:
+def _summary(progress: drains.Progress) -> str:
     rows = ((each.server_id, each.name, _describe(each)) for each in progress.servers)
     return f"{table(['SERVER', 'NAME', 'STANDING'], rows)}\n{_headline(progress)}"
 
 
-def _headline(progress: Progress) -> str:
+def _headline(progress: drains.Progress) -> str:
     drained = progress.status == DrainStatus.DRAINED
     state = "is drained" if drained else f"has a drain that is {progress.status}"
     return f"Host {progress.host} {state}: {progress.moved} of {progress.total} servers moved."
@@ -109,7 +108,7 @@ def _describe(server: Standing) -> str:
     return f"{server.outcome}{where}" + (f": {server.detail}" if server.detail else "")
 
 
-def _follow(name: str) -> Iterator[Progress]:
+def _follow(name: str) -> Iterator[drains.Progress]:
     while True:
         try:
             progress = drains.latest(SYSTEM, name)
@@ -122,7 +121,7 @@ def _follow(name: str) -> Iterator[Progress]:
         time.sleep(REFRESH)
 
 
-def _print_changes(updates: Iterable[Progress]) -> None:
+def _print_changes(updates: Iterable[drains.Progress]) -> None:
     printed: dict[UUID, str] = {}
     for progress in updates:
         for server in progress.servers:
@@ -135,7 +134,7 @@ def _print_changes(updates: Iterable[Progress]) -> None:
         sys.stdout.flush()
 
 
-def _draw_bars(updates: Iterable[Progress]) -> None:
+def _draw_bars(updates: Iterable[drains.Progress]) -> None:
     from rich import progress as bars  # Slow to load, and only a terminal needs it.
 
     name, standing = (

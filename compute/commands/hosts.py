@@ -11,7 +11,6 @@ from compute.commands.group import Subcommands, as_json, table
 from compute.models import Host
 from compute.policies import hosts as policies
 from compute.queries import hosts, hypervisors
-from compute.queries.hypervisors import Hypervisor, HypervisorSearch
 from compute.store import zones
 from compute.store.drivers import LIBVIRT
 from compute.store.hosts import NewHost
@@ -59,7 +58,7 @@ def add(options: Namespace) -> str:
 def show(options: Namespace) -> str:
     """Show each host's state and size. Those of a down cell are unknown."""
     mappings = hosts.mappings(options.cell)
-    found = hypervisors.search(SYSTEM, policies.LIST_DETAIL, HypervisorSearch(cell=options.cell))
+    found = hypervisors.search(SYSTEM, policies.LIST_DETAIL, hypervisors.HypervisorSearch(cell=options.cell))
     known, zone = {each.host.name: _describe(each) for each in found}, zones.zones_of_hosts()
     rows = [
         dict.fromkeys((*_COLUMNS, "enforces_security_groups", "warnings"))
@@ -106,7 +105,7 @@ def _warnings(found: Iterable[Host]) -> list[str]:
     return [f"Warning: {host.name}: {warning}" for host in found for warning in host.warnings or ()]
 
 
-def _describe(hypervisor: Hypervisor) -> dict[str, object]:
+def _describe(hypervisor: hypervisors.Hypervisor) -> dict[str, object]:
     host = hypervisor.host
     return {
         "driver": host.driver,

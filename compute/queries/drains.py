@@ -17,7 +17,6 @@ from compute.scheduler.requests import only_on
 from compute.store.drains import Outcome, Standing, largest_first, obstacle, occupants, standings
 from compute.store.migrations import live_in
 from compute.workflows import destinations
-from compute.workflows.destinations import DestinationRequest
 from placement import service as placement
 from placement.service import Candidate, Request
 
@@ -87,7 +86,7 @@ class _Rehearsal(scheduler.Rule):
         self.note = ""
         try:
             (choice,) = destinations.choose(
-                server.uuid, str(server.host), DestinationRequest(), rules=self._rules
+                server.uuid, str(server.host), destinations.DestinationRequest(), rules=self._rules
             ).choices
         except BadRequest as refusal:
             return Planned(server.uuid, server.name, None, refusal.message)

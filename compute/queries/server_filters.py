@@ -11,7 +11,6 @@ from cloudsite.core import values
 from cloudsite.core.db import filters
 from cloudsite.core.db.filters import NOTHING, Filter, equal, flag, number
 from cloudsite.core.errors import InvalidField
-from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import service as network
 from compute import states
 from compute.models.servers import pack_tags
@@ -119,7 +118,7 @@ FILTERS: dict[str, _ServerFilter] = {
     **_each(_second, "created_at", "launched_at", "terminated_at"),
     **dict.fromkeys(filters.TAG_PARAMETERS, _tags),
     "status": lambda name, texts: with_status(map(str.upper, texts)),
-    "uuid": lambda name, texts: Q(uuid__in=list(filter(looks_like_uuid, texts))),
+    "uuid": lambda name, texts: Q(uuid__in=list(filter(values.looks_like_uuid, texts))),
     "image": _id_or_url("image_id"),
     "flavor": _id_or_url("flavor_id"),
     "locked": _locked,

@@ -11,7 +11,6 @@ from compute.store import zones
 from compute.store.migrations import update_migration
 from compute.store.servers import update_server
 from compute.workflows import destinations
-from compute.workflows.destinations import DestinationRequest, NoDestination
 from compute.workflows.server import ServerWorkflow
 
 
@@ -46,8 +45,8 @@ class MovingWorkflow(ServerWorkflow):
         """Claim a destination for the first of these stored `DestinationRequest`s that has one."""
         for wish in wishes:
             try:
-                destination = destinations.claim(self.migration, DestinationRequest(**wish))
-            except NoDestination as refusal:
+                destination = destinations.claim(self.migration, destinations.DestinationRequest(**wish))
+            except destinations.NoDestination as refusal:
                 reason = refusal.message
                 continue
             with self.transaction():

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import NotFound
 from cloudsite.core.fleet import data_migrations
-from cloudsite.core.fleet.data_migrations import DataMigration
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import Caller
 from migrations_plan import gates, policies
-from migrations_plan.gates import Blocked
 from migrations_plan.states import Remaining
 from migrations_plan.store import backfills, cloud_state
 from migrations_plan.store.backfills import BACKFILL, Tally
@@ -37,7 +35,7 @@ def count(caller: Caller) -> Remaining:
     caller.require(policies.MIGRATE_DATA)
     cloud = cloud_state.progress()
     if cloud is None or cloud.expanded < RELEASE:
-        raise Blocked("migrate data", ["The control database is not expanded. Run `upgrade expand`."])
+        raise gates.Blocked("migrate data", ["The control database is not expanded. Run `upgrade expand`."])
     return cloud_state.remaining(cloud_state.databases(cloud))
 
 
@@ -71,7 +69,7 @@ def pause(caller: Caller, name: str) -> None:
     operations.revoke(CONTROL, kind=BACKFILL, subject=_named(name).name)
 
 
-def _named(name: str) -> DataMigration:
+def _named(name: str) -> data_migrations.DataMigration:
     known = data_migrations.declared()
     if name not in known:
         raise NotFound(f"There is no data migration named {name}. There are: {', '.join(known)}.")

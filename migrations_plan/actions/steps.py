@@ -13,10 +13,8 @@ from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.policy import Caller
 from migrations_plan import gates, policies
 from migrations_plan.actions import backfills
-from migrations_plan.gates import Blocked
 from migrations_plan.states import UpgradeProgress
 from migrations_plan.store import catch_up, cloud_state, leftovers
-from migrations_plan.store.leftovers import Leftover
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ def expand(caller: Caller, *, offline: bool = False) -> Iterator[Expanded]:
     if cloud:
         blockers = gates.running(cloud_state.processes()) if catching_up else gates.expanding(cloud)
         if blockers:
-            raise Blocked(f"expand to release {RELEASE}", blockers)
+            raise gates.Blocked(f"expand to release {RELEASE}", blockers)
     yield Expanded("control", schema.migrate(CONTROL) if cloud else schema.create(CONTROL))
     for name in cells.refresh():
         yield _expand_cell(name)
@@ -58,7 +56,7 @@ def finalize(caller: Caller) -> list[str]:
     databases = cloud_state.databases(cloud)
     with locked(CONTROL, ADMISSION_LOCK):  # No old process can slip in between the check and the change.
         if blockers := gates.finalizing(cloud, cloud_state.processes(), databases):
-            raise Blocked(step, blockers)
+            raise gates.Blocked(step, blockers)
         cloud_state.record("finalized", RELEASE)
     remaining = cloud_state.remaining(databases)
     unfinished = [name for name, counts in remaining.items() if set(counts.values()) - {0}]
@@ -68,7 +66,7 @@ def finalize(caller: Caller) -> list[str]:
     return unfinished
 
 
-def contract(caller: Caller) -> list[Leftover]:
+def contract(caller: Caller) -> list[leftovers.Leftover]:
     """Drop, for good, what an earlier release retired, and return it. Interrupted, it can be run again."""
     caller.require(policies.ADVANCE)
     cloud = _require_tables("contract")
@@ -78,7 +76,7 @@ def contract(caller: Caller) -> list[Leftover]:
     blockers = gates.contracting(cloud, cloud_state.processes(), databases, remaining, due=bool(due))
     blockers += sorted({f"This release still maps {each.retirement}." for each in due if _mapped(each)})
     if blockers:
-        raise Blocked("contract", blockers)
+        raise gates.Blocked("contract", blockers)
     for leftover in due:
         schema.with_lock_retries(leftover.database.alias, partial(leftovers.drop, leftover))
     return due
@@ -95,7 +93,7 @@ def _expand_cell(name: str) -> Expanded:
     return Expanded(name, applied)
 
 
-def _mapped(leftover: Leftover) -> bool:
+def _mapped(leftover: leftovers.Leftover) -> bool:
     for model in apps.get_models():
         if model._meta.db_table == leftover.retirement.table:
             columns = {field.column for field in model._meta.concrete_fields}
@@ -105,5 +103,5 @@ def _mapped(leftover: Leftover) -> bool:
 
 def _require_tables(step: str) -> UpgradeProgress:
     if (cloud := cloud_state.progress()) is None:
-        raise Blocked(step, ["The control database has no tables. Run `upgrade expand`."])
+        raise gates.Blocked(step, ["The control database has no tables. Run `upgrade expand`."])
     return cloud

@@ -9,11 +9,9 @@ from dataclasses import replace
 
 from cloudsite.core.db import CONTROL, cells, locked
 from cloudsite.core.fleet import data_migrations
-from cloudsite.core.fleet.data_migrations import DataMigration
 from cloudsite.core.fleet.membership import ADMISSION_LOCK
 from cloudsite.core.fleet.release import RELEASE
 from migrations_plan import gates, retirements
-from migrations_plan.gates import Blocked
 from migrations_plan.states import UpgradeProgress
 from migrations_plan.store import backfills, cloud_state
 
@@ -25,14 +23,14 @@ def end_earlier_upgrades(cloud: UpgradeProgress) -> None:
         CONTROL, ADMISSION_LOCK
     ):  # Finalising first keeps out the releases that write only the old forms.
         if blockers := gates.running(cloud_state.processes()):
-            raise Blocked(step, blockers)
+            raise gates.Blocked(step, blockers)
         cloud_state.record("finalized", previous)
     cells.refresh()
     needed = _needed(cloud)
     errors = [error for each in needed for error in _convert(each, each.databases())]
     remaining = cloud_state.remaining(cloud_state.databases(replace(cloud, expanded=RELEASE)))
     if blockers := gates.unconverted({each.name: remaining[each.name] for each in needed}):
-        raise Blocked(step, blockers + errors)
+        raise gates.Blocked(step, blockers + errors)
     cloud_state.record("converted", previous)
 
 
@@ -42,7 +40,7 @@ def convert_cell(name: str) -> list[str]:
     return [error for each in in_cells for error in _convert(each, [name])]
 
 
-def _needed(cloud: UpgradeProgress) -> list[DataMigration]:
+def _needed(cloud: UpgradeProgress) -> list[data_migrations.DataMigration]:
     """Those that convert what has left the models since the cloud's data was last wholly converted."""
     names = {
         each.data_migration for each in retirements.declared() if cloud.converted < each.release < RELEASE
@@ -50,7 +48,7 @@ def _needed(cloud: UpgradeProgress) -> list[DataMigration]:
     return [each for name, each in data_migrations.declared().items() if name in names or None in names]
 
 
-def _convert(migration: DataMigration, databases: Sequence[str]) -> list[str]:
+def _convert(migration: data_migrations.DataMigration, databases: Sequence[str]) -> list[str]:
     """Returns the first few errors."""
     total = backfills.Tally()
     for chunk in backfills.convert_chunks(migration, databases):

@@ -8,13 +8,12 @@ from django.db import connections
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.fleet.release import RELEASE
 from migrations_plan import retirements
-from migrations_plan.retirements import Retirement
 from migrations_plan.states import Database
 
 
 @dataclass(frozen=True)
 class Leftover:
-    retirement: Retirement
+    retirement: retirements.Retirement
     database: Database
     columns: tuple[str, ...]
     """Those of the retired columns that have not been dropped."""

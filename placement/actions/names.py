@@ -4,24 +4,23 @@ from cloudsite.core.errors import Conflict
 from cloudsite.core.policy import Caller
 from placement import policies
 from placement.store import names
-from placement.store.names import RESOURCE_CLASS, TRAIT
 
 
 def ensure_trait(caller: Caller, name: str) -> bool:
     """Returns whether it is new."""
     caller.require(policies.UPDATE_TRAIT)
-    return names.ensure(TRAIT, name)
+    return names.ensure(names.TRAIT, name)
 
 
 def ensure_resource_class(caller: Caller, name: str) -> bool:
     """Returns whether it is new."""
     caller.require(policies.UPDATE_CLASS)
-    return names.ensure(RESOURCE_CLASS, name)
+    return names.ensure(names.RESOURCE_CLASS, name)
 
 
 def create_resource_class(caller: Caller, name: str) -> None:
     caller.require(policies.CREATE_CLASS)
-    if not names.ensure(RESOURCE_CLASS, name):
+    if not names.ensure(names.RESOURCE_CLASS, name):
         raise Conflict(f"Conflicting resource class already exists: {name}")
 
 
@@ -32,9 +31,9 @@ def rename_resource_class(caller: Caller, name: str, new_name: str) -> None:
 
 def delete_resource_class(caller: Caller, name: str) -> None:
     caller.require(policies.DELETE_CLASS)
-    names.delete(RESOURCE_CLASS, name)
+    names.delete(names.RESOURCE_CLASS, name)
 
 
 def delete_trait(caller: Caller, name: str) -> None:
     caller.require(policies.DELETE_TRAIT)
-    names.delete(TRAIT, name)
+    names.delete(names.TRAIT, name)

@@ -3,10 +3,9 @@
 from cloudsite.core.policy import Caller
 from placement import policies
 from placement.store import providers
-from placement.store.providers import Keep, Saved
 
 
-def create_provider(caller: Caller, uuid: str, name: str, parent: str | None = None) -> Saved:
+def create_provider(caller: Caller, uuid: str, name: str, parent: str | None = None) -> providers.Saved:
     caller.require(policies.CREATE_PROVIDER)
     return providers.create(uuid, name, parent)
 
@@ -15,10 +14,10 @@ def update_provider(
     caller: Caller,
     uuid: str,
     name: str,
-    parent: str | Keep | None = Keep.PARENT,
+    parent: str | providers.Keep | None = providers.Keep.PARENT,
     *,
     may_reparent: bool = True,
-) -> Saved:
+) -> providers.Saved:
     caller.require(policies.UPDATE_PROVIDER)
     return providers.update(uuid, name, parent, may_reparent=may_reparent)
 

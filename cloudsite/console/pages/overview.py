@@ -6,7 +6,6 @@ from compute.policies import flavors as flavor_policies
 from compute.policies import hosts as host_policies
 from compute.policies import servers as server_policies
 from compute.queries import activity, capacity, cells, host_map
-from compute.queries.host_map import Condition
 
 RECENT = 4
 
@@ -27,8 +26,8 @@ def needs_attention(visit: Visit) -> Context:
         "servers": statuses.total(),
         "moving": statuses["MIGRATING"],
         "hosts": len(hosts),
-        "hosts_up": sum(host.condition is Condition.UP for host in hosts),
-        "hosts_unknown": sum(host.condition is Condition.UNKNOWN for host in hosts),
+        "hosts_up": sum(host.condition is host_map.Condition.UP for host in hosts),
+        "hosts_unknown": sum(host.condition is host_map.Condition.UNKNOWN for host in hosts),
     }
 
 

@@ -16,7 +16,6 @@ from compute.store import eligibility
 from placement import policies
 from placement import service as placement
 from placement.queries import allocations, candidates, providers
-from placement.service import Filter, Group, Provider, Request, Tree
 
 _AMOUNT = re.compile(r"([A-Z0-9_]+)[:=]([1-9][0-9]{0,8})")
 
@@ -33,14 +32,14 @@ def would_it_fit(visit: Visit) -> Context:
     if request is None:
         return {}
     # Only what was typed must exist. The scheduler forbids a trait that is made when a host first goes down.
-    candidates.check(replace(request, root_traits=Filter()))
+    candidates.check(replace(request, root_traits=placement.Filter()))
     return {"funnel": Funnel.of(placement.explain(request))}
 
 
 @panel("providers", policies.LIST_PROVIDERS, every=5)
 def trees(visit: Visit) -> Context:
     words = visit.get("q").lower()
-    every = providers.matching(visit.caller, providers.Wanted(Group()))
+    every = providers.matching(visit.caller, providers.Wanted(placement.Group()))
     found = dict.fromkeys(tree for each, tree in every if words in each.name.lower() or words == each.uuid)
     shown = visit.paginate(list(found), size=25)
     return {"page": shown, "rows": [row for tree in shown for row in _outline(tree)]}
@@ -72,7 +71,7 @@ def consumers(visit: Visit) -> Context:
     }
 
 
-def _request(visit: Visit) -> Request | None:
+def _request(visit: Visit) -> placement.Request | None:
     """As the scheduler would ask it. What is typed is laid over the flavor, as extra specs are."""
     specs = {}
     for word in _words(visit.get("resources")):
@@ -94,7 +93,7 @@ def _words(typed: str) -> list[str]:
     return typed.upper().replace(",", " ").split()
 
 
-def _outline(tree: Tree) -> list[tuple[Provider, range]]:
+def _outline(tree: placement.Tree) -> list[tuple[placement.Provider, range]]:
     """Each provider under its parent, with one step for each level."""
     rows, waiting = [], [(tree.root, 0)]
     while waiting:

@@ -5,7 +5,6 @@ from cloudsite.identity.actions import grants as actions
 from cloudsite.identity.api import roles
 from cloudsite.identity.api.service import DOMAIN, FixedView, IdentityView, Json, collection, url
 from cloudsite.identity.queries import grants
-from cloudsite.identity.queries.grants import Assignment
 
 _NEVER_MATCHED = ("group.id", "scope.domain.id", "scope.OS-INHERIT:inherited_to")
 
@@ -68,7 +67,7 @@ class Assignments(IdentityView):
         )
 
 
-def _present(request: ApiRequest, assignment: Assignment, with_names: bool) -> Json:
+def _present(request: ApiRequest, assignment: grants.Assignment, with_names: bool) -> Json:
     user, project, role = assignment.user, assignment.project, assignment.role
 
     def owned(id: str, name: str) -> Json:

@@ -4,7 +4,6 @@ from cloudsite.core.http.schemas import object_of, wrapped
 from cloudsite.identity import policies
 from cloudsite.identity.actions import logins, tokens
 from cloudsite.identity.actions.logins import Named, Proof
-from cloudsite.identity.actions.tokens import Scope
 from cloudsite.identity.api.catalog import present_catalog
 from cloudsite.identity.api.schemas import SECRET
 from cloudsite.identity.api.service import DOMAIN, IdentityView, Json, address, collection, timestamp
@@ -91,17 +90,17 @@ def _prove(identity: Json, client: str) -> Proof:
     )
 
 
-def _scope(asked: Json | str | None) -> Named | Scope:
+def _scope(asked: Json | str | None) -> Named | tokens.Scope:
     if not asked:
-        return Scope.DEFAULT
+        return tokens.Scope.DEFAULT
     if asked == "unscoped" or (isinstance(asked, dict) and "unscoped" in asked):
-        return Scope.UNSCOPED
+        return tokens.Scope.UNSCOPED
     if isinstance(asked, str):
         raise InvalidField("auth.scope", "It must be an object, or 'unscoped'.")
     if "project" in asked:
         return _named(asked["project"], "auth.scope.project")
     if "system" in asked:
-        return Scope.SYSTEM
+        return tokens.Scope.SYSTEM
     raise Unauthorized("A token can be scoped only to a project or to the system.")
 
 

@@ -11,7 +11,6 @@ from cloudsite.images import actions, policies, queries
 from cloudsite.images.api import schemas
 from cloudsite.images.api.service import PAGER, SORTING, ImageView, image_owner
 from cloudsite.images.models import Image, Visibility
-from cloudsite.images.queries import Search
 
 _PATCH_TYPE = "application/openstack-images-v2.1-json-patch"
 _OBJECT = Schema({"type": "object"})
@@ -108,12 +107,12 @@ class Members(ImageView):
         raise BadRequest("Cloudsite has no image members. To share an image, make it community or public.")
 
 
-def _search(request: ApiRequest) -> Search:
+def _search(request: ApiRequest) -> queries.Search:
     query = request.query
     columns = queries.conditions(query.lists(), hidden=bool(request.flag("os_hidden")))
     # No image has members, so every status of membership selects the same images.
     request.choice("member_status", ["accepted", "pending", "rejected", "all"])
-    return Search(
+    return queries.Search(
         columns,
         visibility=request.choice("visibility", [*Visibility.values, "all"]),
         tags=frozenset(query.getlist("tag")),

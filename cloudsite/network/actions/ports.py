@@ -10,12 +10,11 @@ from cloudsite.network.models import Address, Binding, Network, Port, Subnet
 from cloudsite.network.queries import resources
 from cloudsite.network.store import addresses, bindings, locks, ports, quarantine, quotas
 from cloudsite.network.store.addresses import AddressRequest
-from cloudsite.network.store.ports import Fields
 
 _FIXED_WHILE_ATTACHED = {"mac_address", "device_id", "device_owner", "fixed_ips", "binding:host_id"}
 
 
-def create(caller: Caller, project_id: str, network_id: str, fields: Fields) -> Port:
+def create(caller: Caller, project_id: str, network_id: str, fields: ports.Fields) -> Port:
     network = resources.get(caller, Network, network_id)
     if not policies.may_plug_into(caller, project_id, network):
         raise Forbidden(f"Network {network.id} is not shared, so only its own project can make ports on it.")
@@ -31,7 +30,7 @@ def create(caller: Caller, project_id: str, network_id: str, fields: Fields) -> 
     return port
 
 
-def update(caller: Caller, port: Port, fields: Fields) -> Port:
+def update(caller: Caller, port: Port, fields: ports.Fields) -> Port:
     with transaction(CONTROL):
         port = locks.for_update(port)
         locks.for_share(Network, [port.network_id])
@@ -67,7 +66,7 @@ def _require_detached(port: Port, to: str) -> None:
         )
 
 
-def _apply(port: Port, fields: Fields) -> set[str]:
+def _apply(port: Port, fields: ports.Fields) -> set[str]:
     changed = {name for name, value in fields.columns.items() if value != getattr(port, name)}
     for name, value in fields.columns.items():
         setattr(port, name, value)

@@ -13,7 +13,6 @@ from cloudsite.core.errors import Conflict
 from cloudsite.network import ranges
 from cloudsite.network.models import Address, Network, Port, Subnet
 from cloudsite.network.store import addresses, quotas
-from cloudsite.network.store.addresses import AddressRequest
 
 LARGE_POOL = 4096
 """A boot that takes one address of a larger pool is not checked: Compute's quota bounds those."""
@@ -45,7 +44,7 @@ def assign_any(port: Port, subnets: Sequence[Subnet], *, only_port_of_boot: bool
 def assign(
     port: Port,
     subnets: Sequence[Subnet],
-    wanted: Sequence[AddressRequest],
+    wanted: Sequence[addresses.AddressRequest],
     *,
     giving_up: Collection[Address] = (),
     only_port_of_boot: bool = False,

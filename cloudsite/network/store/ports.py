@@ -12,7 +12,6 @@ from cloudsite.network import models
 from cloudsite.network.errors import missing
 from cloudsite.network.models import Address, Binding, Membership, Port, Rest, SecurityGroup, Subnet
 from cloudsite.network.store import address_quota, addresses, bindings, locks, resources, security_groups
-from cloudsite.network.store.addresses import AddressRequest
 
 
 class Columns(TypedDict, total=False):
@@ -30,7 +29,7 @@ class Fields:
     """None leaves a thing as it is, or gives a new port the default."""
 
     columns: Columns = field(default_factory=Columns)
-    fixed_ips: Sequence[AddressRequest] | None = None
+    fixed_ips: Sequence[addresses.AddressRequest] | None = None
     security_groups: Sequence[UUID] | None = None
     host: str | None = None
     profile: dict[str, Any] | None = None
@@ -63,7 +62,7 @@ def update(
     fields: Fields,
     binding: Binding,
     *,
-    added: Sequence[AddressRequest],
+    added: Sequence[addresses.AddressRequest],
     dropped: Sequence[Address],
 ) -> None:
     """The caller has locked the port and its network, and set the port's columns."""
