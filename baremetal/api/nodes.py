@@ -177,16 +177,14 @@ class OneNode(BaremetalView):
 
 
 class Maintenance(BaremetalView):
-    @endpoint(policy=policies.NODE_MAINTENANCE, deferred=True, body=_MAINTENANCE)
-    def put(self, request: ApiRequest, node: str) -> Response:
+    @endpoint(policy=policies.NODE_MAINTENANCE, deferred=True, body=_MAINTENANCE, status=202)
+    def put(self, request: ApiRequest, node: str) -> None:
         reason = request.json(_MAINTENANCE).get("reason") if request.raw_body else None
         actions.begin_maintenance(request.caller, find(request, node), reason)
-        return Response(status=202)
 
-    @endpoint(policy=policies.NODE_MAINTENANCE, target=node_owner)
-    def delete(self, request: ApiRequest, node: str) -> Response:
+    @endpoint(policy=policies.NODE_MAINTENANCE, target=node_owner, status=202)
+    def delete(self, request: ApiRequest, node: str) -> None:
         actions.end_maintenance(request.caller, find(request, node))
-        return Response(status=202)
 
 
 class Traits(BaremetalView):

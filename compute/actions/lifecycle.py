@@ -10,8 +10,6 @@ from contextlib import contextmanager
 
 from cloudsite.core.db import transaction
 from cloudsite.core.errors import Conflict
-from cloudsite.core.operations import actions as operations
-from cloudsite.core.operations.models import Operation
 from cloudsite.core.policy import Caller, Policy
 from compute.models import Server
 from compute.queries import servers
@@ -59,11 +57,6 @@ def ready_for(
         require_unlocked(caller, server)
     require_state(server, transition)
     return server
-
-
-def carry_out(operation: Operation) -> None:
-    """Run quick work here, for a client that expects it done. If this process dies, a worker goes on."""
-    operations.run_now(operation)
 
 
 def require_unlocked(caller: Caller, server: Server) -> None:

@@ -3,11 +3,12 @@
 from functools import partial
 
 from cloudsite.core.errors import BadRequest, Conflict, NotFound, Unavailable
+from cloudsite.core.operations.actions import run_now
 from cloudsite.core.operations.models import Operation
 from cloudsite.core.policy import Caller
 from cloudsite.network import service as network
 from compute import states
-from compute.actions.lifecycle import carry_out, changing, ready_for, require_host_up, simple_action
+from compute.actions.lifecycle import changing, ready_for, require_host_up, simple_action
 from compute.policies import server_actions as policies
 from compute.workflows.networking import AttachInterface, DetachInterface, RefreshNetwork
 from compute.workflows.server import begin
@@ -71,6 +72,6 @@ def remove_security_group(caller: Caller, server_id: str, group: str) -> None:
 
 
 def _finish(operation: Operation) -> None:
-    carry_out(operation)
+    run_now(operation)
     if operation.undoing:
         raise Conflict(f"The server's interfaces could not be changed. {operation.error}")

@@ -50,10 +50,9 @@ class OneAggregate(ComputeView):
         aggregate = actions.update(request.caller, aggregate_id, request.json(UPDATE)["aggregate"])
         return Response({"aggregate": _present(request, aggregate)})
 
-    @endpoint(policy=policies.DELETE)
-    def delete(self, request: ApiRequest, aggregate_id: str) -> Response:
+    @endpoint(policy=policies.DELETE, status=200)
+    def delete(self, request: ApiRequest, aggregate_id: str) -> None:
         actions.delete(request.caller, aggregate_id)
-        return Response()
 
 
 class AggregateActions(ComputeView):

@@ -111,7 +111,4 @@ def _extension(alias: str) -> dict[str, Any]:
     }
 
 
-urlpatterns = [
-    route("extensions", Extensions),
-    route("extensions/{alias}", Extension),
-]
+urlpatterns = [route("extensions", Extensions), route("extensions/{alias}", Extension)]

@@ -26,11 +26,10 @@ class HostDrain(NativeView):
         reason = request.json(START)["drain"].get("reason") if request.raw_body else None
         return Response({"drain": actions.drain(request.caller, name, reason)}, status=202)
 
-    @endpoint(policy=policies.DRAIN)
-    def delete(self, request: ApiRequest, name: str) -> Response:
+    @endpoint(policy=policies.DRAIN, status=202)
+    def delete(self, request: ApiRequest, name: str) -> None:
         """Cancel the host's drain. The host stays disabled."""
         actions.cancel(request.caller, name)
-        return Response(status=202)
 
 
 class DrainPlan(NativeView):

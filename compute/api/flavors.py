@@ -85,10 +85,9 @@ class OneFlavor(ComputeView):
         flavor = actions.describe(request.caller, flavor_id, request.json(UPDATE)["flavor"]["description"])
         return Response({"flavor": _detailed(request, flavor)})
 
-    @endpoint(policy=policies.DELETE)
-    def delete(self, request: ApiRequest, flavor_id: str) -> Response:
+    @endpoint(policy=policies.DELETE, status=202)
+    def delete(self, request: ApiRequest, flavor_id: str) -> None:
         actions.delete(request.caller, flavor_id)
-        return Response(status=202)
 
 
 class ExtraSpecs(ComputeView):
@@ -120,10 +119,9 @@ class ExtraSpec(ComputeView):
         actions.update_extra_spec(request.caller, flavor_id, key, specs[key])
         return Response(specs)
 
-    @endpoint(policy=policies.DELETE_SPEC)
-    def delete(self, request: ApiRequest, flavor_id: str, key: str) -> Response:
+    @endpoint(policy=policies.DELETE_SPEC, status=200)
+    def delete(self, request: ApiRequest, flavor_id: str, key: str) -> None:
         actions.delete_extra_spec(request.caller, flavor_id, key)
-        return Response()
 
 
 class AccessList(ComputeView):

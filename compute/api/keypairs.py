@@ -89,7 +89,4 @@ def _brief(request: ApiRequest, keypair: Keypair) -> dict[str, Any]:
     return shown | {"type": keypair.type} if request.microversion >= versions.KEYPAIR_TYPES else shown
 
 
-urlpatterns = [
-    route("os-keypairs", Keypairs),
-    route("os-keypairs/{name}", OneKeypair),
-]
+urlpatterns = [route("os-keypairs", Keypairs), route("os-keypairs/{name}", OneKeypair)]

@@ -106,12 +106,11 @@ class OneMigration(ComputeView):
         migration = migrations.show(request.caller, server_id, migration_id)
         return Response({"migration": _with_progress(request, migration)})
 
-    @endpoint(policy=policies.ABORT, target=server_owner, since=versions.ABORT_LIVE_MIGRATION)
-    def delete(self, request: ApiRequest, server_id: str, migration_id: str) -> Response:
+    @endpoint(policy=policies.ABORT, target=server_owner, since=versions.ABORT_LIVE_MIGRATION, status=202)
+    def delete(self, request: ApiRequest, server_id: str, migration_id: str) -> None:
         """Abort a live migration."""
         queued_too = request.microversion >= versions.ABORT_QUEUED_MIGRATION
         live_migrations.abort(request.caller, server_id, migration_id, queued_too=queued_too)
-        return Response(status=202)
 
 
 class MigrationAction(ComputeView):

@@ -68,10 +68,9 @@ class QuotaSet(ComputeView):
         limits = actions.update(request.caller, project_id, wanted, user_id=_user(request), force=force)
         return Response({"quota_set": _present(request, limits)})
 
-    @endpoint(policy=policies.DELETE, deferred=True)
-    def delete(self, request: ApiRequest, project_id: str) -> Response:
+    @endpoint(policy=policies.DELETE, deferred=True, status=202)
+    def delete(self, request: ApiRequest, project_id: str) -> None:
         actions.reset(request.caller, project_id, _user(request))
-        return Response(status=202)
 
 
 class QuotaDetails(ComputeView):

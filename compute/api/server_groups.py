@@ -86,7 +86,4 @@ def _group(version: Version, group: ServerGroup) -> Body:
     return body | {"policy": group.policy, "rules": rules}
 
 
-urlpatterns = [
-    route("os-server-groups", ServerGroups),
-    route("os-server-groups/{group_id}", OneServerGroup),
-]
+urlpatterns = [route("os-server-groups", ServerGroups), route("os-server-groups/{group_id}", OneServerGroup)]

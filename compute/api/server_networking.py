@@ -69,11 +69,10 @@ class OneInterface(ComputeView):
         found = networking.interface(_authorised(request, server_id, policies.SHOW_INTERFACE), port_id)
         return Response({"interfaceAttachment": _interface(request, found)})
 
-    @endpoint(policy=policies.DETACH_INTERFACE, target=server_owner)
-    def delete(self, request: ApiRequest, server_id: str, port_id: str) -> Response:
+    @endpoint(policy=policies.DETACH_INTERFACE, target=server_owner, status=202)
+    def delete(self, request: ApiRequest, server_id: str, port_id: str) -> None:
         """Detach an interface. A port that was made for the server is deleted."""
         networking.detach_interface(request.caller, server_id, port_id)
-        return Response(status=202)
 
 
 class SecurityGroups(ComputeView):

@@ -87,8 +87,7 @@ class Server(InCell, models.Model):
     launched_at = models.DateTimeField(null=True)
     deleted_at = models.DateTimeField(null=True, help_text="Also set while it is soft-deleted.")
     yields_quota = models.BooleanField(
-        null=True,
-        help_text="Soft-deleted, it goes early if its quota is needed. Null before release 3.",
+        null=True, help_text="Soft-deleted, it goes early if its quota is needed. Null before release 3."
     )
 
     class Meta:

@@ -31,9 +31,7 @@ log = logging.getLogger(__name__)
 
 SYNC_INTERVAL = Option("survey_interval", 30.0, "Seconds between comparisons of servers with their guests.")
 RESTART_GUESTS = Option(
-    "restart_guests_after_host_reboot",
-    False,
-    "Start the servers that a reboot of their host has stopped.",
+    "restart_guests_after_host_reboot", False, "Start the servers that a reboot of their host has stopped."
 )
 
 FOLLOWS_POWER = {

@@ -1,20 +1,9 @@
 """The base of all work on one server. Its rows live in the server's cell, with the server as their subject.
 
-    class Pause(ServerWorkflow):
-        kind = "compute.pause"
-        transition = states.PAUSE
-        policy = policies.PAUSE
-        event = "compute_pause_instance"
-
-        @step
-        def pause(self) -> Next:
-            self.driver.pause(self.server.uuid)
-            return self.conclude(power=Power.PAUSED)
-
-The work holds the server's task until it concludes or is undone, or until a later action interrupts it,
-as a delete does. That action asks this work to cancel, and waits for it to end before it takes a step of
-its own. So two workflows never drive one guest, and an `undo` or a committed step must not wait for ever
-on a host that is down.
+`power.py` has small examples. The work holds the server's task until it concludes or is undone, or until a
+later action interrupts it, as a delete does. That action asks this work to cancel, and waits for it to end
+before it takes a step of its own. So two workflows never drive one guest, and an `undo` or a committed step
+must not wait for ever on a host that is down.
 """
 
 import base64

@@ -12,11 +12,10 @@ class Upgrade(NativeView):
 
 
 class Backfill(NativeView):
-    @endpoint(policy=policies.MIGRATE_DATA)
-    def put(self, request: ApiRequest, name: str) -> Response:
+    @endpoint(policy=policies.MIGRATE_DATA, status=202)
+    def put(self, request: ApiRequest, name: str) -> None:
         """Have the workers run a data migration in the background."""
         backfills.start(request.caller, name)
-        return Response(status=202)
 
     @endpoint(policy=policies.MIGRATE_DATA)
     def delete(self, request: ApiRequest, name: str) -> None:

@@ -42,6 +42,8 @@ class Endpoint:
     target: FindTarget | None = None
     deferred: bool = False
     any_token: bool = False
+    status: int = 204
+    """What it answers, with no body, if it returns nothing."""
 
     def __post_init__(self) -> None:
         if bool(self.policies) + self.public + self.any_token > 1:

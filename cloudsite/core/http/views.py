@@ -23,8 +23,6 @@ _UNDECLARED = Endpoint()
 
 
 class ApiView(APIView):
-    """A handler that returns nothing answers 204."""
-
     service: ClassVar[Service]
     public: ClassVar[bool] = False
     """Whether every method works without a token."""
@@ -110,7 +108,8 @@ class ApiView(APIView):
         raise MethodNotAllowed(f"The method {request.method} is not allowed for this resource.")
 
     def finalize_response(self, request: Any, response: Any, *args: Any, **kwargs: Any) -> Any:
-        response = Response(status=204) if response is None else response
+        if response is None and self.endpoint:
+            response = Response(status=self.endpoint.status)
         awaited = self.deferred_policies
         if awaited and response.status_code < 400 and not any(map(request.caller.has_passed, awaited)):
             log.error("%s answered %s without checking %s.", type(self), request.method, awaited[0].name)

@@ -27,19 +27,17 @@ class OneOperation(NativeView):
 class Retry(NativeView):
     """Have waiting work try now, or start failed work afresh where that is safe."""
 
-    @endpoint(policy=policies.RETRY_OPERATION)
-    def post(self, request: ApiRequest, operation_id: str) -> Response:
+    @endpoint(policy=policies.RETRY_OPERATION, status=202)
+    def post(self, request: ApiRequest, operation_id: str) -> None:
         oversight.retry(request.caller, operation_id)
-        return Response(status=202)
 
 
 class Cancel(NativeView):
     """Have work undone after its current step."""
 
-    @endpoint(policy=policies.CANCEL_OPERATION)
-    def post(self, request: ApiRequest, operation_id: str) -> Response:
+    @endpoint(policy=policies.CANCEL_OPERATION, status=202)
+    def post(self, request: ApiRequest, operation_id: str) -> None:
         oversight.cancel(request.caller, operation_id)
-        return Response(status=202)
 
 
 class Processes(NativeView):

@@ -22,7 +22,7 @@ SMALL = {"flavorRef": "2"}
 def replug(person, method, path, status):
     """As when the API dies before it does the work itself."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plugging, "carry_out", lambda operation: None)
+        patch.setattr(plugging, "run_now", lambda operation: None)
         compute(person).request(method, path, json={} if method == "POST" else None, status=status)
 
 
