@@ -9,13 +9,14 @@ from baremetal.drivers.protocol import BmcRefused, Machine
 from baremetal.models import Node
 from baremetal.states import MOVES, Power, PowerAction, Verb
 from baremetal.store import drivers, provisioning, records
-from cloudsite.core.operations.workflow import Abort, Next, Workflow, step
+from cloudsite.core.operations.workflow import Next, Workflow, step
 
 POWER_POLL = 1.0
 
 
 class NodeWork(Workflow):
     max_attempts = 3
+    aborts_on = (BmcRefused,)
     node: Node
     allowed_seconds = provisioning.TIME_LIMIT
 
@@ -24,11 +25,8 @@ class NodeWork(Workflow):
         if node is None:
             return self.done()
         self.node = node
-        try:
-            with ExitStack() as self._connections:
-                return super().perform(name)
-        except BmcRefused as error:
-            raise Abort(error.message) from None
+        with ExitStack() as self._connections:
+            return super().perform(name)
 
     @cached_property
     def machine(self) -> Machine:

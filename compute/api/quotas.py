@@ -112,9 +112,7 @@ class QuotaClassSet(ComputeView):
 class Limits(ComputeView):
     """A project's limits and its use of them."""
 
-    @classmethod
-    def link_query(cls, project_id: str | None) -> str | None:
-        return "" if project_id else None
+    link_without_project = None
 
     @endpoint(policy=(policies.LIMITS, policies.OTHER_LIMITS), deferred=True)
     def get(self, request: ApiRequest) -> Response:

@@ -31,9 +31,7 @@ CREATE = Schema(_create)
 
 
 class ServerGroups(ComputeView):
-    @classmethod
-    def link_query(cls, project_id: str | None) -> str | None:
-        return "" if project_id else "all_projects=1"
+    link_without_project = "all_projects=1"
 
     @endpoint(policy=(policies.LIST, policies.LIST_ALL), deferred=True)
     def get(self, request: ApiRequest) -> Response:

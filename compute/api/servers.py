@@ -19,9 +19,7 @@ from compute.queries.server_lists import Page, Search
 
 
 class _ServerList(ComputeView):
-    @classmethod
-    def link_query(cls, project_id: str | None) -> str | None:
-        return "" if project_id else "all_tenants=1"
+    link_without_project = "all_tenants=1"
 
     def search(self) -> Search:
         search = search_from(self.request)

@@ -5,8 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.errors import Forbidden
-from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.core.operations.workflow import Next, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
@@ -86,6 +85,7 @@ class Restore(ServerWorkflow):
     kind = "compute.restore"
     transition = states.RESTORE
     event = "compute_restore_instance"
+    aborts_on = (quotas.OverQuota,)
 
     @step
     def count_against_quota(self) -> Next:
@@ -93,13 +93,10 @@ class Restore(ServerWorkflow):
         uncounted = InstanceMapping.objects.filter(
             uuid=server.uuid, revision__lt=self.action_id, queued_for_delete=True
         )
-        try:
-            with transaction(CONTROL):
-                if mapping := uncounted.select_for_update().first():
-                    quotas.check(*owner, instances=1, cores=mapping.vcpus, ram=mapping.memory_mb)
-                    mappings.mark_restored(server.uuid, self.action_id)
-        except Forbidden as over_quota:
-            raise Abort(over_quota.message) from over_quota
+        with transaction(CONTROL):
+            if mapping := uncounted.select_for_update().first():
+                quotas.check(*owner, instances=1, cores=mapping.vcpus, ram=mapping.memory_mb)
+                mappings.mark_restored(server.uuid, self.action_id)
         return self.goto(self.start)
 
     @step

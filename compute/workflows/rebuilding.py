@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from cloudsite.core import secrets
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.core.operations.workflow import Abort, Next, step
+from cloudsite.core.operations.workflow import Next, step
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from compute import states
@@ -21,15 +21,13 @@ from compute.workflows.server import BUILD_SECONDS, ServerWorkflow, guest_of
 
 class _Respawning(ServerWorkflow):
     allowed_seconds = BUILD_SECONDS
+    aborts_on = (UnusableImage,)
 
     def spawn_with(self, driver: Driver) -> None:
         sealed = self.data["admin_password"]
         guest = guest_of(self.server, sealed and secrets.decrypt(sealed))
         self.fence()
-        try:
-            driver.spawn(guest)
-        except UnusableImage as error:
-            raise Abort(error.message) from error
+        driver.spawn(guest)
         if not self.data["run"]:
             driver.power_off(guest.uuid)
 

@@ -80,19 +80,17 @@ class Resize(_Resizing):
     kind = "compute.resize"
     transition = states.RESIZE
     event = "compute_resize_instance"
+    aborts_on = (quotas.OverQuota,)
     work_class = WorkClass.BULK
     allowed_seconds = COPY_SECONDS
 
     @step
     def count_against_quota(self) -> Next:
         old, new = self.old, self.new
-        try:
-            with transaction(CONTROL):
-                if self.may_write_control(once=True):
-                    quotas.check(self.server.project_id, self.server.user_id, **growth(old, new))
-                    mappings.count_as(self.subject, old, new)
-        except quotas.OverQuota as refusal:
-            raise Abort(refusal.message) from refusal
+        with transaction(CONTROL):
+            if self.may_write_control(once=True):
+                quotas.check(self.server.project_id, self.server.user_id, **growth(old, new))
+                mappings.count_as(self.subject, old, new)
         return self.goto(self.schedule)
 
     @step

@@ -106,6 +106,7 @@ class Unshelve(_Shelving):
     transition = states.UNSHELVE
     event = "compute_unshelve_instance"
     allowed_seconds = BUILD_SECONDS
+    aborts_on = (UnusableImage,)
 
     @step
     def place(self) -> Next:
@@ -140,10 +141,7 @@ class Unshelve(_Shelving):
             guest_of(self.server), image_id=str(self.server.shelf_image_id), availability_zone=zone
         )
         self.fence()
-        try:
-            driver_for(self._destination()).spawn(guest)
-        except UnusableImage as error:
-            raise Abort(error.message) from error
+        driver_for(self._destination()).spawn(guest)
         with self.transaction():
             # Even when a delete has interrupted: it must know where to look for the guest.
             update_server(

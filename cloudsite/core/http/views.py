@@ -32,6 +32,8 @@ class ApiView(APIView):
     """In a list, the fields of a row that its own path ends with."""
     lists_deleted = False
     """Set by a handler whose list may hold deleted things, so that its page tries a row before linking it."""
+    link_without_project: ClassVar[str | None] = ""
+    """Its `link_query` for a reader who has no project."""
     related: ClassVar[Mapping[str, str]] = {}
     """Paths in other services that its page links to, by label. They may use its own path's parameters."""
     endpoints: ClassVar[Mapping[str, Endpoint]] = {}
@@ -58,7 +60,7 @@ class ApiView(APIView):
     @classmethod
     def link_query(cls, project_id: str | None) -> str | None:
         """The query that a link to it needs, for a reader of that project. None if a link is not enough."""
-        return ""
+        return "" if project_id else cls.link_without_project
 
     @cached_property
     def endpoint(self) -> Endpoint | None:

@@ -190,7 +190,7 @@ class Execution:
         if isinstance(error, DatabaseUnavailable):
             return self._retry(OUTAGE_RETRY, error.message, operation.attempts)
         may_turn_back = not (operation.undoing or self._committed())
-        if isinstance(error, Abort) and may_turn_back:
+        if isinstance(error, (Abort, *self.workflow.aborts_on)) and may_turn_back:
             return self._turn_back(State.FAILED, str(error))
         expected = isinstance(error, (CloudError, Abort))
         message = str(error) if expected else f"Unexpected {type(error).__name__}; see the worker's log."

@@ -126,6 +126,8 @@ class Workflow:
     kind: ClassVar[str]
     work_class: ClassVar[WorkClass] = WorkClass.NORMAL
     max_attempts: ClassVar[int] = 5
+    aborts_on: ClassVar[tuple[type[Exception], ...]] = ()
+    """Errors that another attempt would meet too. Like `Abort`, they are not retried."""
     allowed_seconds: ClassVar[float | Option[float] | NoDeadline] = UNSTATED
     """From its start to its deadline, waiting included, or the reason that it has none."""
     repeatable: ClassVar[bool] = False
