@@ -1,5 +1,3 @@
 """Cloudsite: a private cloud's control plane in one Django application."""
 
-from cloudsite import moved_names
-
-moved_names.install()
+from cloudsite import moved_names  # Installs its import hook.

@@ -65,5 +65,4 @@ class Finder:
         return spec
 
 
-def install() -> None:
-    sys.meta_path.insert(0, Finder())
+sys.meta_path.insert(0, Finder())

@@ -7,11 +7,11 @@ from baremetal import policies, versions
 from baremetal.actions import allocations as actions
 from baremetal.api import nodes
 from baremetal.api.resources import PATCH, RECORD_FIELDS, Resource, described
-from baremetal.api.service import BaremetalView
+from baremetal.api.service import BaremetalView, later_write
 from baremetal.models import Allocation, Batch
 from baremetal.queries import allocations
 from baremetal.versions import ALLOCATIONS, BASE
-from cloudsite.core.errors import InvalidField, MethodNotAllowed
+from cloudsite.core.errors import InvalidField
 from cloudsite.core.http import ApiRequest, NativeView, Response, endpoint, owner_of, route
 from cloudsite.core.http.endpoints import PathParameters
 from cloudsite.core.policy.checks import Target
@@ -55,13 +55,7 @@ class Allocations(BaremetalView):
         found = allocations.search(request.caller, filters(request), request.query.get("node"))
         return ALLOCATION.page(request, found, filters=_FILTERS)
 
-    @endpoint(
-        policy=_CREATE,
-        deferred=True,
-        since=ALLOCATIONS,
-        otherwise=MethodNotAllowed,
-        body=described(actions.FORM),
-    )
+    @later_write(policy=_CREATE, since=ALLOCATIONS, body=described(actions.FORM))
     def post(self, request: ApiRequest) -> Response:
         values = actions.FORM.clean(ALLOCATION.given(request))
         node = values.pop("node")
@@ -83,13 +77,7 @@ class NodeAllocation(BaremetalView):
 
 
 class OneAllocation(NodeAllocation):
-    @endpoint(
-        policy=policies.ALLOCATION_UPDATE,
-        deferred=True,
-        since=versions.ALLOCATION_UPDATE,
-        otherwise=MethodNotAllowed,
-        body=PATCH,
-    )
+    @later_write(policy=policies.ALLOCATION_UPDATE, since=versions.ALLOCATION_UPDATE, body=PATCH)
     def patch(self, request: ApiRequest, allocation: str) -> Response:
         found = allocations.find(request.caller, allocation)
         updated = actions.update(request.caller, found, ALLOCATION.changes(request))

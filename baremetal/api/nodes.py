@@ -6,7 +6,7 @@ from typing import Any
 from baremetal import fields, policies, versions
 from baremetal.actions import nodes as actions
 from baremetal.api.resources import PATCH, RECORD_FIELDS, Resource, described
-from baremetal.api.service import ONE_OF, BaremetalView, accept_parameters, needs
+from baremetal.api.service import ONE_OF, BaremetalView, accept_parameters, later_write, needs
 from baremetal.drivers.protocol import INTERFACES
 from baremetal.models import Node
 from baremetal.queries import conductors, nodes, parts
@@ -43,6 +43,7 @@ _FILTERS = {
     "description_contains": versions.DESCRIPTION,
 }
 
+_UPDATE = (policies.NODE_UPDATE, policies.NODE_UPDATE_INSTANCE, policies.NODE_MAINTENANCE)
 _TRAITS = Schema(wrapped("traits", {"type": "array", "items": {"type": "string"}}))
 _MAINTENANCE = Schema(object_of({"reason": {"type": ["string", "null"]}}))
 
@@ -154,11 +155,7 @@ class OneNode(BaremetalView):
     def get(self, request: ApiRequest, node: str) -> Response:
         return NODE.show(request, find(request, node))
 
-    @endpoint(
-        policy=(policies.NODE_UPDATE, policies.NODE_UPDATE_INSTANCE, policies.NODE_MAINTENANCE),
-        deferred=True,
-        body=PATCH,
-    )
+    @endpoint(policy=_UPDATE, deferred=True, body=PATCH)
     def patch(self, request: ApiRequest, node: str) -> Response:
         accept_parameters(request, {"reset_interfaces": versions.RESET_INTERFACES})
         changes = NODE.changes(request)
@@ -192,13 +189,7 @@ class Traits(BaremetalView):
     def get(self, request: ApiRequest, node: str) -> Response:
         return Response({"traits": find(request, node).traits})
 
-    @endpoint(
-        policy=policies.NODE_TRAITS,
-        deferred=True,
-        since=versions.TRAITS,
-        otherwise=MethodNotAllowed,
-        body=_TRAITS,
-    )
+    @later_write(policy=policies.NODE_TRAITS, since=versions.TRAITS, body=_TRAITS)
     def put(self, request: ApiRequest, node: str) -> None:
         actions.set_traits(request.caller, find(request, node), request.json(_TRAITS)["traits"])
 

@@ -1,6 +1,7 @@
 """The Bare Metal API's dialect: Ironic's error body, version headers and documents, links and paging."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import orjson
@@ -8,8 +9,8 @@ import orjson
 from baremetal import versions
 from baremetal.versions import VERSIONS
 from cloudsite.core.db.ordering import SortKey
-from cloudsite.core.errors import CloudError, InvalidField, NotAcceptable
-from cloudsite.core.http import ApiRequest, ApiView, Pager, Response, Service, Sorting, Version
+from cloudsite.core.errors import CloudError, InvalidField, MethodNotAllowed, NotAcceptable
+from cloudsite.core.http import ApiRequest, ApiView, Pager, Response, Service, Sorting, Version, endpoint
 from cloudsite.core.http.microversions import UNVERSIONED
 
 
@@ -36,6 +37,8 @@ ONE_OF = "It must be one of {choices}; not {text!r:.80}."
 BAREMETAL = Service("baremetal", VERSIONS, error_format=_error, own_headers=_version_range)
 PAGER = Pager(_page_links, least=1)
 SORTING = Sorting(SortKey("id"), bad_direction=ONE_OF)
+later_write = partial(endpoint, deferred=True, otherwise=MethodNotAllowed)
+"""`@endpoint`, for a write that came in a later version and that Ironic answers with 405 before that."""
 _COLLECTIONS = {
     **dict.fromkeys(("chassis", "nodes", "ports", "drivers"), versions.BASE),
     "portgroups": versions.PORTGROUPS,

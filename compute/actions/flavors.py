@@ -9,7 +9,7 @@ from cloudsite.core.policy import Caller, Policy
 from compute.models import Flavor
 from compute.policies import flavors as policies
 from compute.queries.flavors import find
-from compute.queries.projects import require_project
+from compute.queries.quotas import require_project
 from compute.store import flavors
 
 

@@ -1,9 +1,4 @@
-"""What every action on an existing server shares: authorising, locking its row and starting its workflow.
-
-def stop(caller: Caller, server_id: str) -> None:
-    with changing(caller, server_id, policies.STOP) as server:
-        begin(caller, server, Stop)
-"""
+"""What every action on an existing server shares: authorising, locking its row and starting its workflow."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.policy import Caller
 from compute.policies import quotas as policies
-from compute.queries.projects import require_project
+from compute.queries.quotas import require_project
 from compute.store import quotas
 
 _LONGEST_NAME = 255

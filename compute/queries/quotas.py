@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from django.db.models import Count, Q, QuerySet, Sum
 
 from cloudsite.core.db.scatter import scatter
+from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import Caller
 from cloudsite.core.quotas.engine import Limits, Standing
+from cloudsite.identity.service import project_exists
 from compute.models import InstanceMapping, Server
 from compute.policies import quotas as policies
 from compute.queries import servers
-from compute.queries.projects import require_project
 from compute.states import State, Task
 from compute.store import quotas
 
@@ -91,3 +92,9 @@ def over_quota(project_id: str, user_id: str) -> list[Server]:
             held.project[name] += amount
             held.user[name] += amount if is_theirs else 0
     return excess
+
+
+def require_project(project_id: str) -> None:
+    """A grant or a quota for a mistyped project would look as if it had worked."""
+    if not project_exists(project_id):
+        raise BadRequest(f"Project ID {project_id[:255]} is not a valid project.")

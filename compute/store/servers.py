@@ -7,7 +7,6 @@ from uuid import UUID
 from django.db import models
 from django.utils import timezone
 
-from cloudsite.core.db import writes
 from cloudsite.core.db.prepared import Param, Prepared
 from compute.models import Server
 
@@ -34,7 +33,7 @@ def update_server(server: Server, **values: object) -> None:
 
 def update_for_action(server_id: str, action_id: int, /, **values: object) -> None:
     """Write these fields, unless a later action has taken the server."""
-    writes.update(Server, {"uuid": server_id, "action_id": action_id}, updated_at=timezone.now(), **values)
+    Server.objects.filter(uuid=server_id, action_id=action_id).update(updated_at=timezone.now(), **values)
 
 
 def update_if_unchanged(server: Server, **values: object) -> bool:

@@ -9,14 +9,11 @@ inject(host, "migration", Effect.IGNORE)        # Its migrations never converge;
 
 from django.db import models
 
-from cloudsite.core.db.prepared import Param, Prepared
 from compute.drivers import HostSpec
 from compute.drivers.simulator import Effect
 from compute.models import Host, SimulatedFault
 
 EVERY_CALL = "*"
-
-_OF_HOST = Prepared(lambda: SimulatedFault.objects.filter(host=Param("host", models.CharField())))
 
 
 def inject(host: Host, call: str, effect: Effect = Effect.FAIL, *, times: int | None = None) -> None:
@@ -34,7 +31,7 @@ def troubled_hosts(cell: str) -> set[str]:
 
 def effect_on(host: HostSpec, call: str) -> Effect | None:
     """The fault that this call meets, which uses up one of its `times`."""
-    for fault in _OF_HOST.all(host.cell, host=host.name):
+    for fault in SimulatedFault.objects.using(host.cell).filter(host=host.name):
         if fault.call not in (call, EVERY_CALL):
             continue
         left = SimulatedFault.objects.using(host.cell).filter(pk=fault.pk, times__gt=0)

@@ -39,15 +39,16 @@ class _OnMigration(Dialog):
         except NotFound:
             raise NotFound("That migration has ended already.") from None
         self.server = servers.get(self.caller, self.server_id).name
+        self.title = self.title.format(self.server)
 
 
 @dialog("abort-migration", policies.ABORT, "Abort", danger=True)
 class Abort(_OnMigration):
+    title = "Abort the migration of {}?"
     submit = "Abort the migration"
 
     def prepare(self) -> None:
         super().prepare()
-        self.title = f"Abort the migration of {self.server}?"
         self.about = f"It is {self.migration.status}. The server goes on running on {self.migration.source}."
 
     def perform(self) -> str:
@@ -57,11 +58,8 @@ class Abort(_OnMigration):
 
 @dialog("force-migration", policies.FORCE_COMPLETE, "Force complete")
 class ForceComplete(_OnMigration):
+    title = "Force the migration of {} to complete?"
     about = "The guest is paused until the rest of its memory has been copied."
-
-    def prepare(self) -> None:
-        super().prepare()
-        self.title = f"Force the migration of {self.server} to complete?"
 
     def perform(self) -> str:
         live_migrations.force_complete(self.caller, self.server_id, self.migration_id)

@@ -1,6 +1,6 @@
 """An UPDATE that skips the ORM's compiler, for the few paths where `benchmarks/query_layer.py` shows a gain.
 
-update(Server, {"uuid": uuid, "action_id": action}, task=None, updated_at=Now())
+update(Operation, {"id": number, "epoch": epoch}, database, step="watch", run_at=Now())
 """
 
 from collections.abc import Mapping

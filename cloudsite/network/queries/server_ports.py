@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 from uuid import UUID
 
-from django.db import models
 from django.db.models import Exists, OuterRef, Q
 
-from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, InvalidField
 from cloudsite.core.policy import Caller
 from cloudsite.core.values import looks_like_uuid
@@ -19,7 +17,6 @@ from cloudsite.network.store.security_groups import find_group
 from cloudsite.network.store.server_ports import MAX_INTERFACES, Plan, PlannedPort
 
 _WITH_SUBNET = Exists(Subnet.objects.filter(network=OuterRef("pk")))
-_BY_ID = Prepared(lambda: Network.objects.filter(pk=Param("id", models.UUIDField())))
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +77,7 @@ def _check(caller: Caller, project_id: str, request: NetworkRequest) -> PlannedP
             raise InvalidField("networks", "A port has its address already. Give a port or a fixed_ip.")
         return _check_port(project_id, request.port_id)
     reference = request.network_id or ""
-    network = _BY_ID.first(id=UUID(reference)) if looks_like_uuid(reference) else None
+    network = Network.objects.filter(pk=UUID(reference)).first() if looks_like_uuid(reference) else None
     if network is None or not policies.may_plug_into(caller, project_id, network):
         raise BadRequest(f"Network {reference[:64]} could not be found.", "NetworkNotFound")
     subnets = addresses.subnets_of(network.id)

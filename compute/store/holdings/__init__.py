@@ -1,7 +1,7 @@
 """What a server holds in the control database: its ports and its claim.
 
 Boot, shelve and delete call these functions, and `store.moves` and the audit walk `HOLDINGS` themselves. So a
-new kind, such as volumes, is one more `Holding` in that list. Each function joins its caller's transaction.
+new kind, such as volumes, is one more `Holding` in that list. All but the last two need a transaction.
 """
 
 from collections.abc import Sequence
@@ -16,21 +16,18 @@ HOLDINGS: list[Holding] = [Ports(), Claim()]
 
 
 def reserve(servers: Sequence[NewServer]) -> None:
-    with transaction(CONTROL):
-        for each in HOLDINGS:
-            each.reserve(servers)
+    for each in HOLDINGS:
+        each.reserve(servers)
 
 
 def bind(assignment: Assignment) -> None:
-    with transaction(CONTROL):
-        for each in HOLDINGS:
-            each.bind(assignment)
+    for each in HOLDINGS:
+        each.bind(assignment)
 
 
 def unbind(server: str) -> None:
-    with transaction(CONTROL):
-        for each in HOLDINGS:
-            each.unbind(server)
+    for each in HOLDINGS:
+        each.unbind(server)
 
 
 def quarantine(server: str, host: str) -> None:
