@@ -4,5 +4,3 @@ from cloudsite.core.db.models import Cell
 from cloudsite.core.fleet.models import CloudRelease, Process
 from cloudsite.core.operations.models import Operation
 from cloudsite.core.quotas.models import ProjectLimit
-
-__all__ = ["Cell", "CloudRelease", "Operation", "Process", "ProjectLimit"]

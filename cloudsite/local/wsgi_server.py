@@ -9,9 +9,7 @@ from wsgiref.types import WSGIApplication
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 
-from cloudsite.local.serving.worker import GIVE_WAY_SECONDS, MOST_WORKERS, FairWorker
-
-__all__ = ["GIVE_WAY_SECONDS", "MOST_WORKERS", "FairWorker", "Listening", "Server"]
+from cloudsite.local.serving.worker import FairWorker
 
 KEEP_ALIVE_SECONDS = 75  # Longer than a balancer's, so that the balancer is the one to hang up.
 

@@ -11,6 +11,7 @@ caller chooses again.
 """
 
 from compute.scheduler.decisions import LOST_RACE, RACES, Choice, Decision, Rule
+from compute.scheduler.pending_claims import PendingClaim
 from compute.scheduler.requests import request_for
 from compute.scheduler.rules import rules_for
-from compute.scheduler.search import PendingClaim, choose
+from compute.scheduler.search import choose

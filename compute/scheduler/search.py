@@ -4,7 +4,6 @@ Placement proposes, and the host's own cell has the last word. Reading that one 
 cell answers, so a boot is almost never sent to a cell that has just died.
 """
 
-import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from uuid import UUID
@@ -15,52 +14,15 @@ from cloudsite.core.db import DatabaseUnavailable, cells, outside_transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from compute.models import Host, HostMapping
 from compute.scheduler.decisions import Choice, Decision, Rule
+from compute.scheduler.pending_claims import PendingClaim
 from compute.scheduler.requests import not_on, within
 from compute.store import eligibility
 from placement import service as placement
-from placement.service import Allocations, Candidate, Filter, Request
-
-LOOK_AHEAD = 8
-"""As many boots as an API process serves at once, by default."""
-
-_lock = threading.Lock()
-_open: set["PendingClaim"] = set()
+from placement.service import Allocations, Filter, Request
 
 _UUID = Param("uuid", models.UUIDField())
 _CELL_OF = Prepared(lambda: HostMapping.objects.filter(uuid=_UUID).values_list("cell", flat=True))
 _HOST = Prepared(lambda: Host.objects.filter(uuid=_UUID))
-
-
-class PendingClaim:
-    """A context manager that marks a host as about to be claimed, so that concurrent boots prefer others.
-
-    Boots that arrive together see the same emptiest host, and would otherwise all queue for its lock.
-    Enter it before choosing and leave it after the commit. If it is not entered, it marks nothing.
-    """
-
-    def __init__(self) -> None:
-        self._hosts: set[str] = set()
-
-    def __enter__(self) -> "PendingClaim":
-        with _lock:
-            _open.add(self)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with _lock:
-            _open.remove(self)
-
-    def pick(self, request: Request) -> Candidate | None:
-        """The emptiest host that fits, among those that the fewest others are about to claim."""
-        candidates = placement.find_hosts(request, limit=LOOK_AHEAD)
-        with _lock:
-            best = min(candidates, key=self._rivals_for, default=None)
-            if best:
-                self._hosts.add(best.tree.root.uuid)
-        return best
-
-    def _rivals_for(self, candidate: Candidate) -> int:
-        return sum(candidate.tree.root.uuid in other._hosts for other in _open if other is not self)
 
 
 def choose(

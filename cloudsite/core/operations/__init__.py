@@ -13,6 +13,4 @@ How it runs:
 - `outbox`, `broker`: the message that announces a row, and the Celery application.
 - `runner`: a worker, with a `dispatcher` of threads and a `sweeper` for each database.
 - `worker`: the pool, bootsteps and control commands that put a runner inside a Celery worker.
-
-Nothing here uses `deprecated`, which serves programs written for release 2.
 """

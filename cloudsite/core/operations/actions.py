@@ -21,8 +21,6 @@ from cloudsite.core.operations.waking import request_cancel, revoke, unfinished,
 from cloudsite.core.operations.workflow import NoDeadline, Reconciler, Workflow, current_parent, kinds
 from cloudsite.core.policy import Caller
 
-__all__ = ["cancel", "request_cancel", "revoke", "run_now", "start", "unfinished", "wake", "why_not_cancel"]
-
 
 def start(
     workflow: type[Workflow] | str,

@@ -32,11 +32,6 @@ class Caller:
         return self.user_id
 
     @property
-    def is_admin(self) -> bool:
-        """Never a reason to allow something: that is for a policy to say."""
-        return "admin" in self.roles
-
-    @property
     def project(self) -> str:
         """The project that will own what this caller creates."""
         if self.project_id is None:

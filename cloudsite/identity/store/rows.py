@@ -1,26 +1,22 @@
 """What projects, users, roles and credentials have in common: one lock, unique names and free properties."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 from django.db.models import Model, QuerySet, Value
 from django.db.models.functions import Lower
 from django.db.models.lookups import Exact
 
-from cloudsite.core.db import CONTROL, lock, transaction
+from cloudsite.core import db
+from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import Conflict, InvalidField, NotFound
 from cloudsite.identity.models import Project, User
 
 Row = TypeVar("Row", bound=Model)
 
-
-@contextmanager
-def locked() -> Iterator[None]:
-    """A transaction under identity's one lock. Changes are rare and quick, and each sees all before it."""
-    with transaction(CONTROL):
-        lock("identity")
-        yield
+locked = partial(db.locked, CONTROL, "identity")
+"""A transaction under identity's one lock. Changes are rare and quick, and each sees all before it."""
 
 
 def called(name: str) -> Exact:  # type: ignore[type-arg]

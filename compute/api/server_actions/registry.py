@@ -39,11 +39,6 @@ class Registered:
     schema: Schema
     endpoint: Endpoint
 
-    @property
-    def versions(self) -> Endpoint:
-        """Release 2's name for `endpoint`."""
-        return self.endpoint
-
 
 registered: dict[str, Registered] = {}
 

@@ -19,7 +19,8 @@ from cloudsite.core.management import CloudCommand, CommandError
 from cloudsite.core.operations.runner import Runner
 from cloudsite.local.commands import DEFAULT_PORT, whole_number
 from cloudsite.local.ports import LOOPBACK
-from cloudsite.local.wsgi_server import MOST_WORKERS, Listening, Server
+from cloudsite.local.serving.worker import MOST_WORKERS
+from cloudsite.local.wsgi_server import Listening, Server
 from cloudsite.monitoring.forks import counting_across_forks
 
 log = logging.getLogger(__name__)

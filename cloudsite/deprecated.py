@@ -1,7 +1,4 @@
-"""Parts of release 2's engine that only other people's programs use, through `moved_names.toml`.
-
-New programs start work with `actions.start`, and run it with `celery -A cloudsite worker` or a `Runner`.
-"""
+"""What release 2 had and Cloudsite no longer uses. Programs reach it through `moved_names.toml`."""
 
 import logging
 import threading
@@ -9,14 +6,17 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 from django.db.models import Model
 
+from cloudsite.core.http import ApiRequest, ApiView, Response
 from cloudsite.core.operations import broker, outbox
 from cloudsite.core.operations.dispatcher import Dispatcher
 from cloudsite.core.operations.sweeper import Sweeper
+from cloudsite.web.renderer import BrowsableRenderer
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +24,8 @@ listeners: dict[str, threading.Event] = {}
 """By database, events that a program wants `notify` to set."""
 
 runner_sweepers = property(lambda runner: runner.sweepers)
+action_endpoint = property(lambda action: action.endpoint)
+is_admin = property(lambda self: "admin" in self.roles)
 execution_sleeping_for = property(lambda execution: execution.sleeping_for)
 
 
@@ -76,3 +78,8 @@ def _consume(database: str) -> None:
 def insert(row: Model, using: str | None = None) -> Model:
     row.save(force_insert=True, using=using)
     return row
+
+
+def render_page(data: Any, view: ApiView, request: ApiRequest, response: Response) -> str:
+    context = {"view": view, "request": request, "response": response}
+    return BrowsableRenderer().render(data, BrowsableRenderer.media_type, context)
