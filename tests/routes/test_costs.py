@@ -12,7 +12,7 @@ from django.test import Client, RequestFactory
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from baremetal.drivers import simulator as machines
+from baremetal.store.simulator import FakeMachine
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http import Schema, schemas
 from cloudsite.core.http.bodies import MAX_BODY
@@ -137,4 +137,4 @@ def test_a_hung_bmc_holds_two_requests(admin, hang):
         return ironic(admin).get(f"/nodes/{node.uuid}/management/boot_device", **options)
 
     stuck, free = make_node(), make_node()
-    hang(machines._Machine, "boot_device", lambda: device_of(stuck), lambda: device_of(free, status=200))
+    hang(FakeMachine, "boot_device", lambda: device_of(stuck), lambda: device_of(free, status=200))
