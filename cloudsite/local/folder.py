@@ -102,9 +102,9 @@ class Folder:
     def write_cloud(self, cloud: Cloud) -> None:
         _write_private(self._cloud_file, json.dumps(asdict(cloud), indent=2))
 
-    def update_settings(self, changes: Mapping[str, str]) -> None:
+    def update_settings(self, changes: Mapping[str, str], defaults: Mapping[str, str] | None = None) -> None:
         """Change the settings that `up` owns, and keep those that the operator has added."""
-        settings = {**_read_json(self._settings_file), **changes}
+        settings = {**(defaults or {}), **_read_json(self._settings_file), **changes}
         _write_private(self._settings_file, json.dumps(settings, indent=2))
 
     def write_clouds_yaml(self, cloud: Cloud, url: str) -> None:

@@ -27,6 +27,7 @@ IMAGE = "hello"
 API_PROCESSES = 2
 CELERY_WORKERS = 2
 TEND_SECONDS = 0.2
+SIMULATE_NETWORKS = "CLOUDSITE_SIMULATE_NETWORKS"
 OWNED_SETTINGS = (
     "CLOUDSITE_DATABASE_URL",
     "CLOUDSITE_BROKER_URL",
@@ -86,7 +87,7 @@ class Launch:
         cleanup.callback(self.supervisor.stop_all)
 
         broker_url = self._start_servers(cloud) if cloud.postgres else self._open_files(cloud, cleanup)
-        self.folder.update_settings(self._settings(cloud, broker_url))
+        self.folder.update_settings(self._settings(cloud, broker_url), {SIMULATE_NETWORKS: "true"})
         # The API loads its code while the databases are prepared, and then waits for the latch to close.
         latch, gate = map(cleanup.enter_context, socket.socketpair())
         api = self._launch_api(cloud, listener, gate)
@@ -132,6 +133,8 @@ class Launch:
         settings = dict(zip(OWNED_SETTINGS, values, strict=True))
         if self.request.migration_seconds is not None:
             settings["CLOUDSITE_SIMULATED_MIGRATION_SECONDS"] = str(self.request.migration_seconds)
+        if self.request.libvirt is not None:  # Its guests would get floating IPs that lead nowhere.
+            settings[SIMULATE_NETWORKS] = "false"
         return settings
 
     def _launch_api(self, cloud: Cloud, listener: socket.socket, gate: socket.socket) -> ManageCommand:

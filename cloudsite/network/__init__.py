@@ -1,1 +1,1 @@
-"""The Network service (Neutron v2): networks, subnets, ports and security groups."""
+"""The Network service (Neutron v2): networks, ports, security groups, routers and floating IPs."""

@@ -1,7 +1,17 @@
 """Refusals that several subjects share. An error's `code` is Neutron's `type`."""
 
 from cloudsite.core.errors import NotFound
-from cloudsite.network.models import Network, Port, Resource, Rule, SecurityGroup, Subnet
+from cloudsite.network.models import (
+    FloatingIp,
+    Network,
+    Port,
+    Resource,
+    Router,
+    Rule,
+    SecurityGroup,
+    Subnet,
+    SubnetPool,
+)
 
 _MISSING: dict[type[Resource], tuple[str, str]] = {
     Network: ("NetworkNotFound", "Network {} could not be found."),
@@ -9,6 +19,9 @@ _MISSING: dict[type[Resource], tuple[str, str]] = {
     Port: ("PortNotFound", "Port {} could not be found."),
     SecurityGroup: ("SecurityGroupNotFound", "Security group {} does not exist."),
     Rule: ("SecurityGroupRuleNotFound", "Security group rule {} does not exist."),
+    SubnetPool: ("SubnetPoolNotFound", "Subnet pool {} could not be found."),
+    Router: ("RouterNotFound", "Router {} could not be found."),
+    FloatingIp: ("FloatingIPNotFound", "Floating IP {} could not be found."),
 }
 
 

@@ -11,10 +11,19 @@ from cloudsite.core.db.fields import CascadingKey
 
 UNBOUND = "unbound"
 BRIDGE = "bridge"
+OVS = "ovs"
 NORMAL = "normal"
 DEFAULT_GROUP = "default"
 STAND_IN_PROJECT = "cloudsite:resting"
 """Owns the hidden ports that keep a deleted port's addresses in quarantine. See `store.quarantine`."""
+NO_PROJECT = ""
+"""Owns the ports that hold a router's gateway address or a floating IP."""
+
+SERVICE_OWNER = "network:"
+"""How the `device_owner` of a port that is part of the network itself begins."""
+ROUTER_INTERFACE = "network:router_interface"
+ROUTER_GATEWAY = "network:router_gateway"
+FLOATING_IP = "network:floatingip"
 
 
 class Resource(models.Model):
@@ -31,9 +40,15 @@ class Resource(models.Model):
         abstract = True
 
 
-class Named(Resource):
-    name = models.CharField(max_length=255, default="")
+class Tagged(Resource):
     tags = models.JSONField(default=list)
+
+    class Meta:
+        abstract = True
+
+
+class Named(Tagged):
+    name = models.CharField(max_length=255, default="")
 
     class Meta:
         abstract = True
@@ -42,6 +57,17 @@ class Named(Resource):
 class NetworkType(models.TextChoices):
     FLAT = "flat"
     VLAN = "vlan"
+    GENEVE = "geneve"
+
+
+class Ipv6Mode(models.TextChoices):
+    SLAAC = "slaac"
+    STATELESS = "dhcpv6-stateless"
+    STATEFUL = "dhcpv6-stateful"
+
+
+AUTOCONFIGURED = (Ipv6Mode.SLAAC, Ipv6Mode.STATELESS)
+"""The modes in which a guest derives its address from its MAC address."""
 
 
 class Network(Named):
@@ -52,12 +78,27 @@ class Network(Named):
     mtu = models.IntegerField(default=1500)
     network_type = models.CharField(max_length=16, choices=NetworkType)
     physical_network = models.CharField(max_length=64)
+    """Empty for a tunnelled network, which has no `segmentation_id` either: OVN numbers its own tunnels."""
     segmentation_id = models.IntegerField(null=True)
+    is_default = models.BooleanField(null=True, help_text="The external network of automatic routers.")
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["physical_network", "segmentation_id"], name="one_network_a_vlan")
         ]
+
+
+class SubnetPool(Named):
+    """Ranges from which subnets are cut, so that none of them overlap."""
+
+    ip_version = models.SmallIntegerField()
+    prefixes = models.JSONField(help_text="CIDRs, merged and in order.")
+    min_prefixlen = models.SmallIntegerField()
+    default_prefixlen = models.SmallIntegerField()
+    max_prefixlen = models.SmallIntegerField()
+    default_quota = models.IntegerField(null=True, help_text="For each project: addresses, or IPv6 /64s.")
+    shared = models.BooleanField(default=False)
+    is_default = models.BooleanField(default=False)
 
 
 class Subnet(Named):
@@ -71,6 +112,13 @@ class Subnet(Named):
     host_routes = models.JSONField(default=list, help_text="[destination, next hop] pairs.")
     stocked_to = models.CharField(max_length=39, null=True, help_text="See `addresses`.")
     on_hold = models.BooleanField(null=True, help_text="It gives out no address. See `copies`.")
+    ipv6_ra_mode = models.CharField(max_length=16, null=True)
+    ipv6_address_mode = models.CharField(max_length=16, null=True)
+    subnetpool_id = models.UUIDField(null=True)
+
+    @property
+    def is_autoconfigured(self) -> bool:
+        return (self.ipv6_address_mode or self.ipv6_ra_mode) in AUTOCONFIGURED
 
 
 class SecurityGroup(Named):
@@ -90,6 +138,11 @@ class Rule(Resource):
     port_range_min = models.IntegerField(null=True)
     port_range_max = models.IntegerField(null=True)
     remote_ip_prefix = models.CharField(max_length=43, null=True)
+    given_prefix = models.CharField(
+        max_length=43,
+        null=True,
+        help_text="As its user wrote it, if that has host bits, as 10.0.0.5/24 does.",
+    )
     remote_group = models.ForeignKey(SecurityGroup, models.CASCADE, null=True, related_name="+")
 
 
@@ -126,6 +179,10 @@ class Port(Named):
         null=True, help_text="Among its server's ports. Only Compute sets it."
     )
     made_for_server = models.BooleanField(default=False, help_text="It is deleted with its server.")
+    address_pairs = models.JSONField(
+        null=True, help_text="[address or CIDR, MAC] that it may also send from."
+    )
+    dhcp_options = models.JSONField(null=True, help_text="[name, value, IP version]. See `dhcp_options`.")
 
     # Fields until release 2, kept for programs that read them. Each costs a query: use `store.bindings`.
     host = _of_active_binding("host")
@@ -188,6 +245,84 @@ class Address(models.Model):
         indexes = [
             models.Index(fields=["subnet", "id"], condition=Q(port=None, pooled=True), name="free_addresses")
         ]
+
+
+class Router(Named):
+    admin_state_up = models.BooleanField(default=True)
+    enable_snat = models.BooleanField(default=True)
+    routes = models.JSONField(default=list, help_text="[destination, next hop] pairs.")
+
+
+class RouterPort(models.Model):
+    """A port is a router's interface or its gateway. This row says so, and not the port's `device_id`."""
+
+    port = CascadingKey(Port, related_name="router_ports", db_index=False)
+    router = models.ForeignKey(Router, models.DO_NOTHING, related_name="router_ports")
+    is_gateway = models.BooleanField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["port"], name="one_router_a_port"),
+            models.UniqueConstraint(fields=["router"], condition=Q(is_gateway=True), name="one_gateway"),
+        ]
+
+
+class FloatingIp(Tagged):
+    """An address of an external network, which a router translates to one fixed address of one port."""
+
+    network = CascadingKey(Network, related_name="+")
+    holder = CascadingKey(Port, related_name="+")
+    """The port that keeps the address from being given out again. No packet goes through it."""
+    ip = models.CharField(max_length=39)
+    status = models.CharField(max_length=16, default="DOWN")
+    port_id = models.UUIDField(null=True)
+    fixed_ip = models.CharField(max_length=39, null=True)
+    router = models.ForeignKey(Router, models.DO_NOTHING, null=True, related_name="floating_ips")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["port_id", "fixed_ip", "network"], name="one_floating_ip_an_address"
+            )
+        ]
+
+
+class Topology(models.Model):
+    """The network and router that were made for a project that had none."""
+
+    project_id = models.CharField(max_length=255, unique=True)
+    network = CascadingKey(Network, related_name="+")
+    router = models.ForeignKey(Router, models.SET_NULL, null=True, related_name="+")
+
+
+class Change(models.Model):
+    """A resource has been created, changed or deleted, and OVN may not know yet. See `store.changes`."""
+
+    kind = models.CharField(max_length=32, help_text="The name of its model, in lower case.")
+    resource_id = models.UUIDField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class OvnIdentity(models.Model):
+    """One row: the id that marks this cloud's rows in OVN, which other clouds may share."""
+
+    cloud_id = models.UUIDField(default=uuid.uuid4)
+
+
+class Chassis(models.Model):
+    """A machine that runs `ovn-controller`, as the workers last saw it in OVN's southbound database."""
+
+    name = models.CharField(max_length=255, unique=True)
+    hostname = models.CharField(max_length=255)
+    physical_networks = models.JSONField(help_text="Those for which it has a bridge.")
+    is_gateway = models.BooleanField(help_text="It offers to carry routers' gateways.")
+
+
+class OvnHost(models.Model):
+    """A host whose guests are plugged into OVN. It stays one while its `Chassis` is away."""
+
+    host = models.CharField(max_length=255, unique=True)
+    chassis = models.CharField(max_length=255)
 
 
 class Quota(models.Model):

@@ -7,7 +7,17 @@ from rules import Predicate
 
 from cloudsite.core.policy import ADMIN, PROJECT_MEMBER, PROJECT_READER, SERVICE, Caller, Policy, has_role
 from cloudsite.core.policy.checks import matches
-from cloudsite.network.models import Network, Port, Resource, Rule, SecurityGroup, Subnet
+from cloudsite.network.models import (
+    FloatingIp,
+    Network,
+    Port,
+    Resource,
+    Router,
+    Rule,
+    SecurityGroup,
+    Subnet,
+    SubnetPool,
+)
 
 _MEMBER = ADMIN | PROJECT_MEMBER
 _OPERATOR = ADMIN | SERVICE
@@ -35,11 +45,15 @@ def target(project_id: str, network: Network | None = None) -> dict[str, str | N
 
 
 def target_of(row: Resource) -> dict[str, str | None]:
+    if isinstance(row, SubnetPool):
+        return {"project_id": row.project_id, "shared": str(row.shared)}
     return target(row.project_id, network_of(row))
 
 
 def network_of(row: Resource) -> Network | None:
-    return row if isinstance(row, Network) else getattr(row, "network", None)
+    if isinstance(row, Subnet | Port):
+        return row.network
+    return row if isinstance(row, Network) else None
 
 
 def require_reach(caller: Caller, project_id: str) -> None:
@@ -107,20 +121,51 @@ def _declare(name: str, attributes: dict[str, Predicate], fixed: Iterable[str] =
     )
 
 
-NETWORK = _declare("network", dict.fromkeys(("shared", "router:external", *_PROVIDER), ADMIN), _PROVIDER)
+NETWORK = _declare(
+    "network", dict.fromkeys(("shared", "router:external", "is_default", *_PROVIDER), ADMIN), _PROVIDER
+)
 GET_NETWORK = NETWORK.get
 SUBNET = _declare("subnet", {})
 PORT = _declare(
     "port",
     dict.fromkeys(("binding:host_id", "binding:profile"), _OPERATOR)
-    | dict.fromkeys(("mac_address", "fixed_ips:ip_address", "port_security_enabled"), _NETWORK_OWNER),
+    | dict.fromkeys(
+        ("mac_address", "fixed_ips:ip_address", "port_security_enabled", "allowed_address_pairs"),
+        _NETWORK_OWNER,
+    ),
 )
+SUBNET_POOL = _declare("subnetpool", dict.fromkeys(("shared", "is_default"), ADMIN), ["shared"])
+ROUTER = _declare(
+    "router",
+    {
+        "external_gateway_info": _MEMBER,
+        "external_gateway_info:enable_snat": ADMIN,
+        "external_gateway_info:external_fixed_ips": ADMIN,
+    },
+)
+FLOATING_IP = _declare("floatingip", {"floating_ip_address": ADMIN}, ["floating_ip_address"])
+ADD_INTERFACE = Policy("add_router_interface", _MEMBER, "Connect a subnet to a router.")
+REMOVE_INTERFACE = Policy("remove_router_interface", _MEMBER, "Disconnect a subnet from a router.")
+ADD_ROUTES = Policy("add_extraroutes", _MEMBER, "Add static routes to a router.")
+REMOVE_ROUTES = Policy("remove_extraroutes", _MEMBER, "Remove static routes from a router.")
+GET_TOPOLOGY = Policy(
+    "get_auto_allocated_topology", _MEMBER, "Get a network with a router, made on first use."
+)
+DELETE_TOPOLOGY = Policy("delete_auto_allocated_topology", _MEMBER, "Delete that network and router.")
 GROUP = _declare("security_group", {})
 GET_RULE = Policy("get_security_group_rule", has_role("reader") | SERVICE, "List or show the caller's rules.")
 CREATE_RULE = Policy("create_security_group_rule", _MEMBER, "Add a rule to a security group.")
 DELETE_RULE = Policy("delete_security_group_rule", _MEMBER, "Delete a security group's rule.")
 
-OF: dict[type[Resource], Policies] = {Network: NETWORK, Subnet: SUBNET, Port: PORT, SecurityGroup: GROUP}
+OF: dict[type[Resource], Policies] = {
+    Network: NETWORK,
+    Subnet: SUBNET,
+    Port: PORT,
+    SecurityGroup: GROUP,
+    SubnetPool: SUBNET_POOL,
+    Router: ROUTER,
+    FloatingIp: FLOATING_IP,
+}
 TO_READ = {model: policies.get for model, policies in OF.items()} | {Rule: GET_RULE}
 TO_CREATE = {model: policies.create.policy for model, policies in OF.items()} | {Rule: CREATE_RULE}
 TO_DELETE = {model: policies.delete.policy for model, policies in OF.items()} | {Rule: DELETE_RULE}
@@ -134,6 +179,11 @@ ATTACH_FOREIGN = Policy(
     "cloudsite:networks:attach_unshared",
     ADMIN,
     "Make a port on any other unshared network of another project.",
+)
+SERVICE_PORT = Policy(
+    "cloudsite:ports:network_device",
+    _OPERATOR,
+    "Give a port a `network:` owner, or another project's router.",
 )
 DELETE_DEFAULT_GROUP = Policy(
     "cloudsite:security_groups:delete_default", ADMIN, "Delete a project's default security group."

@@ -19,6 +19,16 @@ def canonical(ip: str, field: str) -> str:
     raise InvalidField(field, f"{ip[:60]!r} is not a valid IP address.")
 
 
+def version_of(ip_or_cidr: str) -> int:
+    return 6 if ":" in ip_or_cidr else 4
+
+
+def eui64(cidr: str, mac_address: str) -> str:
+    """The address that SLAAC gives this MAC address in a /64 (RFC 4291, appendix A)."""
+    mac = bytes.fromhex(mac_address.replace(":", ""))
+    return str(ip_network(cidr)[int.from_bytes(bytes([mac[0] ^ 2, *mac[1:3], 0xFF, 0xFE, *mac[3:]]))])
+
+
 def is_usable(cidr: str, ip: str) -> bool:
     """Whether a host may have this address: in the range, and not its network or broadcast address."""
     block, address = ip_network(cidr), ip_address(ip)
@@ -37,6 +47,14 @@ def block(cidr: str, field: str, version: int) -> Block:
     if parsed is None or parsed.version != version or "%" in cidr:
         raise InvalidField(field, f"{cidr[:60]!r} is not an IPv{version} range in CIDR notation.")
     return parsed
+
+
+def address_or_block(text: str, field: str) -> str:
+    return str(block(text, field, version_of(text))) if "/" in text else canonical(text, field)
+
+
+def overlap(one: str, other: str) -> bool:
+    return version_of(one) == version_of(other) and ip_network(one).overlaps(ip_network(other))
 
 
 def subnet_block(cidr: str, version: int) -> Block:

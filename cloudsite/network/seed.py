@@ -1,19 +1,51 @@
-"""The network that a new local cloud starts with."""
+"""The networks that a new local cloud starts with."""
 
-from cloudsite.network.models import Network, NetworkType, Subnet
-from cloudsite.network.store import networks
+from cloudsite.core.db import CONTROL, locked
+from cloudsite.network import backend, ranges
+from cloudsite.network.models import Network, NetworkType, Router, Subnet
+from cloudsite.network.store import networks, routers, topologies
 
 
 def seed(project_id: str = "cloudsite") -> Network:
-    """Make the shared network `private`, unless it is there."""
-    network = Network(project_id=project_id, name="private", shared=True, network_type=NetworkType.FLAT)
-    subnet = Subnet(
+    """Make the shared network `private`, unless it is there. Without OVN it is flat, to suit any host."""
+    kind = NetworkType.GENEVE if backend.uses_ovn() else NetworkType.FLAT
+    network = Network(project_id=project_id, name="private", shared=True, network_type=kind)
+    dns = topologies.dns_servers() if backend.can_route() else []
+    return networks.ensure(network, _subnet(network, "private-subnet", "10.0.0.0/16", dns_nameservers=dns))
+
+
+def seed_public(project_id: str = "cloudsite") -> Network:
+    """Make the external network `public`, and a router between it and `private`, unless they are there."""
+    network = Network(
         project_id=project_id,
-        network=network,
-        name="private-subnet",
-        ip_version=4,
-        cidr="10.0.0.0/16",
-        gateway_ip="10.0.0.1",
-        allocation_pools=[["10.0.0.2", "10.0.255.254"]],
+        name="public",
+        external=True,
+        is_default=True,
+        network_type=NetworkType.FLAT,
+        physical_network="public",
     )
-    return networks.ensure_shared(network, subnet)
+    with locked(CONTROL, "seed:network"):
+        private = seed(project_id)
+        public = networks.ensure(
+            network,
+            _subnet(network, "public-subnet", "172.24.4.0/24", enable_dhcp=False),
+            _subnet(network, "ipv6-public-subnet", "2001:db8::/64", enable_dhcp=False),
+        )
+        if not Router.objects.filter(project_id=project_id, name="router1").exists():
+            router = routers.create(project_id, {"name": "router1"}, routers.Gateway(public.id))
+            routers.add_subnet(router, private.subnets.get())
+    return public
+
+
+def _subnet(network: Network, name: str, cidr: str, **columns: object) -> Subnet:
+    block = ranges.subnet_block(cidr, ranges.version_of(cidr))
+    return Subnet(
+        project_id=network.project_id,
+        network=network,
+        name=name,
+        ip_version=block.version,
+        cidr=cidr,
+        gateway_ip=str(block[1]),
+        allocation_pools=ranges.default_pools(block, str(block[1])),
+        **columns,
+    )

@@ -10,6 +10,7 @@
 Every write joins the caller's transaction on the control database, if there is one, and is safe to repeat.
 """
 
+from cloudsite.network.actions.topologies import plan_boot
 from cloudsite.network.models import Network, Rule, SecurityGroup
 from cloudsite.network.policies import GET_NETWORK
 from cloudsite.network.protocols import ICMP, ICMPV6

@@ -37,7 +37,7 @@ def addresses(networking: network.ServerNetworking, *, extended: bool = True) ->
     def one(address: network.ServerAddress) -> Body:
         body: Body = {"version": address.version, "addr": address.ip}
         if extended:
-            body |= {"OS-EXT-IPS:type": "fixed", "OS-EXT-IPS-MAC:mac_addr": address.mac_address}
+            body |= {"OS-EXT-IPS:type": address.type, "OS-EXT-IPS-MAC:mac_addr": address.mac_address}
         return body
 
     return {name: list(map(one, listed)) for name, listed in networking.addresses.items()}

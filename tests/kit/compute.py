@@ -15,6 +15,7 @@ from cloudsite.core.db import cells
 from cloudsite.images import seed as image_seed
 from cloudsite.network import seed as network_seed
 from cloudsite.network import service as networking
+from cloudsite.network.backend import SIMULATE
 from cloudsite.network.models import PortBinding
 from compute.models import HostMapping, InstanceMapping, Migration, Move, Quota, Server, SimulatedGuest
 from compute.states import State
@@ -120,6 +121,12 @@ def image(images):
 def network(cloud):
     """The id of the shared network `private`."""
     return str(network_seed.seed().id)
+
+
+@pytest.fixture
+def routing(set_option):
+    """The cloud serves routers and floating IPs, on the simulated back end."""
+    set_option(SIMULATE, True)
 
 
 @pytest.fixture

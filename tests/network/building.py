@@ -29,6 +29,29 @@ class Neutron:
     def port(self, subnet, **fields):
         return self.create("port", network_id=subnet["network_id"], **fields)
 
+    def router(self, external=None, *subnets, **fields):
+        """With its gateway on the `external` network, and an interface on each subnet."""
+        if external:
+            fields["external_gateway_info"] = {"network_id": external["id"]}
+        router = self.create("router", **fields)
+        for subnet in subnets:
+            self.act(router, "add_router_interface", subnet_id=subnet["id"])
+        return router
+
+    def act(self, router, action, status=200, /, **body):
+        response = self.api.put(f"/routers/{router['id']}/{action}", body, status=status).json()
+        return response.get("NeutronError", response)
+
+    def floating_ip(self, external, port=None, **fields):
+        port_id = port and port["id"]
+        return self.create("floatingip", floating_network_id=external["id"], port_id=port_id, **fields)
+
+    def external(self, cidr="203.0.113.0/24", **fields):
+        """For an operator: an external network with one subnet."""
+        network = self.create("network", name="outside", **{"router:external": True}, **fields)
+        self.subnet(cidr, network, enable_dhcp=False)
+        return self.show("network", network)
+
 
 def ips(port):
     return [each["ip_address"] for each in port["fixed_ips"]]

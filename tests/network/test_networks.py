@@ -96,7 +96,7 @@ def test_an_impossible_subnet_is_refused(neutron):
         (409, "Gateway", {"allocation_pools": [pool(1, 9)]}),
         (409, "overlapping", {"allocation_pools": [pool(2, 9), pool(9, 12)]}),
         (400, "dns_nameservers", {"dns_nameservers": ["example.org"]}),
-        (400, "ipv6_address_mode", {"cidr": "fd00::/64", "ipv6_address_mode": "slaac"}),
+        (400, "ipv6_address_mode", {"ipv6_address_mode": "slaac"}),
     ]:
         assert cause in neutron.subnet(network=network, status=status, **fields)["message"]
     assert neutron.show("network", network) == network
@@ -136,7 +136,7 @@ def test_a_quota_is_enforced_shown_and_reset(neutron, operator):
     path = f"/quotas/{neutron.project_id}"
     neutron.create("network")
     operator.api.put(path, {"quota": {"network": 0}}, status=400)
-    operator.api.put(path, {"quota": {"router": 1}}, status=400)
+    operator.api.put(path, {"quota": {"rbac_policy": 1}}, status=400)
     operator.api.put(path, {"quota": {"network": 0, "force": True}}, status=200)
     assert neutron.create("network", 409)["type"] == "OverQuota"
     assert neutron.api.get(f"{path}/details").json()["quota"]["network"] == {

@@ -6,7 +6,7 @@ from cloudsite.network.models import Address, Port, Rule
 from cloudsite.network.service import NetworkRequest
 from cloudsite.network.store import addresses, quotas, security_groups
 from tests.kit.waiting import race
-from tests.network.building import Neutron
+from tests.network.building import Neutron, ips
 
 
 def boots(server_id, plan):
@@ -76,3 +76,62 @@ def test_a_delete_and_a_new_port_never_both_succeed(neutron, member):
             ("DELETE", f"/security-groups/{group}"),
         )
         assert (made, deleted) in [(201, [409, 409]), (404, [204, 204])]
+
+
+def test_one_floating_address_has_one_holder(admin, outside):
+    wanted = {"floatingip": {"floating_network_id": outside["id"], "floating_ip_address": "203.0.113.9"}}
+    gateway = {"network_id": outside["id"], "external_fixed_ips": [{"ip_address": "203.0.113.9"}]}
+    router = {"router": {"external_gateway_info": gateway, "project_id": "another"}}
+    requests = [("POST", "/floatingips", wanted), ("POST", "/routers", router)] * 2
+    assert sorted(statuses(admin, *requests)) == [201, 409, 409, 409]
+
+
+def test_of_two_overlapping_subnets_one_joins_a_router(neutron, member, routing):
+    path = f"/routers/{neutron.router()['id']}/add_router_interface"
+    requests = [("PUT", path, {"subnet_id": neutron.subnet(f"10.0.0.0/{n}")["id"]}) for n in (16, 24)]
+    assert sorted(statuses(member, *requests)) == [200, 400]
+    assert Port.objects.count() == Address.objects.exclude(port=None).count() == 1
+
+
+def test_a_floating_ip_never_outlives_its_way_in(neutron, member, outside):
+    for _ in range(4):
+        subnet = neutron.subnet()
+        router, port, floating = (
+            neutron.router(outside, subnet),
+            neutron.port(subnet),
+            neutron.floating_ip(outside),
+        )
+        answers = statuses(
+            member,
+            ("PUT", f"/floatingips/{floating['id']}", {"floatingip": {"port_id": port["id"]}}),
+            ("PUT", f"/routers/{router['id']}/remove_router_interface", {"subnet_id": subnet["id"]}),
+        )
+        assert answers in ([200, 409], [404, 200])
+        answers = statuses(
+            member,
+            ("PUT", f"/floatingips/{floating['id']}", {"floatingip": {"port_id": port["id"]}}),
+            ("DELETE", f"/ports/{port['id']}"),
+        )
+        assert max(answers) < 500
+        assert neutron.show("floatingip", floating)["port_id"] is None
+
+
+def test_every_port_gets_one_address_from_a_slaac_subnet_made_meanwhile(neutron, member, routing):
+    for _ in range(3):
+        subnet = neutron.subnet()
+        on_it = {"network_id": subnet["network_id"]}
+        old, doomed = neutron.port(subnet), neutron.port(subnet)
+        answers = statuses(
+            member,
+            *[("POST", "/ports", {"port": on_it})] * 3,
+            (
+                "POST",
+                "/subnets",
+                {"subnet": on_it | {"cidr": "fd00::/64", "ip_version": 6, "ipv6_ra_mode": "slaac"}},
+            ),
+            ("PUT", f"/ports/{old['id']}", {"port": {"name": "busy"}}),
+            ("DELETE", f"/ports/{doomed['id']}"),
+        )
+        assert answers == [201] * 4 + [200, 204]
+        ports = neutron.list("port", f"network_id={subnet['network_id']}")
+        assert [sum(":" in ip for ip in ips(port)) for port in ports] == [1] * 4

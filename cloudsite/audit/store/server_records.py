@@ -17,7 +17,7 @@ from cloudsite.core.db.deadlines import patience
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.threads import Pool
-from cloudsite.network.models import Port
+from cloudsite.network.models import AUTOCONFIGURED, Port, Subnet
 from cloudsite.network.service import places_in
 from compute.drivers import DriverError, Inventory, Observed
 from compute.models import Host, HostMapping, InstanceMapping, Mark, Migration, MigrationStatus, Move, Server
@@ -91,11 +91,14 @@ class _Reader:
 
     def _addresses(self) -> None:
         ports = Port.objects.filter(self._among("device_id")).exclude(position=None)
+        modes = Q(ipv6_ra_mode__in=AUTOCONFIGURED) | Q(ipv6_address_mode__in=AUTOCONFIGURED)
+        left_out = {None, *Subnet.objects.filter(modes).values_list("pk", flat=True)}  # As `places_in` does.
         for server, port, subnet, ip in ports.values_list(
             "device_id", "id", "addresses__subnet", "addresses__ip"
         ):
             held = self.seen.of(server).ports
-            held[str(port)] = held.get(str(port), frozenset()) | ({(str(subnet), ip)} if ip else set())
+            place = set() if subnet in left_out else {(str(subnet), ip)}
+            held[str(port)] = held.get(str(port), frozenset()) | place
 
     def _servers(self, cell: str) -> None:
         rows = Server.objects.filter(self._among("uuid")).values_list("uuid", *ServerRow._fields[1:])

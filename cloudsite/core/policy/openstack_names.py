@@ -62,7 +62,7 @@ OTHER_NAMES = {
     "os_compute_api:os-used-limits": ("os_compute_api:limits:other_project",),
     **{
         f"update_{kind}:tags": (f"update_{kind}s_tags",)
-        for kind in ("network", "subnet", "port", "security_group")
+        for kind in ("network", "subnet", "port", "security_group", "subnetpool", "router", "floatingip")
     },
 }
 """A name from another OpenStack release, and the policies that it sets unless the file names them too."""

@@ -1,12 +1,23 @@
 """Create, change and delete the ports that users make themselves. Compute makes its own through `service`."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, Forbidden
 from cloudsite.core.policy import Caller
-from cloudsite.network import policies
-from cloudsite.network.models import Address, Binding, Network, Port, Subnet
+from cloudsite.core.values import looks_like_uuid
+from cloudsite.network import backend, dhcp_options, policies
+from cloudsite.network.models import (
+    NO_PROJECT,
+    SERVICE_OWNER,
+    Address,
+    Binding,
+    Network,
+    Port,
+    Router,
+    Subnet,
+)
 from cloudsite.network.queries import resources
 from cloudsite.network.store import addresses, bindings, locks, ports, quarantine, quotas
 from cloudsite.network.store.addresses import AddressRequest
@@ -20,6 +31,7 @@ def create(caller: Caller, project_id: str, network_id: str, fields: ports.Field
         raise Forbidden(f"Network {network.id} is not shared, so only its own project can make ports on it.")
     port = Port(project_id=project_id, network=network, port_security_enabled=network.port_security_enabled)
     using = _apply(port, fields) | _rebinding(Binding(), fields.applied_to(Binding()))
+    _check_device(caller, port, using)
     with transaction(CONTROL):
         quotas.make_room(project_id, "port")
         locks.for_share(Network, [network.id])
@@ -42,6 +54,12 @@ def update(caller: Caller, port: Port, fields: ports.Fields) -> Port:
         policies.PORT.update.require(caller, port.project_id, changed, network=port.network)
         if dropped or added:
             changed.add("fixed_ips")
+        if changed & _FIXED_WHILE_ATTACHED or "port_security_enabled" in changed:
+            moved = Counter(addresses.locate(subnets, each).id for each in added)
+            in_place = moved == Counter(address.subnet_id for address in dropped)
+            if not (changed & _FIXED_WHILE_ATTACHED == {"fixed_ips"} and in_place and _is_interface(port)):
+                _require_no_service(port)
+        _check_device(caller, port, changed)
         if fixed := sorted(changed & _FIXED_WHILE_ATTACHED):
             _require_detached(port, f"change its {fixed[0]}")
             quarantine.require_clear(port.id)
@@ -54,8 +72,35 @@ def update(caller: Caller, port: Port, fields: ports.Fields) -> Port:
 def delete(caller: Caller, port: Port) -> None:
     policies.PORT.delete.require(caller, port.project_id, network=port.network)
     with transaction(CONTROL):
-        _require_detached(locks.for_update(port), "delete it")
+        port = locks.for_update(port)
+        _require_detached(port, "delete it")
+        _require_no_service(port)
         ports.delete_ports([port.id])
+
+
+def _is_interface(port: Port) -> bool:
+    return port.router_ports.filter(is_gateway=False).exists()
+
+
+def _require_no_service(port: Port) -> None:
+    if port.project_id == NO_PROJECT or port.router_ports.exists():
+        raise Conflict(
+            f"Port {port.id} is part of a router or a floating IP. Change or remove it through that.",
+            "ServicePortInUse",
+        )
+
+
+def _check_device(caller: Caller, port: Port, changed: set[str]) -> None:
+    """Other tools trust a port that says it is part of a router."""
+    if "device_owner" in changed and port.device_owner.startswith(SERVICE_OWNER):
+        caller.require(policies.SERVICE_PORT, **policies.target_of(port))
+    foreign = Router.objects.exclude(project_id=port.project_id)
+    if (
+        "device_id" in changed
+        and looks_like_uuid(port.device_id)
+        and foreign.filter(pk=port.device_id).exists()
+    ):
+        caller.require(policies.SERVICE_PORT, **policies.target_of(port))
 
 
 def _require_detached(port: Port, to: str) -> None:
@@ -70,6 +115,13 @@ def _apply(port: Port, fields: ports.Fields) -> set[str]:
     changed = {name for name, value in fields.columns.items() if value != getattr(port, name)}
     for name, value in fields.columns.items():
         setattr(port, name, value)
+    if fields.address_pairs:
+        backend.require_final("An allowed address pair")
+        changed.add("allowed_address_pairs")
+    for name, text, version in fields.dhcp_options or ():
+        if text:
+            backend.require("An extra DHCP option")
+            dhcp_options.for_ovn(name, text, version)
     return changed
 
 

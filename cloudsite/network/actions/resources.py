@@ -8,7 +8,7 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import CloudError
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies
-from cloudsite.network.models import Named, Resource, Subnet
+from cloudsite.network.models import Resource, Subnet, Tagged
 from cloudsite.network.store import locks, resources
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ class StaleRevision(CloudError):
     status = 412
 
 
-def retag(caller: Caller, row: Named, change: Callable[[set[str]], set[str]]) -> list[str]:
+def retag(caller: Caller, row: Tagged, change: Callable[[set[str]], set[str]]) -> list[str]:
     policies.OF[type(row)].tag.require(caller, row.project_id, network=policies.network_of(row))
     return resources.retag(row, change)
 

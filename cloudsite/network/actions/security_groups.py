@@ -1,5 +1,6 @@
 """Create, change and delete security groups and their rules."""
 
+from ipaddress import ip_interface
 from typing import TypedDict
 
 from cloudsite.core.errors import Conflict, InvalidField
@@ -65,7 +66,9 @@ def add_rule(caller: Caller, group_id: str, fields: RuleFields) -> Rule:
         rule.remote_group = resources.get(caller, SecurityGroup, rule.remote_group_id)
     if rule.remote_ip_prefix is not None:
         version = 4 if rule.ethertype == "IPv4" else 6
-        rule.remote_ip_prefix = str(ranges.block(rule.remote_ip_prefix, "remote_ip_prefix", version))
+        block = ranges.block(rule.remote_ip_prefix, "remote_ip_prefix", version)
+        given = ip_interface(rule.remote_ip_prefix).with_prefixlen
+        rule.remote_ip_prefix, rule.given_prefix = str(block), None if given == str(block) else given
     _check_ports(rule)
     security_groups.add_rule(group, rule)
     return rule

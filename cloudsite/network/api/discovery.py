@@ -2,11 +2,16 @@
 
 from typing import Any
 
-from cloudsite.core.errors import BadRequest, NotFound
+from cloudsite.core.errors import NotFound
 from cloudsite.core.http import ApiRequest, Response, endpoint
+from cloudsite.network import backend
 from cloudsite.network.api.service import NetworkView
 
 _EXTENSIONS = {
+    "allowed-address-pairs": "More addresses that a port may send from.",
+    "default-subnetpools": "A subnet pool for those who name none.",
+    "security-groups-normalized-cidr": "A rule's prefix without its host bits.",
+    "subnet_allocation": "Subnet pools.",
     "binding": "A port's host.",
     "external-net": "Networks marked as external.",
     "filter-validation": "An unknown filter is refused.",
@@ -28,7 +33,25 @@ _EXTENSIONS = {
     "standard-attr-tag": "Tags.",
     "standard-attr-timestamp": "Times of creation and change.",
 }
-_RESOURCES = ("network", "subnet", "port", "security_group", "security_group_rule")
+_WITH_ROUTING = {
+    "auto-allocated-topology": "A network behind a router, made on first use.",
+    "ext-gw-mode": "Turning a router's SNAT off.",
+    "extra_dhcp_opt": "DHCP options for one port.",
+    "extraroute": "A router's static routes.",
+    "extraroute-atomic": "Adding and removing single routes.",
+    "fip-port-details": "A floating IP shows its port.",
+    "router": "Routers and floating IPs.",
+}
+_RESOURCES = (
+    "network",
+    "subnet",
+    "subnetpool",
+    "port",
+    "security_group",
+    "security_group_rule",
+    "router",
+    "floatingip",
+)
 
 
 class Versions(NetworkView):
@@ -53,29 +76,21 @@ class Index(NetworkView):
 class Extensions(NetworkView):
     @endpoint(any_token=True)
     def get(self, request: ApiRequest) -> Response:
-        return Response({"extensions": [_extension(alias) for alias in _EXTENSIONS]})
+        return Response({"extensions": [_extension(alias) for alias in _offered()]})
 
 
 class Extension(NetworkView):
     @endpoint(any_token=True)
     def get(self, request: ApiRequest, alias: str) -> Response:
-        if alias not in _EXTENSIONS:
+        if alias not in _offered():
             raise NotFound(f"Extension with alias {alias[:64]} does not exist.", "ExtensionNotFound")
         return Response({"extension": _extension(alias)})
 
 
-class Routing(NetworkView):
-    """Horizon and Ansible list routers and floating IPs without asking whether the cloud has any."""
-
-    @endpoint(any_token=True)
-    def get(self, request: ApiRequest, collection: str) -> Response:
-        return Response({collection: []})
-
-    @endpoint(any_token=True)
-    def post(self, request: ApiRequest, collection: str) -> Response:
-        raise BadRequest(f"Cloudsite has no {collection}. Use a network that the physical network routes.")
+def _offered() -> dict[str, str]:
+    return _EXTENSIONS | _WITH_ROUTING if backend.can_route() else _EXTENSIONS
 
 
 def _extension(alias: str) -> dict[str, Any]:
-    about = {"description": _EXTENSIONS[alias], "updated": "2026-01-01T00:00:00Z", "links": []}
+    about = {"description": _offered()[alias], "updated": "2026-01-01T00:00:00Z", "links": []}
     return {"alias": alias, "name": alias, **about}

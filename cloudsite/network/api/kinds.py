@@ -1,18 +1,25 @@
 """Neutron's resources all look alike on the wire. A `Kind` says how one differs from the rest."""
 
+import uuid
 from collections.abc import Mapping, Sequence
 from types import ModuleType
 from typing import Any, ClassVar, Generic, TypeVar
 
-from cloudsite.core.http.schemas import object_of
+from cloudsite.core.http.schemas import UUID, object_of
 from cloudsite.core.policy import Caller
+from cloudsite.network import ranges
 from cloudsite.network.models import Named, Resource
+from cloudsite.network.store.addresses import AddressRequest
 
 R = TypeVar("R", bound=Resource)
 Body = dict[str, Any]
 
-TEXT = {"type": "string", "maxLength": 255}
+MAX_TEXT = 255
+TEXT = {"type": "string", "maxLength": MAX_TEXT}
 NAMING = {"name": TEXT, "description": TEXT}
+OPTIONAL_TEXT = {**TEXT, "type": ["string", "null"]}
+OPTIONAL_UUID = {**UUID, "type": ["string", "null"]}
+FIXED_IP = {**object_of({"subnet_id": UUID, "ip_address": TEXT}), "minProperties": 1}
 
 _SHARED_COLUMNS = ("id", "project_id", "description", "revision_number", "created_at", "updated_at")
 
@@ -75,6 +82,13 @@ class Kind(Generic[R]):
 
     def delete(self, caller: Caller, row: R) -> None:
         self.actions.delete(caller, row)
+
+
+def address_request(item: Body, field: str = "fixed_ips") -> AddressRequest:
+    return AddressRequest(
+        subnet_id=uuid.UUID(item["subnet_id"]) if "subnet_id" in item else None,
+        ip=ranges.canonical(item["ip_address"], field) if "ip_address" in item else None,
+    )
 
 
 def same(*names: str) -> dict[str, str]:

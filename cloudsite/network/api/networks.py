@@ -11,7 +11,7 @@ from cloudsite.network.models import Network, NetworkType
 from cloudsite.network.queries import resources
 
 _PROVIDER = {f"provider:{name}": name for name in ("network_type", "physical_network", "segmentation_id")}
-_SWITCHES = ("shared", "admin_state_up", "port_security_enabled")
+_SWITCHES = ("shared", "admin_state_up", "port_security_enabled", "is_default")
 
 
 class Networks(Kind[Network]):
@@ -21,7 +21,6 @@ class Networks(Kind[Network]):
     columns = same(*_SWITCHES, "mtu") | {"router:external": "external"} | _PROVIDER
     constants = {
         "status": "ACTIVE",
-        "is_default": False,
         "availability_zones": [],
         "availability_zone_hints": [],
         "ipv4_address_scope": None,
@@ -50,5 +49,7 @@ class Networks(Kind[Network]):
         for network, body, subnets in zip(rows, bodies, resources.subnet_ids(rows), strict=True):
             if caller.may(policies.SEE_PROVIDER, **policies.target_of(network)):
                 body |= {name: getattr(network, column) for name, column in _PROVIDER.items()}
-            body["subnets"] = subnets
+            if body.get("provider:physical_network") == "":
+                body["provider:physical_network"] = None
+            body |= {"subnets": subnets, "is_default": bool(network.is_default)}
         return bodies

@@ -34,6 +34,16 @@ class Rules(Kind[Rule]):
     numbers = ("port_range_min", "port_range_max")
     lists_default_group = True
 
+    def present(self, caller: Caller, rows: Sequence[Rule]) -> list[Body]:
+        return [
+            body
+            | {
+                "remote_ip_prefix": rule.given_prefix or rule.remote_ip_prefix,
+                "normalized_cidr": rule.remote_ip_prefix,
+            }
+            for rule, body in zip(rows, super().present(caller, rows), strict=True)
+        ]
+
     def create(self, caller: Caller, project_id: str, body: Body) -> Rule:
         """A rule belongs to its group's project."""
         body["ethertype"] = "IPv" + body.get("ethertype", "4")[-1]

@@ -6,19 +6,20 @@ from typing import Any
 from cloudsite.core.http.schemas import BOOLEAN, UUID
 from cloudsite.core.policy import Caller
 from cloudsite.network.actions import subnets
-from cloudsite.network.api.kinds import NAMING, TEXT, Body, Kind, array, pair, same
-from cloudsite.network.models import Subnet
+from cloudsite.network.api.kinds import NAMING, OPTIONAL_UUID, TEXT, Body, Kind, array, integer, pair, same
+from cloudsite.network.models import Ipv6Mode, Subnet
 
 _PAIRS = {"allocation_pools": ("start", "end"), "host_routes": ("destination", "nexthop")}
+_MODES = ("ipv6_ra_mode", "ipv6_address_mode")
 
 
 class Subnets(Kind[Subnet]):
     model = Subnet
     actions = subnets
     name = "subnet"
-    columns = same("network_id", "ip_version", "cidr", "gateway_ip", "enable_dhcp")
+    columns = same("network_id", "ip_version", "cidr", "gateway_ip", "enable_dhcp", "subnetpool_id", *_MODES)
     constants = {
-        **dict.fromkeys(("ipv6_address_mode", "ipv6_ra_mode", "subnetpool_id", "segment_id")),
+        "segment_id": None,
         "service_types": [],
         "dns_publish_fixed_ip": False,
     }
@@ -34,9 +35,13 @@ class Subnets(Kind[Subnet]):
         "network_id": UUID,
         "cidr": TEXT,
         "ip_version": {"type": "integer", "enum": [4, 6]},
+        **{name: {"enum": [*Ipv6Mode.values, None]} for name in _MODES},
+        "subnetpool_id": OPTIONAL_UUID,
+        "use_default_subnetpool": BOOLEAN,
+        "prefixlen": integer(1, 128),
     }
-    required = ("network_id", "cidr", "ip_version")
-    numbers = ("ip_version",)
+    required = ("network_id", "ip_version")
+    numbers = ("ip_version", "prefixlen")
 
     def present(self, caller: Caller, rows: Sequence[Subnet]) -> list[Body]:
         bodies = super().present(caller, rows)

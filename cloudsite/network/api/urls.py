@@ -1,7 +1,19 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from cloudsite.core.http import fallback, route
-from cloudsite.network.api import discovery, networks, ports, quotas, resources, security_groups, subnets
+from cloudsite.network.api import (
+    discovery,
+    floating_ips,
+    networks,
+    ports,
+    quotas,
+    resources,
+    routers,
+    security_groups,
+    subnet_pools,
+    subnets,
+    topologies,
+)
 from cloudsite.network.api.service import NETWORK
 
 _V2 = [
@@ -10,6 +22,14 @@ _V2 = [
     *resources.routes(ports.Ports()),
     *resources.routes(security_groups.Groups()),
     *resources.routes(security_groups.Rules()),
+    *resources.routes(subnet_pools.SubnetPools()),
+    *resources.routes(floating_ips.FloatingIps()),
+    *resources.routes(routers.Routers()),
+    route("routers/{router_id}/add_router_interface", routers.AddInterface),
+    route("routers/{router_id}/remove_router_interface", routers.RemoveInterface),
+    route("routers/{router_id}/add_extraroutes", routers.AddRoutes),
+    route("routers/{router_id}/remove_extraroutes", routers.RemoveRoutes),
+    route("auto-allocated-topology/{project_id}", topologies.Topology),
     route("quotas", quotas.Quotas),
     route("quotas/{project_id}", quotas.Quota),
     route("quotas/{project_id}/default", quotas.DefaultQuota),
@@ -17,8 +37,6 @@ _V2 = [
     route("quotas/{project_id}/details.json", quotas.QuotaDetails),
     route("extensions", discovery.Extensions),
     route("extensions/{alias}", discovery.Extension),
-    route("floatingips", discovery.Routing, collection="floatingips"),
-    route("routers", discovery.Routing, collection="routers"),
 ]
 
 urlpatterns: list[URLPattern | URLResolver] = [

@@ -14,7 +14,7 @@ from cloudsite.core.db.filters import NOTHING, Filter, in_second
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies
-from cloudsite.network.models import Address, Membership, Port, Resource, Subnet
+from cloudsite.network.models import Address, Membership, Network, Port, Resource, Rule, Subnet
 from cloudsite.network.store import bindings
 
 _BOOLEANS = values.Booleans(("true", "1"), ("false", "0"), "It must be true or false.")
@@ -32,6 +32,12 @@ def table(
     if model is Subnet:
         known["shared"] = partial(_boolean, "network__shared")
         known["router:external"] = partial(_boolean, "network__external")
+    if model is Network:
+        known["is_default"] = _is_default
+    if model is Rule:
+        known["remote_ip_prefix"] = lambda name, texts: (
+            Q(remote_ip_prefix__in=texts) | Q(given_prefix__in=texts)
+        )
     if model is Port:
         known |= {"security_groups": _in_groups, "fixed_ips": _with_addresses}
         if caller.may(policies.SEE_BINDING):
@@ -45,6 +51,11 @@ def _constant(value: object, name: str, texts: Sequence[str]) -> Q:
 
 def _boolean(column: str, name: str, texts: Sequence[str]) -> Q:
     return Q((f"{column}__in", [_BOOLEANS.parse(name, text) for text in texts]))
+
+
+def _is_default(name: str, texts: Sequence[str]) -> Q:
+    wanted = {_BOOLEANS.parse(name, text) for text in texts}
+    return Q(*(Q(is_default=True) if each else ~Q(is_default=True) for each in wanted), _connector=Q.OR)
 
 
 def _one_of(model: type[models.Model], column: str, name: str, texts: Sequence[str]) -> Q:

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet, prefetch_related_objects
 
-from cloudsite.core.db.filters import TagFilter
+from cloudsite.core.db.filters import NOTHING, TagFilter
 from cloudsite.core.db.pages import Page, Paging, page
 from cloudsite.core.errors import Forbidden
 from cloudsite.core.policy import Caller
@@ -15,13 +15,14 @@ from cloudsite.core.policy.rows import Cases, flags, owners, permitted
 from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import models, policies
 from cloudsite.network.errors import missing
-from cloudsite.network.models import STAND_IN_PROJECT, Network, Port, Resource, Rule, Subnet
+from cloudsite.network.models import STAND_IN_PROJECT, Network, Port, Resource, Rule, Subnet, SubnetPool
 
 R = TypeVar("R", bound=Resource)
 
 _OPEN_TO_ALL: dict[type[Resource], Q] = {
     Network: Q(shared=True) | Q(external=True),
     Subnet: Q(network__shared=True) | Q(network__external=True),
+    SubnetPool: Q(shared=True),
 }
 _PATH_TO_NETWORK: dict[type[Resource], str] = {Network: "", Subnet: "network__", Port: "network__"}
 
@@ -36,7 +37,8 @@ def visible(caller: Caller, model: type[R]) -> QuerySet[R]:
     rows = model._default_manager.filter(_readable(caller, model)).exclude(project_id=STAND_IN_PROJECT)
     if caller.may(policies.ALL_PROJECTS):
         return rows
-    return rows.filter(Q(project_id=caller.project_id or "") | _OPEN_TO_ALL.get(model, Q()))
+    own = Q(project_id=caller.project_id) if caller.project_id else NOTHING
+    return rows.filter(own | _OPEN_TO_ALL.get(model, Q()))
 
 
 def _readable(caller: Caller, model: type[Resource]) -> Q:
@@ -45,6 +47,8 @@ def _readable(caller: Caller, model: type[Resource]) -> Q:
         caller.require(policy)
         return Q()
     keys: dict[str, Cases] = {"project_id": owners(caller, "project_id"), "shared": {"False": Q()}}
+    if model is SubnetPool:
+        keys["shared"] = flags("shared")
     if (network := _PATH_TO_NETWORK.get(model)) is not None:
         keys["network:project_id"] = owners(caller, f"{network}project_id")
         keys |= {"shared": flags(f"{network}shared"), "router:external": flags(f"{network}external")}
@@ -106,3 +110,17 @@ def memberships(port_ids: Collection[Any]) -> list[tuple[UUID, UUID]]:
 
 def rules(group_ids: Collection[Any]) -> list[Rule]:
     return list(Rule.objects.filter(security_group_id__in=group_ids).order_by("created_at", "id"))
+
+
+def gateways(router_ids: Collection[Any]) -> list[tuple[UUID, UUID, UUID]]:
+    """Each router that has a gateway, with that port and its network."""
+    linked = models.RouterPort.objects.filter(router_id__in=router_ids, is_gateway=True)
+    return list(linked.values_list("router_id", "port_id", "port__network_id"))
+
+
+def ports_by_id(port_ids: Collection[Any]) -> dict[UUID, Port]:
+    return Port.objects.in_bulk(port_ids)
+
+
+def default_subnet_pool(caller: Caller, ip_version: int) -> SubnetPool | None:
+    return visible(caller, SubnetPool).filter(is_default=True, ip_version=ip_version).first()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from cloudsite.core.errors import BadRequest, Conflict, InvalidField
 from cloudsite.core.policy import Caller
@@ -17,6 +17,10 @@ from cloudsite.network.store.security_groups import find_group
 from cloudsite.network.store.server_ports import MAX_INTERFACES, Plan, PlannedPort
 
 _WITH_SUBNET = Exists(Subnet.objects.filter(network=OuterRef("pk")))
+
+
+class NoNetwork(BadRequest):
+    """`auto` found no network to use."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,15 +63,20 @@ def plan(
     return Plan(project_id, tuple(ports), tuple(map(str, groups)))
 
 
+def usable_networks(project_id: str) -> QuerySet[Network]:
+    """Those that a server may be put on unasked. The default external network is for routers."""
+    visible = Network.objects.filter(Q(project_id=project_id) | Q(shared=True), _WITH_SUBNET)
+    return visible.filter(admin_state_up=True).exclude(is_default=True, shared=False)
+
+
 def _choose(project_id: str, *, required: bool) -> list[PlannedPort]:
     """The project's own network if it has one, or else the shared one."""
-    visible = Network.objects.filter(Q(project_id=project_id) | Q(shared=True), _WITH_SUBNET)
-    usable = list(visible.filter(admin_state_up=True).order_by("shared", "created_at"))
+    usable = list(usable_networks(project_id).order_by("shared", "created_at"))
     choices = [network for network in usable if not network.shared] or usable
     if len(choices) > 1:
         raise Conflict("Multiple possible networks found, use a Network ID to be more specific.")
     if required and not choices:
-        raise BadRequest(f"Project {project_id} has no network with a subnet. Create one, or ask for none.")
+        raise NoNetwork(f"Project {project_id} has no network with a subnet. Create one, or ask for none.")
     return [PlannedPort(str(network.id), secured=network.port_security_enabled) for network in choices]
 
 
@@ -86,6 +95,8 @@ def _check(caller: Caller, project_id: str, request: NetworkRequest) -> PlannedP
     ip = ranges.canonical(request.fixed_ip, "fixed_ip") if request.fixed_ip else None
     if ip is not None:
         subnet = addresses.locate(subnets, addresses.AddressRequest(ip=ip))
+        if subnet.is_autoconfigured:
+            raise InvalidField("fixed_ip", f"In subnet {subnet.id}, an address follows from the MAC address.")
         if (
             ip == subnet.gateway_ip
             or Address.objects.filter(subnet=subnet, ip=ip).exclude(port=None).exists()

@@ -32,7 +32,8 @@ def hold(project_id: str) -> None:
 
 
 def assign_any(port: Port, subnets: Sequence[Subnet], *, only_port_of_boot: bool = False) -> None:
-    """`addresses.assign_any`, from the subnets in which the project has room."""
+    """`addresses.assign_any`, from the subnets with pools in which the project has room."""
+    subnets = addresses.pooled_only(subnets)
     room = _room(port, subnets, only_port_of_boot)
     usable = [subnet for subnet in subnets if room.get(subnet.id, 1) > 0]
     for subnet in subnets:

@@ -55,7 +55,7 @@ def subnets_of(network_id: UUID) -> list[Subnet]:
 
 
 def assign_any(port: Port, subnets: Sequence[Subnet]) -> None:
-    """Give the port one address of each IP version that these subnets have."""
+    """Give the port one address from a pool for each IP version that these subnets have."""
     for version in sorted({subnet.ip_version for subnet in subnets}):
         if not any(_take_next(port, subnet) for subnet in subnets if subnet.ip_version == version):
             raise NoAddressLeft(port)
@@ -71,6 +71,24 @@ def assign(port: Port, subnets: Sequence[Subnet], wanted: Sequence[AddressReques
             _take(port, subnet, ip)
         elif not _take_next(port, subnet):
             raise NoAddressLeft(port)
+
+
+def assign_gateway(port: Port, subnet: Subnet) -> None:
+    """Give a router's port the subnet's gateway address, which no other port can have."""
+    lock(_lock_name(subnet))
+    _take(port, subnet, str(subnet.gateway_ip), as_gateway=True)
+
+
+def autoconfigure(port: Port, subnets: Sequence[Subnet]) -> None:
+    """Give the port the address that its MAC address implies, in each subnet that works that way."""
+    for subnet in subnets:
+        if subnet.is_autoconfigured:
+            lock(_lock_name(subnet))
+            _take(port, subnet, ranges.eui64(subnet.cidr, port.mac_address))
+
+
+def pooled_only(subnets: Sequence[Subnet]) -> list[Subnet]:
+    return [subnet for subnet in subnets if not subnet.is_autoconfigured]
 
 
 def release(port_ids: Collection[UUID]) -> None:
@@ -132,12 +150,12 @@ def _refuse_on_hold(subnet: Subnet) -> None:
         )
 
 
-def _take(port: Port, subnet: Subnet, ip: str) -> None:
+def _take(port: Port, subnet: Subnet, ip: str, *, as_gateway: bool = False) -> None:
     _refuse_on_hold(subnet)
     pooled = in_pools(subnet, ip)
     _insert_missing(subnet, [ip], pooled=pooled)
     free = subnet.addresses.filter(ip=ip, port=None).select_for_update(skip_locked=True).first()
-    if free is None or ip == subnet.gateway_ip:
+    if free is None or (ip == subnet.gateway_ip and not as_gateway):
         message = f"IP address {ip} already allocated in subnet {subnet.id}."
         raise Conflict(message, "IpAddressAlreadyAllocated")
     Address.objects.filter(pk=free.pk).update(port=port)

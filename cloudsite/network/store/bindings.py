@@ -10,9 +10,18 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from cloudsite.core.db import CONTROL, transaction
+from cloudsite.network import backend
 from cloudsite.network.data_migrations import COLUMNS
-from cloudsite.network.models import Binding, Port, PortBinding
-from cloudsite.network.store import resources
+from cloudsite.network.models import (
+    FLOATING_IP,
+    ROUTER_GATEWAY,
+    ROUTER_INTERFACE,
+    Binding,
+    OvnHost,
+    Port,
+    PortBinding,
+)
+from cloudsite.network.store import changes, resources
 
 
 def of(ports: Iterable[Port]) -> dict[UUID, Binding]:
@@ -38,7 +47,7 @@ def insert(port: Port, binding: Binding) -> None:
     """Store a new port together with its binding."""
     port.status = _status(port, binding)
     with transaction(CONTROL):
-        port.save(force_insert=True)
+        resources.insert(port)
         _add(port, binding, active=True)
 
 
@@ -54,7 +63,14 @@ def move(ports: QuerySet[Port], host: str) -> None:
     """Bind the ports to `host` and no other, or to none if it is empty."""
     with transaction(CONTROL):
         switch(ports, host)
-        PortBinding.objects.filter(port__in=ports, active=False).delete()
+        discard(PortBinding.objects.filter(port__in=ports))
+
+
+def discard(bindings: QuerySet[PortBinding]) -> None:
+    """Remove those of them that are inactive."""
+    inactive = bindings.filter(active=False)
+    changes.record(Port, inactive.values_list("port", flat=True))
+    inactive.delete()
 
 
 def prepare(ports: QuerySet[Port], host: str) -> None:
@@ -63,6 +79,7 @@ def prepare(ports: QuerySet[Port], host: str) -> None:
         for port, active in _locked(ports):
             if not PortBinding.objects.filter(port=port, host=host).exists():
                 _add(port, dataclasses.replace(active, host=host), active=False)
+                changes.record_row(port)
 
 
 def switch(ports: QuerySet[Port], host: str) -> None:
@@ -71,7 +88,7 @@ def switch(ports: QuerySet[Port], host: str) -> None:
         for port, active in _locked(ports):
             if active.host != host:
                 replace(port, dataclasses.replace(active, host=host))
-                Port.objects.filter(pk=port.pk).update(**resources.revised())
+                resources.revise_all(Port.objects.filter(pk=port.pk))
                 if active.host:
                     PortBinding.objects.filter(port=port, host=active.host).delete()
                     _add(port, active, active=False)
@@ -88,4 +105,10 @@ def _add(port: Port, binding: Binding, *, active: bool) -> None:
 
 
 def _status(port: Port, binding: Binding) -> str:
-    return "ACTIVE" if binding.host and port.admin_state_up else "DOWN"
+    """That of a port in OVN is for the workers to change, when OVN says that it is up or down."""
+    if port.device_owner == FLOATING_IP:
+        return "N/A"
+    if backend.uses_ovn() and (not binding.host or OvnHost.objects.filter(host=binding.host).exists()):
+        return port.status
+    plugged = binding.host or port.device_owner in (ROUTER_INTERFACE, ROUTER_GATEWAY)
+    return "ACTIVE" if plugged and port.admin_state_up else "DOWN"

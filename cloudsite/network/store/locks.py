@@ -5,14 +5,15 @@ deletes one of those, or changes a network's subnets, locks it `for_update`.
 """
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import TypeVar
 from uuid import UUID
 
 from django.db import connections
 
-from cloudsite.core.db import CONTROL
+from cloudsite.core.db import CONTROL, transaction
 from cloudsite.network.errors import missing
-from cloudsite.network.models import Network, Resource
+from cloudsite.network.models import Network, Port, Resource
 
 R = TypeVar("R", bound=Resource)
 
@@ -42,3 +43,24 @@ def for_update(row: R) -> R:
 
 def network_for_update(network_id: UUID) -> Network:
     return for_update(Network(pk=network_id))
+
+
+class _PortBusy(Exception):
+    pass
+
+
+def network_and_ports(network_id: UUID) -> tuple[Network, list[Port]]:
+    """Lock a network and all of its ports `for_update`.
+
+    Ports come first, but only the network's lock stops new ones. If one came in between and is in use,
+    waiting for it could deadlock, so this lets go of everything and begins again.
+    """
+    ports = Port.objects.filter(network_id=network_id).order_by("pk")
+    while True:
+        with suppress(_PortBusy), transaction(CONTROL, savepoint=True):
+            list(ports.select_for_update().values_list("pk"))
+            network = network_for_update(network_id)
+            held = list(ports.select_for_update(skip_locked=True))
+            if len(held) != ports.count():
+                raise _PortBusy
+            return network, held

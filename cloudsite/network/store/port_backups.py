@@ -15,19 +15,37 @@ from django.db.models import QuerySet
 from cloudsite.core.db import CONTROL, lock, locked
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import Conflict
-from cloudsite.network.models import DEFAULT_GROUP, Address, Binding, Network, Port, SecurityGroup, Subnet
+from cloudsite.network.models import (
+    AUTOCONFIGURED,
+    DEFAULT_GROUP,
+    Address,
+    Binding,
+    Network,
+    Port,
+    SecurityGroup,
+    Subnet,
+)
 from cloudsite.network.store import addresses, bindings, locks, resources, security_groups
 from cloudsite.network.store.ports import join_groups, new_mac
 from cloudsite.network.store.servers import ports_of
 
-_PORT = ("project_id", "name", "mac_address", "port_security_enabled", "position", "made_for_server")
+_PORT = (
+    "project_id",
+    "name",
+    "mac_address",
+    "port_security_enabled",
+    "position",
+    "made_for_server",
+    "address_pairs",
+    "dhcp_options",
+)
 _NETWORK = (
     *("id", "project_id", "name", "shared", "external", "port_security_enabled", "mtu"),
     *("network_type", "physical_network", "segmentation_id"),
 )
 _SUBNET = (
     *("id", "project_id", "name", "ip_version", "cidr", "gateway_ip", "enable_dhcp"),
-    *("allocation_pools", "dns_nameservers", "host_routes"),
+    *("allocation_pools", "dns_nameservers", "host_routes", "ipv6_ra_mode", "ipv6_address_mode"),
 )
 
 
@@ -70,8 +88,17 @@ def copy_ports_of(server_ids: Collection[str]) -> dict[str, list[PortCopy]]:
 
 
 def places_in(copies: Iterable[PortCopy]) -> dict[str, frozenset[Place]]:
-    """By port."""
-    return {port["id"]: frozenset(map(_place, port["addresses"])) for port in copies}
+    """By port. Autoconfigured addresses are left out, since they come and go while a port is attached."""
+    return {
+        port["id"]: frozenset(_place(each) for each in port["addresses"] if not _is_autoconfigured(each))
+        for port in copies
+    }
+
+
+def _is_autoconfigured(address: AddressCopy) -> bool:
+    return any(
+        address["subnet"].get(mode) in AUTOCONFIGURED for mode in ("ipv6_ra_mode", "ipv6_address_mode")
+    )
 
 
 def holders(places: Collection[Place]) -> dict[Place, tuple[str, str]]:
@@ -140,13 +167,13 @@ def _place(address: AddressCopy) -> Place:
 def _port(copy: PortCopy, server_id: str, owner: str, host: str) -> Port:
     attached = {"device_id": server_id, "device_owner": owner, "position": copy["columns"]["position"]}
     known = Port.objects.filter(pk=copy["id"])
-    if known.update(**attached, **resources.revised()):
+    if resources.revise_all(known, **attached):
         bindings.move(known, host)
         return known.get()
     port = Port(id=UUID(copy["id"]), network_id=_network(copy["network"]), **copy["columns"] | attached)
     # A port that had this MAC address at the backup has been deleted since.
     twins = Port.objects.filter(network_id=port.network_id, mac_address=port.mac_address)
-    twins.update(mac_address=new_mac(), **resources.revised())
+    resources.revise_all(twins, mac_address=new_mac())
     bindings.insert(port, Binding(host))
     join_groups([port.id], [_group(port.project_id, *group) for group in copy["groups"].items()])
     return port
@@ -156,12 +183,12 @@ def _network(columns: dict[str, Any]) -> UUID:
     lock(f"segments:{columns['physical_network']}")
     if not Network.objects.filter(pk=columns["id"]).exists():
         segment = {name: columns[name] for name in ("physical_network", "segmentation_id")}
-        if other := Network.objects.filter(**segment).first():
+        if columns["physical_network"] and (other := Network.objects.filter(**segment).first()):
             raise Conflict(
                 f"Network {other.id} has the segment of the server's network {columns['id']}. "
                 "Delete it, and repair again."
             )
-        Network.objects.create(**columns)
+        resources.insert(Network(**columns))
     locks.for_share(Network, [UUID(columns["id"])])
     return UUID(columns["id"])
 
@@ -177,9 +204,9 @@ def _subnet(network_id: UUID, columns: dict[str, Any]) -> Subnet:
                 "Delete it, and repair again."
             )
     on_hold = Subnet.objects.filter(on_hold=True).exists() or None
-    return Subnet.objects.create(
-        network_id=network_id, on_hold=on_hold, **columns | {"id": UUID(columns["id"])}
-    )
+    subnet = Subnet(network_id=network_id, on_hold=on_hold, **columns | {"id": UUID(columns["id"])})
+    resources.insert(subnet)
+    return subnet
 
 
 def _group(project_id: str, group_id: str, name: str) -> UUID:

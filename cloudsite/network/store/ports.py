@@ -8,10 +8,33 @@ from uuid import UUID
 
 from cloudsite.core.db import lock
 from cloudsite.core.errors import Conflict, InvalidField
-from cloudsite.network import models
+from cloudsite.network import models, ranges
 from cloudsite.network.errors import missing
-from cloudsite.network.models import Address, Binding, Membership, Port, Rest, SecurityGroup, Subnet
-from cloudsite.network.store import address_quota, addresses, bindings, locks, resources, security_groups
+from cloudsite.network.models import (
+    NO_PROJECT,
+    SERVICE_OWNER,
+    Address,
+    Binding,
+    FloatingIp,
+    Membership,
+    Port,
+    Rest,
+    SecurityGroup,
+    Subnet,
+)
+from cloudsite.network.store import (
+    address_quota,
+    addresses,
+    bindings,
+    changes,
+    locks,
+    resources,
+    security_groups,
+)
+
+MAX_DHCP_OPTIONS = 20
+UNASSOCIATED = {"port_id": None, "fixed_ip": None, "router": None, "status": "DOWN"}
+"""The columns of a floating IP that leads nowhere."""
 
 
 class Columns(TypedDict, total=False):
@@ -33,6 +56,10 @@ class Fields:
     security_groups: Sequence[UUID] | None = None
     host: str | None = None
     profile: dict[str, Any] | None = None
+    address_pairs: Sequence[tuple[str, str | None]] | None = None
+    """An address or CIDR, and a MAC address if not the port's own."""
+    dhcp_options: Sequence[tuple[str, str | None, int]] | None = None
+    """A name, a value and an IP version. They are added to the port's own, and no value removes one."""
 
     def applied_to(self, binding: Binding) -> Binding:
         host = binding.host if self.host is None else self.host
@@ -44,6 +71,7 @@ def create(port: Port, subnets: Sequence[Subnet], fields: Fields) -> None:
     if port.mac_address:
         require_free_mac(port)
     port.mac_address = port.mac_address or new_mac()
+    _set_extras(port, fields)
     bindings.insert(port, fields.applied_to(Binding()))
     groups = fields.security_groups
     if groups is None:
@@ -53,7 +81,23 @@ def create(port: Port, subnets: Sequence[Subnet], fields: Fields) -> None:
     if fields.fixed_ips is None:
         address_quota.assign_any(port, subnets)
     else:
-        address_quota.assign(port, subnets, fields.fixed_ips)
+        address_quota.assign(port, subnets, from_pools(port, subnets, fields.fixed_ips))
+    if fields.fixed_ips is None or fields.fixed_ips:
+        addresses.autoconfigure(port, subnets)
+
+
+def create_for_network(network_id: UUID, owner: str, device_id: UUID, project_id: str = NO_PROJECT) -> Port:
+    """A port with no address yet, for a router or a floating IP. The caller has locked the network."""
+    port = Port(
+        project_id=project_id,
+        network_id=network_id,
+        mac_address=new_mac(),
+        port_security_enabled=False,
+        device_owner=owner,
+        device_id=str(device_id),
+    )
+    bindings.insert(port, Binding())
+    return port
 
 
 def update(
@@ -71,12 +115,65 @@ def update(
     elif not port.port_security_enabled and port.memberships.exists():
         message = "Take the port out of its security groups before you disable port security."
         raise Conflict(message, "PortSecurityPortHasSecurityGroup")
-    address_quota.assign(port, subnets, added, giving_up=dropped)
+    _set_extras(port, fields)
+    require_no_floating_ip(port, [address.ip for address in dropped])
+    address_quota.assign(port, subnets, from_pools(port, subnets, added), giving_up=dropped)
     Address.objects.filter(pk__in=[address.pk for address in dropped]).update(port=None)
+    if not port.device_owner.startswith(SERVICE_OWNER):
+        _follow_mac(port, subnets, added)
     bindings.replace(port, binding)
-    resources.revise(port, **fields.columns)
+    resources.revise(port, **fields.columns, address_pairs=port.address_pairs, dhcp_options=port.dhcp_options)
     if port.position is not None:
         security_groups.notify_compute()
+
+
+def from_pools(
+    port: Port, subnets: Sequence[Subnet], wanted: Sequence[addresses.AddressRequest]
+) -> list[addresses.AddressRequest]:
+    """Without the requests that `addresses.autoconfigure` meets."""
+    pooled = []
+    for each in wanted:
+        subnet = addresses.locate(subnets, each)
+        if not subnet.is_autoconfigured:
+            pooled.append(each)
+        elif each.ip not in (None, ranges.eui64(subnet.cidr, port.mac_address)):
+            raise InvalidField(
+                "fixed_ips", f"In subnet {subnet.id}, an address follows from the MAC address."
+            )
+    return pooled
+
+
+def _follow_mac(port: Port, subnets: Sequence[Subnet], added: Sequence[addresses.AddressRequest]) -> None:
+    """Make its autoconfigured addresses, and those that it asks for, agree with its MAC address."""
+    asked = {addresses.locate(subnets, each).id for each in added}
+    for subnet in subnets:
+        if subnet.is_autoconfigured:
+            held, ip = port.addresses.filter(subnet=subnet), ranges.eui64(subnet.cidr, port.mac_address)
+            if held.exclude(ip=ip).update(port=None) or (subnet.id in asked and not held.exists()):
+                addresses.autoconfigure(port, [subnet])
+
+
+def _set_extras(port: Port, fields: Fields) -> None:
+    if fields.address_pairs is not None:
+        pairs = [(ip, mac or port.mac_address) for ip, mac in fields.address_pairs]
+        if len(set(pairs)) < len(pairs):
+            raise InvalidField(
+                "allowed_address_pairs", "It has a pair twice.", "DuplicateAddressPairInRequest"
+            )
+        port.address_pairs = pairs or None
+    if port.address_pairs and not port.port_security_enabled:
+        message = "Port Security must be enabled in order to have allowed address pairs on a port."
+        raise Conflict(message, "AddressPairAndPortSecurityRequired")
+    if fields.dhcp_options is not None:
+        merged = {
+            (name, version): value
+            for name, value, version in (*(port.dhcp_options or ()), *fields.dhcp_options)
+        }
+        port.dhcp_options = [
+            (name, value, version) for (name, version), value in merged.items() if value
+        ] or None
+        if len(port.dhcp_options or ()) > MAX_DHCP_OPTIONS:
+            raise InvalidField("extra_dhcp_opts", f"A port can have at most {MAX_DHCP_OPTIONS}.")
 
 
 def new_mac() -> str:
@@ -95,9 +192,19 @@ def delete_ports(port_ids: Collection[UUID]) -> None:
         return
     for port_id in set(Rest.objects.filter(port__in=port_ids).values_list("port", flat=True)):
         _leave_stand_in(Port.objects.get(pk=port_id))
+    resources.revise_all(FloatingIp.objects.filter(port_id__in=port_ids), **UNASSOCIATED)
+    changes.record(Port, port_ids)
     addresses.release(port_ids)
     Membership.objects.filter(port_id__in=port_ids).delete()
     Port.objects.filter(pk__in=port_ids).delete()
+
+
+def require_no_floating_ip(port: Port, ips: Collection[str]) -> None:
+    if floating := FloatingIp.objects.filter(port_id=port.id, fixed_ip__in=ips).first():
+        message = (
+            f"Floating IP {floating.ip} leads to the address {floating.fixed_ip}. Disassociate it first."
+        )
+        raise Conflict(message, "FixedIpsInUseByFloatingIp")
 
 
 def require_free_mac(port: Port) -> None:

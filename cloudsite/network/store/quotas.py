@@ -20,6 +20,9 @@ _ROWS: dict[str, tuple[int, QuerySet[Any]]] = {
     "port": (500, models.Port.objects.filter(made_for_server=False)),
     "security_group": (10, models.SecurityGroup.objects.all()),
     "security_group_rule": (100, models.Rule.objects.all()),
+    "subnetpool": (100, models.SubnetPool.objects.all()),
+    "router": (10, models.Router.objects.all()),
+    "floatingip": (50, models.FloatingIp.objects.all()),
 }
 """The default limit of each resource that is counted in rows, and those rows."""
 DEFAULTS = {
@@ -32,7 +35,7 @@ DEFAULTS[SUBNET_SHARE] = Option(
     "The percentage of a shared subnet's pools that a project other than its owner may hold, by default. "
     "-1 is no limit.",
 )
-NOT_OFFERED = ("floatingip", "router", "rbac_policy", "subnetpool")
+NOT_OFFERED = ("rbac_policy",)
 
 
 def addresses_held(project_id: str, **which: Any) -> dict[UUID, int]:

@@ -1,15 +1,15 @@
-"""The revision number and the tags, which every kind of resource has."""
+"""The writes that every kind of resource shares. They raise its revision number, and record it for OVN."""
 
 from collections.abc import Callable
 from typing import Any
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import InvalidField
-from cloudsite.network.models import Named, Resource
-from cloudsite.network.store import locks
+from cloudsite.network.models import Resource, Tagged
+from cloudsite.network.store import changes, locks
 
 MAX_TAGS = 50
 
@@ -19,12 +19,29 @@ def revised() -> dict[str, Any]:
     return {"revision_number": F("revision_number") + 1, "updated_at": timezone.now()}
 
 
-def revise(row: Resource, **changes: Any) -> None:
-    type(row)._default_manager.filter(pk=row.pk).update(**changes, **revised())
+def insert(row: Resource) -> None:
+    row.save(force_insert=True)
+    changes.record_row(row)
+
+
+def revise(row: Resource, **columns: Any) -> None:
+    type(row)._default_manager.filter(pk=row.pk).update(**columns, **revised())
     row.refresh_from_db()
+    changes.record_row(row)
 
 
-def retag(row: Named, change: Callable[[set[str]], set[str]]) -> list[str]:
+def revise_all(rows: QuerySet[Any], **columns: Any) -> int:
+    """The caller has locked them, or names them by key. Returns how many there were."""
+    changes.record(rows.model, rows.values_list("pk", flat=True))
+    return rows.update(**columns, **revised())
+
+
+def delete(row: Resource) -> None:
+    changes.record_row(row)
+    row.delete()
+
+
+def retag(row: Tagged, change: Callable[[set[str]], set[str]]) -> list[str]:
     with transaction(CONTROL):
         row = locks.for_update(row)
         tags = sorted(change(set(row.tags)))

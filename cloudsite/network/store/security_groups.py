@@ -14,7 +14,7 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import protocols
 from cloudsite.network.models import DEFAULT_GROUP, Rule, SecurityGroup
-from cloudsite.network.store import locks, quotas, resources
+from cloudsite.network.store import changes, locks, quotas, resources
 
 RULES_LISTENER = "compute.announce_rules"
 
@@ -64,6 +64,7 @@ def default_group(project_id: str) -> UUID:
 def insert_group(project_id: str, name: str, description: str, **more: Any) -> SecurityGroup:
     group = SecurityGroup.objects.create(project_id=project_id, name=name, description=description, **more)
     _allow_all(group, "egress")
+    changes.record_row(group)
     return group
 
 
@@ -77,16 +78,16 @@ def create(project_id: str, name: str, description: str) -> SecurityGroup:
         return insert_group(project_id, name, description)
 
 
-def update(group: SecurityGroup, changes: Mapping[str, Any]) -> SecurityGroup:
+def update(group: SecurityGroup, fields: Mapping[str, Any]) -> SecurityGroup:
     with transaction(CONTROL):
         group = locks.for_update(group)
-        if (name := changes.get("name", group.name)) != group.name:
+        if (name := fields.get("name", group.name)) != group.name:
             if group.name == DEFAULT_GROUP:
                 raise Conflict(
                     "The default security group cannot be renamed.", "SecurityGroupCannotUpdateDefault"
                 )
             _refuse_default(name)
-        resources.revise(group, **changes)
+        resources.revise(group, **fields)
     return group
 
 
@@ -97,7 +98,10 @@ def delete(group: SecurityGroup) -> None:
             raise Conflict(
                 f"Security Group {group.id} in use. Take its ports out first.", "SecurityGroupInUse"
             )
-        group.delete()
+        changes.record(
+            SecurityGroup, Rule.objects.filter(remote_group=group).values_list("security_group", flat=True)
+        )
+        resources.delete(group)
         notify_compute()
 
 
@@ -116,7 +120,7 @@ def add_rule(group: SecurityGroup, rule: Rule) -> None:
 
 def delete_rule(rule: Rule) -> None:
     with transaction(CONTROL):
-        SecurityGroup.objects.filter(pk=rule.security_group_id).update(**resources.revised())
+        resources.revise_all(SecurityGroup.objects.filter(pk=rule.security_group_id))
         locks.for_update(rule).delete()
         notify_compute()
 
@@ -127,7 +131,8 @@ def _refuse_default(name: str) -> None:
 
 
 def _meaning(rule: Rule) -> tuple[object, ...]:
-    remote = None if rule.remote_ip_prefix in ("0.0.0.0/0", "::/0") else rule.remote_ip_prefix
+    prefix = rule.given_prefix or rule.remote_ip_prefix
+    remote = None if prefix in ("0.0.0.0/0", "::/0") else prefix
     traffic = protocols.number(rule.protocol, rule.ethertype), rule.port_range_min, rule.port_range_max
     return rule.direction, rule.ethertype, traffic, remote, rule.remote_group_id
 

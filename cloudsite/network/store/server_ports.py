@@ -15,7 +15,7 @@ from cloudsite.core.values import looks_like_uuid
 from cloudsite.network.models import Binding, Membership, Network, Port, PortBinding, SecurityGroup
 from cloudsite.network.store import address_quota, addresses, bindings, locks, quarantine, security_groups
 from cloudsite.network.store.ports import delete_ports, join_groups, new_mac
-from cloudsite.network.store.resources import revised
+from cloudsite.network.store.resources import revise_all
 from cloudsite.network.store.servers import ports_of
 
 MAX_INTERFACES = 24
@@ -93,7 +93,8 @@ def switch_binding(server_id: str, host: str) -> None:
 
 def discard_binding(server_id: str, host: str) -> None:
     """Remove the server's inactive bindings on `host`. An active one stays."""
-    PortBinding.objects.filter(port__in=ports_of(server_id), host=host, active=False).delete()
+    with transaction(CONTROL):
+        bindings.discard(PortBinding.objects.filter(port__in=ports_of(server_id), host=host))
 
 
 def release(server_id: str) -> None:
@@ -114,14 +115,14 @@ def add_security_group(server_id: str, project_id: str, reference: str) -> None:
             raise BadRequest(f"Server {server_id} needs ports, all with port security, to join a group.")
         locks.for_share(SecurityGroup, [group_id])
         join_groups([port.id for port in ports], [group_id])
-        ports_of(server_id).update(**revised())
+        revise_all(ports_of(server_id))
         security_groups.notify_compute()
 
 
 def remove_security_group(server_id: str, project_id: str, reference: str) -> None:
     group_id = _group(project_id, reference)
     with transaction(CONTROL):
-        ports_of(server_id).update(**revised())
+        revise_all(ports_of(server_id))
         removed, _ = Membership.objects.filter(port__in=ports_of(server_id), group_id=group_id).delete()
         if not removed:
             raise NotFound(f"Security group {reference} not associated with the instance {server_id}.")
@@ -166,7 +167,7 @@ def _attach(
 
 def _take(port_id: str, server_id: str, owner: str, position: int, host: str) -> None:
     free = Port.objects.filter(pk=port_id, device_id="")
-    if not free.update(device_id=server_id, device_owner=owner, position=position, **revised()):
+    if not revise_all(free, device_id=server_id, device_owner=owner, position=position):
         raise Conflict(f"Port {port_id} is still in use, or was deleted.", "PortInUse")
     quarantine.require_clear(port_id)
     bindings.move(Port.objects.filter(pk=port_id), host)
@@ -186,6 +187,7 @@ def _make(port: Port, planned: PlannedPort, groups: list[UUID], host: str, only_
         address_quota.assign(port, subnets, wanted, only_port_of_boot=only_port_of_boot)
     else:
         address_quota.assign_any(port, subnets, only_port_of_boot=only_port_of_boot)
+    addresses.autoconfigure(port, subnets)
     if planned.secured:
         join_groups([port.id], groups)
 
@@ -197,5 +199,5 @@ def _release(ports: QuerySet[Port]) -> bool:
         if brought := [port_id for port_id, made in found if not made]:
             theirs = Port.objects.filter(pk__in=brought)
             bindings.move(theirs, "")
-            theirs.update(device_id="", device_owner="", position=None, **revised())
+            revise_all(theirs, device_id="", device_owner="", position=None)
     return bool(found)

@@ -5,20 +5,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import connections, models
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet
 
 from cloudsite.core.db import CONTROL
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.db.statements import Reused
-from cloudsite.network.models import Address, Port, SecurityGroup
+from cloudsite.network.models import Address, FloatingIp, Port, SecurityGroup
 
 # Written out, since compiling this join and its thousand parameters would cost more than running it.
 _OF_SERVERS = """
 SELECT CAST(port.device_id AS text), CAST(network.name AS text), network.id,
-    CAST(port.mac_address AS text), CAST(address.ip AS text), CAST(grp.name AS text)
+    CAST(port.mac_address AS text), CAST(address.ip AS text), CAST(grp.name AS text),
+    CAST(floating.ip AS text)
 FROM network_port port
 JOIN network_network network ON network.id = port.network_id
 LEFT JOIN network_address address ON address.port_id = port.id
+LEFT JOIN network_floatingip floating ON floating.port_id = port.id AND floating.fixed_ip = address.ip
 LEFT JOIN network_membership membership ON membership.port_id = port.id
 LEFT JOIN network_securitygroup grp ON grp.id = membership.group_id
 WHERE port.position IS NOT NULL AND port.device_id IN ({})
@@ -32,6 +34,8 @@ class ServerAddress:
     ip: str
     version: int
     mac_address: str
+    type: str = "fixed"
+    """Or `floating`."""
 
 
 @dataclass(slots=True)
@@ -65,11 +69,13 @@ def of_servers(server_ids: Collection[str]) -> dict[str, ServerNetworking]:
     with connections[CONTROL].cursor() as cursor:
         cursor.execute(sql, list(found))
         rows = cursor.fetchall()
-    for server_id, network_name, network_id, mac, ip, group in rows:
+    for server_id, network_name, network_id, mac, ip, group, floating in rows:
         server = found[server_id]
         if ip is not None:
             listed = server.addresses.setdefault(network_name or str(network_id), [])
             if (address := ServerAddress(ip, 6 if ":" in ip else 4, mac)) not in listed:
+                listed.append(address)
+            if floating and (address := ServerAddress(floating, 4, mac, "floating")) not in listed:
                 listed.append(address)
         if group is not None and group not in server.security_groups:
             server.security_groups.append(group)
@@ -85,9 +91,16 @@ def security_groups_of(server_id: str) -> list[SecurityGroup]:
 def servers_with_address(project_id: str | None, *, containing: str = "") -> list[tuple[str, str]]:
     """(server id, address) pairs for the `ip` filters, of one project or of all."""
     rows = Address.objects.filter(port__position__isnull=False, ip__contains=containing)
+    port = Port.objects.filter(pk=OuterRef("port_id"), position__isnull=False)
+    floating = FloatingIp.objects.filter(ip__contains=containing).annotate(
+        server=port.values("device_id")[:1]
+    )
     if project_id is not None:
-        rows = rows.filter(port__project_id=project_id)
-    return list(rows.values_list("port__device_id", "ip"))
+        rows, floating = rows.filter(port__project_id=project_id), floating.filter(project_id=project_id)
+    return [
+        *rows.values_list("port__device_id", "ip"),
+        *floating.filter(server__isnull=False).values_list("server", "ip"),
+    ]
 
 
 def servers_with_ports() -> Iterator[str]:

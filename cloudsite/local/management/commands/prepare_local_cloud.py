@@ -22,6 +22,7 @@ from cloudsite.identity.models import Project
 from cloudsite.images import seed as images
 from cloudsite.local.folder import Folder
 from cloudsite.local.services import WARNING
+from cloudsite.network import backend
 from cloudsite.network import seed as network
 from compute import seed as compute
 from migrations_plan import gates
@@ -101,7 +102,7 @@ class Command(CloudCommand):
         self._once("identity", identity.seed, self.cloud.admin_password, self.cloud.member_password)
         self._once("flavors", compute.seed_flavors)
         self._once("images", lambda: images.seed(_admin_project()))
-        self._once("network", lambda: network.seed(_admin_project()))
+        self._once("network", _seed_networks)
         self._once("baremetal", baremetal.seed)
         count = self.cloud.hosts
         for cell in self.cloud.cell_names:
@@ -116,6 +117,10 @@ def _wait_for_killed_processes() -> None:
         gives_up_at = time.monotonic() + members.DOWN_AFTER.value
         while cloud_state.processes() and time.monotonic() < gives_up_at:
             time.sleep(0.2)
+
+
+def _seed_networks() -> None:
+    (network.seed_public if backend.can_route() else network.seed)(_admin_project())
 
 
 def _admin_project() -> str:
