@@ -13,6 +13,7 @@ pytest_plugins = [
     "tests.kit.live",
     "tests.kit.workers",
     "tests.kit.options",
+    "tests.kit.ovn",
     "tests.kit.people",
 ]
 
@@ -30,6 +31,7 @@ SHARED_CLOUDS = {"postgres_cloud", "embedded_cloud", "live_cloud"}
 def pytest_collection_modifyitems(items):
     """One process runs a whole file, and all the files that share a lab or a cloud, to start each once."""
     groups = {item.path: "up" for item in items if SHARED_CLOUDS.intersection(item.fixturenames)}
-    groups |= {item.path: "libvirt" for item in items if item.get_closest_marker("libvirt")}
+    for lab in ("packets", "libvirt"):
+        groups |= {item.path: lab for item in items if item.get_closest_marker(lab)}
     for item in items:
         item.add_marker(pytest.mark.xdist_group(groups.get(item.path, item.nodeid.partition("::")[0])))
