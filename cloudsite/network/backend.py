@@ -11,6 +11,10 @@ OVN_NB = Option(
     "members of a cluster. Setting it turns OVN on. API processes and workers all need it.",
 )
 OVN_SB = Option("ovn_sb_connection", "", "OVN's southbound database, in the same form.")
+OVN_PRIVATE_KEY = Option("ovn_private_key", "", "For ssl: addresses of OVN, the workers' key, as a PEM file.")
+OVN_CERTIFICATE = Option("ovn_certificate", "", "The certificate of that key.")
+OVN_CA_CERTIFICATE = Option("ovn_ca_certificate", "", "The certificate of the CA that signed OVN's.")
+OVN_TIMEOUT = Option("ovn_timeout", 10.0, "Seconds that a worker waits for OVN to answer one call.")
 SIMULATE = Option(
     "simulate_networks",
     False,

@@ -192,6 +192,11 @@ class Port(Named):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["mac_address", "network"], name="one_port_a_mac")]
+        indexes = [
+            models.Index(
+                fields=["network"], condition=Q(address_pairs__isnull=False), name="ports_with_pairs"
+            )
+        ]
 
 
 class PortBinding(models.Model):
@@ -301,6 +306,20 @@ class Change(models.Model):
     kind = models.CharField(max_length=32, help_text="The name of its model, in lower case.")
     resource_id = models.UUIDField()
     created_at = models.DateTimeField(auto_now_add=True)
+    error = models.TextField(default="", help_text="Why it could not be applied, if it has been tried.")
+    retry_at = models.DateTimeField(null=True)
+
+
+class OvnState(models.Model):
+    """One row: how the workers last found OVN. An error is empty if that database answered."""
+
+    reported_at = models.DateTimeField(null=True)
+    northbound_error = models.TextField(default="")
+    southbound_error = models.TextField(default="")
+    compared_at = models.DateTimeField(null=True, help_text="When a comparison of everything last ended.")
+    drift_found = models.BigIntegerField(default=0, help_text="Resources whose rows someone else changed.")
+    drift_repaired = models.BigIntegerField(default=0)
+    drifted_at = models.DateTimeField(null=True)
 
 
 class OvnIdentity(models.Model):

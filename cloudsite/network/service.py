@@ -20,6 +20,7 @@ from cloudsite.network.queries.server_ports import NetworkRequest, plan
 from cloudsite.network.store.address_quota import ShareUsedUp
 from cloudsite.network.store.addresses import NoAddressLeft
 from cloudsite.network.store.bindings import bindings_of_servers
+from cloudsite.network.store.changes import is_applied
 from cloudsite.network.store.interfaces import (
     FirewallRule,
     FixedAddress,

@@ -2,6 +2,7 @@
 
 import pytest
 
+from cloudsite.network.workflows import link
 from tests.ovn.central import Central
 from tests.ovn.lab import Lab
 
@@ -25,7 +26,8 @@ def ovn(cloud, _central, monkeypatch):
     for row in _central.south.rows("Chassis"):
         _central.sbctl("chassis-del", row["name"])
     use(_central, monkeypatch)
-    return _central
+    yield _central
+    link.close()
 
 
 @pytest.fixture
@@ -34,6 +36,7 @@ def ovn_lab(cloud, _ovn_lab, monkeypatch):
     _ovn_lab.start()
     use(_ovn_lab.central, monkeypatch)
     yield _ovn_lab
+    link.close()
     _ovn_lab.unplug_guests()
 
 

@@ -26,6 +26,37 @@ class Migration(migrations.Migration):
                 ("kind", models.CharField(help_text="The name of its model, in lower case.", max_length=32)),
                 ("resource_id", models.UUIDField()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "error",
+                    models.TextField(
+                        default="", help_text="Why it could not be applied, if it has been tried."
+                    ),
+                ),
+                ("retry_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="OvnState",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("reported_at", models.DateTimeField(null=True)),
+                ("northbound_error", models.TextField(default="")),
+                ("southbound_error", models.TextField(default="")),
+                (
+                    "compared_at",
+                    models.DateTimeField(null=True, help_text="When a comparison of everything last ended."),
+                ),
+                (
+                    "drift_found",
+                    models.BigIntegerField(default=0, help_text="Resources whose rows someone else changed."),
+                ),
+                ("drift_repaired", models.BigIntegerField(default=0)),
+                ("drifted_at", models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(

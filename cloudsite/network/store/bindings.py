@@ -4,10 +4,10 @@ A port has one active binding, and an inactive one on each host that it is movin
 """
 
 import dataclasses
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.network import backend
@@ -92,6 +92,33 @@ def switch(ports: QuerySet[Port], host: str) -> None:
                 if active.host:
                     PortBinding.objects.filter(port=port, host=active.host).delete()
                     _add(port, active, active=False)
+
+
+def follow_ovn(up: Mapping[UUID, bool]) -> set[UUID]:
+    """Call in a transaction. Set the ports' statuses, given whether OVN says that each is up.
+
+    Returns those that were left because they are locked: the sync must not wait for a request.
+    """
+    if not (wrong := _wrong_statuses(up, up)):
+        return set()
+    free = Port.objects.filter(pk__in=wrong).select_for_update(skip_locked=True)
+    held = set(free.values_list("pk", flat=True))
+    right = _wrong_statuses(held, up)
+    for status in set(right.values()):
+        Port.objects.filter(pk__in=[id for id in right if right[id] == status]).update(status=status)
+    return wrong.keys() - held
+
+
+def _wrong_statuses(ids: Collection[UUID], up: Mapping[UUID, bool]) -> dict[UUID, str]:
+    """What each should be."""
+    bound = PortBinding.objects.filter(port=OuterRef("pk"), active=True).exclude(host="")
+    outside = Exists(bound.exclude(host__in=OvnHost.objects.values("host")))
+    ports = Port.objects.filter(pk__in=ids).exclude(device_owner=FLOATING_IP)
+    return {
+        id: right
+        for id, status, enabled, is_outside in ports.values_list("pk", "status", "admin_state_up", outside)
+        if (right := "ACTIVE" if (enabled if is_outside else up[id]) else "DOWN") != status
+    }
 
 
 def _locked(ports: QuerySet[Port]) -> list[tuple[Port, Binding]]:

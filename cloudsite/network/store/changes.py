@@ -4,27 +4,69 @@ A row names a resource and nothing more: the workers read what it is by then, or
 out what else depends on it. They delete the row once OVN agrees.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
+from datetime import timedelta
 from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
 
 from cloudsite.core.db import CONTROL, on_commit
 from cloudsite.core.operations import actions as operations
 from cloudsite.network import backend
+from cloudsite.network.drivers.ovn.resources import Kind, Owner
 from cloudsite.network.models import Change, Resource
 
 SYNC = "network.sync_ovn"
+RETRY_AFTER = timedelta(seconds=15)
 
 
 def record(model: type[Resource], ids: Iterable[UUID]) -> None:
     """Call in the transaction that changes them. Without OVN, `ids` is not read, so a query costs nothing."""
-    if backend.uses_ovn() and (rows := [Change(kind=model.__name__.lower(), resource_id=id) for id in ids]):
+    kind = model.__name__.lower()
+    if (
+        backend.uses_ovn()
+        and kind in list(Kind)
+        and (rows := [Change(kind=kind, resource_id=id) for id in ids])
+    ):
         Change.objects.bulk_create(rows)
-        on_commit(CONTROL, _wake_sync)
+        on_commit(CONTROL, wake_sync)
 
 
 def record_row(row: Resource) -> None:
     record(type(row), [row.pk])
 
 
-def _wake_sync() -> None:
+def is_applied(port_ids: Collection[UUID | str]) -> bool:
+    """Whether OVN's northbound database has every change to these ports, their bindings included."""
+    return not Change.objects.filter(kind=Kind.PORT, resource_id__in=port_ids).exists()
+
+
+def wake_sync() -> None:
     operations.wake(CONTROL, subject=SYNC)
+
+
+def due(limit: int) -> dict[int, Owner]:
+    """The oldest, by key, without those that wait to be tried again."""
+    rows = Change.objects.filter(Q(retry_at=None) | Q(retry_at__lte=timezone.now())).order_by("pk")
+    return {
+        pk: Owner(Kind(kind), id) for pk, kind, id in rows.values_list("pk", "kind", "resource_id")[:limit]
+    }
+
+
+def pending(limit: int) -> list[Owner]:
+    return [Owner(Kind(kind), id) for kind, id in Change.objects.values_list("kind", "resource_id")[:limit]]
+
+
+def settle(taken: Mapping[int, Owner], failed: Mapping[Owner, str], later: Iterable[Owner] = ()) -> None:
+    """Call in a transaction, once OVN has committed. Each resource that failed is left with one row."""
+    Change.objects.filter(pk__in=[pk for pk, owner in taken.items() if owner not in failed]).delete()
+    Change.objects.bulk_create(Change(kind=kind, resource_id=id) for kind, id in later)
+    for owner, error in failed.items():
+        # A row that came after those taken is left alone: its change has not been tried.
+        tried = Q(pk__in=[pk for pk, each in taken.items() if each == owner]) | Q(retry_at__isnull=False)
+        rows = Change.objects.filter(tried, kind=owner.kind, resource_id=owner.id).order_by("pk")
+        oldest = rows.first() or Change(kind=owner.kind, resource_id=owner.id)
+        oldest.error, oldest.retry_at = error, timezone.now() + RETRY_AFTER
+        oldest.save()
+        rows.exclude(pk=oldest.pk).delete()

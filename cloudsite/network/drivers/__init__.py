@@ -1,0 +1,1 @@
+"""What carries the networks. There is one driver, for OVN; the simulator has nothing to do."""

@@ -1,0 +1,3 @@
+"""The Network service's background work."""
+
+from cloudsite.network.workflows import sync
