@@ -7,6 +7,7 @@ from baremetal.models import Allocation, Node
 from cloudsite.core.db import CONTROL, DatabaseUnavailable
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network.models import Port
+from cloudsite.network.seed import seed_public
 from cloudsite.web import login
 from compute.actions import boot as booting
 from compute.actions.hosts import set_status
@@ -15,6 +16,7 @@ from compute.queries.hosts import mapping_named
 from tests.console.visiting import CSRF, Visitor
 from tests.kit.compute import lift_quota, record, show
 from tests.kit.hosts import add_host, enter_worker
+from tests.network.building import Neutron
 
 LISTS = ["/", "/servers", "/hosts", "/cells", "/migrations", "/providers", "/nodes", "/operations"]
 LISTS += ["/projects", "/users", "/images", "/flavors", "/networks", "/keypairs", "/upgrades"]
@@ -175,3 +177,17 @@ def test_no_page_makes_more_queries_in_a_larger_cloud(cloud, admin, boot):
     for number in range(3):
         boot(admin, host=add_host(f"more{number}").name)
     assert count() == before
+
+
+def test_external_and_tunnelled_networks_and_floating_ips_are_shown(admin, member, boot, routing):
+    public, server, neutron = str(seed_public().id), boot(member), Neutron(member)
+    floating = neutron.floating_ip({"id": public}, *neutron.list("port"))["floating_ip_address"]
+    Neutron(admin).create("network", **{"provider:network_type": "geneve"})
+    visitor, operator = Visitor(member), Visitor(admin)
+
+    assert "External" in visitor.whole("/networks") and "physnet1" not in visitor.whole("/networks")
+    assert "A tunnel" in operator.whole("/networks")
+    assert floating in visitor.whole("/servers")
+    assert f"{floating}</code> <small>floating" in visitor.whole(f"/servers/{server}")
+    for each in (visitor, operator):
+        assert public not in each.get("/do/launch").text

@@ -21,6 +21,7 @@ def table(visit: Visit) -> Context:
     return {
         "page": shown,
         "rows": [(n, ports.get(n.pk, 0), caller.may(change, project_id=n.project_id)) for n in shown],
+        "sees_provider": caller.may(policies.SEE_PROVIDER),
         "projects": names.of_owners(caller, (each.project_id for each in shown)),
     }
 

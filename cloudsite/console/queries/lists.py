@@ -61,9 +61,9 @@ def find_networks(caller: Caller, words: str) -> QuerySet[Network]:
 
 
 def usable_networks(caller: Caller) -> QuerySet[Network]:
-    """Those that a new server may join, the project's own first."""
+    """Those that a new server may join, the project's own first. The default external one is for routers."""
     usable = resources.visible(caller, Network).filter(Q(shared=True) | Q(project_id=caller.project_id))
-    return usable.order_by("shared", "name")
+    return usable.exclude(is_default=True, shared=False).order_by("shared", "external", "name")
 
 
 def port_counts(caller: Caller, networks: Sequence[Network]) -> dict[UUID, int]:
