@@ -275,7 +275,7 @@ class RouterPort(models.Model):
 class FloatingIp(Tagged):
     """An address of an external network, which a router translates to one fixed address of one port."""
 
-    network = CascadingKey(Network, related_name="+")
+    network: CascadingKey[Network] = CascadingKey(Network, related_name="+")
     holder = CascadingKey(Port, related_name="+")
     """The port that keeps the address from being given out again. No packet goes through it."""
     ip = models.CharField(max_length=39)

@@ -8,6 +8,7 @@ from rules import Predicate
 from cloudsite.core.policy import ADMIN, PROJECT_MEMBER, PROJECT_READER, SERVICE, Caller, Policy, has_role
 from cloudsite.core.policy.checks import matches
 from cloudsite.network.models import (
+    SERVICE_OWNER,
     FloatingIp,
     Network,
     Port,
@@ -22,13 +23,16 @@ from cloudsite.network.models import (
 _MEMBER = ADMIN | PROJECT_MEMBER
 _OPERATOR = ADMIN | SERVICE
 _NETWORK_OWNER = _OPERATOR | (has_role("member") & matches("project_id", "network:project_id"))
+_ORDINARY_DEVICE = Predicate(
+    lambda caller, target: target.get("network_device") == "False", name="not rule:network_device"
+)
 _PROVIDER = ("provider:network_type", "provider:physical_network", "provider:segmentation_id")
 
 
 ALL_PROJECTS = Policy(
     "cloudsite:networks:all_projects",
     ADMIN,
-    "See other projects' networks, ports and groups, and act on them.",
+    "See other projects' network resources, and act on them.",
 )
 
 
@@ -79,10 +83,17 @@ class Guard:
     attributes: dict[str, Policy]
 
     def require(
-        self, caller: Caller, project_id: str, using: Iterable[str] = (), *, network: Network | None = None
+        self,
+        caller: Caller,
+        project_id: str,
+        using: Iterable[str] = (),
+        *,
+        network: Network | None = None,
+        device_owner: str = "",
     ) -> None:
-        """`network` is the thing itself, or the one that it is on."""
+        """`network` is the thing itself, or the one that it is on. `device_owner` is a port's new one."""
         about = {"network:project_id": "", **target(project_id, network)}
+        about["network_device"] = str(device_owner.startswith(SERVICE_OWNER))
         for policy in (self.policy, *(self.attributes[name] for name in using if name in self.attributes)):
             caller.require(policy, **about)
         require_reach(caller, project_id)
@@ -128,7 +139,10 @@ GET_NETWORK = NETWORK.get
 SUBNET = _declare("subnet", {})
 PORT = _declare(
     "port",
-    dict.fromkeys(("binding:host_id", "binding:profile"), _OPERATOR)
+    {
+        "device_owner": _OPERATOR | _ORDINARY_DEVICE
+    }  # Other tools trust a port that says it is part of a router.
+    | dict.fromkeys(("binding:host_id", "binding:profile"), _OPERATOR)
     | dict.fromkeys(
         ("mac_address", "fixed_ips:ip_address", "port_security_enabled", "allowed_address_pairs"),
         _NETWORK_OWNER,
@@ -139,6 +153,7 @@ ROUTER = _declare(
     "router",
     {
         "external_gateway_info": _MEMBER,
+        "external_gateway_info:network_id": _MEMBER,
         "external_gateway_info:enable_snat": ADMIN,
         "external_gateway_info:external_fixed_ips": ADMIN,
     },
@@ -180,10 +195,8 @@ ATTACH_FOREIGN = Policy(
     ADMIN,
     "Make a port on any other unshared network of another project.",
 )
-SERVICE_PORT = Policy(
-    "cloudsite:ports:network_device",
-    _OPERATOR,
-    "Give a port a `network:` owner, or another project's router.",
+FOREIGN_ROUTER = Policy(
+    "cloudsite:ports:foreign_router", _OPERATOR, "Give a port another project's router as its device_id."
 )
 DELETE_DEFAULT_GROUP = Policy(
     "cloudsite:security_groups:delete_default", ADMIN, "Delete a project's default security group."

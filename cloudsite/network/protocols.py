@@ -1,5 +1,9 @@
 """The IP protocols that a security group rule can name. Any other is given by its number."""
 
+import re
+
+from cloudsite.core.errors import InvalidField
+
 NUMBERS = {
     "icmp": 1,
     "igmp": 2,
@@ -27,6 +31,16 @@ NUMBERS = {
 }
 WITH_PORTS = {NUMBERS[name] for name in ("tcp", "udp", "dccp", "sctp", "udplite")}
 ICMP, ICMPV6 = NUMBERS["icmp"], NUMBERS["icmpv6"]
+
+
+def parse(given: str | int | None, field: str) -> str | None:
+    """A name in lower case, a number as text, or None for any protocol."""
+    text = "" if given is None else str(given).lower()
+    if text in ("", "any", "0"):
+        return None
+    if text in NUMBERS or (re.fullmatch("[1-9][0-9]{0,2}", text) and int(text) <= 255):
+        return text
+    raise InvalidField(field, f"It must be a number up to 255, or one of {', '.join(NUMBERS)}.")
 
 
 def number(protocol: str | None, ethertype: str) -> int | None:

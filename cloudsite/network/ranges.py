@@ -105,10 +105,15 @@ def pool_size(pools: Pairs) -> int:
 
 
 def routes(within: Block, given: Pairs) -> list[list[str]]:
-    return [
-        [str(block(destination, "host_routes", within.version)), host(within, hop, "host_routes")]
+    """As in Neutron, a next hop may be outside the subnet: a guest can reach it by another route."""
+    checked = [
+        [str(block(destination, "host_routes", within.version)), canonical(hop, "host_routes")]
         for destination, hop in given
     ]
+    for _, hop in checked:
+        if version_of(hop) != within.version:
+            raise InvalidField("host_routes", f"{hop} is not an IPv{within.version} address.")
+    return checked
 
 
 def _number(ip: str) -> int:

@@ -10,12 +10,24 @@
 Every write joins the caller's transaction on the control database, if there is one, and is safe to repeat.
 """
 
+from cloudsite.network.actions import floating_ips, security_groups
 from cloudsite.network.actions.topologies import plan_boot
-from cloudsite.network.models import Network, Rule, SecurityGroup
+from cloudsite.network.backend import require as require_routing
+from cloudsite.network.models import FloatingIp, Network, Rule, SecurityGroup
 from cloudsite.network.policies import GET_NETWORK
 from cloudsite.network.protocols import ICMP, ICMPV6
 from cloudsite.network.protocols import NUMBERS as PROTOCOL_NUMBERS
+from cloudsite.network.protocols import parse as parse_protocol
+from cloudsite.network.queries.floating_ips import (
+    find_external_network,
+    find_floating_ip,
+    get_floating_ip,
+    list_external_networks,
+    list_floating_ips,
+    servers_behind,
+)
 from cloudsite.network.queries.resources import get_network, list_networks
+from cloudsite.network.queries.security_groups import get_rule, get_security_group, list_security_groups
 from cloudsite.network.queries.server_ports import NetworkRequest, plan
 from cloudsite.network.store.address_quota import ShareUsedUp
 from cloudsite.network.store.addresses import NoAddressLeft
@@ -44,6 +56,7 @@ from cloudsite.network.store.quarantine import (
     quarantine_ports,
     quarantined_ports,
 )
+from cloudsite.network.store.quotas import standings as quota_standings
 from cloudsite.network.store.security_groups import RULES_LISTENER
 from cloudsite.network.store.server_ports import (
     Plan,

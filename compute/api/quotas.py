@@ -117,7 +117,11 @@ class Limits(ComputeView):
     @endpoint(policy=(policies.LIMITS, policies.OTHER_LIMITS), deferred=True)
     def get(self, request: ApiRequest) -> Response:
         refuse_unknown_parameters(request, "tenant_id", "reserved")
-        standings = quotas.absolute_limits(request.caller, request.query.get("tenant_id") or None)
+        standings = quotas.absolute_limits(
+            request.caller,
+            request.query.get("tenant_id") or None,
+            with_network=request.microversion < versions.NO_PROXY_APIS,
+        )
         absolute = {}
         for resource in _LIMIT_NAMES.keys() & _resources(request.microversion):
             limit, used = _LIMIT_NAMES[resource]

@@ -11,8 +11,7 @@ from compute.policies import servers as policies
 from compute.queries import servers
 
 _VOLUMES = "needs a block storage service (Cinder), and this cloud has none"
-_FLOATING_IPS = "needs floating IPs, and this cloud's network service has none"
-_SECURITY_GROUPS = "is a proxy to the network service. Use /network/v2.0/security-groups"
+_NOVA_NETWORK = "belongs to Nova's own networking. Use /network/v2.0"
 _CONSOLES = "needs a remote console proxy, and this cloud has none"
 _GUEST_AGENT = "needs an agent in the guest, and Cloudsite talks to none"
 
@@ -20,18 +19,14 @@ _REFUSED = {
     "os-volumes": _VOLUMES,
     "os-snapshots": _VOLUMES,
     "os-assisted-volume-snapshots": _VOLUMES,
-    "os-floating-ips": _FLOATING_IPS,
-    "os-floating-ip-pools": _FLOATING_IPS,
-    "os-security-groups": _SECURITY_GROUPS,
-    "os-security-group-rules": _SECURITY_GROUPS,
     "os-baremetal-nodes": "is a proxy to the bare metal service. Use /baremetal/v1/nodes",
     "os-console-auth-tokens": _CONSOLES,
     "os-instance_usage_audit_log": "needs a metering service (Ceilometer). Use os-simple-tenant-usage",
     "os-server-external-events": "is for outside network and volume services, and this cloud has none",
     "os-volumes_boot": _VOLUMES,
-    "os-floating-ips-bulk": _FLOATING_IPS,
-    "os-floating-ip-dns": _FLOATING_IPS,
-    "os-security-group-default-rules": _SECURITY_GROUPS,
+    "os-floating-ips-bulk": _NOVA_NETWORK,
+    "os-floating-ip-dns": _NOVA_NETWORK,
+    "os-security-group-default-rules": _NOVA_NETWORK,
     "os-fixed-ips": "is a proxy to the network service. Use /network/v2.0/ports",
     "os-cells": "belongs to Nova's first kind of cells. Use /cloudsite/v1/cells",
     "os-agents": _GUEST_AGENT,
@@ -54,8 +49,6 @@ REFUSED_ACTIONS = {
     "os-getSPICEConsole": _CONSOLES,
     "os-getRDPConsole": _CONSOLES,
     "os-getSerialConsole": _CONSOLES,
-    "addFloatingIp": _FLOATING_IPS,
-    "removeFloatingIp": _FLOATING_IPS,
     "addFixedIp": _FIXED_IPS,
     "removeFixedIp": _FIXED_IPS,
     "rescue": _RESCUE,

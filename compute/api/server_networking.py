@@ -9,6 +9,7 @@ from cloudsite.core.policy import Policy
 from cloudsite.network import service as network
 from compute import versions
 from compute.actions import networking
+from compute.api.security_groups import present_group
 from compute.api.server_bodies import Body, addresses
 from compute.api.server_orders import TAG
 from compute.api.service import ComputeView, server_owner
@@ -80,7 +81,7 @@ class SecurityGroups(ComputeView):
     def get(self, request: ApiRequest, server_id: str) -> Response:
         """List a server's security groups, with their rules for incoming traffic."""
         groups = network.security_groups_of(_authorised(request, server_id, policies.LIST_SECURITY_GROUPS))
-        return Response({"security_groups": list(map(_group, groups))})
+        return Response({"security_groups": list(map(present_group, groups))})
 
 
 def _authorised(request: ApiRequest, server_id: str, policy: Policy) -> str:
@@ -113,33 +114,6 @@ def _interface(request: ApiRequest, interface: network.Interface) -> Body:
         "port_state": interface.status,
         "fixed_ips": [{"subnet_id": each.subnet_id, "ip_address": each.ip} for each in interface.addresses],
         **({"tag": None} if request.microversion >= versions.DEVICE_TAGS_SHOWN else {}),
-    }
-
-
-def _group(group: network.SecurityGroup) -> Body:
-    return {
-        "id": group.id,
-        "name": group.name,
-        "description": group.description,
-        "tenant_id": group.project_id,
-        "rules": [_rule(rule) for rule in group.rules.all() if rule.direction == "ingress"],
-    }
-
-
-def _rule(rule: network.Rule) -> Body:
-    """Nova spells out the range of a protocol that has no ports given."""
-    low, high = rule.port_range_min, rule.port_range_max
-    if rule.protocol and low is None:
-        low, high = (1, 65535) if rule.protocol in ("tcp", "udp") else (-1, -1)
-    remote, anywhere = rule.remote_group, "0.0.0.0/0" if rule.ethertype == "IPv4" else "::/0"
-    return {
-        "id": rule.id,
-        "parent_group_id": rule.security_group_id,
-        "ip_protocol": rule.protocol,
-        "from_port": low,
-        "to_port": high,
-        "group": {"name": remote.name, "tenant_id": remote.project_id} if remote else {},
-        "ip_range": {} if remote else {"cidr": rule.remote_ip_prefix or anywhere},
     }
 
 

@@ -24,6 +24,8 @@ SUBJECTS: list[str] = [
     "quotas",
     "usage",
     "proxies",
+    "security_groups",
+    "floating_ips",
     "discovery",
     "refusals",
 ]

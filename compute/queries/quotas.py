@@ -12,11 +12,18 @@ from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import Caller
 from cloudsite.core.quotas.engine import Limits, Standing
 from cloudsite.identity.service import project_exists
+from cloudsite.network import service as network
 from compute.models import InstanceMapping, Server
 from compute.policies import quotas as policies
 from compute.queries import servers
 from compute.states import State, Task
 from compute.store import quotas
+
+_OF_THE_NETWORK = {
+    "floating_ips": "floatingip",
+    "security_groups": "security_group",
+    "security_group_rules": "security_group_rule",
+}
 
 
 def limits(caller: Caller, project_id: str, user_id: str | None = None) -> dict[str, int]:
@@ -41,12 +48,22 @@ def details(caller: Caller, project_id: str, user_id: str | None = None) -> dict
     return quotas.standings(project_id, user_id)
 
 
-def absolute_limits(caller: Caller, project_id: str | None = None) -> dict[str, Standing]:
-    """Those of the caller's own project, unless another is named."""
+def absolute_limits(
+    caller: Caller, project_id: str | None = None, *, with_network: bool = False
+) -> dict[str, Standing]:
+    """Those of the caller's own project, unless another is named.
+
+    `with_network` gives the network service's figures for what it limits, since those are the ones that hold.
+    """
     caller.require(policies.LIMITS)
     if project_id not in (None, caller.project_id):
         caller.require(policies.OTHER_LIMITS, project_id=project_id)
-    return quotas.standings(project_id or caller.project)
+    project_id = project_id or caller.project
+    found = quotas.standings(project_id)
+    if with_network:
+        theirs = network.quota_standings(project_id, *_OF_THE_NETWORK.values())
+        found |= {ours: theirs[name] for ours, name in _OF_THE_NETWORK.items()}
+    return found
 
 
 def held_by(caller: Caller, project_ids: Sequence[str]) -> dict[str, dict[str, int]]:

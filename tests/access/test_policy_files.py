@@ -14,6 +14,8 @@ NEUTRON = """
 "create_port": "role:admin or rule:network_owner or rule:shared"
 "create_port:mac_address": "rule:admin_or_network_owner"
 "create_security_group_rule": "rule:sg_owner"
+"create_port:device_owner": "not rule:network_device or rule:admin_or_network_owner"
+"get_subnetpool": "rule:owner or rule:shared_subnetpools"
 "create_router": "role:network_team"
 """
 OLD_GLANCE = dict.fromkeys(("add_image", "get_image", "get_images", "modify_image", "delete_image"), "")
@@ -36,6 +38,13 @@ def test_neutrons_rules_are_applied_to_each_row(admin, member, stranger, set_pol
     neutron.port(shared, mac_address="52:54:00:00:00:01", status=403)
     port = neutron.port(shared)
     neutron.create("security_group_rule", security_group_id=port["security_groups"][0], direction="ingress")
+
+    neutron.port(shared, device_owner="kuryr")
+    neutron.port(shared, device_owner="network:dhcp", status=403)
+    neutron.port(own, device_owner="network:dhcp")
+    pools = [operator.create("subnetpool", prefixes=["10.8.0.0/16"], shared=each) for each in (True, False)]
+    assert neutron.list("subnetpool") == pools[:1]
+    neutron.create("router", status=403)
 
 
 def test_a_rule_that_allows_anyone_does_not_reach_into_another_project(member, stranger, image, set_policy):

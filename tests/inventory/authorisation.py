@@ -7,6 +7,7 @@ from compute.keys import generate
 from compute.models import Flavor
 from tests.kit.authorisation import ADMINS, EVERYONE, MEMBERS, PUBLIC, READERS, scene
 from tests.kit.hosts import enter_worker
+from tests.network.building import Neutron
 
 V2 = "/compute/v2.1"
 
@@ -171,3 +172,46 @@ operating.case("GET /capacity?cell=cell1&zone=nova", ADMINS)
 operating.case("GET /cells", ADMINS)
 operating.case("GET /cells/{name}", ADMINS)
 operating.case("PATCH /cells/{name}", ADMINS, {"cell": {"disabled": True}})
+
+
+@scene(V2, version="compute 2.35")
+def network_proxies(member, boot, routing):
+    neutron, public = Neutron(member), {"id": str(networks.seed_public().pk)}
+    server, group = boot(member), neutron.create("security_group", name="web")
+    floating = neutron.floating_ip(public, *neutron.list("port"))
+    return {
+        "server_id": server,
+        "group_id": group["id"],
+        "rule_id": group["security_group_rules"][0]["id"],
+        "floating_ip_id": floating["id"],
+        "floating": floating["floating_ip_address"],
+        "fixed": floating["fixed_ip_address"],
+    }
+
+
+GROUP = {"security_group": {"name": "db", "description": "Databases"}}
+RULE = {"parent_group_id": "{group_id}", "ip_protocol": "tcp", "from_port": 22, "to_port": "22"}
+
+network_proxies.case("GET /os-security-groups?all_tenants=1&limit=5&offset=1", EVERYONE)
+network_proxies.case("POST /os-security-groups", "admin member stranger", GROUP)
+network_proxies.case("DELETE /os-security-groups", EVERYONE, status=404)
+network_proxies.case("GET /os-floating-ip-pools", EVERYONE)
+network_proxies.case("GET /os-floating-ips", EVERYONE)
+network_proxies.case("POST /os-floating-ips", "admin member stranger", {"pool": "public"})
+for line, allowed, body in (
+    ("GET /os-security-groups/{group_id}", READERS, None),
+    ("PUT /os-security-groups/{group_id}", MEMBERS, GROUP),
+    ("DELETE /os-security-groups/{group_id}", MEMBERS, None),
+    ("POST /os-security-group-rules", MEMBERS, {"security_group_rule": RULE | {"cidr": "10.0.0.0/8"}}),
+    ("POST /os-security-group-rules", MEMBERS, {"security_group_rule": RULE | {"group_id": "{group_id}"}}),
+    ("DELETE /os-security-group-rules/{rule_id}", MEMBERS, None),
+    ("GET /os-floating-ips/{floating_ip_id}", READERS, None),
+    ("DELETE /os-floating-ips/{floating_ip_id}", MEMBERS, None),
+    (
+        "POST /servers/{server_id}/action",
+        MEMBERS,
+        {"addFloatingIp": {"address": "{floating}", "fixed_address": "{fixed}"}},
+    ),
+    ("POST /servers/{server_id}/action", MEMBERS, {"removeFloatingIp": {"address": "{floating}"}}),
+):
+    network_proxies.case(line, allowed, body, hidden="stranger")

@@ -101,3 +101,12 @@ def test_a_server_shows_its_floating_address_and_gives_it_up_when_deleted(member
     assert [each["id"] for each in compute(member).get(f"/servers?ip={ip}").json()["servers"]] == [server]
     delete(member, server)
     assert neutron.show("floatingip", floating)["port_id"] is None
+
+
+def test_a_change_can_depend_on_its_revision(neutron, outside):
+    subnet = neutron.subnet()
+    neutron.router(outside, subnet)
+    path = f"/floatingips/{neutron.floating_ip(outside, neutron.port(subnet))['id']}"
+    first = {"If-Match": "revision_number=1"}
+    neutron.api.put(path, {"floatingip": {"port_id": None}}, headers=first, status=200)
+    neutron.api.delete(path, headers=first, status=412)

@@ -91,6 +91,7 @@ def test_an_impossible_subnet_is_refused(neutron):
         (400, "cidr", {"cidr": "10.1.0.0/33"}),
         (400, "cidr", {"cidr": "224.0.0.0/24"}),
         (400, "gateway_ip", {"gateway_ip": "fd00::1"}),
+        (400, "host_routes", {"host_routes": [{"destination": "10.9.0.0/16", "nexthop": "fd00::1"}]}),
         (400, "allocation_pools", {"allocation_pools": [pool(9, 2)]}),
         (400, "allocation_pools", {"allocation_pools": [pool(9, 255)]}),
         (409, "Gateway", {"allocation_pools": [pool(1, 9)]}),

@@ -76,7 +76,7 @@ def test_ports_are_found_by_address_group_and_host(neutron, operator):
 def test_a_list_takes_the_same_queries_for_any_number_of_rows(cloud, neutron):
     for _ in range(3):
         neutron.port(neutron.subnet(), security_groups=[neutron.create("security_group")["id"]])
-    for kind, expected in {"network": 2, "subnet": 1, "port": 3, "security_group": 3}.items():
+    for kind, expected in {"network": 2, "subnet": 2, "port": 3, "security_group": 3}.items():
         with cloud.queries() as sent:
             assert len(neutron.list(kind)) >= 3
         assert sum("network_" in sql for sql in sent) == expected, kind

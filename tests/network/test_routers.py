@@ -171,7 +171,7 @@ def test_auto_makes_a_routed_network_once_and_a_refused_boot_makes_none(
 
 
 def test_an_automatic_network_comes_from_the_default_pools_and_can_be_deleted(neutron, operator, outside):
-    for prefix, length in (("10.64.0.0/16", 26), ("fd00:1::/48", 64)):
+    for prefix, length in (("10.64.0.0/16", 26), ("fd00:1::/48", 72)):
         operator.create(
             "subnetpool", prefixes=[prefix], default_prefixlen=length, shared=True, is_default=True
         )
@@ -194,4 +194,18 @@ def test_the_owner_of_the_first_networks_boots_on_private(admin, routing, boot):
     for _ in range(2):
         seed_public(admin.project_id)
     assert len(Neutron(admin).list("router")) == 1
+    Neutron(admin).external()
     assert list(show(admin, boot(admin, networks="auto"))["addresses"]) == ["private"]
+
+
+def test_the_owner_can_prepare_a_port_at_the_gateways_address(neutron, operator, outside):
+    subnet, gateway = neutron.subnet(), [{"ip_address": "192.168.0.1"}]
+    port = neutron.port(subnet, fixed_ips=gateway)
+    neutron.port(subnet, status=409, fixed_ips=gateway)
+    assert (
+        neutron.act(neutron.router(), "add_router_interface", port_id=port["id"])["subnet_id"] == subnet["id"]
+    )
+    neutron.port(
+        operator.subnet(network=operator.create("network", shared=True)), status=403, fixed_ips=gateway
+    )
+    operator.create("port", 409, network_id=outside["id"], fixed_ips=[{"ip_address": "203.0.113.1"}])

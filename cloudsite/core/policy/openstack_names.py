@@ -36,6 +36,7 @@ BASE_RULES = {
     "external": "field:networks:router:external=True",
     "external_network": "field:subnets:router:external=True",
     "shared_security_group": "field:security_groups:shared=True",
+    "shared_subnetpools": "field:subnetpools:shared=True",
     "network_device": "field:port:device_owner=~^network:",
     # Keystone
     "service_role": "role:service",
@@ -46,10 +47,14 @@ BASE_RULES = {
 _SPLIT_BY_NOVA = {
     "os-attach-interfaces": ("list", "show", "create", "delete"),
     "os-deferred-delete": ("restore", "force"),
+    "os-floating-ips": ("list", "show", "create", "delete", "add", "remove"),
     "os-hosts": ("list",),
     "os-hypervisors": ("list", "list-detail", "statistics", "show", "uptime", "search", "servers"),
     "os-instance-actions": ("list", "show"),
-    "os-security-groups": ("list", "add", "remove"),
+    "os-security-groups": (
+        *("list", "add", "remove", "get", "show", "create", "update", "delete"),
+        *("rule:create", "rule:delete"),
+    ),
     "os-server-password": ("show", "clear"),
     "os-services": ("list", "update", "delete"),
 }

@@ -30,8 +30,9 @@ _OWNERS = {
 """Each service's words for whose a thing is, and the key that a target has for them."""
 _IMAGE_ATTRIBUTES = ("visibility", "protected")
 _NETWORK_FIELD = re.compile(
-    r"(?:network|subnet|security_group)s?:(shared|router:external)=(true|false)", re.I
+    r"(?:network|subnet|subnetpool|security_group)s?:(shared|router:external)=(true|false)", re.I
 )
+_NETWORK_DEVICE = re.compile(r"ports?:device_owner=~\^network:")
 _ABSENT = re.compile(r"(\w+_)?domain(_id|_name)?|is_admin_project|service_\w+|token\..+|trust_id|group_ids")
 """What an OpenStack token can say of its holder, and Cloudsite's does not."""
 _KEY = re.compile(r"%\(([^()]+)\)s")
@@ -48,6 +49,8 @@ def meaning(word: str) -> Check:
     if word in ("@", "!"):
         return lambda caller, target: word == "@"
     if kind == "field" and "=" in value:
+        if _NETWORK_DEVICE.fullmatch(value):
+            return _target_has("network_device", "True")
         field = _NETWORK_FIELD.fullmatch(value)
         return _target_has(field[1].lower(), field[2].title()) if field else cannot_tell
     if key := _KEY.fullmatch(value):

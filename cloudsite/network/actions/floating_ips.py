@@ -47,6 +47,12 @@ def update(caller: Caller, floating: FloatingIp, changes: Changes) -> FloatingIp
     return floating_ips.update(floating, columns, _target(caller, changes))
 
 
+def disassociate(caller: Caller, floating: FloatingIp) -> None:
+    """Take it from the port that it led to when it was read, and not from one that it has moved to."""
+    policies.FLOATING_IP.update.require(caller, floating.project_id)
+    floating_ips.disassociate(floating)
+
+
 def delete(caller: Caller, floating: FloatingIp) -> None:
     policies.FLOATING_IP.delete.require(caller, floating.project_id)
     floating_ips.delete(floating)

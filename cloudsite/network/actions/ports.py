@@ -10,7 +10,6 @@ from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import backend, dhcp_options, policies
 from cloudsite.network.models import (
     NO_PROJECT,
-    SERVICE_OWNER,
     Address,
     Binding,
     Network,
@@ -37,7 +36,9 @@ def create(caller: Caller, project_id: str, network_id: str, fields: ports.Field
         locks.for_share(Network, [network.id])
         subnets = addresses.subnets_of(network.id)
         using |= _outside_pools(subnets, fields.fixed_ips or ())
-        policies.PORT.create.require(caller, project_id, using, network=network)
+        policies.PORT.create.require(
+            caller, project_id, using, network=network, device_owner=port.device_owner
+        )
         ports.create(port, subnets, fields)
     return port
 
@@ -51,7 +52,9 @@ def update(caller: Caller, port: Port, fields: ports.Fields) -> Port:
         binding = fields.applied_to(before)
         dropped, added = ([], []) if fields.fixed_ips is None else _readdressing(port, fields.fixed_ips)
         changed = _apply(port, fields) | _rebinding(before, binding) | _outside_pools(subnets, added)
-        policies.PORT.update.require(caller, port.project_id, changed, network=port.network)
+        policies.PORT.update.require(
+            caller, port.project_id, changed, network=port.network, device_owner=port.device_owner
+        )
         if dropped or added:
             changed.add("fixed_ips")
         if changed & _FIXED_WHILE_ATTACHED or "port_security_enabled" in changed:
@@ -92,15 +95,13 @@ def _require_no_service(port: Port) -> None:
 
 def _check_device(caller: Caller, port: Port, changed: set[str]) -> None:
     """Other tools trust a port that says it is part of a router."""
-    if "device_owner" in changed and port.device_owner.startswith(SERVICE_OWNER):
-        caller.require(policies.SERVICE_PORT, **policies.target_of(port))
     foreign = Router.objects.exclude(project_id=port.project_id)
     if (
         "device_id" in changed
         and looks_like_uuid(port.device_id)
         and foreign.filter(pk=port.device_id).exists()
     ):
-        caller.require(policies.SERVICE_PORT, **policies.target_of(port))
+        caller.require(policies.FOREIGN_ROUTER, **policies.target_of(port))
 
 
 def _require_detached(port: Port, to: str) -> None:

@@ -8,7 +8,7 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import CloudError
 from cloudsite.core.policy import Caller
 from cloudsite.network import policies
-from cloudsite.network.models import Resource, Subnet, Tagged
+from cloudsite.network.models import Resource, Tagged
 from cloudsite.network.store import locks, resources
 
 T = TypeVar("T")
@@ -33,9 +33,7 @@ def at_revision(row: Resource, revision: int | None) -> Iterator[None]:
     """Run the block's action only if the row still has that revision, when one is given."""
     with transaction(CONTROL):
         if revision is not None:
-            if isinstance(row, Subnet):
-                locks.network_for_update(row.network_id)
-            if (current := locks.for_update(row).revision_number) != revision:
+            if (current := locks.ahead_of_action(row).revision_number) != revision:
                 message = f"Constrained to {revision}, but current revision is {current}."
                 raise StaleRevision(message, "RevisionNumberConstraintFailed")
         yield

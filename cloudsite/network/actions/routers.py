@@ -59,7 +59,7 @@ def add_subnet(caller: Caller, router: Router, subnet_id: str) -> Interface:
     _require(caller, policies.ADD_INTERFACE, router)
     subnet = resources.get(caller, Subnet, subnet_id)
     if not caller.may(policies.ALL_PROJECTS) and subnet.project_id != caller.project_id:
-        raise Forbidden(f"Only the owner of subnet {subnet.id} can give its gateway to a router. Add a port.")
+        raise Forbidden(f"Only the owner of subnet {subnet.id} can connect it to a router.")
     return Interface(router, routers.add_subnet(router, subnet), [subnet.id])
 
 
@@ -114,6 +114,8 @@ def _without_repeats(router: Router, gateway: Gateway) -> Gateway:
 def _guarded(gateway: Gateway | None, *, snat: bool) -> Iterator[str]:
     if gateway is not None:
         yield "external_gateway_info"
+        if gateway.network_id:
+            yield "external_gateway_info:network_id"
         if gateway.enable_snat not in (None, snat):
             yield "external_gateway_info:enable_snat"
         if gateway.fixed_ips:

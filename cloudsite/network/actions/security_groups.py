@@ -60,13 +60,18 @@ def add_rule(caller: Caller, group_id: str, fields: RuleFields) -> Rule:
     caller.require(policies.CREATE_RULE, **policies.target_of(group))
     policies.require_reach(caller, group.project_id)
     rule = Rule(project_id=group.project_id, security_group=group, **{"ethertype": "IPv4", **fields})
-    if rule.remote_group_id:
+    if rule.remote_group_id is not None:
         if rule.remote_ip_prefix:
             raise InvalidField("remote_group_id", "Give either it or remote_ip_prefix.")
         rule.remote_group = resources.get(caller, SecurityGroup, rule.remote_group_id)
     if rule.remote_ip_prefix is not None:
-        version = 4 if rule.ethertype == "IPv4" else 6
-        block = ranges.block(rule.remote_ip_prefix, "remote_ip_prefix", version)
+        block = ranges.block(
+            rule.remote_ip_prefix, "remote_ip_prefix", ranges.version_of(rule.remote_ip_prefix)
+        )
+        if rule.ethertype != f"IPv{block.version}":
+            raise InvalidField(
+                "remote_ip_prefix", f"Conflicting value ethertype {rule.ethertype} for {block}."
+            )
         given = ip_interface(rule.remote_ip_prefix).with_prefixlen
         rule.remote_ip_prefix, rule.given_prefix = str(block), None if given == str(block) else given
     _check_ports(rule)
@@ -90,13 +95,20 @@ def _check_ports(rule: Rule) -> None:
         raise InvalidField("ethertype", "ICMPv6 needs IPv6.")
     if low is None and high is None:
         return
+    for field, value in (("port_range_min", low), ("port_range_max", high)):
+        if value is not None and not 0 <= value <= 65535:
+            raise InvalidField(field, f"Invalid value for port {value}.")
     if protocol in protocols.WITH_PORTS:
         if low is None or high is None or not 1 <= low <= high:
-            raise InvalidField("port_range_min", "A range needs both ends, from 1 to 65535, the lower first.")
+            reason = "A range needs both ends, from 1, and port_range_min must be <= port_range_max."
+            raise InvalidField("port_range_min", reason)
     elif protocol in (protocols.ICMP, protocols.ICMPV6):
-        if low is None or max(low, high or 0) > 255:
+        if low is None:
             raise InvalidField(
-                "port_range_min", "For ICMP it is the type and port_range_max the code, up to 255."
+                "port_range_min", "A code is given, but the ICMP type (port-range-min) is missing."
             )
+        for field, part, value in (("port_range_min", "type", low), ("port_range_max", "code", high or 0)):
+            if value > 255:
+                raise InvalidField(field, f"Invalid value for ICMP {part} {value}. It must be from 0 to 255.")
     else:
         raise InvalidField("protocol", "A port range needs a protocol that has ports, such as tcp.")

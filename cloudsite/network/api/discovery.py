@@ -11,6 +11,7 @@ _EXTENSIONS = {
     "allowed-address-pairs": "More addresses that a port may send from.",
     "default-subnetpools": "A subnet pool for those who name none.",
     "security-groups-normalized-cidr": "A rule's prefix without its host bits.",
+    "subnet-external-network": "Everyone sees the subnets of an external network.",
     "subnet_allocation": "Subnet pools.",
     "binding": "A port's host.",
     "external-net": "Networks marked as external.",

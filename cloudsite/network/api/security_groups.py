@@ -1,14 +1,12 @@
 """Security groups and their rules, as Neutron shows and takes them."""
 
-import re
 from collections.abc import Sequence
 
-from cloudsite.core.errors import InvalidField
 from cloudsite.core.http.schemas import UUID
 from cloudsite.core.policy import Caller
 from cloudsite.network import protocols
 from cloudsite.network.actions import security_groups
-from cloudsite.network.api.kinds import NAMING, TEXT, Body, Kind, integer, same
+from cloudsite.network.api.kinds import NAMING, OPTIONAL_TEXT, TEXT, Body, Kind, same
 from cloudsite.network.models import Rule, SecurityGroup
 from cloudsite.network.queries import resources
 
@@ -17,10 +15,11 @@ _MATCHING = {
     "direction": {"enum": ["ingress", "egress"]},
     "ethertype": {"type": "string", "pattern": "^[Ii][Pp][Vv][46]$"},
     "protocol": {"type": ["string", "integer", "null"]},
-    "port_range_min": integer(0, 65535, null=True),
-    "port_range_max": integer(0, 65535, null=True),
-    "remote_ip_prefix": {**TEXT, "type": ["string", "null"]},
-    "remote_group_id": {**UUID, "type": ["string", "null"]},
+    # The action checks these, in the words that clients expect.
+    "port_range_min": {"type": ["integer", "null"]},
+    "port_range_max": {"type": ["integer", "null"]},
+    "remote_ip_prefix": OPTIONAL_TEXT,
+    "remote_group_id": OPTIONAL_TEXT,
 }
 
 
@@ -47,7 +46,7 @@ class Rules(Kind[Rule]):
     def create(self, caller: Caller, project_id: str, body: Body) -> Rule:
         """A rule belongs to its group's project."""
         body["ethertype"] = "IPv" + body.get("ethertype", "4")[-1]
-        body["protocol"] = _protocol(body.get("protocol"))
+        body["protocol"] = protocols.parse(body.get("protocol"), "protocol")
         return security_groups.add_rule(caller, body.pop("security_group_id"), self.to_columns(body))
 
     def delete(self, caller: Caller, row: Rule) -> None:
@@ -70,14 +69,3 @@ class Groups(Kind[SecurityGroup]):
         for rule in Rules().present(caller, resources.rules(bodies)):
             bodies[rule["security_group_id"]]["security_group_rules"].append(rule)
         return list(bodies.values())
-
-
-def _protocol(given: str | int | None) -> str | None:
-    text = "" if given is None else str(given).lower()
-    if text in ("", "any", "0"):
-        return None
-    if text in protocols.NUMBERS or (re.fullmatch("[1-9][0-9]{0,2}", text) and int(text) <= 255):
-        return text
-    raise InvalidField(
-        "protocol", f"It must be a number up to 255, or one of {', '.join(protocols.NUMBERS)}."
-    )

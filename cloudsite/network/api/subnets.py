@@ -8,6 +8,7 @@ from cloudsite.core.policy import Caller
 from cloudsite.network.actions import subnets
 from cloudsite.network.api.kinds import NAMING, OPTIONAL_UUID, TEXT, Body, Kind, array, integer, pair, same
 from cloudsite.network.models import Ipv6Mode, Subnet
+from cloudsite.network.queries import resources
 
 _PAIRS = {"allocation_pools": ("start", "end"), "host_routes": ("destination", "nexthop")}
 _MODES = ("ipv6_ra_mode", "ipv6_address_mode")
@@ -45,7 +46,9 @@ class Subnets(Kind[Subnet]):
 
     def present(self, caller: Caller, rows: Sequence[Subnet]) -> list[Body]:
         bodies = super().present(caller, rows)
+        external = resources.external_among({subnet.network_id for subnet in rows})
         for subnet, body in zip(rows, bodies, strict=True):
+            body["router:external"] = subnet.network_id in external
             body["dns_nameservers"] = subnet.dns_nameservers
             for name, keys in _PAIRS.items():
                 body[name] = [dict(zip(keys, values, strict=True)) for values in getattr(subnet, name)]

@@ -9,6 +9,8 @@ from cloudsite.network.api.service import NetworkView
 
 
 class Topology(NetworkView):
+    listed = False  # Its GET creates things, so no page may try it to see whether a link works.
+
     @endpoint(policy=policies.GET_TOPOLOGY, target=owner_in_path)
     def get(self, request: ApiRequest, project_id: str) -> Response:
         if len(project_id) > MAX_TEXT:

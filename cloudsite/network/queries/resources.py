@@ -1,4 +1,4 @@
-"""Networks, subnets, ports, groups and rules, narrowed to what the caller may see."""
+"""Every kind of network resource, narrowed to what the caller may see."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -94,6 +94,10 @@ def subnet_ids(networks: Sequence[Network]) -> list[list[UUID]]:
         [subnet.id for subnet in sorted(network.subnets.all(), key=lambda subnet: subnet.created_at)]
         for network in networks
     ]
+
+
+def external_among(network_ids: Collection[UUID]) -> set[UUID]:
+    return set(Network.objects.filter(pk__in=network_ids, external=True).values_list("pk", flat=True))
 
 
 def fixed_ips(port_ids: Collection[Any]) -> list[tuple[UUID | None, UUID, str]]:

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from cloudsite.core.errors import BadRequest, Conflict, InvalidField
 from cloudsite.core.policy import Caller
 from cloudsite.core.values import looks_like_uuid
-from cloudsite.network import policies, ranges
+from cloudsite.network import backend, policies, ranges
 from cloudsite.network.models import DEFAULT_GROUP, Address, Network, Port, Subnet
 from cloudsite.network.store import addresses, quarantine
 from cloudsite.network.store.security_groups import find_group
@@ -64,9 +64,11 @@ def plan(
 
 
 def usable_networks(project_id: str) -> QuerySet[Network]:
-    """Those that a server may be put on unasked. The default external network is for routers."""
+    """Those that a server may be put on unasked. Where there are routers, external networks are theirs."""
     visible = Network.objects.filter(Q(project_id=project_id) | Q(shared=True), _WITH_SUBNET)
-    return visible.filter(admin_state_up=True).exclude(is_default=True, shared=False)
+    if backend.can_route():
+        visible = visible.exclude(external=True, shared=False)
+    return visible.filter(admin_state_up=True)
 
 
 def _choose(project_id: str, *, required: bool) -> list[PlannedPort]:

@@ -74,7 +74,7 @@ def assign(port: Port, subnets: Sequence[Subnet], wanted: Sequence[AddressReques
 
 
 def assign_gateway(port: Port, subnet: Subnet) -> None:
-    """Give a router's port the subnet's gateway address, which no other port can have."""
+    """Give the port the subnet's gateway address, which `assign` refuses."""
     lock(_lock_name(subnet))
     _take(port, subnet, str(subnet.gateway_ip), as_gateway=True)
 

@@ -65,6 +65,12 @@ def update(floating: FloatingIp, columns: Mapping[str, Any], target: Target | No
     return floating
 
 
+def disassociate(floating: FloatingIp) -> None:
+    with transaction(CONTROL):
+        if locks.for_update(floating).port_id == floating.port_id:
+            resources.revise(floating, **ports.UNASSOCIATED)
+
+
 def delete(floating: FloatingIp) -> None:
     with transaction(CONTROL):
         list(Port.objects.filter(pk=floating.holder_id).select_for_update().values_list("pk"))

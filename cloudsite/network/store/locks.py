@@ -12,8 +12,9 @@ from uuid import UUID
 from django.db import connections
 
 from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.errors import NotFound
 from cloudsite.network.errors import missing
-from cloudsite.network.models import Network, Port, Resource
+from cloudsite.network.models import FloatingIp, Network, Port, Resource, Router, Subnet
 
 R = TypeVar("R", bound=Resource)
 
@@ -43,6 +44,18 @@ def for_update(row: R) -> R:
 
 def network_for_update(network_id: UUID) -> Network:
     return for_update(Network(pk=network_id))
+
+
+def ahead_of_action(row: R) -> R:
+    """`for_update`, after the rows that an action on it locks first. Any other order could deadlock."""
+    if isinstance(row, Subnet):
+        (network_and_ports if row.is_autoconfigured else network_for_update)(row.network_id)
+    elif isinstance(row, FloatingIp):
+        with suppress(NotFound):  # Then it has been revised too, which its caller is about to find.
+            for_share(Router, [row.router_id] if row.router_id else [])
+        ports = Port.objects.filter(pk__in=[row.holder_id, row.port_id or row.holder_id])
+        list(ports.select_for_update().order_by("pk").values_list("pk"))
+    return for_update(row)
 
 
 class _PortBusy(Exception):

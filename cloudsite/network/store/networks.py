@@ -74,7 +74,10 @@ def delete(network: Network) -> None:
         network = locks.for_update(network)
         if network.ports.exists():
             quarantine.require_no_stand_in(network.ports.all(), "NetworkInUse")
-            message = f"Network {network.id} still has ports. Delete them, their servers or routers first."
+            message = (
+                f"There are one or more ports still in use on the network {network.id}. "
+                "Delete them, their servers or routers first."
+            )
             raise Conflict(message, "NetworkInUse")
         changes.record(Subnet, network.subnets.values_list("pk", flat=True))
         resources.delete(network)

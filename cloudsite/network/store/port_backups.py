@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 from uuid import UUID
 
 from django.db import models
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from cloudsite.core.db import CONTROL, lock, locked
 from cloudsite.core.db.prepared import Param, Prepared
@@ -20,13 +20,22 @@ from cloudsite.network.models import (
     DEFAULT_GROUP,
     Address,
     Binding,
+    FloatingIp,
     Network,
     Port,
     SecurityGroup,
     Subnet,
 )
-from cloudsite.network.store import addresses, bindings, locks, resources, security_groups
-from cloudsite.network.store.ports import join_groups, new_mac
+from cloudsite.network.store import (
+    addresses,
+    bindings,
+    floating_ips,
+    locks,
+    resources,
+    routers,
+    security_groups,
+)
+from cloudsite.network.store.ports import UNASSOCIATED, join_groups, new_mac
 from cloudsite.network.store.servers import ports_of
 
 _PORT = (
@@ -148,6 +157,7 @@ def put_back(
     That is none of those to `avoid`, which other servers have yet to get back.
     """
     with locked(CONTROL, f"interfaces:{server_id}"):
+        touched = [copy["id"] for copy in copies]
         for copy in copies:
             port = _port(copy, server_id, f"compute:{zone}"[:255], host)
             addresses.release([port.id])
@@ -156,8 +166,30 @@ def put_back(
                 if _place(address) in leave:
                     addresses.assign_other(port, subnet, {ip for id, ip in avoid if id == str(subnet.id)})
                 else:
+                    touched += _evict(subnet, address["ip"])
                     addresses.reassign(port, subnet, address["ip"])
+        _disassociate_strays(touched)
         security_groups.notify_compute()
+
+
+def _evict(subnet: Subnet, ip: str) -> list[str]:
+    """Undo what has this address by the backup, since it has gone by now. Returns its port, if it has one."""
+    holder = Port.objects.filter(addresses__subnet=subnet, addresses__ip=ip).first()
+    if holder is None:
+        return []
+    if floating := FloatingIp.objects.filter(holder=holder).first():
+        floating_ips.delete(floating)
+    elif link := holder.router_ports.first():
+        routers.drop_port(link)
+    else:
+        resources.revise(holder)
+    return [str(holder.id)]
+
+
+def _disassociate_strays(port_ids: Collection[str]) -> None:
+    """A floating IP would lead to whoever has its port's old address now, perhaps in another project."""
+    held = Address.objects.filter(port=OuterRef("port_id"), ip=OuterRef("fixed_ip"))
+    resources.revise_all(FloatingIp.objects.filter(~Exists(held), port_id__in=port_ids), **UNASSOCIATED)
 
 
 def _place(address: AddressCopy) -> Place:

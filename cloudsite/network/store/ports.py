@@ -1,14 +1,14 @@
 """Ports, with their MAC addresses and security groups. `server_ports` attaches them to servers."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict
 from uuid import UUID
 
 from cloudsite.core.db import lock
 from cloudsite.core.errors import Conflict, InvalidField
-from cloudsite.network import models, ranges
+from cloudsite.network import backend, models, ranges
 from cloudsite.network.errors import missing
 from cloudsite.network.models import (
     NO_PROJECT,
@@ -81,7 +81,8 @@ def create(port: Port, subnets: Sequence[Subnet], fields: Fields) -> None:
     if fields.fixed_ips is None:
         address_quota.assign_any(port, subnets)
     else:
-        address_quota.assign(port, subnets, from_pools(port, subnets, fields.fixed_ips))
+        wanted = from_pools(port, subnets, fields.fixed_ips)
+        address_quota.assign(port, subnets, list(_take_gateways(port, subnets, wanted)))
     if fields.fixed_ips is None or fields.fixed_ips:
         addresses.autoconfigure(port, subnets)
 
@@ -141,6 +142,21 @@ def from_pools(
                 "fixed_ips", f"In subnet {subnet.id}, an address follows from the MAC address."
             )
     return pooled
+
+
+def _take_gateways(
+    port: Port, subnets: Sequence[Subnet], wanted: Sequence[addresses.AddressRequest]
+) -> Iterator[addresses.AddressRequest]:
+    """Meet the requests for a gateway's address, as of a port for a router or a firewall. Yields the rest.
+
+    On an external network, and in a cloud that cannot route, the gateway is a machine outside the cloud.
+    """
+    for each in wanted:
+        subnet = addresses.locate(subnets, each)
+        if each.ip and each.ip == subnet.gateway_ip and backend.can_route() and not port.network.external:
+            addresses.assign_gateway(port, subnet)
+        else:
+            yield each
 
 
 def _follow_mac(port: Port, subnets: Sequence[Subnet], added: Sequence[addresses.AddressRequest]) -> None:

@@ -8,7 +8,7 @@ from django.db.models import Count, Q, QuerySet
 
 from cloudsite.core.errors import Conflict
 from cloudsite.core.options import Option
-from cloudsite.core.quotas.engine import Quotas, Resource, rows_of
+from cloudsite.core.quotas.engine import Quotas, Resource, Standing, rows_of
 from cloudsite.network import models, ranges
 from cloudsite.network.models import STAND_IN_PROJECT
 
@@ -67,6 +67,11 @@ QUOTAS = Quotas(
 )
 hold = QUOTAS.hold
 limits_of = QUOTAS.limits
+
+
+def standings(project_id: str, *resources: str) -> dict[str, Standing]:
+    limits, used = limits_of(project_id), QUOTAS.in_use(project_id, None, resources)
+    return {name: Standing(limits[name], used[name]) for name in resources}
 
 
 def make_room(project_id: str, resource: str, count: int = 1) -> None:

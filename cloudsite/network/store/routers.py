@@ -151,6 +151,17 @@ def remove_interface(
     return port, [address.subnet_id for address in leaving]
 
 
+def drop_port(link: RouterPort) -> None:
+    """Remove a gateway or an interface whatever needs it, and with it the floating IPs and routes that do."""
+    router = locks.for_update(link.router)
+    ports.delete_ports([locks.for_update(Port(pk=link.port_id)).id])
+    inside = [address.subnet.cidr for address in addresses_of(router)]
+    for floating in router.floating_ips.all():
+        if link.is_gateway or not any(ranges.is_usable(cidr, str(floating.fixed_ip)) for cidr in inside):
+            resources.revise(floating, **ports.UNASSOCIATED)
+    resources.revise(router, routes=[each for each in router.routes if not _unreachable_hop(router, [each])])
+
+
 def addresses_of(router: Router) -> QuerySet[Address]:
     """Those of its gateway and its interfaces."""
     return Address.objects.filter(port__router_ports__router=router).select_related("subnet").order_by("id")

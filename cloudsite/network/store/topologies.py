@@ -52,7 +52,10 @@ def ensure(project_id: str) -> Topology:
                 if version == 4
                 else {"ipv6_ra_mode": "slaac", "ipv6_address_mode": "slaac"}
             )
-            routers.add_subnet(router, subnets.create(project_id, network, fields, pools.get(version)))
+            length = 64 if version == 6 else None  # As SLAAC needs, whatever the pool's default.
+            routers.add_subnet(
+                router, subnets.create(project_id, network, fields, pools.get(version), length)
+            )
         return Topology.objects.create(project_id=project_id, network=network, router=router)
 
 
