@@ -11,6 +11,16 @@ from pathlib import Path
 SERVICES = ("nova", "glance", "neutron", "cinder", "swift", "horizon")
 
 
+def narrowed(include_list, arguments, folder):
+    """The include list, or a copy that selects only the tests that also match the first argument."""
+    if not arguments:
+        return include_list
+    copy = Path(folder) / include_list.name
+    lines = include_list.read_text().splitlines()
+    copy.write_text("".join(f"(?=.*({arguments[0]})){line}\n" for line in lines))
+    return copy
+
+
 class Tempest:
     """`Tempest(cloud, folder, {"baremetal": {...}}).run(pattern, at_least=160)`
 

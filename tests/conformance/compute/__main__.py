@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.conformance.tempest import Tempest
+from tests.conformance.tempest import Tempest, narrowed
 from tests.kit.live import LiveCloud
 
 EXPECTED_TO_PASS = 350
@@ -49,13 +49,8 @@ def main(arguments):
         tempfile.TemporaryDirectory() as folder,
         LiveCloud(Path(folder) / "cloud", "--postgres", "--migration-seconds=0.5", settings=CROWDED) as cloud,
     ):
-        included = HERE / "include.txt"
-        if arguments:
-            lines = included.read_text().splitlines()
-            included = Path(folder) / "include.txt"
-            included.write_text("".join(f"(?=.*({arguments[0]})){line}\n" for line in lines))
         status = Tempest(cloud, folder, settings(cloud)).run(
-            f"--include-list={included}",
+            f"--include-list={narrowed(HERE / 'include.txt', arguments, folder)}",
             f"--exclude-list={HERE / 'exclude.txt'}",
             at_least=1 if arguments else EXPECTED_TO_PASS,
             concurrency=4,  # The tests spend most of their time waiting between polls.

@@ -55,13 +55,27 @@ def main():
                 ended.stdout,
             )
 
+        def listed(collection, **filters):
+            (found,) = cloud.member.get(f"/network/v2.0/{collection}", params=filters).json().values()
+            return found
+
         def statuses():
             return [each["status"] for each in cloud.member.get(SERVERS, version="2.69").json()["servers"]]
 
         tofu("apply", "-auto-approve")
         assert statuses() == ["ACTIVE"] * 4
         assert planned()[:2] == (0, []), planned()
-        print("Applied a keypair, a network, a subnet and 4 servers. A second plan has no change.")
+        (floating,) = listed("floatingips")
+        (first,) = cloud.member.get(SERVERS, params={"name": "web-1"}).json()["servers"]
+        addresses = {each["OS-EXT-IPS:type"]: each["addr"] for each in first["addresses"]["web"]}
+        assert addresses == {
+            "fixed": floating["fixed_ip_address"],
+            "floating": floating["floating_ip_address"],
+        }
+        assert first["security_groups"] == [{"name": "web"}]
+        print(
+            "Applied a network, a router, a group, 4 servers and a floating IP. A second plan has no change."
+        )
 
         (cell,), *_ = cloud.sql("control", "SELECT cell FROM compute_instancemapping")
         for how in ("stop", "freeze"):
@@ -73,9 +87,8 @@ def main():
         print(f"With {cell} stopped, and frozen, the plan stops with an error and replaces nothing.")
 
         tofu("destroy", "-auto-approve")
-        assert (
-            statuses() == [] and cloud.member.get("/network/v2.0/networks?name=web").json()["networks"] == []
-        )
+        assert statuses() == listed("floatingips") == listed("routers") == listed("ports") == []
+        assert listed("networks", name="web") == listed("security-groups", name="web") == []
         assert cloud.member.get("/compute/v2.1/os-keypairs").json()["keypairs"] == []
         print("Destroyed them all.")
 

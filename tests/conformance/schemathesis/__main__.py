@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-ISOLATED = ("unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "isolated")
+from tests.conformance.isolation import isolated
 
 
 def main():
@@ -26,7 +26,7 @@ def main():
     suite = Path(__file__).with_name("every_route.py")
     pytest = (sys.executable, "-m", "pytest", suite, "-qs", "--tb=short", "--show-capture=no", "--timeout=0")
     with TemporaryDirectory() as folder:
-        command = [*ISOLATED, *pytest, f"--basetemp={folder}/tests", "-k", options.only]
+        command = isolated(*pytest, f"--basetemp={folder}/tests", "-k", options.only)
         return subprocess.run(command, env=os.environ | effort, check=False).returncode
 
 
