@@ -32,8 +32,7 @@ def all_or_none(creates: Iterable[Callable[[], T]]) -> list[T]:
 def at_revision(row: Resource, revision: int | None) -> Iterator[None]:
     """Run the block's action only if the row still has that revision, when one is given."""
     with transaction(CONTROL):
-        if revision is not None:
-            if (current := locks.ahead_of_action(row).revision_number) != revision:
-                message = f"Constrained to {revision}, but current revision is {current}."
-                raise StaleRevision(message, "RevisionNumberConstraintFailed")
+        if revision is not None and (current := locks.ahead_of_action(row).revision_number) != revision:
+            message = f"Constrained to {revision}, but current revision is {current}."
+            raise StaleRevision(message, "RevisionNumberConstraintFailed")
         yield

@@ -9,7 +9,10 @@ from cloudsite.network.api.service import NetworkView
 
 
 class Topology(NetworkView):
-    listed = False  # Its GET creates things, so no page may try it to see whether a link works.
+    @classmethod
+    def link_query(cls, project_id: str | None) -> str | None:
+        """Its GET creates things, so no page links to it, or tries whether a link would work."""
+        return None
 
     @endpoint(policy=policies.GET_TOPOLOGY, target=owner_in_path)
     def get(self, request: ApiRequest, project_id: str) -> Response:
