@@ -37,6 +37,20 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $value }} hosts are down in {{ $labels.cell }}."}
+      - alert: CloudsiteOvnDown
+        expr: max by (database) (cloudsite_ovn_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "OVN's {{ $labels.database }} database does not answer. Traffic flows, but changes to networks wait."}
+      - alert: CloudsiteOvnBehind
+        expr: max(cloudsite_ovn_backlog_seconds) > 60
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "A change to a network has waited {{ $value }} s for OVN. Run `audit` to see why."}
+      - alert: CloudsiteOvnDrift
+        expr: max(increase(cloudsite_ovn_drift_found_total[15m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Rows of this cloud's in OVN were lost or changed. The workers' logs say whose."}
       - alert: CloudsiteServerErrors
         expr: sum(rate(cloudsite_requests_total{status=~"5.."}[5m])) / sum(rate(cloudsite_requests_total[5m])) > 0.02
         for: 5m

@@ -4,6 +4,8 @@ import hashlib
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
+from cloudsite.network.store.ovn_health import OvnHealth
+
 
 class Kind(StrEnum):
     """In the order in which one subject's faults are repaired."""
@@ -41,6 +43,7 @@ class Kind(StrEnum):
     NODE_LOCKED = auto()
     ALLOCATION_UNBACKED = auto()
     ALLOCATION_STUCK = auto()
+    OVN_REFUSED = auto()
     ON_HOLD = auto()
 
 
@@ -48,7 +51,7 @@ class Kind(StrEnum):
 class Finding:
     kind: Kind
     subject: str
-    """The UUID of a server, host, consumer, provider, node, allocation or batch, or a database's name."""
+    """The UUID of what is wrong, such as a server, a host, a node or a port; or a database's name."""
     problem: str
     repair: str | None
     """What a repair would do. None if only a person can decide."""
@@ -62,7 +65,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Gap:
-    """A cell or host that could not be checked. Nothing that depends on it is reported."""
+    """A cell, a host or an OVN database that could not be checked. Nothing that depends on it is reported."""
 
     kind: str
     name: str
@@ -77,6 +80,8 @@ class Report:
     """How many were compared, deleted ones included."""
     in_flight: int
     """How many more were left out, because work on them was under way."""
+    ovn: OvnHealth | None
+    """None if the cloud does not use OVN."""
 
     @property
     def repairable(self) -> list[Finding]:

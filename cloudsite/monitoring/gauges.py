@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import TypeVar
 
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from baremetal.queries import nodes
@@ -18,6 +18,7 @@ from cloudsite.core.db import CONTROL, cells
 from cloudsite.core.fleet import members
 from cloudsite.core.operations import oversight
 from cloudsite.core.policy import SYSTEM
+from cloudsite.network.store import ovn_health
 from compute.queries import capacity
 from compute.queries import cells as cell_reports
 from migrations_plan.queries.status import Status, Verdict, status
@@ -41,7 +42,7 @@ def gauge(name: str, meaning: str, labels: str, samples: Mapping[Labels, float |
 
 
 class CloudState(Collector):
-    def collect(self) -> Iterable[GaugeMetricFamily]:
+    def collect(self) -> Iterable[Metric]:
         """A part that fails, as when the control database is down, does not hide the others."""
         worked: dict[tuple[str, ...], float] = {}
         for name, part in PARTS.items():
@@ -106,6 +107,22 @@ def _capacity() -> Iterator[GaugeMetricFamily]:
     yield gauge("baremetal_nodes", "Nodes.", "state", in_state)
 
 
+def _ovn() -> Iterator[Metric]:
+    if not (ovn := ovn_health.health()):
+        return
+    answers = {(name,): not error for name, error in ovn.errors.items()}
+    yield gauge("ovn_up", "Whether it answered a worker in the last minute.", "database", answers)
+    yield gauge("ovn_backlog", "Changes that OVN does not have yet.", "", {(): ovn.backlog})
+    yield gauge("ovn_backlog_seconds", "The age of the oldest.", "", {(): ovn.oldest_seconds})
+    yield gauge("ovn_refused", "Resources that cannot be written to OVN.", "", {(): ovn.refused})
+    found, repaired = (
+        "Resources whose rows in OVN were lost or changed.",
+        "Those that were put right at once.",
+    )
+    yield CounterMetricFamily("cloudsite_ovn_drift_found", found, ovn.drift_found)
+    yield CounterMetricFamily("cloudsite_ovn_drift_repaired", repaired, ovn.drift_repaired)
+
+
 def _upgrade() -> Iterator[GaugeMetricFamily]:
     found = _upgrade_status(int(time.monotonic() // UPGRADE_STATUS_LASTS))
     verdict = {(): list(Verdict).index(found.verdict)}
@@ -123,4 +140,11 @@ def _upgrade_status(period: int) -> Status:
     return status(SYSTEM)
 
 
-PARTS = {"cells": _cells, "work": _work, "fleet": _fleet, "capacity": _capacity, "upgrade": _upgrade}
+PARTS: dict[str, Callable[[], Iterator[Metric]]] = {
+    "cells": _cells,
+    "work": _work,
+    "fleet": _fleet,
+    "capacity": _capacity,
+    "ovn": _ovn,
+    "upgrade": _upgrade,
+}

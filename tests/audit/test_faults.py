@@ -350,4 +350,5 @@ def test_a_claim_is_not_restored_on_a_full_host(scene):
 
 def test_every_kind_is_planted():
     by_hand = {Kind.GUEST_MISSING, Kind.GUEST_UNKNOWN, Kind.SERVER_DUPLICATED, Kind.HOST_MISSING}
+    by_hand.add(Kind.OVN_REFUSED)  # In tests/ovn.
     assert by_hand.union(*planted.values()) == set(Kind)

@@ -115,7 +115,13 @@ def test_the_command_previews_and_asks_first(member, boot, monkeypatch):
         ended, said = manage("--repair")
         assert (ended, ending in said.splitlines()[-1]) == (status, True)
         assert f"Repair: Claim its flavor on {record(server).host} alone." in said
-    assert json.loads(manage("--json")[1]) == {"findings": [], "unchecked": [], "servers": 2, "in_flight": 0}
+    assert json.loads(manage("--json")[1]) == {
+        "findings": [],
+        "unchecked": [],
+        "servers": 2,
+        "in_flight": 0,
+        "ovn": None,
+    }
 
 
 def test_the_api_repairs_only_the_findings_that_it_is_given(admin, boot):

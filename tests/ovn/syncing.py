@@ -1,5 +1,7 @@
 """Run the sync by hand, in the test's thread, and compare OVN with our database."""
 
+from contextlib import ExitStack, contextmanager
+
 from cloudsite.network import backend
 from cloudsite.network.drivers.ovn import translation
 from cloudsite.network.drivers.ovn.northbound import Northbound
@@ -7,6 +9,7 @@ from cloudsite.network.drivers.ovn.ovsdb import Remote
 from cloudsite.network.drivers.ovn.planning import Plan
 from cloudsite.network.models import Change
 from cloudsite.network.store import ovn_resources, ovn_state
+from cloudsite.network.workflows import link
 from cloudsite.network.workflows.sync import SyncOvn
 from tests.kit.operations import reconcile
 from tests.kit.waiting import eventually
@@ -27,15 +30,27 @@ def sync():
     assert not list(Change.objects.values_list("kind", "error"))
 
 
-def differences():
-    """The operations that a comparison of everything would send, from a new copy. It sends none."""
-    cloud_id = ovn_state.cloud_id()
-    north = Northbound(Remote(backend.OVN_NB.value, 60), cloud_id, lambda: None)
+@contextmanager
+def another_worker():
+    """Rounds in here have connections and copies of their own, as another process's would."""
+    first, link._current = link._current, None
     try:
-        eventually(lambda: north.is_loaded, "a copy of the northbound database")
-        wanted = {owner: [] for owner in list(north.by_owner)}
+        yield
+    finally:
+        link.close()
+        link._current = first
+
+
+def differences(north=None):
+    """The operations that a comparison of everything would send, by default from a new copy."""
+    cloud_id = ovn_state.cloud_id()
+    with ExitStack() as cleanup:
+        if north is None:
+            north = Northbound(Remote(backend.OVN_NB.value, 60), cloud_id, lambda: None)
+            cleanup.callback(north.disconnect)
+            eventually(lambda: north.is_loaded, "a copy of the northbound database")
+        with north.reading():
+            wanted = {owner: [] for owner in north.by_owner}
         for resource in ovn_resources.read(ovn_resources.everything(cloud_id), cloud_id):
             wanted[resource.owner] = translation.rows_of(resource, cloud_id)
         return Plan(north, wanted, may_delete=True).operations
-    finally:
-        north.disconnect()

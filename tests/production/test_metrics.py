@@ -10,6 +10,7 @@ from cloudsite.core.models import Operation
 from cloudsite.core.operations.execution import after
 from cloudsite.monitoring import gauges
 from cloudsite.monitoring.view import TOKEN
+from cloudsite.network import backend
 from tests.kit.live import ROOT
 from tests.upgrade.old_rows import recordless_consumers
 
@@ -68,7 +69,8 @@ def test_each_path_of_one_view_is_counted_under_its_own_route(admin):
         assert scrape(admin)[series] == before.get(series, 0) + 1
 
 
-def test_the_alert_rules_use_only_metrics_that_exist(admin, hosts, flavors):
+def test_the_alert_rules_use_only_metrics_that_exist(admin, hosts, flavors, set_option):
+    set_option(backend.OVN_NB, "unix:never-opened.sock")
     admin.get("/healthz")
     served = {name for name, *_ in scrape(admin)} | {"cloudsite_processes"}
     (group,) = yaml.safe_load((ROOT / "deploy/alerts.yml").read_text())["groups"]

@@ -386,7 +386,13 @@ def test_a_refused_restore_changes_nothing(cloud, hosts, backup):
         with pytest.raises(CloudError, match=reason):
             manage("restore", backup, *options)
     assert cells.refresh()["cell1"].sealed_url == before
-    assert asdict(audit(SYSTEM)) == {"findings": [], "unchecked": [], "servers": 0, "in_flight": 0}
+    assert asdict(audit(SYSTEM)) == {
+        "findings": [],
+        "unchecked": [],
+        "servers": 0,
+        "in_flight": 0,
+        "ovn": None,
+    }
 
 
 def test_a_lost_cell_is_previewed_given_up_and_never_used_again(fragile_cloud, admin, member, boot, backup):

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from cloudsite.audit import policies
 from cloudsite.audit.diagnosis import diagnose
-from cloudsite.audit.findings import Finding, Report
+from cloudsite.audit.findings import Finding, Gap, Report
 from cloudsite.audit.queries import cells
 from cloudsite.audit.server_records import Scan, ServerRecords
 from cloudsite.audit.store import control
 from cloudsite.audit.store.server_records import scan
 from cloudsite.core.policy import Caller
+from cloudsite.network.store import ovn_health
 
 MOST_BY_NAME = 5000
 """With more suspects than this, the second scan reads everything again."""
@@ -45,7 +46,9 @@ def examine() -> Examination:
     moving = len(suspects) - len(steady)
     compared = sum(bool(each.rows) for each in idle if each.uuid in steady or each.uuid not in suspects)
     findings = [*of_cells, *findings, *control.findings(), *map(cells.hold_on, sorted(first.held))]
-    report = Report(findings, gaps, compared, len(first.servers) - len(idle) + moving)
+    if ovn := ovn_health.health():
+        gaps = [*gaps, *(Gap("OVN database", name, error) for name, error in ovn.errors.items() if error)]
+    report = Report(findings, gaps, compared, len(first.servers) - len(idle) + moving, ovn)
     return Examination(report, steady, first)
 
 

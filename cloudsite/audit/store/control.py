@@ -17,6 +17,7 @@ from baremetal.store.provisioning import give_up
 from cloudsite.audit.findings import Finding, Kind
 from cloudsite.core.db import CONTROL
 from cloudsite.core.operations import actions as operations
+from cloudsite.network.store import ovn_health
 from placement.models import Allocation as Share
 from placement.models import Inventory
 from placement.store.locks import lock_providers
@@ -26,6 +27,8 @@ def findings() -> Iterator[Finding]:
     yield from usage()
     yield from nodes()
     yield from allocations()
+    for kind, id, error in ovn_health.refusals():
+        yield Finding(Kind.OVN_REFUSED, str(id), f"This {kind} cannot be written to OVN. {error}", None)
 
 
 def sum_of_shares() -> Coalesce:

@@ -19,6 +19,8 @@ from cloudsite.network.models import Change, Resource
 
 SYNC = "network.sync_ovn"
 RETRY_AFTER = timedelta(seconds=15)
+HELD = "Nothing is deleted from OVN until `audit --repair` has followed the restore."
+REFUSED = ~Q(error__in=["", HELD])
 
 
 def record(model: type[Resource], ids: Iterable[UUID]) -> None:

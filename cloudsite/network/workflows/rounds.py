@@ -31,7 +31,6 @@ COMPARE_EVERY = timedelta(hours=1)
 COMPARE_EVERY_IN_AN_UPGRADE = timedelta(seconds=45)
 """Release 2's processes record no changes."""
 ATTEMPTS = 5
-HELD = "Nothing is deleted from OVN until `audit --repair` has followed the restore."
 
 _RANK = {kind: rank for rank, kind in enumerate(Kind)}
 
@@ -214,7 +213,7 @@ class Round:
                     self._north.verify(token)
             except Outdated:
                 continue
-            outcome.failed |= dict.fromkeys(plan.withheld, HELD)
+            outcome.failed |= dict.fromkeys(plan.withheld, changes.HELD)
             # A write to a row that someone has just deleted does nothing, and nobody would hear of that.
             self._north.suspects |= plan.differing
             return

@@ -20,7 +20,7 @@ MOST_ROUNDS = 10
 class Command(CloudCommand):
     help = (
         "Find, and optionally repair, disagreements between the databases and the hosts. Exits with "
-        f"{FAULTS} if faults remain, or else with {INCOMPLETE} if a cell or host could not be checked."
+        f"{FAULTS} if faults remain, or else with {INCOMPLETE} if something could not be checked."
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -80,6 +80,13 @@ def _describe(report: Report) -> str:
         lines += [f"{each.kind} {each.subject}", f"  {each.problem}"]
         lines.append(f"  Repair: {each.repair}" if each.repair else "  It has no automatic repair.")
     lines += [f"Not checked: {gap.kind} {gap.name}. {gap.reason}" for gap in report.unchecked]
+    if ovn := report.ovn:
+        age = f", the oldest for {ovn.oldest_seconds:.0f} s" if ovn.backlog else ""
+        last = f", last at {ovn.drifted_at:%Y-%m-%d %H:%M:%S %Z}" if ovn.drifted_at else ""
+        lines.append(
+            f"Changes waiting for OVN: {ovn.backlog}{age}. "
+            f"Drift found: {ovn.drift_found}{last}. Repaired: {ovn.drift_repaired}."
+        )
     lines.append(
         f"Faults: {len(report.findings) or 'none'}. Servers compared: {report.servers}. "
         f"Left out, with work in flight: {report.in_flight}."

@@ -25,7 +25,6 @@ Operation = dict[str, Any]
 
 PROBE_SECONDS = 10
 """A server that is silent this long is asked for an echo. After as long again, the next one is tried."""
-CONNECT_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Database(connection.OvsdbIdl):
     ) -> None:
         self.name, self._timeout = name, remote.timeout
         self._loaded = threading.Event()
-        self._patience = min(CONNECT_SECONDS, remote.timeout)
+        self._is_first_call = True
         addresses = _checked_addresses(remote)
         super().__init__(addresses, _schema(name, tables), PROBE_SECONDS * 1000, leader_only)
         self._connection = connection.Connection(self, remote.timeout)
@@ -65,11 +64,11 @@ class Database(connection.OvsdbIdl):
         """`before` has the old values of the columns that an update changed, and is otherwise None."""
 
     @contextmanager
-    def reading(self, *, wait: bool = True) -> Iterator[None]:
-        """Hold the copy still. Without `wait`, only the first call waits for a connection."""
+    def reading(self) -> Iterator[None]:
+        """Hold the copy still. Only the first call waits for a connection: `reloaded` tells of later ones."""
         outside_transaction("A call to OVN")
-        patience, self._patience = self._patience, 0
-        if not self._loaded.wait(min(CONNECT_SECONDS, self._timeout) if wait else patience):
+        is_first, self._is_first_call = self._is_first_call, False
+        if not self._loaded.wait(self._timeout if is_first else 0):
             raise Unreachable(f"There is no connection to {self.name}.")
         if not self._connection.lock.acquire(timeout=self._timeout):
             raise Unreachable(f"{self.name} does not answer.")
