@@ -103,7 +103,10 @@ class Edit(EditDialog):
 class Delete(Dialog):
     find = projects.get
     title = "Delete project {}?"
-    about = "Its roles, logins and application credentials go with it. Its images and networks are left."
+    about = (
+        "Its roles, logins and application credentials go with it. "
+        "Its images, networks, routers and floating IPs are left."
+    )
 
     def prepare(self) -> None:
         if self.id == self.caller.project_id:
