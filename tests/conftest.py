@@ -6,11 +6,12 @@ from hypothesis import HealthCheck, settings
 from cloudsite.cli import collect_less_often
 
 pytest_plugins = [
+    "tests.kit.chassis",
     "tests.kit.cloud",
     "tests.kit.hosts",
     "tests.kit.compute",
-    "tests.kit.libvirt",
     "tests.kit.live",
+    "tests.kit.libvirt",
     "tests.kit.workers",
     "tests.kit.options",
     "tests.kit.ovn",

@@ -153,16 +153,26 @@ class Binding:
     host: str = ""
     vnic_type: str = NORMAL
     profile: dict[str, Any] = field(default_factory=dict)
+    on_ovn: bool = field(default=False, compare=False)
+    """Its host is an `OvnHost`. This is read with a binding, and never stored."""
 
     @property
     def vif_type(self) -> str:
-        return BRIDGE if self.host else UNBOUND
+        if not self.host:
+            return UNBOUND
+        return OVS if self.on_ovn else BRIDGE
+
+
+def host_is_on_ovn() -> models.Exists:
+    """For a query of `PortBinding`s."""
+    return models.Exists(OvnHost.objects.filter(host=models.OuterRef("host")))
 
 
 def _of_active_binding(name: str) -> property:
     def read(port: "Port") -> Any:
         active = PortBinding.objects.filter(port=port.pk, active=True)
-        return getattr(Binding(*active.values_list("host", "vnic_type", "profile").first() or ()), name)
+        values = active.values_list("host", "vnic_type", "profile", host_is_on_ovn()).first()
+        return getattr(Binding(*values or ()), name)
 
     return property(read)
 

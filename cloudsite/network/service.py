@@ -12,8 +12,9 @@ Every write joins the caller's transaction on the control database, if there is 
 
 from cloudsite.network.actions import floating_ips, security_groups
 from cloudsite.network.actions.topologies import plan_boot
+from cloudsite.network.backend import OVN_NB, OVN_SB, can_route, is_final, uses_ovn
 from cloudsite.network.backend import require as require_routing
-from cloudsite.network.models import FloatingIp, Network, Rule, SecurityGroup
+from cloudsite.network.models import FloatingIp, Ipv6Mode, Network, Rule, SecurityGroup
 from cloudsite.network.policies import GET_NETWORK
 from cloudsite.network.protocols import ICMP, ICMPV6
 from cloudsite.network.protocols import NUMBERS as PROTOCOL_NUMBERS
@@ -33,12 +34,25 @@ from cloudsite.network.store.address_quota import ShareUsedUp
 from cloudsite.network.store.addresses import NoAddressLeft
 from cloudsite.network.store.bindings import bindings_of_servers
 from cloudsite.network.store.changes import is_applied
+from cloudsite.network.store.hosts import (
+    ChassisFacts,
+    Fabric,
+    fabric,
+    forget_host,
+    is_ovn_host,
+    join_host,
+    mapped_networks,
+    ovn_hosts,
+)
 from cloudsite.network.store.interfaces import (
+    DHCP,
     FirewallRule,
     FixedAddress,
     Interface,
     firewall_versions,
     interfaces,
+    physical_networks_of,
+    ports_not_up,
 )
 from cloudsite.network.store.port_backups import (
     Place,
@@ -81,3 +95,4 @@ from cloudsite.network.store.servers import (
     servers_with_address,
     servers_with_ports,
 )
+from cloudsite.network.workflows.catching_up import has_caught_up, mark_ovn

@@ -161,9 +161,10 @@ class _Boot:
             "server_group": server_groups.named_in_boot(caller, order.group_id),
         }
         host = None if order.host is None else requested_host(order.host).uuid
-        self.request = scheduler.request_for(RequestSpec(**self.spec_fields), host=host)
+        request = scheduler.request_for(RequestSpec(**self.spec_fields), host=host)
         # Last, since a project's first plan creates its default security group, and may create a network.
         self.ports = network.plan_boot(caller, order.networks, order.security_groups)
+        self.request = scheduler.without(request, scheduler.unfit_for(self.ports.physical_networks))
         if self.ports.fits_one_server_only and order.max_count > 1:
             raise BadRequest("A port or a fixed IP fits one server only. Create one at a time.")
 

@@ -35,7 +35,7 @@ def migrate(
     if host:
         destinations.require_host_in(cell, host)
     if check_first:
-        destinations.choose(found.uuid, str(found.host), wanted)
+        destinations.choose(found.uuid, str(found.host), wanted, live=True)
     with changing(caller, server_id, policies.MIGRATE_LIVE) as server:
         _require_movable(cell, server, wanted)
         return enqueue(caller, server, wanted)

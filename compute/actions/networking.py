@@ -7,11 +7,13 @@ from cloudsite.core.operations.actions import run_now
 from cloudsite.core.operations.models import Operation
 from cloudsite.core.policy import Caller
 from cloudsite.network import service as network
-from compute import states
+from compute import scheduler, states
 from compute.actions.lifecycle import changing, ready_for, require_host_up, simple_action
 from compute.policies import server_actions as policies
+from compute.queries import hosts
 from compute.workflows.networking import AttachInterface, DetachInterface, RefreshNetwork
 from compute.workflows.server import begin
+from placement import service as placement
 
 HEAD_START = 2.0
 """Seconds that workers leave to the API to do the work itself. Clients plug one port right after another."""
@@ -35,6 +37,7 @@ def attach_interface(
         if refusal.code in ("NetworkNotFound", "PortNotFound"):  # A 400 only in a boot.
             raise NotFound(refusal.message) from None
         raise
+    _require_carried(str(found.host), plan)
     with changing(caller, server_id, policies.ATTACH_INTERFACE) as server:
         require_host_up(server)
         operation = begin(caller, server, AttachInterface, {"plan": plan.as_json()}, delay=HEAD_START)
@@ -69,6 +72,18 @@ def remove_security_group(caller: Caller, server_id: str, group: str) -> None:
         caller, server_id, policies.REMOVE_SECURITY_GROUP, states.REMOVE_SECURITY_GROUP, despite_lock=True
     )
     network.remove_security_group(str(server.uuid), server.project_id, group)
+
+
+def _require_carried(host_name: str, plan: network.Plan) -> None:
+    """The driver refuses too, but by then the port has been made."""
+    provider = placement.cloud().provider(str(hosts.mapping_named(host_name).uuid))
+    for port in plan.ports:
+        if provider and provider.traits & scheduler.unfit_for([port.physical_network or ""]):
+            cause = "has no bridge to it" if port.physical_network else "is not connected to OVN"
+            raise Conflict(
+                f"Network {port.network_id} cannot be attached: the server's host {cause}. "
+                "An operator must mend that, or migrate the server."
+            )
 
 
 def _finish(operation: Operation) -> None:

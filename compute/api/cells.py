@@ -65,6 +65,8 @@ def _host(host: Host) -> dict[str, object]:
         "uuid": host.uuid,
         "cell": host.cell,
         "driver": host.driver,
+        "network": hosts.network_of(host),
+        "chassis": host.chassis,
         "hypervisor_type": host.hypervisor_type,
         "state": "up" if hosts.is_up(host) else "down",
         "status": "disabled" if host.disabled else "enabled",

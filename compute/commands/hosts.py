@@ -16,7 +16,7 @@ from compute.store.drivers import LIBVIRT
 from compute.store.hosts import NewHost
 
 _SIZES = ("vcpus", "memory_mb", "disk_gb")
-_COLUMNS = ("name", "cell", "zone", "driver", "state", "status", "servers", *_SIZES)
+_COLUMNS = ("name", "cell", "zone", "driver", "network", "state", "status", "servers", *_SIZES)
 
 
 def declare(subcommands: Subcommands) -> None:
@@ -50,6 +50,7 @@ def add(options: Namespace) -> str:
     lines = [
         f"Host {host.name} is in cell {host.cell}, "
         f"with {host.vcpus} cores, {host.memory_mb} MiB of RAM and {host.disk_gb} GB of disk."
+        + (f" It is on OVN, as the chassis {host.chassis}." if host.chassis else "")
         for host in added
     ]
     return "\n".join([*lines, *_warnings(added)])
@@ -61,7 +62,7 @@ def show(options: Namespace) -> str:
     found = hypervisors.search(SYSTEM, policies.LIST_DETAIL, hypervisors.HypervisorSearch(cell=options.cell))
     known, zone = {each.host.name: _describe(each) for each in found}, zones.zones_of_hosts()
     rows = [
-        dict.fromkeys((*_COLUMNS, "enforces_security_groups", "warnings"))
+        dict.fromkeys((*_COLUMNS, "chassis", "enforces_security_groups", "warnings"))
         | {"name": mapping.name, "cell": mapping.cell, "zone": zone[mapping.name]}
         | known.get(mapping.name, {"state": "unknown"})
         for mapping in mappings
@@ -109,6 +110,8 @@ def _describe(hypervisor: hypervisors.Hypervisor) -> dict[str, object]:
     host = hypervisor.host
     return {
         "driver": host.driver,
+        "network": hosts.network_of(host),
+        "chassis": host.chassis,
         "state": "up" if hosts.is_up(host) else "down",
         "status": "disabled" if host.disabled else "enabled",
         "servers": hypervisor.running,

@@ -39,7 +39,7 @@ class HostSpec:
 
 @dataclass(frozen=True, slots=True)
 class HostFacts:
-    """What a host says of itself. Each is kept in the `Host` field of the same name."""
+    """What a host says of itself. Each is kept in the `Host` field of the same name, if there is one."""
 
     vcpus: int
     memory_mb: int
@@ -51,7 +51,10 @@ class HostFacts:
     cpu_info: Mapping[str, object] = field(default_factory=dict)
     enforces_security_groups: bool = True
     warnings: tuple[str, ...] = ()
-    """What the host cannot do, such as enforce security groups, in words for its operator."""
+    """What the host cannot do, in words for its operator."""
+    hostname: str | None = None
+    bridge_warnings: tuple[str, ...] = ()
+    """More of them, such as that it cannot enforce security groups, which do not concern a host on OVN."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,6 +167,9 @@ class Driver(Protocol):
     def describe(self) -> HostFacts:
         """Measure the host. Raises a `DriverError` that says what is missing if it cannot run guests."""
 
+    def check_open_vswitch(self) -> None:
+        """Raise a `DriverError` that says what is missing, unless it can plug a guest into OVN."""
+
     def ping(self) -> None:
         """The cheapest proof that the host answers."""
 
@@ -175,9 +181,10 @@ class Driver(Protocol):
 
     def observe(self, guest: UUID) -> Observed | None: ...
 
-    def spawn(self, guest: Guest) -> None:
+    def spawn(self, guest: Guest, *, paused: bool = False) -> None:
         """Create the guest and run it. A failure half-way leaves only what `destroy` removes.
 
+        A `paused` one has its cards plugged in, and waits for `start`. A repeat never pauses one that runs.
         After a `HostUnreachable` the guest may be running, unless that is a `NotBegun`.
         """
 

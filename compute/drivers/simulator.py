@@ -93,6 +93,9 @@ class Simulator:
             hypervisor_version=1,
         )
 
+    def check_open_vswitch(self) -> None:
+        self._call("check_open_vswitch")
+
     def ping(self) -> None:
         self._call("ping")
 
@@ -115,9 +118,9 @@ class Simulator:
         )
         return Observed(guest, power, arriving=arriving)
 
-    def spawn(self, guest: Guest) -> None:
+    def spawn(self, guest: Guest, *, paused: bool = False) -> None:
         self._call("spawn")
-        self._define(guest, Power.RUNNING)
+        self._define(guest, Power.PAUSED if paused else Power.RUNNING)
 
     def destroy(self, guest: UUID) -> None:
         self._call("destroy")

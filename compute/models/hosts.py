@@ -38,6 +38,8 @@ class Host(InCell, models.Model):
     cpu_info = models.JSONField(default=dict)
     enforces_security_groups = models.BooleanField(null=True, help_text="As its driver last reported.")
     warnings = models.JSONField(null=True, help_text="Sentences on what it cannot do, for its operator.")
+    hostname = models.CharField(max_length=255, null=True, help_text="What the machine calls itself.")
+    chassis = models.CharField(max_length=255, null=True, help_text="A copy of what its `OvnHost` says.")
 
     disabled = models.BooleanField(default=False, help_text="Takes no new servers.")
     disabled_reason = models.CharField(max_length=255, null=True)

@@ -58,6 +58,7 @@ class RequestSpec(models.Model):
     availability_zone = models.CharField(max_length=255, null=True, help_text="The one it is pinned to.")
     hints = models.JSONField(default=dict)
     server_group = models.UUIDField(null=True)
+    shelved_from_ovn = models.BooleanField(null=True, help_text="So its guest may rely on DHCP.")
     explanation = models.JSONField(
         null=True, help_text="Why no host took it. It names hosts, so it is for admins only."
     )

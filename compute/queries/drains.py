@@ -14,6 +14,7 @@ from compute.models import Drain, HostMapping, RequestSpec, Server
 from compute.policies import migrations as policies
 from compute.queries import hosts
 from compute.scheduler.requests import only_on
+from compute.states import State
 from compute.store.drains import Outcome, Standing, largest_first, obstacle, occupants, standings
 from compute.store.migrations import live_in
 from compute.workflows import destinations
@@ -86,7 +87,11 @@ class _Rehearsal(scheduler.Rule):
         self.note = ""
         try:
             (choice,) = destinations.choose(
-                server.uuid, str(server.host), destinations.DestinationRequest(), rules=self._rules
+                server.uuid,
+                str(server.host),
+                destinations.DestinationRequest(),
+                rules=self._rules,
+                live=server.state != State.STOPPED,
             ).choices
         except BadRequest as refusal:
             return Planned(server.uuid, server.name, None, refusal.message)

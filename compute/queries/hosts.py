@@ -7,11 +7,19 @@ from cloudsite.core.db import CELL0, cells, using_cell
 from cloudsite.core.errors import NotFound
 from cloudsite.core.fleet import members
 from compute.models import Host, HostMapping
+from compute.store.drivers import is_real
 
 
 def is_up(host: Host) -> bool:
     """It answers its checks, and a live worker is there to make them and to act on it."""
     return not host.is_down and bool(members.current().workers(host.cell))
+
+
+def network_of(host: Host) -> str:
+    """What it plugs its guests into."""
+    if host.chassis:
+        return "ovn"
+    return "bridges" if is_real(host) else "simulated"
 
 
 def last_seen(host: Host) -> datetime:

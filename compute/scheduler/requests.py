@@ -35,6 +35,12 @@ def within(request: Request, aggregates: Filter) -> Request:
     return replace(request, groups={**request.groups, UNNAMED: replace(group, member_of=both)})
 
 
+def without(request: Request, traits: Iterable[str]) -> Request:
+    """The request, for a host that has none of these."""
+    before = request.root_traits
+    return replace(request, root_traits=Filter(before.any_of_each, before.forbidden.union(traits)))
+
+
 def only_on(request: Request, providers: Iterable[str]) -> Request:
     allowed = frozenset(providers)
     return replace(request, only=allowed if request.only is None else request.only & allowed)

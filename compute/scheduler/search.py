@@ -14,6 +14,7 @@ from cloudsite.core.db import DatabaseUnavailable, cells, outside_transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from compute.models import Host, HostMapping
 from compute.scheduler.decisions import Choice, Decision, Rule
+from compute.scheduler.networks import notes_on
 from compute.scheduler.pending_claims import PendingClaim
 from compute.scheduler.requests import not_on, within
 from compute.store import eligibility
@@ -44,7 +45,7 @@ def choose(
         if not any(search.advance(option) for option in options):
             explanation = placement.explain(options[-1] if options else search.request)
             notes = filter(None, [search.cells_note, search.hosts_note, *(rule.note for rule in rules)])
-            return Decision(search.choices, rules, explanation, " ".join(notes))
+            return Decision(search.choices, rules, explanation, " ".join([*notes, *notes_on(explanation)]))
     return Decision(search.choices, rules)
 
 

@@ -15,7 +15,8 @@ from cloudsite.core.errors import BadRequest, CloudError, Conflict, InvalidField
 from compute.models import Aggregate, HostMapping, RequestSpec, Server
 from compute.states import State
 from compute.store import zones
-from compute.store.hosts import changing_inventory, identified_by
+from compute.store.hosts import identified_by
+from compute.store.inventory_lock import changing_inventory
 from placement import service as placement
 
 ZONE_KEY = "availability_zone"

@@ -10,6 +10,7 @@ from cloudsite.core.operations import actions as operations
 from compute.models import Host, HostMapping, InstanceMapping, Move
 from compute.store import cell_records, holdings, hosts, stale_guests, undelivered
 from compute.store.cell_tables import require_table
+from compute.store.inventory_lock import changing_inventory
 from placement import service as placement
 
 
@@ -20,7 +21,7 @@ def set_disabled(name: str, disabled: bool) -> None:
 
 def remove(name: str) -> None:
     """Forget a cell that holds no servers, and its hosts."""
-    with hosts.changing_inventory():
+    with changing_inventory():
         mappings = InstanceMapping.objects.filter(cell=name)
         if count := mappings.alive().count():
             raise Conflict(
@@ -44,7 +45,7 @@ def give_up(name: str) -> None:
     while True:
         for uuid in list(mappings.values_list("uuid", flat=True)):
             forget_server(str(uuid))
-        with hosts.changing_inventory():
+        with changing_inventory():
             hosts.evict(HostMapping.objects.filter(cell=name).order_by("pk"))
             if not mappings.exists():  # Or else a boot came between, and was the last that could.
                 _forget(name)

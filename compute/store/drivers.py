@@ -37,8 +37,14 @@ class LibvirtBackend(Backend):
             ) from error
         return Libvirt(host, self)
 
-    def interfaces(self, guest: UUID) -> list[network.Interface]:
-        return network.interfaces(str(guest), with_rules=True)
+    def interfaces(self, guest: UUID, *, with_rules: bool = True) -> list[network.Interface]:
+        return network.interfaces(str(guest), with_rules=with_rules)
+
+    def is_ovn_host(self, host: str) -> bool:
+        return network.is_ovn_host(host)
+
+    def mapped_networks(self, host: str) -> frozenset[str] | None:
+        return network.mapped_networks(host)
 
     def image(self, guest: Guest) -> images.BootImage:
         try:
@@ -70,6 +76,10 @@ def for_request(host: Host) -> Iterator[Driver]:
 def having(capability: Capability) -> list[str]:
     """The names of the drivers whose hosts do this."""
     return [name for name, backend in BACKENDS.items() if capability in backend.capabilities]
+
+
+def is_real(host: Host) -> bool:
+    return Capability.RUNS_GUESTS in BACKENDS[host.driver].capabilities
 
 
 def to_visit(ask: Callable[[Backend], set[str] | None]) -> Q:

@@ -8,7 +8,6 @@ these steps, `sync_records` or a repeat of the command finishes.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -21,23 +20,20 @@ from cloudsite.core.errors import Conflict, NotFound
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.options import Option
 from cloudsite.core.values import looks_like_uuid
+from cloudsite.network import service as network
 from compute.drivers import HostFacts
 from compute.models import Host, HostMapping, Server
 from compute.states import State
-from compute.store import eligibility, restore_holds, stale_guests
-from compute.store.drivers import SIMULATOR, for_request
+from compute.store import eligibility, host_networks, inspections, restore_holds, stale_guests
+from compute.store.drivers import SIMULATOR, for_request, is_real
+from compute.store.inventory_lock import changing_inventory
 from placement import service as placement
 
 CPU_RATIO = Option("cpu_allocation_ratio", 4.0, "Virtual CPUs that a new host offers for each core.")
 RAM_RATIO = Option("ram_allocation_ratio", 1.0, "How far a new host's memory is overcommitted.")
 DISK_RATIO = Option("disk_allocation_ratio", 1.0, "How far a new host's disk is overcommitted.")
 
-INVENTORY_LOCK = "cells"
-"""Held to change which cells, hosts and aggregates there are. The core takes it to register a cell."""
-changing_inventory = partial(locked, CONTROL, INVENTORY_LOCK)
-
 _DESCRIPTION = ("driver", "sealed_uri", "vcpus", "memory_mb", "disk_gb")
-_INSPECTED = ("enforces_security_groups", "hypervisor_type", "hypervisor_version")
 _IDENTITY = attrgetter("driver", "uri", "vcpus", "memory_mb", "disk_gb")
 
 
@@ -58,7 +54,12 @@ def add(cell: str, new_hosts: Sequence[NewHost]) -> list[Host]:
     measured = [_measure(cell, new) for new in new_hosts]
     mappings = _map(cell, [new.name for new in new_hosts])
     with locked(cell, "hosts"):
-        hosts = [_record(mappings[host.name], host) for host in measured]
+        hosts = [_record(mappings[host.name], host) for host, _ in measured]
+    for host, (_, facts) in zip(hosts, measured, strict=True):
+        if is_real(host):
+            with using_cell(cell), for_request(host) as driver:
+                inspections.inspect(host, driver, facts)
+                inspections.record(host)
     _provide(hosts)
     return hosts
 
@@ -93,12 +94,6 @@ def set_reachable(hosts: Iterable[Host], reachable: bool) -> None:
         rows.update(unreachable_since=None, recovered_at=timezone.now())
     else:
         rows.update(unreachable_since=timezone.now())
-
-
-def record_inspection(host: Host, warnings: Sequence[str], facts: HostFacts | None) -> None:
-    """Without `facts`, what was known of the host stands."""
-    findings = {name: getattr(facts, name) for name in _INSPECTED} if facts else {}
-    Host.objects.filter(pk=host.pk).update(warnings=list(warnings), **findings)
 
 
 def publish_status(cell: str, uuid: str) -> Host | None:
@@ -139,6 +134,7 @@ def unmap(mappings: Iterable[HostMapping]) -> None:
     """Take hosts out of the control database, while `changing_inventory`."""
     for mapping in mappings:
         stale_guests.release(mapping.name)
+        network.forget_host(mapping.name)
         try:
             placement.delete_provider(str(mapping.uuid))
         except placement.ProviderInUse:
@@ -238,7 +234,7 @@ def _map(cell: str, names: list[str]) -> dict[str, HostMapping]:
     return mappings | {mapping.name: mapping for mapping in made}
 
 
-def _measure(cell: str, new: NewHost) -> Host:
+def _measure(cell: str, new: NewHost) -> tuple[Host, HostFacts]:
     """The host's row, unsaved, as its driver describes it."""
     host = Host(name=new.name, driver=new.driver, sealed_uri=secrets.encrypt(new.uri) if new.uri else "")
     host.vcpus, host.memory_mb, host.disk_gb = new.vcpus, new.memory_mb, new.disk_gb
@@ -246,7 +242,7 @@ def _measure(cell: str, new: NewHost) -> Host:
     with for_request(host) as driver:
         facts = driver.describe()
     vars(host).update(asdict(facts), traits=sorted(facts.traits), warnings=list(facts.warnings))
-    return host
+    return host, facts
 
 
 def _record(mapping: HostMapping, host: Host) -> Host:
@@ -254,8 +250,6 @@ def _record(mapping: HostMapping, host: Host) -> Host:
     if known and known.uuid == mapping.uuid:
         if _IDENTITY(known) != _IDENTITY(host):
             raise Conflict(f"A different host named {host.name} exists already. Remove it first.")
-        known.enforces_security_groups, known.warnings = host.enforces_security_groups, host.warnings
-        known.save(update_fields=["enforces_security_groups", "warnings"])
         return known
     if known:
         known.delete()  # Left by a removal that was cut short.
@@ -271,14 +265,16 @@ def _provide(hosts: Sequence[Host]) -> None:
         mapped = {mapping.uuid: mapping for mapping in rows.prefetch_related("aggregates")}
         stocked = placement.existing_providers([str(uuid) for uuid in mapped])
         describe_in_mappings(host for host in hosts if host.uuid in mapped)
+        fabric = network.fabric() if any(map(is_real, hosts)) else None
         for host in hosts:
             if mapping := mapped.get(host.uuid):
                 groups = [str(aggregate.uuid) for aggregate in mapping.aggregates.all()]
+                carries = host_networks.traits_for(fabric, host) if fabric and is_real(host) else ()
                 placement.ensure_provider(
                     str(host.uuid),
                     host.name,
                     {} if str(host.uuid) in stocked else _stock(host),
-                    traits=_status_traits(host).union(host.traits),
+                    traits=_status_traits(host).union(host.traits, carries),
                     aggregates=[eligibility.aggregate_of(host.cell), *groups],
                 )
 

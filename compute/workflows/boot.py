@@ -10,12 +10,13 @@ from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
 from compute import scheduler, states
-from compute.drivers import DriverError, HostUnreachable, NotBegun, UnusableImage
+from compute.drivers import DriverError, Guest, HostUnreachable, NotBegun, UnusableImage
 from compute.models import RequestSpec, Server
 from compute.states import Power, State
 from compute.store import action_log, holdings, undelivered, zones
 from compute.store.servers import insert_server
-from compute.workflows.server import BUILD_SECONDS, ServerWorkflow, guest_of
+from compute.workflows.server import BUILD_SECONDS, guest_of
+from compute.workflows.spawning import WAITING_SINCE, Spawning
 from placement import service as placement
 
 BOOT_HOSTS = Option("boot_hosts", 3, "The most hosts that one boot tries.")
@@ -63,7 +64,7 @@ def _insert(operation: Operation) -> None:
             raise
 
 
-class Spawn(ServerWorkflow):
+class Spawn(Spawning):
     """Build a new server's guest, on another host of its cell if the first one fails.
 
     A spawn that gets no answer may succeed all the same. So the next host is tried only when the last has
@@ -84,8 +85,9 @@ class Spawn(ServerWorkflow):
             return self._leave_host()
         try:
             if self.host.is_down:
-                raise NotBegun
-            self.driver.spawn(guest_of(self.server, secrets.decrypt(self.data["admin_password"])))
+                raise HostUnreachable if WAITING_SINCE in self.data else NotBegun
+            if waiting := self.spawn_on(self.host, self._guest):
+                return waiting
         except UnusableImage as error:
             raise Abort(error.message) from error
         except DriverError as error:
@@ -96,6 +98,7 @@ class Spawn(ServerWorkflow):
     def choose_another(self) -> Next:
         spec = RequestSpec.objects.get(pk=self.server.uuid)
         request = scheduler.request_for(spec, cell=self.database, avoid=self.data["failed_hosts"])
+        request = scheduler.without(request, scheduler.unfit_to_receive(spec))
         decision = scheduler.choose(request, scheduler.rules_for(spec))
         if not decision.choices:
             raise Abort(f"{self.data['failure']} No other host could take the server.")
@@ -131,7 +134,11 @@ class Spawn(ServerWorkflow):
         holdings.release(self.subject)
         return self.give_up(host=None)
 
+    def _guest(self) -> Guest:
+        return guest_of(self.server, secrets.decrypt(self.data["admin_password"]))
+
     def _fail_on_host(self, error: DriverError) -> Next:
+        self.data.pop(WAITING_SINCE, None)
         failed = [*self.data.get("failed_hosts", ()), str(self.host.uuid)]
         unanswered = isinstance(error, HostUnreachable) and not isinstance(error, NotBegun)
         # A worker that held this step earlier may have got further.

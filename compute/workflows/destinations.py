@@ -6,7 +6,7 @@ from uuid import UUID
 
 from cloudsite.core.errors import BadRequest
 from compute import scheduler
-from compute.models import EmbeddedFlavor, HostMapping, Migration, Move, RequestSpec
+from compute.models import EmbeddedFlavor, HostMapping, Migration, MigrationType, Move, RequestSpec
 from compute.store import moves
 from compute.store.holdings.claim import counts_once
 from placement import service as placement
@@ -49,6 +49,8 @@ def choose(
     wanted: DestinationRequest,
     flavor: EmbeddedFlavor | None = None,
     rules: Callable[[RequestSpec], Sequence[scheduler.Rule]] = scheduler.rules_for,
+    *,
+    live: bool = False,
 ) -> scheduler.Decision:
     """A host in the server's cell, under its own rules. It claims nothing. Raises NoDestination."""
     spec = RequestSpec.objects.select_related("mapping").get(pk=server)
@@ -70,6 +72,7 @@ def choose(
         in_place = replace(request, only=frozenset([str(known[source])]), replacing=held)
         if (decision := scheduler.choose(in_place, rules(spec), closed_cells_too=True)).choices:
             return decision
+    request = scheduler.without(request, scheduler.unfit_to_receive(spec, source, live=live))
     decision = scheduler.choose(request, rules(spec), closed_cells_too=True)
     if not decision.choices:
         raise NoDestination(decision.refusal)
@@ -87,7 +90,9 @@ def claim(migration: Migration, wanted: DestinationRequest) -> str:
             if move.destination is None:
                 raise NoDestination("The migration was rolled back before it had a destination.")
             return move.destination
-        decision = choose(migration.server_id, migration.source, wanted, flavor)
+        decision = choose(
+            migration.server_id, migration.source, wanted, flavor, live=migration.type == MigrationType.LIVE
+        )
         try:
             with moves.locked(migration) as move:
                 if move is None:

@@ -18,9 +18,10 @@ from cloudsite.core.fleet import members
 from cloudsite.core.operations.workflow import Next, WorkClass, step
 from cloudsite.core.options import Option
 from cloudsite.core.threads import Pool
+from cloudsite.network import service as network
 from compute.drivers import Capability, DriverError, HostUnreachable
 from compute.models import Host
-from compute.store import aggregates, drivers, hosts, zones
+from compute.store import aggregates, drivers, hosts, inspections, zones
 from compute.workflows.guest_sync import SyncGuests
 from compute.workflows.host_workflow import HostsReconciler, HostWorkflow
 
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 CHECK_INTERVAL = Option("host_check_seconds", 5.0, "Seconds between two checks of a cell's hosts.")
 CHECK_TIMEOUT = Option("host_timeout_seconds", 5.0, "Seconds in which a host must answer its check.")
 INSPECTION_INTERVAL = Option("host_inspection_seconds", 300.0, "Seconds between full checks of real hosts.")
+CHASSIS_SECONDS = 3.0
 
 # The pool grows only while every thread is busy, and a hung host never holds more than one.
 _pool = Pool("check-host", 10_000)
@@ -99,17 +101,18 @@ class Inspect(HostWorkflow):
         host = Host.objects.filter(name=self.subject).first()
         if host is None:
             return self.done()
+        known = list(host.warnings or ())
         try:
-            facts = drivers.driver_for(host).describe()
-            warnings = list(facts.warnings)
+            driver = drivers.driver_for(host)
+            inspections.inspect(host, driver, driver.describe())
         except HostUnreachable:
             return self.done()
         except DriverError as error:
-            facts, warnings = None, [error.message]
-        for warning in set(warnings).difference(host.warnings or ()):
+            inspections.set_warnings(host, [error.message])  # All else that was known of it stands.
+        for warning in set(host.warnings or ()).difference(known):
             log.warning("Host %s: %s", host.name, warning)
         with self.transaction():
-            hosts.record_inspection(host, warnings, facts)
+            inspections.record(host)
             return self.done()
 
 
@@ -121,6 +124,23 @@ class InspectHosts(HostsReconciler):
         real = Host.objects.filter(driver__in=drivers.having(Capability.REBOOTS), unreachable_since=None)
         for name in real.values_list("name", flat=True):
             Inspect.start_on(self.database, name)
+
+
+class WatchChassis(HostsReconciler):
+    """Follow OVN's chassis without calling any host, and inspect only one for which something has changed.
+
+    So a host joins within seconds of its chassis registering, or of its last server leaving.
+    """
+
+    kind = "compute.watch_chassis"
+
+    def interval(self) -> float:
+        return CHASSIS_SECONDS if network.uses_ovn() else super().interval()
+
+    def reconcile(self) -> None:
+        for host in inspections.follow_chassis():
+            if not host.unreachable_since:
+                Inspect.start_on(self.database, host.name)
 
 
 def _silent(checked: list[Host]) -> set[Host]:

@@ -19,6 +19,7 @@ from cloudsite.core.operations.models import State as Ending
 from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
+from cloudsite.network import service as network
 from compute import states
 from compute.drivers import DriverError, HostUnreachable, MigrationProgress, NoSuchGuest, Phase
 from compute.models import Migration, MigrationStatus, MigrationType, Server
@@ -32,6 +33,7 @@ from compute.workflows import disks
 from compute.workflows.destinations import DestinationRequest
 from compute.workflows.moving import MovingWorkflow
 from compute.workflows.server import begin, guest_of
+from compute.workflows.spawning import PLUG_SECONDS, PortWaiting
 
 POLL = Option("live_migration_poll_seconds", 0.5, "Seconds between looks at a running live migration.")
 TIME_LIMIT = Option(
@@ -51,7 +53,7 @@ QUEUE_POLL = 10.0
 _OUT_OF_TIME = "It did not complete within its time limit."
 
 
-class LiveMigrate(MovingWorkflow):
+class LiveMigrate(MovingWorkflow, PortWaiting):
     """Its data holds the `migration`'s id and the `wish` for a destination."""
 
     kind = migration_queue.KIND
@@ -87,6 +89,13 @@ class LiveMigrate(MovingWorkflow):
             raise Abort("The server's host went down while it waited.")
         if self.destination.is_down or self.destination.disabled:
             raise Abort("Its destination went down or was disabled while it waited.")
+        if not self._is_wired():
+            if waiting := self.wait_for_ports():
+                return waiting
+            raise Abort(
+                f"OVN did not prepare the destination for its ports within {PLUG_SECONDS.value:g} s. "
+                "An operator must check OVN, and its controller on that host."
+            )
         driver_for(self.destination).ping()
         self._clear_destination()
         with self.transaction():
@@ -161,6 +170,18 @@ class LiveMigrate(MovingWorkflow):
         servers = migration_queue.cancel_all(database)
         for operation in operations.unfinished(database, kind=cls.kind, subject__in=servers):
             operations.run_now(operation)
+
+    def _is_wired(self) -> bool:
+        """Whether the destination's controller expects the ports. If not, the guest would be cut off."""
+        host = self.destination.name
+        if not (
+            network.uses_ovn() and network.is_ovn_host(host) and (ports := network.port_ids(self.subject))
+        ):
+            return True
+        if self.data.get("ovn_mark") is None and network.is_applied(ports):
+            self.data["ovn_mark"] = network.mark_ovn()
+        mark = self.data.get("ovn_mark")
+        return mark is not None and network.has_caught_up(host, mark)
 
     def _clear_destination(self) -> None:
         """A guest that an earlier move left there would be taken for this one, arrived."""

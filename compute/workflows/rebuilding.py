@@ -9,27 +9,33 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.workflow import Next, step
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
+from cloudsite.network import service as network
 from compute import states
-from compute.drivers import Driver, UnusableImage
-from compute.models import MigrationStatus
-from compute.states import State
+from compute.drivers import UnusableImage
+from compute.models import Host, MigrationStatus
+from compute.states import Power, State
 from compute.store import mappings, moves, stale_guests
 from compute.store.drivers import driver_for
 from compute.workflows.moving import MovingWorkflow, power_fields
-from compute.workflows.server import BUILD_SECONDS, ServerWorkflow, guest_of
+from compute.workflows.server import BUILD_SECONDS, guest_of
+from compute.workflows.spawning import PortsStayedDown, Spawning
 
 
-class _Respawning(ServerWorkflow):
+class _Respawning(Spawning):
     allowed_seconds = BUILD_SECONDS
-    aborts_on = (UnusableImage,)
+    aborts_on = (UnusableImage, PortsStayedDown)
 
-    def spawn_with(self, driver: Driver) -> None:
+    def respawn_on(self, host: Host) -> Next | None:
+        """None once it is done. Until then the step returns what this does."""
         sealed = self.data["admin_password"]
         guest = guest_of(self.server, sealed and secrets.decrypt(sealed))
         self.fence()
+        if self.data["run"]:
+            return self.spawn_on(host, lambda: guest)
+        driver = driver_for(host)
         driver.spawn(guest)
-        if not self.data["run"]:
-            driver.power_off(guest.uuid)
+        driver.power_off(guest.uuid)
+        return None
 
     def conclude(self, **changes: Any) -> Next:
         power = power_fields(running=self.data["run"])
@@ -58,8 +64,15 @@ class Rebuild(_Respawning):
 
     @step
     def spawn(self) -> Next:
-        self.spawn_with(self.driver)
-        return self.conclude()
+        return self.respawn_on(self.host) or self.conclude()
+
+    def undo(self) -> Next:
+        may_be_paused = (
+            self.is_at(self.spawn) and not self.interrupted and network.is_ovn_host(self.host.name)
+        )
+        if may_be_paused and self.host_obeys(lambda: self.driver.power_off(self.server.uuid)):
+            return self.give_up(power=Power.SHUTDOWN)
+        return self.give_up()
 
 
 class Evacuate(_Respawning, MovingWorkflow):
@@ -83,8 +96,7 @@ class Evacuate(_Respawning, MovingWorkflow):
     @step
     def spawn(self) -> Next:
         moves.switch(self.migration)
-        self.spawn_with(driver_for(self.destination))
-        return self.goto(self.arrive)
+        return self.respawn_on(self.destination) or self.goto(self.arrive)
 
     @step(committed=True)
     def arrive(self) -> Next:

@@ -5,6 +5,8 @@ it. So nobody says which servers a change concerns. Each server records a digest
 given, and whatever makes that stale, a missed change while the host was down included, is mended in the same
 way. A change only makes the next comparison begin at once.
 
+A host on OVN is left out, since OVN enforces the groups there.
+
 A server's task holds nothing up. The destination of a running live migration has the rules from when that
 began, and no digest, so it is given them in every round.
 """
@@ -46,7 +48,7 @@ class EnforceRules(HostWorkflow):
     @step
     def enforce(self) -> Next:
         host = Host.objects.filter(name=self.subject).first()
-        if host is None or host.is_down:
+        if host is None or host.is_down or host.chassis:
             return self.done()
         with suppress(HostUnreachable):
             self._enforce_on(host)
@@ -88,7 +90,10 @@ class WatchRules(HostsReconciler):
 
     def reconcile(self) -> None:
         filtering = Host.objects.filter(
-            driver__in=drivers.having(Capability.FILTERS_PACKETS), forced_down=False, unreachable_since=None
+            driver__in=drivers.having(Capability.FILTERS_PACKETS),
+            forced_down=False,
+            unreachable_since=None,
+            chassis=None,
         )
         due = {host for _, host, _ in _stale(Server.objects.filter(host__in=filtering.values("name")))}
         receiving = filtering.filter(name__in=_arrivals().values("destination"))

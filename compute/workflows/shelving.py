@@ -13,6 +13,7 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
+from cloudsite.network import service as network
 from compute import scheduler, states
 from compute.drivers import DriverError, UnusableImage
 from compute.models import Host, RequestSpec
@@ -24,6 +25,7 @@ from compute.store.servers import update_server
 from compute.workflows import disks
 from compute.workflows.server import BUILD_SECONDS, POLL, ServerWorkflow, guest_of
 from compute.workflows.snapshots import ImagingWorkflow
+from compute.workflows.spawning import PortsStayedDown, Spawning
 
 
 class _Shelving(ServerWorkflow):
@@ -31,6 +33,8 @@ class _Shelving(ServerWorkflow):
         with transaction(CONTROL):
             if self.may_write_control():
                 holdings.unbind(self.subject)
+                if self.server.host and network.is_ovn_host(self.server.host):
+                    mappings.update_spec(self.server.uuid, shelved_from_ovn=True)
 
 
 class Offload(_Shelving):
@@ -99,14 +103,14 @@ class Shelve(Offload, ImagingWorkflow):
         return self.give_up(shelf_image_id=None)
 
 
-class Unshelve(_Shelving):
+class Unshelve(_Shelving, Spawning):
     """Its data holds the `zone` to pin the server to and the `wanted_host`. Either may be null."""
 
     kind = "compute.unshelve"
     transition = states.UNSHELVE
     event = "compute_unshelve_instance"
     allowed_seconds = BUILD_SECONDS
-    aborts_on = (UnusableImage,)
+    aborts_on = (UnusableImage, PortsStayedDown)
 
     @step
     def place(self) -> Next:
@@ -141,7 +145,8 @@ class Unshelve(_Shelving):
             guest_of(self.server), image_id=str(self.server.shelf_image_id), availability_zone=zone
         )
         self.fence()
-        driver_for(self._destination()).spawn(guest)
+        if waiting := self.spawn_on(self._destination(), lambda: guest):
+            return waiting
         with self.transaction():
             # Even when a delete has interrupted: it must know where to look for the guest.
             update_server(
@@ -182,6 +187,7 @@ class Unshelve(_Shelving):
         if self.data["wanted_host"] and wanted is None:
             raise Abort("No valid host was found. The requested host has been removed.")
         request = scheduler.request_for(spec, cell=self.database, host=wanted.uuid if wanted else None)
+        request = scheduler.without(request, scheduler.unfit_to_receive(spec))
         decision = scheduler.choose(request, scheduler.rules_for(spec), closed_cells_too=True)
         if not decision.choices:
             raise Abort(decision.refusal)

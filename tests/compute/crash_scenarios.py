@@ -15,11 +15,10 @@ from cloudsite.images.models import Image, Status
 from cloudsite.network import service as networking
 from compute.actions import boot as booting
 from compute.actions import snapshots
-from compute.drivers import Backend
 from compute.models import Drain, Host, InstanceMapping, Server, SimulatedGuest
 from compute.states import Power, State
 from compute.store import simulated_faults as faults
-from compute.store.drivers import BACKENDS, SIMULATOR, driver_for
+from compute.store.drivers import BACKENDS, driver_for
 from compute.store.servers import update_server
 from compute.workflows.deletion import RECLAIM_INTERVAL, Reclaim
 from compute.workflows.guest_sync import StartGuestSyncs, SyncGuests
@@ -28,6 +27,7 @@ from compute.workflows.purge import PurgeCell
 from compute.workflows.security import AnnounceRules, EnforceRules, WatchRules
 from compute.workflows.server import guest_of, size_of
 from tests.compute.actions.looking import images_of
+from tests.kit.chassis import StandIn
 from tests.kit.compute import act, check_books, delete, record, show
 from tests.kit.crashes import OutOfTime, closing_check, invariant, scenario, upkeep, watch
 from tests.kit.operations import reconcile, run_operations, start_round, unfinished
@@ -84,10 +84,6 @@ def survey_the_hosts():
     for cell in ("cell1", "cell2"):
         reconcile(StartGuestSyncs, cell)
     run_operations()
-
-
-class StandIn(Backend):
-    driver = BACKENDS[SIMULATOR].driver
 
 
 def treat_as_real(host, monkeypatch):

@@ -2,23 +2,25 @@ from uuid import uuid4
 
 from cloudsite.core.operations.models import after
 from cloudsite.core.policy import SYSTEM
+from cloudsite.network import service as network
 from compute.actions import aggregates
 from compute.actions.hosts import remove_host, set_status
 from compute.drivers.simulator import Effect
 from compute.models import CellRecord, Host, HostMapping
-from compute.store import eligibility
+from compute.store import eligibility, host_networks
 from compute.store import simulated_faults as faults
 from compute.store.hosts import publish_status
 from compute.store.servers import update_server
 from compute.store.simulated_faults import EVERY_CALL
-from compute.workflows.hosts import CheckHosts, InspectHosts, SyncHostRecords
+from compute.workflows.hosts import CheckHosts, InspectHosts, SyncHostRecords, WatchChassis
 from compute.workflows.restoring import RefreshRestoreData
 from placement import service as placement
 from tests.compute.crash_scenarios import treat_as_real
+from tests.kit.chassis import add_real_host, register
 from tests.kit.compute import delete, record
-from tests.kit.crashes import scenario
+from tests.kit.crashes import OutOfTime, scenario
 from tests.kit.hosts import add_host
-from tests.kit.operations import start_round
+from tests.kit.operations import reconcile, run_operations, start_round
 
 
 def new_host():
@@ -119,6 +121,22 @@ def inspect_real_hosts(monkeypatch):
     mended.refresh_from_db(), broken.refresh_from_db()
     assert (mended.warnings, broken.warnings) == ([], ["The host failed to describe (a simulated fault)."])
     remove(mended, broken)
+
+
+@scenario("compute.watch_chassis", "compute.inspect_host")
+def join_a_host_whose_chassis_has_registered(absent_ovn):
+    host = add_real_host(uuid4().hex)
+    register(host.name)
+    start_round(WatchChassis, "cell1")
+    try:
+        yield
+    except OutOfTime:
+        reconcile(WatchChassis, "cell1")  # The next round makes up for it.
+        run_operations()
+    host.refresh_from_db()
+    assert (host.chassis, host.warnings, provider(host).traits) == (host.name, [], {host_networks.OVN})
+    remove(host)
+    assert not network.is_ovn_host(host.name)
 
 
 @scenario("compute.keep_copies")

@@ -85,6 +85,10 @@ class Machine:
         command = ["nsenter", "--net", f"--target={self._daemon().pid}", *command]
         return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT).stdout
 
+    @property
+    def namespace(self):
+        return f"/proc/{self._daemon().pid}/ns/net"
+
     def crash(self, guest):
         """Kill a guest's QEMU. Returns whether it had one."""
         for process in psutil.Process(self._process.pid).children(recursive=True):

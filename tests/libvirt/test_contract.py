@@ -86,6 +86,15 @@ def test_a_guest_is_spawned_and_destroyed_and_both_can_be_repeated(here, there, 
     assert here.observe(guest.uuid) is None
 
 
+def test_a_guest_that_is_spawned_paused_waits_to_be_started(here, guest):
+    here.spawn(guest, paused=True)
+    here.spawn(guest, paused=True)
+    assert here.guests() == [Observed(guest.uuid, Power.PAUSED)]
+    here.start(guest.uuid)
+    here.spawn(guest, paused=True)
+    assert power(here, guest) is Power.RUNNING
+
+
 def test_each_change_of_power_can_be_repeated(here, running):
     for change, expected in [
         (here.pause, Power.PAUSED),

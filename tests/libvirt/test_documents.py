@@ -75,11 +75,36 @@ def test_network_data_is_static_and_has_one_default_route_for_each_ip_version():
     assert data["services"] == [{"type": "dns", "address": "10.0.0.2"}]
 
 
+@pytest.mark.parametrize(
+    ("mode", "kind"),
+    [
+        ("slaac", "ipv6_slaac"),
+        ("dhcpv6-stateless", "ipv6_dhcpv6-stateless"),
+        ("dhcpv6-stateful", "ipv6_dhcpv6-stateful"),
+        (None, "ipv6"),
+    ],
+)
+def test_network_data_on_ovn_leaves_to_the_guest_what_it_can_get_by_itself(mode, kind):
+    leased = replace(V4, mode="dhcp")
+    port = replace(
+        PORT, addresses=(leased, replace(leased, ip="10.0.0.6", routes=()), replace(V6, mode=mode))
+    )
+
+    def networks(on_ovn):
+        drive = config_drive.build(GUEST, [port], on_ovn=on_ovn)
+        return json.loads(read(drive, "latest/network_data.json"))["networks"]
+
+    assert [each["type"] for each in networks(False)] == ["ipv4", "ipv4", "ipv6"]
+    first, second, third = networks(True)
+    assert (first["type"], third["type"]) == ("ipv4_dhcp", kind)
+    assert (second["type"], second["ip_address"], second["routes"]) == ("ipv4", "10.0.0.6", [])
+
+
 def test_a_port_without_port_security_has_no_rules():
     assert filters.definition(GUEST.uuid, replace(PORT, port_security=False)).findall("rule") == []
 
 
-@pytest.mark.parametrize("protocol_and_ports", [(47, None, None), (136, 80, 80)])
+@pytest.mark.parametrize("protocol_and_ports", [(0, None, None), (33, 80, 80), (136, 80, 80)])
 def test_a_rule_that_libvirt_cannot_express_opens_nothing_and_is_logged(protocol_and_ports, caplog):
     port = replace(PORT, rules=(FirewallRule("ingress", 4, *protocol_and_ports, None),))
     assert render(filters.definition(GUEST.uuid, port)) == render(filters.definition(GUEST.uuid, PORT))
@@ -98,6 +123,8 @@ def test_a_port_joins_the_bridge_of_its_physical_network_and_vlan(set_option):
     assert joined(vlan=7) == ("br0", "7")
     with pytest.raises(DriverError, match="CLOUDSITE_LIBVIRT_BRIDGES"):
         joined(physical_network="other")
+    with pytest.raises(DriverError, match="tunnelled, and the host is not on OVN"):
+        joined(physical_network="")
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from cloudsite.core.policy import SYSTEM
 from compute.actions.hosts import add_again
 from compute.models import Host, HostMapping
 from compute.store import action_log, hosts, restore_counters, restore_holds
+from compute.store.inventory_lock import changing_inventory
 
 _OF_HOSTS = (Kind.HOST_REMOVED, Kind.HOST_UNMAPPED, Kind.HOST_UNRECORDED)
 
@@ -59,7 +60,7 @@ def _obstacles(database: str, now: Examination) -> Iterator[str]:
 
 
 def _forget_host(finding: Finding) -> None:
-    with hosts.changing_inventory():
+    with changing_inventory():
         hosts.evict(HostMapping.objects.filter(uuid=finding.subject))
 
 

@@ -79,7 +79,7 @@ def _choose(project_id: str, *, required: bool) -> list[PlannedPort]:
         raise Conflict("Multiple possible networks found, use a Network ID to be more specific.")
     if required and not choices:
         raise NoNetwork(f"Project {project_id} has no network with a subnet. Create one, or ask for none.")
-    return [PlannedPort(str(network.id), secured=network.port_security_enabled) for network in choices]
+    return [_new_port(network) for network in choices]
 
 
 def _check(caller: Caller, project_id: str, request: NetworkRequest) -> PlannedPort:
@@ -109,12 +109,18 @@ def _check(caller: Caller, project_id: str, request: NetworkRequest) -> PlannedP
             addresses.in_pools(subnet, ip) or caller.may(any_address, **policies.target(project_id, network))
         ):
             raise InvalidField("fixed_ip", f"{ip} is outside the pools of a network that you do not own.")
-    return PlannedPort(str(network.id), ip, secured=network.port_security_enabled)
+    return _new_port(network, ip)
+
+
+def _new_port(network: Network, ip: str | None = None) -> PlannedPort:
+    return PlannedPort(
+        str(network.id), ip, secured=network.port_security_enabled, physical_network=network.physical_network
+    )
 
 
 def _check_port(project_id: str, reference: str) -> PlannedPort:
     port = (
-        Port.objects.filter(pk=reference, project_id=project_id).first()
+        Port.objects.filter(pk=reference, project_id=project_id).select_related("network").first()
         if looks_like_uuid(reference)
         else None
     )
@@ -123,4 +129,6 @@ def _check_port(project_id: str, reference: str) -> PlannedPort:
     if port.device_id:
         raise Conflict(f"Port {port.id} is still in use.", "PortInUse")
     quarantine.require_clear(port.id)
-    return PlannedPort(str(port.network_id), port_id=str(port.id))
+    return PlannedPort(
+        str(port.network_id), port_id=str(port.id), physical_network=port.network.physical_network
+    )

@@ -20,6 +20,7 @@ from cloudsite.network.models import (
     OvnHost,
     Port,
     PortBinding,
+    host_is_on_ovn,
 )
 from cloudsite.network.store import changes, resources
 
@@ -27,7 +28,9 @@ from cloudsite.network.store import changes, resources
 def of(ports: Iterable[Port]) -> dict[UUID, Binding]:
     """Each port's active binding. A port that has been deleted since it was read is unbound."""
     unbound = {port.id: Binding() for port in ports}
-    rows = PortBinding.objects.filter(port__in=unbound, active=True).values_list("port", *COLUMNS)
+    rows = PortBinding.objects.filter(port__in=unbound, active=True).values_list(
+        "port", *COLUMNS, host_is_on_ovn()
+    )
     return unbound | {port: Binding(*values) for port, *values in rows}
 
 
@@ -128,7 +131,7 @@ def _locked(ports: QuerySet[Port]) -> list[tuple[Port, Binding]]:
 
 
 def _add(port: Port, binding: Binding, *, active: bool) -> None:
-    PortBinding.objects.create(port=port, active=active, **dataclasses.asdict(binding))
+    PortBinding.objects.create(port=port, active=active, **{name: getattr(binding, name) for name in COLUMNS})
 
 
 def _status(port: Port, binding: Binding) -> str:

@@ -1,16 +1,19 @@
 """A server's ports and firewall rules, as a hypervisor driver needs them."""
 
+import ipaddress
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Exists, Max, OuterRef, Q, Sum
 
 from cloudsite.network import protocols
-from cloudsite.network.models import Address, Membership, Port, Rule
+from cloudsite.network.models import Address, Change, Membership, Port, Rule, Subnet
 from cloudsite.network.store import bindings
 from cloudsite.network.store.servers import ports_of
+
+DHCP = "dhcp"
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +26,8 @@ class FixedAddress:
     dns: tuple[str, ...]
     routes: tuple[tuple[str, str], ...]
     """(destination, next hop)"""
+    mode: str | None = None
+    """How its subnet offers it to a guest: by `DHCP`, in an `Ipv6Mode`, or not at all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +59,12 @@ class Interface:
     port_security: bool
     """Whether to drop spoofed traffic and all that `rules` do not allow."""
     rules: tuple[FirewallRule, ...]
+    address_pairs: tuple[tuple[str, str], ...] = ()
+    """(address or CIDR, MAC address) that it may also send from."""
+
+    @property
+    def is_tunnelled(self) -> bool:
+        return not self.physical_network
 
 
 def interfaces(server_id: str, *, with_rules: bool = False) -> list[Interface]:
@@ -77,9 +88,26 @@ def interfaces(server_id: str, *, with_rules: bool = False) -> list[Interface]:
             addresses=tuple(held[port.id]),
             port_security=port.port_security_enabled,
             rules=tuple(dict.fromkeys(_rules(port))) if with_rules else (),
+            address_pairs=tuple((ip, mac) for ip, mac in port.address_pairs or ()),
         )
         for port in ports
     ]
+
+
+def physical_networks_of(server_id: str) -> set[str]:
+    """Those of its ports. That of a tunnelled network is empty."""
+    return set(ports_of(server_id).values_list("network__physical_network", flat=True))
+
+
+def ports_not_up(server_id: str) -> list[str]:
+    """The ids of the ports that should be up, and that OVN has not yet said are.
+
+    The status of one whose change OVN has not been told of may be that on the host before.
+    """
+    enabled = ports_of(server_id).filter(admin_state_up=True, network__admin_state_up=True)
+    waiting = Exists(Change.objects.filter(resource_id=OuterRef("pk")))
+    down = enabled.filter(~Q(status="ACTIVE") | waiting).order_by("position")
+    return [str(pk) for pk in down.values_list("pk", flat=True)]
 
 
 def firewall_versions(server_ids: Collection[str]) -> dict[str, str]:
@@ -117,7 +145,14 @@ def _describe(address: Address) -> FixedAddress:
         gateway=subnet.gateway_ip,
         dns=tuple(subnet.dns_nameservers),
         routes=tuple((destination, hop) for destination, hop in subnet.host_routes),
+        mode=_mode(subnet),
     )
+
+
+def _mode(subnet: Subnet) -> str | None:
+    if subnet.ip_version == 6:
+        return subnet.ipv6_address_mode or subnet.ipv6_ra_mode
+    return DHCP if subnet.enable_dhcp else None
 
 
 def _rules(port: Port) -> Iterator[FirewallRule]:
@@ -129,8 +164,15 @@ def _rules(port: Port) -> Iterator[FirewallRule]:
                 port__memberships__group_id=rule.remote_group_id, subnet__ip_version=version
             )
             remotes = [f"{ip}/{bits}" for ip in members.order_by("id").values_list("ip", flat=True)]
+            remotes += [str(block) for block in _pairs_in(rule.remote_group_id) if block.version == version]
         protocol = protocols.number(rule.protocol, rule.ethertype)
         for remote in remotes:
             yield FirewallRule(
                 rule.direction, version, protocol, rule.port_range_min, rule.port_range_max, remote
             )
+
+
+def _pairs_in(group_id: UUID) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+    members = Port.objects.filter(memberships__group_id=group_id, address_pairs__isnull=False).order_by("pk")
+    listed = members.values_list("address_pairs", flat=True)
+    return [ipaddress.ip_network(ip, strict=False) for pairs in listed for ip, _ in pairs or ()]

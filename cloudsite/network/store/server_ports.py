@@ -32,6 +32,8 @@ class PlannedPort:
     fixed_ip: str | None = None
     port_id: str | None = None
     secured: bool = True
+    physical_network: str | None = None
+    """Empty for a tunnelled network. It is for choosing a host, and None in a plan that was stored."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +49,15 @@ class Plan:
         """It names a port or an address, so a request for several servers must be refused."""
         return any(port.port_id or port.fixed_ip for port in self.ports)
 
+    @property
+    def physical_networks(self) -> set[str]:
+        return {port.physical_network for port in self.ports if port.physical_network is not None}
+
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        stored = asdict(self)
+        for port in stored["ports"]:
+            del port["physical_network"]  # Release 2's workers refuse a key that they do not know.
+        return stored
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Plan":

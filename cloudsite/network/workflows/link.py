@@ -29,14 +29,14 @@ class Link:
         self._waker = Pool("ovn-news", 1)
         self._has_news = self._closed = False
         self._south: Southbound | None = None
-        self.north = Northbound(_remote(backend.OVN_NB.value), cloud_id, self._on_news)
+        self.north = Northbound(remote(backend.OVN_NB.value), cloud_id, self._on_news)
 
     @property
     def south(self) -> Southbound:
         if not backend.OVN_SB.value:
             raise Unreachable(f"{backend.OVN_SB.variable} is not set.")
         if self._south is None:
-            self._south = Southbound(_remote(backend.OVN_SB.value), self._on_news)
+            self._south = Southbound(remote(backend.OVN_SB.value), self._on_news)
         return self._south
 
     def close(self) -> None:
@@ -82,9 +82,9 @@ def close() -> None:
 
 
 def _settings(cloud_id: UUID) -> object:
-    return cloud_id, _remote(backend.OVN_NB.value), backend.OVN_SB.value
+    return cloud_id, remote(backend.OVN_NB.value), backend.OVN_SB.value
 
 
-def _remote(addresses: str) -> Remote:
+def remote(addresses: str) -> Remote:
     files = backend.OVN_PRIVATE_KEY, backend.OVN_CERTIFICATE, backend.OVN_CA_CERTIFICATE
     return Remote(addresses, backend.OVN_TIMEOUT.value, *(option.value for option in files))

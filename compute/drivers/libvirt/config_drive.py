@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 import orjson
 import pycdlib
 
-from cloudsite.network.service import FixedAddress, Interface
+from cloudsite.network.service import DHCP, FixedAddress, Interface, Ipv6Mode
 from compute.drivers.protocol import Guest
 
 LABEL = "config-2"
@@ -18,15 +18,21 @@ VERSIONS = ("2012-08-10", "2018-08-27", "latest")
 """Readers look for a dated version that they know. Each here is the same, as fields were only ever added."""
 
 _ANYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
+_AUTOMATIC: dict[str, str] = {
+    DHCP: "ipv4_dhcp",
+    Ipv6Mode.SLAAC: "ipv6_slaac",
+    Ipv6Mode.STATELESS: "ipv6_dhcpv6-stateless",
+    Ipv6Mode.STATEFUL: "ipv6_dhcpv6-stateful",
+}
 
 
-def build(guest: Guest, interfaces: Sequence[Interface]) -> bytes:
+def build(guest: Guest, interfaces: Sequence[Interface], *, on_ovn: bool = False) -> bytes:
     # The paths that a user names appear only inside the JSON.
     injected = {path: f"/content/{number:04}" for number, path in enumerate(guest.files)}
     files = {f"/openstack{where}": guest.files[path] for path, where in injected.items()}
     documents = {
         "meta_data.json": orjson.dumps(_meta_data(guest, injected)),
-        "network_data.json": orjson.dumps(_network_data(interfaces)),
+        "network_data.json": orjson.dumps(_network_data(interfaces, on_ovn)),
         "vendor_data.json": b"{}",
     }
     if guest.user_data:
@@ -59,7 +65,7 @@ def _meta_data(guest: Guest, injected: dict[str, str]) -> dict[str, object]:
     return data
 
 
-def _network_data(interfaces: Sequence[Interface]) -> dict[str, object]:
+def _network_data(interfaces: Sequence[Interface], on_ovn: bool) -> dict[str, object]:
     links: list[dict[str, object]] = []
     networks: list[dict[str, object]] = []
     routed: set[int] = set()
@@ -68,19 +74,23 @@ def _network_data(interfaces: Sequence[Interface]) -> dict[str, object]:
         links.append(
             {
                 "id": link,
-                "type": "bridge",
+                "type": "ovs" if on_ovn else "bridge",
                 "vif_id": interface.port_id,
                 "ethernet_mac_address": interface.mac_address,
                 "mtu": interface.mtu,
             }
         )
+        automatic = _automatic(interface) if on_ovn else {}
+        routed.update(address.version for address in automatic if address.gateway)
         for address in interface.addresses:
+            entry = {"id": f"network{len(networks)}", "link": link, "network_id": interface.network_id}
+            if address in automatic:
+                networks.append({**entry, "type": automatic[address]})
+                continue
             networks.append(
                 {
-                    "id": f"network{len(networks)}",
+                    **entry,
                     "type": f"ipv{address.version}",
-                    "link": link,
-                    "network_id": interface.network_id,
                     "ip_address": address.ip,
                     "netmask": str(ipaddress.ip_network(address.cidr).netmask),
                     # Only the first gateway is the default, or replies would leave by the wrong port.
@@ -92,6 +102,17 @@ def _network_data(interfaces: Sequence[Interface]) -> dict[str, object]:
                 routed.add(address.version)
     resolvers = [ip for interface in interfaces for address in interface.addresses for ip in address.dns]
     return {"links": links, "networks": networks, "services": _services(resolvers)}
+
+
+def _automatic(interface: Interface) -> dict[FixedAddress, str]:
+    """The addresses that the guest gets by itself, each with its type. A lease holds only the first."""
+    found: dict[FixedAddress, str] = {}
+    for address in interface.addresses:
+        if address.mode:
+            kind, leased = _AUTOMATIC[address.mode], address.mode in (DHCP, Ipv6Mode.STATEFUL)
+            if not (leased and kind in found.values()):
+                found[address] = kind
+    return found
 
 
 def _routes(address: FixedAddress, *, default: bool) -> Iterator[dict[str, str]]:

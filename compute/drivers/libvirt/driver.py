@@ -22,6 +22,9 @@ class Libvirt:
     def describe(self) -> HostFacts:
         return host_facts.describe(self._host.uri)
 
+    def check_open_vswitch(self) -> None:
+        host_facts.check_open_vswitch(self._host.uri)
+
     def ping(self) -> None:
         # A call that takes no lock: counting domains, say, would wait for any that is starting.
         connect(self._host.uri, "checks").within(CONNECT_TIMEOUT.value).getLibVersion()
@@ -50,7 +53,7 @@ class Libvirt:
                 return domains.observe(domain)
         return None
 
-    def spawn(self, guest: Guest) -> None:
+    def spawn(self, guest: Guest, *, paused: bool = False) -> None:
         try:
             host = self._connect()
             domain = host.find(guest.uuid)
@@ -59,9 +62,13 @@ class Libvirt:
         if not domain:
             image = self._catalog.image(guest)
             folder = host.folders.create(guest.uuid)
-            disks.create(folder, guest, image, config_drive.build(guest, host.interfaces_of(guest)))
+            drive = config_drive.build(guest, host.interfaces_of(guest), on_ovn=host.ports.on_ovn)
+            disks.create(folder, guest, image, drive)
             domain = host.define(guest, folder)
-        _run(domain)
+        if not paused:
+            _run(domain)
+        elif not domain.isActive():
+            domain.createWithFlags(libvirt.VIR_DOMAIN_START_PAUSED)
 
     def destroy(self, guest: UUID) -> None:
         self._connect().remove(guest)
@@ -70,7 +77,7 @@ class Libvirt:
         host = self._connect()
         domain = host.get(guest)
         # Its rules may have changed while it was stopped, or its host was away.
-        host.ports.refresh(guest, domain, self._catalog.interfaces(guest))
+        host.ports.refresh(guest, domain, host.interfaces(guest))
         _run(domain)
 
     def shut_down(self, guest: UUID) -> None:
@@ -110,7 +117,7 @@ class Libvirt:
     def attach_port(self, guest: UUID, port_id: str) -> None:
         host = self._connect()
         domain = host.get(guest)
-        for interface in self._catalog.interfaces(guest):
+        for interface in host.interfaces(guest):
             if interface.port_id == port_id:
                 return host.ports.attach(guest, domain, interface)
         raise DriverError(f"Port {port_id} does not belong to server {guest}.")

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import suppress
+from uuid import uuid4
 from xml.etree.ElementTree import Element, fromstring
 
 import libvirt
@@ -13,7 +14,7 @@ from compute.drivers.libvirt import domains, ports, storage, uris
 from compute.drivers.libvirt.connection import Refused, Remote, connect
 from compute.drivers.libvirt.hypervisor import HYPERVISOR_TYPES
 from compute.drivers.libvirt.markup import element, render
-from compute.drivers.libvirt.options import CPU_MODEL, RESERVED_MEMORY, VLANS
+from compute.drivers.libvirt.options import CPU_MODEL, OVN_BRIDGE, RESERVED_MEMORY, VLANS
 from compute.drivers.protocol import HostFacts
 
 OLDEST_LIBVIRT = 8_000_000
@@ -50,8 +51,6 @@ def _measure(connection: Remote, uri: str) -> HostFacts:
     features = sorted(f.attrib["name"] for f in cpu.iterfind("feature") if f.get("policy") != "disable")
     unenforced = _why_unenforced(connection)
     warnings = [_UNENFORCED + unenforced] if unenforced else []
-    if kind != domains.KVM:
-        warnings.append("It has no KVM, so its guests are emulated and slow.")
     return HostFacts(
         vcpus=cpus,
         memory_mb=memory_mb - RESERVED_MEMORY.value,
@@ -68,8 +67,37 @@ def _measure(connection: Remote, uri: str) -> HostFacts:
             "features": features,
         },
         enforces_security_groups=not unenforced,
-        warnings=(*warnings, *_missing_bridges(connection)),
+        warnings=() if kind == domains.KVM else ("It has no KVM, so its guests are emulated and slow.",),
+        hostname=connection.getHostname(),
+        bridge_warnings=(*warnings, *_missing_bridges(connection)),
     )
+
+
+def check_open_vswitch(uri: str) -> None:
+    """libvirt has no call that tells, so it is asked to plug in an empty machine, which never runs."""
+    system = element("os", element("type", "hvm", arch=domains.ARCHITECTURE, machine=domains.MACHINE))
+    card = element(
+        "interface",
+        *ports.ovs_socket(str(uuid4())),
+        element("model", type="virtio"),
+        element("rom", enabled="no"),
+        type="bridge",
+    )
+    name, memory = (
+        element("name", f"cloudsite-probe-{secrets.token_hex(4)}"),
+        element("memory", 8, unit="MiB"),
+    )
+    probe = element("domain", name, memory, system, element("devices", card), type=domains.EMULATION)
+    # It ends with its connection, should this process die first.
+    flags = libvirt.VIR_DOMAIN_START_PAUSED | libvirt.VIR_DOMAIN_START_AUTODESTROY
+    try:
+        connect(uri).createXML(render(probe), flags).destroy()
+    except Refused as error:
+        raise DriverError(
+            f"Its libvirt cannot plug a guest into the Open vSwitch bridge {OVN_BRIDGE.value} "
+            f"({error.__cause__}). It needs qemu:///system and openvswitch-switch, and "
+            f"{OVN_BRIDGE.variable} must name ovn-controller's bridge."
+        ) from error
 
 
 def _best_kind(connection: Remote) -> tuple[str, Element]:

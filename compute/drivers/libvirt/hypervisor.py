@@ -10,18 +10,18 @@ from compute.drivers.libvirt import domains
 from compute.drivers.libvirt.connection import Remote, connect
 from compute.drivers.libvirt.folders import Folders
 from compute.drivers.libvirt.markup import render
-from compute.drivers.libvirt.ports import Ports
+from compute.drivers.libvirt.ports import OvnHosts, Ports
 from compute.drivers.libvirt.storage import Directory
 from compute.drivers.protocol import Guest, HostSpec
 
 HYPERVISOR_TYPES = {domains.KVM: "KVM", domains.EMULATION: "QEMU"}
 
 
-class Catalog(Protocol):
+class Catalog(OvnHosts, Protocol):
     """The ports and images of guests, which other services keep. They are asked for at the moment of use."""
 
-    def interfaces(self, guest: UUID) -> list[Interface]:
-        """With their present security rules."""
+    def interfaces(self, guest: UUID, *, with_rules: bool = True) -> list[Interface]:
+        """With their present security rules, unless the host has no use for them."""
 
     def image(self, guest: Guest) -> BootImage:
         """Raises `UnusableImage` if it is gone, or does not fit the guest."""
@@ -33,7 +33,7 @@ class Hypervisor:
         self.catalog = catalog
         self.connection = connect(host.uri)
         self.folders = Folders(self.connection, host.uuid)
-        self.ports = Ports(self.connection, host)
+        self.ports = Ports(self.connection, host, catalog)
 
     def find(self, guest: UUID) -> Remote | None:
         return domains.find(self.connection, guest, self.host.uuid)
@@ -43,8 +43,11 @@ class Hypervisor:
             return domain
         raise NoSuchGuest(guest)
 
+    def interfaces(self, guest: UUID) -> list[Interface]:
+        return self.catalog.interfaces(guest, with_rules=not self.ports.on_ovn)
+
     def interfaces_of(self, guest: Guest) -> list[Interface]:
-        interfaces = self.catalog.interfaces(guest.uuid) if guest.port_ids else []
+        interfaces = self.interfaces(guest.uuid) if guest.port_ids else []
         return [interface for interface in interfaces if interface.port_id in guest.port_ids]
 
     def define(self, guest: Guest, folder: Directory) -> Remote:

@@ -112,6 +112,8 @@ def _prepare(
     source: Hypervisor, destination: Hypervisor, guest: Guest, domain: Remote
 ) -> tuple[dict[str, object], int]:
     """Give the destination all that the guest needs there, and say how to send the rest."""
+    if guest.port_ids and source.ports.on_ovn != destination.ports.on_ovn:
+        raise DriverError("A guest with ports cannot migrate live between Linux bridges and OVN.")
     destination.remove(guest.uuid)
     here = source.folders.get(guest.uuid)
     migration_report.withdraw(domain)

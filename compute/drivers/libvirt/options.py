@@ -12,6 +12,7 @@ COPY_TIMEOUT = Option(
 BRIDGES = Option(
     "libvirt_bridges", "physnet1=br0", "The hosts' bridge for each physical network, as in a=br0,b=br1."
 )
+OVN_BRIDGE = Option("libvirt_ovn_bridge", "br-int", "The bridge that ovn-controller manages on an OVN host.")
 VLANS = Option(
     "libvirt_vlans",
     "bridges",

@@ -1,7 +1,12 @@
-"""A guest's network cards, the bridges that they join and the filters that guard them."""
+"""A guest's network cards, the bridges that they join and the filters that guard them.
+
+On an OVN host a card joins Open vSwitch under its port's id, and OVN does the rest: it filters, and it cuts
+off a port that is administratively down.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Protocol
 from uuid import UUID
 from xml.etree.ElementTree import Element, fromstring
 
@@ -12,7 +17,7 @@ from compute.drivers.errors import DriverError
 from compute.drivers.libvirt import filters
 from compute.drivers.libvirt.connection import Refused, Remote, tolerating
 from compute.drivers.libvirt.markup import attribute, element, render
-from compute.drivers.libvirt.options import BRIDGES, VLANS
+from compute.drivers.libvirt.options import BRIDGES, OVN_BRIDGE, VLANS
 from compute.drivers.protocol import HostSpec
 
 _ALIAS = "ua-port-"
@@ -26,15 +31,30 @@ def bridges() -> dict[str, str]:
     return {network.strip(): bridge.strip() for network, _, bridge in pairs if bridge.strip()}
 
 
+class OvnHosts(Protocol):
+    def is_ovn_host(self, host: str) -> bool: ...
+
+    def mapped_networks(self, host: str) -> frozenset[str] | None:
+        """The physical networks for which an OVN host has a bridge. None while its chassis is away."""
+
+
 class Ports:
     """Those of one host's guests."""
 
-    def __init__(self, connection: Remote, host: HostSpec) -> None:
+    def __init__(self, connection: Remote, host: HostSpec, ovn_hosts: OvnHosts) -> None:
         self._connection = connection
         self._host = host
+        self._ovn_hosts = ovn_hosts
+
+    @cached_property
+    def on_ovn(self) -> bool:
+        return self._ovn_hosts.is_ovn_host(self._host.name)
 
     def prepare(self, guest: UUID, interfaces: Sequence[Interface]) -> list[Element]:
         """Define each port's filter, and return its card."""
+        if interfaces and self.on_ovn:
+            self._require_mappings(interfaces)
+            return [ovs_card_for(interface) for interface in interfaces]
         cards = []
         for interface in interfaces:
             card = card_for(interface)
@@ -58,7 +78,9 @@ class Ports:
         # One that is missing from either description is being attached or detached.
         held = [each for each in interfaces if all(card is not None for _, card in cards[each.port_id])]
         # Every filter comes first: a card cannot be changed while the guest migrates, and a filter can.
-        for interface, wanted in zip(held, self.prepare(guest, held), strict=True):
+        # A bridge mapping that has gone is no reason to leave a guest's other cards as they are.
+        fresh = list(map(ovs_card_for, held)) if self.on_ovn else self.prepare(guest, held)
+        for interface, wanted in zip(held, fresh, strict=True):
             for scope, card in cards[interface.port_id]:
                 assert card is not None
                 _update(domain, scope, card, wanted)
@@ -94,13 +116,22 @@ class Ports:
         for card in description.iterfind("devices/interface"):
             _take(card, wanted.get(attribute(card, "alias", "name"), _UNPLUGGED))
 
+    def _require_mappings(self, interfaces: Sequence[Interface]) -> None:
+        needed = {interface.physical_network for interface in interfaces if not interface.is_tunnelled}
+        mapped = self._ovn_hosts.mapped_networks(self._host.name) if needed else None
+        if mapped is not None and (missing := sorted(needed - mapped)):
+            raise DriverError(
+                f"The host has no bridge for the physical network {missing[0]}. "
+                "An operator must add it to the host's ovn-bridge-mappings."
+            )
+
     @cached_property
     def _can_filter(self) -> bool:
         try:
             self._connection.numOfNWFilters()
         except Refused:
             # Only a host that is on record as unable to filter may run a guest without.
-            if self._host.enforces_security_groups is not False:
+            if self._host.enforces_security_groups is not False and not self.on_ovn:
                 raise
             return False
         return True
@@ -113,6 +144,9 @@ class Ports:
 
 
 def card_for(interface: Interface) -> Element:
+    """On a host with Linux bridges."""
+    if interface.is_tunnelled:
+        raise DriverError(f"Network {interface.network_id} is tunnelled, and the host is not on OVN.")
     bridge, vlan = bridges().get(interface.physical_network), None
     if bridge is None:
         raise DriverError(
@@ -123,13 +157,26 @@ def card_for(interface: Interface) -> Element:
         vlan = element("vlan", element("tag", id=interface.vlan))
     elif interface.vlan is not None:
         bridge = f"{bridge}v{interface.vlan}"
+    return _card(interface, element("source", bridge=bridge), vlan, link_up=interface.link_up)
+
+
+def ovs_card_for(interface: Interface) -> Element:
+    return _card(interface, *ovs_socket(interface.port_id), element("mtu", size=interface.mtu), link_up=True)
+
+
+def ovs_socket(port_id: str) -> tuple[Element, Element]:
+    """The parts of a card that plug it into OVN's port of that name."""
+    port = element("virtualport", element("parameters", interfaceid=port_id), type="openvswitch")
+    return element("source", bridge=OVN_BRIDGE.value), port
+
+
+def _card(interface: Interface, *wiring: Element | None, link_up: bool) -> Element:
     return element(
         "interface",
         element("mac", address=interface.mac_address),
-        element("source", bridge=bridge),
-        vlan,
+        *wiring,
         element("model", type="virtio"),
-        element("link", state="up" if interface.link_up else "down"),
+        element("link", state="up" if link_up else "down"),
         element("rom", enabled="no"),
         element("alias", name=_ALIAS + interface.port_id),
         type="bridge",

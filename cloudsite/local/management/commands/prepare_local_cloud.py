@@ -16,6 +16,7 @@ from cloudsite.core.db import cells, new_cells, schema
 from cloudsite.core.fleet import members
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.management import CloudCommand, CommandError
+from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import SYSTEM
 from cloudsite.identity import seed as identity
 from cloudsite.identity.models import Project
@@ -24,6 +25,7 @@ from cloudsite.local.folder import Folder
 from cloudsite.local.services import WARNING
 from cloudsite.network import backend
 from cloudsite.network import seed as network
+from cloudsite.network.workflows.sync import SyncOvn
 from compute import seed as compute
 from migrations_plan import gates
 from migrations_plan.actions.steps import expand, finalize
@@ -51,6 +53,7 @@ class Command(CloudCommand):
         self._seed(answering=self._expand())
         self._finalize()
         if libvirt is not None:
+            _find_chassis()
             host = compute.seed_real_host(cloud.cell_names[0], libvirt)
             for warning in host.warnings or ():
                 self._warn(f"{host.name}: {warning}")
@@ -117,6 +120,12 @@ def _wait_for_killed_processes() -> None:
         gives_up_at = time.monotonic() + members.DOWN_AFTER.value
         while cloud_state.processes() and time.monotonic() < gives_up_at:
             time.sleep(0.2)
+
+
+def _find_chassis() -> None:
+    """No worker runs yet, and the host can join OVN only once its chassis is on record."""
+    if backend.uses_ovn():
+        operations.run_now(operations.start(SyncOvn, SyncOvn.kind, database=db.CONTROL, key=SyncOvn.kind))
 
 
 def _seed_networks() -> None:

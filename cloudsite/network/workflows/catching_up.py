@@ -1,0 +1,38 @@
+"""For a worker that must know that a host forwards as OVN's northbound database now says.
+
+    mark = mark_ovn()               # Once `is_applied`.
+    has_caught_up(host, mark)       # Until it is true.
+
+OVN's library is an optional extra, so it is imported at the call.
+"""
+
+import logging
+
+from cloudsite.network import backend
+from cloudsite.network.drivers.ovn.errors import Outdated, Refused, Unreachable
+from cloudsite.network.store import hosts
+
+log = logging.getLogger(__name__)
+
+
+def mark_ovn() -> int | None:
+    """None while OVN does not answer."""
+    from cloudsite.network.drivers.ovn import progress
+    from cloudsite.network.workflows.link import remote
+
+    try:
+        return progress.advance(remote(backend.OVN_NB.value))
+    except (Outdated, Refused, Unreachable) as error:
+        log.info("OVN's progress cannot be marked: %s", error)
+        return None
+
+
+def has_caught_up(host: str, mark: int) -> bool:
+    from cloudsite.network.drivers.ovn import progress
+    from cloudsite.network.workflows.link import remote
+
+    try:
+        return progress.reached(remote(backend.OVN_SB.value), hosts.ovn_hosts().get(host, "")) >= mark
+    except Unreachable as error:
+        log.info("The progress of host %s in OVN cannot be read: %s", host, error)
+        return False
