@@ -19,6 +19,8 @@ def _text(value: str, version: int) -> str:
 def _domains(value: str, version: int) -> str:
     if not re.fullmatch(r"[A-Za-z0-9-]{1,63}(?:[.,][A-Za-z0-9-]{1,63})*", value):
         raise InvalidField(_FIELD, "Give domain names, with commas between them.")
+    if sum(len(name) + 2 for name in value.split(",")) > 255:  # As DNS encodes them. OVN does not check.
+        raise InvalidField(_FIELD, "The domain names do not fit in one option.")
     return f'"{value}"'
 
 
@@ -82,10 +84,8 @@ _OPTIONS = {
         _Option(210, "path-prefix", "path_prefix", _text),
         _Option(252, "wpad", "wpad", _text),
     ),
-    6: (
-        _Option(23, "dns-server", "dns_server", _addresses),
-        _Option(24, "domain-search", "domain_search", _domains),
-    ),
+    # No search list: OVN 23.03 sends a whole domain name as one label, dots and all.
+    6: (_Option(23, "dns-server", "dns_server", _addresses),),
 }
 
 

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from cloudsite.core.errors import Conflict, InvalidField
 from cloudsite.core.policy import Caller
-from cloudsite.network import policies, protocols, ranges
+from cloudsite.network import backend, policies, protocols, ranges
 from cloudsite.network.models import DEFAULT_GROUP, Rule, SecurityGroup
 from cloudsite.network.queries import resources
 from cloudsite.network.store import security_groups
@@ -102,6 +102,8 @@ def _check_ports(rule: Rule) -> None:
         if low is None or high is None or not 1 <= low <= high:
             reason = "A range needs both ends, from 1, and port_range_min must be <= port_range_max."
             raise InvalidField("port_range_min", reason)
+        if backend.uses_ovn() and protocol in (protocols.NUMBERS["dccp"], protocols.NUMBERS["udplite"]):
+            raise InvalidField("protocol", "OVN cannot filter DCCP or UDP-Lite by port. Give no port range.")
     elif protocol in (protocols.ICMP, protocols.ICMPV6):
         if low is None:
             raise InvalidField(
