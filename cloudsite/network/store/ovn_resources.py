@@ -20,7 +20,7 @@ from cloudsite.network.store import ovn_state
 _NETWORK = ("id", "admin_state_up", "mtu", "physical_network", "segmentation_id")
 _SUBNET = (
     *("id", "ip_version", "cidr", "gateway_ip", "enable_dhcp", "dns_nameservers", "host_routes"),
-    *("ipv6_ra_mode", "ipv6_address_mode", "network__mtu"),
+    *("ipv6_ra_mode", "ipv6_address_mode", "network__mtu", "network"),
 )
 
 
@@ -42,7 +42,8 @@ def read(owners: Collection[Owner], cloud_id: UUID) -> Iterator[resources.Resour
         yield from _ports(_real_ports().filter(pk__in=ids[Kind.PORT]))
     if ids[Kind.FLOATING_IP]:
         floating = models.FloatingIp.objects.filter(pk__in=ids[Kind.FLOATING_IP])
-        columns = ("id", "ip", "fixed_ip", "port_id", "router")
+        gateway = models.RouterPort.objects.filter(router=OuterRef("router"), is_gateway=True).values("port")
+        columns = ("id", "ip", "fixed_ip", "port_id", "router", "network", Subquery(gateway))
         yield from (resources.FloatingIp(*row) for row in floating.values_list(*columns))
 
 

@@ -5,6 +5,8 @@ from enum import StrEnum
 from typing import ClassVar, NamedTuple
 from uuid import UUID
 
+from cloudsite.network import ranges
+
 
 class Kind(StrEnum):
     """In an order in which rows refer only to those of earlier kinds."""
@@ -67,6 +69,12 @@ class Subnet(Resource):
     ra_mode: str | None
     address_mode: str | None
     mtu: int
+    network_id: UUID
+
+    @property
+    def usable_dns(self) -> list[str]:
+        """The API takes name servers of either IP version, but DHCP can carry only those of its own."""
+        return [ip for ip in self.dns if ranges.version_of(ip) == self.version]
 
 
 class Address(NamedTuple):
@@ -133,6 +141,11 @@ class Router(Resource):
     gateway_chassis: tuple[Chassis, ...]
     """All that offer to be a gateway."""
 
+    def inside_cidrs(self, version: int) -> list[str]:
+        """Those of its interfaces' subnets."""
+        subnets = (subnet for port in self.ports if not port.is_gateway for _, subnet in port.addresses)
+        return sorted({subnet.cidr for subnet in subnets if subnet.version == version})
+
 
 @dataclass(frozen=True, slots=True)
 class FloatingIp(Resource):
@@ -141,3 +154,6 @@ class FloatingIp(Resource):
     fixed_ip: str | None
     port_id: UUID | None
     router_id: UUID | None
+    network_id: UUID
+    gateway_id: UUID | None
+    """The port by which its router is on that network."""

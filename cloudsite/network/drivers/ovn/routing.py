@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Iterator
 
+from cloudsite.network import ranges
+from cloudsite.network.drivers.ovn import gateway_filters
 from cloudsite.network.drivers.ovn.resources import FloatingIp, Kind, Owner, Port, Router
 from cloudsite.network.drivers.ovn.rows import (
     GATEWAY_CHASSIS,
@@ -39,18 +41,23 @@ def router_rows(router: Router) -> Iterator[Row]:
         yield from _gateway_chassis(router, gateway)
         yield from _default_routes(router, gateway)
         yield from _snat(router, gateway)
+        yield from gateway_filters.router_rows(router, gateway)
 
 
 def floating_ip_rows(floating: FloatingIp) -> Iterator[Row]:
     if floating.router_id:
         columns = {"type": "dnat_and_snat", "external_ip": floating.ip, "logical_ip": floating.fixed_ip}
         yield Row(Key(NAT, floating.owner), columns, (Key(ROUTER, Owner(Kind.ROUTER, floating.router_id)),))
+        yield from gateway_filters.floating_ip_rows(floating)
 
 
 def _port_row(router: Router, port: Port, *, has_gateway: bool) -> Row:
     options = {}
-    if any(other.network.mtu > port.network.mtu for other in router.ports):
-        options["gateway_mtu"] = str(port.network.mtu)
+    mtus = [other.network.mtu for other in router.ports]
+    # The gateway checks for all the others. After DNAT the error would quote the fixed address, and the
+    # sender would not know it for its own packet.
+    if (mtu := min(mtus) if port.is_gateway else port.network.mtu) < max(mtus):
+        options["gateway_mtu"] = str(mtu)
     if has_gateway and port.network.physical_network and not port.is_gateway:
         # Or the physical switches would see its MAC address on every chassis.
         options["reside-on-redirect-chassis"] = "true"
@@ -74,7 +81,7 @@ def _advertisements(port: Port) -> dict[str, str]:
         if subnet.ra_mode:
             mode = subnet.ra_mode.replace("-", "_")
             settings = {"address_mode": mode, "send_periodic": "true", "mtu": str(port.network.mtu)}
-            return settings | ({"rdnss": subnet.dns[0]} if subnet.dns else {})
+            return settings | ({"rdnss": subnet.usable_dns[0]} if subnet.usable_dns else {})
     return {}
 
 
@@ -96,14 +103,9 @@ def _snat(router: Router, gateway: Port) -> Iterator[Row]:
     outside = next((ip for ip, subnet in gateway.addresses if subnet.version == 4), None)
     if not (router.snat and outside):
         return
-    inside = {
-        subnet.cidr
-        for p in router.ports
-        if not p.is_gateway
-        for _, subnet in p.addresses
-        if subnet.version == 4
-    }
-    for cidr in sorted(inside):
+    inside = router.inside_cidrs(4)
+    beyond = [to for to, hop in router.routes if any(ranges.is_usable(cidr, hop) for cidr in inside)]
+    for cidr in dict.fromkeys(inside + beyond):
         columns = {"type": "snat", "external_ip": outside, "logical_ip": cidr}
         yield Row(Key(NAT, router.owner, cidr), columns, (Key(ROUTER, router.owner),))
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from uuid import UUID
 
-from cloudsite.network.drivers.ovn.resources import Owner
+from cloudsite.network.drivers.ovn.resources import Kind, Owner
 
 SWITCH = "Logical_Switch"
 SWITCH_PORT = "Logical_Switch_Port"
@@ -94,3 +95,13 @@ class Row:
     """One left out is empty. A set is a list, an optional value may be None, and a uuid is a `Key`."""
     member_of: tuple[Key, ...] = ()
     """The member names what it is in, so that adding one to a switch or a group never reads the others."""
+
+
+def switch_key(network_id: UUID) -> Key:
+    return Key(SWITCH, Owner(Kind.NETWORK, network_id))
+
+
+def acl(parent: Key, owner: Owner, part: str, direction: str, priority: int, match: str, action: str) -> Row:
+    """A rule of a switch or a port group."""
+    columns = {"priority": priority, "direction": direction, "match": match, "action": action}
+    return Row(Key(ACL, owner, part), columns, (parent,))

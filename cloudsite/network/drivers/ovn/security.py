@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from uuid import UUID
 
 from cloudsite.network import protocols
-from cloudsite.network.drivers.ovn.resources import Kind, Owner, Rule, SecurityGroup
-from cloudsite.network.drivers.ovn.rows import ACL, PORT_GROUP, Key, Row
+from cloudsite.network.drivers.ovn.resources import Kind, Owner, Rule, SecurityGroup, Subnet
+from cloudsite.network.drivers.ovn.rows import PORT_GROUP, Key, Row, acl, switch_key
 
 _DROP, _ALLOW, _FORBID = 1001, 1002, 1003
 _WITH_PORTS = {protocols.NUMBERS[name]: name for name in ("tcp", "udp", "sctp")}
@@ -24,14 +24,19 @@ def default_drop(cloud_id: UUID) -> Iterator[Row]:
     """A guest may always ask for an address, and never give one out. OVN lets its own answers through."""
     group, name = default_drop_key(cloud_id), f"cloudsite_{cloud_id.hex}_drop"
     yield Row(group, {"name": name})
-    yield _acl(group, "in", _DROP, "to-lport", f"outport == @{name} && ip", "drop")
-    yield _acl(group, "out", _DROP, "from-lport", f"inport == @{name} && ip", "drop")
-    for ip, client, server in (("ip4", 68, 67), ("ip6", 546, 547)):
-        sent = f"inport == @{name} && {ip} && udp"
-        request = f"{sent} && udp.src == {client} && udp.dst == {server}"
-        answer = f"{sent} && udp.src == {server} && udp.dst == {client}"
-        yield _acl(group, f"{ip} dhcp client", _ALLOW, "from-lport", request, "allow")
-        yield _acl(group, f"{ip} dhcp server", _FORBID, "from-lport", answer, "drop")
+    yield acl(group, group.owner, "in", "to-lport", _DROP, f"outport == @{name} && ip", "drop")
+    yield acl(group, group.owner, "out", "from-lport", _DROP, f"inport == @{name} && ip", "drop")
+    for ip, servers, client, server in (("ip4", "255.255.255.255", 68, 67), ("ip6", "ff02::1:2", 546, 547)):
+        request = f"inport == @{name} && {ip}.dst == {servers} && udp.src == {client} && udp.dst == {server}"
+        answer = f"inport == @{name} && {ip} && udp.dst == {client}"
+        yield acl(group, group.owner, f"{ip} dhcp client", "from-lport", _ALLOW, request, "allow")
+        yield acl(group, group.owner, f"{ip} dhcp server", "from-lport", _FORBID, answer, "drop")
+
+
+def dhcp_renewal(subnet: Subnet, server: str) -> Row:
+    """Unlike a first request, a renewal is sent to the server's own address."""
+    match = f"ip4.src == {subnet.cidr} && ip4.dst == {server} && udp.src == 68 && udp.dst == 67"
+    return acl(switch_key(subnet.network_id), subnet.owner, "renewal", "from-lport", _ALLOW, match, "allow")
 
 
 def group_rows(group: SecurityGroup) -> Iterator[Row]:
@@ -41,16 +46,11 @@ def group_rows(group: SecurityGroup) -> Iterator[Row]:
     for rule in filter(_can_match, group.rules):
         direction, port = ("to-lport", "outport") if rule.ingress else ("from-lport", "inport")
         match = " && ".join([f"{port} == @{_name(group.id)}", *_remote(rule), *_traffic(rule)])
-        yield _acl(key, str(rule.id), _ALLOW, direction, match, "allow-related")
+        yield acl(key, group.owner, str(rule.id), direction, _ALLOW, match, "allow-related")
 
 
 def _name(group_id: UUID) -> str:
     return f"pg_{group_id.hex}"
-
-
-def _acl(group: Key, part: str, priority: int, direction: str, match: str, action: str) -> Row:
-    columns = {"priority": priority, "direction": direction, "match": match, "action": action}
-    return Row(Key(ACL, group.owner, part), columns, (group,))
 
 
 def _can_match(rule: Rule) -> bool:

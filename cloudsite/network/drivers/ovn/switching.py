@@ -9,14 +9,14 @@ from uuid import UUID
 from cloudsite.network import dhcp_options, ranges
 from cloudsite.network.drivers.ovn import routing, security
 from cloudsite.network.drivers.ovn.resources import Network, Port, Subnet
-from cloudsite.network.drivers.ovn.rows import DHCP, NOWHERE, SWITCH, SWITCH_PORT, Key, Row
+from cloudsite.network.drivers.ovn.rows import DHCP, NOWHERE, SWITCH_PORT, Key, Row, switch_key
 
 LEASE_SECONDS = 43200
 _ANYWHERE = "0.0.0.0/0"
 
 
 def network_rows(network: Network) -> Iterator[Row]:
-    switch = Key(SWITCH, network.owner)
+    switch = switch_key(network.id)
     yield Row(switch, {"name": f"cloudsite-{network.id}"})
     if network.physical_network:
         columns = {
@@ -32,11 +32,13 @@ def network_rows(network: Network) -> Iterator[Row]:
 def subnet_rows(subnet: Subnet) -> Iterator[Row]:
     if _has_dhcp(subnet):
         yield _dhcp_row(Key(DHCP, subnet.owner), subnet, {})
+        if subnet.version == 4:
+            yield security.dhcp_renewal(subnet, _server_ip(subnet))
 
 
 def port_rows(port: Port, cloud_id: UUID) -> Iterator[Row]:
     columns: dict[str, Any] = {"name": str(port.id), "enabled": port.enabled and port.network.enabled}
-    member_of = [Key(SWITCH, port.network.owner)]
+    member_of = [switch_key(port.network.id)]
     if port.router_id:
         options = {"router-port": routing.port_name(port)}
         if port.is_gateway:
@@ -95,15 +97,14 @@ def _has_dhcp(subnet: Subnet) -> bool:
 
 def _dhcp_row(key: Key, subnet: Subnet, extra: Mapping[str, str]) -> Row:
     options = _dhcpv4(subnet, extra.get("router", subnet.gateway)) if subnet.version == 4 else _dhcpv6(subnet)
-    if subnet.dns:
-        options["dns_server"] = "{" + ", ".join(subnet.dns) + "}"
+    if subnet.usable_dns:
+        options["dns_server"] = "{" + ", ".join(subnet.usable_dns) + "}"
     return Row(key, {"cidr": subnet.cidr, "options": {**options, **extra}})
 
 
 def _dhcpv4(subnet: Subnet, gateway: str | None) -> dict[str, str]:
     options = {
-        # The server needs an address. With no gateway it takes the subnet's own, which no port can have.
-        "server_id": subnet.gateway or subnet.cidr.partition("/")[0],
+        "server_id": _server_ip(subnet),
         "server_mac": _server_mac(subnet),
         "lease_time": str(LEASE_SECONDS),
         "mtu": str(subnet.mtu),
@@ -123,6 +124,11 @@ def _dhcpv6(subnet: Subnet) -> dict[str, str]:
     if (subnet.address_mode or subnet.ra_mode) == "dhcpv6-stateless":
         options["dhcpv6_stateless"] = "true"
     return options
+
+
+def _server_ip(subnet: Subnet) -> str:
+    """With no gateway it is the subnet's own address, which no port can have."""
+    return subnet.gateway or subnet.cidr.partition("/")[0]
 
 
 def _server_mac(subnet: Subnet) -> str:
