@@ -5,6 +5,7 @@ tunnels and the physical network `physnet1`. A guest is a namespace with a cable
 """
 
 import subprocess
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from tests.ovn.namespaces import Namespace
 
 CHASSIS_INIT = Path(__file__).with_name("chassis-init")
 DHCP_SCRIPT = Path(__file__).with_name("udhcpc-script")
+ASKED_FOR = ("mtu", "staticroutes", "search", "tftp", "bootfile", "wpad")
 PHYSICAL_NETWORK = "physnet1"
 OUTSIDE = "203.0.113.1"
 OUTSIDE_V6 = "2001:db8:ffff::1"
@@ -66,6 +68,13 @@ class Chassis:
     def appctl(self, *arguments):
         return run("ovs-appctl", *arguments, env={**ENVIRONMENT, "OVS_RUNDIR": str(self.folder)})
 
+    def sees_its_peers(self):
+        """Whether BFD, by which it notices the loss of a gateway, is up on each of its tunnels."""
+        tunnels = self.vsctl("--bare", "--columns=bfd_status", "find", "Interface", "type=geneve").split(
+            "\n\n"
+        )
+        return all("state=up" in tunnel.split() for tunnel in tunnels)
+
     def plug(self, port):
         """A guest on a port, which is a dict with the API's `id` and `mac_address`."""
         self.lab.guests.append(Guest(self, port))
@@ -99,9 +108,13 @@ class Guest(Namespace):
     def dhcp(self, *options, tries=20):
         """Take a lease, and return it in udhcpc's words (ip, router, dns, mtu...). Empty if none came."""
         command = [*self.enter, "busybox", "udhcpc", "-i", "eth0", "-fqn", "-T", "1", "-t", str(tries)]
-        command += ["-s", DHCP_SCRIPT, "-O", "mtu", "-O", "staticroutes", *options]
+        command += ["-s", DHCP_SCRIPT, *(f"-O{name}" for name in ASKED_FOR), *options]
         done = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT)
         return dict(line.split("=", 1) for line in done.stdout.splitlines() if "=" in line)
+
+    def announce(self, address):
+        """Send a gratuitous ARP, as keepalived does when it takes an address."""
+        self.run("busybox", "arping", "-U", "-c", "1", "-w", "0", "-I", "eth0", "-s", address, address)
 
     def unplug(self):
         if self.chassis.running:
@@ -154,6 +167,18 @@ class Lab:
         if self.outside:
             self.outside.close()
         self.central.stop()
+
+    @contextmanager
+    def one_more_chassis(self):
+        extra = Chassis(self, len(self.chassis) + 1, gateway=True)
+        self.chassis.append(extra)
+        try:
+            self.start()
+            yield extra
+        finally:
+            self.chassis.remove(extra)
+            extra.power_off()
+            self.central.sbctl("--if-exists", "chassis-del", extra.name)
 
     def unplug_guests(self):
         while self.guests:

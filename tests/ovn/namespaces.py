@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 from cloudsite.local.processes import Process
 from tests.ovn.central import ENVIRONMENT, run
@@ -40,8 +41,18 @@ class Namespace:
     def shell(self, script):
         return self.run("sh", "-ec", script)
 
-    def ip(self, *arguments):
+    def show(self, *arguments):
+        """What `ip` says, as in `show("route")`."""
         return json.loads(self.run("ip", "-json", *arguments))
+
+    @contextmanager
+    def having(self, kind, *what):
+        """With an "address" or a "route", given as to `ip`."""
+        self.run("ip", kind, "add", *what)
+        try:
+            yield
+        finally:
+            self.run("ip", kind, "delete", *what)
 
     def socket(self, *arguments):
         """A socket in the namespace, closed with it at the latest."""
@@ -53,8 +64,12 @@ class Namespace:
             return socket.socket(*arguments)
 
         with ThreadPoolExecutor(1) as thread:  # Only that thread moves, and it ends here.
-            self._sockets.append(thread.submit(open_inside).result())
-        return self._sockets[-1]
+            return self.keep(thread.submit(open_inside).result())
+
+    def keep(self, opened):
+        """An open socket would keep the namespace alive, so `close` closes this one too."""
+        self._sockets.append(opened)
+        return opened
 
     def pings(self, address, *options, seconds=1):
         command = [*self.enter, "busybox", "ping", "-c", "1", "-W", str(seconds), *options, address]
