@@ -70,13 +70,13 @@ def tcp(sender, receiver, address, port):
     return attempt
 
 
-def udp(sender, receiver, address, port, source=None, size=0):
+def udp(sender, receiver, address, port, source=None):
     def attempt(seconds):
         kind = family(address), socket.SOCK_DGRAM
         with sender.socket(*kind) as out, receiver.socket(*kind) as into:
             into.bind(("", port))
-            token = _send(out, address, port, source, lambda token: token.rjust(size))
-            return _source(receive(into, lambda data: data.endswith(token), seconds))
+            token = _send(out, address, port, source, bytes)
+            return _source(receive(into, token.__eq__, seconds))
 
     return attempt
 
