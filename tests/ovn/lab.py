@@ -17,7 +17,6 @@ from tests.ovn.namespaces import Namespace
 CHASSIS_INIT = Path(__file__).with_name("chassis-init")
 DHCP_SCRIPT = Path(__file__).with_name("udhcpc-script")
 ASKED_FOR = ("mtu", "staticroutes", "search", "tftp", "bootfile", "wpad")
-PHYSICAL_NETWORK = "physnet1"
 OUTSIDE = "203.0.113.1"
 OUTSIDE_V6 = "2001:db8:ffff::1"
 

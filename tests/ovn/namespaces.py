@@ -4,7 +4,6 @@ import ctypes
 import json
 import os
 import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -70,10 +69,6 @@ class Namespace:
         """An open socket would keep the namespace alive, so `close` closes this one too."""
         self._sockets.append(opened)
         return opened
-
-    def pings(self, address, *options, seconds=1):
-        command = [*self.enter, "busybox", "ping", "-c", "1", "-W", str(seconds), *options, address]
-        return subprocess.run(command, capture_output=True, env=ENVIRONMENT).returncode == 0
 
     def listen(self, port):
         """A TCP socket that listens on every address of both IP versions."""
