@@ -16,7 +16,7 @@ from compute.store.drivers import LIBVIRT
 from compute.store.hosts import NewHost
 
 _SIZES = ("vcpus", "memory_mb", "disk_gb")
-_COLUMNS = ("name", "cell", "zone", "driver", "network", "state", "status", "servers", *_SIZES)
+_COLUMNS = ("name", "cell", "zone", "driver", "state", "status", "servers", *_SIZES, "network")
 
 
 def declare(subcommands: Subcommands) -> None:
