@@ -25,7 +25,7 @@ pytestmark = [pytest.mark.libvirt, pytest.mark.timeout(600)]
 LONGEST_GAP = 3.0
 """Seconds. docs/operate/ovn.md states it."""
 STALL_PINGS = 100
-"""A stall lasts for as many answers as this. That is ten seconds, and longer than a whole migration."""
+"""A stall lasts for as many answers as this. That is ten seconds."""
 PING_SECONDS = 0.1
 
 
