@@ -1,5 +1,6 @@
 """Run the sync by hand, in the test's thread, and compare OVN with our database."""
 
+import math
 from contextlib import ExitStack, contextmanager
 
 from cloudsite.network import backend
@@ -15,15 +16,18 @@ from tests.kit.operations import reconcile
 from tests.kit.waiting import eventually
 
 
-def one_round():
+def one_round(*, upkeep=True):
+    """With `upkeep` it looks for drift and at the chassis, however lately it did."""
+    if link._current:
+        link._current.compare_at = link._current.mirror_at = 0 if upkeep else math.inf
     reconcile(SyncOvn)
 
 
-def sync():
-    """Run rounds until every change is in the northbound database. With none waiting, one mends drift."""
+def sync(*, upkeep=True):
+    """Run rounds until every change is in the northbound database. They also mend drift."""
 
     def drained():
-        one_round()
+        one_round(upkeep=upkeep)
         return not (ovn_state.state().northbound_error or Change.objects.filter(error="").exists())
 
     eventually(drained, "OVN to take every change")

@@ -342,7 +342,7 @@ def test_a_batch_costs_the_same_queries_for_any_number_of_ports_and_sends_no_oth
         body = {"ports": [{"network_id": subnet["network_id"]}] * count}
         neutron.api.post("/ports", body, status=201)
         with cloud.queries() as sent:
-            one_round()
+            one_round(upkeep=False)
         return len([sql for sql in sent if "network_" in sql]), len(str(writes[-1]))
 
     def write(north, token, operations, plain=Northbound.write):
@@ -352,7 +352,6 @@ def test_a_batch_costs_the_same_queries_for_any_number_of_ports_and_sends_no_oth
     subnet, writes = neutron.subnet(), []
     neutron.port(subnet)
     settle()
-    monkeypatch.setattr(rounds, "UPKEEP_SECONDS", 3600)
     monkeypatch.setattr(rounds.Round, "_mirror_chassis", lambda _: None)
     monkeypatch.setattr(rounds.Round, "_follow_statuses", lambda _: None)
     monkeypatch.setattr(Northbound, "write", write)
@@ -367,7 +366,7 @@ def test_dependents_that_do_not_fit_in_a_batch_follow_in_later_ones(ovn, neutron
     settle()
     monkeypatch.setattr(rounds, "BATCH", 2)
     neutron.update("network", {"id": subnet["network_id"]}, admin_state_up=False)
-    sync()
+    sync(upkeep=False)
     assert [row["enabled"] for row in switch_ports(ovn).values()] == [False] * 5
 
 
@@ -493,9 +492,7 @@ def test_real_workers_go_on_with_other_work_while_ovn_hangs(ovn, neutron, worker
 
 
 @pytest.mark.parametrize("draw", range(int(os.environ.get("CRASH_EFFORT", "1")) ** 3))
-def test_the_changes_of_random_requests_leave_nothing_for_a_comparison_to_mend(
-    ovn, neutron, admin, monkeypatch, draw
-):
+def test_the_changes_of_random_requests_leave_nothing_for_a_comparison_to_mend(ovn, neutron, admin, draw):
     """It finds a write that records no change, and a dependent that the sync overlooks."""
 
     def send(method, path, body):
@@ -528,10 +525,9 @@ def test_the_changes_of_random_requests_leave_nothing_for_a_comparison_to_mend(
     chance, sent = random.Random(draw), []
     tenant = RandomTenant(send, chance, Neutron(admin).external()["id"])
     settle()
-    monkeypatch.setattr(rounds.Round, "_compare_some", lambda _: False)
     for _ in range(100):
         as_compute() if chance.random() < 0.2 else tenant.act()
         if Change.objects.exists():
-            sync()
+            sync(upkeep=False)
         assert differences(link._current.north) == [], sent[-1]
     assert differences() == []

@@ -5,13 +5,14 @@ out what else depends on it. They delete the row once OVN agrees.
 """
 
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from datetime import timedelta
 from uuid import UUID
 
 from django.db.models import Q
 from django.utils import timezone
 
-from cloudsite.core.db import CONTROL, on_commit
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, on_commit
 from cloudsite.core.operations import actions as operations
 from cloudsite.network import backend
 from cloudsite.network.drivers.ovn.resources import Kind, Owner
@@ -45,7 +46,8 @@ def is_applied(port_ids: Collection[UUID | str]) -> bool:
 
 
 def wake_sync() -> None:
-    operations.wake(CONTROL, subject=SYNC)
+    with suppress(DatabaseUnavailable):  # Its next round is at most a few seconds away.
+        operations.wake(CONTROL, subject=SYNC)
 
 
 def due(limit: int) -> dict[int, Owner]:

@@ -1,13 +1,14 @@
 """Security groups and their rules."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
 from django.db import models
 from django.db.models import Q
 
-from cloudsite.core.db import CONTROL, locked, on_commit, transaction
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, locked, on_commit, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.operations import actions as operations
@@ -30,7 +31,12 @@ def notify_compute() -> None:
 
     It is done after the commit, so that changes do not queue for the listener's one row.
     """
-    on_commit(CONTROL, lambda: operations.wake(CONTROL, subject=RULES_LISTENER))
+    on_commit(CONTROL, _wake_listener)
+
+
+def _wake_listener() -> None:
+    with suppress(DatabaseUnavailable):
+        operations.wake(CONTROL, subject=RULES_LISTENER)
 
 
 def find_group(project_id: str, reference: str) -> UUID:

@@ -1,11 +1,9 @@
 """This process's connections to OVN. They are opened by the first round of the sync that runs here."""
 
-import logging
 import threading
 from collections import deque
 from uuid import UUID
 
-from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.threads import Pool
 from cloudsite.network import backend
 from cloudsite.network.drivers.ovn.errors import Unreachable
@@ -15,8 +13,6 @@ from cloudsite.network.drivers.ovn.resources import Owner
 from cloudsite.network.drivers.ovn.southbound import Southbound
 from cloudsite.network.store import changes
 
-log = logging.getLogger(__name__)
-
 
 class Link:
     """The connections, and what this process has yet to do about its own copies."""
@@ -25,7 +21,8 @@ class Link:
         self.settings = _settings(cloud_id)
         self.uncompared: deque[Owner] = deque()
         """What is left of a comparison of everything."""
-        self.compared_at = self.mirrored_at = float("-inf")
+        self.compare_at = self.mirror_at = 0.0
+        """When each is next due, by the monotonic clock."""
         self._waker = Pool("ovn-news", 1)
         self._has_news = self._closed = False
         self._south: Southbound | None = None
@@ -53,11 +50,8 @@ class Link:
 
     def _wake(self) -> None:
         self._has_news = False
-        try:
-            if not self._closed:
-                changes.wake_sync()
-        except DatabaseUnavailable as outage:
-            log.info("News from OVN waits for the next round: %s", outage)
+        if not self._closed:
+            changes.wake_sync()
 
 
 _lock = threading.Lock()

@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 BATCH = 250
 ROUND_SECONDS = 5.0
 """After this a round ends and the next begins, so that its worker can stop."""
-UPKEEP_SECONDS = 5.0
-"""The longest that a stream of changes puts off looking for drift, or at the chassis."""
+UPKEEP_SECONDS = 4.0
+"""Between looks for drift, and at the chassis. Rounds that come sooner only apply changes."""
 COMPARE_EVERY = timedelta(hours=1)
 COMPARE_EVERY_IN_AN_UPGRADE = timedelta(seconds=45)
 """Release 2's processes record no changes."""
@@ -46,6 +46,8 @@ class Round:
         self._transaction = transaction
         self._cloud_id = ovn_state.cloud_id()
         self._report: dict[str, Any] = {"northbound_error": ""}
+        self._mended: set[Owner] = set()
+        """A round mends a resource once, so that a fight with another writer cannot keep a worker busy."""
 
     def run(self) -> bool:
         """Whether it left work for the next round to do at once."""
@@ -66,15 +68,16 @@ class Round:
     def _work(self) -> bool:
         ends_at = time.monotonic() + ROUND_SECONDS
         taken = changes.due(BATCH)
-        if idle := not taken:
+        comparing = False
+        if not taken:
             self._apply((), Outcome())  # Shows that OVN answers, and brings the copy up to date.
         while True:
             if taken:
                 self._apply_changes(taken)
             self._follow_statuses()
-            comparing = False
-            if idle or time.monotonic() > self._link.compared_at + UPKEEP_SECONDS:
-                idle = comparing = self._compare_some()
+            if time.monotonic() >= self._link.compare_at:
+                comparing = self._compare_some()
+                self._link.compare_at = time.monotonic() + (0 if comparing else UPKEEP_SECONDS)
             taken = changes.due(BATCH)
             if not (taken or comparing) or time.monotonic() > ends_at:
                 return bool(taken or comparing)
@@ -82,9 +85,9 @@ class Round:
     def _mirror_chassis(self) -> None:
         try:
             south = self._link.south
-            if not south.has_news and time.monotonic() < self._link.mirrored_at + UPKEEP_SECONDS:
+            if not south.has_news and time.monotonic() < self._link.mirror_at:
                 return
-            self._link.mirrored_at = time.monotonic()
+            self._link.mirror_at = time.monotonic() + UPKEEP_SECONDS
             present = set(south.chassis())
         except Unreachable as error:
             self._report["southbound_error"] = str(error)
@@ -132,9 +135,9 @@ class Round:
 
     def _compare_some(self) -> bool:
         """Compare and repair one batch. Returns whether there is more."""
-        self._link.compared_at = time.monotonic()
         if ovn_state.is_on_hold():
             self._report["compared_at"] = None
+            self._link.uncompared.clear()
             return False
         compared_at = self._report.get("compared_at") or ovn_state.state().compared_at
         every = COMPARE_EVERY if backend.is_final() else COMPARE_EVERY_IN_AN_UPGRADE
@@ -144,7 +147,7 @@ class Round:
             self._suspect_everything()
         was_comparing_all = bool(uncompared)
         with self._north.reading():
-            suspects = _in_order(self._north.suspects)[: BATCH // 2 if uncompared else BATCH]
+            suspects = _in_order(self._north.suspects - self._mended)[: BATCH // 2 if uncompared else BATCH]
             batch = {*suspects, *(uncompared.popleft() for _ in range(min(BATCH, len(uncompared))))}
             self._north.suspects -= batch
         try:
@@ -156,7 +159,7 @@ class Round:
             raise
         if was_comparing_all and not uncompared:
             self._report["compared_at"] = timezone.now()
-        return bool(uncompared or self._north.suspects)
+        return bool(uncompared or self._north.suspects - self._mended)
 
     def _suspect_everything(self) -> None:
         owners = ovn_resources.everything(self._cloud_id)
@@ -168,6 +171,7 @@ class Round:
     def _repair(self, owners: Collection[Owner], *, is_drift: bool) -> None:
         outcome = Outcome()
         self._apply(_in_order(owners), outcome)
+        self._mended |= outcome.differed
         drifted = self._unexplained(outcome.differed) if is_drift else set()
         if drifted:
             examples = ", ".join(f"{kind} {id}" for kind, id in _in_order(drifted)[:5])
@@ -220,7 +224,6 @@ class Round:
         raise Unreachable(f"Something else keeps writing this cloud's rows, as {self._cloud_id}.")
 
     def _plan(self, owners: Collection[Owner], outcome: Outcome) -> Plan:
-        may_delete = not (owners and ovn_state.is_on_hold())
         wanted: dict[Owner, list[Row]] = {}
         unread = set(owners)
         while True:
@@ -232,7 +235,9 @@ class Round:
                     log.exception("The %s %s cannot be translated for OVN", *resource.owner)
                     outcome.failed[resource.owner] = f"It cannot be translated for OVN: {error}"
                     del wanted[resource.owner]
-            plan = Plan(self._north, wanted, may_delete=may_delete)
+            plan = Plan(self._north, wanted, may_delete=True)
+            if plan.deletes and ovn_state.is_on_hold():
+                plan = Plan(self._north, wanted, may_delete=False)
             if not (unread := plan.lacking.difference(wanted, outcome.failed)):
                 return plan
 

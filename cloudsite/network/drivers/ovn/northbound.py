@@ -6,6 +6,7 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -112,7 +113,7 @@ class Northbound(Database):
             return
         updated = set(before._data) if before else set()
         held = self.ours.get(row.uuid)
-        if held and held.owner.kind is Kind.PORT and (deleted or "up" in updated):
+        if held and held.owner.kind is Kind.PORT and "up" in updated and True in (*row.up, *before.up):
             self.flipped.add(held.owner.id)
             self._on_news()
         if updated == {"up"}:
@@ -164,7 +165,7 @@ class Northbound(Database):
                 self.suspects.add(held.owner)
 
 
-# These two read the library's own values: its public ones sort a whole set each time, which for a group of
+# These read the library's own values: its public ones sort a whole set each time, which for a group of
 # 10,000 ports takes far longer than the rest of a change.
 
 
@@ -175,4 +176,9 @@ def _members(table: str, row: Any) -> set[UUID]:
 def _moved(row: Any, before: Any, table: str) -> set[UUID]:
     """The members that an update added or removed."""
     columns = before._data.keys() & MEMBERS.get(table, {}).values()
-    return {atom.value for c in columns for atom in set(row._data[c].values) ^ set(before._data[c].values)}
+    return {atom.value for c in columns for atom in _difference(before._data[c].values, row._data[c].values)}
+
+
+def _difference(old: dict[Any, None], new: dict[Any, None]) -> set[Any]:
+    appended = set(takewhile(lambda atom: atom not in old, reversed(new)))
+    return appended if len(old) + len(appended) == len(new) else set(old) ^ set(new)

@@ -19,6 +19,7 @@ class Plan:
         """A resource that has gone is wanted with no rows."""
         self.operations: list[Operation] = []
         self.differing: set[Owner] = set()
+        self.deletes = False
         self.withheld: set[Owner] = set()
         """Those with a row that should be deleted, and may not be."""
         self.lacking: set[Owner] = set()
@@ -35,6 +36,7 @@ class Plan:
                 for uuid in north.by_owner.get(owner, set()).difference(self._rows):
                     if may_delete:
                         self._delete(uuid, owner)
+                        self.deletes = True
                     else:
                         self.withheld.add(owner)
         for (table, parent, column, how), members in self._mutations.items():
