@@ -1,4 +1,4 @@
-"""Kill and freeze the parts of one cloud. Only descendants of its own `up` are ever signalled."""
+"""Kill and freeze the parts of one cloud. Only its own OVN and descendants of its `up` are signalled."""
 
 import random
 import signal
@@ -15,6 +15,7 @@ from cloudsite.local.services import WORKER_READY
 WORKERS = ("worker1", "worker2")
 API_PROCESS = "api process"
 PARTS = ("control", "cell0", "cell1", "cell2", "redis", "api", *WORKERS)
+NORTH, SOUTH, NORTHD = "ovn north", "ovn south", "ovn-northd"
 
 # What starts slowly is killed seldom, so that the cloud is mostly there to be hit.
 WEIGHTS = {
@@ -31,6 +32,10 @@ WEIGHTS = {
     ("kill", "cell0"): 1,
     ("freeze", "control"): 4,
     ("kill", "control"): 2,
+    ("freeze", NORTH): 6,
+    ("kill", NORTH): 5,
+    ("lose", NORTH): 7,
+    **{(action, part): 1.5 for action in ("freeze", "kill") for part in (SOUTH, NORTHD)},
 }
 MOST_AT_ONCE = 3
 MEAN_GAP = 1.0
@@ -45,8 +50,10 @@ class Outage:
 
 
 class Faults:
-    def __init__(self, cloud, seed):
+    def __init__(self, cloud, central, seed):
         self.cloud = cloud
+        self.central = central
+        self._ovn = {NORTH: central.north, SOUTH: central.south, NORTHD: central.northd}
         self.chance = random.Random(seed)
         self.dealt = Counter()
         self._outages = {}
@@ -68,6 +75,7 @@ class Faults:
         for outage in self._outages.values():
             _signal(outage.frozen, signal.SIGCONT)
         self._outages.clear()
+        self.central.start()
         for part in PARTS:
             self.cloud.local("start", part)
 
@@ -75,6 +83,10 @@ class Faults:
         victims = self._victims(part, pick)
         if not victims:
             return False
+        if action == "lose":
+            self._lose_rows(pick)
+            self._note(action, part, 0)
+            return True
         _signal(victims, signal.SIGSTOP)
         if part != API_PROCESS:  # With the parent stopped, no child can be born unseen.
             with suppress(psutil.NoSuchProcess):
@@ -83,14 +95,37 @@ class Faults:
         if action == "kill" and part in WORKERS:
             self._log_sizes[part] = len(self._log_of(part))
         self._outages[part] = Outage(time.monotonic() + seconds, victims if action == "freeze" else [])
+        self._note(action, part, seconds)
+        return True
+
+    def _lose_rows(self, pick):
+        """Empty the northbound database, or one of its tables or columns."""
+        nothing = {"ports": ["set", []]}
+        losses = [
+            *(
+                {"op": "delete", "table": table}
+                for table in ("Logical_Switch", "Logical_Router", "Port_Group")
+            ),
+            *({"op": "delete", "table": table} for table in ("DHCP_Options", "Address_Set")),
+            *({"op": "update", "table": table, "row": nothing} for table in ("Logical_Switch", "Port_Group")),
+            {"op": "update", "table": "Logical_Switch_Port", "row": {"external_ids": ["map", []]}},
+            None,
+        ]
+        if loss := losses[int(pick * len(losses))]:
+            self.central.north.transact({**loss, "where": []})
+        else:
+            self.central.north.wipe()
+
+    def _note(self, action, part, seconds):
         self.dealt[action, part.rstrip("012")] += 1
         with self._journal.open("a") as journal:
             print(time.strftime("%H:%M:%S"), action, part, f"{seconds:.1f} s", file=journal)
         if self.dealt.total() % 50 == 0:
             print(f"  {self.dealt.total()} faults", flush=True)
-        return True
 
     def _victims(self, part, pick):
+        if part in self._ovn:
+            return [psutil.Process(self._ovn[part].start().pid)]
         name = "api" if part == API_PROCESS else part
         if (pid := self.cloud.pid(name)) is None:
             self._start(name)  # It could not start during some other fault.
@@ -121,7 +156,7 @@ class Faults:
 
     def _start(self, part):
         with suppress(LocalError):  # It is tried again at its next draw, and must start in `heal`.
-            self.cloud.local("start", part)
+            self._ovn[part].start() if part in self._ovn else self.cloud.local("start", part)
 
     def _log_of(self, worker):
         return (self.cloud.folder.logs / f"{worker}.log").read_text(errors="replace")

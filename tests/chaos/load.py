@@ -4,13 +4,15 @@ from collections import Counter
 
 from tests.chaos import claims, nodes, verdict
 from tests.chaos.audits import Audits
+from tests.chaos.networks import Networks
 from tests.chaos.servers import MOST_SERVERS, Servers
 
 SERVERS_ON_A_HOST = 4
 
 
 class Load:
-    def __init__(self, cloud, seed):
+    def __init__(self, cloud, seed, central=None):
+        """`central` is the cloud's OVN, if it has one."""
         self.cloud, admin = cloud, cloud.admin
         _make_room_scarce(cloud)
         claims.provide(admin)
@@ -19,6 +21,8 @@ class Load:
         self.claimants = [claims.Claims(admin, f"{seed}-claims{number}") for number in range(2)]
         allocators = [nodes.Allocations(admin, f"{seed}-nodes{number}") for number in range(2)]
         self.jobs = [*self.tenants, *self.claimants, *allocators, Audits(admin, seed)]
+        if central:
+            self.jobs.append(Networks(cloud, f"{seed}-networks", central))
 
     @property
     def tally(self):

@@ -38,12 +38,16 @@ def _looks_clean(cloud):
         reports = [cloud.admin.get(AUDIT).json().get("audit") for _ in range(4)]
     except requests.RequestException:
         return False
-    return all(each and not (each["findings"] or each["unchecked"] or each["in_flight"]) for each in reports)
+    return all(each and not (each["findings"] or each["unchecked"] or _is_busy(each)) for each in reports)
+
+
+def _is_busy(report):
+    return report["in_flight"] or (report["ovn"] and report["ovn"]["backlog"])
 
 
 def audit(cloud):
     result = cloud.manage("audit", "--json", check=False)
-    if result.returncode or json.loads(result.stdout)["in_flight"]:
+    if result.returncode or _is_busy(json.loads(result.stdout)):
         yield f"The audit is not clean: {result.stdout}{result.stderr}"
 
 
