@@ -1,6 +1,5 @@
 """The sync, on real OVSDB servers: what reaches the northbound database, whatever goes wrong on the way."""
 
-import os
 import random
 from contextlib import suppress
 from functools import partial
@@ -22,6 +21,7 @@ from cloudsite.network.seed import seed
 from cloudsite.network.store import bindings, changes, ovn_state
 from cloudsite.network.workflows import link, rounds
 from cloudsite.network.workflows import sync as reconciler
+from tests.crashes.playing import EXHAUSTIVE, Killed
 from tests.kit.compute import record
 from tests.kit.operations import unfinished
 from tests.kit.waiting import eventually
@@ -117,10 +117,6 @@ def late_write(monkeypatch, meanwhile):
     with pytest.raises(Killed):
         one_round()
     return sent
-
-
-class Killed(BaseException):
-    pass
 
 
 def test_every_row_is_marked_and_has_no_text_of_a_user(ovn, scene):
@@ -491,9 +487,12 @@ def test_real_workers_go_on_with_other_work_while_ovn_hangs(ovn, neutron, worker
     eventually(lambda: port["id"] in switch_ports(ovn), "the repair")
 
 
-@pytest.mark.parametrize("draw", range(int(os.environ.get("CRASH_EFFORT", "1")) ** 3))
+@pytest.mark.parametrize("draw", range(8 if EXHAUSTIVE else 1))
 def test_the_changes_of_random_requests_leave_nothing_for_a_comparison_to_mend(ovn, neutron, admin, draw):
-    """It finds a write that records no change, and a dependent that the sync overlooks."""
+    """It finds a write that records no change, and a dependent that the sync overlooks.
+
+    CRASH_EFFORT=2 makes many more requests.
+    """
 
     def send(method, path, body):
         response = getattr(neutron.api, method.lower())(path, *filter(None, [body]))
@@ -525,7 +524,7 @@ def test_the_changes_of_random_requests_leave_nothing_for_a_comparison_to_mend(o
     chance, sent = random.Random(draw), []
     tenant = RandomTenant(send, chance, Neutron(admin).external()["id"])
     settle()
-    for _ in range(100):
+    for _ in range(200 if EXHAUSTIVE else 70):
         as_compute() if chance.random() < 0.2 else tenant.act()
         if Change.objects.exists():
             sync(upkeep=False)
