@@ -29,6 +29,8 @@ NUMBERS = {
     "sctp": 132,
     "udplite": 136,
 }
+NEW_NAMES = {"egp", "ipv6-encap", "ipv6-route", "ipv6-frag", "rsvp", "ipv6-nonxt", "ipv6-opts", "pgm"}
+"""Release 2 cannot read a rule that has one of these."""
 WITH_PORTS = {NUMBERS[name] for name in ("tcp", "udp", "dccp", "sctp", "udplite")}
 ICMP, ICMPV6 = NUMBERS["icmp"], NUMBERS["icmpv6"]
 

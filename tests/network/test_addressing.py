@@ -3,6 +3,8 @@
 import pytest
 
 from cloudsite.audit.queries.report import examine
+from cloudsite.core.fleet import members
+from cloudsite.core.models import CloudRelease
 from tests.kit.compute import show
 from tests.network.building import ips
 
@@ -125,3 +127,13 @@ def test_rules_for_one_range_written_in_two_ways_are_both_kept(neutron):
         assert (rule["remote_ip_prefix"], rule["normalized_cidr"]) == (prefix, "10.0.0.0/24")
         neutron.create("security_group_rule", 409, **fields)
     neutron.create("security_group_rule", 400, **fields, protocol="vrrp", port_range_min=1, port_range_max=2)
+
+
+def test_a_protocol_name_that_release_2_cannot_read_waits_until_the_upgrade_is_final(neutron):
+    fields = {"security_group_id": neutron.create("security_group")["id"], "direction": "ingress"}
+    neutron.create("security_group_rule", **fields, protocol="pgm")
+    CloudRelease.objects.update(finalized=2)
+    members.refresh()
+    assert "upgrade" in neutron.create("security_group_rule", 409, **fields, protocol="rsvp")["message"]
+    for protocol in ("46", "vrrp"):
+        neutron.create("security_group_rule", **fields, protocol=protocol)

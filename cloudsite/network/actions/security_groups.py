@@ -74,6 +74,8 @@ def add_rule(caller: Caller, group_id: str, fields: RuleFields) -> Rule:
             )
         given = ip_interface(rule.remote_ip_prefix).with_prefixlen
         rule.remote_ip_prefix, rule.given_prefix = str(block), None if given == str(block) else given
+    if rule.protocol in protocols.NEW_NAMES:
+        backend.require_final(f"The name {rule.protocol}, for protocol {protocols.NUMBERS[rule.protocol]},")
     _check_ports(rule)
     security_groups.add_rule(group, rule)
     return rule
