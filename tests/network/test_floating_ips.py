@@ -74,6 +74,27 @@ def test_a_request_that_cannot_work_takes_no_address(neutron, operator, outside,
     )
 
 
+def test_a_gateway_that_came_before_the_external_subnet_gets_an_address_from_it(
+    neutron, operator, routing, subnet
+):
+    outside = operator.create("network", **{"router:external": True})
+    overlapping = neutron.subnet("203.0.113.0/25")
+    routers = [neutron.router(outside, each) for each in (subnet, overlapping)]
+    for cidr in ("203.0.113.0/24", "198.51.100.0/24"):
+        operator.subnet(cidr, outside)
+    gateways = [neutron.show("router", each)["external_gateway_info"] for each in routers]
+    held = [[each["ip_address"] for each in gateway["external_fixed_ips"]] for gateway in gateways]
+    assert held == [["203.0.113.2"], ["198.51.100.2"]]
+
+
+def test_it_needs_a_gateway_that_has_an_ipv4_address(neutron, operator, routing):
+    outside = operator.create("network", **{"router:external": True})
+    subnet = neutron.subnet("203.0.113.0/25")
+    neutron.router(outside, subnet)
+    operator.subnet("203.0.113.0/24", outside)
+    neutron.floating_ip(outside, neutron.port(subnet), status=404)
+
+
 def test_quotas_bound_floating_ips_and_routers(neutron, operator, outside):
     operator.api.put(f"/quotas/{neutron.project_id}", {"quota": {"floatingip": 1, "router": 1}}, status=200)
     for status in (201, 409):

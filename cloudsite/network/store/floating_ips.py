@@ -138,7 +138,9 @@ def _address(target: Target) -> Address:
 
 def _routers(floating: FloatingIp, address: Address) -> list[UUID]:
     """Those between the address's subnet and the external network. That subnet's own gateway comes first."""
-    outward = RouterPort.objects.filter(is_gateway=True, port__network=floating.network_id).values("router")
+    outward = RouterPort.objects.filter(
+        is_gateway=True, port__network=floating.network_id, port__addresses__subnet__ip_version=4
+    ).values("router")
     inward = RouterPort.objects.filter(
         is_gateway=False, router__in=outward, port__addresses__subnet=address.subnet
     )
@@ -149,7 +151,7 @@ def _routers(floating: FloatingIp, address: Address) -> list[UUID]:
     if not found:
         raise NotFound(
             f"External network {floating.network_id} is not reachable from subnet {address.subnet_id}. "
-            "Connect the subnet to a router that has its gateway there.",
+            "Connect the subnet to a router that has its gateway there, with an IPv4 address.",
             "ExternalGatewayForFloatingIPNotFound",
         )
     return [router for _, router in found]

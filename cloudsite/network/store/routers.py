@@ -1,6 +1,7 @@
 """Routers, with their gateways, interfaces and static routes. Each change locks the router first."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -160,6 +161,22 @@ def drop_port(link: RouterPort) -> None:
         if link.is_gateway or not any(ranges.is_usable(cidr, str(floating.fixed_ip)) for cidr in inside):
             resources.revise(floating, **ports.UNASSOCIATED)
     resources.revise(router, routes=[each for each in router.routes if not _unreachable_hop(router, [each])])
+
+
+def address_gateways(subnet: Subnet) -> None:
+    """Give an address of a new subnet to each gateway that has none of its IP version, where one fits.
+
+    The caller has locked the network and its ports.
+    """
+    gateways = RouterPort.objects.filter(is_gateway=True, port__network=subnet.network_id)
+    served = Address.objects.filter(subnet__network=subnet.network_id, subnet__ip_version=subnet.ip_version)
+    lacking = gateways.exclude(port__in=served.exclude(port=None).values("port"))
+    for link in lacking.select_related("router").order_by("pk"):
+        port = Port.objects.get(pk=link.port_id)
+        with suppress(BadRequest, addresses.NoAddressLeft):
+            _check_no_overlap(link.router, [subnet])
+            addresses.assign_any(port, [subnet])
+            resources.revise(port)
 
 
 def addresses_of(router: Router) -> QuerySet[Address]:

@@ -22,6 +22,7 @@ from cloudsite.network.store import (
     quarantine,
     quotas,
     resources,
+    routers,
     security_groups,
     subnet_pools,
 )
@@ -42,7 +43,7 @@ def create(
     _check_modes(subnet)
     with transaction(CONTROL):
         quotas.make_room(project_id, "subnet")
-        if subnet.is_autoconfigured:
+        if subnet.is_autoconfigured or network.external:
             network, ports = locks.network_and_ports(network.id)
         else:
             network, ports = locks.for_update(network), []
@@ -59,10 +60,13 @@ def create(
         _check_fits(subnet, network)
         resources.insert(subnet)
         resources.revise(network)
-        guests = [port for port in ports if port.device_owner not in _NOT_AUTOCONFIGURED]
-        for port in guests:
-            addresses.autoconfigure(port, [subnet])
-        _readdressed(guests)
+        if subnet.is_autoconfigured:
+            guests = [port for port in ports if port.device_owner not in _NOT_AUTOCONFIGURED]
+            for port in guests:
+                addresses.autoconfigure(port, [subnet])
+            _readdressed(guests)
+        elif ports:
+            routers.address_gateways(subnet)
     return subnet
 
 
