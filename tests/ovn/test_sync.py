@@ -11,6 +11,8 @@ from django.db.models.functions import Now
 from cloudsite.audit.queries.report import audit
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import CloudError
+from cloudsite.core.fleet import members
+from cloudsite.core.models import CloudRelease
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import backend, service
 from cloudsite.network.drivers.ovn.errors import Outdated
@@ -415,6 +417,21 @@ def test_turning_ovn_on_programs_what_the_cloud_has(ovn, neutron, set_option):
     set_option(backend.OVN_NB, ovn.nb)
     sync()
     assert (port["id"] in switch_ports(ovn), differences(), drift()) == (True, [], (0, 0))
+
+
+def test_the_last_changes_of_release_2_are_applied_when_the_upgrade_is_finalised(ovn, neutron):
+    def finalize(release):
+        CloudRelease.objects.update(finalized=release)
+        members.refresh()
+
+    finalize(2)
+    port = neutron.port(neutron.subnet())
+    settle()
+    neutron.delete("port", port)
+    Change.objects.all().delete()  # Release 2 records none.
+    finalize(3)
+    sync()
+    assert port["id"] not in switch_ports(ovn)
 
 
 def test_nothing_is_deleted_while_a_restored_database_is_on_hold(ovn, scene):

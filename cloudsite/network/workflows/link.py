@@ -23,6 +23,7 @@ class Link:
         """What is left of a comparison of everything."""
         self.compare_at = self.mirror_at = 0.0
         """When each is next due, by the monotonic clock."""
+        self.was_final = backend.is_final()
         self._waker = Pool("ovn-news", 1)
         self._has_news = self._closed = False
         self._south: Southbound | None = None

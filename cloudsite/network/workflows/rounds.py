@@ -140,7 +140,10 @@ class Round:
             self._link.uncompared.clear()
             return False
         compared_at = self._report.get("compared_at") or ovn_state.state().compared_at
-        every = COMPARE_EVERY if backend.is_final() else COMPARE_EVERY_IN_AN_UPGRADE
+        is_final = backend.is_final()
+        if is_final and not self._link.was_final:  # Or release 2's last changes would wait for an hour.
+            self._north.suspects_all = self._link.was_final = True
+        every = COMPARE_EVERY if is_final else COMPARE_EVERY_IN_AN_UPGRADE
         overdue = compared_at is None or compared_at < timezone.now() - every
         uncompared = self._link.uncompared
         if self._north.suspects_all or (overdue and not uncompared):
