@@ -113,22 +113,23 @@ def allow(neutron, **fields):
     neutron.create("security_group_rule", security_group_id=group["id"], **{"direction": "ingress", **fields})
 
 
-def test_address_pairs_may_be_sent_from_and_count_as_their_groups_members(neutron, member, image, filtered):
+def test_address_pairs_may_be_sent_from_and_are_no_members_of_their_groups(neutron, member, image, filtered):
     subnet = neutron.subnet()
     guest, other = (give_port(member, guest_from(image), subnet["network_id"]) for _ in range(2))
-    before = networking.firewall_versions([str(guest.uuid)])
-    neutron.update("port", {"id": other.port_ids[0]}, allowed_address_pairs=[{"ip_address": "10.8.0.0/24"}])
-    assert networking.firewall_versions([str(guest.uuid)]) != before
+    anywhere = [{"ip_address": "0.0.0.0/0"}]
+    (peer,) = ips(neutron.update("port", {"id": other.port_ids[0]}, allowed_address_pairs=anywhere))
 
+    before = networking.firewall_versions([str(guest.uuid)])
     pairs = [{"ip_address": "10.7.0.0/24"}, {"ip_address": "fd07::7", "mac_address": VIRTUAL_MAC}]
     port = neutron.update("port", {"id": guest.port_ids[0]}, allowed_address_pairs=pairs)
+    assert networking.firewall_versions([str(guest.uuid)]) != before
     mac, (own,) = port["mac_address"], ips(port)
     senders = [(mac, own), (mac, "10.7.0.9"), (VIRTUAL_MAC, "fd07::7")]
     forgers = [(mac, "10.7.1.9"), (mac, "fd07::7"), (VIRTUAL_MAC, own), (PEER_MAC, own)]
     with filtered(guest) as (inside, outside):
         sent = [frame(*each, "fd09::9" if ":" in each[1] else "10.9.0.9", GRE) for each in senders + forgers]
         assert inside.reaches(outside, *sent) == [True] * 3 + [False] * 4
-        arriving = [frame(PEER_MAC, source, own, UDP, udp(5, 5)) for source in ("10.8.0.3", "10.8.1.3")]
+        arriving = [frame(PEER_MAC, source, own, UDP, udp(5, 5)) for source in (peer, "10.8.1.3")]
         assert outside.reaches(inside, *arriving) == [True, False]
 
 

@@ -1,6 +1,5 @@
 """A server's ports and firewall rules, as a hypervisor driver needs them."""
 
-import ipaddress
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -164,15 +163,8 @@ def _rules(port: Port) -> Iterator[FirewallRule]:
                 port__memberships__group_id=rule.remote_group_id, subnet__ip_version=version
             )
             remotes = [f"{ip}/{bits}" for ip in members.order_by("id").values_list("ip", flat=True)]
-            remotes += [str(block) for block in _pairs_in(rule.remote_group_id) if block.version == version]
         protocol = protocols.number(rule.protocol, rule.ethertype)
         for remote in remotes:
             yield FirewallRule(
                 rule.direction, version, protocol, rule.port_range_min, rule.port_range_max, remote
             )
-
-
-def _pairs_in(group_id: UUID) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
-    members = Port.objects.filter(memberships__group_id=group_id, address_pairs__isnull=False).order_by("pk")
-    listed = members.values_list("address_pairs", flat=True)
-    return [ipaddress.ip_network(ip, strict=False) for pairs in listed for ip, _ in pairs or ()]
