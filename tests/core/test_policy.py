@@ -157,7 +157,7 @@ def test_the_operator_is_told_which_rules_have_no_effect(policy, policy_file, ca
         '"context_is_admin": "role:admin or role:night_shift"\n'
         '"project_member_api": "role:member"\n'
         '"things:delet": "!"\n'
-        '"create_router": "rule:nowhere or http://127.0.0.1/ask"\n'
+        '"create_trunk": "rule:nowhere or http://127.0.0.1/ask"\n'
         '"get_image": "is_admin:True or project_id:%(member_id)s"\n'
     )
     out, err = io.StringIO(), io.StringIO()
@@ -168,7 +168,7 @@ def test_the_operator_is_told_which_rules_have_no_effect(policy, policy_file, ca
         assert "only the rules in this file, and no default: context_is_admin (line 1)." in said
         assert "line 3: things:delet is not a Cloudsite policy. Did you mean things:delete?" in said
         assert "line 5: Cloudsite cannot evaluate project_id:%(member_id)s" in said
-        assert "project_member_api (line 2), things:delet (line 3), create_router (line 4)." in said
+        assert "project_member_api (line 2), things:delet (line 3), create_trunk (line 4)." in said
 
 
 def test_a_file_with_no_rules_is_a_warning(policy_file, caplog):

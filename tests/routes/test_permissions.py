@@ -28,6 +28,7 @@ MAKE_ONES_OWN = {
     f"POST {path}"
     for path in (
         *("/compute/v2.1/servers", "/image/v2/images", "/network/v2.0/networks", "/network/v2.0/ports"),
+        *("/network/v2.0/routers", "/network/v2.0/floatingips", "/network/v2.0/subnetpools"),
         *("/baremetal/v1/ports", "/baremetal/v1/portgroups"),
     )
 }

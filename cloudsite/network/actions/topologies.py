@@ -5,11 +5,14 @@ from typing import Literal
 from uuid import UUID
 
 from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.errors import InvalidField
 from cloudsite.core.policy import Caller, Policy
 from cloudsite.network import policies
 from cloudsite.network.queries import server_ports
 from cloudsite.network.store import topologies
 from cloudsite.network.store.server_ports import Plan
+
+_LONGEST_PROJECT_ID = 255
 
 
 def ensure(caller: Caller, project_id: str) -> UUID:
@@ -48,3 +51,5 @@ def plan_boot(
 def _require(caller: Caller, policy: Policy, project_id: str) -> None:
     caller.require(policy, **policies.target(project_id))
     policies.require_reach(caller, project_id)
+    if len(project_id) > _LONGEST_PROJECT_ID:
+        raise InvalidField("project_id", f"It is longer than {_LONGEST_PROJECT_ID} characters.")

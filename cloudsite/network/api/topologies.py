@@ -1,10 +1,8 @@
 """Neutron's "auto-allocated topology": a network behind a router, made when a project first asks for it."""
 
-from cloudsite.core.errors import InvalidField
 from cloudsite.core.http import ApiRequest, Response, endpoint, owner_in_path
 from cloudsite.network import policies
 from cloudsite.network.actions import topologies
-from cloudsite.network.api.kinds import MAX_TEXT
 from cloudsite.network.api.service import NetworkView
 
 
@@ -16,8 +14,6 @@ class Topology(NetworkView):
 
     @endpoint(policy=policies.GET_TOPOLOGY, target=owner_in_path)
     def get(self, request: ApiRequest, project_id: str) -> Response:
-        if len(project_id) > MAX_TEXT:
-            raise InvalidField("project_id", f"It is longer than {MAX_TEXT} characters.")
         network_id: object = "dry-run=pass"
         if "dry-run" in request.query.getlist("fields"):
             topologies.check(request.caller, project_id)
