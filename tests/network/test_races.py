@@ -135,3 +135,21 @@ def test_every_port_gets_one_address_from_a_slaac_subnet_made_meanwhile(neutron,
         assert answers == [201] * 4 + [200, 204]
         ports = neutron.list("port", f"network_id={subnet['network_id']}")
         assert [sum(":" in ip for ip in ips(port)) for port in ports] == [1] * 4
+
+
+def test_floating_ips_that_swap_ports_at_their_revisions_do_not_deadlock(neutron, member, outside):
+    subnet = neutron.subnet()
+    neutron.router(outside, subnet)
+    ports = [neutron.port(subnet) for _ in range(2)]
+    api, headers = Neutron(member).api, {"If-Match": "revision_number=1"}
+    moves = [
+        partial(
+            api.put,
+            f"/floatingips/{neutron.floating_ip(outside, old)['id']}",
+            {"floatingip": {"port_id": new["id"]}},
+            headers=headers,
+        )
+        for old, new in (ports, ports[::-1])
+    ]
+    for _ in range(5):
+        assert [response.status_code for response in race(*moves)] == [409, 409]

@@ -59,6 +59,7 @@ def create(
 def update(floating: FloatingIp, columns: Mapping[str, Any], target: Target | None) -> FloatingIp:
     """With no `target`, it goes on leading where it does."""
     with transaction(CONTROL):
+        quotas.hold(floating.project_id)  # See `locks.ahead_of_action`.
         association = {} if target is None else _association(floating, target)
         floating = locks.for_update(floating)
         resources.revise(floating, **columns, **association)

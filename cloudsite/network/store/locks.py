@@ -15,6 +15,7 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import NotFound
 from cloudsite.network.errors import missing
 from cloudsite.network.models import FloatingIp, Network, Port, Resource, Router, Subnet
+from cloudsite.network.store import quotas
 
 R = TypeVar("R", bound=Resource)
 
@@ -51,6 +52,7 @@ def ahead_of_action(row: R) -> R:
     if isinstance(row, Subnet):
         (network_and_ports if row.is_autoconfigured else network_for_update)(row.network_id)
     elif isinstance(row, FloatingIp):
+        quotas.hold(row.project_id)  # A move locks its new port after these, so moves take turns.
         with suppress(NotFound):  # Then it has been revised too, which its caller is about to find.
             for_share(Router, [row.router_id] if row.router_id else [])
         ports = Port.objects.filter(pk__in=[row.holder_id, row.port_id or row.holder_id])
