@@ -10,7 +10,7 @@ from tests.drill import verdict
 from tests.kit.live import BUSY, LiveCloud
 from tests.kit.waiting import eventually
 
-pytestmark = pytest.mark.live
+pytestmark = [pytest.mark.live, pytest.mark.long]
 
 SERVERS = "/compute/v2.1/servers"
 ALLOCATIONS = "/baremetal/v1/allocations"

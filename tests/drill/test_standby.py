@@ -43,6 +43,7 @@ def confirm_resizes(admin):
 
 
 @pytest.mark.live
+@pytest.mark.long
 def test_a_standby_that_is_promoted_under_load_takes_over_with_no_restart_and_nothing_lost(tmp_path):
     settings = BUSY | {"CLOUDSITE_CONTROL_TIMEOUT": "5", "CLOUDSITE_LEASE_SECONDS": "5"}
     shape = ("--postgres", "--hosts=3", "--migration-seconds=0.5")

@@ -12,7 +12,7 @@ from tests.libvirt.building import assert_nothing_left
 from tests.libvirt.lab import GATEWAY
 from tests.libvirt.servers import HOST, Server, upload
 
-pytestmark = [pytest.mark.libvirt, pytest.mark.timeout(600)]
+pytestmark = [pytest.mark.libvirt, pytest.mark.long, pytest.mark.timeout(600)]
 
 SETTINGS = {
     "CLOUDSITE_LIBVIRT_MIGRATION_SPEED": "1",  # So that a migration runs until a test lets it go.

@@ -53,6 +53,7 @@ def fill_in_clouds_yaml(site, url, pem):
 
 
 @pytest.mark.live
+@pytest.mark.long
 def test_a_cloud_deployed_by_the_book_boots_a_members_server_over_tls_and_logs_no_secret(
     cloud, workers, tmp_path, monkeypatch
 ):

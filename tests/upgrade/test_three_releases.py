@@ -70,6 +70,7 @@ def site(tmp_path):
 
 
 @pytest.mark.live
+@pytest.mark.long
 def test_a_retired_column_is_dropped_two_releases_later_and_no_sooner(site):
     site.does(BEFORE, "upgrade expand")
     site.does(BEFORE, f"cell add cell1 {site.cell.url('cloud')}")
