@@ -7,12 +7,14 @@ out what else depends on it. They delete the row once OVN agrees.
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import timedelta
+from functools import cache
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import DateTimeField, Q
 from django.utils import timezone
 
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, on_commit
+from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.operations import actions as operations
 from cloudsite.network import backend
 from cloudsite.network.drivers.ovn.resources import Kind, Owner
@@ -52,10 +54,13 @@ def wake_sync() -> None:
 
 def due(limit: int) -> dict[int, Owner]:
     """The oldest, by key, without those that wait to be tried again."""
-    rows = Change.objects.filter(Q(retry_at=None) | Q(retry_at__lte=timezone.now())).order_by("pk")
-    return {
-        pk: Owner(Kind(kind), id) for pk, kind, id in rows.values_list("pk", "kind", "resource_id")[:limit]
-    }
+    return {pk: Owner(Kind(kind), id) for pk, kind, id in _due(limit).all(now=timezone.now())}
+
+
+@cache
+def _due(limit: int) -> Prepared[tuple[int, str, UUID]]:
+    rows = Change.objects.filter(Q(retry_at=None) | Q(retry_at__lte=Param("now", DateTimeField())))
+    return Prepared(lambda: rows.order_by("pk").values_list("pk", "kind", "resource_id")[:limit])
 
 
 def pending(limit: int) -> list[Owner]:

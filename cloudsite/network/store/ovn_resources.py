@@ -5,13 +5,14 @@ result, so all that matters here is that a row which has just gone raises nothin
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from ipaddress import ip_network
 from typing import Any
 from uuid import UUID
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery, UUIDField
 
+from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.network import models, protocols
 from cloudsite.network.drivers.ovn import resources
 from cloudsite.network.drivers.ovn.resources import Kind, Owner
@@ -21,6 +22,66 @@ _NETWORK = ("id", "admin_state_up", "mtu", "physical_network", "segmentation_id"
 _SUBNET = (
     *("id", "ip_version", "cidr", "gateway_ip", "enable_dhcp", "dns_nameservers", "host_routes"),
     *("ipv6_ra_mode", "ipv6_address_mode", "network__mtu", "network"),
+)
+
+
+class _Rows:
+    """Rows by the ids in one column. For one id, as with a new port, the query is compiled only once."""
+
+    def __init__(self, column: str, rows: Callable[[], QuerySet[Any, Any]]) -> None:
+        self._column, self._rows = column, rows
+        self._of_one = Prepared(lambda: rows().filter(**{column: Param("id", UUIDField())}))
+
+    def of(self, ids: Collection[UUID]) -> list[Any]:
+        if len(ids) == 1:
+            return self._of_one.all(id=next(iter(ids)))
+        return list(self._rows().filter(**{f"{self._column}__in": ids})) if ids else []
+
+
+_PORTS = _Rows(
+    "pk",
+    lambda: (
+        _real_ports()
+        .order_by("pk")
+        .values_list(
+            *(
+                "id",
+                "network",
+                "router_ports__router",
+                "router_ports__is_gateway",
+                "mac_address",
+                "admin_state_up",
+            ),
+            *("port_security_enabled", "address_pairs", "dhcp_options"),
+            *(f"network__{name}" for name in _NETWORK[1:]),
+        )
+    ),
+)
+_LINKS = _Rows(
+    "pk", lambda: models.Port.objects.values_list("network", "address_pairs", "router_ports__router")
+)
+_ADDRESSES = _Rows(
+    "port",
+    lambda: models.Address.objects.order_by("id").values_list(
+        "port", "ip", *(f"subnet__{name}" for name in _SUBNET)
+    ),
+)
+_GROUPS = _Rows("port", lambda: models.Membership.objects.values_list("port", "group"))
+_CHASSIS = _Rows(
+    "port",
+    lambda: (
+        models.PortBinding.objects.exclude(host="")
+        .order_by("-active", "id")
+        .values_list("port", Subquery(models.OvnHost.objects.filter(host=OuterRef("host")).values("chassis")))
+    ),
+)
+_PAIRS = _Rows(
+    "network",
+    lambda: (
+        models.Port.objects.filter(address_pairs__isnull=False)
+        .order_by("pk")
+        .values_list("pk", "network", "address_pairs")
+    ),
 )
 
 
@@ -39,7 +100,7 @@ def read(owners: Collection[Owner], cloud_id: UUID) -> Iterator[resources.Resour
     if ids[Kind.ROUTER]:
         yield from _routers(ids[Kind.ROUTER])
     if ids[Kind.PORT]:
-        yield from _ports(_real_ports().filter(pk__in=ids[Kind.PORT]))
+        yield from _ports(ids[Kind.PORT])
     if ids[Kind.FLOATING_IP]:
         floating = models.FloatingIp.objects.filter(pk__in=ids[Kind.FLOATING_IP])
         gateway = models.RouterPort.objects.filter(router=OuterRef("router"), is_gateway=True).values("port")
@@ -84,8 +145,7 @@ def dependents(owners: Collection[Owner]) -> set[Owner]:
 def _dependents_of_ports(ids: Collection[UUID]) -> Iterator[Owner]:
     """Their routers, and the ports whose addresses they share."""
     shared: set[tuple[UUID, str]] = set()
-    rows = models.Port.objects.filter(pk__in=ids)
-    for network, pairs, router in rows.values_list("network", "address_pairs", "router_ports__router"):
+    for network, pairs, router in _LINKS.of(ids):
         shared.update((network, ip) for ip in _single_addresses(pairs))
         if router:
             yield Owner(Kind.ROUTER, router)
@@ -128,33 +188,19 @@ def _single_addresses(pairs: Iterable[Any] | None) -> list[str]:
     return [str(block[0]) for block in blocks if block.num_addresses == 1]
 
 
-def _ports(ports: QuerySet[models.Port]) -> Iterator[resources.Port]:
-    rows = list(
-        ports.order_by("pk").values_list(
-            *("id", "mac_address", "admin_state_up", "port_security_enabled", "address_pairs"),
-            *("dhcp_options", "router_ports__router", "router_ports__is_gateway"),
-            *(f"network__{name}" for name in _NETWORK),
-            named=True,
-        )
-    )
-    ids = [row.id for row in rows]
-    held = models.Address.objects.filter(port__in=ids).order_by("id")
+def _ports(ids: Collection[UUID]) -> Iterator[resources.Port]:
+    rows = _PORTS.of(ids)
     addresses = _grouped(
-        (port, resources.Address(ip, _subnet(subnet)))
-        for port, ip, *subnet in held.values_list("port", "ip", *(f"subnet__{name}" for name in _SUBNET))
+        (port, resources.Address(ip, _subnet(subnet))) for port, ip, *subnet in _ADDRESSES.of(ids)
     )
-    groups = _grouped(models.Membership.objects.filter(port__in=ids).values_list("port", "group"))
-    in_ovn = models.OvnHost.objects.filter(host=OuterRef("host")).values("chassis")
-    bound = models.PortBinding.objects.filter(port__in=ids).exclude(host="").order_by("-active", "id")
-    chassis = _grouped(bound.values_list("port", Subquery(in_ovn)))
-    unbound = {row.id for row in rows if row.id not in chassis and not row.router_ports__router}
-    sharers = _sharers({row.network__id for row in rows if row.id in unbound})
-    for row in rows:
-        id, mac, enabled, secured, pairs, options, router, is_gateway, *network = row
-        shared = [(ip, other) for ip, _ in addresses[id] for other in sharers[row.network__id, ip]]
+    groups, chassis = _grouped(_GROUPS.of(ids)), _grouped(_CHASSIS.of(ids))
+    unbound = {id: network for id, network, router, *_ in rows if id not in chassis and not router}
+    sharers = _sharers(set(unbound.values()))
+    for id, network_id, router, is_gateway, mac, enabled, secured, pairs, options, *network in rows:
+        shared = [(ip, other) for ip, _ in addresses[id] for other in sharers[network_id, ip]]
         yield resources.Port(
             id=id,
-            network=resources.Network(*network),
+            network=resources.Network(network_id, *network),
             mac=mac,
             addresses=tuple(addresses[id]),
             enabled=enabled,
@@ -171,10 +217,9 @@ def _ports(ports: QuerySet[models.Port]) -> Iterator[resources.Port]:
 
 def _sharers(networks: Collection[UUID]) -> defaultdict[tuple[UUID, str], list[UUID]]:
     """By network and address, the ports that have it as an address pair."""
-    rows = models.Port.objects.filter(network__in=networks, address_pairs__isnull=False).order_by("pk")
     return _grouped(
         ((network, ip), port)
-        for port, network, pairs in rows.values_list("pk", "network", "address_pairs")
+        for port, network, pairs in _PAIRS.of(networks)
         for ip in set(_single_addresses(pairs))
     )
 
@@ -201,8 +246,8 @@ def _rule(rule: models.Rule) -> resources.Rule:
 
 
 def _routers(ids: Collection[UUID]) -> Iterator[resources.Router]:
-    linked = models.RouterPort.objects.filter(router__in=ids).values("port")
-    ports = _grouped((port.router_id, port) for port in _ports(models.Port.objects.filter(pk__in=linked)))
+    linked = models.RouterPort.objects.filter(router__in=ids).values_list("port", flat=True)
+    ports = _grouped((port.router_id, port) for port in _ports(list(linked)))
     gateways = tuple(ovn_state.chassis(is_gateway=True))
     rows = models.Router.objects.filter(pk__in=ids)
     for id, enabled, snat, routes in rows.values_list("id", "admin_state_up", "enable_snat", "routes"):

@@ -8,16 +8,18 @@ from uuid import UUID
 from django.db.models import F
 from django.utils import timezone
 
+from cloudsite.core.db.prepared import Prepared
 from cloudsite.network.drivers.ovn import resources
 from cloudsite.network.models import Chassis, OvnIdentity, OvnState, Router, RouterPort, Subnet
 from cloudsite.network.store import changes
 
 _ONLY = 1
 """The key of each table's one row."""
+_CLOUD_ID = Prepared(lambda: OvnIdentity.objects.values_list("cloud_id", flat=True))
 
 
 def cloud_id() -> UUID:
-    return OvnIdentity.objects.get_or_create(pk=_ONLY)[0].cloud_id
+    return _CLOUD_ID.first() or OvnIdentity.objects.get_or_create(pk=_ONLY)[0].cloud_id
 
 
 def state() -> OvnState:

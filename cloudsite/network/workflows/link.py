@@ -24,6 +24,7 @@ class Link:
         self.compare_at = self.mirror_at = 0.0
         """When each is next due, by the monotonic clock."""
         self.was_final = backend.is_final()
+        self.has_failed = False
         self._waker = Pool("ovn-news", 1)
         self._has_news = self._closed = False
         self._south: Southbound | None = None

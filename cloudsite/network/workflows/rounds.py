@@ -45,7 +45,8 @@ class Round:
     def __init__(self, transaction: Callable[[], AbstractContextManager[None]]) -> None:
         self._transaction = transaction
         self._cloud_id = ovn_state.cloud_id()
-        self._report: dict[str, Any] = {"northbound_error": ""}
+        self._report: dict[str, Any] = {}
+        """Most rounds that come between two upkeeps have nothing to report."""
         self._mended: set[Owner] = set()
         """A round mends a resource once, so that a fight with another writer cannot keep a worker busy."""
 
@@ -56,13 +57,18 @@ class Round:
             self._link = link.current(self._cloud_id)
             self._north = self._link.north
             self._mirror_chassis()
+            had_failed, self._link.has_failed = self._link.has_failed, True
             has_more = self._work()
+            self._link.has_failed = False
+            if had_failed or self._report:
+                self._report["northbound_error"] = ""
         except Unreachable as error:
             if str(error) != ovn_state.state().northbound_error:
                 log.warning("Changes to networks wait for OVN: %s", error)
             self._report["northbound_error"] = str(error)
-        with self._transaction():
-            ovn_state.report(**self._report)
+        if self._report:
+            with self._transaction():
+                ovn_state.report(**self._report)
         return has_more
 
     def _work(self) -> bool:
@@ -196,17 +202,19 @@ class Round:
         """Make OVN agree about these resources. If it refuses, halve them until the culprits stand alone."""
         try:
             self._write(owners, outcome, always=for_changes)
-        except Refused as refusal:
-            if not owners:
-                raise Unreachable(str(refusal)) from None
-            self._apply((), outcome, for_changes=True)  # It may refuse every write, as a standby does.
-            listed, half = list(owners), len(owners) // 2
-            if half:
-                self._apply(listed[:half], outcome, for_changes=for_changes)
-                self._apply(listed[half:], outcome, for_changes=for_changes)
-            else:
-                log.warning("The %s %s cannot be written to OVN: %s", *listed[0], refusal)
-                outcome.failed[listed[0]] = str(refusal)
+            return
+        except Refused as error:
+            refusal = str(error)
+        if not owners:
+            raise Unreachable(refusal)
+        self._apply((), outcome, for_changes=True)  # It may refuse every write, as a standby does.
+        listed, half = list(owners), len(owners) // 2
+        if half:
+            self._apply(listed[:half], outcome, for_changes=for_changes)
+            self._apply(listed[half:], outcome, for_changes=for_changes)
+        else:
+            log.warning("The %s %s cannot be written to OVN: %s", *listed[0], refusal)
+            outcome.failed[listed[0]] = refusal
 
     def _write(self, owners: Collection[Owner], outcome: Outcome, *, always: bool) -> None:
         for _ in range(ATTEMPTS):
