@@ -22,8 +22,8 @@ def lose_answer(monkeypatch):
     def lose(call):
         real, lost = getattr(Simulator, call), []
 
-        def call_and_fall_silent(driver, *arguments):
-            real(driver, *arguments)
+        def call_and_fall_silent(driver, *arguments, **options):
+            real(driver, *arguments, **options)
             if not lost:
                 lost.append(Host.objects.using(driver._host.cell).get(name=driver._host.name))
                 silence(lost[0])

@@ -140,8 +140,8 @@ def test_deleting_servers_in_the_queue_cleans_up_and_lets_it_go_on(admin, queue)
 def test_a_server_deleted_while_it_is_being_scheduled_gets_no_claim_back(admin, server, monkeypatch):
     migration, choose = migrate(admin, server), destinations.choose
 
-    def choose_then_delete(*arguments):
-        decision = choose(*arguments)
+    def choose_then_delete(*arguments, **options):
+        decision = choose(*arguments, **options)
         delete(admin, server, run=False)
         return decision
 

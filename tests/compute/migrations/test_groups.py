@@ -85,8 +85,8 @@ def test_two_migrations_in_flight_cannot_meet_on_one_host(admin, boot, hosts, mo
     first, second = unfinished()
     choose = destinations.choose
 
-    def let_the_other_claim_meanwhile(*arguments):
-        decision = choose(*arguments)
+    def let_the_other_claim_meanwhile(*arguments, **options):
+        decision = choose(*arguments, **options)
         monkeypatch.setattr(destinations, "choose", choose)
         run_step(second)
         return decision
