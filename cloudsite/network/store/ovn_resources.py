@@ -104,7 +104,8 @@ def read(owners: Collection[Owner], cloud_id: UUID) -> Iterator[resources.Resour
     if ids[Kind.FLOATING_IP]:
         floating = models.FloatingIp.objects.filter(pk__in=ids[Kind.FLOATING_IP])
         gateway = models.RouterPort.objects.filter(router=OuterRef("router"), is_gateway=True).values("port")
-        columns = ("id", "ip", "fixed_ip", "port_id", "router", "network", Subquery(gateway))
+        # Without its type, SQLite gives the id as text, which is not the port's name.
+        columns = ("id", "ip", "fixed_ip", "port_id", "router", "network", Subquery(gateway, UUIDField()))
         yield from (resources.FloatingIp(*row) for row in floating.values_list(*columns))
 
 
