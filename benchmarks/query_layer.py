@@ -27,6 +27,8 @@ from compute.models import HostMapping, Quota
 from tests.baremetal import building as metal
 from tests.kit.compute import compute, delete, show
 from tests.kit.operations import run_operations, unfinished
+from tests.network.building import Neutron
+from tests.ovn.syncing import one_round, sync
 
 pytest_plugins = ["tests.conftest"]
 
@@ -104,7 +106,7 @@ def stopwatch(monkeypatch):
 
 
 @pytest.fixture
-def workloads(admin, member, boot):
+def workloads(admin, member, boot, network, request):
     """Each gives the call to time, having made what that needs."""
 
     dispatchers = {name: Dispatcher(name, "benchmark") for name in (CONTROL, *cells.names())}
@@ -139,6 +141,12 @@ def workloads(admin, member, boot):
         body["allocations"] = {host: {"resources": {"MEMORY_MB": 1}}}
         return partial(placement.put, f"/allocations/{uuid4()}", body, status=204)
 
+    def programming():
+        request.getfixturevalue("ovn")  # From here on, so this workload comes last.
+        sync(upkeep=False)
+        Neutron(member).create("port", network_id=network)
+        return partial(one_round, upkeep=False)
+
     run_operations()
     return {
         "show": lambda: partial(show, member, shown),
@@ -149,6 +157,7 @@ def workloads(admin, member, boot):
         "allocate a node": allocating,
         "claim": claiming,
         "an idle worker's poll": lambda: lambda: [each._sweep() for each in sweepers],
+        "write a port to OVN": programming,
     }
 
 
