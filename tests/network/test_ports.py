@@ -126,3 +126,8 @@ def test_a_rule_that_means_nothing_or_nothing_new_is_refused(neutron):
     ]:
         neutron.create("security_group_rule", status, **ssh | changes)
     assert len(neutron.show("security_group", group)["security_group_rules"]) == 3
+
+
+def test_a_profile_with_a_huge_float_never_breaks_the_port(operator):
+    port = operator.port(operator.subnet(), **{"binding:profile": {"a": {"b": 2e197}}})
+    assert operator.show("port", port)["binding:profile"] == {"a": {"b": 2e197}}

@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.versioning import BaseVersioning
 
 from cloudsite.core.http.request import ApiRequest
+from cloudsite.core.values import INT64
 
 BROWSER_COOKIE = "cloudsite_token"
 _OPTIONS = orjson.OPT_UTC_Z | orjson.OPT_OMIT_MICROSECONDS
@@ -30,7 +31,10 @@ class JsonRenderer(BaseRenderer):
     ) -> bytes:
         if data is None:
             return b""
-        compact = orjson.dumps(data, option=_OPTIONS)
+        try:
+            compact = orjson.dumps(data, option=_OPTIONS)
+        except orjson.JSONEncodeError:
+            compact = orjson.dumps(_with_floats_restored(data), option=_OPTIONS)
         if renderer_context and renderer_context.get("indent"):
             # Read back first, since a `Fragment` is written as it is.
             return orjson.dumps(orjson.loads(compact), option=orjson.OPT_INDENT_2)
@@ -67,3 +71,12 @@ class Microversioning(BaseVersioning):
         if (versions := view.service.versions) is not None:
             request.microversion = versions.negotiate(request.META)
         return request.microversion
+
+
+def _with_floats_restored(value: Any) -> Any:
+    """PostgreSQL gives a float such as 1e30 in a JSON column back as an integer, too long for orjson."""
+    if isinstance(value, dict):
+        return {key: _with_floats_restored(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_floats_restored(item) for item in value]
+    return float(value) if isinstance(value, int) and abs(value) > INT64 else value
