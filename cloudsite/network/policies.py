@@ -66,6 +66,12 @@ def require_reach(caller: Caller, project_id: str) -> None:
         caller.require(ALL_PROJECTS)
 
 
+def require_in(caller: Caller, policy: Policy, project_id: str) -> None:
+    """For an action on a thing of that project which is on no network."""
+    caller.require(policy, **target(project_id))
+    require_reach(caller, project_id)
+
+
 def may_plug_into(caller: Caller, project_id: str, network: Network) -> bool:
     """Whether the caller may give that project a port on the network."""
     if network.shared or network.project_id == project_id:

@@ -6,7 +6,7 @@ from typing import TypedDict
 from uuid import UUID
 
 from cloudsite.core.errors import Forbidden
-from cloudsite.core.policy import Caller, Policy
+from cloudsite.core.policy import Caller
 from cloudsite.network import policies, ranges
 from cloudsite.network.models import Network, Port, Router, Subnet
 from cloudsite.network.queries import resources
@@ -56,7 +56,7 @@ def delete(caller: Caller, router: Router) -> None:
 
 
 def add_subnet(caller: Caller, router: Router, subnet_id: str) -> Interface:
-    _require(caller, policies.ADD_INTERFACE, router)
+    policies.require_in(caller, policies.ADD_INTERFACE, router.project_id)
     subnet = resources.get(caller, Subnet, subnet_id)
     if not caller.may(policies.ALL_PROJECTS) and subnet.project_id != caller.project_id:
         raise Forbidden(f"Only the owner of subnet {subnet.id} can connect it to a router.")
@@ -64,7 +64,7 @@ def add_subnet(caller: Caller, router: Router, subnet_id: str) -> Interface:
 
 
 def add_port(caller: Caller, router: Router, port_id: str) -> Interface:
-    _require(caller, policies.ADD_INTERFACE, router)
+    policies.require_in(caller, policies.ADD_INTERFACE, router.project_id)
     port = resources.get(caller, Port, port_id)
     if port.network.project_id != caller.project_id:
         # A router may send from any address, which is for the network's owner to allow.
@@ -76,23 +76,18 @@ def add_port(caller: Caller, router: Router, port_id: str) -> Interface:
 def remove_interface(
     caller: Caller, router: Router, *, port_id: UUID | None, subnet_id: UUID | None
 ) -> Interface:
-    _require(caller, policies.REMOVE_INTERFACE, router)
+    policies.require_in(caller, policies.REMOVE_INTERFACE, router.project_id)
     return Interface(router, *routers.remove_interface(router, port_id=port_id, subnet_id=subnet_id))
 
 
 def add_routes(caller: Caller, router: Router, routes: ranges.Pairs) -> Router:
-    _require(caller, policies.ADD_ROUTES, router)
+    policies.require_in(caller, policies.ADD_ROUTES, router.project_id)
     return routers.change_routes(router, add=routes)
 
 
 def remove_routes(caller: Caller, router: Router, routes: ranges.Pairs) -> Router:
-    _require(caller, policies.REMOVE_ROUTES, router)
+    policies.require_in(caller, policies.REMOVE_ROUTES, router.project_id)
     return routers.change_routes(router, remove=routes)
-
-
-def _require(caller: Caller, policy: Policy, router: Router) -> None:
-    caller.require(policy, **policies.target_of(router))
-    policies.require_reach(caller, router.project_id)
 
 
 def _require_visible(caller: Caller, gateway: Gateway | None) -> None:

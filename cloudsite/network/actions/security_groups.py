@@ -57,8 +57,7 @@ def delete(caller: Caller, group: SecurityGroup) -> None:
 
 def add_rule(caller: Caller, group_id: str, fields: RuleFields) -> Rule:
     group = resources.get(caller, SecurityGroup, group_id)
-    caller.require(policies.CREATE_RULE, **policies.target_of(group))
-    policies.require_reach(caller, group.project_id)
+    policies.require_in(caller, policies.CREATE_RULE, group.project_id)
     rule = Rule(project_id=group.project_id, security_group=group, **{"ethertype": "IPv4", **fields})
     if rule.remote_group_id is not None:
         if rule.remote_ip_prefix:
@@ -82,8 +81,7 @@ def add_rule(caller: Caller, group_id: str, fields: RuleFields) -> Rule:
 
 
 def delete_rule(caller: Caller, rule: Rule) -> None:
-    caller.require(policies.DELETE_RULE, **policies.target_of(rule))
-    policies.require_reach(caller, rule.project_id)
+    policies.require_in(caller, policies.DELETE_RULE, rule.project_id)
     security_groups.delete_rule(rule)
 
 

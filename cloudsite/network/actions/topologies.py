@@ -49,7 +49,6 @@ def plan_boot(
 
 
 def _require(caller: Caller, policy: Policy, project_id: str) -> None:
-    caller.require(policy, **policies.target(project_id))
-    policies.require_reach(caller, project_id)
+    policies.require_in(caller, policy, project_id)
     if len(project_id) > _LONGEST_PROJECT_ID:
         raise InvalidField("project_id", f"It is longer than {_LONGEST_PROJECT_ID} characters.")

@@ -66,7 +66,7 @@ class Ports(Kind[Port]):
         "device_owner": TEXT,
         "fixed_ips": array(FIXED_IP, 16),
         "security_groups": {**array(UUID, 64), "type": ["array", "null"]},
-        "binding:host_id": {**TEXT, "type": ["string", "null"]},
+        "binding:host_id": OPTIONAL_TEXT,
         "binding:profile": {"type": ["object", "null"], "maxProperties": 64},
     }
     creatable = {**updatable, "network_id": UUID}

@@ -6,7 +6,18 @@ from typing import Any
 from cloudsite.core.http.schemas import BOOLEAN, UUID
 from cloudsite.core.policy import Caller
 from cloudsite.network.actions import subnets
-from cloudsite.network.api.kinds import NAMING, OPTIONAL_UUID, TEXT, Body, Kind, array, integer, pair, same
+from cloudsite.network.api.kinds import (
+    NAMING,
+    OPTIONAL_TEXT,
+    OPTIONAL_UUID,
+    TEXT,
+    Body,
+    Kind,
+    array,
+    integer,
+    pair,
+    same,
+)
 from cloudsite.network.models import Ipv6Mode, Subnet
 from cloudsite.network.queries import resources
 
@@ -27,7 +38,7 @@ class Subnets(Kind[Subnet]):
     updatable = {
         **NAMING,
         **{name: array(pair(*keys), 20) for name, keys in _PAIRS.items()},
-        "gateway_ip": {**TEXT, "type": ["string", "null"]},
+        "gateway_ip": OPTIONAL_TEXT,
         "enable_dhcp": BOOLEAN,
         "dns_nameservers": {**array(TEXT, 5), "uniqueItems": True},
     }
