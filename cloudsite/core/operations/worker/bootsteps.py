@@ -132,6 +132,7 @@ class PromptEvents(bootsteps.StartStopStep):
 
     def _send(self, send: Callable[..., object], event: str, **fields: Any) -> None:
         """On a frozen broker a heartbeat outlasts its interval, and would keep the worker from stopping."""
+        fields["retry"] = False  # Celery would try for ever, holding the lock that every event needs.
         if event == "worker-heartbeat":
             outbox.post(partial(self._beat, partial(send, event, **fields)))
         else:
