@@ -33,6 +33,7 @@ INSTALLED_APPS = [
     "cloudsite.identity",
     "cloudsite.images",
     "cloudsite.network",
+    "cloudsite.volumes",
     "placement",
     "compute",
     "baremetal",

@@ -15,6 +15,7 @@ SERVICES: list[str] = [
     "cloudsite.identity.api.urls",
     "cloudsite.images.api.urls",
     "cloudsite.network.api.urls",
+    "cloudsite.volumes.api.urls",
 ]
 
 # What only Cloudsite has. Each module's `urlpatterns` are served under /cloudsite/v1/.

@@ -1,9 +1,10 @@
-"""The flavors and hosts of a new local cloud. Each function is safe to repeat."""
+"""The flavors, hosts and real storage of a new local cloud. Each function is safe to repeat."""
 
 import itertools
 
 from cloudsite.core.policy import SYSTEM
-from compute.actions import hosts
+from cloudsite.volumes import service as volumes
+from compute.actions import hosts, storage
 from compute.models import Flavor, Host
 from compute.queries.hosts import in_cell
 from compute.store.drivers import LIBVIRT
@@ -31,11 +32,23 @@ def seed_hosts(cell: str, count: int) -> None:
     hosts.add_hosts(SYSTEM, cell, [NewHost(f"{cell}-host{number}") for number in range(1, count + 1)])
 
 
-def seed_real_host(cell: str, uri: str) -> Host:
+def seed_real_host(cell: str, uri: str, *, allow_unprotected: bool = False) -> Host:
     """One that the cell has already is not checked again, so that the cloud starts while it is down."""
     known = in_cell(cell)
     if same := next((host for host in known if host.driver == LIBVIRT and host.uri == uri), None):
-        return same
+        return (
+            hosts.change_host(SYSTEM, same.name, {"allows_unprotected": True}) if allow_unprotected else same
+        )
     taken = {host.name for host in known}
     name = next(name for number in itertools.count(1) if (name := f"{cell}-host{number}") not in taken)
-    return hosts.add_hosts(SYSTEM, cell, [NewHost(name, LIBVIRT, uri)])[0]
+    new = NewHost(name, LIBVIRT, uri, allows_unprotected=allow_unprotected)
+    return hosts.add_hosts(SYSTEM, cell, [new])[0]
+
+
+def needs_storage() -> bool:
+    return all(each.is_simulated for each in volumes.every_backend(SYSTEM))
+
+
+def seed_directory(path: str) -> None:
+    """Raises `Conflict`, with the cause, if no host can use it. No worker runs yet."""
+    storage.add(SYSTEM, "local", volumes.directory_access(path), "nova", volumes.Runner(on_workers=False))

@@ -16,6 +16,7 @@ class State(StrEnum):
     SUSPENDED = "suspended"
     STOPPED = "stopped"
     RESIZED = "resized"
+    RESCUED = "rescued"
     SHELVED = "shelved"
     SHELVED_OFFLOADED = "shelved_offloaded"
     SOFT_DELETED = "soft-delete"
@@ -34,6 +35,8 @@ class Task(StrEnum):
     SUSPENDING = "suspending"
     RESUMING = "resuming"
     REBUILDING = "rebuilding"
+    RESCUING = "rescuing"
+    UNRESCUING = "unrescuing"
     MIGRATING = "migrating"
     RESIZING = "resize_migrating"
     RESIZE_CONFIRMING = "resize_confirming"
@@ -45,6 +48,10 @@ class Task(StrEnum):
     ATTACHING_INTERFACE = "attaching_interface"
     DETACHING_INTERFACE = "detaching_interface"
     REFRESHING_NETWORK = "refreshing_network"
+    ATTACHING_VOLUME = "attaching_volume"
+    DETACHING_VOLUME = "detaching_volume"
+    EXTENDING_VOLUME = "extending_volume"
+    COPYING_VOLUME = "copying_volume"
     SOFT_DELETING = "soft-deleting"
     RESTORING = "restoring"
     DELETING = "deleting"
@@ -76,9 +83,18 @@ class Transition:
     needs_host: bool = True
 
     def allowed(self, state: str, task: str | None) -> bool:
-        return state in self.sources and (task is None or task in self.interrupts)
+        return state in self.sources and (task is None or task in self.interrupts or self.waits_for(task))
+
+    def waits_for(self, task: str | None) -> bool:
+        """Whether it queues behind that task. Clients send a server's volumes all at once, as Nova allows."""
+        # The request that attaches an interface answers with the port, so it cannot be left in a queue.
+        if self.task in (None, Task.ATTACHING_INTERFACE) or task in self.interrupts:
+            return False
+        return task in _BRIEF_VOLUME_TASKS or (task in _VOLUME_TASKS and self.task in _VOLUME_TASKS)
 
 
+_BRIEF_VOLUME_TASKS = {Task.ATTACHING_VOLUME, Task.DETACHING_VOLUME, Task.EXTENDING_VOLUME}
+_VOLUME_TASKS = {*_BRIEF_VOLUME_TASKS, Task.COPYING_VOLUME}
 _UNDELETED = frozenset(State) - {State.DELETED}
 _ON_A_HOST = {State.ACTIVE, State.STOPPED, State.PAUSED, State.SUSPENDED, State.ERROR}
 _HEALTHY = _ON_A_HOST - {State.ERROR}
@@ -87,6 +103,10 @@ _PLUGGABLE = {State.ACTIVE, State.STOPPED, State.PAUSED}
 _SHELVED = {State.SHELVED, State.SHELVED_OFFLOADED}
 _ALL_BUT_DELETING = frozenset(Task) - {Task.DELETING}
 _REBOOTS = {Task.REBOOTING, Task.REBOOTING_HARD}
+HALTING = {Task.POWERING_OFF, Task.PAUSING, Task.SUSPENDING}
+_POWER_TASKS = {*_REBOOTS, *HALTING, Task.POWERING_ON, Task.UNPAUSING, Task.RESUMING}
+_RESCUE_TASKS = {Task.RESCUING, Task.UNRESCUING}
+_RESCUED_TOO = {*_ON_A_HOST, State.RESCUED}
 
 CREATE = Transition("create", {State.BUILDING}, Task.SPAWNING, State.ACTIVE)
 START = Transition("start", {State.STOPPED}, Task.POWERING_ON, State.ACTIVE)
@@ -98,7 +118,7 @@ RESUME = Transition("resume", {State.SUSPENDED}, Task.RESUMING, State.ACTIVE)
 PAUSE = Transition("pause", {State.ACTIVE}, Task.PAUSING, State.PAUSED)
 UNPAUSE = Transition("unpause", {State.PAUSED}, Task.UNPAUSING, State.ACTIVE)
 LIVE_MIGRATE = Transition("live-migration", {State.ACTIVE, State.PAUSED}, Task.MIGRATING)
-SOFT_DELETE = Transition("delete", _ON_A_HOST, Task.SOFT_DELETING, State.SOFT_DELETED)
+SOFT_DELETE = Transition("delete", _RESCUED_TOO, Task.SOFT_DELETING, State.SOFT_DELETED)
 RESTORE = Transition("restore", {State.SOFT_DELETED}, Task.RESTORING, State.ACTIVE)
 DELETE = Transition("delete", _UNDELETED, Task.DELETING, State.DELETED, frozenset(Task), needs_host=False)
 
@@ -110,20 +130,28 @@ REMOVE_SECURITY_GROUP = replace(UPDATE, action="removeSecurityGroup")
 SET_METADATA = Transition("update metadata", _HEALTHY, None, interrupts=_ALL_BUT_DELETING)
 SET_TAGS = Transition("update tags", _HEALTHY, None, interrupts=_ALL_BUT_DELETING)
 RESET_TO_ACTIVE = Transition("resetState", _ON_A_HOST, None, State.ACTIVE)
-RESET_TO_ERROR = Transition("resetState", _ON_A_HOST, None, State.ERROR, needs_host=False)
+RESET_TO_ERROR = Transition("resetState", _RESCUED_TOO, None, State.ERROR, needs_host=False)
 
 REBUILD = Transition("rebuild", {*_UP_OR_DOWN, State.ERROR}, Task.REBUILDING)
+RESCUE = Transition("rescue", {*_UP_OR_DOWN, State.ERROR}, Task.RESCUING, State.RESCUED)
+UNRESCUE = Transition("unrescue", {State.RESCUED}, Task.UNRESCUING, State.ACTIVE)
 SNAPSHOT = Transition("createImage", _HEALTHY, Task.SNAPSHOTTING)
 BACKUP = Transition("createBackup", _HEALTHY, Task.SNAPSHOTTING)
 ATTACH_INTERFACE = Transition("attach_interface", _PLUGGABLE, Task.ATTACHING_INTERFACE)
 DETACH_INTERFACE = Transition("detach_interface", _PLUGGABLE, Task.DETACHING_INTERFACE)
 REFRESH_NETWORK = Transition("injectNetworkInfo", _HEALTHY, Task.REFRESHING_NETWORK)
 
+ATTACH_VOLUME = Transition("attach_volume", _PLUGGABLE | _SHELVED, Task.ATTACHING_VOLUME, needs_host=False)
+DETACH_VOLUME = Transition("detach_volume", _PLUGGABLE | _SHELVED, Task.DETACHING_VOLUME, needs_host=False)
+UPDATE_VOLUME = replace(UPDATE, action="update volume attachment")
+EXTEND_VOLUME = Transition("extend_volume", _UNDELETED, Task.EXTENDING_VOLUME, needs_host=False)
+COPY_VOLUME = Transition("copy_volume", _UNDELETED, Task.COPYING_VOLUME, needs_host=False)
+
 RESIZE = Transition("resize", _UP_OR_DOWN, Task.RESIZING, State.RESIZED)
 COLD_MIGRATE = Transition("migrate", _UP_OR_DOWN, Task.RESIZING, State.RESIZED)
 CONFIRM_RESIZE = Transition("confirmResize", {State.RESIZED}, Task.RESIZE_CONFIRMING, State.ACTIVE)
 REVERT_RESIZE = Transition("revertResize", {State.RESIZED}, Task.RESIZE_REVERTING, State.ACTIVE)
-EVACUATE = Transition("evacuate", _ON_A_HOST, Task.REBUILDING)
+EVACUATE = Transition("evacuate", _RESCUED_TOO, Task.REBUILDING, interrupts=_POWER_TASKS | _RESCUE_TASKS)
 SHELVE = Transition("shelve", _HEALTHY, Task.SHELVING, State.SHELVED)
 OFFLOAD = Transition("shelveOffload", {State.SHELVED}, Task.SHELVING_OFFLOADING, State.SHELVED_OFFLOADED)
 UNSHELVE = Transition("unshelve", _SHELVED, Task.UNSHELVING, State.ACTIVE, needs_host=False)
@@ -138,6 +166,7 @@ STATUS_AT_REST: dict[str, str] = {
     State.SUSPENDED: "SUSPENDED",
     State.STOPPED: "SHUTOFF",
     State.RESIZED: "VERIFY_RESIZE",
+    State.RESCUED: "RESCUE",
     State.SHELVED: "SHELVED",
     State.SHELVED_OFFLOADED: "SHELVED_OFFLOADED",
     State.SOFT_DELETED: "SOFT_DELETED",

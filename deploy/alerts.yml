@@ -51,6 +51,21 @@ groups:
         expr: max(increase(cloudsite_ovn_drift_found_total[15m])) > 0
         labels: {severity: warning}
         annotations: {summary: "Rows of this cloud's in OVN were lost or changed. The workers' logs say whose."}
+      - alert: CloudsiteStorageDown
+        expr: max by (backend) (cloudsite_storage_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "Back end {{ $labels.backend }} does not answer the workers. Run `storage check`."}
+      - alert: CloudsiteStorageFull
+        expr: min by (backend) (cloudsite_storage_free_bytes / cloudsite_storage_bytes) < 0.15
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Back end {{ $labels.backend }} is over 85% full. When it is full, its guests cannot write."}
+      - alert: CloudsiteVolumesQuarantined
+        expr: max(cloudsite_volumes_quarantined) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} volumes wait for a silent host. Bring it back, or switch it off and force it down."}
       - alert: CloudsiteServerErrors
         expr: sum(rate(cloudsite_requests_total{status=~"5.."}[5m])) / sum(rate(cloudsite_requests_total[5m])) > 0.02
         for: 5m

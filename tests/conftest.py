@@ -6,16 +6,19 @@ from hypothesis import HealthCheck, settings
 from cloudsite.cli import collect_less_often
 
 pytest_plugins = [
+    "tests.kit.ceph",
     "tests.kit.chassis",
     "tests.kit.cloud",
     "tests.kit.hosts",
     "tests.kit.compute",
+    "tests.kit.consoles",
     "tests.kit.live",
     "tests.kit.libvirt",
     "tests.kit.workers",
     "tests.kit.options",
     "tests.kit.ovn",
     "tests.kit.people",
+    "tests.kit.volumes",
 ]
 
 collect_less_often()

@@ -6,6 +6,7 @@ The argument `dossier` is a `ServerRecords`. Functions that release 2 offered ke
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from cloudsite.audit import volume_diagnosis
 from cloudsite.audit.findings import Finding, Kind
 from cloudsite.audit.server_records import Scan, ServerRecords, ServerRow
 from cloudsite.core.db import CONTROL
@@ -14,7 +15,7 @@ from compute.models import EmbeddedFlavor, Server
 from compute.states import Power, State, Task
 from compute.store.holdings import HOLDINGS
 from compute.store.holdings.protocol import Recorded
-from compute.workflows.guest_sync import FOLLOWS_POWER, POWER_STATES
+from compute.workflows.guest_sync import POWER_STATES, state_of
 
 _BECAME = {State.DELETED: "deleted", State.SHELVED_OFFLOADED: "taken off its host"}
 
@@ -26,7 +27,9 @@ def diagnose(dossier: ServerRecords, seen: Scan) -> list[Finding]:
 
 
 def recorded(row: ServerRow | Server) -> Recorded:
-    return Recorded(row.state, host_of(row), row.project_id, row.user_id, EmbeddedFlavor(**row.flavor))
+    on_volume = not row.image_id
+    flavor = EmbeddedFlavor(**row.flavor).on_host(on_volume)
+    return Recorded(row.state, host_of(row), row.project_id, row.user_id, flavor, on_volume)
 
 
 def host_of(row: ServerRow | Server) -> str | None:
@@ -83,6 +86,11 @@ def later_state(records: ServerRecords, seen: Scan) -> State | None:
     if row.state == State.SOFT_DELETED and mapping.queued_for_delete is False:
         return State.STOPPED
     return None
+
+
+def state_on(records: ServerRecords, host: str) -> State:
+    """The state that its guest on that host calls for."""
+    return state_of(records.guests[host], host in records.hardware and records.hardware[host].rescued)
 
 
 def is_of_size(guest: Hardware, flavor: Mapping[str, Any]) -> bool:
@@ -151,6 +159,7 @@ def _of_server(records: ServerRecords, row: ServerRow, seen: Scan) -> Iterator[_
         yield from _of_guests(records, row, seen)
         yield from _of_holdings(records, recorded(row))
         yield from _of_ports(records, seen)
+        yield from volume_diagnosis.faults(records)
 
 
 def _of_mapping(records: ServerRecords, row: ServerRow, *, sized: bool) -> Iterator[_Fault]:
@@ -223,8 +232,9 @@ def _of_guests(records: ServerRecords, row: ServerRow, seen: Scan) -> Iterator[_
         return
     if not _has_guest(records, host):
         yield Kind.GUEST_MISSING, f"The server is {row.state}, and {host} has no guest.", "Put it in ERROR."
-    elif (state := FOLLOWS_POWER[records.guests[host]][0]) != row.state:
-        problem = f"The server is {row.state}, and its guest is {records.guests[host].name.lower()}."
+    elif (state := state_on(records, host)) != row.state:
+        seen_as = "in rescue mode" if state == State.RESCUED else records.guests[host].name.lower()
+        problem = f"The server is {row.state}, and its guest is {seen_as}."
         yield Kind.POWER_WRONG, problem, f"Record it as {state}."
 
 

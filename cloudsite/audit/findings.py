@@ -15,6 +15,11 @@ class Kind(StrEnum):
     HOST_REMOVED = auto()
     HOST_UNMAPPED = auto()
     HOST_UNRECORDED = auto()
+    VOLUME_STUCK = auto()
+    DISK_UNKNOWN = auto()
+    DISK_REPLACED = auto()
+    DISK_MISSING = auto()
+    DISK_SIZE_WRONG = auto()
     SERVER_DUPLICATED = auto()
     SERVER_MISSING = auto()
     SERVER_UNRECORDED = auto()
@@ -38,6 +43,9 @@ class Kind(StrEnum):
     PORTS_UNUSED = auto()
     PORTS_MISSING = auto()
     BINDING_WRONG = auto()
+    VOLUMES_UNUSED = auto()
+    VOLUMES_MISSING = auto()
+    VOLUMES_LEAKED = auto()
     USAGE_WRONG = auto()
     NODE_RESERVED = auto()
     NODE_LOCKED = auto()
@@ -45,13 +53,14 @@ class Kind(StrEnum):
     ALLOCATION_STUCK = auto()
     OVN_REFUSED = auto()
     ON_HOLD = auto()
+    VOLUMES_ON_HOLD = auto()
 
 
 @dataclass(frozen=True)
 class Finding:
     kind: Kind
     subject: str
-    """The UUID of what is wrong, such as a server, a host, a node or a port; or a database's name."""
+    """The UUID of what is wrong, such as a server, a host, a node or a volume; or a database's name."""
     problem: str
     repair: str | None
     """What a repair would do. None if only a person can decide."""
@@ -65,7 +74,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Gap:
-    """A cell, a host or an OVN database that could not be checked. Nothing that depends on it is reported."""
+    """A cell, host, back end or OVN database that was not checked. Nothing that depends on it is reported."""
 
     kind: str
     name: str

@@ -24,6 +24,7 @@ class ServerRow(NamedTuple):
     deleted_at: datetime | None
     updated_at: datetime
     action_id: int | None
+    image_id: str
 
 
 class MappingRow(NamedTuple):
@@ -36,6 +37,13 @@ class MappingRow(NamedTuple):
     revision: int
     flavor: dict[str, Any] | None
     """Its request spec's."""
+
+
+class AttachmentRow(NamedTuple):
+    volume_id: UUID
+    status: str
+    is_root: bool
+    released: bool
 
 
 class Resize(NamedTuple):
@@ -60,6 +68,7 @@ class ServerRecords(Held):
     """The addresses of each of its ports."""
     copies: dict[str, frozenset[Place]] | None = None
     """The same, as its row has them. They are read only while the control database is on hold."""
+    attachments: dict[UUID, AttachmentRow] = field(default_factory=dict)
     shelf_lost: bool = False
     """It is offloaded and yet has a guest, and the image that it was shelved to is gone."""
 

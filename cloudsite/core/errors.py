@@ -57,6 +57,10 @@ class Conflict(CloudError):
     status = 409
 
 
+class PreconditionFailed(CloudError):
+    status = 412
+
+
 class TooLarge(CloudError):
     status = 413
 

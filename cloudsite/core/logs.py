@@ -1,4 +1,4 @@
-"""Log lines, as text or JSON. Each carries the id of the request behind it, and no URL's password."""
+"""Log lines, as text or JSON. Each carries the id of the request behind it, and no secret from a URL."""
 
 import json
 import logging
@@ -8,10 +8,11 @@ from datetime import UTC, datetime
 from cloudsite.core import context
 
 _PASSWORD_IN_URL = re.compile(r"(://[^:/@\s]*:)[^@\s]+@")
+_CONSOLE_TOKEN = re.compile(r"(os-console-auth-tokens/+|token(?:=|%3D))\w+", re.IGNORECASE)
 
 
-def _redacted(text: str) -> str:
-    return _PASSWORD_IN_URL.sub(r"\1***@", text)
+def redacted(text: str) -> str:
+    return _CONSOLE_TOKEN.sub(r"\1***", _PASSWORD_IN_URL.sub(r"\1***@", text))
 
 
 class TextFormatter(logging.Formatter):
@@ -21,7 +22,7 @@ class TextFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         request = context.being_served()
         record.request_id = request.request_id if request else "-"
-        return _redacted(super().format(record))
+        return redacted(super().format(record))
 
 
 class JsonFormatter(logging.Formatter):
@@ -32,11 +33,11 @@ class JsonFormatter(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname,
             "logger": record.name,
-            "message": _redacted(record.getMessage()),
+            "message": redacted(record.getMessage()),
             **getattr(record, "fields", {}),
         }
         if request := context.being_served():
             line |= {"request_id": request.request_id, "user": request.user_id, "project": request.project_id}
         if record.exc_info:
-            line["exception"] = _redacted(self.formatException(record.exc_info))
+            line["exception"] = redacted(self.formatException(record.exc_info))
         return json.dumps(line, default=str)

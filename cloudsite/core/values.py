@@ -68,3 +68,8 @@ def choice(field: str, text: str, choices: Collection[str], refusal: str = ONE_O
 def looks_like_uuid(text: str) -> bool:
     """With or without hyphens, as OpenStack takes them."""
     return _UUID.fullmatch(text) is not None
+
+
+def precise_time(moment: datetime | None) -> str | None:
+    """Cinder's time format, and Nova's other: microseconds and no zone. A plain datetime renders with `Z`."""
+    return moment.isoformat("T", "microseconds").removesuffix("+00:00") if moment else None

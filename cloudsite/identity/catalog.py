@@ -28,6 +28,8 @@ SERVICES = (
     CatalogService("baremetal", "ironic", "/baremetal", "Physical nodes and their allocation"),
     CatalogService("image", "glance", "/image", "Disk images"),
     CatalogService("network", "neutron", "/network", "Networks, subnets, ports and security groups"),
+    CatalogService("block-storage", "cinder", "/volume/v3", "Volumes and their snapshots"),
+    CatalogService("volumev3", "cinderv3", "/volume/v3", "Volumes and their snapshots"),
     CatalogService("identity", "keystone", "/identity", "Projects, users, roles and tokens"),
 )
 

@@ -1,15 +1,19 @@
 """All that another app may call of the Image service. Ids are text."""
 
+import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from cloudsite.core.errors import BadRequest, Forbidden, NotFound
 from cloudsite.core.policy import SYSTEM, Caller
+from cloudsite.core.values import looks_like_uuid
 from cloudsite.images import actions
-from cloudsite.images.actions import delete
+from cloudsite.images.actions import Attributes, delete, update
 from cloudsite.images.drivers import files
+from cloudsite.images.drivers.files import check_size
 from cloudsite.images.models import Image, Status, Visibility
 from cloudsite.images.policies import CREATE, DELETE, LIST, SHOW, target
 from cloudsite.images.queries import Search, find, get, needing, search
@@ -35,6 +39,14 @@ class BootImage:
     properties: Mapping[str, str]
     path: Path
     """Its data, which never changes, and goes when the image is deleted."""
+
+    def require_data(self) -> None:
+        """Before it is written to a disk, which would otherwise be blank."""
+        if not self.size and "block_device_mapping" in self.properties:
+            raise BadRequest(
+                f"Image {self.id} has no data, and stands for snapshots of volumes. "
+                "Create a new server from it as it is, or a volume from one of the snapshots."
+            )
 
     def check_fits(self, *, ram_mb: int, disk_gb: int) -> None:
         """Refuse a flavor that is too small. A disk of 0 takes the image's size."""
@@ -118,3 +130,27 @@ def rotate(newest_id: str, alike_in: Iterable[str], *, keep: int) -> None:
     if newest := find(SYSTEM, newest_id):
         for image_id in snapshots.series(newest, alike_in)[keep:]:
             discard(str(image_id))
+
+
+def deleted_among(image_ids: Iterable[str]) -> list[str]:
+    """Those of these that were once images of this cloud."""
+    deleted = Image.objects.filter(pk__in=filter(looks_like_uuid, image_ids), status=Status.DELETED)
+    return [str(each) for each in deleted.values_list("pk", flat=True)]
+
+
+def known_among(image_ids: Iterable[str]) -> list[str]:
+    """Those of these that are images of this cloud, or once were."""
+    known = Image.objects.filter(pk__in=filter(looks_like_uuid, image_ids))
+    return [str(each) for each in known.values_list("pk", flat=True)]
+
+
+def scratch_folder(image_id: str) -> TemporaryDirectory[str]:
+    """For data on its way to becoming an image, which may be too large for the system's temporary folder."""
+    files.directory().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return TemporaryDirectory(dir=files.directory(), prefix=f"scratch-{image_id}-")
+
+
+def clear_scratch(image_id: str) -> None:
+    """Remove the image's scratch folders, which a worker that is killed leaves behind."""
+    for folder in files.directory().glob(f"scratch-{image_id}-*"):
+        shutil.rmtree(folder, ignore_errors=True)

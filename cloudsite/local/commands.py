@@ -57,6 +57,11 @@ def _up_parser(parser: argparse.ArgumentParser) -> None:
         "--libvirt", metavar="URI", help="one real host, such as qemu:///system, and no simulated ones"
     )
     parser.add_argument(
+        "--allow-unprotected",
+        action="store_true",
+        help="let the real host run servers whose security groups it cannot enforce, as on qemu:///session",
+    )
+    parser.add_argument(
         "--postgres",
         action="store_true",
         help="run on private PostgreSQL clusters, Redis and Celery workers, instead of SQLite",

@@ -55,6 +55,7 @@ class Folder:
         self.logs = self.path / "logs"
         self.redis = self.path / "redis"
         self.state = self.path / "state"
+        self.volumes = self.path / "volumes"
         self._cloud_file = self.path / "cloud.json"
         self._settings_file = self.path / "settings.json"
 

@@ -17,11 +17,14 @@ def listen(port: int) -> socket.socket:
         raise LocalError(f"Port {port} {reason}. Choose another with --port.") from error
 
 
-def free_port(preferred: int = 0) -> int:
-    """Return `preferred` if nothing listens there, or else any free port."""
+def listen_anywhere(preferred: int) -> socket.socket:
+    """Take `preferred` if nothing listens there, or else any free port."""
     try:
-        listener = listen(preferred)
+        return listen(preferred)
     except LocalError:
-        listener = listen(0)
-    with listener:
+        return listen(0)
+
+
+def free_port(preferred: int = 0) -> int:
+    with listen_anywhere(preferred) as listener:
         return int(listener.getsockname()[1])

@@ -24,6 +24,7 @@ from cloudsite.local.services import WARNING, WORKER_READY, ManageCommand, Sqlit
 from cloudsite.local.supervisor import Supervisor
 
 IMAGE = "hello"
+CONSOLE_PORT = 6080
 API_PROCESSES = 2
 CELERY_WORKERS = 2
 TEND_SECONDS = 0.2
@@ -47,10 +48,13 @@ class Request(argparse.Namespace):
     migration_seconds: float | None
     libvirt: str | None
     """The URI of a real host for the first cell."""
+    allow_unprotected: bool
 
 
 def up(request: Request) -> None:
     _refuse_foreign_settings()
+    if request.allow_unprotected and request.libvirt is None:
+        raise LocalError("--allow-unprotected is for a real host. Give --libvirt too.")
     os.umask(0o077)  # The folder is full of secrets.
     launch = Launch(request)
     with contextlib.ExitStack() as cleanup:
@@ -71,6 +75,7 @@ class Launch:
         self.folder = Folder(request.dir)
         self.supervisor = Supervisor(report=_say)
         self.stopping = False
+        self._has_console_proxy = False
         self._began = time.monotonic()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._on_signal)
@@ -81,7 +86,8 @@ class Launch:
         cleanup.enter_context(self.folder.claim())
         # We hold the port and lend it out, so clients queue while the API is restarted.
         listener = cleanup.enter_context(ports.listen(self.request.port))
-        url = f"http://{ports.LOOPBACK}:{listener.getsockname()[1]}"
+        url = _url_of(listener)
+        self._consoles = cleanup.enter_context(ports.listen_anywhere(self.request.port and CONSOLE_PORT))
         cloud = _reconcile(self.folder, self.request)
         self._control = cleanup.enter_context(control.listen(self.folder.control_socket))
         cleanup.callback(self.supervisor.stop_all)
@@ -92,9 +98,10 @@ class Launch:
         latch, gate = map(cleanup.enter_context, socket.socketpair())
         api = self._launch_api(cloud, listener, gate)
         self._prepare()
-        latch.close()
         if cloud.postgres:
             self._start_workers()
+        # An API that began before the workers would call every host down until its next heartbeat.
+        latch.close()
         self._wait_for_api(api, listener)
         self.folder.write_clouds_yaml(cloud, url)
         _say(_welcome(self.folder, cloud, url, time.monotonic() - self._began))
@@ -102,6 +109,7 @@ class Launch:
     def watch(self) -> None:
         while not self.stopping:
             self.supervisor.tend()
+            self._start_consoles_on_demand()
             control.answer_next(self._control, self.supervisor.handle, timeout=TEND_SECONDS)
 
     def _on_signal(self, *_: object) -> None:
@@ -131,6 +139,7 @@ class Launch:
         database_url = self.folder.database_url(cloud, CONTROL)
         values = (database_url, broker_url, cloud.secret_key, str(self.folder.state))
         settings = dict(zip(OWNED_SETTINGS, values, strict=True))
+        settings["CLOUDSITE_CONSOLE_URL"] = _url_of(self._consoles)
         if self.request.migration_seconds is not None:
             settings["CLOUDSITE_SIMULATED_MIGRATION_SECONDS"] = str(self.request.migration_seconds)
         if self.request.libvirt is not None:  # Its guests would get floating IPs that lead nowhere.
@@ -148,8 +157,19 @@ class Launch:
         self.supervisor.start({"api": api}, restart=True)
         return api
 
+    def _start_consoles_on_demand(self) -> None:
+        """When the first client is waiting, so that a cloud whose consoles nobody opens pays nothing."""
+        if not self._has_console_proxy and select.select([self._consoles], [], [], 0)[0]:
+            self._has_console_proxy = True
+            number = self._consoles.fileno()
+            proxy = ManageCommand(
+                self.folder, "consoles", ["serve-consoles", f"--bind=fd://{number}"], [number]
+            )
+            self.supervisor.start({"consoles": proxy}, restart=True)
+
     def _prepare(self) -> None:
         real_host = [] if self.request.libvirt is None else [f"--libvirt={self.request.libvirt}"]
+        real_host += ["--allow-unprotected"] if self.request.allow_unprotected else []
         process = ManageCommand(self.folder, "prepare", ["prepare_local_cloud", *real_host]).start()
         try:
             self._wait(process, lambda run: run.succeeded, "The cloud")
@@ -179,6 +199,10 @@ class Launch:
             process.wait_until(lambda: self.stopping or ready(process), name, seconds=math.inf)
         if self.stopping:
             raise LocalError("Interrupted.")
+
+
+def _url_of(listener: socket.socket) -> str:
+    return f"http://{ports.LOOPBACK}:{listener.getsockname()[1]}"
 
 
 def _control_connections(cloud: Cloud) -> int:

@@ -19,6 +19,7 @@ from cloudsite.core.fleet import members
 from cloudsite.core.operations import oversight
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network.store import ovn_health
+from cloudsite.volumes.queries import totals as volume_totals
 from compute.queries import capacity
 from compute.queries import cells as cell_reports
 from migrations_plan.queries.status import Status, Verdict, status
@@ -123,6 +124,21 @@ def _ovn() -> Iterator[Metric]:
     yield CounterMetricFamily("cloudsite_ovn_drift_repaired", repaired, ovn.drift_repaired)
 
 
+def _storage() -> Iterator[GaugeMetricFamily]:
+    found = volume_totals.backends()
+    up = {(each.name,): not each.problem for each in found}
+    yield gauge("storage_up", "Whether it passed its last check.", "backend", up)
+    working = [each for each in found if not each.problem]
+    yield gauge("storage_bytes", "Its size.", "backend", {(each.name,): each.total_bytes for each in working})
+    free = {(each.name,): each.free_bytes for each in working}
+    yield gauge("storage_free_bytes", "Its free space.", "backend", free)
+    yield gauge(
+        "volumes", "Volumes.", "status", {(name,): count for name, count in volume_totals.by_status()}
+    )
+    held = {(): volume_totals.quarantined()}
+    yield gauge("volumes_quarantined", "Volumes that a guest on a silent host may still have.", "", held)
+
+
 def _upgrade() -> Iterator[GaugeMetricFamily]:
     found = _upgrade_status(int(time.monotonic() // UPGRADE_STATUS_LASTS))
     verdict = {(): list(Verdict).index(found.verdict)}
@@ -146,5 +162,6 @@ PARTS: dict[str, Callable[[], Iterator[Metric]]] = {
     "fleet": _fleet,
     "capacity": _capacity,
     "ovn": _ovn,
+    "storage": _storage,
     "upgrade": _upgrade,
 }

@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from cloudsite.core.http.middleware import View
 from cloudsite.core.http.routes import every_route
+from cloudsite.core.logs import redacted
 
 log = logging.getLogger("cloudsite.requests")
 
@@ -41,7 +42,7 @@ def observe(view: View) -> View:
         timing.observe(seconds)
         if log.isEnabledFor(logging.INFO) and request.path != "/healthz":
             # Neither the query string nor any header: either may hold a secret.
-            fields = {"method": method, "path": request.path, "status": response.status_code}
+            fields = {"method": method, "path": redacted(request.path), "status": response.status_code}
             fields |= {"ms": round(1000 * seconds, 1), "client": request.META.get("REMOTE_ADDR")}
             log.info("%(method)s %(path)r %(status)s %(ms)s ms", fields, extra={"fields": fields})
         return response

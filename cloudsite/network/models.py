@@ -354,6 +354,12 @@ class OvnHost(models.Model):
     chassis = models.CharField(max_length=255)
 
 
+class UnfilteredHost(models.Model):
+    """A host that cannot enforce security groups, and that may not run ports without. Compute keeps these."""
+
+    host = models.CharField(max_length=255, primary_key=True)
+
+
 class Quota(models.Model):
     """A project's own limit, in place of the default. -1 is no limit."""
 

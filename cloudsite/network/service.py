@@ -51,7 +51,6 @@ from cloudsite.network.store.interfaces import (
     Interface,
     firewall_versions,
     interfaces,
-    physical_networks_of,
     ports_not_up,
 )
 from cloudsite.network.store.port_backups import (
@@ -75,6 +74,7 @@ from cloudsite.network.store.security_groups import RULES_LISTENER
 from cloudsite.network.store.server_ports import (
     Plan,
     PlannedPort,
+    Wiring,
     add_security_group,
     attach,
     attach_interface,
@@ -85,6 +85,7 @@ from cloudsite.network.store.server_ports import (
     release,
     remove_security_group,
     switch_binding,
+    wirings_of,
 )
 from cloudsite.network.store.servers import (
     ServerAddress,
@@ -95,4 +96,5 @@ from cloudsite.network.store.servers import (
     servers_with_address,
     servers_with_ports,
 )
+from cloudsite.network.store.unfiltered_hosts import mark_unfiltered
 from cloudsite.network.workflows.catching_up import has_caught_up, mark_ovn

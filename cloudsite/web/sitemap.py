@@ -78,7 +78,7 @@ def with_version(path: str) -> str:
 
 def services() -> dict[str, str]:
     """What each is for, by its first segment."""
-    about = {service.type: service.description for service in SERVICES}
+    about = {service.path.split("/")[1]: service.description for service in SERVICES}
     return {**about, "cloudsite": "What OpenStack's APIs have no room for"}
 
 

@@ -1,7 +1,7 @@
 """The action that creates servers.
 
-Quota, ports, the claim and the choice of cell commit together in the control database. From then on the
-server exists, whatever happens to its cell; `workflows.boot` takes it there.
+Quota, ports, volumes, the claim and the choice of cell commit together in the control database. From then
+on the server exists, whatever happens to its cell; `workflows.boot` takes it there.
 """
 
 import re
@@ -25,14 +25,17 @@ from cloudsite.core.operations.models import Operation
 from cloudsite.core.policy import Caller
 from cloudsite.images import service as images
 from cloudsite.network import service as network
-from compute import scheduler, states
-from compute.actions import deletion, server_groups
+from cloudsite.volumes import service as volumes
+from compute import hardware, scheduler, states
+from compute.actions import block_devices, deletion, machines, server_groups
+from compute.actions.block_devices import BlockDevice
 from compute.models import EmbeddedFlavor, InstanceMapping, Keypair, RequestSpec
 from compute.models.servers import pack_tags
 from compute.policies import servers as policies
 from compute.queries import flavors, keypairs, servers
 from compute.scheduler.decisions import Outdated
 from compute.store import holdings, mappings, quotas, zones
+from compute.store.holdings.volumes import local_devices
 from compute.store.server_groups import make_room
 from compute.store.servers import fault
 from compute.workflows.boot import Deliver, deliver_now
@@ -49,9 +52,11 @@ class Order:
 
     name: str
     image_id: str
+    """It may be empty if a volume is the root disk."""
     flavor_id: str
     networks: Sequence[network.NetworkRequest] | Literal["auto", "none"] | None = None
     security_groups: Sequence[str] = ()
+    block_devices: Sequence[BlockDevice] = ()
     min_count: int = 1
     max_count: int = 1
     zone: str | None = None
@@ -147,15 +152,14 @@ class _Boot:
         self.reservation_id = f"r-{randomness.token_hex(4)}"
         self.password = order.admin_password or new_password()
         self.flavor = usable_flavor(caller, order.flavor_id)
-        image = images.bootable(caller, order.image_id)
-        image.check_fits(ram_mb=self.flavor.memory_mb, disk_gb=self.flavor.root_gb)
+        root = self._plan_disks(caller)
         self.keypair = usable_keypair(caller, order.key_name)
         if order.zone:
             zones.require_zone(order.zone)
         self.spec_fields: dict[str, Any] = {
             "flavor": asdict(self.flavor),
-            "image_id": image.id,
-            "image_traits": required_traits(image),
+            **root,
+            "machine": self.built.get("machine"),
             "availability_zone": order.zone,
             "hints": _usable_hints(caller, order.hints),
             "server_group": server_groups.named_in_boot(caller, order.group_id),
@@ -164,9 +168,34 @@ class _Boot:
         request = scheduler.request_for(RequestSpec(**self.spec_fields), host=host)
         # Last, since a project's first plan creates its default security group, and may create a network.
         self.ports = network.plan_boot(caller, order.networks, order.security_groups)
-        self.request = scheduler.without(request, scheduler.unfit_for(self.ports.physical_networks))
+        request = scheduler.reaching(request, self.volumes.backends)
+        self.request = scheduler.without(request, scheduler.unfit_for(self.ports.wirings))
         if self.ports.fits_one_server_only and order.max_count > 1:
             raise BadRequest("A port or a fixed IP fits one server only. Create one at a time.")
+
+    def _plan_disks(self, caller: Caller) -> dict[str, Any]:
+        """Returns the request spec's fields about the root disk."""
+        order, flavor = self.order, self.flavor
+        image = images.bootable(caller, order.image_id) if order.image_id else None
+        if wanted := block_devices.volumes_for(order.block_devices, image, flavor):
+            caller.require(policies.CREATE_WITH_VOLUME)
+        self.volumes = volumes.plan_boot(caller, wanted, local_devices(flavor))
+        if self.volumes.fits_one_server_only and order.max_count > 1:
+            raise BadRequest("A volume fits one server only. Create one at a time.")
+        if image and not any(each.use.is_root for each in wanted):
+            require_sized_disk(caller, flavor)
+            image.check_fits(ram_mb=flavor.memory_mb, disk_gb=flavor.root_gb)
+            self._plan_machine(image.properties, image)
+            return {"image_id": image.id, "image_traits": required_traits(image)}
+        metadata = volumes.root_image_metadata(self.volumes)
+        require_memory(metadata, flavor)
+        self._plan_machine(metadata, image)
+        return {"image_id": "", "image_traits": _traits_in(metadata), "boots_from_volume": True}
+
+    def _plan_machine(self, properties: Mapping[str, str], image: images.BootImage | None) -> None:
+        self.built = machines.plan(self.flavor, properties)
+        bus = hardware.load(self.built.get("machine")).disk_bus
+        block_devices.require_bus(self.order.block_devices, image, bus)
 
     def commit(self) -> list[Operation]:
         for lost in range(scheduler.RACES):
@@ -227,7 +256,7 @@ class _Boot:
                 host, zone = choice.host.name, self.order.zone or zones.zone_of(choice.host.name)
                 fields |= {"host": host, "availability_zone": zone, "task": states.CREATE.task}
                 assignment = holdings.Assignment(str(mapping.uuid), *self.owner, host, choice.allocations)
-                placed.append(holdings.NewServer(assignment, zone, self.ports))
+                placed.append(holdings.NewServer(assignment, zone, self.ports, self.volumes))
             else:
                 explanation = asdict(decision.explanation) if decision.explanation else None
                 mappings.insert(RequestSpec(mapping=mapping, explanation=explanation, **self.spec_fields))
@@ -252,7 +281,11 @@ class _Boot:
             "created_at": mapping.created_at.isoformat(),
             "server": fields,
             "has_ports": bool(self.ports.ports),
-            "spawn": {"admin_password": secrets.encrypt(self.password), "one_host": bool(self.order.host)},
+            "spawn": {
+                "admin_password": secrets.encrypt(self.password),
+                "one_host": bool(self.order.host),
+                "has_volumes": bool(self.volumes.volumes),
+            },
         }
         # The lane keeps deliveries to a hung cell from taking all of a worker's threads.
         lane = f"cell {mapping.cell}"
@@ -277,6 +310,7 @@ class _Boot:
             "flavor": self.spec_fields["flavor"],
             "flavor_id": self.flavor.flavorid,
             "image_id": self.spec_fields["image_id"],
+            **self.built,
             "key_name": self.keypair and self.keypair.name,
             "public_key": self.keypair and self.keypair.public_key,
             "user_data": order.user_data,
@@ -291,18 +325,31 @@ class _Boot:
 
 
 def required_traits(image: images.BootImage) -> list[str]:
-    required = (key for key, value in image.properties.items() if value == "required")
+    return _traits_in(image.properties)
+
+
+def _traits_in(image_properties: Mapping[str, str]) -> list[str]:
+    required = (key for key, value in image_properties.items() if value.strip().lower() == "required")
     return sorted(key.removeprefix("trait:") for key in required if key.startswith("trait:"))
 
 
 def usable_flavor(caller: Caller, flavor_id: str) -> EmbeddedFlavor:
     try:
-        flavor = EmbeddedFlavor.of(flavors.find(caller, flavor_id))
+        return EmbeddedFlavor.of(flavors.find(caller, flavor_id))
     except NotFound as missing:
         raise BadRequest(missing.message) from None
+
+
+def require_sized_disk(caller: Caller, flavor: EmbeddedFlavor) -> None:
+    """For a server whose root disk is local."""
     if not flavor.root_gb:  # Its disk would be as large as any image, and claim nothing.
         caller.require(policies.ZERO_DISK)
-    return flavor
+
+
+def require_memory(image_metadata: Mapping[str, str], flavor: EmbeddedFlavor) -> None:
+    """For a server whose root disk is a volume."""
+    if flavor.memory_mb < (needed := block_devices.min_ram(image_metadata)):
+        raise BadRequest(f"Flavor's memory is too small for requested image, which needs {needed} MiB.")
 
 
 def usable_keypair(caller: Caller, name: str | None) -> Keypair | None:

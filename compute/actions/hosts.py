@@ -1,22 +1,34 @@
 """Add, change and remove hosts."""
 
+import ipaddress
 import re
 from collections.abc import Sequence
+from typing import TypedDict
 
 from cloudsite.core import secrets
 from cloudsite.core.db import CELL0, using_cell
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import BadRequest, Conflict, InvalidField
+from cloudsite.core.fleet import members
 from cloudsite.core.policy import Caller
 from cloudsite.core.values import INT32
 from compute.drivers import Capability
 from compute.models import Host, HostMapping
 from compute.policies import hosts as policies
-from compute.queries.hosts import cells_with_hosts
-from compute.store import drivers
+from compute.queries.hosts import cells_with_hosts, named
+from compute.store import drivers, migration_addresses
 from compute.store import hosts as store
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
+_DNS_NAME = re.compile(r"(?=.{1,253}\Z)([A-Za-z0-9][A-Za-z0-9-]{0,62}\.)*[A-Za-z][A-Za-z0-9-]{0,62}")
+_MIGRATION_ADDRESSES_SINCE = 3
+
+
+class HostChanges(TypedDict, total=False):
+    migration_address: str | None
+    """None goes back to the host that its URI names. Migrations that are running keep their route."""
+    allows_unprotected: bool
+    """Whether it takes ports that it cannot filter or separate. Those that it has stay either way."""
 
 
 def add_hosts(
@@ -61,6 +73,20 @@ def set_status(
     return store.set_status(mapping, disabled=disabled, reason=reason, forced_down=forced_down)
 
 
+def change_host(caller: Caller, name: str, changes: HostChanges) -> Host:
+    caller.require(policies.CHANGE)
+    host = named(name)
+    if (address := changes.get("migration_address")) is not None:
+        _check_migration_address(address)
+    if changes.get("allows_unprotected"):
+        _require_real(host.driver)
+    if "migration_address" in changes:
+        migration_addresses.put(host, address)
+    if "allows_unprotected" in changes:
+        store.allow_unprotected(host, changes["allows_unprotected"])
+    return host
+
+
 def remove_host(caller: Caller, mapping: HostMapping) -> None:
     caller.require(policies.DELETE_SERVICE)
     store.remove(mapping)
@@ -85,6 +111,30 @@ def _check(new: store.NewHost) -> None:
     for name in ("vcpus", "memory_mb", "disk_gb"):
         if not 1 <= getattr(new, name) <= INT32:
             raise InvalidField(name, f"It must be from 1 to {INT32}.")
+    if new.migration_address is not None:
+        _check_migration_address(new.migration_address)
+    if new.allows_unprotected:
+        _require_real(new.driver)
+
+
+def _require_real(driver: str) -> None:
+    if driver not in drivers.having(Capability.RUNS_GUESTS):
+        raise BadRequest(
+            "A simulated host takes any port already. Only a real one can allow unprotected ones."
+        )
+
+
+def _check_migration_address(address: str) -> None:
+    members.require_final(_MIGRATION_ADDRESSES_SINCE, "An address for migration")
+    try:
+        ip = ipaddress.ip_address(address)
+        usable = not (ip.is_loopback or ip.is_unspecified or ip.is_multicast or "%" in address)
+    except ValueError:
+        usable = bool(_DNS_NAME.fullmatch(address)) and address.lower() != "localhost"
+    if not usable:
+        raise InvalidField(
+            "migration_address", "Give an IP address or a name that the other hosts can reach, with no port."
+        )
 
 
 def _refuse_twins(cell: str, new_hosts: Sequence[store.NewHost]) -> None:

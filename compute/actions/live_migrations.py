@@ -68,7 +68,7 @@ def abort_queued(caller: Caller, host: str | None = None) -> list[Migration]:
 
 
 def force_complete(caller: Caller, server_id: str, migration_id: str) -> None:
-    """Pause the guest for as long as its migration needs."""
+    """Switch to post-copy if that is allowed. If not, pause the guest for as long as its migration needs."""
     with changing(caller, server_id, policies.FORCE_COMPLETE) as server:
         migration = _in_progress(server, migration_id, "force_complete")
         if migration.error:

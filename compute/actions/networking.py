@@ -78,12 +78,8 @@ def _require_carried(host_name: str, plan: network.Plan) -> None:
     """The driver refuses too, but by then the port has been made."""
     provider = placement.cloud().provider(str(hosts.mapping_named(host_name).uuid))
     for port in plan.ports:
-        if provider and provider.traits & scheduler.unfit_for([port.physical_network or ""]):
-            cause = "has no bridge to it" if port.physical_network else "is not connected to OVN"
-            raise Conflict(
-                f"Network {port.network_id} cannot be attached: the server's host {cause}. "
-                "An operator must mend that, or migrate the server."
-            )
+        if provider and port.wiring and (cause := scheduler.why_unfit(provider.traits, port.wiring)):
+            raise Conflict(f"Network {port.network_id} cannot be attached: the server's host {cause}")
 
 
 def _finish(operation: Operation) -> None:

@@ -25,6 +25,9 @@ def stop(caller: Caller, server_id: str) -> None:
 def reboot(caller: Caller, server_id: str, *, hard: bool = False) -> None:
     if hard:
         stale_guests.require_no_other_guest(ready_for(caller, server_id, policies.REBOOT, states.HARD_REBOOT))
+    else:
+        found = ready_for(caller, server_id, policies.REBOOT, states.SOFT_REBOOT)
+        stale_guests.require_sole_writer(found, found.host)
     with changing(caller, server_id, policies.REBOOT) as server:
         begin(caller, server, HardReboot if hard else SoftReboot)
 

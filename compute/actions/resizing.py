@@ -4,10 +4,11 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import BadRequest, Conflict
 from cloudsite.core.fleet import members
 from cloudsite.core.policy import Caller
+from cloudsite.volumes import service as volumes
 from compute import states
-from compute.actions import boot, deletion, snapshots
+from compute.actions import boot, deletion, machines, snapshots
 from compute.actions.lifecycle import changing, ready_for, require_host_up, require_unchanged
-from compute.models import EmbeddedFlavor, MigrationStatus
+from compute.models import EmbeddedFlavor, MigrationStatus, Server
 from compute.policies import server_actions as policies
 from compute.store import quotas
 from compute.store.migrations import update_migration
@@ -24,20 +25,25 @@ def resize(caller: Caller, server_id: str, flavor_id: str, *, auto_disk_config: 
     found = ready_for(caller, server_id, policies.RESIZE, states.RESIZE)
     members.require_final(_SINCE_RELEASE, "Resizing")
     old, new = found.size, boot.usable_flavor(caller, flavor_id)
+    if found.boots_from_volume:
+        boot.require_memory(volumes.root_volume(str(found.uuid)).image_metadata, new)
+    else:
+        boot.require_sized_disk(caller, new)
     if new.flavorid == old.flavorid:
         raise BadRequest("When resizing, instances must change flavor!")
+    machine = machines.plan_resize(found, new)
     with transaction(CONTROL):  # For a prompt refusal. The workflow checks again as it takes the quota.
         quotas.check(found.project_id, found.user_id, **resizing.growth(old, new))
-    if _has_larger_disk(old, than=new):
+    if _has_larger_disk(found, than=new):
         raise BadRequest(f"Flavor {new.name} has a smaller disk than the server, and a disk cannot shrink.")
     if image := snapshots.base_image(found):
         image.check_fits(ram_mb=new.memory_mb, disk_gb=new.root_gb)
     requests = [destinations.DestinationRequest(), destinations.DestinationRequest(may_stay=True)]
-    destinations.choose(found.uuid, str(found.host), requests[-1], new)
+    destinations.choose(found.uuid, str(found.host), requests[-1], new, machine=machine)
     with changing(caller, server_id, policies.RESIZE) as server:
         require_unchanged(server, found)
         require_host_up(server)
-        resizing.begin_migrating(caller, server, *requests, resize_to=new)
+        resizing.begin_migrating(caller, server, *requests, resize_to=new, machine=machine)
         if auto_disk_config is not None:
             update_server(server, auto_disk_config=auto_disk_config)
     deletion.reclaim_over_quota(found.project_id, found.user_id)
@@ -70,11 +76,11 @@ def revert(caller: Caller, server_id: str) -> None:
         if is_down(server.cell, migration.source):
             raise Conflict(resizing.OLD_HOST_DOWN)
         old = EmbeddedFlavor(**migration.old_flavor)
-        if migration.source == server.host and _has_larger_disk(server.size, than=old):
+        if migration.source == server.host and _has_larger_disk(server, than=old):
             raise Conflict("The server's disk was grown in place, and cannot shrink. Confirm the resize.")
         update_migration(migration, status=MigrationStatus.REVERTING)
         begin(caller, server, resizing.RevertResize, {"migration": migration.pk})
 
 
-def _has_larger_disk(flavor: EmbeddedFlavor, *, than: EmbeddedFlavor) -> bool:
-    return any(getattr(flavor, disk) > getattr(than, disk) for disk in _DISKS)
+def _has_larger_disk(server: Server, *, than: EmbeddedFlavor) -> bool:
+    return any(getattr(server.local_size, disk) > getattr(than, disk) for disk in _DISKS)

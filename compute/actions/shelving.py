@@ -1,5 +1,6 @@
 """Put a server away, so that it takes no room on a host, and bring it back."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from cloudsite.core.errors import Conflict
@@ -9,6 +10,7 @@ from cloudsite.core.policy import Caller
 from compute import states
 from compute.actions.lifecycle import changing, ready_for, require_host_up, require_unchanged
 from compute.actions.snapshots import image_for, require_image
+from compute.models import Server
 from compute.policies import server_actions as policies
 from compute.states import State
 from compute.store import stale_guests, zones
@@ -35,9 +37,15 @@ class Pin:
 def shelve(caller: Caller, server_id: str) -> None:
     found = ready_for(caller, server_id, policies.SHELVE, states.SHELVE)
     members.require_final(_SINCE_RELEASE, "Shelving")
+    stale_guests.require_known_whereabouts(found)
     name = found.name[: 255 - len(IMAGE_SUFFIX)] + IMAGE_SUFFIX
+    imaging = (
+        nullcontext()
+        if found.boots_from_volume
+        else image_for(caller, found, name, {"image_type": "snapshot"})
+    )
     with (
-        image_for(caller, found, name, {"image_type": "snapshot"}) as image_id,
+        imaging as image_id,
         changing(caller, server_id, policies.SHELVE) as server,
     ):
         require_host_up(server)
@@ -46,7 +54,8 @@ def shelve(caller: Caller, server_id: str) -> None:
 
 def offload(caller: Caller, server_id: str) -> None:
     found = ready_for(caller, server_id, policies.OFFLOAD, states.OFFLOAD)
-    require_image(str(found.shelf_image_id), _NEEDS_IMAGE)
+    stale_guests.require_known_whereabouts(found)
+    _require_shelf(found)
     with changing(caller, server_id, policies.OFFLOAD) as server:
         require_unchanged(server, found)
         begin(caller, server, Offload)
@@ -58,7 +67,7 @@ def unshelve(caller: Caller, server_id: str, *, pin: Pin | None = None, host: st
     stale_guests.require_no_other_guest(found)
     zone = pin.zone if pin else found.pinned_zone
     if found.state == State.SHELVED_OFFLOADED:
-        require_image(str(found.shelf_image_id), _NEEDS_IMAGE)
+        _require_shelf(found)
     elif pin or host:
         raise Conflict(
             f"Instance {found.uuid} is in vm_state {found.state}, and still on its host. "
@@ -73,3 +82,8 @@ def unshelve(caller: Caller, server_id: str, *, pin: Pin | None = None, host: st
     with changing(caller, server_id, policy) as server:
         require_unchanged(server, found)
         begin(caller, server, Unshelve, {"zone": zone, "wanted_host": host})
+
+
+def _require_shelf(server: Server) -> None:
+    if not server.boots_from_volume:
+        require_image(str(server.shelf_image_id), _NEEDS_IMAGE)

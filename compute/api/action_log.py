@@ -2,10 +2,11 @@
 
 from cloudsite.core.db.pages import Page
 from cloudsite.core.http import ApiRequest, Pager, Response, endpoint, next_link, route
+from cloudsite.core.values import precise_time
 from compute import versions
 from compute.api.server_bodies import Body, host_id
 from compute.api.server_searches import changes
-from compute.api.service import ComputeView, precise_time, refuse_unknown_parameters, server_owner
+from compute.api.service import ComputeView, refuse_unknown_parameters, server_owner
 from compute.models import Action, ActionEvent
 from compute.policies import servers as policies
 from compute.queries import action_log

@@ -4,11 +4,13 @@ from typing import Any
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
+from cloudsite.core.http.parameters import NAME, TEXT, nullable
 from cloudsite.core.http.schemas import ONE_KEY, object_of, wrapped
+from cloudsite.core.values import precise_time
 from compute import versions
 from compute.actions import aggregates as actions
-from compute.api.parameters import HOST_NAME, NAME, TEXT, metadata_of, nullable
-from compute.api.service import ComputeView, precise_time
+from compute.api.parameters import HOST_NAME, metadata_of
+from compute.api.service import ComputeView
 from compute.models import Aggregate
 from compute.policies import aggregates as policies
 from compute.queries import aggregates

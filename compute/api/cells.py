@@ -6,15 +6,20 @@ No answer holds a database's address or credentials, or a host's URI.
 from dataclasses import asdict
 
 from cloudsite.core.http import ApiRequest, NativeView, Response, Schema, endpoint, route
-from cloudsite.core.http.schemas import BOOLEAN, wrapped
+from cloudsite.core.http.parameters import TEXT, nullable
+from cloudsite.core.http.schemas import BOOLEAN, object_of, wrapped
 from compute.actions import cells as actions
+from compute.actions.hosts import change_host
 from compute.models import Host
 from compute.policies import cells as policies
 from compute.policies.flavors import CAPACITY
-from compute.policies.hosts import LIST_DETAIL
+from compute.policies.hosts import CHANGE, LIST_DETAIL, SHOW
 from compute.queries import capacity, cells, hosts, hypervisors
 
 UPDATE = Schema(wrapped("cell", wrapped("disabled", BOOLEAN)))
+UPDATE_HOST = Schema(
+    wrapped("host", object_of({"migration_address": nullable(TEXT), "allows_unprotected": BOOLEAN}))
+)
 
 
 class Cells(NativeView):
@@ -53,10 +58,25 @@ class Capacity(NativeView):
 class NativeHosts(NativeView):
     """Each host's driver, state and warnings, and whether it enforces security groups."""
 
+    row_keys = ("name",)
+
     @endpoint(policy=LIST_DETAIL)
     def get(self, request: ApiRequest) -> Response:
         found = hypervisors.search(request.caller, LIST_DETAIL, hypervisors.HypervisorSearch())
         return Response({"hosts": [_host(each.host) for each in found]})
+
+
+class NativeHost(NativeView):
+    """One host, with its address for live migrations and whether it takes ports that it cannot protect."""
+
+    @endpoint(policy=SHOW)
+    def get(self, request: ApiRequest, name: str) -> Response:
+        return Response({"host": _host(hosts.show(request.caller, name))})
+
+    @endpoint(policy=CHANGE, body=UPDATE_HOST)
+    def patch(self, request: ApiRequest, name: str) -> Response:
+        changes = request.json(UPDATE_HOST)["host"]
+        return Response({"host": _host(change_host(request.caller, name, changes))})
 
 
 def _host(host: Host) -> dict[str, object]:
@@ -67,10 +87,13 @@ def _host(host: Host) -> dict[str, object]:
         "driver": host.driver,
         "network": hosts.network_of(host),
         "chassis": host.chassis,
+        "migration_address": host.migration_address,
         "hypervisor_type": host.hypervisor_type,
         "state": "up" if hosts.is_up(host) else "down",
         "status": "disabled" if host.disabled else "enabled",
         "enforces_security_groups": host.enforces_security_groups,
+        "separates_vlans": host.separates_vlans,
+        "allows_unprotected": bool(host.allows_unprotected),
         "warnings": host.warnings or [],
     }
 
@@ -80,4 +103,5 @@ urlpatterns = [
     route("cells/{name}", OneCell),
     route("capacity", Capacity),
     route("hosts", NativeHosts),
+    route("hosts/{name}", NativeHost),
 ]

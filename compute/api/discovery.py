@@ -24,7 +24,7 @@ _EXTENSIONS = {
     "OS-SRV-USG": ("ServerUsage", "Servers show when they were launched and terminated."),
     "os-aggregates": ("Aggregates", "Hosts can be grouped."),
     "os-availability-zone": ("AvailabilityZone", "Zones can be listed and asked for."),
-    "os-consoles": ("Consoles", "A server's console log can be read."),
+    "os-consoles": ("Consoles", "A server has a screen, a serial port and a console log."),
     "os-flavor-access": ("FlavorAccess", "Flavors can be private."),
     "os-flavor-extra-specs": ("FlavorExtraSpecs", "Flavors have extra specs."),
     "os-flavor-manage": ("FlavorManage", "Flavors can be created and deleted."),

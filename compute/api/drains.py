@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from cloudsite.core.http import ApiRequest, NativeView, Response, Schema, endpoint, route
+from cloudsite.core.http.parameters import NAME
 from cloudsite.core.http.schemas import object_of, wrapped
 from compute.actions import drains as actions
 from compute.actions import live_migrations
-from compute.api.parameters import NAME
 from compute.models import Migration
 from compute.policies import migrations as policies
 from compute.queries import drains, migration_queues

@@ -7,10 +7,11 @@ from typing import Any
 from cloudsite.core.db.pages import Page
 from cloudsite.core.errors import BadRequest, InvalidField
 from cloudsite.core.http import ApiRequest, Response, Schema, Sorting, Version, endpoint, route
+from cloudsite.core.http.parameters import BOOLEAN, FILLED_TEXT, INTEGER, NAME, as_boolean, as_integer
 from cloudsite.core.http.schemas import ONE_KEY, object_of, wrapped
 from compute import extra_specs, versions
 from compute.actions import flavors as actions
-from compute.api.parameters import BOOLEAN, FILLED_TEXT, INTEGER, NAME, as_boolean, as_integer, metadata_of
+from compute.api.parameters import metadata_of
 from compute.api.service import PAGER, ComputeView, links, refuse_unknown_parameters
 from compute.models import Flavor
 from compute.policies import flavors as policies

@@ -8,12 +8,13 @@ from functools import partial
 from typing import Any
 
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
+from cloudsite.core.http.actions import optional
+from cloudsite.core.http.parameters import TEXT, nullable
 from cloudsite.core.http.schemas import object_of, wrapped
 from cloudsite.network import service as network
 from compute import versions
 from compute.actions import network_proxies as actions
-from compute.api.parameters import TEXT, nullable
-from compute.api.server_actions.registry import optional, server_action
+from compute.api.server_actions.registry import server_action
 from compute.api.server_bodies import Body
 from compute.api.service import ComputeView
 from compute.policies import network_proxies as policies

@@ -4,11 +4,12 @@ from typing import Any
 
 from cloudsite.core.db.pages import Page
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, route
+from cloudsite.core.http.parameters import NAME, TEXT
 from cloudsite.core.http.schemas import object_of, wrapped
+from cloudsite.core.values import precise_time
 from compute import versions
 from compute.actions import keypairs as actions
-from compute.api.parameters import NAME, TEXT
-from compute.api.service import PAGER, ComputeView, precise_time, refuse_unknown_parameters
+from compute.api.service import PAGER, ComputeView, refuse_unknown_parameters
 from compute.models import Keypair, KeyType
 from compute.policies import keypairs as policies
 from compute.queries import keypairs

@@ -5,20 +5,14 @@ from collections.abc import Mapping
 from cloudsite.core.db.filters import Parameters
 from cloudsite.core.db.pages import Page
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
+from cloudsite.core.http.parameters import as_boolean
 from cloudsite.core.http.schemas import wrapped
+from cloudsite.core.values import precise_time
 from compute import versions
 from compute.actions import live_migrations
-from compute.api.parameters import as_boolean
 from compute.api.server_bodies import Body
 from compute.api.server_searches import changes
-from compute.api.service import (
-    PAGER,
-    ComputeView,
-    links,
-    precise_time,
-    refuse_unknown_parameters,
-    server_owner,
-)
+from compute.api.service import PAGER, ComputeView, links, refuse_unknown_parameters, server_owner
 from compute.models import Migration, MigrationType
 from compute.policies import migrations as policies
 from compute.queries import migrations

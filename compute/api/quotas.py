@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, owner_in_path, route
+from cloudsite.core.http.parameters import BOOLEAN, INTEGER, as_boolean, as_integer
 from cloudsite.core.http.schemas import Definition, object_of, wrapped
 from cloudsite.core.quotas.engine import UNLIMITED
 from compute import versions
 from compute.actions import quotas as actions
-from compute.api.parameters import BOOLEAN, INTEGER, as_boolean, as_integer
 from compute.api.service import ComputeView, refuse_unknown_parameters
 from compute.policies import quotas as policies
 from compute.queries import quotas

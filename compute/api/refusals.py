@@ -10,20 +10,16 @@ from compute.api.service import ComputeView, server_owner
 from compute.policies import servers as policies
 from compute.queries import servers
 
-_VOLUMES = "needs a block storage service (Cinder), and this cloud has none"
 _NOVA_NETWORK = "belongs to Nova's own networking. Use /network/v2.0"
-_CONSOLES = "needs a remote console proxy, and this cloud has none"
+_CONSOLES = "is for a kind of console that Cloudsite does not serve. Ask for novnc or serial"
 _GUEST_AGENT = "needs an agent in the guest, and Cloudsite talks to none"
 
 _REFUSED = {
-    "os-volumes": _VOLUMES,
-    "os-snapshots": _VOLUMES,
-    "os-assisted-volume-snapshots": _VOLUMES,
+    "os-assisted-volume-snapshots": "is for an outside volume service. Use /volume/v3/snapshots",
     "os-baremetal-nodes": "is a proxy to the bare metal service. Use /baremetal/v1/nodes",
-    "os-console-auth-tokens": _CONSOLES,
     "os-instance_usage_audit_log": "needs a metering service (Ceilometer). Use os-simple-tenant-usage",
     "os-server-external-events": "is for outside network and volume services, and this cloud has none",
-    "os-volumes_boot": _VOLUMES,
+    "os-volumes_boot": "is an old name for servers. Use that, with block_device_mapping_v2",
     "os-floating-ips-bulk": _NOVA_NETWORK,
     "os-floating-ip-dns": _NOVA_NETWORK,
     "os-security-group-default-rules": _NOVA_NETWORK,
@@ -35,24 +31,16 @@ _REFUSED = {
     "os-fping": "needs a route to the guests' networks, and the API has none",
 }
 _REFUSED_OF_SERVER = {
-    "os-volume_attachments/{member}": _VOLUMES,
-    "remote-consoles": _CONSOLES,
     "consoles": _CONSOLES,
     "consoles/{member}": _CONSOLES,
-    "diagnostics": "needs guests' usage counters, and Cloudsite does not collect them",
     "os-virtual-interfaces": "belongs to Nova's own networking. Use os-interface",
 }
 _FIXED_IPS = "is a proxy to the network service. Change the port's fixed_ips, or attach an interface"
-_RESCUE = "needs rescue mode, and Cloudsite has none. Snapshot the server to read its disk, or rebuild it"
 REFUSED_ACTIONS = {
-    "os-getVNCConsole": _CONSOLES,
     "os-getSPICEConsole": _CONSOLES,
     "os-getRDPConsole": _CONSOLES,
-    "os-getSerialConsole": _CONSOLES,
     "addFixedIp": _FIXED_IPS,
     "removeFixedIp": _FIXED_IPS,
-    "rescue": _RESCUE,
-    "unrescue": _RESCUE,
     "changePassword": f"{_GUEST_AGENT}. A rebuild takes a new adminPass",
     "resetNetwork": _GUEST_AGENT,
     "trigger_crash_dump": "needs a way to send a guest an NMI, and Cloudsite's drivers have none",

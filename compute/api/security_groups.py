@@ -4,12 +4,12 @@ from functools import partial
 
 from cloudsite.core.errors import BadRequest, InvalidField, NotFound
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
+from cloudsite.core.http.parameters import INTEGER, TEXT, as_integer, nullable
 from cloudsite.core.http.schemas import UUID, object_of, wrapped
 from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import service as network
 from compute import versions
 from compute.actions import network_proxies as actions
-from compute.api.parameters import INTEGER, TEXT, as_integer, nullable
 from compute.api.server_bodies import Body
 from compute.api.service import ComputeView
 from compute.policies import network_proxies as policies

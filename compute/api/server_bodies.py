@@ -10,9 +10,11 @@ import orjson
 
 from cloudsite.core.http import ApiRequest
 from cloudsite.core.policy import Policy
+from cloudsite.core.values import precise_time
 from cloudsite.network import service as network
+from cloudsite.volumes import service as volumes
 from compute import states, versions
-from compute.api.service import bookmark, precise_time
+from compute.api.service import bookmark
 from compute.models import EmbeddedFlavor
 from compute.models.servers import unpack_tags
 from compute.policies import servers as policies
@@ -54,7 +56,9 @@ class Presenter:
         self._may = cache(request.caller.may)
         me = weakref.proxy(self)  # A cycle would keep the request and its body until a collection.
         self._flavor_in = cache(lambda text: me._flavor(EmbeddedFlavor(**orjson.loads(text))))
-        self._image = cache(lambda image: {"id": image, "links": bookmark(request, "images", image)})
+        self._image = cache(
+            lambda image: image and {"id": image, "links": bookmark(request, "images", image)}
+        )
         self._host_id = cache(host_id)
 
     def links(self, server_id: str) -> list[Body]:
@@ -67,13 +71,19 @@ class Presenter:
         server_id = str(row.uuid)
         return {"id": server_id, "name": row.name, "links": self.links(server_id)}
 
-    def details(self, rows: Sequence[ServerRow]) -> list[Body]:
+    def details(self, rows: Sequence[ServerRow], *, may_have_volumes: bool = True) -> list[Body]:
         ids = [str(row.uuid) for row in rows]
         networking = network.of_servers(ids)
-        return [self._detail(row, id, networking[id]) for row, id in zip(rows, ids, strict=True)]
+        bodies = {id: self._detail(row, id, networking[id]) for row, id in zip(rows, ids, strict=True)}
+        for id, held in volumes.attached_to(ids if may_have_volumes else ()).items():
+            bodies[id]["os-extended-volumes:volumes_attached"] = list(map(self._volume, held))
+        return list(bodies.values())
 
     def show(self, server: Shown | Unreachable) -> Body:
-        body = self.details([server.row])[0] if isinstance(server, Shown) else self._unreachable(server)
+        if isinstance(server, Shown):
+            [body] = self.details([server.row], may_have_volumes=server.place.has_volumes)
+        else:
+            body = self._unreachable(server)
         if self._version >= versions.SERVER_GROUPS_SHOWN:
             body["server_groups"] = [group] if (group := server.place.server_group) else []
         return body
@@ -189,6 +199,11 @@ class Presenter:
                 "OS-EXT-SRV-ATTR:root_device_name": "/dev/vda",
                 "OS-EXT-SRV-ATTR:user_data": row.user_data,
             }
+
+    def _volume(self, volume: volumes.Attached) -> Body:
+        if self._version < versions.EXTENDED_SERVER_ATTRIBUTES:
+            return {"id": volume.volume_id}
+        return {"id": volume.volume_id, "delete_on_termination": volume.delete_on_termination}
 
     def _may_on(self, policy: Policy, row: ServerRow) -> bool:
         return self._may(policy, project_id=row.project_id, user_id=row.user_id)

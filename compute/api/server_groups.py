@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, route
+from cloudsite.core.http.parameters import INTEGER, NAME, as_integer
 from cloudsite.core.http.schemas import Definition, object_of, wrapped
 from compute import versions
 from compute.actions import server_groups as actions
-from compute.api.parameters import INTEGER, NAME, as_integer
 from compute.api.server_bodies import Body
 from compute.api.service import ComputeView, refuse_unknown_parameters
 from compute.models import GroupPolicy, ServerGroup

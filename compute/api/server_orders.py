@@ -3,28 +3,20 @@
 import base64
 import binascii
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from ipaddress import ip_address
 from typing import Any, cast
 
 from cloudsite.core.errors import BadRequest, InvalidField
 from cloudsite.core.http import Schema, Version
+from cloudsite.core.http.parameters import BOOLEAN, INTEGER, NAME, TEXT, as_boolean, as_integer, nullable
 from cloudsite.core.http.schemas import UUID, formats, object_of, wrapped
 from cloudsite.network.service import NetworkRequest
 from compute import versions
+from compute.actions import block_devices
 from compute.actions.boot import Order
 from compute.actions.editing import Edits
-from compute.api.parameters import (
-    BOOLEAN,
-    HOST_NAME,
-    INTEGER,
-    NAME,
-    TEXT,
-    as_boolean,
-    as_integer,
-    metadata_of,
-    nullable,
-)
+from compute.api.parameters import HOST_NAME, metadata_of
 
 _LABEL = "[a-zA-Z0-9]([a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?"
 
@@ -43,7 +35,10 @@ ACCESS_AND_DISK = {
 
 _SERVER_IDS = {"type": ["array", "string"], "items": UUID, "format": "uuid", "maxItems": 1000}
 _HINTS = object_of({"group": UUID, "same_host": _SERVER_IDS, "different_host": _SERVER_IDS})
-_NO_VOLUMES = "Cloudsite has no block storage service (Cinder), so a server's disks are those of its flavor."
+_LEGACY_DEVICE = (
+    *("device_name", "volume_id", "snapshot_id", "volume_size"),
+    *("virtual_name", "delete_on_termination", "no_device"),
+)
 
 
 @formats.checks("base64", raises=(binascii.Error, ValueError))
@@ -71,6 +66,19 @@ def _networks(version: Version) -> dict[str, Any]:
     }
 
 
+def _device(version: Version) -> list[str]:
+    fields = [*_LEGACY_DEVICE, "source_type", "destination_type", "uuid", "image_id", "boot_index"]
+    fields += ["guest_format", "device_type", "disk_bus"]
+    later = {"tag": versions.DEVICE_TAGS, "volume_type": versions.VOLUME_TYPE_AT_BOOT}
+    return fields + [name for name, since in later.items() if version >= since]
+
+
+def _devices(fields: Sequence[str]) -> dict[str, Any]:
+    """`block_devices` checks the values, since an image's property has such entries too."""
+    value = {"type": ["string", "integer", "boolean", "null"]}
+    return {"type": "array", "items": object_of(dict.fromkeys(fields, value)), "maxItems": 1000}
+
+
 def _create(version: Version) -> dict[str, Any]:
     properties: dict[str, Any] = {
         "name": NAME,
@@ -80,8 +88,8 @@ def _create(version: Version) -> dict[str, Any]:
         "metadata": METADATA,
         "networks": _networks(version),
         "availability_zone": NAME,
-        "block_device_mapping": {"type": "array", "items": {"type": "object"}},
-        "block_device_mapping_v2": {"type": "array", "items": {"type": "object"}},
+        "block_device_mapping": _devices(_LEGACY_DEVICE),
+        "block_device_mapping_v2": _devices(_device(version)),
         "config_drive": BOOLEAN,
         "key_name": NAME,
         "min_count": INTEGER,
@@ -142,7 +150,8 @@ def order_from(body: Mapping[str, Any]) -> Order:
     hints = body.get("os:scheduler_hints") or body.get("OS-SCH-HNT:scheduler_hints") or {}
     return Order(
         name=server["name"],
-        image_id=_image(server),
+        image_id=server.get("imageRef", ""),
+        block_devices=_block_devices(server),
         flavor_id=flavor_id(server["flavorRef"]),
         networks=_network_requests(server.get("networks")),
         security_groups=[group["name"] for group in server.get("security_groups", ()) if "name" in group],
@@ -191,21 +200,17 @@ def refuse_certificates(server: Mapping[str, Any]) -> None:
         raise InvalidField("trusted_image_certificates", reason)
 
 
-def _image(server: Mapping[str, Any]) -> str:
-    """The CLI names the image a second time, as a local boot disk. Any other block device is refused."""
-    if server.get("block_device_mapping"):
-        raise InvalidField("block_device_mapping", _NO_VOLUMES)
-    image = server.get("imageRef")
-    for index, device in enumerate(server.get("block_device_mapping_v2", ())):
-        is_local = device.get("destination_type", "local") == "local" and not device.get("volume_size")
-        is_boot_image = device.get("source_type") == "image" and str(device.get("boot_index")) == "0"
-        if index or not (is_local and is_boot_image) or device.get("tag"):
-            raise InvalidField("block_device_mapping_v2", _NO_VOLUMES)
-        if device.get("uuid") != image:
-            raise InvalidField("block_device_mapping_v2", "The boot disk's image must be that of imageRef.")
-    if not image:
+def _block_devices(server: Mapping[str, Any]) -> list[block_devices.BlockDevice]:
+    legacy, entries = server.get("block_device_mapping", ()), server.get("block_device_mapping_v2", ())
+    if legacy and entries:
+        raise BadRequest("Using different block_device_mapping syntaxes is not allowed in the same request.")
+    if not (legacy or entries or server.get("imageRef")):
         raise BadRequest("Missing imageRef attribute")
-    return str(image)
+    has_image = bool(server.get("imageRef"))
+    return [
+        *(block_devices.parse_legacy(each, has_image=has_image) for each in legacy),
+        *map(block_devices.parse, entries),
+    ]
 
 
 def _network_requests(networks: Any) -> Any:

@@ -3,11 +3,10 @@
 from typing import Any
 
 from cloudsite.core.db import pages
-from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.core.http.parameters import as_boolean
 from compute import versions
 from compute.actions import boot, deletion, editing
-from compute.api.parameters import as_boolean
 from compute.api.server_bodies import Body, Presenter
 from compute.api.server_orders import CREATE, UPDATE, edits_from, order_from
 from compute.api.server_searches import search_from
@@ -86,20 +85,6 @@ class OneServer(ComputeView):
         deletion.delete(request.caller, server_id)
 
 
-class VolumeAttachments(ComputeView):
-    @endpoint(policy=policies.VOLUMES, target=server_owner)
-    def get(self, request: ApiRequest, server_id: str) -> Response:
-        """List a server's volumes, of which there are never any."""
-        servers.get(request.caller, server_id, policies.VOLUMES)
-        return Response({"volumeAttachments": []})
-
-    @endpoint(policy=policies.VOLUMES, target=server_owner)
-    def post(self, request: ApiRequest, server_id: str) -> Response:
-        """Refuse to attach a volume."""
-        servers.locate(request.caller, server_id, policies.VOLUMES)
-        raise BadRequest("Cloudsite has no block storage service (Cinder), so it cannot attach a volume.")
-
-
 def _listing(request: ApiRequest, search: Search, page: Page[Any], bodies: list[Body]) -> Response:
     listed = pages.Page.cut_at(search.limit, page.rows)
     return PAGER.reply(request, "servers", bodies, listed, lambda row: row.uuid)
@@ -109,5 +94,4 @@ urlpatterns = [
     route("servers", Servers),
     route("servers/detail", ServersInDetail),
     route("servers/{server_id}", OneServer),
-    route("servers/{server_id}/os-volume_attachments", VolumeAttachments),
 ]

@@ -8,12 +8,14 @@ from typing import Any
 
 from cloudsite.core.errors import BadRequest, InvalidField, NotFound
 from cloudsite.core.http import ApiRequest, Response, Schema, Version, endpoint, route
+from cloudsite.core.http.parameters import BOOLEAN, FILLED_TEXT, as_boolean
 from cloudsite.core.http.schemas import object_of
+from cloudsite.core.values import precise_time
 from compute import states, versions
 from compute.actions import hosts as host_actions
 from compute.actions import services as actions
-from compute.api.parameters import BOOLEAN, FILLED_TEXT, HOST_NAME, as_boolean, check_identifier
-from compute.api.service import ComputeView, precise_time, refuse_unknown_parameters
+from compute.api.parameters import HOST_NAME, check_identifier
+from compute.api.service import ComputeView, refuse_unknown_parameters
 from compute.policies import hosts as policies
 from compute.policies.aggregates import LIST_ZONES, ZONE_DETAILS
 from compute.queries import hosts, services

@@ -9,10 +9,10 @@ from django.utils import timezone
 from cloudsite.core.db.pages import Page
 from cloudsite.core.errors import BadRequest, NotFound
 from cloudsite.core.http import ApiRequest, Response, endpoint, route
-from cloudsite.core.values import looks_like_uuid
+from cloudsite.core.values import looks_like_uuid, precise_time
 from compute import versions
 from compute.api.parameters import as_moment
-from compute.api.service import PAGER, ComputeView, precise_time, refuse_unknown_parameters
+from compute.api.service import PAGER, ComputeView, refuse_unknown_parameters
 from compute.models import Server
 from compute.policies import quotas as policies
 from compute.queries import usage

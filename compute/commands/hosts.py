@@ -1,12 +1,15 @@
-"""`host add`, `list`, `quarantined` and `remove`."""
+"""`host add`, `set`, `list`, `quarantined` and `remove`."""
 
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Iterable
+from dataclasses import replace
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as network
+from cloudsite.volumes import service as volumes
 from compute.actions import hosts as actions
+from compute.actions.storage import check_new_hosts
 from compute.commands.group import Subcommands, as_json, table
 from compute.models import Host
 from compute.policies import hosts as policies
@@ -17,6 +20,16 @@ from compute.store.hosts import NewHost
 
 _SIZES = ("vcpus", "memory_mb", "disk_gb")
 _COLUMNS = ("name", "cell", "zone", "driver", "state", "status", "servers", *_SIZES, "network")
+_MIGRATION_ADDRESS = "The IP address or name at which it receives live migrations. Default: that in its URI."
+_UNPROTECTED = "Take servers even if it cannot enforce their security groups or separate their VLANs."
+_ONLY_IN_JSON = (
+    "chassis",
+    "migration_address",
+    "enforces_security_groups",
+    "separates_vlans",
+    "allows_unprotected",
+    "warnings",
+)
 
 
 def declare(subcommands: Subcommands) -> None:
@@ -29,10 +42,19 @@ def declare(subcommands: Subcommands) -> None:
         action="store_true",
         help="Hosts that run nothing. This is the default, but only in a cloud that has no real host.",
     )
+    parser.add_argument("--migration-address", metavar="ADDRESS", help=_MIGRATION_ADDRESS)
+    parser.add_argument("--allow-unprotected", action="store_true", help=_UNPROTECTED)
     sizes = parser.add_argument_group("a simulated host's size")
     sizes.add_argument("--vcpus", type=int, help=f"Cores. Default: {NewHost.vcpus}.")
     sizes.add_argument("--memory-mb", type=int, help=f"Default: {NewHost.memory_mb}.")
     sizes.add_argument("--disk-gb", type=int, help=f"Default: {NewHost.disk_gb}.")
+
+    parser = subcommands.add("set", change)
+    parser.add_argument("name")
+    address = parser.add_mutually_exclusive_group()
+    address.add_argument("--migration-address", metavar="ADDRESS", help=_MIGRATION_ADDRESS)
+    address.add_argument("--no-migration-address", action="store_true", help="Go back to the default.")
+    parser.add_argument("--allow-unprotected", action=BooleanOptionalAction, help=_UNPROTECTED)
 
     parser = subcommands.add("list", show)
     parser.add_argument("--cell", help="Only this cell's.")
@@ -45,6 +67,10 @@ def declare(subcommands: Subcommands) -> None:
 def add(options: Namespace) -> str:
     """Add hosts to a cell. They take servers at once."""
     new_hosts = [_new_host(name, options) for name in options.names]
+    if options.migration_address is not None:
+        if len(new_hosts) > 1:
+            raise BadRequest("Each host needs its own --migration-address. Add them one at a time.")
+        new_hosts = [replace(new_hosts[0], migration_address=options.migration_address)]
     explicit = options.simulated or options.libvirt is not None
     added = actions.add_hosts(SYSTEM, options.cell, new_hosts, beside_real=explicit)
     lines = [
@@ -53,7 +79,23 @@ def add(options: Namespace) -> str:
         + (f" It is on OVN, as the chassis {host.chassis}." if host.chassis else "")
         for host in added
     ]
-    return "\n".join([*lines, *_warnings(added)])
+    unreached = [f"Warning: {each}" for each in check_new_hosts(SYSTEM, added)]
+    return "\n".join([*lines, *_warnings(added), *unreached])
+
+
+def change(options: Namespace) -> str:
+    """Change a host's settings."""
+    changes, said = actions.HostChanges(), []
+    if options.migration_address is not None or options.no_migration_address:
+        changes["migration_address"] = options.migration_address
+        said.append(f"receives live migrations at {options.migration_address or 'its default address'}")
+    if options.allow_unprotected is not None:
+        changes["allows_unprotected"] = options.allow_unprotected
+        said.append(f"{'takes' if options.allow_unprotected else 'refuses'} new ports that it cannot protect")
+    if not changes:
+        raise BadRequest("Say what to change, such as --migration-address or --allow-unprotected.")
+    host = actions.change_host(SYSTEM, options.name, changes)
+    return f"Host {host.name} {', and '.join(said)}."
 
 
 def show(options: Namespace) -> str:
@@ -62,7 +104,7 @@ def show(options: Namespace) -> str:
     found = hypervisors.search(SYSTEM, policies.LIST_DETAIL, hypervisors.HypervisorSearch(cell=options.cell))
     known, zone = {each.host.name: _describe(each) for each in found}, zones.zones_of_hosts()
     rows = [
-        dict.fromkeys((*_COLUMNS, "chassis", "enforces_security_groups", "warnings"))
+        dict.fromkeys((*_COLUMNS, *_ONLY_IN_JSON))
         | {"name": mapping.name, "cell": mapping.cell, "zone": zone[mapping.name]}
         | known.get(mapping.name, {"state": "unknown"})
         for mapping in mappings
@@ -75,14 +117,17 @@ def show(options: Namespace) -> str:
 
 
 def quarantined(options: Namespace) -> str:
-    """Show the addresses that are quarantined because a guest on an unreachable host may still use them."""
+    """Show the addresses and volumes that a guest on an unreachable host may still be using."""
     rows = [
         [port.host, port.server_id, port.port_id, port.mac_address, ", ".join(port.ips)]
         for port in network.quarantined_ports()
         if port.port_id
     ]
     headings = ["HOST", "SERVER", "PORT", "MAC", "ADDRESSES"]
-    return table(headings, rows) if rows else "No address is quarantined."
+    addresses = table(headings, rows) if rows else "No address is quarantined."
+    held = volumes.quarantined(volumes.hosts_with_quarantines())
+    disks = [[each.host, each.server_id, str(each.disk.volume_id)] for each in held]
+    return f"{addresses}\n\n{table(['HOST', 'SERVER', 'VOLUME'], disks)}" if disks else addresses
 
 
 def remove(options: Namespace) -> str:
@@ -94,12 +139,12 @@ def remove(options: Namespace) -> str:
 def _new_host(name: str, options: Namespace) -> NewHost:
     sizes = {size: value for size in _SIZES if (value := getattr(options, size)) is not None}
     if options.libvirt is None:
-        return NewHost(name, **sizes)
+        return NewHost(name, allows_unprotected=options.allow_unprotected, **sizes)
     if options.simulated:
         raise BadRequest("A host is real or simulated. Give either --libvirt or --simulated.")
     if sizes:
         raise BadRequest("A real host is measured. Leave out --vcpus, --memory-mb and --disk-gb.")
-    return NewHost(name, LIBVIRT, options.libvirt)
+    return NewHost(name, LIBVIRT, options.libvirt, allows_unprotected=options.allow_unprotected)
 
 
 def _warnings(found: Iterable[Host]) -> list[str]:
@@ -112,6 +157,7 @@ def _describe(hypervisor: hypervisors.Hypervisor) -> dict[str, object]:
         "driver": host.driver,
         "network": hosts.network_of(host),
         "chassis": host.chassis,
+        "migration_address": host.migration_address,
         "state": "up" if hosts.is_up(host) else "down",
         "status": "disabled" if host.disabled else "enabled",
         "servers": hypervisor.running,
@@ -119,5 +165,7 @@ def _describe(hypervisor: hypervisors.Hypervisor) -> dict[str, object]:
         "memory_mb": host.memory_mb,
         "disk_gb": host.disk_gb,
         "enforces_security_groups": host.enforces_security_groups,
+        "separates_vlans": host.separates_vlans,
+        "allows_unprotected": bool(host.allows_unprotected),
         "warnings": host.warnings or [],
     }

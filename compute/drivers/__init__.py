@@ -1,12 +1,22 @@
 """Hypervisor drivers. `protocol` says what one does, and `compute.store.drivers` gives a host's."""
 
-from compute.drivers.errors import DriverError, HostUnreachable, NoSuchGuest, NotBegun, UnusableImage
+from compute.drivers.errors import (
+    DriverError,
+    HostUnreachable,
+    ImpossibleMachine,
+    NoSuchGuest,
+    NotBegun,
+    UnusableImage,
+)
 from compute.drivers.libvirt import options
+from compute.drivers.machine import Machine
 from compute.drivers.protocol import (
     Backend,
     Capability,
+    Diagnostics,
     Driver,
     Guest,
+    GuestVolume,
     Hardware,
     HostFacts,
     HostSpec,
@@ -14,6 +24,7 @@ from compute.drivers.protocol import (
     MigrationProgress,
     Observed,
     Phase,
+    Rescue,
     Size,
     Snapshot,
 )

@@ -29,7 +29,44 @@ class NoSuchGuest(DriverError):
         super().__init__(f"Server {guest} is missing from its host. Rebuild or delete it.")
 
 
+class NoConsole(DriverError):
+    status = 409
+
+
+class NotRunning(NoConsole):
+    def __init__(self) -> None:
+        super().__init__("The guest is not running, so it has no console.")
+
+
 class UnusableImage(DriverError):
     """No host could boot this image at this size, so no other is tried."""
 
     status = 400
+
+
+class ImpossibleMachine(UnusableImage):
+    """No host could build the hardware that is asked for, or make this change to it."""
+
+
+class Unprotected(DriverError):
+    """The host would leave a port without something that it needs."""
+
+    def __init__(self, unable_to: str) -> None:
+        super().__init__(
+            f"The host cannot {unable_to}. An operator must mend that, "
+            "or let it run such servers with `host set NAME --allow-unprotected`."
+        )
+
+
+class InRescue(DriverError):
+    status = 409
+
+    def __init__(self) -> None:
+        super().__init__("The server's guest is in rescue mode. Unrescue it first.")
+
+
+class NoCounters(DriverError):
+    status = 409
+
+    def __init__(self) -> None:
+        super().__init__("The guest is not running, so it has no diagnostics.")

@@ -4,9 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
+from socket import socket
 from typing import Protocol
 from uuid import UUID
 
+from cloudsite.volumes.service import Access, Disk
+from compute.drivers.machine import Bus, Machine
 from compute.states import Power
 
 
@@ -35,6 +38,9 @@ class HostSpec:
     disk_gb: int
     hypervisor_type: str
     enforces_security_groups: bool | None
+    migration_address: str | None = None
+    separates_vlans: bool | None = None
+    allows_unprotected: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +56,7 @@ class HostFacts:
     traits: frozenset[str] = frozenset()
     cpu_info: Mapping[str, object] = field(default_factory=dict)
     enforces_security_groups: bool = True
+    separates_vlans: bool = True
     warnings: tuple[str, ...] = ()
     """What the host cannot do, in words for its operator."""
     hostname: str | None = None
@@ -77,6 +84,7 @@ class Guest:
     project_id: str
     size: Size
     image_id: str
+    """Empty if it boots from a volume, and then it has no local root disk."""
     port_ids: tuple[str, ...] = ()
     availability_zone: str | None = None
     launch_index: int = 0
@@ -87,6 +95,28 @@ class Guest:
     user_data: bytes = field(default=b"", repr=False)
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     """Files to inject, by their path in the guest."""
+    volumes: tuple[Disk, ...] = ()
+    machine: Machine = field(default_factory=Machine)
+    lives_here: bool = False
+    """It is rebuilt on the host that it has. So it keeps its ports, even if that would refuse new ones."""
+    uefi_variables: bytes = field(default=b"", repr=False)
+    """For a spawn: what `Driver.uefi_variables` gave for its earlier guest."""
+
+    @property
+    def boots_from_volume(self) -> bool:
+        return not self.image_id
+
+
+@dataclass(frozen=True, slots=True)
+class Rescue:
+    """The image that a guest boots in place of its own disks, and the hardware that it has meanwhile."""
+
+    image_id: str
+    machine: Machine = field(default_factory=Machine)
+    bus: Bus | None = None
+    """For that image. None for the machine's own."""
+    on_usb: bool = False
+    as_cdrom: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,11 +129,22 @@ class Observed:
     lost_power: bool = False
     """It did not stop by itself, nor because it was asked to: its host went down under it."""
     arriving: bool = False
-    """A live migration is still bringing it, so its disks may be half copied. It shows as paused."""
+    """A live migration is still bringing it: it is paused with half its disks, or runs on half its memory."""
+    rescued: bool = False
 
     @property
     def is_whole(self) -> bool:
         return self.power != Power.UNKNOWN and not self.arriving
+
+
+@dataclass(frozen=True, slots=True)
+class GuestVolume:
+    """Enough of a `Disk` to write its attachment again."""
+
+    volume_id: UUID
+    attachment_id: UUID
+    device: str
+    read_only: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +157,13 @@ class Hardware:
     name: str
     root_gb: int | None = None
     """None if the host cannot tell."""
+    volumes: frozenset[GuestVolume] = frozenset()
+    """Those that it has now, or would have at its next start."""
+    rescued: bool = False
+
+    @property
+    def volume_ids(self) -> frozenset[UUID]:
+        return frozenset(each.volume_id for each in self.volumes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +182,45 @@ class Snapshot:
     disk_format: str
 
 
+@dataclass(frozen=True, slots=True)
+class DiskCounters:
+    name: str
+    read_requests: int | None = None
+    read_bytes: int | None = None
+    write_requests: int | None = None
+    write_bytes: int | None = None
+    errors_count: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CardCounters:
+    """As the guest sees them: `rx` is what it has received."""
+
+    name: str
+    mac_address: str | None = None
+    rx_octets: int | None = None
+    rx_packets: int | None = None
+    rx_errors: int | None = None
+    rx_drop: int | None = None
+    tx_octets: int | None = None
+    tx_packets: int | None = None
+    tx_errors: int | None = None
+    tx_drop: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostics:
+    """A running guest's counters. One that its host does not keep is None."""
+
+    hypervisor: str
+    memory_kb: int
+    resident_kb: int | None
+    cpu_times: list[int | None]
+    """Nanoseconds, for each vCPU."""
+    disks: list[DiskCounters]
+    cards: list[CardCounters]
+
+
 class Phase(Enum):
     IDLE = auto()
     """The host knows of none: it has not begun, or was aborted."""
@@ -145,7 +232,7 @@ class Phase(Enum):
 
 @dataclass(frozen=True, slots=True)
 class MigrationProgress:
-    """Sizes are in bytes. In every phase but COMPLETED, the guest is on the source."""
+    """Sizes are in bytes. Until COMPLETED or `post_copy`, the guest is on the source."""
 
     phase: Phase
     memory_total: int = 0
@@ -155,6 +242,10 @@ class MigrationProgress:
     disk_processed: int = 0
     disk_remaining: int = 0
     error: str = ""
+    throttle: int = 0
+    """The percentage of the guest's CPU time that the host withholds, so that the copy can catch up."""
+    post_copy: bool = False
+    """It has switched: the guest runs on the destination, and fetches its memory from the source."""
 
 
 class Driver(Protocol):
@@ -181,6 +272,9 @@ class Driver(Protocol):
 
     def observe(self, guest: UUID) -> Observed | None: ...
 
+    def stopped_for_shutdown(self, guest: UUID) -> bool:
+        """Whether the host has stopped the guest on its way down. Once back, it reports `lost_power`."""
+
     def spawn(self, guest: Guest, *, paused: bool = False) -> None:
         """Create the guest and run it. A failure half-way leaves only what `destroy` removes.
 
@@ -189,7 +283,7 @@ class Driver(Protocol):
         """
 
     def destroy(self, guest: UUID) -> None:
-        """Remove whatever there is of the guest, its disks too."""
+        """Remove whatever there is of the guest, its local disks too. Its volumes are left as they are."""
 
     def start(self, guest: UUID) -> None: ...
 
@@ -199,7 +293,22 @@ class Driver(Protocol):
     def power_off(self, guest: UUID) -> None: ...
 
     def reboot(self, guest: Guest) -> None:
-        """Cut the power, whatever the guest's state, and run it again from the same disks."""
+        """Cut the power, whatever the guest's state, and run it again from the same disks.
+
+        It ends a rescue.
+        """
+
+    def rescue(self, guest: Guest, rescue: Rescue) -> None:
+        """Run a stopped guest from a fresh copy of that image and a new config drive, beside its own disks.
+
+        It stays in rescue mode through stops and starts. After a failure, `unrescue` removes what was made.
+        """
+
+    def unrescue(self, guest: Guest, *, run: bool = True) -> None:
+        """Cut a rescue's power, and remove all of it. If the guest will not `run`, the rescue is kept."""
+
+    def diagnostics(self, guest: UUID) -> Diagnostics:
+        """Raises `NoCounters` for one that is stopped, paused or suspended."""
 
     def pause(self, guest: UUID) -> None: ...
 
@@ -212,9 +321,42 @@ class Driver(Protocol):
 
     def console_log(self, guest: UUID) -> str: ...
 
+    def check_screen(self, guest: UUID) -> None:
+        """Raise `NoConsole`, with the reason, unless the guest has a screen that can be opened."""
+
+    def open_screen(self, guest: UUID) -> socket:
+        """RFB 3.8, past its security handshake, so that ClientInit is next. Closing it frees everything."""
+
+    def open_serial(self, guest: UUID) -> socket:
+        """The guest's first serial port, which it may take from an earlier caller. Unread output is lost."""
+
     def attach_port(self, guest: UUID, port_id: str) -> None: ...
 
     def detach_port(self, guest: UUID, port_id: str) -> None: ...
+
+    def check_storage(self, access: Access, probe: str) -> None:
+        """Raise a `DriverError` that says what is missing, unless a guest here can write that small disk."""
+
+    def attach_volume(self, guest: UUID, disk: Disk) -> None:
+        """Give it to the guest now if that runs, and at every later start."""
+
+    def detach_volume(self, guest: UUID, disk: Disk) -> bool:
+        """Ask the guest to let go, and say whether it has. One that never had the disk, or is gone, has.
+
+        Until then it keeps the disk for its next start too. Afterwards a late `attach_volume` fails, or at
+        least cannot give a guest a file that another has open.
+        """
+
+    def grow_volume(self, guest: UUID, disk: Disk) -> None:
+        """Show a running guest the size that the back end has already given the disk."""
+
+    def copy_volume(self, guest: UUID, disk: Disk, target: str) -> bool:
+        """Move along a copy of one instant of a running or paused guest's volume. True once it is whole.
+
+        The `target` is a blank disk on the same back end. Call again until this is true.
+        """
+
+    def abort_volume_copy(self, guest: UUID) -> None: ...
 
     def apply_security_rules(self, guest: Guest) -> None:
         """Enforce the present rules of each of the guest's ports, also in the midst of other work on it."""
@@ -222,26 +364,36 @@ class Driver(Protocol):
     def snapshot(self, guest: UUID, directory: Path) -> Snapshot:
         """Copy the root disk into `directory`, standing alone, and leave the guest as it was."""
 
+    def uefi_variables(self, guest: UUID) -> bytes:
+        """Those of a stopped guest, in the driver's own form. Empty if it has none."""
+
     def resize(self, guest: Guest) -> None:
         """Give a stopped guest `guest.size`. It stays stopped, and its disk never shrinks."""
 
     def copy_to(self, guest: Guest, destination: HostSpec) -> None:
         """Make a stopped copy of a stopped guest, with its disks, on another host. The original stays."""
 
-    def start_migration(self, guest: Guest, destination: HostSpec) -> None:
+    def start_migration(self, guest: Guest, destination: HostSpec, *, post_copy: bool = False) -> None:
         """Begin to move a running or paused guest, and return as soon as it is under way.
 
-        Unless it completes, call `destroy` on the destination afterwards.
+        With `post_copy` it can be switched later. Unless it completes, `destroy` it on the destination.
         """
 
     def poll_migration(self, guest: UUID, destination: HostSpec) -> MigrationProgress:
-        """Asks the hosts, so it is right also in a process that did not start the migration."""
+        """Asks the hosts, so it is right also in a process that did not start the migration.
+
+        A post-copy that has lost its link is resumed. One that has lost either half of its guest ends with
+        the guest stopped: COMPLETED if the destination has its disks, and otherwise FAILED.
+        """
 
     def abort_migration(self, guest: UUID) -> None:
-        """Ask for the migration to stop. It may complete first: poll to learn which."""
+        """Ask for the migration to stop. It may complete or switch first: poll to learn which."""
 
     def force_migration(self, guest: UUID) -> None:
         """Pause the guest for as long as the migration needs to complete."""
+
+    def start_post_copy(self, guest: UUID, destination: HostSpec) -> None:
+        """Ask a migration that is sending memory to switch. Until it ends, each host has half the guest."""
 
 
 class Backend(Protocol):

@@ -3,6 +3,7 @@
 from compute.models.action_log import Action, ActionEvent
 from compute.models.aggregates import Aggregate
 from compute.models.cells import CellRecord, Hold, Mark
+from compute.models.consoles import ConsoleKind, ConsoleToken
 from compute.models.drains import Drain, DrainStatus
 from compute.models.flavors import Flavor, FlavorAccess
 from compute.models.hosts import Host, HostMapping

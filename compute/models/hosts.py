@@ -27,6 +27,9 @@ class Host(InCell, models.Model):
     service_uuid = models.UUIDField(unique=True)
     driver = models.CharField(max_length=32)
     sealed_uri = models.TextField(default="", help_text="How the driver connects to it, if it needs to.")
+    migration_address = models.CharField(
+        max_length=255, null=True, help_text="Where live migrations reach it. Null for the host in its URI."
+    )
 
     vcpus = models.PositiveIntegerField()
     memory_mb = models.PositiveBigIntegerField()
@@ -37,6 +40,10 @@ class Host(InCell, models.Model):
     traits = models.JSONField(default=list, help_text="Those that its driver reported.")
     cpu_info = models.JSONField(default=dict)
     enforces_security_groups = models.BooleanField(null=True, help_text="As its driver last reported.")
+    separates_vlans = models.BooleanField(null=True, help_text="As its driver last reported.")
+    allows_unprotected = models.BooleanField(
+        null=True, help_text="Its operator lets it take ports that it cannot filter or separate."
+    )
     warnings = models.JSONField(null=True, help_text="Sentences on what it cannot do, for its operator.")
     hostname = models.CharField(max_length=255, null=True, help_text="What the machine calls itself.")
     chassis = models.CharField(max_length=255, null=True, help_text="A copy of what its `OvnHost` says.")

@@ -56,10 +56,15 @@ class Migration(InCell, models.Model):
     destination = models.CharField(max_length=255, null=True, help_text="Null until one is claimed.")
     old_flavor = models.JSONField(help_text="An `EmbeddedFlavor`.")
     new_flavor = models.JSONField(help_text="The same as the old one, except in a resize.")
+    old_machine = models.JSONField(null=True, help_text="See `compute.hardware.stored`.")
+    new_machine = models.JSONField(null=True, help_text="The same as the old one, except in a resize.")
     user_id = models.CharField(max_length=255, help_text="Who asked for it.")
     project_id = models.CharField(max_length=255, null=True, help_text="That of the token that asked.")
     drain_id = models.BigIntegerField(null=True, help_text="The drain that it is part of.")
     forced = models.BooleanField(default=False, help_text="It is to complete, at the price of a pause.")
+    post_copy = models.BooleanField(
+        null=True, help_text="True once it may have switched, and cannot go back."
+    )
 
     memory_total = models.BigIntegerField(null=True, help_text="In bytes, like the five that follow.")
     memory_processed = models.BigIntegerField(null=True)

@@ -1,7 +1,7 @@
 """A server, as its cell holds it. A deleted one stays as a row until it is purged."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 
 from django.db import models
 from django.utils import timezone
@@ -29,6 +29,10 @@ class EmbeddedFlavor:
     def of(cls, flavor: Flavor) -> "EmbeddedFlavor":
         return cls(**{each.name: getattr(flavor, each.name) for each in fields(cls)})
 
+    def on_host(self, boots_from_volume: bool | None) -> "EmbeddedFlavor":
+        """What a host gives a server of this flavor. A root disk that is a volume is no part of it."""
+        return replace(self, root_gb=0) if boots_from_volume else self
+
 
 def pack_tags(tags: Iterable[str]) -> str:
     """A tag has no comma, so `,a,b,` can be searched for `,a,` in any database."""
@@ -54,7 +58,10 @@ class Server(InCell, models.Model):
     flavor = models.JSONField(help_text="An `EmbeddedFlavor`.")
     flavor_id = models.CharField(max_length=255, help_text="The embedded flavor's, for filters and sorting.")
     image_id = models.CharField(max_length=36)
+    image_properties = models.JSONField(null=True, help_text="As it was built. Null if before release 3.")
+    machine = models.JSONField(null=True, help_text="See `compute.hardware.stored`.")
     shelf_image_id = models.CharField(max_length=36, null=True, help_text="Its root disk, while shelved.")
+    shelf_variables = models.TextField(null=True, help_text="Its UEFI variables in base64, while shelved.")
     key_name = models.CharField(max_length=255, null=True)
     public_key = models.TextField(null=True)
     user_data = models.TextField(null=True, help_text="In base64.")
@@ -114,6 +121,14 @@ class Server(InCell, models.Model):
     @property
     def size(self) -> EmbeddedFlavor:
         return EmbeddedFlavor(**self.flavor)
+
+    @property
+    def boots_from_volume(self) -> bool:
+        return not self.image_id
+
+    @property
+    def local_size(self) -> EmbeddedFlavor:
+        return self.size.on_host(self.boots_from_volume)
 
     @property
     def tags(self) -> list[str]:

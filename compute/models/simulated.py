@@ -15,6 +15,9 @@ class SimulatedGuest(InCell, models.Model):
     port_ids = models.JSONField(default=list)
     migration_started_at = models.DateTimeField(null=True)
     migration_forced = models.BooleanField(default=False)
+    volumes = models.JSONField(null=True, help_text="See `GuestState`.")
+    post_copy = models.BooleanField(null=True)
+    rescue_image_id = models.CharField(max_length=36, null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["host", "uuid"], name="simulated_guest_once")]

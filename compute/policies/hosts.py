@@ -1,6 +1,7 @@
 from cloudsite.core.policy import ADMIN, Policy
 
 ADD = Policy("cloudsite:hosts:add", ADMIN, "Add a host to a cell.")
+CHANGE = Policy("cloudsite:hosts:change", ADMIN, "Change a host's settings.")
 
 LIST_SERVICES = Policy("os_compute_api:os-services:list", ADMIN, "List services.")
 UPDATE_SERVICE = Policy("os_compute_api:os-services:update", ADMIN, "Enable, disable or force down a host.")

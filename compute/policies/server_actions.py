@@ -45,7 +45,15 @@ REFRESH_NETWORK = Policy(
 )
 
 REBUILD = Policy(f"{_API}:servers:rebuild", _MEMBERS, "Rebuild a server.")
+RESCUE = Policy(f"{_API}:os-rescue", _MEMBERS, "Boot a server from another image, to repair it.")
+UNRESCUE = Policy(f"{_API}:os-unrescue", _MEMBERS, "Boot a rescued server from its own disk again.")
+DIAGNOSTICS = Policy(f"{_API}:os-server-diagnostics", ADMIN, "Show a server's usage counters.")
 SNAPSHOT = Policy(f"{_API}:servers:create_image", _MEMBERS, "Make an image of a server.")
+SNAPSHOT_VOLUMES = Policy(
+    f"{_API}:servers:create_image:allow_volume_backed",
+    _MEMBERS,
+    "Make an image of a server that boots from a volume.",
+)
 BACKUP = Policy(f"{_API}:os-create-backup", _MEMBERS, "Back a server up.")
 RESIZE = Policy(f"{_API}:servers:resize", _MEMBERS, "Resize a server.")
 CONFIRM_RESIZE = Policy(f"{_API}:servers:confirm_resize", _MEMBERS, "Confirm a resize or a cold migration.")

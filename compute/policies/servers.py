@@ -4,6 +4,7 @@ _READERS = ADMIN | PROJECT_READER
 _MEMBERS = ADMIN | PROJECT_MEMBER
 _SERVERS = "os_compute_api:servers"
 _ACTIONS = "os_compute_api:os-instance-actions"
+_VOLUMES = "os_compute_api:os-volumes-attachments"
 
 INDEX = Policy(f"{_SERVERS}:index", _READERS, "List servers.")
 DETAIL = Policy(f"{_SERVERS}:detail", _READERS, "List servers in detail.")
@@ -23,12 +24,18 @@ EXTENDED_ATTRIBUTES = Policy(
     owned=True,
 )
 HOST_STATUS = Policy(f"{_SERVERS}:show:host_status", ADMIN, "See the status of a server's host.", owned=True)
-VOLUMES = Policy("os_compute_api:os-volumes-attachments:index", _READERS, "List a server's volumes.")
+
+VOLUMES = Policy(f"{_VOLUMES}:index", _READERS, "List a server's volumes.")
+SHOW_VOLUME = Policy(f"{_VOLUMES}:show", _READERS, "Show one of a server's volumes.")
+ATTACH_VOLUME = Policy(f"{_VOLUMES}:create", _MEMBERS, "Attach a volume to a server.")
+UPDATE_VOLUME = Policy(f"{_VOLUMES}:update", _MEMBERS, "Change whether a volume is deleted with its server.")
+DETACH_VOLUME = Policy(f"{_VOLUMES}:delete", _MEMBERS, "Detach a volume from a server.")
 
 CREATE = Policy(f"{_SERVERS}:create", _MEMBERS, "Create a server.")
 CREATE_ON_NETWORK = Policy(
     f"{_SERVERS}:create:attach_network", _MEMBERS, "Create a server on a named network or port."
 )
+CREATE_WITH_VOLUME = Policy(f"{_SERVERS}:create:attach_volume", _MEMBERS, "Create a server with volumes.")
 CREATE_CELL_DOWN = Policy(
     f"{_SERVERS}:create:cell_down",
     ADMIN,

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import Caller
+from compute import hardware
 from compute.models import EmbeddedFlavor, Flavor, RequestSpec
 from compute.policies import flavors as policies
 from compute.scheduler.requests import request_for, within
@@ -31,6 +32,7 @@ def by_flavor(caller: Caller, *, cell: str | None = None, zone: str | None = Non
     for flavor in Flavor.objects.order_by("memory_mb", "vcpus", "name"):
         spec = RequestSpec(flavor=asdict(EmbeddedFlavor.of(flavor)), availability_zone=zone)
         try:
+            spec.machine = hardware.dump(hardware.plainest_machine_for(flavor.vcpus, flavor.extra_specs))
             request = within(request_for(spec, cell=cell), open_cells)
         except BadRequest as refusal:
             found.append(Room(flavor.flavorid, flavor.name, 0, refusal.message))

@@ -6,7 +6,9 @@ from datetime import datetime
 from cloudsite.core.db import CELL0, cells, using_cell
 from cloudsite.core.errors import NotFound
 from cloudsite.core.fleet import members
+from cloudsite.core.policy import Caller
 from compute.models import Host, HostMapping
+from compute.policies import hosts as policies
 from compute.store.drivers import is_real
 
 
@@ -42,6 +44,11 @@ def mapping_named(name: str) -> HostMapping:
 
 def named(name: str) -> Host:
     return load(mapping_named(name))
+
+
+def show(caller: Caller, name: str) -> Host:
+    caller.require(policies.SHOW)
+    return named(name)
 
 
 def load(mapping: HostMapping) -> Host:

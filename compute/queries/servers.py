@@ -19,6 +19,7 @@ from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller, Policy
 from cloudsite.core.values import looks_like_uuid
+from cloudsite.volumes import service as volumes
 from compute.data_migrations import PopulateQueuedForDelete
 from compute.models import EmbeddedFlavor, InstanceMapping, RequestSpec, Server
 from compute.policies import servers as policies
@@ -47,6 +48,7 @@ class Place(NamedTuple):
     queued_for_delete: bool | None
     created_at: datetime
     server_group: UUID | None
+    has_volumes: bool
 
     @property
     def owner(self) -> dict[str, str]:
@@ -73,7 +75,9 @@ class Unreachable:
 _UUID = Param("uuid", models.UUIDField())
 _PROJECT = Param("project", models.CharField())
 _PLACE = Prepared(
-    lambda: InstanceMapping.objects.filter(uuid=_UUID).values_list(*Place._fields[:-1], "spec__server_group")
+    lambda: InstanceMapping.objects.filter(uuid=_UUID).values_list(
+        *Place._fields[:-2], "spec__server_group", volumes.holds_volumes("uuid")
+    )
 )
 _ROW = Prepared(lambda: columns(Server.objects.filter(uuid=_UUID), for_operator=False))
 _OPERATORS_ROW = Prepared(lambda: columns(Server.objects.filter(uuid=_UUID), for_operator=True))

@@ -12,8 +12,9 @@ caller chooses again.
 """
 
 from compute.scheduler.decisions import LOST_RACE, RACES, Choice, Decision, Rule
-from compute.scheduler.networks import unfit_for, unfit_to_receive
+from compute.scheduler.networks import unfit_for, unfit_to_receive, why_unfit
 from compute.scheduler.pending_claims import PendingClaim
-from compute.scheduler.requests import request_for, without
+from compute.scheduler.requests import keeping_secure_boot, request_for, without
 from compute.scheduler.rules import rules_for
 from compute.scheduler.search import choose
+from compute.scheduler.volumes import reaching, require_reach

@@ -4,9 +4,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from uuid import UUID
 
+from compute import hardware
+from compute.drivers.machine import SECURE_BOOT, SecureBoot
 from compute.models import RequestSpec
+from compute.scheduler import aggregates
 from compute.store import eligibility, zones
 from compute.store.flavor_requests import UNNAMED, request_of
+from placement import service as placement
 from placement.service import Filter, Request
 
 
@@ -15,23 +19,37 @@ def request_for(
 ) -> Request:
     """A request for any usable host: in one `cell` or just one `host`, if given, and none to `avoid`."""
     request = replace(
-        request_of(spec.size, spec.image_traits),
-        root_traits=Filter.of(forbidden=eligibility.UNUSABLE),
+        request_of(spec.size.on_host(spec.boots_from_volume), spec.image_traits),
+        root_traits=Filter.of(sorted(hardware.traits_of(spec.machine)), eligibility.UNUSABLE),
         only=frozenset([str(host)]) if host else None,
         exclude=frozenset(map(str, avoid)),
     )
     if spec.availability_zone:
         request = within(request, zones.zone_filter(spec.availability_zone))
+    if conditions := aggregates.conditions_of(spec):
+        request = within(request, aggregates.meeting(conditions))
     if cell:
         request = within(request, Filter.of(required=[eligibility.aggregate_of(cell)]))
     return request
 
 
-def within(request: Request, aggregates: Filter) -> Request:
+def keeping_secure_boot(request: Request, spec: RequestSpec, source: UUID) -> Request:
+    """A guest for which secure boot is optional has it on a host that can, and then cannot do without."""
+    if hardware.load(spec.machine).secure_boot is not SecureBoot.OPTIONAL:
+        return request
+    provider = placement.cloud().provider(str(source))
+    if provider is None or SECURE_BOOT not in provider.traits:
+        return request
+    before = request.root_traits
+    both = Filter((*before.any_of_each, frozenset([SECURE_BOOT])), before.forbidden)
+    return replace(request, root_traits=both)
+
+
+def within(request: Request, more: Filter) -> Request:
     """The request, with one more condition on the aggregates of its host."""
     group = request.groups[UNNAMED]
     before = group.member_of
-    both = Filter(before.any_of_each + aggregates.any_of_each, before.forbidden | aggregates.forbidden)
+    both = Filter(before.any_of_each + more.any_of_each, before.forbidden | more.forbidden)
     return replace(request, groups={**request.groups, UNNAMED: replace(group, member_of=both)})
 
 

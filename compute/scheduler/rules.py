@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from uuid import UUID
 
 from compute.models import GroupPolicy, HostMapping, Move, RequestSpec, ServerGroup
+from compute.scheduler import aggregates
 from compute.scheduler.decisions import Choice, Rule
 from compute.scheduler.requests import not_on, only_on
 from compute.store import server_groups
@@ -28,6 +29,8 @@ def rules_for(spec: RequestSpec, *, supposed: Supposed | None = None) -> list[Ru
     rules: list[Rule] = [Hint(hint, spec.hints[hint]) for hint in hinted]
     if spec.server_group and (group := ServerGroup.objects.filter(pk=spec.server_group).first()):
         rules.append(_RULES[group.policy](group, spec.pk, supposed or {}))
+    if conditions := aggregates.conditions_of(spec):
+        rules.append(aggregates.InAggregates(conditions))
     return [*rules, Spread()]
 
 

@@ -14,9 +14,11 @@ from cloudsite.core.db import DatabaseUnavailable, cells, outside_transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from compute.models import Host, HostMapping
 from compute.scheduler.decisions import Choice, Decision, Rule
-from compute.scheduler.networks import notes_on
+from compute.scheduler.networks import notes_on as notes_on_networks
 from compute.scheduler.pending_claims import PendingClaim
 from compute.scheduler.requests import not_on, within
+from compute.scheduler.volumes import ONLY_SIMULATED, is_too_real
+from compute.scheduler.volumes import notes_on as notes_on_volumes
 from compute.store import eligibility
 from placement import service as placement
 from placement.service import Allocations, Filter, Request
@@ -44,8 +46,9 @@ def choose(
         options = list(_narrowed(search.request, rules, search.choices))
         if not any(search.advance(option) for option in options):
             explanation = placement.explain(options[-1] if options else search.request)
-            notes = filter(None, [search.cells_note, search.hosts_note, *(rule.note for rule in rules)])
-            return Decision(search.choices, rules, explanation, " ".join([*notes, *notes_on(explanation)]))
+            notes = [search.cells_note, search.hosts_note, *(rule.note for rule in rules)]
+            notes += [*notes_on_networks(explanation), *notes_on_volumes(explanation)]
+            return Decision(search.choices, rules, explanation, " ".join(filter(None, dict.fromkeys(notes))))
     return Decision(search.choices, rules)
 
 
@@ -106,7 +109,9 @@ class _Search:
                 if outage.alias != cell or self._closed_cells_too:
                     raise
                 self._leave_out_cell(cell)
-        if host and not (host.disabled or host.is_down):
+        if host and is_too_real(self.request, host):
+            self.hosts_note = ONLY_SIMULATED
+        elif host and not (host.disabled or host.is_down):
             return host
         self.request = not_on(self.request, [provider])
         return None

@@ -7,6 +7,7 @@ from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, transaction
 from cloudsite.core.db.models import Cell
 from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
+from cloudsite.volumes import service as volumes
 from compute.models import Host, HostMapping, InstanceMapping, Move
 from compute.store import cell_records, holdings, hosts, stale_guests, undelivered
 from compute.store.cell_tables import require_table
@@ -53,12 +54,13 @@ def give_up(name: str) -> None:
 
 
 def forget_server(uuid: str) -> None:
-    """Free the quota, claims and ports of a server that no cell has any more."""
+    """Free the quota, claims, ports and volumes of a server that no cell has any more. The volumes stay."""
     for move in list(Move.objects.filter(mapping=UUID(uuid)).values_list("uuid", flat=True)):
         placement.release(str(move))  # Each on its own, or hosts would be locked out of order.
     with transaction(CONTROL):
         operations.revoke(CONTROL, kind=undelivered.KIND, subject=uuid)
         InstanceMapping.objects.filter(uuid=uuid).delete()
+        volumes.spare(uuid)
         holdings.release(uuid)
 
 

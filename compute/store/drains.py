@@ -135,6 +135,8 @@ def obstacle(server: Server) -> str | None:
     """Why a drain cannot move a server that is at rest in this state."""
     if server.state in (State.ACTIVE, State.PAUSED, State.STOPPED, State.BUILDING):
         return None
+    if server.state == State.RESCUED:
+        return "It is in rescue mode. Unrescue it."
     if server.state == State.RESIZED:
         return "Its resize awaits confirming. Confirm or revert it."
     return f"It is {server.status}, and only a running, paused or stopped server can be migrated."

@@ -13,6 +13,7 @@ from cloudsite.core.lanes import lane
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from cloudsite.network import service as network
+from cloudsite.volumes import service as volumes
 from compute.drivers.errors import DriverError, HostUnreachable, UnusableImage
 from compute.drivers.protocol import Backend, Capability, Driver, Guest, HostSpec, Inventory
 from compute.models import Host
@@ -39,6 +40,9 @@ class LibvirtBackend(Backend):
 
     def interfaces(self, guest: UUID, *, with_rules: bool = True) -> list[network.Interface]:
         return network.interfaces(str(guest), with_rules=with_rules)
+
+    def volumes_of(self, guest: UUID) -> list[volumes.Disk]:
+        return volumes.disks_of(str(guest))
 
     def is_ovn_host(self, host: str) -> bool:
         return network.is_ovn_host(host)

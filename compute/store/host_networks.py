@@ -20,6 +20,10 @@ LACKS_OVN = "CUSTOM_LACKS_OVN"
 """It plugs them into Linux bridges, or its chassis is away."""
 LACKS_MAPPING = "CUSTOM_LACKS_PHYSNET_"
 """How the trait of an OVN host begins, for each physical network that its chassis has no bridge for."""
+LACKS_SECURITY_GROUPS = "CUSTOM_LACKS_SECURITY_GROUPS"
+LACKS_VLAN_SEPARATION = "CUSTOM_LACKS_VLAN_SEPARATION"
+"""Its bridges cannot give ports that protection, and its operator has not let it run them without."""
+_FIXED_NAMES = (OVN, LACKS_OVN, LACKS_SECURITY_GROUPS, LACKS_VLAN_SEPARATION)
 
 ABOUT_OVN = "OVN: "
 """How each warning of `warnings_for` begins, so that it can be told from the driver's."""
@@ -47,7 +51,7 @@ def lacks_mapping(physical_network: str) -> str:
 
 def traits_for(fabric: network.Fabric, host: Host) -> frozenset[str]:
     if host.name not in fabric.hosts:
-        return frozenset([LACKS_OVN])
+        return frozenset([LACKS_OVN, *([] if host.allows_unprotected else _protections_lacked(host))])
     chassis = fabric.chassis.get(fabric.hosts[host.name])
     unmapped = (fabric.for_guests | fabric.for_gateways).difference(
         chassis.physical_networks if chassis else ()
@@ -57,17 +61,17 @@ def traits_for(fabric: network.Fabric, host: Host) -> frozenset[str]:
 
 def publish_traits(fabric: network.Fabric, hosts: Iterable[Host]) -> None:
     """It writes only differences. One that comes late is put right by the next call."""
-    cloud = placement.cloud()
+    cloud, unfiltered = placement.cloud(), {}
     for host in hosts:
         if (provider := cloud.provider(str(host.uuid))) is None:
             continue
         wanted = traits_for(fabric, host)
-        held = {
-            name for name in provider.traits if name in (OVN, LACKS_OVN) or name.startswith(LACKS_MAPPING)
-        }
+        unfiltered[host.name] = LACKS_SECURITY_GROUPS in wanted
+        held = {name for name in provider.traits if name in _FIXED_NAMES or name.startswith(LACKS_MAPPING)}
         if held != wanted:
             with suppress(placement.NoSuchProvider):  # It has just been removed.
                 placement.change_traits(str(host.uuid), add=wanted, remove=held - wanted)
+    network.mark_unfiltered(unfiltered)  # The Network service cannot read traits.
 
 
 def match(fabric: network.Fabric, host: Host, *, occupied: bool) -> Match:
@@ -104,6 +108,21 @@ def match(fabric: network.Fabric, host: Host, *, occupied: bool) -> Match:
 
 def warnings_for(fabric: network.Fabric, host: Host, *, occupied: bool) -> list[str]:
     return [ABOUT_OVN + each for each in _missing(fabric, host, occupied)]
+
+
+def advice_on_protection(host: Host) -> list[str]:
+    """To follow the driver's warnings, which say what the host lacks and how to mend it."""
+    if not _protections_lacked(host):
+        return []
+    return [
+        "It takes new servers and ports that need that protection only if you allow it: "
+        f"`host set {host.name} --allow-unprotected`."
+    ]
+
+
+def _protections_lacked(host: Host) -> list[str]:
+    has = {LACKS_SECURITY_GROUPS: host.enforces_security_groups, LACKS_VLAN_SEPARATION: host.separates_vlans}
+    return [trait for trait in has if has[trait] is False]
 
 
 def _missing(fabric: network.Fabric, host: Host, occupied: bool) -> Iterator[str]:

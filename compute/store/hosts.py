@@ -21,10 +21,18 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.options import Option
 from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import service as network
+from cloudsite.volumes import service as volumes
 from compute.drivers import HostFacts
 from compute.models import Host, HostMapping, Server
 from compute.states import State
-from compute.store import eligibility, host_networks, inspections, restore_holds, stale_guests
+from compute.store import (
+    eligibility,
+    host_networks,
+    inspections,
+    migration_addresses,
+    restore_holds,
+    stale_guests,
+)
 from compute.store.drivers import SIMULATOR, for_request, is_real
 from compute.store.inventory_lock import changing_inventory
 from placement import service as placement
@@ -47,6 +55,8 @@ class NewHost:
     vcpus: int = 128
     memory_mb: int = 512 * 1024
     disk_gb: int = 4096
+    migration_address: str | None = None
+    allows_unprotected: bool = False
 
 
 def add(cell: str, new_hosts: Sequence[NewHost]) -> list[Host]:
@@ -61,6 +71,13 @@ def add(cell: str, new_hosts: Sequence[NewHost]) -> list[Host]:
                 inspections.inspect(host, driver, facts)
                 inspections.record(host)
     _provide(hosts)
+    for host, new in zip(hosts, new_hosts, strict=True):
+        if new.migration_address:
+            migration_addresses.put(host, new.migration_address)
+        if new.allows_unprotected:
+            allow_unprotected(host, True)
+        else:
+            publish_networks(host)  # One that was there already may have been mended.
     return hosts
 
 
@@ -85,6 +102,18 @@ def set_status(
         stale_guests.release(host.name)
         operations.wake(mapping.cell, lane=host.name)  # Work that waits for it need not any more.
     return host
+
+
+def allow_unprotected(host: Host, allowed: bool) -> None:
+    Host.objects.using(host.cell).filter(uuid=host.uuid).update(allows_unprotected=allowed)
+    host.allows_unprotected = allowed
+    publish_networks(host)
+
+
+def publish_networks(host: Host) -> None:
+    """From its row as it is now. After a crash or a race, the cell's `WatchChassis` does the same."""
+    if is_real(host):
+        host_networks.publish_traits(network.fabric(), Host.objects.using(host.cell).filter(uuid=host.uuid))
 
 
 def set_reachable(hosts: Iterable[Host], reachable: bool) -> None:
@@ -135,6 +164,8 @@ def unmap(mappings: Iterable[HostMapping]) -> None:
     for mapping in mappings:
         stale_guests.release(mapping.name)
         network.forget_host(mapping.name)
+        network.mark_unfiltered({mapping.name: False})
+        volumes.forget_host_checks(mapping.uuid)
         try:
             placement.delete_provider(str(mapping.uuid))
         except placement.ProviderInUse:
@@ -187,7 +218,7 @@ def map_again(host: Host) -> None:
 
 def describe_in_mappings(hosts: Iterable[Host]) -> None:
     for host in hosts:
-        told = {name: getattr(host, name) for name in _DESCRIPTION}
+        told = {name: getattr(host, name) for name in _DESCRIPTION} | migration_addresses.described(host)
         HostMapping.objects.filter(uuid=host.uuid, description__isnull=True).update(description=told)
 
 

@@ -8,21 +8,23 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from cloudsite.network import service as network
-from compute.drivers import Capability, Driver, DriverError, HostFacts, HostUnreachable
+from compute.drivers import Capability, Driver, DriverError, HostFacts, HostUnreachable, machine
 from compute.models import Host, HostMapping, Server
 from compute.states import State
 from compute.store import host_networks
-from compute.store.drivers import having, is_real
+from compute.store.drivers import SIMULATOR, having, is_real
 from compute.store.inventory_lock import changing_inventory
 from placement import service as placement
 
 _INSPECTED = (
     "enforces_security_groups",
+    "separates_vlans",
     "hypervisor_type",
     "hypervisor_version",
     "hostname",
     "chassis",
     "warnings",
+    "traits",
 )
 
 
@@ -30,13 +32,23 @@ def inspect(host: Host, driver: Driver, facts: HostFacts) -> None:
     """Put the host on OVN if it is ready for that, and set the fields that `record` writes."""
     host.hypervisor_type, host.hypervisor_version = facts.hypervisor_type, facts.hypervisor_version
     host.hostname = facts.hostname
+    _publish_traits(host, facts.traits)
     if host.chassis and not network.is_ovn_host(host.name):
         _join(host, host.chassis)
     refusal = _try_to_join(host, driver) if is_real(host) and network.uses_ovn() else None
     host.chassis = network.ovn_hosts().get(host.name)
     host.enforces_security_groups = bool(host.chassis) or facts.enforces_security_groups
+    host.separates_vlans = bool(host.chassis) or facts.separates_vlans
     about_bridges = () if host.chassis else facts.bridge_warnings
-    set_warnings(host, [*about_bridges, *facts.warnings, *filter(None, [refusal])])
+    set_warnings(
+        host,
+        [
+            *about_bridges,
+            *host_networks.advice_on_protection(host),
+            *facts.warnings,
+            *filter(None, [refusal]),
+        ],
+    )
 
 
 def set_warnings(host: Host, of_driver: Sequence[str]) -> None:
@@ -57,6 +69,24 @@ def follow_chassis() -> list[Host]:
     fabric = network.fabric()
     host_networks.publish_traits(fabric, real)
     return [host for host in real if _is_outdated(fabric, host)]
+
+
+def equip_simulated() -> None:
+    """Give the cell's simulated hosts, which are never inspected, the hardware traits that are new."""
+    simulated = Host.objects.filter(driver=SIMULATOR).exclude(traits=sorted(machine.TRAITS))
+    for host in simulated.only("uuid", "traits"):
+        _publish_traits(host, machine.TRAITS)
+        Host.objects.filter(pk=host.pk).update(traits=host.traits)
+
+
+def _publish_traits(host: Host, reported: frozenset[str]) -> None:
+    """An operator's own traits stay. Only the driver can say what hardware a host offers."""
+    gone = machine.TRAITS.union(host.traits) - reported
+    provider = placement.cloud().provider(str(host.uuid))
+    if provider and (provider.traits & gone or reported - provider.traits):
+        with suppress(placement.NoSuchProvider):  # It was removed meanwhile.
+            placement.change_traits(provider.uuid, add=reported, remove=gone)
+    host.traits = sorted(reported)
 
 
 def _is_outdated(fabric: network.Fabric, host: Host) -> bool:

@@ -66,8 +66,9 @@ def rewrite_from(server: Server, revision: int) -> None:
         )
         # Only a delete can have begun since, and its own write must stand.
         InstanceMapping.objects.filter(uuid=server.uuid, revision=revision).update(**counted)
-        asked = {"image_id": server.image_id, "availability_zone": server.pinned_zone}
-        size = {"flavor": server.flavor}
+        root = {"image_id": server.image_id, "boots_from_volume": server.boots_from_volume}
+        asked = {**root, "availability_zone": server.pinned_zone}
+        size = {"flavor": server.flavor, "machine": server.machine}
         RequestSpec.objects.update_or_create(mapping=mapping, defaults=size, create_defaults=size | asked)
 
 

@@ -10,6 +10,7 @@ from functools import partial
 from django.utils import timezone
 
 from cloudsite.core.db import lock, on_commit, transaction
+from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.options import Option
 from compute.models import Migration, MigrationStatus
@@ -40,7 +41,23 @@ def admit(migration: Migration) -> bool:
 def mark_aborted(migration: Migration) -> None:
     """One that has not begun is cancelled there and then. One that runs is, if its host stops it in time."""
     if not update_migration(migration, only_from=NOT_BEGUN, status=MigrationStatus.CANCELLED, error=ABORTED):
-        update_migration(migration, only_from=(MigrationStatus.RUNNING,), error=ABORTED)
+        running = Migration.objects.using(migration.cell).filter(
+            pk=migration.pk, status=MigrationStatus.RUNNING
+        )
+        if running.filter(post_copy=None).update(error=ABORTED, updated_at=timezone.now()):
+            migration.error = ABORTED
+        elif running.exists():
+            raise Conflict(
+                f"Migration {migration.pk} has switched to post-copy, so it cannot be aborted. "
+                "Its guest is on the destination already."
+            )
+
+
+def mark_switched(migration: Migration) -> None:
+    """Before the host is told. This and an abort cannot both win."""
+    unaborted = Migration.objects.using(migration.cell).filter(pk=migration.pk, error="")
+    unaborted.update(post_copy=True, updated_at=timezone.now())
+    migration.refresh_from_db()
 
 
 def cancel_all(cell: str) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from compute import hardware
 from compute.models import EmbeddedFlavor, Migration, MigrationStatus, MigrationType, Server
 from compute.store.action_log import Requester
 
@@ -15,14 +16,21 @@ IN_PROGRESS = WAITING + UNDER_WAY
 
 
 def create_migration(
-    caller: Requester, server: Server, type: MigrationType, flavor: EmbeddedFlavor | None = None
+    caller: Requester,
+    server: Server,
+    type: MigrationType,
+    flavor: EmbeddedFlavor | None = None,
+    machine: hardware.Stored = None,
 ) -> Migration:
+    """A resize gives the `flavor` and the `machine` that the server is to have."""
     return Migration.objects.create(
         server=server,
         type=type,
         source=str(server.host),
         old_flavor=server.flavor,
         new_flavor=asdict(flavor) if flavor else server.flavor,
+        old_machine=server.machine,
+        new_machine=server.machine if machine is None else machine,
         user_id=caller.user_id,
         project_id=caller.project_id,
     )

@@ -1,11 +1,13 @@
 """The hold on a database that was restored beside newer ones, until the audit has mended the differences.
 
 On hold, nothing is given away or destroyed on its word alone. The control database gives out no address
-and lets no host be forgotten. A cell syncs no guest and reclaims no server.
+or volume, and lets no host be forgotten. A cell syncs no guest and reclaims no server. The hold on
+volumes begins with that of the control database, and the audit ends it once it has seen every guest.
 """
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.network import service as network
+from cloudsite.volumes import service as volumes
 from compute.models import Hold
 from compute.store import restore_counters
 
@@ -23,6 +25,7 @@ def begin(database: str) -> None:
     Hold.objects.using(database).create()
     if database == CONTROL:
         network.hold_addresses(True)
+        volumes.hold_volumes(True)
 
 
 def end(database: str) -> None:

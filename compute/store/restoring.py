@@ -6,6 +6,7 @@ from cloudsite.core.db import CONTROL, cells
 from cloudsite.core.db.models import Cell
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.operations import actions as operations
+from cloudsite.volumes import service as volumes
 from compute.models import Server
 from compute.store import action_log, cell_records, drains, restore_counters, restore_holds
 from compute.store.cells import give_up
@@ -28,6 +29,7 @@ def prepare_cell(name: str) -> None:
 def prepare_control(*, located: Collection[str]) -> None:
     """Learn from the cells which were added, moved or removed since. Those `located` keep their URLs."""
     restore_holds.begin(CONTROL)
+    volumes.drop_replacements()
     while news := cell_records.unheard_of():  # A cell that is found may know of more.
         for record in news:
             known = Cell.objects.filter(uuid=record.uuid)

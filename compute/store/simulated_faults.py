@@ -4,7 +4,9 @@ inject(host, "spawn", Effect.FAIL, times=1)     # Any method of `Driver`.
 inject(host, EVERY_CALL, Effect.UNREACHABLE)    # A dead host.
 inject(host, "shut_down", Effect.IGNORE)        # A guest that takes no notice.
 inject(host, "receive", Effect.FAIL)            # As the destination of a copy or a migration.
-inject(host, "migration", Effect.IGNORE)        # Its migrations never converge; with FAIL they break.
+inject(host, "migration", Effect.IGNORE)        # Its migrations stand still; with FAIL they break.
+inject(host, "converge", Effect.IGNORE)         # They keep sending, and never catch up with their guests.
+inject(host, "post_copy", Effect.IGNORE)        # They stand still once they have switched.
 """
 
 from django.db import models

@@ -7,7 +7,7 @@ rolled back, as real ones do and cannot, and an idle host costs nothing.
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from compute.drivers import Backend, Capability, HostSpec, Inventory, Observed
 from compute.drivers.simulator import GuestState, Simulator
@@ -38,7 +38,17 @@ class SimulatorBackend(Backend):
             state=State.ERROR, power=Power.UNKNOWN
         )
         strays = guests.filter(~Exists(present.filter(uuid=OuterRef("uuid"), host=OuterRef("host"))))
-        return {host for rows in (changed, strays) for host in rows.values_list("host", flat=True) if host}
+        in_rescue = Exists(same_guest.exclude(rescue_image_id=None))
+        misjudged = present.filter(
+            Q(in_rescue, state__in=(State.ACTIVE, State.STOPPED)) | Q(~in_rescue, state=State.RESCUED),
+            task=None,
+        )
+        return {
+            host
+            for rows in (changed, strays, misjudged)
+            for host in rows.values_list("host", flat=True)
+            if host
+        }
 
     def inventories(
         self, cell: str, hosts: Collection[str], only: Collection[str] | None

@@ -9,13 +9,14 @@ from cloudsite.core.operations.models import Operation
 from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow, step
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
+from cloudsite.volumes import service as volumes
 from compute import scheduler, states
 from compute.drivers import DriverError, Guest, HostUnreachable, NotBegun, UnusableImage
 from compute.models import RequestSpec, Server
 from compute.states import Power, State
 from compute.store import action_log, holdings, undelivered, zones
 from compute.store.servers import insert_server
-from compute.workflows.server import BUILD_SECONDS, guest_of
+from compute.workflows.server import BUILD_SECONDS, guest_of, poll_seconds
 from compute.workflows.spawning import WAITING_SINCE, Spawning
 from placement import service as placement
 
@@ -70,7 +71,7 @@ class Spawn(Spawning):
     A spawn that gets no answer may succeed all the same. So the next host is tried only when the last has
     destroyed what it built, has been forced down, or cannot have begun.
 
-    Its data holds the sealed `admin_password`, and `one_host` if the boot named its host.
+    Its data holds the sealed `admin_password`, `one_host` if the boot named its host, and `has_volumes`.
     """
 
     kind = "compute.spawn"
@@ -78,11 +79,15 @@ class Spawn(Spawning):
     event = "compute__do_build_and_run_instance"
     failure = State.ERROR
     allowed_seconds = BUILD_SECONDS
+    aborts_on = (volumes.InvalidVolume,)
 
     @step
     def spawn(self) -> Next:
         if str(self.host.uuid) in self.data.get("failed_hosts", ()):
             return self._leave_host()
+        if self.data.get("has_volumes") and not self._begin_use():
+            self.data["first_epoch"] = self.data.get("first_epoch", 1) + 2  # Such a sleep touched no host.
+            return self.sleep(poll_seconds(self.operation))
         try:
             if self.host.is_down:
                 raise HostUnreachable if WAITING_SINCE in self.data else NotBegun
@@ -92,13 +97,21 @@ class Spawn(Spawning):
             raise Abort(error.message) from error
         except DriverError as error:
             return self._fail_on_host(error)
-        return self.conclude(power=Power.RUNNING, launched_at=timezone.now())
+        return self.goto(self.finish) if self.data.get("has_volumes") else self._conclude_running()
+
+    @step(committed=True)
+    def finish(self) -> Next:
+        with transaction(CONTROL):
+            if self.may_write_control():
+                volumes.mark_attached(self.subject)
+        return self._conclude_running()
 
     @step
     def choose_another(self) -> Next:
         spec = RequestSpec.objects.get(pk=self.server.uuid)
         request = scheduler.request_for(spec, cell=self.database, avoid=self.data["failed_hosts"])
         request = scheduler.without(request, scheduler.unfit_to_receive(spec))
+        request = scheduler.reaching(request, volumes.backends_of(self.subject))
         decision = scheduler.choose(request, scheduler.rules_for(spec))
         if not decision.choices:
             raise Abort(f"{self.data['failure']} No other host could take the server.")
@@ -133,6 +146,15 @@ class Spawn(Spawning):
             self.withdraw_from(host, is_spare=True, may_run=True)
         holdings.release(self.subject)
         return self.give_up(host=None)
+
+    def _begin_use(self) -> bool:
+        with transaction(CONTROL):
+            if not self.may_write_control():
+                raise Abort("The server was deleted.")
+            return volumes.begin_use(self.subject)
+
+    def _conclude_running(self) -> Next:
+        return self.conclude(power=Power.RUNNING, launched_at=timezone.now())
 
     def _guest(self) -> Guest:
         return guest_of(self.server, secrets.decrypt(self.data["admin_password"]))

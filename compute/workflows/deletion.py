@@ -16,7 +16,7 @@ from compute.store import holdings, mappings, moves, quotas, restore_holds, stal
 from compute.store.drivers import driver_for
 from compute.store.migrations import update_migration
 from compute.workflows.host_workflow import HostsReconciler
-from compute.workflows.server import POLL, ServerWorkflow, begin
+from compute.workflows.server import POLL, ServerWorkflow, begin, guest_of
 
 RECLAIM_INTERVAL = Option(
     "reclaim_instance_interval",
@@ -39,6 +39,7 @@ class Delete(ServerWorkflow):
             stale_guests.note(self.server, host)
         elif host:
             driver_for(host).destroy(self.server.uuid)
+        stale_guests.note_if_moved(self.server)
         for migration in self._unconfirmed():
             self.clear_from(migration.source)
         return self.goto(self.release)
@@ -64,7 +65,7 @@ class Delete(ServerWorkflow):
 
 
 class SoftDelete(ServerWorkflow):
-    """Stop the guest and hide the server. It keeps its claim and its ports, so that it can be restored."""
+    """Stop the guest and hide the server. It keeps all that it holds, so that it can be restored."""
 
     kind = "compute.soft_delete"
     transition = states.SOFT_DELETE
@@ -101,7 +102,9 @@ class Restore(ServerWorkflow):
 
     @step
     def start(self) -> Next:
-        self.driver.start(self.server.uuid)
+        if (guest := self.driver.observe(self.server.uuid)) and guest.rescued:  # It was deleted so.
+            self.driver.unrescue(guest_of(self.server), run=False)
+        self.start_guest()
         return self.conclude(power=Power.RUNNING, deleted_at=None)
 
     def undo(self) -> Next:

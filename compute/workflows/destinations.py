@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from uuid import UUID
 
 from cloudsite.core.errors import BadRequest
-from compute import scheduler
+from cloudsite.volumes import service as volumes
+from compute import hardware, scheduler
 from compute.models import EmbeddedFlavor, HostMapping, Migration, MigrationType, Move, RequestSpec
 from compute.store import moves
 from compute.store.holdings.claim import counts_once
@@ -50,12 +51,15 @@ def choose(
     flavor: EmbeddedFlavor | None = None,
     rules: Callable[[RequestSpec], Sequence[scheduler.Rule]] = scheduler.rules_for,
     *,
+    machine: hardware.Stored = None,
     live: bool = False,
 ) -> scheduler.Decision:
     """A host in the server's cell, under its own rules. It claims nothing. Raises NoDestination."""
     spec = RequestSpec.objects.select_related("mapping").get(pk=server)
     if flavor:
         spec.flavor = asdict(flavor)
+    if machine is not None:
+        spec.machine = machine
     if wanted.forced:
         spec.availability_zone, spec.hints = None, {}
     known = dict(HostMapping.objects.filter(name__in=[source, wanted.host]).values_list("name", "uuid"))
@@ -67,6 +71,9 @@ def choose(
         host=known[wanted.host] if wanted.host else None,
         avoid=[known[source]] if source in known and not wanted.may_stay else [],
     )
+    if source in known:
+        request = scheduler.keeping_secure_boot(request, spec, known[source])
+    request = scheduler.reaching(request, volumes.backends_of(str(server)))
     if wanted.may_stay and source in known and wanted.host in (None, source) and counts_once():
         held = placement.holding(str(server)).allocations
         in_place = replace(request, only=frozenset([str(known[source])]), replacing=held)
@@ -84,14 +91,14 @@ def claim(migration: Migration, wanted: DestinationRequest) -> str:
 
     Returns its name, for the caller to write to the migration. A repeat returns the same one.
     """
-    flavor = EmbeddedFlavor(**migration.new_flavor)
+    flavor, live = EmbeddedFlavor(**migration.new_flavor), migration.type == MigrationType.LIVE
     for lost in range(scheduler.RACES):
         if move := Move.objects.filter(pk=migration.uuid).first():
             if move.destination is None:
                 raise NoDestination("The migration was rolled back before it had a destination.")
             return move.destination
         decision = choose(
-            migration.server_id, migration.source, wanted, flavor, live=migration.type == MigrationType.LIVE
+            migration.server_id, migration.source, wanted, flavor, machine=migration.new_machine, live=live
         )
         try:
             with moves.locked(migration) as move:

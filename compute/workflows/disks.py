@@ -6,7 +6,7 @@ from cloudsite.core.errors import BadRequest
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from compute.drivers import DriverError
-from compute.models import Host
+from compute.models import Host, Server
 from compute.store.drivers import driver_for
 
 
@@ -18,6 +18,11 @@ def are_on(host: Host | None, server: UUID) -> bool:
     except DriverError:
         return False
     return guest is not None and guest.is_whole
+
+
+def are_shelved(server: Server) -> bool:
+    """Whether its root disk is safe away from its guest."""
+    return server.boots_from_volume or are_in(server.shelf_image_id)
 
 
 def are_in(image_id: str | None) -> bool:

@@ -1,12 +1,13 @@
 """Sync servers with their guests: compare what each host runs with what its cell believes.
 
-The host is right about power: a guest that stopped by itself makes its server SHUTOFF. The cell is right
-about what should exist: a guest whose server was deleted or has one elsewhere is destroyed. A guest that
-the cell has never heard of is left alone, since the cell's database may be an old backup.
+The host is right about power and rescue mode: a guest that stopped by itself makes its server SHUTOFF. The
+cell is right about what should exist: a guest whose server was deleted or has one elsewhere is destroyed. A
+guest that the cell has never heard of is left alone, since the cell's database may be an old backup.
 """
 
 import logging
 from collections.abc import Container
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -17,6 +18,7 @@ from cloudsite.core.operations.workflow import Next, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as network
+from cloudsite.volumes import service as volumes
 from compute.drivers import Driver, DriverError, HostUnreachable, NoSuchGuest, Observed
 from compute.models import Host, Server
 from compute.states import Power, State
@@ -41,7 +43,12 @@ FOLLOWS_POWER = {
     Power.SHUTDOWN: (State.STOPPED, "stop"),
     Power.CRASHED: (State.STOPPED, "stop"),
 }
-POWER_STATES = {state for state, _ in FOLLOWS_POWER.values()}
+POWER_STATES = {State.RESCUED, *(state for state, _ in FOLLOWS_POWER.values())}
+
+
+def state_of(power: Power, rescued: bool) -> State:
+    """Of a server with this guest. Rescue mode outlasts a stop, since the guest would boot into it again."""
+    return State.RESCUED if rescued else FOLLOWS_POWER[power][0]
 
 
 class SyncGuests(HostWorkflow):
@@ -55,6 +62,7 @@ class SyncGuests(HostWorkflow):
             return self.done()
         driver = drivers.driver_for(host)
         ports = [each for each in network.quarantined_ports([host.name]) if self._is_idle(each.server_id)]
+        held = [each for each in volumes.quarantined([host.name]) if self._is_idle(each.server_id)]
         # Read first: a server that is unchanged afterwards was idle for all of the observation.
         present = Server.objects.filter(host=host.name).exclude(state=State.DELETED)
         servers = {each.uuid: each for each in present}
@@ -65,27 +73,40 @@ class SyncGuests(HostWorkflow):
                 if guest and guest.power == Power.RUNNING and _is_still_soft_deleted(server):
                     driver.power_off(server.uuid)  # Its host was down when it was deleted.
                 elif server.task is None:
-                    self._follow(server, guest)
+                    self._follow(driver, server, guest)
             for uuid in guests.keys() - servers.keys():
+                if guests[uuid].power in (Power.RUNNING, Power.PAUSED) and self._is_second_writer(uuid):
+                    with suppress(NoSuchGuest):
+                        driver.power_off(uuid)
                 if self._is_orphan(uuid) and _destroy_orphan(host, uuid):
                     del guests[uuid]
             for port in ports:
                 if _has_let_go(driver, port, guests, at_home=UUID(port.server_id) in servers):
                     network.end_quarantines([port.quarantine_id])
+            for each in held:
+                if _has_let_go_of_volume(driver, each, guests, at_home=UUID(each.server_id) in servers):
+                    volumes.end_quarantines([each.quarantine_id])
         except HostUnreachable:
             log.info("Could not sync the guests of %s, which does not answer", host.name)
         return self.done()
 
-    def _follow(self, server: Server, guest: Observed | None) -> None:
+    def _follow(self, driver: Driver, server: Server, guest: Observed | None) -> None:
         changes: dict[str, Any] = {"power": guest.power if guest else Power.UNKNOWN}
         action = None
         if server.state in POWER_STATES and changes["power"] == Power.UNKNOWN:
             changes |= {"state": State.ERROR, "fault": fault("The server's guest is missing from its host.")}
         elif server.state in POWER_STATES and guest and guest.power in FOLLOWS_POWER:
-            changes["state"], action = FOLLOWS_POWER[guest.power]
+            changes["state"], action = state_of(guest.power, guest.rescued), FOLLOWS_POWER[guest.power][1]
+            if guest.rescued != (server.state == State.RESCUED):
+                action = "rescue" if guest.rescued else "unrescue"
+        is_owed_power = RESTART_GUESTS.value and server.state == State.ACTIVE and action != "rescue"
+        restart = is_owed_power and guest and guest.lost_power
+        has_stopped = is_owed_power and not restart and changes["power"] == Power.SHUTDOWN
+        if has_stopped and driver.stopped_for_shutdown(server.uuid):
+            # It stays ACTIVE, to be started when its host is back.
+            changes, action = {"power": Power.SHUTDOWN}, None
         if all(getattr(server, name) == value for name, value in changes.items()):
             return
-        restart = RESTART_GUESTS.value and server.state == State.ACTIVE and guest and guest.lost_power
         with self.transaction():
             if update_if_unchanged(server, **changes) and action and changes["state"] != server.state:
                 action_log.log_unrequested(server, action, SYSTEM.user_id)
@@ -95,6 +116,12 @@ class SyncGuests(HostWorkflow):
 
     def _is_idle(self, server_id: str) -> bool:
         return not operations.unfinished(self.database, subject=server_id).exists()
+
+    def _is_second_writer(self, uuid: UUID) -> bool:
+        """A guest away from its server's host must not write its volumes, even if its disks must be kept."""
+        if not (volumes.has_volumes(str(uuid)) and self._is_idle(str(uuid))):
+            return False
+        return Server.objects.filter(uuid=uuid, task=None).exclude(host=self.subject).exists()
 
     def _is_orphan(self, uuid: UUID) -> bool:
         """A server that is being moved, or whose resize awaits confirming, may have a guest on two hosts."""
@@ -137,10 +164,22 @@ def _has_let_go(
     return True
 
 
+def _has_let_go_of_volume(
+    driver: Driver, held: volumes.Quarantined, guests: Container[UUID], *, at_home: bool
+) -> bool:
+    uuid = UUID(held.server_id)
+    if uuid not in guests or not at_home:
+        return uuid not in guests
+    try:
+        return held.attached or driver.detach_volume(uuid, held.disk)
+    except DriverError:
+        return False
+
+
 def _has_other_disks(server: Server) -> bool:
     """If not, a guest elsewhere may be its only one, as after a restore. The audit can adopt that."""
     if server.state == State.SHELVED_OFFLOADED:
-        return disks.are_in(server.shelf_image_id)
+        return disks.are_shelved(server)
     # With no host it failed to boot, and never had any.
     return server.host is None or disks.are_on(Host.objects.filter(name=server.host).first(), server.uuid)
 
@@ -158,7 +197,7 @@ class StartGuestSyncs(HostsReconciler):
 
     def reconcile(self) -> None:
         up = Host.objects.filter(forced_down=False, unreachable_since=None)
-        quarantining = network.hosts_with_quarantines()
+        quarantining = stale_guests.hosts_with_quarantines()
         # Forcing a host down does this too, but work may have begun a quarantine just after.
         for host in Host.objects.filter(name__in=quarantining, forced_down=True).only("name"):
             stale_guests.release(host.name)

@@ -80,6 +80,7 @@ class SyncHostRecords(HostsReconciler):
 
     def reconcile(self) -> None:
         hosts.sync_records(self.database)
+        inspections.equip_simulated()
         while aggregates.copy_zones(self.database) != zones.zones_of_hosts(cell=self.database):
             pass  # A zone changed meanwhile, and may have been overwritten with its old name.
 
@@ -113,7 +114,8 @@ class Inspect(HostWorkflow):
             log.warning("Host %s: %s", host.name, warning)
         with self.transaction():
             inspections.record(host)
-            return self.done()
+        hosts.publish_networks(host)
+        return self.done()
 
 
 class InspectHosts(HostsReconciler):

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from cloudsite.core.errors import Conflict
 from cloudsite.core.operations.workflow import Abort, Next
-from compute.models import Host, Migration, MigrationStatus
+from compute import hardware
+from compute.models import Host, Migration, MigrationStatus, MigrationType
 from compute.states import Power, State
-from compute.store import zones
+from compute.store import stale_guests, zones
 from compute.store.migrations import update_migration
 from compute.store.servers import update_server
 from compute.workflows import destinations
@@ -43,6 +45,12 @@ class MovingWorkflow(ServerWorkflow):
         only_from: tuple[str, ...] | None = None,
     ) -> Next:
         """Claim a destination for the first of these stored `DestinationRequest`s that has one."""
+        try:
+            stale_guests.require_known_whereabouts(self.server)
+            if self.migration.type != MigrationType.EVACUATION:
+                stale_guests.require_no_stray_volume(self.subject, self.migration.source)
+        except Conflict as refusal:
+            raise Abort(refusal.message) from None
         for wish in wishes:
             try:
                 destination = destinations.claim(self.migration, destinations.DestinationRequest(**wish))
@@ -55,11 +63,16 @@ class MovingWorkflow(ServerWorkflow):
         raise Abort(reason)
 
     def conclude_on(
-        self, host: str, status: MigrationStatus, flavor: dict[str, Any] | None = None, **changes: Any
+        self,
+        host: str,
+        status: MigrationStatus,
+        flavor: dict[str, Any] | None = None,
+        machine: hardware.Stored = None,
+        **changes: Any,
     ) -> Next:
         """The host is written even when a delete has interrupted: it must know where the guest is."""
         zone = zones.zone_of(host)
-        size = {"flavor": flavor, "flavor_id": flavor["flavorid"]} if flavor else {}
+        size = {"flavor": flavor, "flavor_id": flavor["flavorid"], "machine": machine} if flavor else {}
         with self.transaction():
             update_server(self.server, host=host, availability_zone=zone, **size)
             update_migration(self.migration, status=status)

@@ -14,7 +14,7 @@ class Start(ServerWorkflow):
 
     @step
     def start(self) -> Next:
-        self.driver.start(self.server.uuid)
+        self.start_guest()
         return self.conclude(power=Power.RUNNING)
 
 
@@ -46,6 +46,7 @@ class HardReboot(ServerWorkflow):
 
     @step
     def reboot(self) -> Next:
+        self.require_sole_writer()
         self.driver.reboot(guest_of(self.server))
         return self.conclude(power=Power.RUNNING)
 
@@ -70,6 +71,7 @@ class Unpause(ServerWorkflow):
 
     @step
     def unpause(self) -> Next:
+        self.require_sole_writer()
         self.driver.unpause(self.server.uuid)
         return self.conclude(power=Power.RUNNING)
 
@@ -94,5 +96,6 @@ class Resume(ServerWorkflow):
 
     @step
     def resume(self) -> Next:
+        self.require_sole_writer()
         self.driver.resume(self.server.uuid)
         return self.conclude(power=Power.RUNNING)

@@ -13,7 +13,7 @@ from functools import cached_property
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
-from compute import states
+from compute import hardware, states
 from compute.drivers import DriverError, Guest, NoSuchGuest
 from compute.models import EmbeddedFlavor, Migration, MigrationStatus, MigrationType, Server
 from compute.states import Power, State
@@ -48,8 +48,12 @@ class _Resizing(MovingWorkflow):
     def in_place(self) -> bool:
         return self.migration.destination == self.migration.source
 
-    def guest_as(self, flavor: EmbeddedFlavor) -> Guest:
-        return replace(guest_of(self.server), size=size_of(flavor))
+    def guest_as(self, flavor: EmbeddedFlavor, machine: hardware.Stored) -> Guest:
+        size = size_of(flavor.on_host(self.server.boots_from_volume))
+        return replace(guest_of(self.server), size=size, machine=hardware.load(machine))
+
+    def old_guest(self) -> Guest:
+        return self.guest_as(self.old, self.migration.old_machine)
 
     def roll_back_claims(self) -> None:
         migration, old = self.migration, self.old
@@ -62,13 +66,14 @@ class _Resizing(MovingWorkflow):
         """Returns whether it runs. A host that fails leaves it stopped, for its owner to start or reboot."""
         if self.source.is_down or self.interrupted:
             return False
-        driver, guest = driver_for(self.source), self.guest_as(self.old)
+        driver, guest = driver_for(self.source), self.old_guest()
         self.fence()
-        with suppress(DriverError):
+        with suppress(DriverError, Abort):
             if self.in_place:
                 driver.power_off(guest.uuid)
                 driver.resize(guest)
             if run:
+                self.require_sole_writer(self.source)
                 driver.start(guest.uuid)
                 return True
         return False
@@ -95,6 +100,8 @@ class Resize(_Resizing):
 
     @step
     def schedule(self) -> Next:
+        if self.server.state == State.ACTIVE:  # While it runs: it could not be started again.
+            self.require_sole_writer()
         return self.claim_and_go(self.stop, self.data["wishes"])
 
     @step
@@ -110,20 +117,20 @@ class Resize(_Resizing):
                 raise NoSuchGuest(self.server.uuid)
             destination = driver_for(self.destination)
             destination.destroy(self.server.uuid)  # Whatever an earlier move left there.
-            self.driver.copy_to(self.guest_as(self.old), spec_of(self.destination))
-        driver_for(self.destination).resize(self.guest_as(self.new))
+            self.driver.copy_to(self.old_guest(), spec_of(self.destination))
+        driver_for(self.destination).resize(self.guest_as(self.new, self.migration.new_machine))
         return self.goto(self.start)
 
     @step
     def start(self) -> Next:
         moves.switch(self.migration)
         if running := self.server.state == State.ACTIVE:
+            self.require_sole_writer(self.destination)
             self.fence()
             driver_for(self.destination).start(self.server.uuid)
         power = Power.RUNNING if running else Power.SHUTDOWN
-        return self.conclude_on(
-            self.destination.name, MigrationStatus.FINISHED, self.migration.new_flavor, power=power
-        )
+        new = self.migration.new_flavor, self.migration.new_machine
+        return self.conclude_on(self.destination.name, MigrationStatus.FINISHED, *new, power=power)
 
     def undo(self) -> Next:
         touched = self.migration.destination is not None
@@ -170,7 +177,9 @@ class ConfirmResize(_Resizing):
         with transaction(CONTROL):
             if self.may_write_control():
                 mappings.count_as(self.subject, new)
-                mappings.update_spec(self.server.uuid, flavor=migration.new_flavor)
+                mappings.update_spec(
+                    self.server.uuid, flavor=migration.new_flavor, machine=migration.new_machine
+                )
             moves.settle(migration)
         with self.transaction():
             update_migration(migration, status=MigrationStatus.CONFIRMED, error="")
@@ -219,7 +228,8 @@ class RevertResize(_Resizing):
         self.roll_back_claims()
         run = self.server.power == Power.RUNNING and "copy_may_run" not in self.data
         migration, power = self.migration, power_fields(running=self.restore_original(run=run))
-        return self.conclude_on(migration.source, MigrationStatus.REVERTED, migration.old_flavor, **power)
+        old = migration.old_flavor, migration.old_machine
+        return self.conclude_on(migration.source, MigrationStatus.REVERTED, *old, **power)
 
     def undo(self) -> Next:
         with self.transaction():
@@ -228,11 +238,15 @@ class RevertResize(_Resizing):
 
 
 def begin_migrating(
-    caller: Requester, server: Server, *wishes: DestinationRequest, resize_to: EmbeddedFlavor | None = None
+    caller: Requester,
+    server: Server,
+    *wishes: DestinationRequest,
+    resize_to: EmbeddedFlavor | None = None,
+    machine: hardware.Stored = None,
 ) -> Migration:
     """For a caller that has authorised, and holds the server's row. With no wish the scheduler chooses."""
     type, workflow = (MigrationType.RESIZE, Resize) if resize_to else (MigrationType.COLD, ColdMigrate)
-    migration = create_migration(caller, server, type, resize_to)
+    migration = create_migration(caller, server, type, resize_to, machine)
     stored = [asdict(wish) for wish in wishes or [DestinationRequest()]]
     begin(caller, server, workflow, {"migration": migration.pk, "wishes": stored})
     return migration
@@ -241,7 +255,8 @@ def begin_migrating(
 def begin_confirming(caller: Requester, server: Server) -> None:
     """For a caller that has authorised, and holds the server's row."""
     migration = unconfirmed(server, states.CONFIRM_RESIZE)
-    if is_down(server.cell, server.host):
+    # In place there is no second copy to lose, and only a confirmed server can be evacuated.
+    if migration.source != server.host and is_down(server.cell, server.host):
         raise Conflict(_NEW_HOST_DOWN)
     update_migration(migration, status=MigrationStatus.CONFIRMING)
     begin(caller, server, ConfirmResize, {"migration": migration.pk}, lane=migration.source)

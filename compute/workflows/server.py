@@ -3,7 +3,8 @@
 `power.py` has small examples. The work holds the server's task until it concludes or is undone, or until a
 later action interrupts it, as a delete does. That action asks this work to cancel, and waits for it to end
 before it takes a step of its own. So two workflows never drive one guest, and an `undo` or a committed step
-must not wait for ever on a host that is down.
+must not wait for ever on a host that is down. An action that queues behind work on a volume takes the task
+and waits in the same way, but cancels nothing.
 """
 
 import base64
@@ -14,6 +15,7 @@ from typing import Any, ClassVar
 from uuid import UUID
 
 from django.db import models
+from django.utils import timezone
 
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import Conflict
@@ -23,6 +25,8 @@ from cloudsite.core.operations.workflow import Abort, Next, NoDeadline, Workflow
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Policy
 from cloudsite.network import service as network
+from cloudsite.volumes import service as volumes
+from compute import hardware
 from compute.drivers import Driver, DriverError, Guest, NoSuchGuest, Size
 from compute.models import EmbeddedFlavor, Host, Server
 from compute.scheduler import Choice
@@ -49,6 +53,8 @@ COPY_SECONDS = Option(
 )
 MOST_UNFINISHED = 10
 """On one server. Only an action that may interrupt its own kind, as a hard reboot does, could queue more."""
+MOST_QUEUED = 100
+"""Behind work on one server's volumes."""
 
 POLL = 0.5
 _POLLS_BETWEEN_REQUESTS = 20
@@ -61,14 +67,15 @@ def size_of(flavor: EmbeddedFlavor) -> Size:
 
 
 def guest_of(server: Server, admin_password: str | None = None) -> Guest:
+    uuid = str(server.uuid)
     return Guest(
         uuid=server.uuid,
         name=server.name,
         hostname=server.hostname,
         project_id=server.project_id,
-        size=size_of(server.size),
+        size=size_of(server.local_size),
         image_id=server.image_id,
-        port_ids=tuple(network.port_ids(str(server.uuid))),
+        port_ids=tuple(network.port_ids(uuid)),
         availability_zone=server.availability_zone,
         launch_index=server.launch_index,
         key_name=server.key_name,
@@ -77,7 +84,14 @@ def guest_of(server: Server, admin_password: str | None = None) -> Guest:
         metadata=server.metadata,
         user_data=base64.b64decode(server.user_data or ""),
         files={path: base64.b64decode(contents) for path, contents in server.files.items()},
+        volumes=tuple(volumes.given_disks(uuid)) if volumes.has_volumes(uuid) else (),
+        machine=hardware.load(server.machine),
     )
+
+
+def poll_seconds(operation: Operation) -> float:
+    """How long to sleep in a wait that is mostly short: the longer it has lasted, the less often to look."""
+    return min(max((timezone.now() - operation.created_at).total_seconds() / 10, 0.05), 2)
 
 
 class ServerWorkflow(Workflow):
@@ -139,11 +153,28 @@ class ServerWorkflow(Workflow):
 
     def perform(self, name: str) -> Next:
         if self.data.get("interrupts"):
-            if operations.unfinished(self.database, subject=self.subject, pk__lt=self.operation.pk).exists():
-                return self.sleep(0.1)
+            if self.awaits_turn():
+                return self.sleep(poll_seconds(self.operation))
             del self.data["interrupts"]
             self.server.refresh_from_db()  # The work that has just ended may have moved it.
         return super().perform(name)
+
+    def awaits_turn(self) -> bool:
+        """Whether earlier work on the server has yet to end."""
+        if not self.data.get("interrupts"):
+            return False
+        return operations.unfinished(self.database, subject=self.subject, pk__lt=self.operation.pk).exists()
+
+    def require_sole_writer(self, host: Host | None = None) -> None:
+        """Call it before a guest is run, by default on the server's host. Its action may have asked."""
+        try:
+            stale_guests.require_sole_writer(self.server, (host or self.host).name)
+        except Conflict as refusal:
+            raise Abort(refusal.message) from None
+
+    def start_guest(self) -> None:
+        self.require_sole_writer()
+        self.driver.start(self.server.uuid)
 
     def undo(self) -> Next:
         """An override puts its own things back first."""
@@ -199,8 +230,8 @@ class ServerWorkflow(Workflow):
         """Undo the guest that this work has made there, and say whether it is sure not to be running.
 
         Unless it `is_spare`, a whole one may be the only copy of the server's disks, and is just stopped. A
-        guest sync removes it once it is not. If it `may_run` and the host does not obey, its ports are
-        quarantined.
+        guest sync removes it once it is not. If it `may_run` and the host does not obey, its ports and
+        volumes are quarantined.
         """
         obeyed = self.clear_from(host.name) if is_spare or self.interrupted else self._stop_on(host)
         if obeyed or host.forced_down or not may_run:
@@ -250,6 +281,8 @@ class ServerWorkflow(Workflow):
         return True
 
     def _end(self, changes: Mapping[str, Any], error: str | None) -> Next:
+        if not self.interrupted and self.awaits_turn():  # Undone in the queue, it must not free the task yet.
+            return self.sleep(poll_seconds(self.operation))
         self.data.pop("admin_password", None)  # The operation's row outlasts the work.
         with self.transaction():
             self.change_server(task=None, **changes)
@@ -268,7 +301,11 @@ def begin(
     """Give the server the workflow's task, log the action and queue the work. `options` are the engine's."""
     transition = workflow.transition
     require_state(server, transition)
-    if server.task:
+    if transition.waits_for(server.task):
+        if (queued := operations.unfinished(server.cell, subject=str(server.uuid)).count()) >= MOST_QUEUED:
+            raise Conflict(f"Instance {server.uuid} has {queued} unfinished actions. Wait for them to end.")
+        data = {**(data or {}), "interrupts": True}
+    elif server.task:
         cut_short = operations.request_cancel(server.cell, subject=str(server.uuid))
         if cut_short >= MOST_UNFINISHED and transition.task == server.task:
             raise Conflict(

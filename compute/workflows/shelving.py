@@ -1,9 +1,11 @@
 """Shelve, offload and unshelve.
 
-A shelved server's root disk is in an image. Once offloaded it has no host, guest or claim, and keeps only its
-quota and its ports, which are bound nowhere. It comes back in the same cell.
+A shelved server's root disk is in an image, unless it is a volume. Once offloaded it has no host, guest or
+claim, and keeps only its quota, its volumes and its ports, which are bound nowhere. It comes back in the
+same cell.
 """
 
+import base64
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,8 +16,10 @@ from cloudsite.core.operations.workflow import Abort, Next, step
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from cloudsite.network import service as network
-from compute import scheduler, states
+from cloudsite.volumes import service as volumes
+from compute import hardware, scheduler, states
 from compute.drivers import DriverError, UnusableImage
+from compute.drivers.machine import Firmware
 from compute.models import Host, RequestSpec
 from compute.states import Power, State
 from compute.store import holdings, mappings, stale_guests, zones
@@ -27,8 +31,14 @@ from compute.workflows.server import BUILD_SECONDS, POLL, ServerWorkflow, guest_
 from compute.workflows.snapshots import ImagingWorkflow
 from compute.workflows.spawning import PortsStayedDown, Spawning
 
+_OFF_THE_SHELF = {"shelf_image_id": None, "shelf_variables": None}
+
 
 class _Shelving(ServerWorkflow):
+    def require_image(self) -> None:
+        if not self.server.boots_from_volume:
+            images.bootable(SYSTEM, str(self.server.shelf_image_id))
+
     def unbind(self) -> None:
         with transaction(CONTROL):
             if self.may_write_control():
@@ -45,13 +55,13 @@ class Offload(_Shelving):
     @step
     def check_image(self) -> Next:
         """The guest's disk is about to go, and the image's owner may have deleted that."""
-        images.bootable(SYSTEM, str(self.server.shelf_image_id))
+        self.require_image()
         return self.goto(self.leave_host)
 
     @step(committed=True)
     def leave_host(self) -> Next:
         if not self.host.is_down:
-            is_spare = self.interrupted or disks.are_in(self.server.shelf_image_id)
+            is_spare = self.interrupted or disks.are_shelved(self.server)
             if not is_spare and self.driver.observe(self.server.uuid):
                 return self.goto(self.check_image)
             self.fence()
@@ -79,28 +89,34 @@ class Shelve(Offload, ImagingWorkflow):
 
     @step
     def copy(self) -> Next:
-        self.fill_image()
+        if self.data["image"]:
+            self.fill_image()
+        variables = None
+        if hardware.load(self.server.machine).firmware is Firmware.UEFI:
+            variables = base64.b64encode(self.driver.uefi_variables(self.server.uuid)).decode()
         with self.transaction():
             # Even when a delete has interrupted, since that must remove the image.
-            update_server(self.server, shelf_image_id=self.data["image"])
+            update_server(self.server, shelf_image_id=self.data["image"], shelf_variables=variables)
             if self.data["offload"]:
                 return self.goto(self.check_image)
             return self.conclude(power=Power.SHUTDOWN)
 
     def undo(self) -> Next:
         self.fence()
-        if self.interrupted or disks.are_on(self.host, self.server.uuid):
-            images.discard(self.data["image"])
-        else:
-            images.fail_snapshot(self.data["image"])  # One that is whole stays: it may be all that is left.
+        image = self.data["image"]
+        if image and (self.interrupted or disks.are_on(self.host, self.server.uuid)):
+            images.discard(image)
+        elif image:
+            images.fail_snapshot(image)  # One that is whole stays: it may be all that is left.
         if not (self.interrupted or self.host.is_down):
             with suppress(DriverError):
                 if self.server.state == State.ACTIVE:
-                    self.driver.start(self.server.uuid)
+                    with suppress(Abort):
+                        self.start_guest()
                 guest = self.driver.observe(self.server.uuid)
                 if guest and guest.power == Power.SHUTDOWN:
-                    return self.give_up(shelf_image_id=None, state=State.STOPPED, power=Power.SHUTDOWN)
-        return self.give_up(shelf_image_id=None)
+                    return self.give_up(state=State.STOPPED, power=Power.SHUTDOWN, **_OFF_THE_SHELF)
+        return self.give_up(**_OFF_THE_SHELF)
 
 
 class Unshelve(_Shelving, Spawning):
@@ -127,13 +143,13 @@ class Unshelve(_Shelving, Spawning):
     @step
     def start(self) -> Next:
         self.fence()
-        self.driver.start(self.server.uuid)
+        self.start_guest()
         return self.goto(self.finish)
 
     @step
     def clear(self) -> Next:
         """If that host was down at the offload it still has the old guest, which a spawn would start."""
-        images.bootable(SYSTEM, str(self.server.shelf_image_id))  # Or that guest is all that is left.
+        self.require_image()  # Or that guest is all that is left.
         self.fence()
         driver_for(self._destination()).destroy(self.server.uuid)
         return self.goto(self.spawn)
@@ -142,7 +158,10 @@ class Unshelve(_Shelving, Spawning):
     def spawn(self) -> Next:
         zone = zones.zone_of(self.data["host"])
         guest = replace(
-            guest_of(self.server), image_id=str(self.server.shelf_image_id), availability_zone=zone
+            guest_of(self.server),
+            image_id=self.server.shelf_image_id or "",
+            availability_zone=zone,
+            uefi_variables=base64.b64decode(self.server.shelf_variables or ""),
         )
         self.fence()
         if waiting := self.spawn_on(self._destination(), lambda: guest):
@@ -159,14 +178,15 @@ class Unshelve(_Shelving, Spawning):
         with transaction(CONTROL):
             if self.may_write_control():
                 mappings.update_spec(self.server.uuid, availability_zone=self.data["zone"])
-        if self.interrupted or disks.are_on(self.find_host(self.server.host), self.server.uuid):
-            images.discard(str(self.server.shelf_image_id))  # If not, it stays as an image of its owner's.
-        return self.conclude(power=Power.RUNNING, launched_at=timezone.now(), shelf_image_id=None)
+        image = self.server.shelf_image_id
+        if image and (self.interrupted or disks.are_on(self.find_host(self.server.host), self.server.uuid)):
+            images.discard(image)  # If not, it stays as an image of its owner's.
+        return self.conclude(power=Power.RUNNING, launched_at=timezone.now(), **_OFF_THE_SHELF)
 
     def undo(self) -> Next:
         if not self.server.host:
             if host := self.find_host(self.data.get("host")):
-                is_spare = disks.are_in(self.server.shelf_image_id)
+                is_spare = disks.are_shelved(self.server)
                 self.withdraw_from(host, is_spare=is_spare, may_run=self.is_at(self.spawn))
             self.unbind()
         elif self.is_at(self.start) and not (self.interrupted or self.host_obeys(self._stop_again)):
@@ -188,6 +208,7 @@ class Unshelve(_Shelving, Spawning):
             raise Abort("No valid host was found. The requested host has been removed.")
         request = scheduler.request_for(spec, cell=self.database, host=wanted.uuid if wanted else None)
         request = scheduler.without(request, scheduler.unfit_to_receive(spec))
+        request = scheduler.reaching(request, volumes.backends_of(self.subject))
         decision = scheduler.choose(request, scheduler.rules_for(spec), closed_cells_too=True)
         if not decision.choices:
             raise Abort(decision.refusal)

@@ -42,7 +42,8 @@ class Spawning(PortWaiting):
         """Move a spawn along. None once the guest runs; until then the step returns what this does."""
         driver = driver_for(host)
         if WAITING_SINCE not in self.data:
-            guest = describe()
+            if (guest := describe()).volumes:
+                self.require_sole_writer(host)
             paused = bool(guest.port_ids) and network.uses_ovn() and network.is_ovn_host(host.name)
             driver.spawn(guest, paused=paused)
             if not paused:

@@ -1,4 +1,4 @@
-# Servers behind a router, one of them with a floating IP, on a cloud started by `scripts/run`:
+# Servers behind a router, one of them with a floating IP and a volume, on a cloud started by `scripts/run`:
 #
 #   export OS_CLIENT_CONFIG_FILE=$PWD/.cloudsite/clouds.yaml
 #   tofu -chdir=examples/opentofu init
@@ -70,6 +70,23 @@ resource "openstack_compute_instance_v2" "web" {
   network {
     uuid = openstack_networking_subnet_v2.web.network_id
   }
+}
+
+variable "data_gb" {
+  description = "The volume's size. Raising it grows the volume while it is attached."
+  default     = 1
+}
+
+resource "openstack_blockstorage_volume_v3" "data" {
+  name                 = "web-data"
+  size                 = var.data_gb
+  metadata             = { role = "web" }
+  enable_online_resize = true
+}
+
+resource "openstack_compute_volume_attach_v2" "data" {
+  instance_id = openstack_compute_instance_v2.web[0].id
+  volume_id   = openstack_blockstorage_volume_v3.data.id
 }
 
 data "openstack_networking_port_v2" "first" {

@@ -66,6 +66,11 @@ class Explanation:
             text += f" Nearest miss: {'; '.join(map(str, self.nearest_miss.shortages))}."
         return text + (" Time ran out before the rest were judged." if self.timed_out else "")
 
+    def blames(self, trait: str) -> bool:
+        """Whether a host was ruled out for having or lacking a trait whose name begins like this."""
+        causes = (step for step in self.steps if step.removed and step.constraint == "root_required")
+        return any(trait in step.description for step in causes)
+
 
 def explain(cloud: Cloud, request: Request, *, seconds: float = MAX_SECONDS) -> Explanation:
     """If time runs out, the funnel ends at the last step that was finished."""

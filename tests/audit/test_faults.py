@@ -351,4 +351,5 @@ def test_a_claim_is_not_restored_on_a_full_host(scene):
 def test_every_kind_is_planted():
     by_hand = {Kind.GUEST_MISSING, Kind.GUEST_UNKNOWN, Kind.SERVER_DUPLICATED, Kind.HOST_MISSING}
     by_hand.add(Kind.OVN_REFUSED)  # In tests/ovn.
+    by_hand |= {kind for kind in Kind if kind.startswith(("disk_", "volume"))}  # In test_storage.py.
     assert by_hand.union(*planted.values()) == set(Kind)

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-pytestmark = [pytest.mark.browser, pytest.mark.live]
+pytestmark = [pytest.mark.browser, pytest.mark.live, pytest.mark.long]
 
 PAGES = ["/", "/servers", "/hosts", "/cells", "/migrations", "/providers?flavor=r1.4xlarge", "/nodes"]
 PAGES += ["/operations", "/upgrades", "/projects", "/users", "/images", "/flavors", "/networks", "/keypairs"]

@@ -23,6 +23,8 @@ IMPATIENT = {
     "CLOUDSITE_SURVEY_INTERVAL": "3",
     "CLOUDSITE_TOKEN_SECONDS": "86400",
 }
+VERBS = ("boot", "delete", "migrate", "abort", "claim", "allocate", "network")
+VERBS += ("create volume", "attach", "detach", "delete volume")
 
 
 def main():
@@ -58,7 +60,7 @@ def run(cloud, central, seed, count):
     seconds = time.monotonic() - began
     violations = load.violations()
     report(faults.dealt, seconds, load.tally, verdict.outcomes(cloud))
-    for verb in ("boot", "delete", "migrate", "abort", "claim", "allocate", "network"):
+    for verb in VERBS:
         if not load.tally[verb, "acknowledged"]:
             violations.append(f"No {verb} was acknowledged, so the run proves nothing. Give it more faults.")
     return violations

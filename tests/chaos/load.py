@@ -6,6 +6,7 @@ from tests.chaos import claims, nodes, verdict
 from tests.chaos.audits import Audits
 from tests.chaos.networks import Networks
 from tests.chaos.servers import MOST_SERVERS, Servers
+from tests.chaos.volumes import Volumes
 
 SERVERS_ON_A_HOST = 4
 
@@ -21,6 +22,8 @@ class Load:
         self.claimants = [claims.Claims(admin, f"{seed}-claims{number}") for number in range(2)]
         allocators = [nodes.Allocations(admin, f"{seed}-nodes{number}") for number in range(2)]
         self.jobs = [*self.tenants, *self.claimants, *allocators, Audits(admin, seed)]
+        deleted = {}
+        self.jobs += [Volumes(cloud.member, f"{seed}-volumes{number}", deleted) for number in range(2)]
         if central:
             self.jobs.append(Networks(cloud, f"{seed}-networks", central))
 

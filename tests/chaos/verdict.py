@@ -14,7 +14,8 @@ SETTLE_SECONDS = 120
 _RECORD_START = re.compile(r"^\[?\d{4}-\d\d-\d\d \S+ ", re.MULTILINE)
 _FROM_CELERY = re.compile(r"[A-Z]+ (celery(?!\.app\.trace)|kombu)\b")
 _OPEN_WORK = """SELECT kind, step, subject, error FROM core_operation
-    WHERE finished_at IS NULL AND subject != kind AND kind != 'compute.survey'"""
+    WHERE finished_at IS NULL AND subject != kind
+    AND kind NOT IN ('compute.survey', 'volumes.check_backend')"""
 OVERBOOKED = """SELECT p.name, resource_class FROM placement_inventory i
     JOIN placement_resourceprovider p ON p.id = provider_id JOIN placement_allocation a ON inventory_id = i.id
     GROUP BY p.name, i.id HAVING SUM(amount) > (total - reserved) * allocation_ratio"""

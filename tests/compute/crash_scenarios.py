@@ -52,7 +52,7 @@ def servers_and_guests():
 def guests_are_as_their_servers_say():
     for server, guests in servers_and_guests():
         if guest := guests.get(server.host):
-            assert guest.size == asdict(size_of(server.size))
+            assert guest.size == asdict(size_of(server.local_size))
             assert sorted(guest.port_ids) == sorted(networking.port_ids(str(server.uuid)))
             if server.state in (State.SHELVED, State.SOFT_DELETED):
                 assert guest.power == Power.SHUTDOWN, f"{server.uuid} is {server.state}, and runs."

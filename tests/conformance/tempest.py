@@ -25,10 +25,11 @@ class Tempest:
     """`Tempest(cloud, folder, {"baremetal": {...}}).run(pattern, at_least=160)`
 
     `settings` are sections of tempest.conf, laid over those that log in. No service is available
-    unless they say so.
+    unless they say so. `enter` is a command that runs another in the network namespace meant for Tempest.
     """
 
-    def __init__(self, cloud, folder, settings):
+    def __init__(self, cloud, folder, settings, *, enter=()):
+        self.enter = enter
         self.bin = Path(os.environ["CONFORMANCE_VENV"]) / "bin"
         self.folder = Path(folder) / "tempest"
         self.folder.mkdir()
@@ -53,7 +54,7 @@ class Tempest:
 
     def run(self, *selection, at_least=1, concurrency=2):
         """Run what `stestr run` selects with these arguments. Returns an exit status."""
-        command = [self.bin / "stestr", "run", f"--concurrency={concurrency}", *selection]
+        command = [*self.enter, self.bin / "stestr", "run", f"--concurrency={concurrency}", *selection]
         status = subprocess.run(command, cwd=self.folder, env=self.env, check=False).returncode
         passed = Counter(self.outcomes().values())["success"]
         if passed < at_least:
@@ -67,7 +68,7 @@ class Tempest:
         return {row["test"].partition("[")[0]: row["status"] for row in csv.DictReader(io.StringIO(table))}
 
     def _call(self, program, *arguments, **options):
-        command = [self.bin / program, *arguments]
+        command = [*self.enter, self.bin / program, *arguments]
         return subprocess.run(
             command, cwd=self.folder, env=self.env, capture_output=True, check=False, **options
         )

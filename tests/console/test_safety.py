@@ -28,7 +28,8 @@ FOR_MEMBERS = {
     *(f"panels/{name}" for name in ("attention", "activity", "found", "project", "quota")),
     *(f"panels/{name}" for name in ("servers", "server", "timeline", "ports", "console-log")),
     *(f"panels/{name}" for name in ("images", "flavors", "networks", "keypairs")),
-    *(f"do/{verb}-servers" for verb in ("start", "stop", "reboot", "reset", "delete")),
+    *(f"do/{verb}-servers" for verb in ("start", "stop", "reboot", "reset", "unrescue", "delete")),
+    *("do/open-screen", "do/open-serial"),
     *("do/launch", "do/upload-image", "do/edit-image", "do/delete-image", "do/add-keypair"),
     *("do/delete-keypair", "do/create-network", "do/edit-network", "do/delete-network"),
 }

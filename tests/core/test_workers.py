@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -13,6 +14,7 @@ from cloudsite.core.fleet import members
 from cloudsite.core.models import CloudRelease, Operation
 from cloudsite.core.operations import actions, broker, outbox, sweeper
 from cloudsite.core.operations.runner import Runner
+from cloudsite.core.operations.worker.bootsteps import PromptEvents
 from tests.core.samples import PROGRAM, Errand, notes
 from tests.kit.waiting import eventually
 
@@ -59,6 +61,21 @@ def test_a_worker_outlives_redis_and_stops_while_it_is_frozen(workers, settings)
     os.kill(another_thread, signal.SIGTERM)  # The kernel may pick any of them.
     eventually(lambda: worker.succeeded, "the worker to stop")
     assert members.refresh().processes == ()
+
+
+def test_a_heartbeat_gives_up_on_a_frozen_redis(workers, monkeypatch):
+    """While it tries, no other message leaves and the worker cannot stop."""
+    monkeypatch.setattr(outbox._sender, "failing", False)
+    with broker.app.connection_for_write() as connection:
+        events = broker.app.events.Dispatcher(connection, buffer_group=["task"])
+        PromptEvents(None).start(SimpleNamespace(event_dispatcher=events))
+        events.send("worker-online", retry=True)
+        workers.redis.freeze()
+        events.send("worker-heartbeat", retry=True)
+        try:
+            eventually(lambda: outbox._sender.failing, "the heartbeat to fail", seconds=20)
+        finally:
+            workers.redis.thaw()
 
 
 def test_a_late_or_repeated_message_changes_nothing(workers, settings):

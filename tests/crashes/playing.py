@@ -32,8 +32,11 @@ class Killed(BaseException):
 
 
 def each_scenario(wanted=lambda scenario: True):
-    chosen = list(filter(wanted, crashes.scenarios))
-    return pytest.mark.parametrize("scenario", chosen, ids=lambda scenario: scenario.play.__name__)
+    chosen = [
+        pytest.param(each, id=each.play.__name__, marks=[pytest.mark.extended] if each.extended else [])
+        for each in filter(wanted, crashes.scenarios)
+    ]
+    return pytest.mark.parametrize("scenario", chosen)
 
 
 def begin(scenario, request):

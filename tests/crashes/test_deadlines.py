@@ -9,6 +9,8 @@ import itertools
 from collections import defaultdict
 from contextlib import suppress
 
+import pytest
+
 from cloudsite.core.operations.models import State
 from cloudsite.core.operations.workflow import NoDeadline, kinds
 from tests.crashes.playing import (
@@ -80,6 +82,7 @@ def play(scenario, request, position, *, work_done):
     return overdue, has_more
 
 
+@pytest.mark.long
 @each_scenario(lambda scenario: any(map(can_run_out_of_time, scenario.kinds)))
 def test_work_that_runs_out_of_time_is_undone_and_leaks_nothing(scenario, cloud, admin, member, request):
     lift_quota(admin), lift_quota(member)

@@ -5,6 +5,8 @@ A scenario's interruption comes between two steps. With CRASH_EFFORT=2 it also c
 
 import itertools
 
+import pytest
+
 from cloudsite.core.operations.workflow import kinds
 from tests.crashes.playing import (
     EXHAUSTIVE,
@@ -36,6 +38,7 @@ def play(scenario, request, moment):
     return {kind for kind, *_ in before + rest}, meanwhile and len(before) == moment and not polling
 
 
+@pytest.mark.long
 @each_scenario()
 def test_work_ends_well_and_leaks_nothing(scenario, cloud, request):
     seen = set()

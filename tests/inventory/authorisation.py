@@ -143,7 +143,7 @@ allowances.case(f"GET /os-simple-tenant-usage/{{project_id}}{PERIOD}", READERS)
 allowances.case("GET /extensions", EVERYONE)
 allowances.case("GET /extensions/{alias}", EVERYONE, alias="os-keypairs")
 for method in ("GET", "POST", "PUT", "DELETE"):
-    allowances.case(f"{method} /os-volumes", EVERYONE, status=400)
+    allowances.case(f"{method} /os-assisted-volume-snapshots", EVERYONE, status=400)
 
 
 @scene(V2, version="compute 2.1")

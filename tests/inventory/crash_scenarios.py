@@ -5,15 +5,17 @@ from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as network
 from compute.actions import aggregates
 from compute.actions.hosts import remove_host, set_status
-from compute.drivers.simulator import Effect
+from compute.drivers import machine
+from compute.drivers.simulator import Effect, Simulator
 from compute.models import CellRecord, Host, HostMapping
-from compute.store import eligibility, host_networks
+from compute.store import eligibility, host_networks, host_storage
 from compute.store import simulated_faults as faults
 from compute.store.hosts import publish_status
 from compute.store.servers import update_server
 from compute.store.simulated_faults import EVERY_CALL
 from compute.workflows.hosts import CheckHosts, InspectHosts, SyncHostRecords, WatchChassis
 from compute.workflows.restoring import RefreshRestoreData
+from compute.workflows.storage import WatchStorage
 from placement import service as placement
 from tests.compute.crash_scenarios import treat_as_real
 from tests.kit.chassis import add_real_host, register
@@ -21,6 +23,7 @@ from tests.kit.compute import delete, record
 from tests.kit.crashes import OutOfTime, scenario
 from tests.kit.hosts import add_host
 from tests.kit.operations import reconcile, run_operations, start_round
+from tests.kit.volumes import add_backend
 
 
 def new_host():
@@ -134,7 +137,8 @@ def join_a_host_whose_chassis_has_registered(absent_ovn):
         reconcile(WatchChassis, "cell1")  # The next round makes up for it.
         run_operations()
     host.refresh_from_db()
-    assert (host.chassis, host.warnings, provider(host).traits) == (host.name, [], {host_networks.OVN})
+    assert (host.chassis, host.warnings) == (host.name, [])
+    assert provider(host).traits == {host_networks.OVN, *machine.TRAITS}
     remove(host)
     assert not network.is_ovn_host(host.name)
 
@@ -151,3 +155,18 @@ def copy_the_ports_of_an_older_releases_server(member, boot):
     assert HostMapping.objects.get(name=record(server).host).description["vcpus"] == 128
     assert CellRecord.objects.using(cell).count() == 3
     delete(member, server)
+
+
+@scenario("compute.watch_storage", "compute.check_storage")
+def find_that_a_host_reaches_a_back_end(stand_ins, share, monkeypatch):
+    monkeypatch.setattr(Simulator, "check_storage", lambda *_: None)
+    host, backend = add_real_host(uuid4().hex), add_backend(uuid4().hex, share)
+    start_round(WatchStorage, "cell1")
+    try:
+        yield
+    except OutOfTime:
+        reconcile(WatchStorage, "cell1")  # The next round makes up for it.
+        run_operations()
+    assert host_storage.reaches(host, backend)
+    remove(host)
+    backend.delete()

@@ -39,4 +39,4 @@ def test_old_clients_find_images_and_networks_by_name(member, image, network):
 
 
 def test_a_route_that_needs_a_missing_service_names_it(member):
-    assert "block storage" in compute(member, "2.1").post("/os-volumes", {}, status=400).text
+    assert "VPN service" in compute(member, "2.1").post("/os-cloudpipe", {}, status=400).text

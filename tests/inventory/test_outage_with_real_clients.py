@@ -35,6 +35,7 @@ def wait_until_whole(cloud):
 
 
 @pytest.mark.parametrize("outage", ["stop", "freeze"])
+@pytest.mark.long
 def test_the_cli_lists_and_shows_through_an_outage(postgres_cloud, spread, outage):
     cloud, (member, servers) = postgres_cloud, spread
     as_member, as_admin = {"client": member}, {"admin": True}

@@ -14,7 +14,7 @@ In tests/<app>/authorisation.py:
                  server_id="{stopped}")
     servers.case("GET /os-hypervisors?limit=1", ADMINS, version="compute 2.53")
 
-Every route needs a case, and so does every server action.
+Every route needs a case, and so does every action on a server, a volume or the like.
 A case names a route by its template. Each `{name}` in its path, query, headers or body is filled from what
 the scene returned; a string that is only `{name}` takes the value's own type.
 
@@ -74,11 +74,6 @@ class Case:
     def __str__(self):
         action = f" ({next(iter(self.body))})" if isinstance(self.body, dict) and len(self.body) == 1 else ""
         return f"{self.method} {self.template}{self.query}{action}"
-
-    @property
-    def server_action(self):
-        """The name of the server action that it asks for, if it does."""
-        return next(iter(self.body)) if self.template.endswith("/servers/{server_id}/action") else None
 
     def request(self, things):
         things = things | _fill(self.parameters, things)

@@ -4,7 +4,7 @@ def test_stop(member, boot):
     server = boot(member)                       # An id. `boot` brings hosts, flavors, an image and a network.
     act(member, server, "os-stop")              # Sends it, then runs the work.
     assert show(member, server)["status"] == "SHUTOFF"
-    check_books()                               # Claims, ports, quota and guests agree with the servers.
+    check_books()                               # Claims, ports, volumes, quota and guests agree with servers.
 """
 
 from collections import defaultdict
@@ -17,6 +17,7 @@ from cloudsite.network import seed as network_seed
 from cloudsite.network import service as networking
 from cloudsite.network.backend import SIMULATE
 from cloudsite.network.models import PortBinding
+from cloudsite.volumes.models import Attachment, Quarantine
 from compute.models import HostMapping, InstanceMapping, Migration, Move, Quota, Server, SimulatedGuest
 from compute.states import State
 from placement import service as placement
@@ -42,6 +43,24 @@ def delete(person, server, *, run=True):
     compute(person).delete(f"/servers/{server}", status=204)
     if run:
         run_operations()
+
+
+def attach(person, server, volume, *, version="2.96", status=200, **fields):
+    """The request does the work itself, unless that must wait."""
+    body = {"volumeAttachment": {"volumeId": str(volume.id), **fields}}
+    return compute(person, version).post(f"/servers/{server}/os-volume_attachments", body, status=status)
+
+
+def detach(person, server, volume, *, version="2.96", status=202):
+    return compute(person, version).delete(
+        f"/servers/{server}/os-volume_attachments/{volume.id}", status=status
+    )
+
+
+def root_on_volume(image, size=1, **fields):
+    """`boot(member, **root_on_volume(image))` boots from a new volume."""
+    root = {"source_type": "image", "destination_type": "volume", "uuid": image, "boot_index": 0}
+    return {"imageRef": "", "block_device_mapping_v2": [root | {"volume_size": size, **fields}]}
 
 
 def record(server):
@@ -91,6 +110,25 @@ def check_books():
     for id, server in existing.items():
         assert {interface.host for interface in networking.interfaces(id)} <= {server.host or ""}
     _check_moves(existing, resized)
+    _check_volumes(existing)
+
+
+def _check_volumes(servers):
+    """Each attachment is whole and a living server's, and every guest has just its server's volumes."""
+    assert not Quarantine.objects.exists(), "A volume is in quarantine."
+    held, roots = defaultdict(set), set()
+    for each in Attachment.objects.filter(by_compute=True).select_related("volume"):
+        id = str(each.server_id)
+        assert id in servers, f"Volume {each.volume_id} is held for a server that is gone."
+        assert (each.status, each.released) == ("attached", False), f"{each.volume_id} is {each.status}."
+        held[id].add(str(each.volume_id))
+        roots |= {id} if each.is_root else set()
+    # One that failed to boot has given its root back.
+    assert roots == {id for id, each in servers.items() if each.boots_from_volume and each.launched_at}
+    for cell in cells.names():
+        for uuid, volumes in SimulatedGuest.objects.using(cell).values_list("uuid", "volumes"):
+            given = {each["id"] for each in (volumes or {}).values() if each}
+            assert given == held[str(uuid)], f"A guest of {uuid} has the wrong volumes."
 
 
 def _check_moves(servers, resized):

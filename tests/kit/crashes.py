@@ -36,17 +36,18 @@ class OutOfTime(Exception):
 class Scenario:
     kinds: tuple
     play: object
+    extended: bool = False
 
 
-def scenario(*kinds):
-    """Declare a scene that runs these kinds of work.
+def scenario(*kinds, extended=False):
+    """Declare a scene that runs these kinds of work. An `extended` one is left out of CI.
 
     If it yields a function, that is called once in mid-flight, after each step in turn: use it to
     delete the subject or to cancel the work meanwhile.
     """
 
     def declare(play):
-        scenarios.append(Scenario(kinds, play))
+        scenarios.append(Scenario(kinds, play, extended))
         return play
 
     return declare

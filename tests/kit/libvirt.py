@@ -1,8 +1,5 @@
 """Real hypervisors for the in-process cloud. Mark their tests `libvirt`. See tests/libvirt/lab.py."""
 
-import subprocess
-from pathlib import Path
-
 import pytest
 
 from cloudsite.core.policy import SYSTEM
@@ -10,8 +7,9 @@ from compute.actions.hosts import add_hosts
 from compute.store.drivers import LIBVIRT, driver_for
 from compute.store.hosts import NewHost
 from tests.kit.live import LiveCloud
+from tests.libvirt.images import built
 from tests.libvirt.lab import Lab
-from tests.libvirt.on_ovn import OvnLab, ReachableServer
+from tests.libvirt.on_ovn import ROUTER, OvnLab, ReachableServer
 from tests.libvirt.servers import upload
 
 
@@ -38,8 +36,7 @@ def real_hosts(cloud, lab):
 @pytest.fixture(scope="session")
 def linux():
     """A qcow2 image that boots Linux. What it does is in tests/libvirt/guest-init."""
-    script = Path(__file__).parents[1] / "libvirt/make-guest"
-    return Path(subprocess.run([script], check=True, stdout=subprocess.PIPE, text=True).stdout.strip())
+    return built("make-guest")
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +53,7 @@ def cloud_on_ovn(lab, chassis_lab, tmp_path_factory):
     first, second = lab.machines
     # A busy machine must not look like an outage.
     settings = {**chassis_lab.central.variables, "CLOUDSITE_HOST_TIMEOUT_SECONDS": "20"}
+    settings["CLOUDSITE_DNS_SERVERS"] = ROUTER  # So that no guest asks for a host beyond the lab.
     folder = tmp_path_factory.mktemp("ovn") / "cloud"
     with LiveCloud(folder, "--cells=1", f"--libvirt={first.uri}", settings=settings) as cloud:
         cloud.manage("host", "add", "cell1-host2", "--cell=cell1", f"--libvirt={second.uri}")

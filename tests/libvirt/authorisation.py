@@ -4,10 +4,12 @@ from tests.kit.compute import act
 
 @scene("/cloudsite/v1")
 def native_hosts(hosts):
-    return {}
+    return {"name": "cell1-host1"}
 
 
 native_hosts.case("GET /hosts", ADMINS)
+native_hosts.case("GET /hosts/{name}", ADMINS)
+native_hosts.case("PATCH /hosts/{name}", ADMINS, {"host": {"migration_address": "192.0.2.7"}})
 
 
 @scene("/compute/v2.1", version="compute 2.96")

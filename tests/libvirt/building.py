@@ -5,7 +5,7 @@ from cloudsite.core.db import CONTROL, transaction
 from cloudsite.network import service as networking
 from compute.drivers import Guest, Phase, Size
 from compute.drivers.libvirt.connection import connect
-from compute.store.drivers import spec_of
+from compute.store.drivers import driver_for, spec_of
 from tests.kit.waiting import eventually
 
 SLOW_MB = 2048
@@ -41,8 +41,14 @@ def migrated(driver, guest, destination):
     return progress
 
 
+def migrate(guest, source, destination):
+    driver_for(source).start_migration(guest, spec_of(destination))
+    migrated(driver_for(source), guest, destination)
+
+
 def assert_nothing_left(machine, guest):
     connection = connect(machine.uri)
     things = [*connection.listAllDomains(), *connection.listAllStoragePools(), *connection.listAllNWFilters()]
     names = [*(thing.name() for thing in things), *(path.name for path in machine.storage.iterdir())]
+    names += [secret.usageID() for secret in connection.listAllSecrets()]
     assert [name for name in names if str(guest) in name] == []

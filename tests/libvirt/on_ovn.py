@@ -15,6 +15,8 @@ from tests.ovn.central import ENVIRONMENT, Central, run
 from tests.ovn.lab import CHASSIS_INIT
 from tests.ovn.namespaces import Namespace
 
+ROUTER = "172.24.4.1"
+"""The address of `outside`."""
 ECHO = 7
 """The guest's TCP port that sends back what it hears."""
 
@@ -61,10 +63,10 @@ class OvnLab(ExitStack):
         self.central = self.enter_context(Central())
         self.outside = Namespace(self.central.folder / "outside.log")
         self.callback(self.outside.close)
-        self.outside.shell("""
+        self.outside.shell(f"""
             ip link add switch up address 02:00:00:00:00:01 type bridge
             ethtool -K switch tx off
-            ip address add 172.24.4.1/24 dev switch
+            ip address add {ROUTER}/24 dev switch
         """)
         self.chassis = {}
         for number, machine in enumerate(lab.machines, 1):
@@ -83,13 +85,13 @@ class OvnLab(ExitStack):
 class ReachableServer(Server):
     """It is on `private`, with a floating IP, and its group lets everything in."""
 
-    def __init__(self, cloud, lab, ovn, image):
-        super().__init__(cloud, lab, image, "web")
+    def __init__(self, cloud, lab, ovn, image, **fields):
+        super().__init__(cloud, lab, image, "web", **fields)
         self.ovn = ovn
-        (self.port,) = self.find("ports", device_id=self.id)
-        self.create(
-            "security_group_rule", security_group_id=self.port["security_groups"][0], direction="ingress"
-        )
+        (self.port,) = self.find("ports", device_id=self.id, fixed_ips=f"ip_address={self.address}")
+        rule = {"security_group_id": self.port["security_groups"][0], "direction": "ingress"}
+        created = self.admin.post("/network/v2.0/security-group-rules", json={"security_group_rule": rule})
+        assert created.status_code in (201, 409), created.text  # An earlier server may have added it.
         (public,) = self.find("networks", name="public")
         floating = self.create("floatingip", floating_network_id=public["id"], port_id=self.port["id"])
         self.floating_ip = floating["floating_ip_address"]

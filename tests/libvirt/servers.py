@@ -9,9 +9,9 @@ from tests.libvirt.building import assert_nothing_left
 HOST = "OS-EXT-SRV-ATTR:host"
 
 
-def upload(admin, path):
+def upload(admin, path, **properties):
     """Returns the image's id."""
-    fields = {"name": "linux", "disk_format": "qcow2", "container_format": "bare"}
+    fields = {"name": "linux", "disk_format": "qcow2", "container_format": "bare", **properties}
     image = admin.post("/image/v2/images", json=fields, expect=201).json()["id"]
     binary = {"Content-Type": "application/octet-stream"}
     admin.put(f"/image/v2/images/{image}/file", data=path.read_bytes(), headers=binary, expect=204)
@@ -19,10 +19,14 @@ def upload(admin, path):
 
 
 class Server:
-    def __init__(self, cloud, lab, image, name, **fields):
+    patience = 120
+    """Seconds for a change of status."""
+
+    def __init__(self, cloud, lab, image, name, flavor="small", **fields):
         self.admin, self.lab = cloud.admin, lab
-        self.id = self.admin.boot(name, flavor="small", imageRef=image, **fields)
+        self.id = self.admin.boot(name, flavor=flavor, imageRef=image, wait=False, **fields)
         self.path = f"/compute/v2.1/servers/{self.id}"
+        self.wait_for("ACTIVE")
 
     def get(self, path=""):
         return self.admin.get(self.path + path, version="2.96", expect=200).json()
@@ -40,7 +44,7 @@ class Server:
             assert server["status"] != "ERROR", server
             return (server["status"], server["OS-EXT-STS:task_state"]) == (status, None)
 
-        eventually(arrived, f"the server to be {status}", seconds=120)
+        eventually(arrived, f"the server to be {status}", seconds=self.patience)
 
     @property
     def machine(self):

@@ -1,13 +1,16 @@
 """What every driver must do. Each test runs on the simulator and on libvirt."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.db.errors import TransactionCrossed
 from cloudsite.images import formats
+from cloudsite.volumes.drivers.protocol import GIB, DirectoryAccess, SimulatedAccess
 from compute.drivers import DriverError, NoSuchGuest, Observed, Phase, Size
+from compute.drivers.errors import NotRunning
 from compute.drivers.libvirt.options import MIGRATION_SPEED
 from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.states import Power
@@ -15,6 +18,16 @@ from compute.store.drivers import LIBVIRT, driver_for, spec_of
 from tests.kit.hosts import add_host
 from tests.kit.waiting import eventually
 from tests.libvirt.building import SLOW_MB, give_port, guest_from, migrated
+from tests.libvirt.with_volumes import Storage
+
+_REAL = [pytest.mark.libvirt, pytest.mark.long]
+_SIMULATED = pytest.param("simulator", None, id="simulator")
+_DIRECTORY = pytest.param("libvirt", "directory", id="directory", marks=_REAL)
+_CEPH = pytest.param("libvirt", "ceph", id="ceph", marks=_REAL)
+on_each_back_end = pytest.mark.parametrize(
+    ("pair", "back_end"), [_SIMULATED, _DIRECTORY, _CEPH], indirect=True
+)
+where_hosts_copy = pytest.mark.parametrize(("pair", "back_end"), [_SIMULATED, _DIRECTORY], indirect=True)
 
 
 @pytest.fixture(params=["simulator", pytest.param("libvirt", marks=pytest.mark.libvirt)])
@@ -23,26 +36,6 @@ def pair(request, cloud, set_option):
     if request.param == "libvirt":
         return request.getfixturevalue("real_hosts")
     return add_host("one"), add_host("two")
-
-
-@pytest.fixture
-def here(pair):
-    return driver_for(pair[0])
-
-
-@pytest.fixture
-def elsewhere(pair):
-    return pair[1]
-
-
-@pytest.fixture
-def there(elsewhere):
-    return driver_for(elsewhere)
-
-
-@pytest.fixture
-def guest(image):
-    return guest_from(image)
 
 
 @pytest.fixture
@@ -61,9 +54,34 @@ def slow(set_option, here, image):
     return guest
 
 
+@pytest.fixture
+def back_end(request, pair, member):
+    if request.param == "ceph":
+        ceph = request.getfixturevalue("ceph")
+        ceph.serve(*request.getfixturevalue("lab").machines)
+        return Storage(member, ceph.access, ceph)
+    return Storage(member, request.param and request.getfixturevalue("share"))
+
+
+def volumes(driver, guest):
+    return driver.hardware()[guest.uuid].volume_ids
+
+
 def power(driver, guest):
     observed = driver.observe(guest.uuid)
     return observed and observed.power
+
+
+def test_only_a_running_guest_has_consoles(here, running):
+    here.check_screen(running.uuid)
+    here.open_serial(running.uuid).close()
+    with here.open_screen(running.uuid) as screen:
+        screen.sendall(b"\x01")  # ClientInit, which is answered with the screen's size.
+        assert any(screen.recv(4))
+    here.power_off(running.uuid)
+    for call in (here.check_screen, here.open_screen, here.open_serial):
+        with pytest.raises(NotRunning):
+            call(running.uuid)
 
 
 def test_a_host_describes_itself(here):
@@ -84,6 +102,11 @@ def test_a_guest_is_spawned_and_destroyed_and_both_can_be_repeated(here, there, 
     here.destroy(guest.uuid)
     assert here.guests() == []
     assert here.observe(guest.uuid) is None
+
+
+def test_a_guest_that_is_powered_off_was_not_stopped_for_a_shutdown(here, running):
+    here.power_off(running.uuid)
+    assert here.stopped_for_shutdown(running.uuid) is False
 
 
 def test_a_guest_that_is_spawned_paused_waits_to_be_started(here, guest):
@@ -238,3 +261,89 @@ def test_a_forced_migration_ends_with_the_guest_running(here, there, elsewhere, 
 def test_a_guest_cannot_move_to_another_kind_of_host(here, elsewhere, running):
     with pytest.raises(DriverError, match=r"A \w+ guest cannot move to a (real|simulated) host"):
         here.start_migration(running, replace(spec_of(elsewhere), driver="another"))
+
+
+@on_each_back_end
+def test_a_host_checks_that_it_can_use_a_back_end(here, guest, back_end):
+    disk = back_end.disk_for(guest)
+    here.check_storage(disk.access, disk.name)
+    assert here.guests() == []
+    unusable = DirectoryAccess("/var/nowhere") if back_end.access is None else SimulatedAccess("other", 1)
+    with pytest.raises(DriverError, match="simulated"):
+        here.check_storage(unusable, disk.name)
+
+
+@on_each_back_end
+def test_volumes_come_and_go_and_both_can_be_repeated(here, running, back_end):
+    disks = []
+    for change in (here.start, here.pause, here.power_off):
+        change(running.uuid)
+        before = power(here, running)
+        disks.append(back_end.disk_for(running))
+        here.attach_volume(running.uuid, disks[-1])
+        here.attach_volume(running.uuid, disks[-1])
+        assert volumes(here, running) == {disk.volume_id for disk in disks}
+        assert power(here, running) is before
+
+    gone = disks.pop()
+    assert here.detach_volume(running.uuid, gone) and here.detach_volume(running.uuid, gone)
+    here.start(running.uuid)
+    assert here.detach_volume(running.uuid, gone)
+    assert volumes(here, running) == {disk.volume_id for disk in disks}
+
+    here.destroy(running.uuid)
+    assert here.detach_volume(running.uuid, disks[0])
+    here.abort_volume_copy(running.uuid)
+    for call, *more in [(here.attach_volume,), (here.grow_volume,), (here.copy_volume, "target")]:
+        with pytest.raises(NoSuchGuest):
+            call(running.uuid, disks[0], *more)
+
+
+@on_each_back_end
+def test_a_guest_keeps_its_volumes_wherever_it_goes(pair, here, there, elsewhere, guest, back_end):
+    guest = back_end.give(back_end.boot(replace(guest, size=Size(1, 16, 0))))
+    ids = {disk.volume_id for disk in guest.volumes}
+    here.spawn(guest)
+    eventually(lambda: here.console_log(guest.uuid).endswith("\n"), "it to boot")
+    here.reboot(guest)
+    assert volumes(here, guest) == ids
+
+    here.start_migration(guest, spec_of(elsewhere))
+    assert migrated(here, guest, elsewhere).disk_total == 0
+    assert volumes(there, guest) == ids
+
+    there.power_off(guest.uuid)
+    there.copy_to(guest, spec_of(pair[0]))
+    here.resize(replace(guest, size=Size(1, 32, 2, ephemeral_gb=1, swap_mb=8)))
+    here.start(guest.uuid)
+    there.destroy(guest.uuid)
+    assert (power(here, guest), volumes(here, guest)) == (Power.RUNNING, ids)
+
+    here.destroy(guest.uuid)
+    assert back_end.driver.disks().keys() >= {disk.name for disk in guest.volumes}
+
+
+@on_each_back_end
+def test_a_volume_grows_under_a_running_guest(here, guest, back_end):
+    here.spawn(guest := back_end.give(guest))
+    disk = replace(guest.volumes[0], size=2 * GIB)
+    back_end.driver.grow(disk.name, disk.size)
+    here.grow_volume(guest.uuid, disk)
+    here.grow_volume(guest.uuid, disk)
+    assert (power(here, guest), back_end.driver.disks()[disk.name]) == (Power.RUNNING, 2 * GIB)
+
+
+@where_hosts_copy
+def test_a_volume_is_copied_only_while_its_guest_runs_or_is_paused(here, guest, back_end):
+    here.spawn(guest := back_end.give(guest))
+    for change in (here.start, here.pause):
+        change(guest.uuid)
+        copy = partial(here.copy_volume, guest.uuid, guest.volumes[0], back_end.blank())
+        eventually(copy, "the copy")
+        assert copy()
+    with pytest.raises(DriverError, match="does not have volume"):
+        here.copy_volume(guest.uuid, back_end.disk_for(guest), back_end.blank())
+    here.power_off(guest.uuid)
+    here.abort_volume_copy(guest.uuid)
+    with pytest.raises(DriverError, match="stopped"):
+        copy()

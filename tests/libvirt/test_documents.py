@@ -4,8 +4,10 @@ import io
 import json
 import uuid
 from dataclasses import replace
-from xml.etree.ElementTree import fromstring
+from pathlib import Path
+from xml.etree.ElementTree import canonicalize, fromstring
 
+import libvirt
 import pycdlib
 import pytest
 from hypothesis import given
@@ -13,10 +15,13 @@ from hypothesis import strategies as st
 
 from cloudsite.core.errors import InvalidField
 from cloudsite.network.service import FirewallRule, FixedAddress, Interface
-from compute.drivers import DriverError, Guest, Size
-from compute.drivers.libvirt import config_drive, filters, ports, uris
+from compute.drivers import DriverError, Guest, ImpossibleMachine, Size
+from compute.drivers.libvirt import config_drive, domains, filters, ports, uris
+from compute.drivers.libvirt.cards import CardSettings
+from compute.drivers.libvirt.connection import Refused
 from compute.drivers.libvirt.markup import attribute, element, render
 from compute.drivers.libvirt.options import BRIDGES, VLANS
+from compute.drivers.machine import Bandwidth, Bus, CpuLimits, Machine
 
 GUEST = Guest(uuid.uuid4(), "web", "web-1", "project", Size(1, 64, 1), "image")
 V4 = FixedAddress(
@@ -147,3 +152,56 @@ def test_memory_is_sent_to_the_host_that_the_uri_names(uri, migration):
 def test_other_uris_are_refused(uri):
     with pytest.raises(InvalidField, match="qemu:///system"):
         uris.check(uri)
+
+
+class Folder:
+    path = "/guest"
+
+    def names(self):
+        return ["config.iso", "installer.iso", "root.qcow2"]
+
+
+def test_a_guest_that_asks_for_nothing_has_the_machine_that_it_always_had():
+    owner = uuid.uuid4()
+    domain = domains.definition(GUEST, owner, domains.KVM, Folder(), [ports.card_for(PORT)])
+    expected = Path(__file__).with_name("usual-domain.xml").read_text().format(guest=GUEST.uuid, owner=owner)
+    assert canonicalize(render(domain)) == canonicalize(expected, strip_text=True)
+
+
+def test_limits_reach_the_domain_and_a_card_that_is_attached_later():
+    limits = {
+        "inbound": Bandwidth(100, 200, 300),
+        "outbound": Bandwidth(50),
+        "cpu_limits": CpuLimits(2, 0, 5000),
+    }
+    guest = replace(GUEST, machine=Machine(**limits))
+    domain = domains.definition(guest, uuid.uuid4(), domains.KVM, Folder(), [ports.card_for(PORT)])
+    assert {each.tag: each.text for each in domain.find("cputune")} == {"shares": "2", "quota": "5000"}
+    later = ports.card_for(PORT)
+    CardSettings.recorded_in(fromstring(render(domain))).apply(later)
+    for card in (domain.find("devices/interface"), later):
+        assert {each.tag: each.attrib for each in card.find("bandwidth")} == {
+            "inbound": {"average": "100", "peak": "200", "burst": "300"},
+            "outbound": {"average": "50"},
+        }
+
+
+def test_on_ovn_the_inbound_average_is_the_peak_too_since_only_that_is_enforced():
+    CardSettings(inbound=Bandwidth(100, 200)).apply(card := ports.ovs_card_for(PORT))
+    assert card.find("bandwidth/inbound").attrib == {"average": "100", "peak": "100"}
+
+
+def test_a_fifth_disk_on_ide_is_refused():
+    guest = replace(GUEST, machine=Machine(disk_bus=Bus.IDE))
+    volumes = [
+        element("disk", element("target", dev=name, bus="ide"), device="disk") for name in ("vdvb", "vdvc")
+    ]
+    with pytest.raises(ImpossibleMachine, match="room for 4 disks"):
+        domains.definition(guest, uuid.uuid4(), domains.KVM, Folder(), volumes)
+
+
+def test_an_error_of_libvirts_shows_no_directory_of_the_host():
+    error = libvirt.libvirtError(
+        "Could not open '/var/lib/x.1/root.qcow2' for qemu:///system, nor /srv/a/b: I/O"
+    )
+    assert Refused(error).message.endswith("Could not open 'root.qcow2' for qemu:///system, nor b: I/O")

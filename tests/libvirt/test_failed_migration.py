@@ -17,11 +17,6 @@ pytestmark = pytest.mark.libvirt
 
 
 @pytest.fixture
-def here(real_hosts):
-    return driver_for(real_hosts[0])
-
-
-@pytest.fixture
 def destination(real_hosts):
     return real_hosts[1]
 

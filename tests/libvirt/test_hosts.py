@@ -1,7 +1,9 @@
 """Adding real hosts, and keeping up with what happens to them."""
 
 import json
+import os
 from dataclasses import replace
+from types import SimpleNamespace
 
 import libvirt
 import pytest
@@ -10,6 +12,7 @@ from django.core.management import call_command
 from cloudsite.core import secrets
 from cloudsite.core.errors import BadRequest, Conflict
 from compute.drivers import DriverError, HostUnreachable, NotBegun
+from compute.drivers.libvirt import storage
 from compute.drivers.libvirt.connection import connect
 from compute.drivers.libvirt.markup import render
 from compute.drivers.libvirt.options import CALL_TIMEOUT, CONNECT_TIMEOUT
@@ -17,6 +20,7 @@ from compute.drivers.libvirt.ports import Ports
 from compute.models import Host, HostMapping
 from compute.states import Power
 from compute.store.drivers import LibvirtBackend, driver_for, spec_of
+from compute.store.host_networks import LACKS_SECURITY_GROUPS
 from compute.workflows.guest_sync import RESTART_GUESTS, StartGuestSyncs
 from compute.workflows.hosts import CHECK_TIMEOUT, CheckHosts, InspectHosts
 from compute.workflows.server import SHUTDOWN_SECONDS
@@ -26,7 +30,7 @@ from tests.kit.hosts import add_host
 from tests.kit.operations import reconcile, run_operations
 from tests.kit.waiting import eventually
 from tests.libvirt.building import give_port, guest_from
-from tests.libvirt.lab import Machine
+from tests.libvirt.lab import LIBVIRT_GUESTS
 from tests.network.building import Neutron
 
 pytestmark = pytest.mark.libvirt
@@ -82,33 +86,13 @@ def test_a_host_that_stops_enforcing_security_groups_says_so(real_hosts, lab, ad
     finally:
         filter_bridges(1)
     assert "Warning: real1: Security groups are NOT enforced" in host_command("list")
+    assert LACKS_SECURITY_GROUPS in placement.cloud().provider(str(real_hosts[0].uuid)).traits
     for listed in (
         json.loads(host_command("list", "--json")),
         admin.get("/cloudsite/v1/hosts").json()["hosts"],
     ):
         assert [host["enforces_security_groups"] for host in listed] == [False, True]
         assert "br_netfilter" in listed[0]["warnings"][0]
-
-
-def test_a_host_without_filters_runs_guests_only_while_it_is_on_record_as_such(
-    lab, member, image, network, request
-):
-    machine = Machine(lab, 3)
-    machine.uninstall("nwfilter")
-    machine.power_on()
-    request.addfinalizer(machine.power_off)
-    machine.wait()
-    said = host_command("add", "real3", "--cell=cell1", f"--libvirt={machine.uri}")
-    assert "Security groups are NOT enforced on this host: its libvirt has no network filters" in said
-
-    host = Host.objects.using("cell1").get()
-    guest = give_port(member, guest_from(image), network)
-    host.enforces_security_groups = True
-    with pytest.raises(DriverError):
-        driver_for(host).spawn(guest)
-    host.refresh_from_db()
-    driver_for(host).spawn(guest)
-    assert driver_for(host).observe(guest.uuid).power is Power.RUNNING
 
 
 def test_a_domain_that_cloudsite_did_not_create_is_never_touched(real_hosts, image):
@@ -175,6 +159,60 @@ def test_after_a_host_reboots_its_guests_are_not_called_running_unless_restarted
     assert [show(admin, server)["status"] for server in (active, stopped)] == [status, "SHUTOFF"]
     powers = {str(guest.uuid): guest.power for guest in driver_for(real_hosts[0]).guests()}
     assert powers == {server: record(server).power for server in (active, stopped)}
+
+
+def test_guests_that_a_hosts_shutdown_has_stopped_are_started_when_it_is_back(
+    real_hosts, lab, admin, boot_anywhere, set_option
+):
+    set_option(RESTART_GUESTS, True)
+    machine, driver = lab.machine("real1"), driver_for(real_hosts[0])
+    server, quitter = (boot_anywhere(admin, host="real1", networks="none") for _ in range(2))
+    driver.power_off(quitter)
+    machine.stop_guests(seconds=1)
+    driver.power_off(server)  # It has no operating system to hear the power button.
+    run_round(StartGuestSyncs)
+    assert [(record(each).status, record(each).power) for each in (server, quitter)] == [
+        ("ACTIVE", Power.SHUTDOWN),
+        ("SHUTOFF", Power.SHUTDOWN),
+    ]
+
+    os.utime(machine.folder / "var/lib/libvirt/libvirt-guests", (0, 0))
+    assert not driver.stopped_for_shutdown(server)
+
+    machine.reboot()
+    machine.inside(LIBVIRT_GUESTS, "start")
+    run_round(StartGuestSyncs)
+    assert [record(each).status for each in (server, quitter)] == ["ACTIVE", "SHUTOFF"]
+    assert [driver.observe(each).power for each in (server, quitter)] == [Power.RUNNING, Power.SHUTDOWN]
+
+
+def test_where_virtlogd_may_not_write_among_images_the_pool_goes_elsewhere(
+    lab, member, boot_anywhere, monkeypatch
+):
+    """No SELinux runs here. The host is said to have it, and a read-only mount stands for its policy."""
+    monkeypatch.setattr(storage, "uses_selinux", lambda _: True)
+    with lab.spare_machine() as machine:
+        machine.keep_virtlogd_out_of("/var/lib/libvirt/images")
+        add = ("add", machine.name, "--cell=cell1", f"--libvirt={machine.uri}")
+        theirs = storage.Directory.new(connect(machine.uri), storage.ROOT_POOL, "/var/lib/libvirt/images/own")
+        with pytest.raises(DriverError, match=r"console log.*virt_var_lib_t '/var/lib/libvirt/images/own\("):
+            host_command(*add)
+        theirs.forget(delete=True)
+
+        host_command(*add)
+        pool = machine.folder / "var/lib/libvirt/cloudsite"
+        assert list(pool.iterdir()) == []
+        server = boot_anywhere(member, networks="none")
+        (log,) = pool.glob(f"{server}.*/console.0.log")
+        eventually(lambda: "booted" in log.read_text(), "a line on its console")
+
+
+@pytest.mark.parametrize(("model", "expected"), [("selinux", True), ("apparmor", False), ("none", False)])
+def test_selinux_is_known_by_the_hosts_security_model(lab, model, expected):
+    described = connect(lab.machines[0].uri).getCapabilities()
+    assert "<model>none</model>" in described
+    host = SimpleNamespace(getCapabilities=lambda: described.replace("<model>none<", f"<model>{model}<"))
+    assert storage.uses_selinux(host) is expected
 
 
 def test_a_host_accepts_every_kind_of_rule_and_can_change_them(real_hosts, lab, member, image):

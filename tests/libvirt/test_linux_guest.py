@@ -9,7 +9,7 @@ from compute.drivers.libvirt.connection import connect
 from tests.kit.live import LiveCloud
 from tests.kit.waiting import eventually
 from tests.libvirt.building import assert_nothing_left
-from tests.libvirt.lab import GATEWAY
+from tests.libvirt.lab import GATEWAY, LIBVIRT_GUESTS
 from tests.libvirt.servers import HOST, Server, upload
 
 pytestmark = [pytest.mark.libvirt, pytest.mark.long, pytest.mark.timeout(600)]
@@ -24,6 +24,7 @@ SETTINGS = {
     "CLOUDSITE_RESTART_GUESTS_AFTER_HOST_REBOOT": "true",
 }
 ECHO_REQUEST = 8
+SHUTDOWN = 4
 NAME = "</name><a b='c'> & \"../guest\""
 # It powers itself off when anyone connects to port 9, and takes an address that is not its own.
 USER_DATA = """
@@ -176,6 +177,21 @@ def test_a_stop_is_graceful_and_a_start_finds_the_same_disk(server):
     assert server.console().count("goodbye") == goodbyes + 1
     server.act("os-start", until="ACTIVE")
     server.says(f"boots: {boots + 1}")
+
+
+@pytest.mark.extended
+def test_a_hosts_shutdown_lets_the_guest_say_goodbye_and_it_comes_back_with_the_host(server):
+    machine, boots, goodbyes = server.machine, server.boots, server.console().count("goodbye")
+    server.assert_counts_on()
+    machine.stop_guests(seconds=120)
+    assert server.console().count("goodbye") == goodbyes + 1
+    eventually(lambda: server.get()["server"]["OS-EXT-STS:power_state"] == SHUTDOWN, "a sync to see it")
+    machine.reboot()
+    machine.inside(LIBVIRT_GUESTS, "start")
+    # Until the host is seen to be back, a request for the console's log gets 503.
+    eventually(lambda: server.get()["server"]["OS-EXT-STS:power_state"] != SHUTDOWN, "it to be started")
+    server.says(f"boots: {boots + 1}")
+    server.wait_for("ACTIVE")
 
 
 def test_a_guest_that_shuts_itself_down_is_shut_off_and_stays_so(server, lab, allow):

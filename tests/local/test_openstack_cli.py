@@ -16,7 +16,7 @@ CREATE = ("server", "create", "--flavor=m1.tiny", f"--image={IMAGE}", "--network
 
 @pytest.mark.parametrize(
     ("options", "interrupt"),
-    [((), signal.SIGINT), (("--postgres",), signal.SIGTERM)],
+    [((), signal.SIGINT), pytest.param(("--postgres",), signal.SIGTERM, marks=pytest.mark.long)],
     ids=["embedded", "postgres"],
 )
 def test_servers_boot_in_both_cells_and_survive_a_restart(tmp_path, options, interrupt):

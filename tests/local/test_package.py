@@ -47,6 +47,7 @@ def test_the_wheel_has_the_release_as_its_version(wheel):
 
 
 @pytest.mark.live
+@pytest.mark.long
 def test_the_installed_command_runs_a_cloud_outside_the_checkout(wheel, tmp_path):
     environment = tmp_path / "venv"
     venv.create(environment, symlinks=True)

@@ -4,6 +4,7 @@ import pytest
 
 
 @pytest.mark.live
+@pytest.mark.long
 def test_the_client_builds_a_network_with_a_port_in_a_group(embedded_cloud):
     client = embedded_cloud.new_project()
 

@@ -1,6 +1,5 @@
 """Network namespaces that stand in for machines. The test's own process opens sockets in them."""
 
-import ctypes
 import json
 import os
 import socket
@@ -8,10 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from cloudsite.local.processes import Process
+from tests.kit import netns
 from tests.ovn.central import ENVIRONMENT, run
-
-CLONE_NEWNET = 0x40000000
-_libc = ctypes.CDLL(None, use_errno=True)
 
 
 class Namespace:
@@ -57,9 +54,7 @@ class Namespace:
         """A socket in the namespace, closed with it at the latest."""
 
         def open_inside():
-            with open(self.path) as namespace:
-                if _libc.setns(namespace.fileno(), CLONE_NEWNET):
-                    raise OSError(ctypes.get_errno(), "setns")
+            netns.enter(self.path)
             return socket.socket(*arguments)
 
         with ThreadPoolExecutor(1) as thread:  # Only that thread moves, and it ends here.

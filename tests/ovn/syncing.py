@@ -58,3 +58,9 @@ def differences(north=None):
         for resource in ovn_resources.read(ovn_resources.everything(cloud_id), cloud_id):
             wanted[resource.owner] = translation.rows_of(resource, cloud_id)
         return Plan(north, wanted, may_delete=True).operations
+
+
+def settle():
+    """Apply the changes, and then compare the rows that this wrote."""
+    sync()
+    one_round()

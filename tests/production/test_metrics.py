@@ -69,7 +69,7 @@ def test_each_path_of_one_view_is_counted_under_its_own_route(admin):
         assert scrape(admin)[series] == before.get(series, 0) + 1
 
 
-def test_the_alert_rules_use_only_metrics_that_exist(admin, hosts, flavors, set_option):
+def test_the_alert_rules_use_only_metrics_that_exist(admin, hosts, flavors, storage, set_option):
     set_option(backend.OVN_NB, "unix:never-opened.sock")
     admin.get("/healthz")
     served = {name for name, *_ in scrape(admin)} | {"cloudsite_processes"}

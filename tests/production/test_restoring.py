@@ -16,11 +16,11 @@ from cloudsite.core.db import CONTROL, aliases, cells
 from cloudsite.core.db.models import Cell
 from cloudsite.core.errors import CloudError
 from cloudsite.core.policy import SYSTEM
+from cloudsite.images.models import Image
 from cloudsite.network import service as networking
 from cloudsite.network.models import Address, Port
 from compute.actions import cells as cell_actions
 from compute.actions.hosts import remove_host
-from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.models import Host, HostMapping, InstanceMapping, Mark, Server, SimulatedGuest
 from compute.store import quotas, restore_holds
 from compute.store.hosts import sync_records
@@ -35,13 +35,6 @@ from tests.kit.migrations import migrate
 from tests.kit.operations import reconcile, run_operations
 
 HOME = "cell1-host1"
-
-
-@pytest.fixture
-def backup(cloud, tmp_path, set_option, monkeypatch):
-    set_option(MIGRATION_SECONDS, 0)
-    monkeypatch.setattr(cells, "FRESH_FOR", 0.05)  # No other process has to notice the restore.
-    return tmp_path / "backup"
 
 
 def manage(*arguments):
@@ -277,6 +270,16 @@ def test_a_newer_server_gets_back_its_network_and_can_revert_its_resize(cloud, a
     act(admin, server, "revertResize")
     assert (record(server).host, record(server).state) == (HOME, "active")
     check_books()
+
+
+def test_a_server_that_its_restored_cell_never_knew_keeps_its_hardware(cloud, admin, boot, image, backup):
+    actions.take(backup)
+    Image.objects.filter(pk=image).update(properties={"hw_firmware_type": "uefi"})
+    server = boot(admin, host=HOME)
+    restore_cell(cloud, backup)
+    repair()
+    resize(admin, server, then=None)
+    assert (record(server).state, record(server).machine["firmware"]) == ("resized", "uefi")
 
 
 def test_an_address_that_another_server_has_since_stays_with_it(cloud, admin, boot, backup, network):

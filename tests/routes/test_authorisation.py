@@ -2,8 +2,8 @@
 
 import pytest
 
+from cloudsite.core.http.actions import ActionView
 from cloudsite.core.http.routes import every_route
-from compute.api.server_actions.registry import registered
 from tests.kit.authorisation import every_scene
 from tests.kit.snapshots import snapshot
 
@@ -20,11 +20,13 @@ def test_every_route_has_a_case_and_every_case_a_route():
     assert not missing, "These routes have no authorisation case:\n" + "\n".join(missing)
 
 
-def test_every_server_action_has_a_case():
-    """They share one route, and each has a policy of its own."""
-    covered = {case.server_action for scene in every_scene() for case in scene.cases} - {None}
-    assert not covered - registered.keys(), "No such server actions."
-    assert not registered.keys() - covered, "These server actions have no authorisation case."
+def test_every_action_has_a_case():
+    """Those on one kind of thing share a route, and each has a policy of its own."""
+    cases = [case for scene in every_scene() for case in scene.cases]
+    for route in every_route():
+        if issubclass(route.view, ActionView):
+            covered = {next(iter(case.body)) for case in cases if case.template == route.template}
+            assert covered == route.view.actions.registered.keys(), route.template
 
 
 @pytest.mark.parametrize("scene", every_scene(), ids=lambda scene: scene.name)

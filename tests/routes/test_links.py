@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cache
 from html import unescape
 from urllib.parse import urlsplit
 
@@ -28,6 +29,7 @@ def links_in(page):
     ]
 
 
+@cache
 def route_of(url):
     return resolve(urlsplit(url).path).route
 
@@ -134,5 +136,5 @@ def test_a_page_offers_only_the_requests_that_its_reader_may_send(member, reader
     def offered(person):
         return re.findall("<option data-method[^>]*>([^<]*)", browser_of(person).get(path).text)
 
-    assert offered(member) == ["GET", "PUT", "DELETE", "POST action"]
+    assert offered(member) == ["GET", "PUT", "DELETE", "POST action", "POST remote-consoles"]
     assert not {"PUT", "DELETE"} & set(offered(reader))

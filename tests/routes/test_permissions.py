@@ -4,11 +4,11 @@ import re
 
 import pytest
 
+from cloudsite.core.http.actions import ActionView
 from cloudsite.core.http.permissions import HasPolicy
 from cloudsite.core.http.routes import every_route
 from cloudsite.core.policy import Caller
 from cloudsite.core.policy import declared as every_policy
-from compute.api.server_actions.registry import registered
 from tests.kit.authorisation import every_scene
 from tests.kit.snapshots import snapshot
 from tests.routes import mutations
@@ -37,9 +37,10 @@ every = pytest.mark.parametrize("scene", every_scene(), ids=lambda scene: scene.
 
 
 def declaration_of(case):
-    if case.server_action:
-        return registered[case.server_action].endpoint
-    return ROUTES[case.method, case.template].view.endpoint_for(case.method)
+    view = ROUTES[case.method, case.template].view
+    if issubclass(view, ActionView):
+        return view.actions.registered[next(iter(case.body))].endpoint
+    return view.endpoint_for(case.method)
 
 
 @pytest.fixture
@@ -56,8 +57,12 @@ def test_every_handler_declares_who_may_call_it():
     ]
 
 
-def test_every_server_action_declares_its_policy():
-    assert not [name for name, action in registered.items() if not action.endpoint.policies]
+def test_every_action_declares_its_policy():
+    for route in ROUTES.values():
+        if issubclass(route.view, ActionView):
+            assert not [
+                name for name, each in route.view.actions.registered.items() if not each.endpoint.policies
+            ]
 
 
 @every
@@ -78,6 +83,7 @@ def test_denying_the_declared_policies_refuses_those_who_were_allowed(
     assert "without checking" not in caplog.text
 
 
+@pytest.mark.long
 @every
 def test_the_permission_class_answers_as_the_action_alone_would(scene, cloud, request, override):
     people, things = scene.set_up(request)

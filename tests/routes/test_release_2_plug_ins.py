@@ -16,7 +16,7 @@ from tests.routes.test_browsing import browser_of
 
 
 def test_a_server_action_that_names_no_policy_is_authorised_by_its_handler(member, reader, boot, monkeypatch):
-    monkeypatch.setattr(registry, "registered", {})
+    monkeypatch.setattr(registry.ACTIONS, "registered", {})
 
     @registry.server_action("wave")
     def wave(request, server_id, arguments):
@@ -25,7 +25,7 @@ def test_a_server_action_that_names_no_policy_is_authorised_by_its_handler(membe
     server = boot(member)
     act(member, server, "wave")
     act(reader, server, "wave", status=403)
-    assert registry.registered["wave"].versions.since is None
+    assert registry.ACTIONS.registered["wave"].versions.since is None
 
 
 def test_the_parts_of_a_page_take_the_same_arguments(member):

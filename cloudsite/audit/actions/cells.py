@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-from cloudsite.audit import diagnosis
+from cloudsite.audit import diagnosis, volume_diagnosis
 from cloudsite.audit.findings import Finding, Kind
 from cloudsite.audit.queries.report import Examination
 from cloudsite.core.db import CELL0, CONTROL, cells
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import Conflict
 from cloudsite.core.policy import SYSTEM
+from cloudsite.volumes.models import Volume
+from cloudsite.volumes.store import restores
 from compute.actions.hosts import add_again
 from compute.models import Host, HostMapping
-from compute.store import action_log, hosts, restore_counters, restore_holds
+from compute.store import action_log, hosts, migration_addresses, restore_counters, restore_holds
 from compute.store.inventory_lock import changing_inventory
 
 _OF_HOSTS = (Kind.HOST_REMOVED, Kind.HOST_UNMAPPED, Kind.HOST_UNRECORDED)
@@ -26,7 +28,32 @@ def end_hold(database: str, now: Examination, without: Collection[str]) -> None:
         raise Conflict(f"{obstacle} Mend that, and repair again.")
     if database == CONTROL:
         restore_counters.await_cells(down)
+    for cell in set(cells.names()) - down.keys() if database == CONTROL else [database]:
+        migration_addresses.recover(cell, restored=database)
     restore_holds.end(database)
+    if database == CONTROL and not any(_volume_obstacles(now)):
+        restores.hold(False)
+
+
+def end_volume_hold(now: Examination) -> None:
+    """It outlasts the control database's hold while a guest that was not seen may have any volume."""
+    if obstacle := next(_volume_obstacles(now), None):
+        raise Conflict(f"{obstacle} Mend that, and repair again.")
+    restores.hold(False)
+
+
+def _volume_obstacles(now: Examination) -> Iterator[str]:
+    if not Volume.objects.exists():
+        return
+    seen = now.seen
+    for cell in sorted(seen.down_cells.keys() - {CELL0}):
+        yield f"Cell {cell} is down, so its guests' volumes cannot be checked."
+    for name in seen.silent_hosts:
+        if Host.objects.using(seen.hosts[name]).filter(name=name, forced_down=False).exists():
+            yield f"Host {name} does not answer, and is not forced down."
+    for records in seen.servers:
+        if unrecorded := volume_diagnosis.unrecorded(records):
+            yield f"A guest of server {records.uuid} has volume {unrecorded[0]}, which is not recorded."
 
 
 def _ways_out(cell: str) -> str:

@@ -10,7 +10,7 @@ from cloudsite.audit.diagnosis import diagnose
 from cloudsite.audit.findings import Finding, Kind, Outcome, Result
 from cloudsite.audit.queries import report
 from cloudsite.audit.server_records import ServerRecords
-from cloudsite.audit.store import control, lost_writes, servers
+from cloudsite.audit.store import control, lost_writes, servers, storage
 from cloudsite.audit.store.server_records import scan
 from cloudsite.audit.workflows import Repair, put_on_hold
 from cloudsite.core.db import CONTROL, transaction, using_cell
@@ -60,10 +60,15 @@ def _repair(caller: Caller, finding: Finding, now: report.Examination, without: 
     if mend := control.REPAIRS.get(finding.kind):
         with transaction(CONTROL):
             return mend(finding)
+    if fault_of_disk := now.of_storage.get(finding.id):
+        return storage.repair(fault_of_disk)
     if finding.kind is Kind.DATABASE_BEHIND:
         return put_on_hold(finding.subject)
     if finding.kind is Kind.ON_HOLD:
         cells.end_hold(finding.subject, report.examine(), without)
+        return True
+    if finding.kind is Kind.VOLUMES_ON_HOLD:
+        cells.end_volume_hold(report.examine())
         return True
     if mend_cell := cells.REPAIRS.get(finding.kind):
         mend_cell(finding)

@@ -1,6 +1,7 @@
 """Write again what a restored database has lost, from the other databases and the guests."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 from uuid import UUID
@@ -11,12 +12,14 @@ from cloudsite.audit import diagnosis
 from cloudsite.audit.server_records import Scan, ServerRecords
 from cloudsite.audit.store.server_records import scan
 from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.errors import CloudError
 from cloudsite.core.policy import Caller
 from cloudsite.core.values import looks_like_uuid
 from cloudsite.images import service as images
 from cloudsite.network import service as network
 from cloudsite.network.models import Port
-from compute.actions import boot, shelving
+from cloudsite.volumes import service as volumes
+from compute.actions import boot, machines, shelving, snapshots
 from compute.drivers import Hardware
 from compute.models import EmbeddedFlavor, Flavor, Host, RequestSpec, Server
 from compute.states import Power, State
@@ -24,7 +27,6 @@ from compute.store import stale_guests, zones
 from compute.store.action_log import log_action
 from compute.store.drivers import for_request
 from compute.store.servers import fault, update_server
-from compute.workflows.guest_sync import FOLLOWS_POWER
 
 
 def adopt(caller: Caller, records: ServerRecords, seen: Scan) -> None:
@@ -44,7 +46,8 @@ def adopt(caller: Caller, records: ServerRecords, seen: Scan) -> None:
         flavor=flavor,
         flavor_id=flavor["flavorid"],
         image_id=spec.image_id,
-        state=FOLLOWS_POWER[power][0],
+        machine=spec.machine,
+        state=diagnosis.state_on(records, host),
         power=power,
         host=host,
         availability_zone=zones.zone_of(host),
@@ -53,9 +56,22 @@ def adopt(caller: Caller, records: ServerRecords, seen: Scan) -> None:
         created_at=spec.mapping.created_at,
         launched_at=spec.mapping.created_at,
     )
+    if spec.machine is not None:
+        server.image_properties = machines.kept_of(_present_properties(server))
+    if flavor != spec.flavor:
+        server.machine = machines.refit(server, server.size)
     with transaction(seen.hosts[host]):
         Server.objects.bulk_create([server], ignore_conflicts=True)  # Another repair may have come first.
         update_server(server, action_id=log_action(caller, server, "repair").pk)
+
+
+def _present_properties(server: Server) -> Mapping[str, str]:
+    """The nearest that there is to those that it was built with."""
+    if server.boots_from_volume:
+        with suppress(CloudError):
+            return dict(volumes.root_volume(str(server.uuid)).image_metadata)
+    image = snapshots.base_image(server)
+    return image.properties if image else {}
 
 
 def follow_state(server: Server, records: ServerRecords, seen: Scan) -> None:
@@ -66,6 +82,9 @@ def follow_state(server: Server, records: ServerRecords, seen: Scan) -> None:
         )
     elif state is State.STOPPED:
         update_server(server, state=state, deleted_at=None)
+    elif server.boots_from_volume:
+        shelved = {"availability_zone": server.pinned_zone, "deleted_at": None}
+        update_server(server, state=state, power=Power.SHUTDOWN, host=None, **shelved)
     elif image := images.newest_snapshot(server.project_id, records.uuid, shelving.IMAGE_SUFFIX):
         shelved = {"shelf_image_id": image, "availability_zone": server.pinned_zone, "deleted_at": None}
         update_server(server, state=state, power=Power.SHUTDOWN, host=None, **shelved)

@@ -10,7 +10,7 @@ from functools import partial
 
 from django.db.models import Q
 
-from cloudsite.audit.server_records import MappingRow, Resize, Scan, ServerRow
+from cloudsite.audit.server_records import AttachmentRow, MappingRow, Resize, Scan, ServerRow
 from cloudsite.core import turns
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, using_cell
 from cloudsite.core.db.deadlines import patience
@@ -19,6 +19,7 @@ from cloudsite.core.operations import actions as operations
 from cloudsite.core.threads import Pool
 from cloudsite.network.models import AUTOCONFIGURED, Port, Subnet
 from cloudsite.network.service import places_in
+from cloudsite.volumes.models import Attachment
 from compute.drivers import DriverError, Inventory, Observed
 from compute.models import Host, HostMapping, InstanceMapping, Mark, Migration, MigrationStatus, Move, Server
 from compute.states import State
@@ -27,6 +28,7 @@ from compute.store.cell_tables import require_table
 from compute.store.drivers import driver_for, known_inventories
 from compute.store.holdings import HOLDINGS
 from compute.workflows import disks
+from compute.workflows.attaching import Unreserve
 
 READ_SECONDS = 30.0
 """A whole table takes longer to read than a request's rows do."""
@@ -56,6 +58,7 @@ class _Reader:
         mapped = set(HostMapping.objects.values_list("uuid", flat=True))
         self._mappings()
         self._addresses()
+        self._attachments()
         for each in HOLDINGS:
             each.read(seen, self.only)
         reached = scatter(cells.refresh(), _is_on_hold)
@@ -100,6 +103,14 @@ class _Reader:
             place = set() if subnet in left_out else {(str(subnet), ip)}
             held[str(port)] = held.get(str(port), frozenset()) | place
 
+    def _attachments(self) -> None:
+        rows = Attachment.objects.filter(self._among("server_id"), by_compute=True)
+        for server, pk, *values in rows.values_list("server_id", "pk", *AttachmentRow._fields):
+            self.seen.of(server).attachments[pk] = AttachmentRow(*values)
+        for pk, data in operations.unfinished(CONTROL, kind=Unreserve.kind).values_list("pk", "data"):
+            if data["server"] in self.seen:
+                self.seen.of(data["server"]).work.add((CONTROL, pk))
+
     def _servers(self, cell: str) -> None:
         rows = Server.objects.filter(self._among("uuid")).values_list("uuid", *ServerRow._fields[1:])
         for uuid, *values in rows:
@@ -133,7 +144,7 @@ class _Reader:
                     if guest.uuid in found.hardware:
                         self.seen.of(guest.uuid).hardware[host] = found.hardware[guest.uuid]
         offloaded = Server.objects.filter(self._among("uuid"), state=State.SHELVED_OFFLOADED)
-        for uuid, image_id in offloaded.values_list("uuid", "shelf_image_id"):
+        for uuid, image_id in offloaded.exclude(image_id="").values_list("uuid", "shelf_image_id"):
             records = self.seen.of(uuid)
             records.shelf_lost = bool(records.guests) and not disks.are_in(image_id)
 

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from cloudsite.audit import diagnosis
+from cloudsite.audit import diagnosis, volume_diagnosis
 from cloudsite.audit.findings import Kind
 from cloudsite.audit.server_records import Scan, ServerRecords
 from cloudsite.audit.store import lost_writes
 from cloudsite.audit.store.server_records import AT_REST, scan
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict
+from cloudsite.volumes.store import attachments, recovery
+from compute.actions import machines
 from compute.models import EmbeddedFlavor, Host, HostMapping, Migration, MigrationStatus, Move, Server
 from compute.states import Power, State
 from compute.store import mappings, moves, zones
@@ -20,7 +22,6 @@ from compute.store.holdings import HOLDINGS, claim
 from compute.store.holdings.protocol import Holding
 from compute.store.migrations import update_migration
 from compute.store.servers import fault, update_server
-from compute.workflows.guest_sync import FOLLOWS_POWER
 from compute.workflows.moving import power_fields
 from placement import service as placement
 
@@ -81,14 +82,14 @@ def _open_move(server: Server, records: ServerRecords) -> None:
         coming = claim.reclaim_source(resize, diagnosis.recorded(server), claimed)
         moves.create(resize, destination=server.host, allocations=coming, is_open=True)
         mappings.count_as(server.uuid, EmbeddedFlavor(**resize.old_flavor), server.size)
-        mappings.update_spec(server.uuid, flavor=resize.old_flavor)
+        mappings.update_spec(server.uuid, flavor=resize.old_flavor, machine=resize.old_machine)
 
 
 def _follow_guest(server: Server, records: ServerRecords, seen: Scan) -> None:
     host = str(diagnosis.true_host(records, seen))
     if server.host is None:  # It was unshelved.
         power = records.guests[host]
-        update_server(server, state=FOLLOWS_POWER[power][0], power=power, shelf_image_id=None)
+        update_server(server, state=diagnosis.state_on(records, host), power=power, shelf_image_id=None)
     update_server(server, host=host, availability_zone=zones.zone_of(host))
     _end_moves(server, records)
     if host in records.hardware and not diagnosis.is_of_size(records.hardware[host], server.flavor):
@@ -103,7 +104,8 @@ def _follow_size(server: Server, records: ServerRecords) -> None:
 
 def _record_size(server: Server, records: ServerRecords) -> None:
     flavor = lost_writes.flavor_of(records.hardware[str(server.host)], records)
-    update_server(server, flavor=flavor, flavor_id=flavor["flavorid"])
+    machine = machines.refit(server, EmbeddedFlavor(**flavor))
+    update_server(server, flavor=flavor, flavor_id=flavor["flavorid"], machine=machine)
     _repair_mapping(server, records)
 
 
@@ -118,7 +120,7 @@ def _mark_lost(server: Server, records: ServerRecords) -> None:
 
 def _follow_power(server: Server, records: ServerRecords) -> None:
     power = records.guests[str(server.host)]
-    update_server(server, power=power, state=FOLLOWS_POWER[power][0])
+    update_server(server, power=power, state=diagnosis.state_on(records, str(server.host)))
 
 
 def _destroy_strays(server: Server, records: ServerRecords) -> None:
@@ -126,6 +128,18 @@ def _destroy_strays(server: Server, records: ServerRecords) -> None:
     for name, cell in hosts.values_list("name", "cell"):
         with for_request(Host.objects.using(cell).get(name=name)) as driver:
             driver.destroy(server.uuid)
+
+
+def _detach_unused(server: Server, records: ServerRecords) -> None:
+    for each in volume_diagnosis.unused(records).values():
+        attachments.detach(records.uuid, str(each.volume_id))
+
+
+def _attach_again(server: Server, records: ServerRecords) -> None:
+    owner = server.project_id, server.user_id
+    for each in volume_diagnosis.missing(records):
+        ids = each.volume_id, each.attachment_id
+        recovery.attach_again(records.uuid, owner, *ids, each.device, read_only=each.read_only)
 
 
 def mend(kind: Kind, server: Server, records: ServerRecords, seen: Scan) -> None:
@@ -152,5 +166,7 @@ REPAIRS: dict[Kind, Callable[[Server, ServerRecords], None]] = {
     Kind.GUEST_MISSING: _mark_lost,
     Kind.GUEST_STRAY: _destroy_strays,
     Kind.POWER_WRONG: _follow_power,
+    Kind.VOLUMES_UNUSED: _detach_unused,
+    Kind.VOLUMES_MISSING: _attach_again,
     **{kind: partial(_repair_holding, holding) for kind, holding in _HOLDING_OF.items()},
 }

@@ -59,7 +59,7 @@ class Abort(_OnMigration):
 @dialog("force-migration", policies.FORCE_COMPLETE, "Force complete")
 class ForceComplete(_OnMigration):
     title = "Force the migration of {} to complete?"
-    about = "The guest is paused until the rest of its memory has been copied."
+    about = "The guest is paused until the rest of its memory has been copied, or switches to post-copy."
 
     def perform(self) -> str:
         live_migrations.force_complete(self.caller, self.server_id, self.migration_id)

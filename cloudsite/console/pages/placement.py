@@ -8,7 +8,7 @@ from cloudsite.console.queries import names
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.core.errors import BadRequest
 from cloudsite.identity.queries import projects
-from compute import scheduler
+from compute import hardware, scheduler
 from compute.models import EmbeddedFlavor, RequestSpec
 from compute.queries import flavors
 from compute.scheduler.requests import within
@@ -86,6 +86,7 @@ def _request(visit: Visit) -> placement.Request | None:
     if visit.get("flavor"):
         size = EmbeddedFlavor.of(flavors.find(visit.caller, visit.get("flavor")))
     spec = RequestSpec(flavor=asdict(size) | {"extra_specs": size.extra_specs | specs})
+    spec.machine = hardware.dump(hardware.plainest_machine_for(size.vcpus, size.extra_specs))
     return within(scheduler.request_for(spec), eligibility.in_open_cells())
 
 

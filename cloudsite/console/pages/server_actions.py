@@ -14,8 +14,9 @@ from cloudsite.core.policy import Caller, Policy
 from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import service as network
 from compute import states
-from compute.actions import boot, deletion, live_migrations, power
+from compute.actions import boot, deletion, live_migrations, power, rescuing
 from compute.policies import migrations as migration_policies
+from compute.policies import server_actions as action_policies
 from compute.policies import servers as policies
 from compute.queries import flavors, keypairs, server_lists
 from compute.queries.server_rows import ServerRow
@@ -111,6 +112,14 @@ ACTIONS = {
         partial(power.reboot, hard=True),
         "Power is cut at once, so what the guest has not saved is lost.",
     ),
+    "unrescue": ServerAction(
+        "Unrescue",
+        "Unrescuing",
+        action_policies.UNRESCUE,
+        states.UNRESCUE,
+        rescuing.unrescue,
+        "The rescue system is shut down and discarded, and the server boots from its own disk.",
+    ),
     "migrate": ServerAction(
         "Migrate",
         "Migrating",
@@ -193,6 +202,8 @@ for _name, _action in ACTIONS.items():
 def _obstacle(caller: Caller, server: ServerRow, transition: states.Transition) -> str:
     if server.locked_by and not may_ignore_lock(caller, server):
         return "It is locked."
+    if server.state == states.State.RESCUED and server.state not in transition.sources:
+        return "It is in rescue mode."
     if server.state not in transition.sources:
         return f"It is {server.status.lower().replace('_', ' ')}."
     if not transition.allowed(server.state, server.task):

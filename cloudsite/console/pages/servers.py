@@ -19,7 +19,7 @@ from cloudsite.network import service as network
 from compute import states
 from compute.drivers import HostUnreachable
 from compute.policies import servers as policies
-from compute.queries import action_log, consoles, hosts, server_filters, server_lists, servers
+from compute.queries import action_log, console_access, consoles, hosts, server_filters, server_lists, servers
 from compute.queries.server_rows import ServerRow
 from placement import policies as placement_policies
 from placement import service as placement
@@ -126,7 +126,11 @@ def details(visit: Visit) -> Context:
         "users": users.names([place.user_id]),
     }
     if isinstance(found, servers.Unreachable):
-        return values | {"flavor": found.flavor, "image": images.find(caller, found.image_id)}
+        return values | {
+            "flavor": found.flavor,
+            "image": images.find(caller, found.image_id),
+            "on_volume": not found.image_id,
+        }
     row = found.row
     fault = orjson.loads(row.fault_json or "null") if row.state == states.State.ERROR else None
     explanation = servers.why_unscheduled(caller, visit.id) if fault and operator and not row.host else None
@@ -134,9 +138,11 @@ def details(visit: Visit) -> Context:
         "server": row,
         "flavor": orjson.loads(row.flavor_json),
         "image": images.find(caller, row.image_id),
+        "on_volume": not row.image_id,
         "fault": fault,
         "funnel": explanation and Funnel.of_record(explanation),
         "why": obstacles(caller, row),
+        "no_console": "" if console_access.is_running(row) else "It is not running.",
     }
 
 

@@ -26,7 +26,7 @@ _TONES = {
     "good": "active available up ready done completed confirmed drained enabled moved",
     "busy": "build reboot hard_reboot rebuild migrating resize revert_resize running preparing allocating "
     "verifying inspecting cleaning adopting deploying deleting saving cancelling moving",
-    "warn": "disabled maintenance overdue retrying incomplete warning verify_resize behind stays",
+    "warn": "disabled maintenance overdue retrying incomplete warning verify_resize rescue behind stays",
     "bad": "down error failed blocked",
     "unsure": "unknown",
 }

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import BooleanField, F, Func, Q
 
 from cloudsite.core import values
 from cloudsite.core.errors import InvalidField
@@ -51,6 +51,24 @@ def flag(column: str) -> Filter:
 def in_second(column: str, moment: datetime) -> Q:
     """Times are shown in whole seconds, and so they are compared."""
     return Q((f"{column}__range", (moment.replace(microsecond=0), moment.replace(microsecond=999_999))))
+
+
+class HasEntry(Func):
+    """A JSON column's object has this text under this key. Django's own lookups take digits for an index."""
+
+    output_field = BooleanField()
+
+    def __init__(self, column: str, key: str, value: str) -> None:
+        super().__init__(F(column))
+        self.entry = key, value
+
+    def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        column, _ = compiler.compile(self.source_expressions[0])
+        return f"({column} ->> %s::text) = %s", self.entry
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        column, _ = compiler.compile(self.source_expressions[0])
+        return f"EXISTS (SELECT 1 FROM json_each({column}) WHERE key = %s AND value = %s)", self.entry
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
-"""SQL that PostgreSQL plans once for each connection. Planning a join costs more than running it."""
+"""Written-out SQL that costs PostgreSQL less to read and plan, which can take longer than running it."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 
 class Reused(str):
     """A statement whose text never varies, for `cursor.execute`. SQLite runs it as any other.
 
-    PostgreSQL plans it again after a change of schema or statistics, but refuses it for good if the type
-    of a result changes. A `CharField` may be lengthened at any time, so select one as `CAST(... AS text)`.
+    PostgreSQL plans it once for each connection, and again after a change of schema or statistics, but
+    refuses it for good if the type of a result changes. A `CharField` may be lengthened at any time, so
+    select one as `CAST(... AS text)`.
     """
 
     __slots__ = ()
@@ -36,3 +37,11 @@ class Script(str):
         script = super().__new__(cls, ";".join(statements))
         script.statements = statements
         return script
+
+
+def among(vendor: str, uuids: Iterable[str]) -> tuple[str, str]:
+    """The SQL that follows a column to match any of a page's UUIDs, and its one parameter."""
+    listed = ",".join(f'"{each}"' for each in uuids)
+    if vendor == "postgresql":
+        return "= ANY(%s)", f"{{{listed}}}"
+    return "IN (SELECT value FROM json_each(%s))", f"[{listed}]"

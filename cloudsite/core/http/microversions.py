@@ -1,7 +1,7 @@
 """One annotated list of versions for each service. It drives negotiation, the docs and boundary tests."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from cloudsite.core.errors import BadRequest, NotAcceptable
@@ -44,8 +44,12 @@ class UnsupportedVersion(NotAcceptable):
 
 
 class Microversions:
-    def __init__(self, service: str, *, legacy_header: str | None = None) -> None:
+    def __init__(
+        self, service: str, *, legacy_header: str | None = None, aliases: Collection[str] = ()
+    ) -> None:
+        """`aliases` are other names that clients give the service in the header."""
         self.service = service
+        self._names = {service, *aliases}
         self.legacy_header = legacy_header
         self.history: dict[Version, str] = {}
         self._legacy_key = "HTTP_" + (legacy_header or "").upper().replace("-", "_")
@@ -92,6 +96,6 @@ class Microversions:
     def _asked(self, environ: Mapping[str, Any]) -> str:
         for entry in reversed(environ.get("HTTP_OPENSTACK_API_VERSION", "").split(",")):
             service, _, version = entry.strip().partition(" ")
-            if service.lower() == self.service and version:
+            if service.lower() in self._names and version:
                 return str(version.strip())
         return str(environ.get(self._legacy_key, "").strip())

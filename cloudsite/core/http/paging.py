@@ -83,10 +83,19 @@ class Sorting:
     bad_direction: str = "It must be asc or desc."
     bad_count: str | None = None
     """Where it differs from `bad_direction`."""
+    takes_sort: bool = False
+    """Whether `sort=name:asc,size` is another way to give keys and directions."""
 
     def read(self, request: ApiRequest, columns: Mapping[str, str] | None = None) -> list[SortKey]:
         """`columns` has the column of each key that is allowed. Without it, check the keys yourself."""
-        return self.parse(request.query.getlist("sort_key"), request.query.getlist("sort_dir"), columns)
+        query = request.query
+        if not (self.takes_sort and (sort := query.get("sort"))):
+            return self.parse(query.getlist("sort_key"), query.getlist("sort_dir"), columns)
+        if "sort_key" in query or "sort_dir" in query:
+            raise InvalidField("sort", "It cannot be combined with sort_key or sort_dir.")
+        pairs = [part.strip().partition(":") for part in sort.split(",")]
+        default = "desc" if self.default.descending else "asc"
+        return self.parse([pair[0] for pair in pairs], [pair[2] or default for pair in pairs], columns)
 
     def parse(
         self, names: list[str], directions: list[str], columns: Mapping[str, str] | None

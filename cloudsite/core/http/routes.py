@@ -39,6 +39,11 @@ def json_route(template: str, view: type[ApiView], **arguments: Any) -> URLPatte
     return _route(template, view, arguments, rf"{_UUID}(?=\.json\Z)|[^/]+", r"/|\.json")
 
 
+def subtree(template: str, view: type[ApiView], **arguments: Any) -> URLPattern:
+    """A `route` that also serves every path below it, for a view that refuses them all."""
+    return _route(template, view, arguments, "[^/]+", "/.*")
+
+
 def _route(
     template: str, view: type[ApiView], arguments: dict[str, Any], parameter: str, endings: str
 ) -> URLPattern:

@@ -188,6 +188,11 @@ class Workflow:
         """Run this step again when a child ends; None if all have. It also looks, in case a wake is lost."""
         return self.sleep(look_every) if self.children().filter(finished_at=None).exists() else None
 
+    def cancel_children(self) -> Next | None:
+        """Ask any that are open to cancel, and `wait_for_children`. Call it inside `self.transaction()`."""
+        self._execution.cancel_children()
+        return self.wait_for_children()
+
     # What a kind of work may override.
 
     def before_step(self) -> None:
@@ -199,8 +204,7 @@ class Workflow:
         It is retried until it returns `self.done()`. This one cancels any children, and waits for them.
         """
         with self.transaction():
-            self._execution.cancel_children()
-            return self.wait_for_children() or self.done()
+            return self.cancel_children() or self.done()
 
     def perform(self, name: str) -> Next:
         """Run one step. Override it to wrap them all."""

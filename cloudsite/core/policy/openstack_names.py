@@ -38,6 +38,10 @@ BASE_RULES = {
     "shared_security_group": "field:security_groups:shared=True",
     "shared_subnetpools": "field:subnetpools:shared=True",
     "network_device": "field:port:device_owner=~^network:",
+    # Cinder
+    "xena_system_admin_or_project_member": "role:admin or rule:project_member_api",
+    "xena_system_admin_or_project_reader": "role:admin or rule:project_reader_api",
+    "system_or_domain_or_project_admin": "rule:system_admin_api or rule:project_admin_api",
     # Keystone
     "service_role": "role:service",
     "token_subject": "user_id:%(target.token.user_id)s",
@@ -65,6 +69,13 @@ OTHER_NAMES = {
         for old, parts in _SPLIT_BY_NOVA.items()
     },
     "os_compute_api:os-used-limits": ("os_compute_api:limits:other_project",),
+    "volume_extension:types_manage": tuple(
+        f"volume_extension:type_{verb}" for verb in ("create", "update", "delete")
+    ),
+    "volume_extension:volume_image_metadata": tuple(
+        f"volume_extension:volume_image_metadata:{verb}" for verb in ("show", "set", "remove")
+    ),
+    "volume_extension:quota_classes": ("volume_extension:quota_classes:get",),
     **{
         f"update_{kind}:tags": (f"update_{kind}s_tags",)
         for kind in ("network", "subnet", "port", "security_group", "subnetpool", "router", "floatingip")

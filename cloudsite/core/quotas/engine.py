@@ -85,7 +85,7 @@ class Limits:
             if passed := [
                 Excess(name, amount, used[name], limits[name])
                 for name, amount in wanted.items()
-                if amount > 0 and exceeds(used[name] + amount, limits.get(name, UNLIMITED))
+                if amount > 0 and name in limits and exceeds(used[name] + amount, limits[name])
             ]:
                 return passed
         return []

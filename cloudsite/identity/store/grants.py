@@ -1,5 +1,6 @@
 """Grants of roles to users, and the credentials that lend them. A `project_id` of None means the system."""
 
+from collections.abc import Collection
 from typing import Any
 
 from cloudsite.core.errors import NotFound
@@ -27,6 +28,15 @@ def held(user_id: str, project_id: str | None) -> set[str]:
     """The names of the roles that the user has there, implied ones included."""
     grants = Grant.objects.filter(user=user_id, project=project_id)
     return {name for conferred in grants.values_list("role__confers", flat=True) for name in conferred}
+
+
+def in_force(user_ids: Collection[str]) -> dict[tuple[str, str | None], set[str]]:
+    """`held`, by user and project. A disabled user holds nothing, and nobody does in a disabled project."""
+    grants = Grant.objects.filter(user__in=user_ids, user__enabled=True).exclude(project__enabled=False)
+    found: dict[tuple[str, str | None], set[str]] = {}
+    for user_id, project_id, conferred in grants.values_list("user", "project", "role__confers"):
+        found.setdefault((user_id, project_id), set()).update(conferred)
+    return found
 
 
 def grant(user_id: str, project_id: str | None, role: Role) -> None:

@@ -4,8 +4,7 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from cloudsite.core.db.pages import Paging
-from cloudsite.core.errors import BadRequest, InvalidField, UnsupportedMediaType
+from cloudsite.core.errors import BadRequest, UnsupportedMediaType
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
 from cloudsite.images import actions, policies, queries
 from cloudsite.images.api import schemas
@@ -13,6 +12,7 @@ from cloudsite.images.api.service import PAGER, SORTING, ImageView, image_owner
 from cloudsite.images.models import Image, Visibility
 
 _PATCH_TYPE = "application/openstack-images-v2.1-json-patch"
+_OLD_PATCH_TYPE = "application/openstack-images-v2.0-json-patch"
 _OBJECT = Schema({"type": "object"})
 _COLUMNS = [*schemas.WRITABLE, "id", "status", "size", "virtual_size", "checksum", "os_hash_value"]
 _SORTABLE = (
@@ -43,7 +43,10 @@ def present(image: Image) -> dict[str, Any]:
 class Images(ImageView):
     @endpoint(policy=policies.LIST, deferred=True)
     def get(self, request: ApiRequest) -> Response:
-        page = queries.search(request.caller, _search(request), _paging(request))
+        wanted = _search(request)
+        page = queries.search(
+            request.caller, wanted, PAGER.read(request, SORTING.read(request, _SORT_COLUMNS))
+        )
         return PAGER.reply(request, "images", [present(image) for image in page.rows], page)
 
     @endpoint(policy=policies.CREATE, deferred=True, body=schemas.FIELDS)
@@ -66,11 +69,15 @@ class OneImage(ImageView):
 
     @endpoint(policy=policies.UPDATE, deferred=True, body=schemas.PATCH)
     def patch(self, request: ApiRequest, image_id: str) -> Response:
-        if request.content_type.partition(";")[0].strip() != _PATCH_TYPE:
+        media_type = request.content_type.partition(";")[0].strip()
+        if media_type not in (_PATCH_TYPE, _OLD_PATCH_TYPE):
             refusal = UnsupportedMediaType(f"Send a patch as {_PATCH_TYPE}.")
             refusal.headers["Accept-Patch"] = _PATCH_TYPE
             raise refusal
-        edit = partial(schemas.patch, request.json(schemas.PATCH))
+        is_old = media_type == _OLD_PATCH_TYPE
+        edit = partial(
+            schemas.patch, schemas.from_old_patch(request.json()) if is_old else request.json(schemas.PATCH)
+        )
         return Response(present(actions.update(request.caller, image_id, edit)))
 
     @endpoint(policy=policies.DELETE, target=image_owner)
@@ -118,15 +125,3 @@ def _search(request: ApiRequest) -> queries.Search:
         tags=frozenset(query.getlist("tag")),
         properties={name: query.getlist(name)[-1] for name in query if name not in _NOT_PROPERTIES},
     )
-
-
-def _paging(request: ApiRequest) -> Paging:
-    """`sort=name:asc,size` is another way to give keys and directions."""
-    query = request.query
-    if not (sort := query.get("sort")):
-        return PAGER.read(request, SORTING.read(request, _SORT_COLUMNS))
-    if "sort_key" in query or "sort_dir" in query:
-        raise InvalidField("sort", "It cannot be combined with sort_key or sort_dir.")
-    pairs = [part.strip().partition(":") for part in sort.split(",")]
-    names, directions = [pair[0] for pair in pairs], [pair[2] or "desc" for pair in pairs]
-    return PAGER.read(request, SORTING.parse(names, directions, _SORT_COLUMNS))

@@ -82,6 +82,20 @@ def new_attributes(body: Mapping[str, Any], owner: str | None) -> Attributes:
     return Attributes(**columns, properties={name: body[name] for name in body if name not in WRITABLE})
 
 
+def from_old_patch(body: Any) -> list[dict[str, Any]]:
+    """Version 2.0 follows a draft of JSON Patch, in which an operation is a key: `{"add": "/name"}`."""
+    if not (isinstance(body, list) and all(isinstance(each, dict) for each in body)):
+        raise InvalidField("patch", "It must be a list of objects.")
+    operations = []
+    for each in body:
+        if len(named := each.keys() & {"add", "remove", "replace"}) != 1:
+            raise InvalidField("patch", "Each operation needs just one of add, remove and replace.")
+        (op,) = named
+        operations.append({key: each[key] for key in each if key != op} | {"op": op, "path": each[op]})
+    PATCH.check(operations)
+    return operations
+
+
 def patch(operations: Sequence[Mapping[str, Any]], attributes: Attributes) -> None:
     """Glance shows properties beside the attributes, and has refusals of its own, which come first."""
     changes, existing = [], {*WRITABLE, *attributes.properties}

@@ -28,6 +28,7 @@ SORTING = Sorting(
     SortKey("created_at", descending=True),
     pairs_up=lambda keys, directions: directions in (1, keys),
     bad_direction="Give asc or desc, once or for each sort key.",
+    takes_sort=True,
 )
 
 image_owner = owner_of(queries.get, "image_id", policies.target)

@@ -18,7 +18,7 @@ from cloudsite.network.models import (
     Subnet,
 )
 from cloudsite.network.queries import resources
-from cloudsite.network.store import addresses, bindings, locks, ports, quarantine, quotas
+from cloudsite.network.store import addresses, bindings, locks, ports, quarantine, quotas, unfiltered_hosts
 from cloudsite.network.store.addresses import AddressRequest
 
 _FIXED_WHILE_ATTACHED = {"mac_address", "device_id", "device_owner", "fixed_ips", "binding:host_id"}
@@ -66,6 +66,8 @@ def update(caller: Caller, port: Port, fields: ports.Fields) -> Port:
         if fixed := sorted(changed & _FIXED_WHILE_ATTACHED):
             _require_detached(port, f"change its {fixed[0]}")
             quarantine.require_clear(port.id)
+        if port.position is not None and _gains_protection(port, fields, changed):
+            unfiltered_hosts.require_filtering([port.id])
         if "mac_address" in changed:
             ports.require_free_mac(port)
         ports.update(port, subnets, fields, binding, added=added, dropped=dropped)
@@ -79,6 +81,13 @@ def delete(caller: Caller, port: Port) -> None:
         _require_detached(port, "delete it")
         _require_no_service(port)
         ports.delete_ports([port.id])
+
+
+def _gains_protection(port: Port, fields: ports.Fields, changed: set[str]) -> bool:
+    joined = set(fields.security_groups or ())
+    if joined:
+        joined -= set(port.memberships.values_list("group_id", flat=True))
+    return port.port_security_enabled and bool(joined or "port_security_enabled" in changed)
 
 
 def _is_interface(port: Port) -> bool:

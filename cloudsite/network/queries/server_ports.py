@@ -14,7 +14,7 @@ from cloudsite.network import backend, policies, ranges
 from cloudsite.network.models import DEFAULT_GROUP, Address, Network, Port, Subnet
 from cloudsite.network.store import addresses, quarantine
 from cloudsite.network.store.security_groups import find_group
-from cloudsite.network.store.server_ports import MAX_INTERFACES, Plan, PlannedPort
+from cloudsite.network.store.server_ports import MAX_INTERFACES, Plan, PlannedPort, Wiring
 
 _WITH_SUBNET = Exists(Subnet.objects.filter(network=OuterRef("pk")))
 
@@ -113,9 +113,8 @@ def _check(caller: Caller, project_id: str, request: NetworkRequest) -> PlannedP
 
 
 def _new_port(network: Network, ip: str | None = None) -> PlannedPort:
-    return PlannedPort(
-        str(network.id), ip, secured=network.port_security_enabled, physical_network=network.physical_network
-    )
+    secured = network.port_security_enabled
+    return PlannedPort(str(network.id), ip, secured=secured, wiring=Wiring.on(network, port_security=secured))
 
 
 def _check_port(project_id: str, reference: str) -> PlannedPort:
@@ -129,6 +128,5 @@ def _check_port(project_id: str, reference: str) -> PlannedPort:
     if port.device_id:
         raise Conflict(f"Port {port.id} is still in use.", "PortInUse")
     quarantine.require_clear(port.id)
-    return PlannedPort(
-        str(port.network_id), port_id=str(port.id), physical_network=port.network.physical_network
-    )
+    wiring = Wiring.on(port.network, port_security=port.port_security_enabled)
+    return PlannedPort(str(port.network_id), port_id=str(port.id), wiring=wiring)

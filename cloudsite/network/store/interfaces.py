@@ -93,11 +93,6 @@ def interfaces(server_id: str, *, with_rules: bool = False) -> list[Interface]:
     ]
 
 
-def physical_networks_of(server_id: str) -> set[str]:
-    """Those of its ports. That of a tunnelled network is empty."""
-    return set(ports_of(server_id).values_list("network__physical_network", flat=True))
-
-
 def ports_not_up(server_id: str) -> list[str]:
     """The ids of the ports that should be up, and that OVN has not yet said are.
 

@@ -13,7 +13,15 @@ from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Conflict, NotFound
 from cloudsite.core.values import looks_like_uuid
 from cloudsite.network.models import Binding, Membership, Network, Port, PortBinding, SecurityGroup
-from cloudsite.network.store import address_quota, addresses, bindings, locks, quarantine, security_groups
+from cloudsite.network.store import (
+    address_quota,
+    addresses,
+    bindings,
+    locks,
+    quarantine,
+    security_groups,
+    unfiltered_hosts,
+)
 from cloudsite.network.store.ports import delete_ports, join_groups, new_mac
 from cloudsite.network.store.resources import revise_all
 from cloudsite.network.store.servers import ports_of
@@ -27,13 +35,27 @@ _POSITIONS = Prepared(
 
 
 @dataclass(frozen=True, slots=True)
+class Wiring:
+    """What a port needs of its host."""
+
+    physical_network: str
+    """Empty for a tunnelled network."""
+    is_vlan: bool
+    port_security: bool
+
+    @classmethod
+    def on(cls, network: Network, *, port_security: bool) -> "Wiring":
+        return cls(network.physical_network, network.segmentation_id is not None, port_security)
+
+
+@dataclass(frozen=True, slots=True)
 class PlannedPort:
     network_id: str
     fixed_ip: str | None = None
     port_id: str | None = None
     secured: bool = True
-    physical_network: str | None = None
-    """Empty for a tunnelled network. It is for choosing a host, and None in a plan that was stored."""
+    wiring: Wiring | None = None
+    """It is for choosing a host, and None in a plan that was stored."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,19 +72,24 @@ class Plan:
         return any(port.port_id or port.fixed_ip for port in self.ports)
 
     @property
-    def physical_networks(self) -> set[str]:
-        return {port.physical_network for port in self.ports if port.physical_network is not None}
+    def wirings(self) -> set[Wiring]:
+        return {port.wiring for port in self.ports if port.wiring}
 
     def as_json(self) -> dict[str, Any]:
         stored = asdict(self)
         for port in stored["ports"]:
-            del port["physical_network"]  # Release 2's workers refuse a key that they do not know.
+            del port["wiring"]  # Release 2's workers refuse a key that they do not know.
         return stored
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Plan":
         ports = tuple(PlannedPort(**port) for port in stored["ports"])
         return cls(stored["project_id"], ports, tuple(stored["group_ids"]))
+
+
+def wirings_of(server_id: str) -> set[Wiring]:
+    ports = ports_of(server_id).select_related("network")
+    return {Wiring.on(port.network, port_security=port.port_security_enabled) for port in ports}
 
 
 def attach(server_id: str, plan: Plan, *, zone: str = "nova", host: str = "") -> None:
@@ -122,6 +149,7 @@ def add_security_group(server_id: str, project_id: str, reference: str) -> None:
         ports = list(ports_of(server_id).select_for_update().order_by("id"))
         if not ports or not all(port.port_security_enabled for port in ports):
             raise BadRequest(f"Server {server_id} needs ports, all with port security, to join a group.")
+        unfiltered_hosts.require_filtering([port.id for port in ports])
         locks.for_share(SecurityGroup, [group_id])
         join_groups([port.id for port in ports], [group_id])
         revise_all(ports_of(server_id))

@@ -9,7 +9,7 @@ from django.db.models import OuterRef, QuerySet
 
 from cloudsite.core.db import CONTROL
 from cloudsite.core.db.prepared import Param, Prepared
-from cloudsite.core.db.statements import Reused
+from cloudsite.core.db.statements import Reused, among
 from cloudsite.network.models import Address, FloatingIp, Port, SecurityGroup
 
 # Written out, since compiling this join and its thousand parameters would cost more than running it.
@@ -23,10 +23,10 @@ LEFT JOIN network_address address ON address.port_id = port.id
 LEFT JOIN network_floatingip floating ON floating.port_id = port.id AND floating.fixed_ip = address.ip
 LEFT JOIN network_membership membership ON membership.port_id = port.id
 LEFT JOIN network_securitygroup grp ON grp.id = membership.group_id
-WHERE port.position IS NOT NULL AND port.device_id IN ({})
+WHERE port.position IS NOT NULL AND port.device_id {}
 ORDER BY port.position, address.id, membership.id
 """
-_OF_ONE_SERVER = Reused(_OF_SERVERS.format("%s"))
+_OF_ONE_SERVER = Reused(_OF_SERVERS.format("= %s"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +65,12 @@ def of_servers(server_ids: Collection[str]) -> dict[str, ServerNetworking]:
     found = {server_id: ServerNetworking() for server_id in server_ids}
     if not found:
         return found
-    sql = _OF_ONE_SERVER if len(found) == 1 else _OF_SERVERS.format(", ".join(["%s"] * len(found)))
     with connections[CONTROL].cursor() as cursor:
-        cursor.execute(sql, list(found))
+        if len(found) == 1:
+            cursor.execute(_OF_ONE_SERVER, list(found))
+        else:
+            condition, ids = among(cursor.db.vendor, found)
+            cursor.execute(_OF_SERVERS.format(condition), [ids])
         rows = cursor.fetchall()
     for server_id, network_name, network_id, mac, ip, group, floating in rows:
         server = found[server_id]

@@ -3,12 +3,14 @@
 from typing import Any
 
 from cloudsite.core.http import ApiRequest, Response, Version
+from cloudsite.core.http.actions import optional
+from cloudsite.core.http.parameters import BOOLEAN, NAME, as_boolean, nullable
 from cloudsite.core.http.schemas import Definition, object_of
 from compute import versions
 from compute.actions import live_migrations, resizing, shelving
 from compute.api import server_orders as orders
-from compute.api.parameters import BOOLEAN, HOST_NAME, NAME, as_boolean, nullable
-from compute.api.server_actions.registry import optional, server_action
+from compute.api.parameters import HOST_NAME
+from compute.api.server_actions.registry import server_action
 from compute.policies import server_actions as policies
 from compute.policies.migrations import MIGRATE_LIVE
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from cloudsite.core.http import ApiRequest, Response
+from cloudsite.core.http.parameters import INTEGER, as_integer, nullable
 from cloudsite.core.http.schemas import object_of, wrapped
 from compute.actions import power
-from compute.api.parameters import INTEGER, as_integer, nullable
 from compute.api.server_actions.registry import server_action
 from compute.policies import servers as policies
 from compute.queries import consoles

@@ -4,12 +4,13 @@ from typing import Any, cast
 
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http import ApiRequest, Response, Version
+from cloudsite.core.http.parameters import BOOLEAN, INTEGER, NAME, TEXT, as_boolean, as_integer, nullable
 from cloudsite.core.http.schemas import UUID, Definition, object_of
 from compute import versions
 from compute.actions import rebuilding, snapshots
 from compute.actions.boot import new_password
 from compute.api import server_orders as orders
-from compute.api.parameters import BOOLEAN, HOST_NAME, INTEGER, NAME, TEXT, as_boolean, as_integer, nullable
+from compute.api.parameters import HOST_NAME
 from compute.api.server_actions.registry import server_action
 from compute.api.server_bodies import Presenter
 from compute.policies import server_actions as policies
@@ -58,8 +59,10 @@ def rebuild(request: ApiRequest, server_id: str, arguments: Any) -> Response:
     if "personality" in arguments:
         contents["files"] = orders.files(arguments)
     password = arguments.get("adminPass") or new_password()
+    image, edits = arguments["imageRef"], orders.edits_from(arguments)
+    may_reimage = request.microversion >= versions.REBUILD_VOLUME_BACKED
     server = rebuilding.rebuild(
-        request.caller, server_id, arguments["imageRef"], password, orders.edits_from(arguments), contents
+        request.caller, server_id, image, password, edits, contents, may_reimage=may_reimage
     )
     shown = servers.show(request.caller, server_id)
     body = Presenter(request).rebuilt(shown, server.key_name, server.user_data)

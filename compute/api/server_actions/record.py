@@ -3,11 +3,12 @@
 from typing import Any
 
 from cloudsite.core.http import ApiRequest, Version
+from cloudsite.core.http.actions import ANYTHING, optional
+from cloudsite.core.http.parameters import FILLED_TEXT
 from cloudsite.core.http.schemas import Definition, wrapped
 from compute import versions
 from compute.actions import editing, networking
-from compute.api.parameters import FILLED_TEXT
-from compute.api.server_actions.registry import ANYTHING, optional, server_action
+from compute.api.server_actions.registry import server_action
 from compute.policies import server_actions as policies
 
 _STATE = wrapped("state", {"type": "string", "enum": ["active", "error"]})

@@ -52,7 +52,11 @@ def _meta_data(guest: Guest, injected: dict[str, str]) -> dict[str, object]:
         "launch_index": guest.launch_index,
         "meta": dict(guest.metadata),
         "random_seed": base64.b64encode(secrets.token_bytes(512)).decode(),
-        "devices": [],
+        "devices": [
+            {"type": "disk", "bus": "pci", "serial": str(disk.volume_id), "tags": [disk.tag]}
+            for disk in guest.volumes
+            if disk.tag
+        ],
     }
     if guest.public_key:
         name = guest.key_name or "key"

@@ -7,6 +7,7 @@ The deadline is for each call, so work that was given up has at most one call le
 """
 
 import functools
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -29,10 +30,12 @@ OPENING_THREADS_PER_HOST = 4
 REOPEN_SECONDS = 60
 """After this long, an attempt to connect that still hangs is no longer waited for."""
 
+_DIRECTORY = re.compile(r"""(?<![\w/])/(?:[^\s/'",]+/)+""")
 _HANDLES = (
     libvirt.virDomain,
     libvirt.virInterface,
     libvirt.virNWFilter,
+    libvirt.virSecret,
     libvirt.virStoragePool,
     libvirt.virStorageVol,
     libvirt.virStream,
@@ -40,10 +43,13 @@ _HANDLES = (
 
 
 class Refused(DriverError):
-    """The host answered with an error. `number` is one of libvirt's `VIR_ERR_*`."""
+    """The host answered with an error. `number` is one of libvirt's `VIR_ERR_*`.
+
+    A server's owner may read it, so it names files without their directories. Its cause has them.
+    """
 
     def __init__(self, error: libvirt.libvirtError) -> None:
-        super().__init__(f"The hypervisor failed: {error}")
+        super().__init__(f"The hypervisor failed: {_DIRECTORY.sub('', str(error))}")
         self.number: int = error.get_error_code()
 
 
@@ -64,6 +70,11 @@ class Remote:
         self._connection = connection
         self._threads = threads
         self._seconds = seconds
+
+    @property
+    def identity(self) -> object:
+        """Stands for its connection, and is another once that has been opened again."""
+        return self._connection
 
     def within(self, seconds: float) -> "Remote":
         return Remote(self._handle, self._connection, self._threads, seconds)

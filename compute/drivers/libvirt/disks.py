@@ -1,20 +1,22 @@
-"""A guest's disks: how they are made, grown and copied, and how its domain names them."""
+"""A guest's local disks: how they are made, grown and copied, and how its domain names them."""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from xml.etree.ElementTree import Element
 
 import libvirt
 
 from cloudsite.images.service import BootImage
-from compute.drivers.errors import DriverError
-from compute.drivers.libvirt import image_cache
+from compute.drivers.errors import DriverError, UnusableImage
+from compute.drivers.libvirt import buses, firmware, image_cache
+from compute.drivers.libvirt.causes import blaming_image, in_plain_words
 from compute.drivers.libvirt.connection import Remote, tolerating
 from compute.drivers.libvirt.markup import element, render
 from compute.drivers.libvirt.options import COPY_TIMEOUT
 from compute.drivers.libvirt.storage import Directory
+from compute.drivers.machine import Machine
 from compute.drivers.protocol import Guest, Size
 
 _MIB, _GIB = 2**20, 2**30
@@ -32,7 +34,8 @@ class Disk:
 ROOT = Disk("root.qcow2", "vda")
 EPHEMERAL = Disk("ephemeral.qcow2", "vdb")
 SWAP = Disk("swap.qcow2", "vdc")
-# Not a CD-ROM, for which the kernels of some cloud images have no driver. It is found by its label.
+# On the bus of the root disk, for which the guest has a driver. A CD-ROM only where it must be, since the
+# kernels of some cloud images have no driver for one. It is found by its label.
 CONFIG_DRIVE = Disk("config.iso", "vdd", writable=False)
 INSTALLER = Disk("installer.iso", "hda", writable=False)
 
@@ -42,21 +45,32 @@ def present(folder: Directory) -> list[Disk]:
     return [disk for disk in (ROOT, EPHEMERAL, SWAP, CONFIG_DRIVE, INSTALLER) if disk.file in names]
 
 
-def create(folder: Directory, guest: Guest, image: BootImage, drive: bytes) -> None:
-    capacity = guest.size.root_gb * _GIB or max(-(-image.virtual_size // _MIB), 1) * _MIB
-    if image.disk_format == "iso":
-        folder.write(INSTALLER.file, image_cache.chunks(image))
-        folder.create_disk(ROOT.file, capacity)
-    else:
-        folder.create_disk(ROOT.file, capacity, image_cache.provide(folder, image))
-    fit(folder, guest.size)
+@in_plain_words()
+def create(folder: Directory, guest: Guest, image: BootImage | None, drive: bytes) -> None:
+    """A guest that boots from a volume has no image."""
+    if image:
+        _create_root(folder, guest.size, image)
+    fit(folder, guest)
     folder.write(CONFIG_DRIVE.file, [drive])
 
 
-def fit(folder: Directory, size: Size) -> None:
-    """Add and grow disks as the size says. None shrinks or goes."""
-    there = present(folder)
-    wanted = {ROOT: size.root_gb * _GIB, EPHEMERAL: size.ephemeral_gb * _GIB, SWAP: size.swap_mb * _MIB}
+def overlay(folder: Directory, disk: Disk, image: BootImage, capacity: int = 0, purpose: str = "") -> None:
+    """Make a disk on the host's copy of an image, by default of the image's size."""
+    backing = image_cache.provide(folder, image, purpose)
+    try:
+        with blaming_image(str(image.id)):
+            folder.create_disk(disk.file, capacity or _capacity_for(image), backing)
+    except UnusableImage:
+        image_cache.discard(folder, backing, purpose)
+        raise
+
+
+@in_plain_words()
+def fit(folder: Directory, guest: Guest) -> None:
+    """Add and grow disks as its size says. None shrinks or goes."""
+    there, size = present(folder), guest.size
+    root_gb = 0 if guest.boots_from_volume else size.root_gb
+    wanted = {ROOT: root_gb * _GIB, EPHEMERAL: size.ephemeral_gb * _GIB, SWAP: size.swap_mb * _MIB}
     for disk, capacity in wanted.items():
         if disk in there:
             folder.grow(disk.file, capacity)
@@ -64,8 +78,10 @@ def fit(folder: Directory, size: Size) -> None:
             folder.create_disk(disk.file, capacity)
 
 
+@in_plain_words()
 def copy(source: Directory, destination: Directory) -> None:
-    """Copy a stopped guest's disks. The copies stand alone, since the image may be gone by now."""
+    """Copy a stopped guest's disks and UEFI variables. The copies stand alone, as the image may be gone."""
+    firmware.copy_variables(source, destination)
     for disk in present(source):
         if disk is ROOT:
             with exported_root(source, running=None) as chunks:
@@ -78,9 +94,12 @@ def prepare_to_receive(
     source: Directory, destination: Directory, find_image: Callable[[], BootImage]
 ) -> bool:
     """Make the empty disks that a live migration fills. Returns whether only changes need be sent."""
-    backed_by = source.describe(ROOT.file).findtext("backingStore/path", "")
+    # QEMU sends the variables too, but writes them down only once the guest runs, and it may be paused.
+    firmware.copy_variables(source, destination)
+    there = present(source)
+    backed_by = source.describe(ROOT.file).findtext("backingStore/path", "") if ROOT in there else ""
     backing = image_cache.twin(destination, backed_by, find_image) if backed_by else None
-    for disk in present(source):
+    for disk in there:
         if disk.writable:
             destination.create_disk(disk.file, source.capacity(disk.file), backing if disk is ROOT else None)
         else:  # QEMU does not send these.
@@ -91,6 +110,8 @@ def prepare_to_receive(
 @contextmanager
 def exported_root(folder: Directory, running: Remote | None) -> Iterator[Iterator[bytes]]:
     """The root disk at this moment, as a qcow2 file that stands alone. A `running` domain runs on."""
+    if ROOT not in present(folder):
+        raise DriverError("The guest boots from a volume, and has no local root disk to copy.")
     if running:
         _wait_for_job(running)  # A worker that died may have left one.
     if _EXPORT in folder.names():
@@ -106,7 +127,11 @@ def exported_root(folder: Directory, running: Remote | None) -> Iterator[Iterato
             folder.delete(_EXPORT)
 
 
-def device(folder: Directory, disk: Disk) -> Element:
+def device(folder: Directory, disk: Disk, machine: Machine) -> Element:
+    """Without its address, which `buses.seat` adds."""
+    is_installer = disk.target == INSTALLER.target
+    bus = buses.for_cdroms(machine) if is_installer else machine.disk_bus
+    limits = [element(name, value) for name, value in asdict(machine.disk_limits).items() if value]
     if disk.writable:
         # Without the host's cache, hosts that share the file always agree on what is in it.
         driver = element("driver", name="qemu", type="qcow2", cache="none", discard="unmap")
@@ -116,11 +141,24 @@ def device(folder: Directory, disk: Disk) -> Element:
         "disk",
         driver,
         element("source", file=f"{folder.path}/{disk.file}"),
-        element("target", dev=disk.target, bus="ide" if disk is INSTALLER else "virtio"),
+        element("target", dev=disk.target, bus=bus),
         None if disk.writable else element("readonly"),
+        element("iotune", *limits) if limits else None,
         type="file",
-        device="cdrom" if disk is INSTALLER else "disk",
+        device="cdrom" if is_installer or (bus in buses.FIXED and not disk.writable) else "disk",
     )
+
+
+def _create_root(folder: Directory, size: Size, image: BootImage) -> None:
+    if image.disk_format == "iso":
+        folder.write(INSTALLER.file, image_cache.chunks(image))
+        folder.create_disk(ROOT.file, size.root_gb * _GIB or _capacity_for(image))
+    else:
+        overlay(folder, ROOT, image, size.root_gb * _GIB)
+
+
+def _capacity_for(image: BootImage) -> int:
+    return max(-(-image.virtual_size // _MIB), 1) * _MIB
 
 
 def _back_up(folder: Directory, domain: Remote) -> None:

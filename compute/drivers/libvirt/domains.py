@@ -1,72 +1,133 @@
 """A guest as libvirt describes it, and how to tell ours from everyone else's."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import PurePosixPath
 from uuid import UUID
 from xml.etree.ElementTree import Element, fromstring, register_namespace
 
 import libvirt
 
-from compute.drivers.libvirt import console, disks, ports
+from compute.drivers.libvirt import buses, console, devices, disks, firmware, ports, volume_devices, volumes
+from compute.drivers.libvirt.cards import CardSettings
 from compute.drivers.libvirt.connection import Refused, Remote, tolerating
-from compute.drivers.libvirt.markup import element
+from compute.drivers.libvirt.markup import attribute, element
 from compute.drivers.libvirt.options import CPU_MODEL
 from compute.drivers.libvirt.storage import Directory
+from compute.drivers.machine import Bus, CpuLimits, Machine, Topology
 from compute.drivers.protocol import Guest, Hardware, Observed
 from compute.states import Power
 
 ARCHITECTURE = "x86_64"
 MACHINE = "pc"
-"""Unlike q35, it has free slots for the cards that are attached later."""
+"""For probes and measurements."""
 KVM, EMULATION = "kvm", "qemu"
+PROBE_FLAGS = libvirt.VIR_DOMAIN_START_PAUSED | libvirt.VIR_DOMAIN_START_AUTODESTROY
+"""A probe never runs, and ends with its connection, should this process die first."""
 
 _NAMESPACE = "urn:cloudsite:guest"
 _MARK = f"{{{_NAMESPACE}}}guest"
 register_namespace("cloudsite", _NAMESPACE)
 
 
-def definition(guest: Guest, owner: UUID, kind: str, folder: Directory, cards: Sequence[Element]) -> Element:
+def definition(
+    guest: Guest,
+    owner: UUID,
+    kind: str,
+    folder: Directory,
+    plugged: Sequence[Element],
+    local: Sequence[disks.Disk] | None = None,
+) -> Element:
+    """`plugged` holds its cards and volumes. Its machine must be one that `machines.settle` returned."""
+    machine, card_settings = guest.machine, CardSettings.of(guest)
     mark = element(_MARK, owner=owner, name=guest.name, project=guest.project_id)
-    system = element("type", "hvm", arch=ARCHITECTURE, machine=MACHINE)
     log = element("log", file=console.path(folder, console.generation(folder)), append="on")
+    plugged = [*(disks.device(folder, disk, machine) for disk in local or disks.present(folder)), *plugged]
+    drives = sorted((each for each in plugged if each.tag == "disk"), key=_target)
+    if machine.disk_bus is not Bus.VIRTIO:  # Or else the installer is alone on its bus.
+        for drive in drives:
+            buses.seat(drive, drives)
+    for card in (each for each in plugged if each.tag == "interface"):
+        card_settings.apply(card)
     return element(
         "domain",
         element("name", f"cloudsite-{guest.uuid}"),
         element("uuid", str(guest.uuid)),
-        element("metadata", mark),
+        element("metadata", mark, card_settings.record()),
         element("memory", guest.size.memory_mb, unit="MiB"),
         element("vcpu", guest.size.vcpus),
-        cpu(kind),
-        element("os", system, element("boot", dev="hd"), element("boot", dev="cdrom")),
-        element("features", element("acpi"), element("apic")),
+        cpu_tuning(machine.cpu_limits),
+        cpu(kind, machine.topology),
+        firmware.system(machine, folder.path, board(machine), *_boot_order(drives)),
+        element("features", element("acpi"), element("apic"), firmware.protection(machine)),
         element("clock", offset="utc"),
         # A guest that put itself to sleep could not be woken through the API.
         element("pm", element("suspend-to-mem", enabled="no"), element("suspend-to-disk", enabled="no")),
         element(
             "devices",
-            *(disks.device(folder, disk) for disk in disks.present(folder)),
-            *cards,
+            *plugged,
+            *devices.controllers(machine, plugged),
             element("serial", log, type="pty"),
-            element("video", element("model", type="vga")),  # Some boot loaders hang without one.
-            element("rng", element("backend", "/dev/urandom", model="random"), model="virtio"),
-            element("controller", type="usb", model="none"),
-            element("memballoon", model="none"),
+            *devices.others(machine),
         ),
         type=kind,
     )
 
 
-def cpu(kind: str) -> Element:
+def _boot_order(drives: Sequence[Element]) -> list[Element]:
+    """The root disk, and then the installer. Returns what says so in `os`, unless the drives must."""
+    if sum(drive.get("device") == "cdrom" for drive in drives) < 2:
+        return [element("boot", dev="hd"), element("boot", dev="cdrom")]
+    # libvirt would try only one CD-ROM, which may be the config drive.
+    first_disk = next(drive for drive in drives if drive.get("device") == "disk")
+    installer = next(drive for drive in drives if _target(drive) == disks.INSTALLER.target)
+    for order, drive in enumerate((first_disk, installer), 1):
+        drive.append(element("boot", order=order))
+    return []
+
+
+def _target(drive: Element) -> str:
+    return attribute(drive, "target", "dev")
+
+
+def probe(device: Element, uuid: UUID) -> Element:
+    """An empty machine, which shows whether the host can give a guest this device."""
+    return element(
+        "domain",
+        element("name", f"cloudsite-probe-{uuid.hex[:8]}"),
+        element("uuid", str(uuid)),
+        element("memory", 8, unit="MiB"),
+        element("os", element("type", "hvm", arch=ARCHITECTURE, machine=MACHINE)),
+        element("devices", device),
+        type=EMULATION,
+    )
+
+
+def board(machine: Machine) -> Element:
+    return element("type", "hvm", arch=ARCHITECTURE, machine=machine.version or machine.chipset)
+
+
+def cpu(kind: str, topology: Topology | None = None) -> Element:
+    shape = element("topology", **asdict(topology)) if topology else None
     if CPU_MODEL.value:
-        return element("cpu", element("model", CPU_MODEL.value, fallback="forbid"), mode="custom")
-    return element("cpu", mode="host-model" if kind == KVM else "maximum")
+        return element("cpu", element("model", CPU_MODEL.value, fallback="forbid"), shape, mode="custom")
+    return element("cpu", shape, mode="host-model" if kind == KVM else "maximum")
+
+
+def cpu_tuning(limits: CpuLimits) -> Element | None:
+    parts = [element(name, value) for name, value in asdict(limits).items() if value]
+    return element("cputune", *parts) if parts else None
 
 
 def rehouse(description: Element, owner: UUID, folder: Directory, log: str) -> None:
     """Change a domain's description into the one that it will have on another host."""
     for mark in description.iterfind(f"metadata/{_MARK}"):
         mark.set("owner", str(owner))
+    firmware.rehouse(description, folder)
+    shared = volume_devices.volumes_in(description).values()
     for disk in description.iterfind("devices/disk"):
+        if disk in shared:
+            continue
         for source in disk.iterfind("source[@file]"):
             source.set("file", f"{folder.path}/{PurePosixPath(source.attrib['file']).name}")
         for backing in disk.findall("backingStore"):
@@ -103,7 +164,10 @@ def observe(domain: Remote) -> Observed:
         return Observed(guest, Power.CRASHED)
     if state == libvirt.VIR_DOMAIN_PAUSED and reason != libvirt.VIR_DOMAIN_PAUSED_SHUTTING_DOWN:
         return Observed(guest, Power.PAUSED, arriving=not domain.isPersistent())
-    return Observed(guest, Power.RUNNING)
+    in_post_copy = (libvirt.VIR_DOMAIN_RUNNING_POSTCOPY, libvirt.VIR_DOMAIN_RUNNING_POSTCOPY_FAILED)
+    return Observed(
+        guest, Power.RUNNING, arriving=state == libvirt.VIR_DOMAIN_RUNNING and reason in in_post_copy
+    )
 
 
 def hardware(domain: Remote) -> Hardware:
@@ -111,7 +175,8 @@ def hardware(domain: Remote) -> Hardware:
     saved = fromstring(domain.XMLDesc(libvirt.VIR_DOMAIN_XML_INACTIVE))
     name = next((mark.get("name", "") for mark in saved.iterfind(f"metadata/{_MARK}")), "")
     vcpus, memory_kb = (int(saved.findtext(tag, "0")) for tag in ("vcpu", "memory"))
-    return Hardware(vcpus, memory_kb // 1024, frozenset(ports.cards_in(saved)), name)
+    cards = frozenset(ports.cards_in(saved))
+    return Hardware(vcpus, memory_kb // 1024, cards, name, volumes=volumes.held_by(domain, saved))
 
 
 def halt(domain: Remote) -> None:
@@ -126,7 +191,8 @@ def halt(domain: Remote) -> None:
 def undefine(domain: Remote) -> None:
     with tolerating(libvirt.VIR_ERR_NO_DOMAIN):
         try:
-            domain.undefine()
+            # The variables go with the folder, which another host may be using.
+            domain.undefineFlags(libvirt.VIR_DOMAIN_UNDEFINE_KEEP_NVRAM)
         except Refused:
             # A migration that is just ending may have undefined it, and libvirt is about to drop it.
             if domain.isPersistent() or domain.isActive():

@@ -43,8 +43,7 @@ class Folders:
         """A new, empty one, in place of any that is there."""
         self.remove(guest)
         path = f"{storage.root(self._connection).path}/{guest}.{secrets.token_hex(4)}"
-        folder = Directory.define(self._connection, self._pool_name(guest), path)
-        folder.make()
+        folder = Directory.new(self._connection, self._pool_name(guest), path)
         folder.touch(self._marker)
         return folder
 

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import suppress
 from uuid import uuid4
 from xml.etree.ElementTree import Element, fromstring
 
@@ -10,7 +9,7 @@ import libvirt
 import os_traits
 
 from compute.drivers.errors import DriverError, HostUnreachable
-from compute.drivers.libvirt import domains, ports, storage, uris
+from compute.drivers.libvirt import bridge_checks, domains, host_hardware, ports, storage, uris
 from compute.drivers.libvirt.connection import Refused, Remote, connect
 from compute.drivers.libvirt.hypervisor import HYPERVISOR_TYPES
 from compute.drivers.libvirt.markup import element, render
@@ -19,9 +18,6 @@ from compute.drivers.protocol import HostFacts
 
 OLDEST_LIBVIRT = 8_000_000
 _VLAN_TAGS_SINCE = 11_000_000
-_BRIDGE_SETTINGS = "/proc/sys/net/bridge"
-_NETFILTER_SWITCHES = ("bridge-nf-call-iptables", "bridge-nf-call-ip6tables")
-_UNENFORCED = "Security groups are NOT enforced on this host: "
 
 _TRAITS = frozenset(os_traits.get_traits("HW_CPU_X86_"))
 _TRAIT_NAMES = {"AES": "AESNI", "PNI": "SSE3", "PCLMULDQ": "CLMUL", "FMA": "FMA3", "SHA_NI": "SHA"}
@@ -49,16 +45,20 @@ def _measure(connection: Remote, uri: str) -> HostFacts:
         raise DriverError(f"The host has {memory_mb} MiB of memory, no more than {RESERVED_MEMORY.variable}.")
     cpu = _guest_cpu(connection, abilities)
     features = sorted(f.attrib["name"] for f in cpu.iterfind("feature") if f.get("policy") != "disable")
-    unenforced = _why_unenforced(connection)
-    warnings = [_UNENFORCED + unenforced] if unenforced else []
+    disk_gb = _disk_gb(connection)
+    if storage.uses_selinux(connection):
+        _require_console_log(connection)
+    bridges = bridge_checks.check(connection, uri)
     return HostFacts(
         vcpus=cpus,
         memory_mb=memory_mb - RESERVED_MEMORY.value,
-        disk_gb=_disk_gb(connection),
+        disk_gb=disk_gb,
         hypervisor_type=HYPERVISOR_TYPES[kind],
         hypervisor_version=connection.getVersion(),
         address=uris.address(uri),
-        traits=frozenset({os_traits.HW_ARCH_X86_64, *_traits(features)}),
+        traits=frozenset(
+            {os_traits.HW_ARCH_X86_64, *_traits(features), *host_hardware.traits(connection, kind)}
+        ),
         cpu_info={
             "arch": domains.ARCHITECTURE,
             "model": cpu.findtext("model", ""),
@@ -66,32 +66,17 @@ def _measure(connection: Remote, uri: str) -> HostFacts:
             "topology": {"cells": nodes, "sockets": sockets, "cores": cores, "threads": threads},
             "features": features,
         },
-        enforces_security_groups=not unenforced,
+        enforces_security_groups=bridges.enforces_security_groups,
+        separates_vlans=bridges.separates_vlans,
         warnings=() if kind == domains.KVM else ("It has no KVM, so its guests are emulated and slow.",),
         hostname=connection.getHostname(),
-        bridge_warnings=(*warnings, *_missing_bridges(connection)),
+        bridge_warnings=bridges.warnings,
     )
 
 
 def check_open_vswitch(uri: str) -> None:
-    """libvirt has no call that tells, so it is asked to plug in an empty machine, which never runs."""
-    system = element("os", element("type", "hvm", arch=domains.ARCHITECTURE, machine=domains.MACHINE))
-    card = element(
-        "interface",
-        *ports.ovs_socket(str(uuid4())),
-        element("model", type="virtio"),
-        element("rom", enabled="no"),
-        type="bridge",
-    )
-    name, memory = (
-        element("name", f"cloudsite-probe-{secrets.token_hex(4)}"),
-        element("memory", 8, unit="MiB"),
-    )
-    probe = element("domain", name, memory, system, element("devices", card), type=domains.EMULATION)
-    # It ends with its connection, should this process die first.
-    flags = libvirt.VIR_DOMAIN_START_PAUSED | libvirt.VIR_DOMAIN_START_AUTODESTROY
     try:
-        connect(uri).createXML(render(probe), flags).destroy()
+        bridge_checks.try_card(connect(uri), *ports.ovs_socket(str(uuid4())))
     except Refused as error:
         raise DriverError(
             f"Its libvirt cannot plug a guest into the Open vSwitch bridge {OVN_BRIDGE.value} "
@@ -149,46 +134,18 @@ def _disk_gb(connection: Remote) -> int:
     return int(root.pool.info()[1]) >> 30
 
 
-def _why_unenforced(connection: Remote) -> str | None:
+def _require_console_log(connection: Remote) -> None:
+    """It is virtlogd that writes a console's log, and SELinux keeps that out of most directories."""
+    root, uuid = storage.root(connection), uuid4()
+    name = f"probe-{uuid.hex[:8]}.log"
+    serial = element("serial", element("log", file=f"{root.path}/{name}", append="on"), type="null")
     try:
-        connection.numOfNWFilters()
-    except Refused:
-        return "its libvirt has no network filters. They need qemu:///system and the nwfilter driver."
-    if not _bridges_pass_netfilter(connection):
-        return (
-            "bridged traffic does not pass through iptables. Load the module br_netfilter, and set "
-            + " and ".join(f"net.bridge.{switch}" for switch in _NETFILTER_SWITCHES)
-            + " to 1."
-        )
-    return None
-
-
-def _bridges_pass_netfilter(connection: Remote) -> bool:
-    """Without this libvirt installs the rules, and no packet meets them.
-
-    It has no call that tells, so the kernel's settings are read as the files of a pool, which lasts
-    until the host restarts.
-    """
-    name = f"{storage.ROOT_POOL}-bridge-settings"
-    settings = storage.Directory.find(connection, name)
-    try:
-        settings = settings or storage.Directory(
-            connection, connection.storagePoolCreateXML(render(storage.pool_xml(name, _BRIDGE_SETTINGS)))
-        )
-    except Refused:
-        settings = storage.Directory.find(connection, name)  # Another check may have been quicker.
-    with suppress(Refused):
-        return settings is not None and all(
-            b"".join(settings.read(switch)).strip() == b"1" for switch in _NETFILTER_SWITCHES
-        )
-    return False
-
-
-def _missing_bridges(connection: Remote) -> Iterator[str]:
-    try:
-        present = {interface.name() for interface in connection.listAllInterfaces()}
-    except Refused:  # It has no interface driver. A boot will tell.
-        return
-    for network, bridge in ports.bridges().items():
-        if bridge not in present:
-            yield f"It has no bridge {bridge}, so it cannot run servers with a port on {network}."
+        connection.createXML(render(domains.probe(serial, uuid)), domains.PROBE_FLAGS).destroy()
+    except Refused as error:
+        raise DriverError(
+            f"The host cannot start a guest with its console log in {root.path} ({error.__cause__}). "
+            f"Under SELinux, run `semanage fcontext -a -t virt_var_lib_t '{root.path}(/.*)?'` "
+            f"and `restorecon -RF {root.path}` there while no guest runs."
+        ) from error
+    if name in root.names():
+        root.delete(name)

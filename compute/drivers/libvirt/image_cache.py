@@ -32,20 +32,23 @@ _SLOWEST_CHECK = 20 * 2**20
 _uploading: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
 
 
-def provide(folder: Directory, image: BootImage) -> str:
-    """The path of the host's copy of the image, which is kept for as long as the guest's folder is."""
-    cache, stem = storage.root(folder.connection), _stem(image)
-    if found := _hold(cache, stem, folder):
+def provide(folder: Directory, image: BootImage, purpose: str = "") -> str:
+    """The path of the host's copy of the image, which is kept for as long as the guest's folder is.
+
+    One that is held for a `purpose` can be released sooner.
+    """
+    cache, stem, holder = storage.root(folder.connection), _stem(image), _holder(folder, purpose)
+    if found := _hold(cache, stem, holder, cache.known_names()):
         return found
     with _uploading[cache.connection.getURI(), stem]:
         _wait_for_others(cache, stem, image)
-        return _hold(cache, stem, folder) or _upload(cache, stem, image, folder)
+        return _hold(cache, stem, holder, cache.names()) or _upload(cache, stem, image, holder)
 
 
 def twin(folder: Directory, path: str, find_image: Callable[[], BootImage]) -> str | None:
     """This host's copy of the image that another keeps at `path`. None if it has none, and can get none."""
-    stem = PurePosixPath(path).name.rpartition("-")[0]
-    if found := _hold(storage.root(folder.connection), stem, folder):
+    cache, stem = storage.root(folder.connection), PurePosixPath(path).name.rpartition("-")[0]
+    if found := _hold(cache, stem, _holder(folder), cache.names()):
         return found
     with suppress(UnusableImage):
         if _stem(image := find_image()) == stem:
@@ -53,12 +56,19 @@ def twin(folder: Directory, path: str, find_image: Callable[[], BootImage]) -> s
     return None
 
 
-def release(folder: Directory) -> None:
-    """Call this once the folder's disks are gone."""
+def release(folder: Directory, purpose: str = "") -> None:
+    """Call this once the folder's disks are gone, or those of one purpose."""
     cache = storage.root(folder.connection)
     for name in cache.names():
-        if name.endswith(_holder(folder)):
+        if name.endswith(_holder(folder, purpose)):
             cache.delete(name)
+
+
+def discard(folder: Directory, path: str, purpose: str = "") -> None:
+    """Drop an image that has proved useless to this guest, unless another guest holds it."""
+    release(folder, purpose)
+    with suppress(Refused):  # The pool is busy, and the image will be pruned in time.
+        _delete_unless_held(storage.root(folder.connection), PurePosixPath(path).name)
 
 
 def chunks(image: BootImage) -> Iterator[bytes]:
@@ -79,13 +89,14 @@ def _stem(image: BootImage) -> str:
     return f"image-{image.sha512[:32]}"
 
 
-def _holder(folder: Directory) -> str:
-    return _HELD + PurePosixPath(folder.path).name
+def _holder(folder: Directory, purpose: str = "") -> str:
+    return (purpose and _HELD + purpose) + _HELD + PurePosixPath(folder.path).name
 
 
-def _hold(cache: Directory, stem: str, folder: Directory) -> str | None:
-    for name in _verified(cache.names(), stem):
-        cache.touch(name + _holder(folder))
+def _hold(cache: Directory, stem: str, holder: str, names: list[str]) -> str | None:
+    """`names` may be out of date."""
+    for name in _verified(names, stem):
+        cache.touch(name + holder)
         if name + _VERIFIED in cache.names():  # Or `_prune` got there first.
             return f"{cache.path}/{name}"
     return None
@@ -116,7 +127,7 @@ def _wait_for_others(cache: Directory, stem: str, image: BootImage) -> None:
         time.sleep(0.25)
 
 
-def _upload(cache: Directory, stem: str, image: BootImage, folder: Directory) -> str:
+def _upload(cache: Directory, stem: str, image: BootImage, holder: str) -> str:
     with suppress(Refused):  # The pool is busy, and the next upload will do it.
         _prune(cache)
     name = f"{stem}-{secrets.token_hex(4)}.{'qcow2' if image.disk_format == 'qcow2' else 'raw'}"
@@ -128,7 +139,7 @@ def _upload(cache: Directory, stem: str, image: BootImage, folder: Directory) ->
         with suppress(DriverError):
             cache.delete(name)
         raise
-    cache.touch(name + _holder(folder))
+    cache.touch(name + holder)
     cache.touch(name + _VERIFIED)
     return f"{cache.path}/{name}"
 
@@ -136,24 +147,29 @@ def _upload(cache: Directory, stem: str, image: BootImage, folder: Directory) ->
 def _prune(cache: Directory) -> None:
     """Delete the old images that no guest holds, and the uploads that a dead worker left."""
 
-    def is_held(image: str, names: list[str]) -> bool:
-        return any(name.startswith(image + _HELD) for name in names)
-
     def age(name: str) -> float:
         return time.time() - float(cache.describe(name).findtext("target/timestamps/mtime", "inf"))
 
     names = cache.names(fresh=True)
     for name in _verified(names, "image"):
-        if not is_held(name, names) and age(name) > IMAGE_CACHE_HOURS.value * 3600:
-            # A boot marks first and then looks, and this does the same, so one of them sees the other.
-            cache.delete(name + _VERIFIED)
-            if is_held(name, cache.names(fresh=True)):
-                cache.touch(name + _VERIFIED)
-            else:
-                cache.delete(name)
+        if not _is_held(name, names) and age(name) > IMAGE_CACHE_HOURS.value * 3600:
+            _delete_unless_held(cache, name)
     for name in _unfinished(names, "image"):
-        if not is_held(name, names) and age(name) > 2 * COPY_TIMEOUT.value:
+        if not _is_held(name, names) and age(name) > 2 * COPY_TIMEOUT.value:
             cache.delete(name)
+
+
+def _is_held(image: str, names: list[str]) -> bool:
+    return any(name.startswith(image + _HELD) for name in names)
+
+
+def _delete_unless_held(cache: Directory, name: str) -> None:
+    # A boot marks first and then looks, and this does the same, so one of them sees the other.
+    cache.delete(name + _VERIFIED)
+    if _is_held(name, cache.names(fresh=True)):
+        cache.touch(name + _VERIFIED)
+    else:
+        cache.delete(name)
 
 
 def _sha512(data: Iterable[bytes]) -> str:

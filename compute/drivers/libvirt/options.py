@@ -9,6 +9,9 @@ CALL_TIMEOUT = Option("libvirt_call_timeout", 60.0, "Seconds that a call to a ho
 COPY_TIMEOUT = Option(
     "libvirt_copy_timeout", 3600.0, "Seconds that a host may take to copy a disk or save a guest's memory."
 )
+STORAGE_CHECK_TIMEOUT = Option(
+    "libvirt_storage_check_timeout", 20.0, "Seconds that a host may take to open a disk on a back end."
+)
 BRIDGES = Option(
     "libvirt_bridges", "physnet1=br0", "The hosts' bridge for each physical network, as in a=br0,b=br1."
 )

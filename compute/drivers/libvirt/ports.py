@@ -13,8 +13,9 @@ from xml.etree.ElementTree import Element, fromstring
 import libvirt
 
 from cloudsite.network.service import Interface
-from compute.drivers.errors import DriverError
-from compute.drivers.libvirt import filters
+from compute.drivers.errors import DriverError, Unprotected
+from compute.drivers.libvirt import filters, uris
+from compute.drivers.libvirt.cards import CardSettings
 from compute.drivers.libvirt.connection import Refused, Remote, tolerating
 from compute.drivers.libvirt.markup import attribute, element, render
 from compute.drivers.libvirt.options import BRIDGES, OVN_BRIDGE, VLANS
@@ -50,6 +51,17 @@ class Ports:
     def on_ovn(self) -> bool:
         return self._ovn_hosts.is_ovn_host(self._host.name)
 
+    def admit(self, interfaces: Sequence[Interface]) -> None:
+        """Refuse new ports that this host would leave unprotected. Those that it has already are kept."""
+        host = self._host
+        if not interfaces or host.allows_unprotected or self.on_ovn:
+            return
+        unfiltered = host.enforces_security_groups is False or uris.is_session(host.uri)
+        if unfiltered and any(each.port_security for each in interfaces):
+            raise Unprotected("enforce security groups")
+        if host.separates_vlans is False and any(each.vlan is not None for each in interfaces):
+            raise Unprotected("separate VLANs")
+
     def prepare(self, guest: UUID, interfaces: Sequence[Interface]) -> list[Element]:
         """Define each port's filter, and return its card."""
         if interfaces and self.on_ovn:
@@ -65,7 +77,10 @@ class Ports:
         return cards
 
     def attach(self, guest: UUID, domain: Remote, interface: Interface) -> None:
+        if all(card is None for _, card in _cards(domain, interface.port_id)):
+            self.admit([interface])
         (wanted,) = self.prepare(guest, [interface])
+        CardSettings.recorded_in(fromstring(domain.XMLDesc())).apply(wanted)
         for scope, card in _cards(domain, interface.port_id):
             if card is None:
                 domain.attachDeviceFlags(render(wanted), scope)
@@ -127,6 +142,8 @@ class Ports:
 
     @cached_property
     def _can_filter(self) -> bool:
+        if uris.is_session(self._host.uri):
+            return False  # It would count its filters, and refuse to make one.
         try:
             self._connection.numOfNWFilters()
         except Refused:

@@ -1,15 +1,15 @@
 """Directories and files on a host, through libvirt's pools and volumes."""
 
+import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
-from pathlib import Path
-from urllib.parse import urlsplit
 from xml.etree.ElementTree import Element, fromstring
 
 import libvirt
 
 from compute.drivers.errors import DriverError
+from compute.drivers.libvirt import uris
 from compute.drivers.libvirt.connection import Refused, Remote, tolerating
 from compute.drivers.libvirt.markup import element, render
 
@@ -17,6 +17,8 @@ ROOT_POOL = "cloudsite"
 CHUNK = 2**18
 
 _SYSTEM_ROOT = "/var/lib/libvirt/images/cloudsite"
+# SELinux lets virtlogd, which writes the consoles' logs, make no file under /var/lib/libvirt/images.
+_SELINUX_ROOT = "/var/lib/libvirt/cloudsite"
 _SESSION_ROOT = ".local/share/libvirt/images/cloudsite"
 # libvirt buffers a download as fast as it arrives, so a large file is asked for in parts.
 _WINDOW = 2**25
@@ -26,6 +28,7 @@ class Directory:
     def __init__(self, connection: Remote, pool: Remote) -> None:
         self.connection = connection
         self.pool = pool
+        self._is_new = False
 
     @classmethod
     def find(cls, connection: Remote, name: str) -> "Directory | None":
@@ -37,6 +40,14 @@ class Directory:
     def define(cls, connection: Remote, name: str, path: str) -> "Directory":
         """Only the record. `open` or `make` comes next."""
         return cls(connection, connection.storagePoolDefineXML(render(pool_xml(name, path))))
+
+    @classmethod
+    def new(cls, connection: Remote, name: str, path: str) -> "Directory":
+        """One that is not there yet. To see what QEMU or another host adds later, `find` it again."""
+        directory = cls.define(connection, name, path)
+        directory.pool.create(libvirt.VIR_STORAGE_POOL_CREATE_WITH_BUILD)
+        directory.path, directory._is_new = path, True
+        return directory
 
     @cached_property
     def path(self) -> str:
@@ -69,8 +80,13 @@ class Directory:
 
         libvirt will not look while it builds a volume. Then its last list has to do, unless `fresh`.
         """
-        with nullcontext() if fresh else tolerating(libvirt.VIR_ERR_INTERNAL_ERROR):
-            self.pool.refresh()
+        if fresh or not self._is_new:
+            with nullcontext() if fresh else tolerating(libvirt.VIR_ERR_INTERNAL_ERROR):
+                self.pool.refresh()
+        return self.known_names()
+
+    def known_names(self) -> list[str]:
+        """As libvirt last saw them, with those that it has made since. It need not read every file."""
         return sorted(self.pool.listVolumes())
 
     def size(self, name: str) -> int:
@@ -144,7 +160,7 @@ def root(connection: Remote) -> Directory:
     directory = Directory.find(connection, ROOT_POOL)
     if directory is None:
         try:
-            directory = Directory.define(connection, ROOT_POOL, _usual_root(connection.getURI()))
+            directory = Directory.define(connection, ROOT_POOL, _usual_root(connection))
         except Refused:
             if (directory := Directory.find(connection, ROOT_POOL)) is None:
                 raise
@@ -158,16 +174,27 @@ def pool_xml(name: str, path: str) -> Element:
     return element("pool", element("name", name), target, type="dir")
 
 
-def _usual_root(uri: str) -> str:
-    parts = urlsplit(uri)
-    if parts.path != "/session":
-        return _SYSTEM_ROOT
-    if parts.hostname:
-        raise DriverError(
-            f"It has no storage pool {ROOT_POOL}. "
-            f"Make one there: virsh pool-define-as {ROOT_POOL} dir --target DIRECTORY"
-        )
-    return str(Path.home() / _SESSION_ROOT)
+def uses_selinux(connection: Remote) -> bool:
+    return fromstring(connection.getCapabilities()).find("host/secmodel[model='selinux']") is not None
+
+
+def _usual_root(connection: Remote) -> str:
+    if not uris.is_session(connection.getURI()):
+        return _SELINUX_ROOT if uses_selinux(connection) else _SYSTEM_ROOT
+    if home := _session_home(connection):
+        return f"{home.rstrip('/')}/{_SESSION_ROOT}"
+    raise DriverError(
+        f"It has no storage pool {ROOT_POOL}, and its session has no home directory. "
+        f"Make one there: virsh pool-define-as {ROOT_POOL} dir --target DIRECTORY"
+    )
+
+
+def _session_home(connection: Remote) -> str | None:
+    """libvirt has no call that tells, but it shows the command that would start a guest, with its HOME."""
+    system = element("os", element("type", "hvm", arch="x86_64"))
+    empty = element("domain", element("name", ROOT_POOL), element("memory", 8192), system, type="qemu")
+    words = shlex.split(connection.domainXMLToNative("qemu-argv", render(empty)))
+    return next((word.removeprefix("HOME=") for word in words if word.startswith("HOME=/")), None)
 
 
 def _volume_xml(name: str, format: str, capacity: int, backing: str | None = None) -> str:

@@ -22,6 +22,11 @@ def check(uri: str) -> None:
         )
 
 
+def is_session(uri: str) -> bool:
+    """Whether it names a user's own libvirtd, which has no privileges."""
+    return urlsplit(uri).path == "/session"
+
+
 def address(uri: str) -> str:
     """The host's IP address, for display."""
     try:
@@ -31,7 +36,7 @@ def address(uri: str) -> str:
     return str(found[0][4][0])
 
 
-def migration_uri(uri: str) -> str | None:
+def migration_uri(uri: str, address: str | None = None) -> str | None:
     """Where another host sends a guest's memory. None leaves it to the host's own `migration_host`."""
-    name = urlsplit(uri).hostname
+    name = address or urlsplit(uri).hostname
     return name and (f"tcp://[{name}]" if ":" in name else f"tcp://{name}")

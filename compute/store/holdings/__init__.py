@@ -1,7 +1,7 @@
-"""What a server holds in the control database: its ports and its claim.
+"""What a server holds in the control database: its ports, its volumes and its claim.
 
 Boot, shelve and delete call these functions, and `store.moves` and the audit walk `HOLDINGS` themselves. So a
-new kind, such as volumes, is one more `Holding` in that list. All but the last two need a transaction.
+new kind is one more `Holding` in that list. All but the last two need a transaction.
 """
 
 from collections.abc import Sequence
@@ -10,8 +10,9 @@ from cloudsite.core.db import CONTROL, transaction
 from compute.store.holdings.claim import Claim
 from compute.store.holdings.ports import Ports
 from compute.store.holdings.protocol import Assignment, Holding, NewServer, RanOut
+from compute.store.holdings.volumes import Volumes
 
-HOLDINGS: list[Holding] = [Ports(), Claim()]
+HOLDINGS: list[Holding] = [Ports(), Volumes(), Claim()]
 """In the order in which they take locks. The claim is last, since it locks its hosts until the commit."""
 
 

@@ -141,7 +141,8 @@ def reclaim_source(resize: Migration, server: Recorded, held: Held) -> Allocatio
     """Claim the old size again for a resize that awaits confirming. Returns what its move had claimed."""
     new = allocations_of(each for each in held.claim if each.resource_class in amounts_for(server.flavor))
     in_place = resize.source == server.host
-    room = room_on(resize.source, EmbeddedFlavor(**resize.old_flavor), replacing=new if in_place else None)
+    old = EmbeddedFlavor(**resize.old_flavor).on_host(server.boots_from_volume)
+    room = room_on(resize.source, old, replacing=new if in_place else None)
     leaving, coming = exchange(room, new, in_place=in_place)
     owner = placement.Owner(server.project_id, server.user_id, placement.MIGRATION)
     placement.amend(str(resize.uuid), owner, add=leaving)

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from cloudsite.core.errors import CloudError
 from cloudsite.network.service import Plan
+from cloudsite.volumes.service import BootPlan
 from compute.models import EmbeddedFlavor, Move
 from compute.states import State
 from placement.service import Allocations
@@ -32,6 +33,7 @@ class NewServer:
     assignment: Assignment
     zone: str
     ports: Plan
+    volumes: BootPlan = field(default_factory=BootPlan)
 
 
 class RanOut(Exception):
@@ -65,6 +67,8 @@ class Held:
     generation: int | None = None
     bindings: set[tuple[str, bool]] = field(default_factory=set)
     """Each host that a port of it is bound to, and whether actively. Empty if it has no ports."""
+    volumes: set[str] = field(default_factory=set)
+    """The ids of those that are attached to it, or reserved for it."""
 
     @property
     def claimed_hosts(self) -> set[str]:
@@ -88,6 +92,8 @@ class Recorded:
     project_id: str
     user_id: str
     flavor: EmbeddedFlavor
+    """As far as its host gives it: see `EmbeddedFlavor.on_host`."""
+    boots_from_volume: bool = False
 
     @property
     def whereabouts(self) -> str:

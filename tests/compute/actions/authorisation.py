@@ -17,7 +17,8 @@ def server_actions(member, admin, boot, image, network, set_option):
         change_host(admin, host, status="enabled")
     change_host(admin, neighbour_of(stranded), status="disabled")
     change_host(admin, host_of(stranded), forced_down=True)
-    resized, shelved, offloaded = (boot(member) for _ in range(3))
+    resized, shelved, offloaded, rescued = (boot(member) for _ in range(4))
+    act(member, rescued, "rescue", status=200)
     act(member, resized, "resize", {"flavorRef": "2"})
     act(member, offloaded, "shelve")
     set_option(OFFLOAD_AT_ONCE, False)
@@ -26,6 +27,7 @@ def server_actions(member, admin, boot, image, network, set_option):
         "server_id": server,
         "resized": resized,
         "shelved": shelved,
+        "rescued": rescued,
         "offloaded": offloaded,
         "stranded": stranded,
         "refuge": neighbour_of(stranded).name,
@@ -65,8 +67,9 @@ for path in (
 for path in ("/metadata/{key}", "/tags", "/tags/{tag}", "/os-server-password", "/os-interface/{port_id}"):
     case("DELETE", path, MEMBERS)
 for method in ("GET", "POST", "PUT", "DELETE"):
-    case(method, "/remote-consoles", READERS, status=400)
+    case(method, "/consoles", READERS, status=400)
 
+case("GET", "/diagnostics", ADMINS)
 case("PUT", "", MEMBERS, {"server": EDITS})
 case("POST", "/metadata", MEMBERS, METADATA)
 case("PUT", "/metadata", MEMBERS, METADATA)
@@ -84,6 +87,8 @@ action("injectNetworkInfo", ADMINS)
 action(
     "rebuild", MEMBERS, {"imageRef": "{image}", "user_data": "aGk=", "adminPass": "x", **EDITS, **METADATA}
 )
+action("rescue", MEMBERS, {"rescue_image_ref": "{image}", "adminPass": "x"})
+action("unrescue", MEMBERS, server_id="{rescued}")
 action("createImage", MEMBERS, {"name": "copy", **METADATA})
 action("createBackup", MEMBERS, {"name": "copy", "backup_type": "daily", "rotation": 2})
 action("resize", MEMBERS, {"flavorRef": "2"})

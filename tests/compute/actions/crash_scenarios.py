@@ -3,6 +3,7 @@ import pytest
 from cloudsite.network import service as networking
 from compute.actions import networking as plugging
 from compute.actions.shelving import OFFLOAD_AT_ONCE
+from compute.states import Power
 from compute.store import simulated_faults as faults
 from tests.compute.actions.looking import (
     bring_back,
@@ -145,6 +146,23 @@ def evacuate(member, admin, boot):
     bring_back(admin, dead)
 
 
+@scenario("compute.stop", "compute.evacuate")
+def evacuate_in_mid_stop(member, admin, boot):
+    server = boot(member)
+    dead, other = host_of(server), neighbour_of(server)
+    act(member, server, "os-stop", run=False)
+
+    def evacuate():
+        change_host(admin, dead, forced_down=True)
+        act(admin, server, "evacuate", {}, version="2.94", status=200, run=False)
+
+    try:
+        yield evacuate
+        assert (host_of(server), record(server).status) == (other, "SHUTOFF")
+    finally:
+        bring_back(admin, dead)
+
+
 @scenario("compute.evacuate", "compute.delete")
 def delete_in_mid_evacuation(member, admin, boot):
     server = boot(member)
@@ -198,3 +216,44 @@ def delete_in_mid_unshelve(member, boot):
     act(member, server, "unshelve", run=False)
     yield from deleted_meanwhile(member, server)
     assert images_of(server) == []
+
+
+@scenario("compute.rescue", "compute.unrescue")
+def rescue_and_unrescue(member, boot, images):
+    entering, leaving = servers = boot(member), boot(member)
+    act(member, leaving, "rescue", status=200)
+    act(member, entering, "rescue", {"rescue_image_ref": images[1]}, status=200, run=False)
+    act(member, leaving, "unrescue", run=False)
+    try:
+        yield
+    except OutOfTime:
+        for server in servers:
+            assert (record(server).status == "RESCUE") == bool(guest(server).rescue_image_id)
+            assert guest(server).power == record(server).power == Power.RUNNING
+        raise
+    assert [(record(each).status, guest(each).rescue_image_id, guest(each).power) for each in servers] == [
+        ("RESCUE", images[1], Power.RUNNING),
+        ("ACTIVE", None, Power.RUNNING),
+    ]
+
+
+@scenario("compute.rescue")
+def rescue_fails_on_its_host(member, boot):
+    server = boot(member)
+    faults.inject(host := host_of(server), "rescue")
+    act(member, server, "rescue", status=200, run=False)
+    try:
+        yield
+    finally:
+        faults.clear(host)
+    assert (record(server).status, guest(server).power) == ("ACTIVE", Power.RUNNING)
+
+
+@scenario("compute.rescue", "compute.unrescue", "compute.delete", extended=True)
+def delete_in_mid_rescue_and_unrescue(member, boot):
+    entering, leaving = servers = boot(member), boot(member)
+    act(member, leaving, "rescue", status=200)
+    act(member, entering, "rescue", status=200, run=False)
+    act(member, leaving, "unrescue", run=False)
+    yield lambda: [delete(member, server, run=False) for server in servers]
+    assert [record(server).state for server in servers] == ["deleted"] * 2

@@ -134,7 +134,7 @@ def test_what_is_not_built_is_refused_with_its_reason(member, boot):
     server = boot(member)
     for name, why in REFUSED_ACTIONS.items():
         assert why in act(member, server, name, {}, status=400).json()["badRequest"]["message"]
-    assert "console proxy" in compute(member).post(f"/servers/{server}/remote-consoles", {}, status=400).text
+    assert "kind of console" in compute(member).post(f"/servers/{server}/consoles", {}, status=400).text
     assert record(server).actions.count() == 1
 
 

@@ -1,3 +1,5 @@
+import pytest
+
 from cloudsite.images import service as image_service
 from cloudsite.images.models import Image
 from compute.models import RequestSpec
@@ -10,6 +12,7 @@ from tests.compute.actions.looking import (
     host_of,
     migration_statuses,
     neighbour_of,
+    silence,
 )
 from tests.compute.actions.test_editing import ADDED_IN, ALWAYS
 from tests.kit.compute import act, check_books, compute, record, show
@@ -108,6 +111,35 @@ def test_an_evacuation_needs_a_dead_source_and_another_host_of_the_cell(member, 
     for host, status in ((source.name, 400), (elsewhere, 400), ("nowhere", 404)):
         act(admin, server, "evacuate", {"host": host}, status=status)
     assert migration_statuses(server) == []
+
+
+@pytest.mark.parametrize(
+    ("action", "arguments", "ending"), [("os-stop", None, "SHUTOFF"), ("reboot", {"type": "HARD"}, "ACTIVE")]
+)
+def test_an_evacuation_takes_over_from_an_action_that_waits_for_the_dead_host(
+    member, admin, boot, action, arguments, ending
+):
+    server = boot(member)
+    dead, other = host_of(server), neighbour_of(server)
+    act(member, server, action, arguments, run=False)
+    silence(dead)
+    act(admin, server, "evacuate", {}, version="2.94", status=200)
+    assert (record(server).host, record(server).status, record(server).task) == (other.name, ending, None)
+
+
+def test_a_server_that_was_resized_in_place_is_recovered_from_its_dead_host(member, admin, boot, flavors):
+    server = boot(member)
+    dead, other = host_of(server), neighbour_of(server)
+    change_host(admin, other, status="disabled")
+    act(member, server, "resize", {"flavorRef": flavors["m1.small"].flavorid})
+    change_host(admin, other, status="enabled")
+    change_host(admin, dead, forced_down=True)
+    act(member, server, "revertResize", status=409)
+    act(member, server, "confirmResize", status=204)
+    act(admin, server, "evacuate", {}, status=200)
+    assert (record(server).host, record(server).size.name) == (other.name, "m1.small")
+    bring_back(admin, dead)
+    check_books()
 
 
 def test_a_failed_evacuation_leaves_the_server_on_its_source(member, admin, boot):

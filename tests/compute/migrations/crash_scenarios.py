@@ -2,6 +2,8 @@ from compute.actions import drains
 from compute.drivers.simulator import MIGRATION_SECONDS
 from compute.queries.drains import latest
 from compute.store import simulated_faults as faults
+from compute.store.migrations import update_migration
+from compute.workflows.live_migration import PERMIT_POST_COPY
 from tests.kit.compute import act, compute, delete, record
 from tests.kit.crashes import OutOfTime, scenario
 from tests.kit.migrations import migrate, path_of, statuses
@@ -76,3 +78,25 @@ def restore_in_mid_drain(admin, boot, set_option):
     yield lambda: drains.restore(admin.caller, "cell1-host1")
     assert latest(admin.caller, "cell1-host1").status in ("cancelled", "drained")
     assert record(server).status == "ACTIVE"
+
+
+@scenario("compute.live_migrate", "compute.delete", extended=True)
+def delete_in_mid_post_copy(admin, boot, set_option):
+    set_option(MIGRATION_SECONDS, 3600)
+    set_option(PERMIT_POST_COPY, True)
+    server = boot(admin)
+    update_migration(migrate(admin, server), forced=True)
+    yield lambda: delete(admin, server, run=False)
+    assert record(server).state == "deleted"
+
+
+@scenario("compute.live_migrate", extended=True)
+def abort_in_mid_post_copy(admin, boot, set_option):
+    set_option(MIGRATION_SECONDS, 3600)
+    set_option(PERMIT_POST_COPY, True)
+    update_migration(migration := migrate(admin, boot(admin)), forced=True)
+    yield lambda: compute(admin).delete(path_of(migration))
+    migration.refresh_from_db()
+    assert migration.status == ("completed" if migration.post_copy else "cancelled")
+    assert record(migration.server_id).status == "ACTIVE"
+    delete(admin, migration.server_id)

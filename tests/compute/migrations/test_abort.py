@@ -83,9 +83,9 @@ def test_an_abort_wins_against_a_worker_that_is_preparing_at_that_moment(admin, 
 def test_an_abort_as_the_worker_starts_it_goes_on_as_for_a_running_one(admin, server, monkeypatch):
     migration, start = migrate(admin, server), Simulator.start_migration
 
-    def abort_then_start(*arguments):
+    def abort_then_start(*arguments, **options):
         abort(admin, migration)
-        start(*arguments)
+        start(*arguments, **options)
 
     monkeypatch.setattr(Simulator, "start_migration", abort_then_start)
     run_operations()
@@ -116,10 +116,10 @@ def test_a_worker_that_wakes_after_a_take_over_and_an_abort_leaves_no_migration_
     migration, start = migrate(admin, server), Simulator.start_migration
     frozen = Execution(run_to("start"), "test-worker")
 
-    def start_after_a_long_sleep(*arguments):
+    def start_after_a_long_sleep(*arguments, **options):
         abort(admin, migration)
         run_operations()
-        start(*arguments)
+        start(*arguments, **options)
 
     monkeypatch.setattr(Simulator, "start_migration", start_after_a_long_sleep)
     assert frozen.take()
@@ -156,9 +156,9 @@ def test_a_delete_follows_a_guest_that_arrives_just_as_the_delete_begins(admin, 
     arrival, perform = run_to("switch"), Delete.perform
     delete(admin, server, run=False)
 
-    def let_the_migration_end_first(*arguments):
+    def let_the_migration_end_first(*arguments, **options):
         run_step(arrival)
-        return perform(*arguments)
+        return perform(*arguments, **options)
 
     monkeypatch.setattr(Delete, "perform", let_the_migration_end_first)
     run_operations(kind=Delete.kind)

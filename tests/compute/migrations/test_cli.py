@@ -25,6 +25,7 @@ def pair(postgres_cloud):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.long
 def test_the_cli_migrates_lists_aborts_and_forces_and_a_drain_empties_the_host(postgres_cloud, pair):
     cloud, admin, (first, second) = postgres_cloud, postgres_cloud.admin, pair
 

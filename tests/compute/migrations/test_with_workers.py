@@ -28,6 +28,7 @@ def settle():
     check_books()
 
 
+@pytest.mark.long
 @pytest.mark.timeout(600)
 def test_200_races_of_abort_against_start_completion_and_delete(workers, admin, boot_anywhere, set_option):
     set_option(POLL, 0.05)

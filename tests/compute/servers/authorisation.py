@@ -47,8 +47,6 @@ servers.case("POST /servers", "admin member stranger", {"server": PLAIN | OPTION
 servers.case("POST /servers", ADMINS, {"server": PLAIN | {"host": "cell1-host1"}})
 servers.case(f"GET {ONE}", READERS, hidden="stranger")
 servers.case(f"DELETE {ONE}", MEMBERS, hidden="stranger")
-servers.case(f"GET {ONE}/os-volume_attachments", READERS, hidden="stranger")
-servers.case(f"POST {ONE}/os-volume_attachments", READERS, {}, hidden="stranger", status=400)
 servers.case(f"GET {ONE}/os-instance-actions?limit=5&changes-since=2020-01-01", READERS, hidden="stranger")
 servers.case(f"GET {ONE}/os-instance-actions/{{request_id}}", READERS, hidden="stranger")
 servers.case(f"POST {ONE}/action", MEMBERS, {"os-stop": None}, hidden="stranger")

@@ -177,7 +177,7 @@ def test_a_bad_boot_is_a_400_that_names_the_cause_and_writes_nothing(admin, orde
         ({"tags": ["a,b"]}, "tags"),
         ({"availability_zone": "nowhere"}, "availability zone"),
         ({"host": "nowhere"}, "nowhere"),
-        ({"block_device_mapping_v2": [volume]}, "Cinder"),
+        ({"block_device_mapping_v2": [volume]}, "Block Device Mapping is Invalid"),
         ({"trusted_image_certificates": ["a"]}, "Barbican"),
         ({"hints": {"cidr": "/24"}}, "cidr"),
     ]:

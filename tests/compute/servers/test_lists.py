@@ -203,7 +203,7 @@ def test_hot_routes_take_a_fixed_number_of_queries(cloud, member, boot, order):
             request()
         counts[name] = len(sent)
     assert counts.pop("boot") <= 29
-    assert counts == {"show": 4, "list": 5, "detail": 6}
+    assert counts == {"show": 4, "list": 5, "detail": 7}
 
 
 def test_only_the_cells_where_the_project_has_servers_are_asked(cloud, member, stranger):

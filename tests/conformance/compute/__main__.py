@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.conformance.tempest import Tempest, narrowed
 from tests.kit.live import LiveCloud
 
-EXPECTED_TO_PASS = 350
+EXPECTED_TO_PASS = 407
 CROWDED = {"CLOUDSITE_CELL_TIMEOUT": "10"}
 """Tempest shares the cores with the cloud, and a starved database is not what it tests."""
 HERE = Path(__file__).parent
@@ -16,7 +16,7 @@ HERE = Path(__file__).parent
 def settings(cloud):
     images = {image["name"]: image["id"] for image in cloud.admin.get("/image/v2/images").json()["images"]}
     return {
-        "service_available": {"nova": True, "glance": True, "neutron": True},
+        "service_available": {"nova": True, "glance": True, "neutron": True, "cinder": True},
         "compute": {
             "image_ref": images["hello"],
             "image_ref_alt": images["hello-alt"],
@@ -35,10 +35,15 @@ def settings(cloud):
             "can_migrate_between_any_hosts": False,
             "cold_migration": True,
             "resize": True,
+            "rescue": True,
+            "stable_rescue": True,
+            "volume_backed_live_migration": True,
             "console_output": True,
-            "vnc_console": False,
+            "vnc_console": True,
+            "serial_console": True,
             "scheduler_enabled_filters": "all",
         },
+        "volume": {"build_timeout": 60},
         "network-feature-enabled": {"floating_ips": False},
         "validation": {"run_validation": False},
     }

@@ -62,6 +62,12 @@ def main():
         def statuses():
             return [each["status"] for each in cloud.member.get(SERVERS, version="2.69").json()["servers"]]
 
+        def volumes():
+            return [
+                (each["status"], each["size"], [held["server_id"] for held in each["attachments"]])
+                for each in cloud.member.get("/volume/v3/volumes/detail").json()["volumes"]
+            ]
+
         tofu("apply", "-auto-approve")
         assert statuses() == ["ACTIVE"] * 4
         assert planned()[:2] == (0, []), planned()
@@ -73,9 +79,14 @@ def main():
             "floating": floating["floating_ip_address"],
         }
         assert first["security_groups"] == [{"name": "web"}]
-        print(
-            "Applied a network, a router, a group, 4 servers and a floating IP. A second plan has no change."
-        )
+        assert volumes() == [("in-use", 1, [first["id"]])]
+        print("Applied a network, a router, a group, 4 servers, a floating IP and an attached volume.")
+
+        env["TF_VAR_data_gb"] = "2"
+        tofu("apply", "-auto-approve")
+        assert volumes() == [("in-use", 2, [first["id"]])]
+        assert planned()[:2] == (0, []), planned()
+        print("Grew the volume while it was attached. After each apply, a plan has no change.")
 
         (cell,), *_ = cloud.sql("control", "SELECT cell FROM compute_instancemapping")
         for how in ("stop", "freeze"):
@@ -87,7 +98,7 @@ def main():
         print(f"With {cell} stopped, and frozen, the plan stops with an error and replaces nothing.")
 
         tofu("destroy", "-auto-approve")
-        assert statuses() == listed("floatingips") == listed("routers") == listed("ports") == []
+        assert statuses() == volumes() == listed("floatingips") == listed("routers") == listed("ports") == []
         assert listed("networks", name="web") == listed("security-groups", name="web") == []
         assert cloud.member.get("/compute/v2.1/os-keypairs").json()["keypairs"] == []
         print("Destroyed them all.")

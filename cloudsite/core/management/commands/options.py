@@ -21,6 +21,7 @@ SECTIONS = {
     "cloudsite.identity": "Identity",
     "cloudsite.images": "Images",
     "cloudsite.network": "Networks",
+    "cloudsite.volumes": "Volumes",
     "compute": "Compute",
     "placement": "Placement",
     "baremetal": "Bare metal",

@@ -13,6 +13,7 @@ from baremetal import seed as baremetal
 from cloudsite import environment
 from cloudsite.core import db, policy, secrets
 from cloudsite.core.db import cells, new_cells, schema
+from cloudsite.core.errors import CloudError
 from cloudsite.core.fleet import members
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.management import CloudCommand, CommandError
@@ -21,11 +22,13 @@ from cloudsite.core.policy import SYSTEM
 from cloudsite.identity import seed as identity
 from cloudsite.identity.models import Project
 from cloudsite.images import seed as images
+from cloudsite.local import volume_folder
 from cloudsite.local.folder import Folder
 from cloudsite.local.services import WARNING
 from cloudsite.network import backend
 from cloudsite.network import seed as network
 from cloudsite.network.workflows.sync import SyncOvn
+from cloudsite.volumes import seed as volumes
 from compute import seed as compute
 from migrations_plan import gates
 from migrations_plan.actions.steps import expand, finalize
@@ -38,8 +41,9 @@ class Command(CloudCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--libvirt", metavar="URI", help="A real host to add to the first cell.")
+        parser.add_argument("--allow-unprotected", action="store_true", help="As in `host add`.")
 
-    def handle(self, *args: Any, libvirt: str | None, **options: Any) -> None:
+    def handle(self, *args: Any, libvirt: str | None, allow_unprotected: bool, **options: Any) -> None:
         self.folder = Folder(environment.directory())
         if (cloud := self.folder.read_cloud()) is None:
             raise CommandError(f"{self.folder.path} holds no local cloud. Start one with `up`.")
@@ -54,9 +58,21 @@ class Command(CloudCommand):
         self._finalize()
         if libvirt is not None:
             _find_chassis()
-            host = compute.seed_real_host(cloud.cell_names[0], libvirt)
+            host = compute.seed_real_host(cloud.cell_names[0], libvirt, allow_unprotected=allow_unprotected)
             for warning in host.warnings or ():
                 self._warn(f"{host.name}: {warning}")
+            try:
+                self._once("volume folder", self._add_volume_folder)
+            except CloudError as refusal:
+                advice = volume_folder.advice(self.folder.volumes)
+                self._warn(
+                    f"The cloud has no storage for volumes. {' '.join(refusal.message.split())} {advice}"
+                )
+
+    def _add_volume_folder(self) -> None:
+        if compute.needs_storage():
+            volume_folder.make(self.folder.volumes)
+            compute.seed_directory(str(self.folder.volumes))
 
     def _warn(self, text: str) -> None:
         """`up` picks these lines out of the log, and shows them."""
@@ -108,6 +124,8 @@ class Command(CloudCommand):
         self._once("network", _seed_networks)
         self._once("baremetal", baremetal.seed)
         count = self.cloud.hosts
+        if count:
+            self._once("volumes", volumes.seed)
         for cell in self.cloud.cell_names:
             if cell in answering:
                 self._once(f"{count} hosts in {cell}", compute.seed_hosts, cell, count)

@@ -1,0 +1,21 @@
+"""The buttons that open a server's screen and serial port. Each makes a token, so neither is a plain link."""
+
+from cloudsite.console.dialogs import Dialog, Done, dialog
+from compute import console_urls
+from compute.actions import consoles
+from compute.models import ConsoleKind
+from compute.policies import consoles as policies
+
+
+@dialog("open-screen", policies.OPEN, "Screen", instant=True)
+class OpenScreen(Dialog):
+    def perform(self) -> Done:
+        token = consoles.issue_token(self.caller, self.id, ConsoleKind.SCREEN)
+        return Done("", go_to=console_urls.screen_page(token))
+
+
+@dialog("open-serial", policies.OPEN, "Serial console", instant=True)
+class OpenSerial(Dialog):
+    def perform(self) -> Done:
+        token = consoles.issue_token(self.caller, self.id, ConsoleKind.SERIAL)
+        return Done("", go_to=console_urls.serial_page(token))

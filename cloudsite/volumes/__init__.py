@@ -1,0 +1,1 @@
+"""The Block Storage service: volumes and their snapshots, on back ends that the hosts share."""

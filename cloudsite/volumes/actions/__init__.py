@@ -1,0 +1,1 @@
+"""Changes to volumes. Each takes the caller, and authorises."""

@@ -1,0 +1,1 @@
+"""Reads of volumes, narrowed to what the caller may see."""
