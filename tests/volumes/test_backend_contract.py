@@ -6,6 +6,8 @@ from uuid import uuid4
 
 import pytest
 
+from cloudsite.core.errors import TooLarge
+from cloudsite.images import service as images
 from cloudsite.volumes.drivers import programs, simulator
 from cloudsite.volumes.drivers.errors import BackendDown, BackendFull, NoSuchDisk
 from cloudsite.volumes.drivers.protocol import GIB
@@ -86,7 +88,7 @@ def test_a_missing_disk_is_named_as_such(engine, tmp_path):
         lambda: driver.clone(CACHED, CLONE, SMALL),
         lambda: driver.rename(VOLUME, CLONE),
         lambda: driver.grow(VOLUME, SMALL),
-        lambda: driver.export(VOLUME, tmp_path / "out", "raw"),
+        lambda: driver.export(VOLUME, tmp_path / "out", "raw", images.check_size),
     ):
         with pytest.raises(NoSuchDisk):
             call()
@@ -148,12 +150,22 @@ def test_workers_clone_one_volume_at_once(engine):
 def test_an_export_has_the_format_that_was_asked_for(engine, image, tmp_path):
     engine.driver.import_image(VOLUME, image, "qcow2", SMALL)
     for disk_format in ("raw", "qcow2"):
-        engine.driver.export(VOLUME, file := tmp_path / disk_format, disk_format)
+        engine.driver.export(VOLUME, file := tmp_path / disk_format, disk_format, images.check_size)
         assert describe(file)["format"] == disk_format
         if not isinstance(engine, Simulated):
             qemu_io(
                 file, f"read -P 7 {MIB} {MIB}", f"read -P 0 {2 * MIB} {14 * MIB}", disk_format=disk_format
             )
+
+
+def test_an_export_stops_when_its_size_is_refused(engine, tmp_path, monkeypatch):
+    def refuse(size):
+        raise TooLarge(f"{size} bytes")
+
+    engine.driver.create(VOLUME, SMALL)
+    monkeypatch.setattr(programs, "_POLL_SECONDS", 0.0001)
+    with pytest.raises(TooLarge):
+        engine.driver.export(VOLUME, tmp_path / "out", "qcow2", refuse)
 
 
 @only_real
@@ -166,8 +178,8 @@ def test_a_qcow2_header_in_a_raw_disk_is_only_bytes(engine, tmp_path):
 
     engine.driver.import_image(VOLUME, header, "raw", len(written))
     engine.driver.clone(VOLUME, CLONE, SMALL)
-    engine.driver.export(CLONE, raw := tmp_path / "raw", "raw")
-    engine.driver.export(CLONE, qcow2 := tmp_path / "qcow2", "qcow2")
+    engine.driver.export(CLONE, raw := tmp_path / "raw", "raw", images.check_size)
+    engine.driver.export(CLONE, qcow2 := tmp_path / "qcow2", "qcow2", images.check_size)
 
     assert raw.read_bytes() == written.ljust(SMALL, b"\0")
     assert "backing-filename" not in describe(qcow2)

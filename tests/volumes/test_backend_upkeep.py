@@ -13,6 +13,7 @@ from uuid import uuid4
 import psutil
 import pytest
 
+from cloudsite.images import service as images
 from cloudsite.volumes.drivers import ceph as driver
 from cloudsite.volumes.drivers import programs
 from cloudsite.volumes.drivers.ceph_client import Client, ignoring
@@ -135,7 +136,7 @@ def test_the_key_is_in_no_argument_or_variable_and_our_variables_are_not_cephs(
             subprocess, "Popen", lambda *words, **how: calls.append((words, how)) or start(*words, **how)
         )
         on_ceph.driver.create(VOLUME, MIB)
-        on_ceph.driver.export(VOLUME, tmp_path / "out", "raw")
+        on_ceph.driver.export(VOLUME, tmp_path / "out", "raw", images.check_size)
         on_ceph.driver.capacity()
     assert {words[0][0] for words, _ in calls} == {"rbd", "qemu-img", "ceph"}
     assert on_ceph.access.key not in repr(calls) and "CEPH_ARGS" not in repr(calls)

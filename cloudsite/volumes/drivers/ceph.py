@@ -18,7 +18,7 @@ from typing import Any
 from cloudsite.volumes.drivers import programs
 from cloudsite.volumes.drivers.ceph_client import Client, Refused, ignoring
 from cloudsite.volumes.drivers.errors import NoSuchDisk, StorageError
-from cloudsite.volumes.drivers.protocol import IMAGE_PREFIX, Capacity, CephAccess
+from cloudsite.volumes.drivers.protocol import IMAGE_PREFIX, Capacity, CephAccess, SizeCheck
 
 MAX_DEPTH = 8
 """The most ancestors that a disk has. A read may have to ask each of them."""
@@ -106,11 +106,11 @@ class Ceph:
             return
         raise NoSuchDisk(f"There is no image {name}.")
 
-    def export(self, name: str, target: Path, disk_format: str) -> None:
+    def export(self, name: str, target: Path, disk_format: str, check_size: SizeCheck) -> None:
         if not self._find(name):
             raise NoSuchDisk(f"There is no image {name}.")
         command = partial(programs.export_command, target=target, disk_format=disk_format)
-        self._client.qemu_img(name, command, needs_room=False)
+        self._client.qemu_img(name, command, needs_room=False, watch=programs.size_watch(target, check_size))
 
     def delete(self, name: str) -> None:
         """An image that a client has open, or that has an operator's snapshots, waits in the trash."""

@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from cloudsite.volumes.drivers.errors import BackendDown, BackendFull, StorageError
-from cloudsite.volumes.drivers.programs import TIMEOUT, Child, Result
+from cloudsite.volumes.drivers.programs import TIMEOUT, Child, Result, Watch
 from cloudsite.volumes.drivers.protocol import Capacity, CephAccess
 
 # The features are layering, exclusive-lock, object-map, fast-diff and deep-flatten.
@@ -91,11 +91,16 @@ class Client:
         return self._start(lambda conf: [*command, f"--conf={conf}"], bulk, needs_room)
 
     def qemu_img(
-        self, image: str, command: Callable[[dict[str, Any]], list[str]], *, needs_room: bool
+        self,
+        image: str,
+        command: Callable[[dict[str, Any]], list[str]],
+        *,
+        needs_room: bool,
+        watch: Watch | None = None,
     ) -> None:
         """`command` is given QEMU's options for the image."""
         options = {"driver": "rbd", "pool": self._access.pool, "image": image, "user": self._access.user}
-        with self._start(lambda conf: command({**options, "conf": conf}), True, needs_room) as finish:
+        with self._start(lambda conf: command({**options, "conf": conf}), True, needs_room, watch) as finish:
             finish()
 
     def capacity(self) -> Capacity:
@@ -113,7 +118,10 @@ class Client:
         return Capacity(total, 0 if has_all_its_objects else max(total - pool["stored"], 0))
 
     @contextmanager
-    def _start(self, command: Callable[[str], list[str]], bulk: bool, needs_room: bool) -> Iterator[Pending]:
+    def _start(
+        self, command: Callable[[str], list[str]], bulk: bool, needs_room: bool, watch: Watch | None = None
+    ) -> Iterator[Pending]:
+        """A program that `needs_room` is watched for that instead."""
         with open(os.memfd_create("ceph.conf"), "w") as file:
             # Ceph gives up a little before we would, since it can say why.
             seconds = max(int(TIMEOUT.value * 0.8), 1)
@@ -123,10 +131,10 @@ class Client:
             words = command(f"/proc/self/fd/{file.fileno()}")
             with Child(words, bulk=bulk, pass_fds=[file.fileno()]) as child:
                 yield lambda: self._output(
-                    child.wait(self._room_watcher() if needs_room else None), needs_room
+                    child.wait(self._room_watcher() if needs_room else watch), needs_room
                 )
 
-    def _room_watcher(self) -> Callable[[float], None]:
+    def _room_watcher(self) -> Watch:
         """A write to a full pool does not fail. It waits for room, and says nothing."""
         due = _FIRST_LOOK_SECONDS
 

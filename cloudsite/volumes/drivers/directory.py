@@ -14,8 +14,8 @@ from typing import Any
 
 from cloudsite.volumes.drivers import directory_files, programs
 from cloudsite.volumes.drivers.errors import BackendDown, BackendFull, NoSuchDisk, StorageError
-from cloudsite.volumes.drivers.programs import Child
-from cloudsite.volumes.drivers.protocol import Capacity, DirectoryAccess
+from cloudsite.volumes.drivers.programs import Child, Watch
+from cloudsite.volumes.drivers.protocol import Capacity, DirectoryAccess, SizeCheck
 
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 _DOWN = (
@@ -84,11 +84,11 @@ class Directory:
     def grow(self, name: str, size: int) -> None:
         self._call("grow", name, size)
 
-    def export(self, name: str, target: Path, disk_format: str) -> None:
+    def export(self, name: str, target: Path, disk_format: str, check_size: SizeCheck) -> None:
         if self._call("size", name) is None:
             raise NoSuchDisk(f"There is no file {self._path / name}.")
         command = programs.export_command(programs.file_options(self._path / name), target, disk_format)
-        self._convert(command, needs_room=False)
+        self._convert(command, needs_room=False, watch=programs.size_watch(target, check_size))
 
     def delete(self, name: str) -> None:
         self._call("delete", name, bulk=True)
@@ -115,9 +115,9 @@ class Directory:
             raise NoSuchDisk(detail)
         raise (BackendFull if number in _FULL else BackendDown if number in _DOWN else StorageError)(detail)
 
-    def _convert(self, command: list[str], *, needs_room: bool) -> None:
+    def _convert(self, command: list[str], *, needs_room: bool, watch: Watch | None = None) -> None:
         with Child(command, bulk=True) as child:
-            result = child.wait()
+            result = child.wait(watch)
         if result.status:
             full = needs_room and any(os.strerror(number) in result.errors for number in _FULL)
             detail = result.errors.strip() or f"qemu-img ended with status {result.status}."

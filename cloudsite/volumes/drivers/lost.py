@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cloudsite.volumes.drivers.errors import BackendLost
-from cloudsite.volumes.drivers.protocol import Capacity
+from cloudsite.volumes.drivers.protocol import Capacity, SizeCheck
 
 
 class Lost:
@@ -30,7 +30,7 @@ class Lost:
     def grow(self, name: str, size: int) -> None:
         raise BackendLost
 
-    def export(self, name: str, target: Path, disk_format: str) -> None:
+    def export(self, name: str, target: Path, disk_format: str, check_size: SizeCheck) -> None:
         raise BackendLost
 
     def delete(self, name: str) -> None:

@@ -30,7 +30,7 @@ def exercise(driver: Ceph | Directory) -> None:
         (file := Path(folder, "in")).write_bytes(data)
         driver.import_image(first, file, "raw", len(data))
         driver.clone(first, second, SIZE)
-        driver.export(second, copy := Path(folder, "out"), "raw")
+        driver.export(second, copy := Path(folder, "out"), "raw", lambda _: None)
         if copy.read_bytes() != data.ljust(SIZE, b"\0"):
             raise StorageError("It gave back other bytes than it was given.")
 

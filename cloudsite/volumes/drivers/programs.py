@@ -16,6 +16,7 @@ from cloudsite.core.db import outside_transaction
 from cloudsite.core.operations.workflow import confirm_lease
 from cloudsite.core.options import Option
 from cloudsite.volumes.drivers.errors import BackendDown
+from cloudsite.volumes.drivers.protocol import SizeCheck
 
 TIMEOUT = Option(
     "storage_timeout_seconds",
@@ -31,6 +32,9 @@ _POLL_SECONDS = 0.25
 _PACKAGES = {"rbd": "ceph-common", "ceph": "ceph-common", "qemu-img": "qemu-utils"}
 _QEMU_FORMATS = {"raw": "raw", "iso": "raw", "qcow2": "qcow2"}
 _SECTOR = 512
+
+Watch = Callable[[float], None]
+"""Is told now and then how many seconds a program has run for, and may raise."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,8 +80,7 @@ class Child:
             with suppress(subprocess.TimeoutExpired):
                 self._process.communicate(timeout=1)
 
-    def wait(self, meanwhile: Callable[[float], None] | None = None) -> Result:
-        """`meanwhile` is told now and then how many seconds it has run for, and may raise."""
+    def wait(self, meanwhile: Watch | None = None) -> Result:
         patience = TIMEOUT.value * (_BULK_PATIENCE if self._bulk else 1)
         while True:
             with suppress(subprocess.TimeoutExpired):
@@ -112,6 +115,11 @@ def import_command(image: Path, disk_format: str, blank: dict[str, Any]) -> list
 def export_command(disk: dict[str, Any], target: Path, disk_format: str) -> list[str]:
     source = _named({"driver": "raw", "file": disk})
     return ["qemu-img", "convert", "-O", _QEMU_FORMATS[disk_format], source, str(target.absolute())]
+
+
+def size_watch(target: Path, check_size: SizeCheck) -> Watch:
+    """How large a qcow2 file will be is known only once it has been written."""
+    return lambda _: check_size(target.stat().st_size if target.exists() else 0)
 
 
 def file_options(path: Path) -> dict[str, Any]:

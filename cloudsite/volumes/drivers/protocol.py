@@ -4,6 +4,7 @@ A volume, a snapshot and a cached image are each one disk. No call overwrites a 
 that wakes late can at worst leave a disk behind. A revert makes a new disk, and the volume's row switches.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -11,6 +12,9 @@ from typing import Protocol
 GIB = 2**30
 IMAGE_PREFIX = "image-"
 """How the name of a cached image begins. It is imported, and never written again."""
+
+SizeCheck = Callable[[int], None]
+"""Is told now and then how many bytes a file has so far, and raises to stop the copy."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +83,7 @@ class Driver(Protocol):
     def grow(self, name: str, size: int) -> None:
         """It never shrinks a disk, and works while a guest has it."""
 
-    def export(self, name: str, target: Path, disk_format: str) -> None:
+    def export(self, name: str, target: Path, disk_format: str, check_size: SizeCheck) -> None:
         """Write the disk to a `raw` or `qcow2` file on this machine."""
 
     def delete(self, name: str) -> None:

@@ -9,7 +9,7 @@ from typing import Protocol
 from cloudsite.core.db import outside_transaction
 from cloudsite.core.operations.workflow import confirm_lease
 from cloudsite.volumes.drivers.errors import BackendDown, BackendFull, NoSuchDisk
-from cloudsite.volumes.drivers.protocol import GIB, Capacity, SimulatedAccess
+from cloudsite.volumes.drivers.protocol import GIB, Capacity, SimulatedAccess, SizeCheck
 
 HANG_SECONDS = 10.0
 """How long a call to a hung back end takes to time out."""
@@ -73,11 +73,12 @@ class Simulator:
         self._size_of(name)
         self.create(name, size)
 
-    def export(self, name: str, target: Path, disk_format: str) -> None:
+    def export(self, name: str, target: Path, disk_format: str, check_size: SizeCheck) -> None:
         """A small blank disk stands for the data."""
         self._call()
         self._size_of(name)
         target.write_bytes(_blank_qcow2() if disk_format == "qcow2" else bytes(EXPORT_SIZE))
+        check_size(target.stat().st_size)
 
     def delete(self, name: str) -> None:
         self._call()

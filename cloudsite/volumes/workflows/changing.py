@@ -92,7 +92,9 @@ class Upload(DiskWorkflow):
         images.clear_scratch(image_id)
         if images.awaits_data(image_id):
             with images.scratch_folder(image_id) as folder:
-                self.driver.export(self.row.disk, file := Path(folder) / "disk", disk_format)
+                self.driver.export(
+                    self.row.disk, file := Path(folder) / "disk", disk_format, images.check_size
+                )
                 with file.open("rb") as data:
                     images.fill_snapshot(image_id, iter(partial(data.read, _CHUNK), b""), disk_format)
         return self.conclude()
