@@ -9,6 +9,8 @@ from cloudsite.core.fleet import members
 from compute import hardware
 from compute.hardware import aggregate_specs
 from compute.models import EmbeddedFlavor, Server
+from compute.queries import hosts
+from placement import service as placement
 
 LONGEST_KEPT = 255
 """Characters in a property that a server keeps a copy of. Its row is read at every step of its work."""
@@ -79,3 +81,16 @@ def properties_of(server: Server, present: Mapping[str, str]) -> dict[str, str]:
     if server.boots_from_volume:  # Its owner keeps the volume's descriptions up to date.
         return descriptions | {key: value for key, value in own.items() if hardware.is_about_hardware(key)}
     return {key: value for key, value in descriptions.items() if len(value) > LONGEST_KEPT} | own
+
+
+def require_traits(server: Server, traits: list[str]) -> None:
+    if not traits:
+        return
+    host = hosts.mapping_named(str(server.host))
+    cloud = placement.cloud()
+    providers = map(cloud.provider, {str(host.uuid), *placement.holding(str(server.uuid)).allocations})
+    if missing := set(traits).difference(*(each.traits for each in providers if each)):
+        raise BadRequest(
+            f"No valid host was found. The image and flavor need {', '.join(sorted(missing))}, "
+            "which the server's host lacks, and this action does not move it."
+        )

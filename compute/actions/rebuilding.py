@@ -23,7 +23,6 @@ from compute.store.servers import update_server
 from compute.workflows.destinations import DestinationRequest, require_host_in
 from compute.workflows.rebuilding import NEEDS_FENCE, Evacuate, Rebuild
 from compute.workflows.server import begin, is_down
-from placement import service as placement
 
 
 class Contents(TypedDict, total=False):
@@ -55,11 +54,10 @@ def rebuild(
     image.require_data()
     image.check_fits(ram_mb=found.size.memory_mb, disk_gb=found.local_size.root_gb)
     traits = boot.required_traits(image)
-    reimages = found.boots_from_volume and _needs_reimage(found, image, allowed=may_reimage)
-    keeps_data = found.boots_from_volume and not reimages
-    properties = volumes.root_volume(str(found.uuid)).image_metadata if keeps_data else image.properties
-    built = machines.plan(found.size, properties)
-    require_traits(found, [*traits, *hardware.traits_of(built.get("machine"))])
+    root = volumes.root_volume(str(found.uuid)) if found.boots_from_volume else None
+    reimages = root is not None and _needs_reimage(root, image, allowed=may_reimage)
+    built = machines.plan(found.size, root.image_metadata if root and not reimages else image.properties)
+    machines.require_traits(found, [*traits, *hardware.traits_of(built.get("machine"))])
     quotas.check_metadata(found.project_id, found.user_id, contents.get("metadata", {}))
     quotas.check_files(found.project_id, found.user_id, contents.get("files", {}))
     changes: dict[str, object] = {**edits, **contents, "password": ""}
@@ -124,8 +122,7 @@ def _is_forced_down(server: Server) -> bool:
     return Host.objects.using(server.cell).filter(name=str(server.host), forced_down=True).exists()
 
 
-def _needs_reimage(server: Server, image: images.BootImage, *, allowed: bool) -> bool:
-    root = volumes.root_volume(str(server.uuid))
+def _needs_reimage(root: volumes.Volume, image: images.BootImage, *, allowed: bool) -> bool:
     if not allowed:
         if root.image_metadata.get("image_id") == image.id:
             return False
@@ -138,16 +135,3 @@ def _needs_reimage(server: Server, image: images.BootImage, *, allowed: bool) ->
     if not volumes.can_reimage(root):
         raise Conflict(f"Volume {root.id} is being copied or extended. Rebuild when that has ended.")
     return True
-
-
-def require_traits(server: Server, traits: list[str]) -> None:
-    if not traits:
-        return
-    host = hosts.mapping_named(str(server.host))
-    cloud = placement.cloud()
-    providers = map(cloud.provider, {str(host.uuid), *placement.holding(str(server.uuid)).allocations})
-    if missing := set(traits).difference(*(each.traits for each in providers if each)):
-        raise BadRequest(
-            f"No valid host was found. The image and flavor need {', '.join(sorted(missing))}, "
-            "which the server's host lacks, and this action does not move it."
-        )

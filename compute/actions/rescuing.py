@@ -10,9 +10,8 @@ from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.images import service as images
 from cloudsite.volumes import service as volumes
 from compute import hardware, states
-from compute.actions import boot
+from compute.actions import boot, machines
 from compute.actions.lifecycle import changing, ready_for, require_host_up, require_unchanged
-from compute.actions.rebuilding import require_traits
 from compute.hardware.rescue import rescue_for
 from compute.models import Server
 from compute.policies import server_actions as policies
@@ -58,7 +57,7 @@ def rescue(
         machine = hardware.machine_for(found.size.vcpus, specs, image.properties)
     plan = rescue_for(image, machine)
     with_its_bus = replace(machine, disk_bus=plan.bus or machine.disk_bus)
-    require_traits(found, [*boot.required_traits(image), *machine.traits, *with_its_bus.traits])
+    machines.require_traits(found, [*boot.required_traits(image), *machine.traits, *with_its_bus.traits])
     with changing(caller, server_id, policies.RESCUE) as server:
         require_unchanged(server, found)
         require_host_up(server)

@@ -40,23 +40,20 @@ def keeping_secure_boot(request: Request, spec: RequestSpec, source: UUID) -> Re
     provider = placement.cloud().provider(str(source))
     if provider is None or SECURE_BOOT not in provider.traits:
         return request
-    before = request.root_traits
-    both = Filter((*before.any_of_each, frozenset([SECURE_BOOT])), before.forbidden)
-    return replace(request, root_traits=both)
+    return replace(request, root_traits=request.root_traits & Filter.of(required=[SECURE_BOOT]))
 
 
 def within(request: Request, more: Filter) -> Request:
     """The request, with one more condition on the aggregates of its host."""
     group = request.groups[UNNAMED]
-    before = group.member_of
-    both = Filter(before.any_of_each + more.any_of_each, before.forbidden | more.forbidden)
-    return replace(request, groups={**request.groups, UNNAMED: replace(group, member_of=both)})
+    return replace(
+        request, groups={**request.groups, UNNAMED: replace(group, member_of=group.member_of & more)}
+    )
 
 
 def without(request: Request, traits: Iterable[str]) -> Request:
     """The request, for a host that has none of these."""
-    before = request.root_traits
-    return replace(request, root_traits=Filter(before.any_of_each, before.forbidden.union(traits)))
+    return replace(request, root_traits=request.root_traits & Filter.of(forbidden=traits))
 
 
 def only_on(request: Request, providers: Iterable[str]) -> Request:

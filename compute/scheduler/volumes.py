@@ -25,9 +25,7 @@ def reaching(request: Request, backends: Iterable[Backend]) -> Request:
         required=sorted({trait_of(each) for each in backends if not each.is_simulated}),
         forbidden=[LACKS_SIMULATOR for each in backends if each.is_simulated],
     )
-    before = request.root_traits
-    both = Filter(before.any_of_each + needs.any_of_each, before.forbidden | needs.forbidden)
-    return replace(request, root_traits=both)
+    return replace(request, root_traits=request.root_traits & needs)
 
 
 def require_reach(host: Host, backend: Backend) -> None:

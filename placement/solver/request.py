@@ -28,6 +28,9 @@ class Filter:
     def __bool__(self) -> bool:
         return bool(self.any_of_each or self.forbidden)
 
+    def __and__(self, other: Filter) -> Filter:
+        return Filter(self.any_of_each + other.any_of_each, self.forbidden | other.forbidden)
+
     @property
     def names(self) -> frozenset[str]:
         return self.forbidden.union(*self.any_of_each)
