@@ -224,7 +224,7 @@ def test_a_back_end_that_is_away_fails_every_call_and_proves_nothing(
         ("clone", VOLUME, CLONE, SMALL),
         ("rename", VOLUME, CLONE),
         ("grow", VOLUME, GIB),
-        ("export", VOLUME, tmp_path / "out", "raw"),
+        ("export", VOLUME, tmp_path / "out", "raw", images.check_size),
         ("delete", VOLUME),
         ("tidy",),
     ]
