@@ -53,6 +53,9 @@ class Node(Record):
 
     instance_uuid = models.UUIDField(unique=True, null=True)
     allocation_uuid = models.UUIDField(null=True)
+    host = models.CharField(
+        max_length=255, null=True, help_text="The hypervisor that it is, whose UUID is its `instance_uuid`."
+    )
     instance_info = models.JSONField(default=dict, help_text="With its secrets masked.")
     sealed_instance_info = models.TextField(default="", help_text="The whole of it, if it has secrets.")
     protected = models.BooleanField(default=False)
@@ -152,3 +155,4 @@ class SimulatedMachine(models.Model):
     boot_device = models.CharField(max_length=32)
     persistent = models.BooleanField()
     image = models.TextField(null=True)
+    fault = models.CharField(max_length=16, null=True, help_text="A `BmcFault` that was injected.")

@@ -1,6 +1,7 @@
 """Hypervisor drivers. `protocol` says what one does, and `compute.store.drivers` gives a host's."""
 
 from compute.drivers.errors import (
+    DisksMissing,
     DriverError,
     HostUnreachable,
     ImpossibleMachine,

@@ -29,6 +29,11 @@ class NoSuchGuest(DriverError):
         super().__init__(f"Server {guest} is missing from its host. Rebuild or delete it.")
 
 
+class DisksMissing(DriverError):
+    def __init__(self) -> None:
+        super().__init__("The server's disks are not on the storage that its host shared.")
+
+
 class NoConsole(DriverError):
     status = 409
 

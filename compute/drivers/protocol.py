@@ -41,6 +41,7 @@ class HostSpec:
     migration_address: str | None = None
     separates_vlans: bool | None = None
     allows_unprotected: bool | None = None
+    storage_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,10 @@ class HostFacts:
     hostname: str | None = None
     bridge_warnings: tuple[str, ...] = ()
     """More of them, such as that it cannot enforce security groups, which do not concern a host on OVN."""
+    storage_id: str | None = None
+    """Names the storage of its guests' own disks. Hosts give the same one only if they share that."""
+    machine_uuid: UUID | None = None
+    """The system's, from its firmware. Its BMC reports the same."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +106,8 @@ class Guest:
     """It is rebuilt on the host that it has. So it keeps its ports, even if that would refuse new ones."""
     uefi_variables: bytes = field(default=b"", repr=False)
     """For a spawn: what `Driver.uefi_variables` gave for its earlier guest."""
+    disks_from: HostSpec | None = None
+    """For a spawn: a fenced host with the same `storage_id`, whose disks it takes over. It needs no image."""
 
     @property
     def boots_from_volume(self) -> bool:
@@ -280,6 +287,8 @@ class Driver(Protocol):
 
         A `paused` one has its cards plugged in, and waits for `start`. A repeat never pauses one that runs.
         After a `HostUnreachable` the guest may be running, unless that is a `NotBegun`.
+        With `disks_from` it raises `DisksMissing` if they are not there. No `destroy` here then removes them
+        while that host has its own guest, and none there removes them from under this one.
         """
 
     def destroy(self, guest: UUID) -> None:

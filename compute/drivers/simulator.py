@@ -17,7 +17,15 @@ from cloudsite.core.operations.workflow import confirm_lease
 from cloudsite.core.options import Option
 from cloudsite.volumes.service import Access, Disk, SimulatedAccess
 from compute.drivers import machine, simulated_consoles
-from compute.drivers.errors import DriverError, HostUnreachable, InRescue, NoCounters, NoSuchGuest, NotRunning
+from compute.drivers.errors import (
+    DisksMissing,
+    DriverError,
+    HostUnreachable,
+    InRescue,
+    NoCounters,
+    NoSuchGuest,
+    NotRunning,
+)
 from compute.drivers.protocol import (
     CardCounters,
     Diagnostics,
@@ -127,6 +135,7 @@ class Simulator:
             hypervisor_type="simulator",
             hypervisor_version=1,
             traits=machine.TRAITS,
+            storage_id=self._host.storage_id,
         )
 
     def check_open_vswitch(self) -> None:
@@ -160,6 +169,11 @@ class Simulator:
 
     def spawn(self, guest: Guest, *, paused: bool = False) -> None:
         self._call("spawn")
+        if former := guest.disks_from:
+            kept = self._storage.find(former.cell, host=former.name, uuid=guest.uuid)
+            if not (kept and self._host.storage_id and former.storage_id == self._host.storage_id):
+                raise DisksMissing
+            guest = replace(guest, image_id=kept[0].image_id)
         self._define(guest, Power.PAUSED if paused else Power.RUNNING)
 
     def destroy(self, guest: UUID) -> None:

@@ -11,6 +11,14 @@ from compute.models.keypairs import Keypair, KeyType
 from compute.models.mappings import InstanceMapping, RequestSpec
 from compute.models.moves import Migration, MigrationStatus, MigrationType, Move
 from compute.models.quotas import Headroom, Quota, QuotaClass
+from compute.models.recoveries import (
+    HoldCause,
+    Recovery,
+    RecoveryPause,
+    RecoveryStatus,
+    Restart,
+    RestartStatus,
+)
 from compute.models.server_groups import GroupPolicy, ServerGroup
 from compute.models.servers import EmbeddedFlavor, Server
 from compute.models.simulated import SimulatedFault, SimulatedGuest

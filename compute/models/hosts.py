@@ -4,6 +4,7 @@ from django.db import models
 
 from cloudsite.core import secrets
 from cloudsite.core.db import InCell
+from compute.host_states import HostState, state_of
 
 
 class HostMapping(models.Model):
@@ -47,12 +48,26 @@ class Host(InCell, models.Model):
     warnings = models.JSONField(null=True, help_text="Sentences on what it cannot do, for its operator.")
     hostname = models.CharField(max_length=255, null=True, help_text="What the machine calls itself.")
     chassis = models.CharField(max_length=255, null=True, help_text="A copy of what its `OvnHost` says.")
+    storage_id = models.CharField(
+        max_length=64, null=True, help_text="Hosts with the same one share the storage of guests' own disks."
+    )
+    machine_uuid = models.UUIDField(null=True, help_text="What its firmware calls the machine, if it says.")
+
+    node_uuid = models.UUIDField(null=True, help_text="The bare-metal node whose BMC controls it.")
+    node_name = models.CharField(max_length=255, null=True)
+    bmc_problem = models.TextField(null=True, help_text="Why a fence would not work, at the last check.")
+    bmc_is_wrong = models.BooleanField(null=True, help_text="That BMC was seen to control another machine.")
+    bmc_checked_at = models.DateTimeField(null=True)
 
     disabled = models.BooleanField(default=False, help_text="Takes no new servers.")
     disabled_reason = models.CharField(max_length=255, null=True)
     forced_down = models.BooleanField(default=False, help_text="An operator vouches that it is fenced.")
     unreachable_since = models.DateTimeField(null=True, help_text="Null while it answers its checks.")
     recovered_at = models.DateTimeField(null=True, help_text="When it last began to answer again.")
+    fence = models.CharField(max_length=16, null=True, help_text="`fencing` or `fenced`, by its BMC.")
+    silent_with_many = models.BooleanField(
+        null=True, help_text="It fell silent with too many others to be fenced, and has not answered since."
+    )
 
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(null=True)
@@ -62,6 +77,15 @@ class Host(InCell, models.Model):
         return secrets.decrypt(self.sealed_uri) if self.sealed_uri else ""
 
     @property
+    def state(self) -> HostState:
+        return state_of(self.forced_down, self.fence, self.unreachable_since)
+
+    @property
     def is_down(self) -> bool:
-        """Forced down, or failing its checks. One that nobody is checking is neither down nor up."""
-        return self.forced_down or self.unreachable_since is not None
+        """One that nobody is checking is not down, though the API does not call it up either."""
+        return self.state is not HostState.UP
+
+    @property
+    def is_fenced(self) -> bool:
+        """Whether it is known to run no guest."""
+        return self.state is HostState.FENCED

@@ -57,6 +57,8 @@ class NewHost:
     disk_gb: int = 4096
     migration_address: str | None = None
     allows_unprotected: bool = False
+    storage_id: str | None = None
+    """Simulated hosts with the same one share their guests' disks."""
 
 
 def add(cell: str, new_hosts: Sequence[NewHost]) -> list[Host]:
@@ -269,7 +271,7 @@ def _measure(cell: str, new: NewHost) -> tuple[Host, HostFacts]:
     """The host's row, unsaved, as its driver describes it."""
     host = Host(name=new.name, driver=new.driver, sealed_uri=secrets.encrypt(new.uri) if new.uri else "")
     host.vcpus, host.memory_mb, host.disk_gb = new.vcpus, new.memory_mb, new.disk_gb
-    host._state.db = cell
+    host.storage_id, host._state.db = new.storage_id, cell
     with for_request(host) as driver:
         facts = driver.describe()
     vars(host).update(asdict(facts), traits=sorted(facts.traits), warnings=list(facts.warnings))

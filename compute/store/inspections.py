@@ -22,6 +22,8 @@ _INSPECTED = (
     "hypervisor_type",
     "hypervisor_version",
     "hostname",
+    "storage_id",
+    "machine_uuid",
     "chassis",
     "warnings",
     "traits",
@@ -31,7 +33,7 @@ _INSPECTED = (
 def inspect(host: Host, driver: Driver, facts: HostFacts) -> None:
     """Put the host on OVN if it is ready for that, and set the fields that `record` writes."""
     host.hypervisor_type, host.hypervisor_version = facts.hypervisor_type, facts.hypervisor_version
-    host.hostname = facts.hostname
+    host.hostname, host.storage_id, host.machine_uuid = facts.hostname, facts.storage_id, facts.machine_uuid
     _publish_traits(host, facts.traits)
     if host.chassis and not network.is_ovn_host(host.name):
         _join(host, host.chassis)
