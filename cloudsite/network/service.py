@@ -97,4 +97,4 @@ from cloudsite.network.store.servers import (
     servers_with_ports,
 )
 from cloudsite.network.store.unfiltered_hosts import mark_unfiltered
-from cloudsite.network.workflows.catching_up import has_caught_up, mark_ovn
+from cloudsite.network.workflows.catching_up import has_caught_up, hears_from, mark_ovn

@@ -60,6 +60,7 @@ from cloudsite.volumes.store.disks import (
     copy_at_rest,
     disks_of,
     given_disks,
+    has_clients,
     hosts_with_quarantines,
     lane_of,
     make_blank,

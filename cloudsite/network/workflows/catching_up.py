@@ -2,6 +2,7 @@
 
     mark = mark_ovn()               # Once `is_applied`.
     has_caught_up(host, mark)       # Until it is true.
+    hears_from(host, mark)          # Or, some seconds later, to learn whether the host is alive.
 
 OVN's library is an optional extra, so it is imported at the call.
 """
@@ -28,11 +29,19 @@ def mark_ovn() -> int | None:
 
 
 def has_caught_up(host: str, mark: int) -> bool:
+    return bool(hears_from(host, mark))
+
+
+def hears_from(host: str, mark: int) -> bool | None:
+    """Whether the host's chassis has answered the mark. None if OVN cannot tell, or has not passed it on."""
     from cloudsite.network.drivers.ovn import progress
     from cloudsite.network.workflows.link import remote
 
     try:
-        return progress.reached(remote(backend.OVN_SB.value), hosts.ovn_hosts().get(host, "")) >= mark
+        reached = progress.reached(remote(backend.OVN_SB.value), hosts.ovn_hosts().get(host, ""))
     except Unreachable as error:
         log.info("The progress of host %s in OVN cannot be read: %s", host, error)
-        return False
+        return None
+    if reached.chassis >= mark:
+        return True
+    return False if reached.database >= mark else None

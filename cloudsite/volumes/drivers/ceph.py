@@ -5,10 +5,11 @@ which fails if the name is taken. A clone comes from a snapshot that is deleted 
 snapshot, and a deleted parent, in its trash until the last clone has gone, so deletes work in any order.
 """
 
+import json
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from errno import EBUSY, EEXIST, EINVAL, ENOENT, ENOTEMPTY
 from functools import partial
 from pathlib import Path
@@ -30,6 +31,7 @@ _BASE = _OURS + "base"
 _TEMPORARY = re.compile(rf"{_OURS}part-(?P<made>\d+)-[0-9a-f]+-(?P<target>.+)")
 _DISK = re.compile(r"(volume|snapshot|image|copy)-[0-9a-f]{8}-[0-9a-f-]+")
 _QUIET = "--no-progress"
+_CALLS_AT_ONCE = 8
 
 
 class Ceph:
@@ -52,6 +54,20 @@ class Ceph:
     def disks(self) -> dict[str, int]:
         whole = (each for each in self._listing() if "snapshot" not in each)
         return {each["image"]: each["size"] for each in whole if not each["image"].startswith(_OURS)}
+
+    def has_clients(self, names: Sequence[str]) -> bool:
+        """Ceph forgets a client `osd_client_watch_timeout` after it last heard from it: 30 s by default."""
+        for first in range(0, len(names), _CALLS_AT_ONCE):
+            with ExitStack() as running:
+                calls = [
+                    running.enter_context(self._client.start_rbd("status", name, "--format=json"))
+                    for name in names[first : first + _CALLS_AT_ONCE]
+                ]
+                for finish in calls:
+                    with ignoring(ENOENT):
+                        if json.loads(finish())["watchers"]:
+                            return True
+        return False
 
     def create(self, name: str, size: int) -> None:
         with ignoring(EEXIST):

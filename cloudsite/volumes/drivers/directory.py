@@ -7,6 +7,7 @@ import errno
 import json
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
@@ -54,6 +55,10 @@ class Directory:
 
     def disks(self) -> dict[str, int]:
         return dict(self._call("disks", bulk=True))
+
+    def has_clients(self, names: Sequence[str]) -> bool:
+        self.capacity()
+        return False
 
     def create(self, name: str, size: int) -> None:
         self._call("create", name, size)

@@ -1,5 +1,6 @@
 """A back end that its operator has given up. It has no disks, so its volumes can only be deleted."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from cloudsite.volumes.drivers.errors import BackendLost
@@ -14,6 +15,9 @@ class Lost:
 
     def disks(self) -> dict[str, int]:
         return {}
+
+    def has_clients(self, names: Sequence[str]) -> bool:
+        return False
 
     def create(self, name: str, size: int) -> None:
         raise BackendLost

@@ -4,7 +4,7 @@ A volume, a snapshot and a cached image are each one disk. No call overwrites a 
 that wakes late can at worst leave a disk behind. A revert makes a new disk, and the volume's row switches.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -67,6 +67,12 @@ class Driver(Protocol):
 
     def disks(self) -> dict[str, int]:
         """The size of each whole disk, by name. It may include disks that are not Cloudsite's."""
+
+    def has_clients(self, names: Sequence[str]) -> bool:
+        """Whether it still hears from a client that has one of these disks open for writing.
+
+        A back end that cannot hear clients says no, but only after it has shown that it answers.
+        """
 
     def create(self, name: str, size: int) -> None:
         """A disk that reads as zeros."""

@@ -2,6 +2,7 @@
 
 import struct
 import time
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
@@ -49,6 +50,10 @@ class Simulator:
     def disks(self) -> dict[str, int]:
         self._call()
         return self._storage.sizes()
+
+    def has_clients(self, names: Sequence[str]) -> bool:
+        self._call()
+        return False
 
     def create(self, name: str, size: int) -> None:
         if self._call() == Fault.FULL:

@@ -1,5 +1,6 @@
 """What Compute reads of attached volumes: for its drivers, its scheduler and its API."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from uuid import UUID
@@ -70,6 +71,22 @@ def quarantined(hosts: Collection[str]) -> list[Quarantined]:
 
 def hosts_with_quarantines() -> set[str]:
     return set(Quarantine.objects.values_list("host", flat=True))
+
+
+def has_clients(server_ids: Collection[str]) -> bool:
+    """Whether a back end still hears from a guest of these servers. `StorageError` if one cannot be asked.
+
+    A guest has all its volumes open, so each back end is asked about one of each server's. That takes a
+    call for each server until one is heard, so leave out those that are stopped.
+    """
+    held = attachments.HELD.filter(server_id__in=server_ids)
+    surest_first = held.exclude(status=AttachStatus.RESERVED).order_by("read_only", "-is_root", "created_at")
+    chosen: dict[Backend, dict[UUID | None, str]] = defaultdict(dict)
+    for each in surest_first.select_related("volume__backend"):
+        chosen[rows.backend_of(each.volume)].setdefault(each.server_id, each.volume.disk)
+    return any(
+        backends.driver_for(backend).has_clients(list(names.values())) for backend, names in chosen.items()
+    )
 
 
 def lane_of(volume_id: str) -> str:

@@ -5,8 +5,17 @@ It is asked seldom, so each call has a connection of its own, and a worker keeps
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from cloudsite.network.drivers.ovn.ovsdb import Database, Remote
+
+
+@dataclass(frozen=True, slots=True)
+class Reached:
+    """The counter as northd has copied it to the southbound database, and as one chassis has reported it."""
+
+    database: int
+    chassis: int
 
 
 def advance(north: Remote) -> int:
@@ -19,11 +28,14 @@ def advance(north: Remote) -> int:
             return max((int(row.nb_cfg) for row in database.tables["NB_Global"].rows.values()), default=1)
 
 
-def reached(south: Remote, chassis: str) -> int:
-    tables = {"Chassis_Private": {"name": "string", "nb_cfg": "integer"}}
+def reached(south: Remote, chassis: str) -> Reached:
+    tables = {"SB_Global": {"nb_cfg": "integer"}, "Chassis_Private": {"name": "string", "nb_cfg": "integer"}}
     with _opened("OVN_Southbound", tables, south) as database, database.reading():
         rows = database.tables["Chassis_Private"].rows.values()
-        return next((int(row.nb_cfg) for row in rows if row.name == chassis), 0)
+        return Reached(
+            database=max((int(row.nb_cfg) for row in database.tables["SB_Global"].rows.values()), default=0),
+            chassis=next((int(row.nb_cfg) for row in rows if row.name == chassis), 0),
+        )
 
 
 @contextmanager
