@@ -15,7 +15,7 @@ from baremetal.fields import Field, Form
 from baremetal.models import Allocation, Batch, Demand, Node
 from baremetal.queries import nodes
 from baremetal.states import AllocationState, Provision
-from baremetal.store import allocations, locks, records
+from baremetal.store import allocations, hosts, locks, records
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, InvalidField, NotFound
 from cloudsite.core.patches import Change
@@ -161,6 +161,7 @@ def _require_class(demand: Demand) -> None:
 def _check_backfill(node: Node, allocation: Allocation) -> None:
     if node.provision_state != Provision.ACTIVE:
         raise Conflict(f"Only an active node can be backfilled, and {node} is {node.provision_state}.")
+    hosts.require_no_host(node)
     if node.allocation_uuid or node.instance_uuid not in (None, allocation.uuid):
         raise Conflict(f"Node {node} already has instance {node.instance_uuid}.")
     if allocation.resource_class != node.resource_class:

@@ -8,7 +8,7 @@ from baremetal import fields, policies, sealing
 from baremetal.drivers.protocol import FEATURES, INTERFACES
 from baremetal.models import Allocation, Chassis, Node
 from baremetal.states import DELETABLE, IN_USE, Provision
-from baremetal.store import allocations, drivers, locks, records, simulator
+from baremetal.store import allocations, drivers, hosts, locks, records, simulator
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, Forbidden, InvalidField, NotFound
 from cloudsite.core.patches import Change
@@ -94,6 +94,7 @@ def delete(caller: Caller, node: Node) -> None:
     """Its ports, portgroups and allocation go with it."""
     caller.require(policies.NODE_DELETE, project_id=node.owner)
     with locks.idle(node) as node:
+        hosts.require_no_host(node)
         if node.protected:
             raise Forbidden(f"Node {node} is protected. Unset `protected` to delete it.")
         if node.instance_uuid and not node.maintenance:
@@ -203,6 +204,8 @@ def _check_instance_is_new(node: Node, instance: UUID) -> None:
 
 def _check_state_allows(node: Node, columns: Mapping[str, Any]) -> None:
     state = node.provision_state
+    if columns.keys() & {"instance_uuid", "driver", "owner"}:
+        hosts.require_no_host(node)
     if columns.keys() & {"driver", *_INTERFACE_FIELDS} and state in IN_USE and not node.maintenance:
         raise Conflict(f"Node {node} is {state}, so its driver and interfaces change only in maintenance.")
     if columns.keys() & {"driver", "console_interface"} and node.console_enabled:

@@ -6,7 +6,7 @@ from typing import Any
 from baremetal import policies, raid, sealing
 from baremetal.models import Node
 from baremetal.states import MOVES, Move, Provision, Verb
-from baremetal.store import drivers, locks, provisioning
+from baremetal.store import drivers, hosts, locks, provisioning
 from cloudsite.core.errors import BadRequest, Forbidden, InvalidField
 from cloudsite.core.policy import Caller
 
@@ -42,6 +42,7 @@ def make_available(caller: Caller, node: Node) -> None:
     """Verify a node that has just been enrolled, and then provide it."""
     caller.require(policies.NODE_PROVISION, project_id=node.owner)
     with locks.idle(node) as node:
+        hosts.require_no_host(node)
         if node.provision_state == Provision.ENROLL:
             provisioning.begin(node, _allowed_move(node, Verb.MANAGE), {"then": Verb.PROVIDE})
         else:
@@ -49,6 +50,8 @@ def make_available(caller: Caller, node: Node) -> None:
 
 
 def _allowed_move(node: Node, verb: Verb) -> Move:
+    if verb not in (Verb.MANAGE, Verb.INSPECT):
+        hosts.require_no_host(node)
     possible = MOVES.get(node.provision_state, {})
     if verb not in possible:
         raise BadRequest(

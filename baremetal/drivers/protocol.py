@@ -43,6 +43,8 @@ class NodeInfo:
     driver_info: Mapping[str, Any]
     sealed_driver_info: str
     instance_info: Mapping[str, Any]
+    host: str | None = None
+    """The name of the hypervisor that it is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,12 @@ class Machine(Protocol):
 
     def request_power(self, state: Power, *, soft: bool = False) -> None:
         """Ask for a change. It may take effect later."""
+
+    def can_force_off(self) -> bool:
+        """Whether the BMC offers to cut the power."""
+
+    def identity(self) -> UUID | None:
+        """The UUID in the machine's firmware, if the BMC tells."""
 
     def boot_device(self) -> BootDevice: ...
 

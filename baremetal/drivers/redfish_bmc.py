@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from uuid import UUID
 
 import sushy
 from sushy import auth, exceptions
@@ -12,6 +13,7 @@ from baremetal import fields
 from baremetal.drivers.protocol import BmcError, BmcRefused, BootDevice, Inventory, Machine
 from baremetal.drivers.redfish_access import TIMEOUT, Access
 from baremetal.states import Power
+from cloudsite.core.values import looks_like_uuid
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +48,7 @@ def connect(access: Access) -> Iterator[Machine]:
                 server_side_retries=1,
                 server_side_retries_delay=0.1,
             )
-            yield _System(service.get_system(access.system))
+            yield _System(service.get_system(access.system), access.address)
     finally:
         with suppress(exceptions.SushyError):
             login.close()
@@ -79,8 +81,9 @@ def _explaining(address: str) -> Iterator[None]:
 
 
 class _System:
-    def __init__(self, system: Any) -> None:
+    def __init__(self, system: Any, address: str) -> None:
         self._system = system
+        self._address = address
         self._changed = False
 
     def power_state(self) -> Power | None:
@@ -88,8 +91,16 @@ class _System:
 
     def request_power(self, state: Power, *, soft: bool = False) -> None:
         off = sushy.ResetType.GRACEFUL_SHUTDOWN if soft else sushy.ResetType.FORCE_OFF
-        self._system.reset_system(sushy.ResetType.ON if state is Power.ON else off)
-        self._changed = True
+        self._changed = True  # Also if it refuses, which may be because the power has changed.
+        with _explaining(self._address):
+            self._system.reset_system(sushy.ResetType.ON if state is Power.ON else off)
+
+    def can_force_off(self) -> bool:
+        return sushy.ResetType.FORCE_OFF in self._system.get_allowed_reset_system_values()
+
+    def identity(self) -> UUID | None:
+        said = str(self._system.uuid)
+        return UUID(said) if looks_like_uuid(said) and UUID(said).int not in (0, 2**128 - 1) else None
 
     def boot_device(self) -> BootDevice:
         boot = self._current().boot

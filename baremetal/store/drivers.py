@@ -20,7 +20,7 @@ def of(node: Node) -> Driver:
 
 
 def describe(node: Node) -> NodeInfo:
-    return NodeInfo(node.uuid, node.driver_info, node.sealed_driver_info, node.instance_info)
+    return NodeInfo(node.uuid, node.driver_info, node.sealed_driver_info, node.instance_info, node.host)
 
 
 def connect(node: Node) -> AbstractContextManager[Machine]:

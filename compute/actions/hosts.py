@@ -8,16 +8,19 @@ from typing import TypedDict
 from cloudsite.core import secrets
 from cloudsite.core.db import CELL0, using_cell
 from cloudsite.core.db.scatter import scatter
-from cloudsite.core.errors import BadRequest, Conflict, InvalidField
+from cloudsite.core.errors import BadRequest, Conflict, InvalidField, Unavailable
 from cloudsite.core.fleet import members
+from cloudsite.core.lanes import lane
 from cloudsite.core.policy import Caller
 from cloudsite.core.values import INT32
 from compute.drivers import Capability
+from compute.host_states import HostState
 from compute.models import Host, HostMapping
 from compute.policies import hosts as policies
 from compute.queries.hosts import cells_with_hosts, named
-from compute.store import drivers, migration_addresses
+from compute.store import bmcs, drivers, migration_addresses, protection, recoveries
 from compute.store import hosts as store
+from compute.workflows import bmc_checks
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
 _DNS_NAME = re.compile(r"(?=.{1,253}\Z)([A-Za-z0-9][A-Za-z0-9-]{0,62}\.)*[A-Za-z][A-Za-z0-9-]{0,62}")
@@ -29,6 +32,8 @@ class HostChanges(TypedDict, total=False):
     """None goes back to the host that its URI names. Migrations that are running keep their route."""
     allows_unprotected: bool
     """Whether it takes ports that it cannot filter or separate. Those that it has stay either way."""
+    node: str | None
+    """The name or UUID of the bare-metal node whose BMC controls it. None frees the one that it has."""
 
 
 def add_hosts(
@@ -80,6 +85,8 @@ def change_host(caller: Caller, name: str, changes: HostChanges) -> Host:
         _check_migration_address(address)
     if changes.get("allows_unprotected"):
         _require_real(host.driver)
+    if "node" in changes:
+        _link(host, changes["node"])
     if "migration_address" in changes:
         migration_addresses.put(host, address)
     if "allows_unprotected" in changes:
@@ -90,6 +97,21 @@ def change_host(caller: Caller, name: str, changes: HostChanges) -> Host:
 def remove_host(caller: Caller, mapping: HostMapping) -> None:
     caller.require(policies.DELETE_SERVICE)
     store.remove(mapping)
+
+
+def _link(host: Host, node: str | None) -> None:
+    members.require_final(protection.SINCE_RELEASE, "Linking a host to its BMC")
+    if host.state is HostState.FENCING:
+        raise Conflict(f"Host {host.name} is being fenced. Try again when that has ended.")
+    if node is None:
+        bmcs.unlink(host)
+        return
+    if not (0 < len(node) <= 255 and node.isprintable()):
+        raise InvalidField("node", "Give the name or the UUID of a bare-metal node.")
+    with lane(f"bmc of {host.name}", lambda: Unavailable("The host's BMC is slow. Try again later.")):
+        bmcs.link(host, node)
+        bmc_checks.check_now(host)
+    recoveries.wake(host.cell, host.name)
 
 
 def _sign_of_real_hosts() -> str | None:

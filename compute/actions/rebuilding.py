@@ -1,10 +1,10 @@
 """Build a server afresh from an image: where it is, or away from a host that is down."""
 
-from dataclasses import asdict
 from typing import Any, TypedDict
 
 from cloudsite.core import secrets
-from cloudsite.core.errors import BadRequest, Conflict
+from cloudsite.core.errors import BadRequest, Conflict, InvalidField
+from cloudsite.core.fleet import members
 from cloudsite.core.policy import Caller
 from cloudsite.images import service as images
 from cloudsite.volumes import service as volumes
@@ -13,16 +13,15 @@ from compute.actions import boot, machines
 from compute.actions.editing import Edits
 from compute.actions.lifecycle import changing, ready_for, require_host_up, require_unchanged
 from compute.actions.snapshots import require_image
-from compute.models import Host, MigrationType, Server
+from compute.models import Host, Server
 from compute.policies import server_actions as policies
 from compute.queries import hosts
 from compute.states import State
-from compute.store import quotas, stale_guests
-from compute.store.migrations import create_migration
+from compute.store import protection, quotas, stale_guests
 from compute.store.servers import update_server
 from compute.workflows.destinations import DestinationRequest, require_host_in
-from compute.workflows.rebuilding import NEEDS_FENCE, Evacuate, Rebuild
-from compute.workflows.server import begin, is_down
+from compute.workflows.rebuilding import NEEDS_FENCE, Needs, Rebuild, begin_evacuating, is_meant_to_run
+from compute.workflows.server import begin
 
 
 class Contents(TypedDict, total=False):
@@ -50,9 +49,7 @@ def rebuild(
     """
     found = ready_for(caller, server_id, policies.REBUILD, states.REBUILD)
     stale_guests.require_no_other_guest(found)
-    image = images.bootable(caller, image_id)
-    image.require_data()
-    image.check_fits(ram_mb=found.size.memory_mb, disk_gb=found.local_size.root_gb)
+    image = _fitting_image(caller, found, image_id)
     traits = boot.required_traits(image)
     root = volumes.root_volume(str(found.uuid)) if found.boots_from_volume else None
     reimages = root is not None and _needs_reimage(root, image, allowed=may_reimage)
@@ -87,39 +84,61 @@ def evacuate(
     forced: bool = False,
     admin_password: str | None = None,
     leave_stopped: bool = True,
+    image_id: str | None = None,
+    on_shared_storage: bool = False,
 ) -> None:
-    """The local disks are out of reach, so the server starts again from its image, or its root volume."""
+    """The server keeps a root volume, or a root disk on shared storage. Otherwise it starts from its image.
+
+    Naming an image gives its local disks up. With `on_shared_storage` it is refused unless it keeps its root.
+    """
     found = ready_for(caller, server_id, policies.EVACUATE, states.EVACUATE)
     if host:
         hosts.mapping_named(host)  # For the 404 that clients expect here.
         require_host_in(found.cell, host)
     if host == found.host:
         raise BadRequest("The target host can't be the same one.")
-    if not is_down(found.cell, found.host):
+    source = Host.objects.using(found.cell).filter(name=str(found.host)).first()
+    sharing = protection.sharing_with(source) if source else []
+    keeps_disks = bool(sharing) and not (found.boots_from_volume or image_id)
+    if on_shared_storage and not (keeps_disks or found.boots_from_volume):
+        raise InvalidField("onSharedStorage", "The server would not keep its disks. Send false.")
+    if source and not source.is_down:
         raise BadRequest(
             f"Compute service of {found.host} is still in use. Migrate the server, or force the host down."
         )
-    if volumes.has_volumes(str(found.uuid)) and not _is_forced_down(found):
+    if keeps_disks and host and host not in (each.name for each in sharing):
+        raise BadRequest(
+            f"Host {host} does not share the storage of the server's disks. "
+            "Name a host that does, or an image to build it from."
+        )
+    if (keeps_disks or volumes.has_volumes(str(found.uuid))) and not (source and source.is_fenced):
         raise Conflict(NEEDS_FENCE)
     stale_guests.require_no_other_guest(found)
-    if not found.boots_from_volume:
-        require_image(found.image_id, "An evacuation needs the server's image.")
+    if not (found.boots_from_volume or keeps_disks or image_id):
+        require_image(found.image_id, "An evacuation needs the server's image, or another as `imageRef`.")
+    needs = _with_image(caller, found, image_id) if image_id else Needs(keeps_disks=keeps_disks)
     with changing(caller, server_id, policies.EVACUATE) as server:
         require_unchanged(server, found)
-        meant_to_run = (
-            server.state in (State.ACTIVE, State.RESCUED, State.ERROR) and server.task not in states.HALTING
-        )
-        data = {
-            "migration": create_migration(caller, server, MigrationType.EVACUATION).pk,
-            "wish": asdict(DestinationRequest(host, forced=forced)),
-            "admin_password": admin_password and secrets.encrypt(admin_password),
-            "run": meant_to_run and not leave_stopped,
-        }
-        begin(caller, server, Evacuate, data, lane="")  # The dead host's lane may be full of work that hangs.
+        is_in_error = server.state == State.ERROR and server.task not in states.HALTING
+        run = (is_meant_to_run(server) or is_in_error) and not leave_stopped
+        wish = DestinationRequest(host, forced=forced)
+        begin_evacuating(caller, server, wish, needs, run=run, admin_password=admin_password)
 
 
-def _is_forced_down(server: Server) -> bool:
-    return Host.objects.using(server.cell).filter(name=str(server.host), forced_down=True).exists()
+def _with_image(caller: Caller, server: Server, image_id: str) -> Needs:
+    members.require_final(protection.SINCE_RELEASE, "Evacuating with another image")
+    if server.boots_from_volume:
+        raise InvalidField("imageRef", "The server boots from a volume, which it keeps. It needs no image.")
+    image = _fitting_image(caller, server, image_id)
+    built = dict(machines.plan(server.size, image.properties))
+    return Needs(image_id=image.id, image_traits=boot.required_traits(image), built=built)
+
+
+def _fitting_image(caller: Caller, server: Server, image_id: str) -> images.BootImage:
+    image = images.bootable(caller, image_id)
+    image.require_data()
+    image.check_fits(ram_mb=server.size.memory_mb, disk_gb=server.local_size.root_gb)
+    return image
 
 
 def _needs_reimage(root: volumes.Volume, image: images.BootImage, *, allowed: bool) -> bool:

@@ -8,13 +8,11 @@ from cloudsite.volumes import service as volumes
 from compute import states
 from compute.actions import boot, deletion, machines, snapshots
 from compute.actions.lifecycle import changing, ready_for, require_host_up, require_unchanged
-from compute.models import EmbeddedFlavor, MigrationStatus, Server
+from compute.models import EmbeddedFlavor, Server
 from compute.policies import server_actions as policies
 from compute.store import quotas
-from compute.store.migrations import update_migration
 from compute.store.servers import update_server
 from compute.workflows import destinations, resizing
-from compute.workflows.server import begin, is_down
 
 _DISKS = ("root_gb", "ephemeral_gb")
 _SINCE_RELEASE = 2
@@ -73,13 +71,10 @@ def confirm(caller: Caller, server_id: str) -> None:
 def revert(caller: Caller, server_id: str) -> None:
     with changing(caller, server_id, policies.REVERT_RESIZE) as server:
         migration = resizing.unconfirmed(server, states.REVERT_RESIZE)
-        if is_down(server.cell, migration.source):
-            raise Conflict(resizing.OLD_HOST_DOWN)
         old = EmbeddedFlavor(**migration.old_flavor)
         if migration.source == server.host and _has_larger_disk(server, than=old):
             raise Conflict("The server's disk was grown in place, and cannot shrink. Confirm the resize.")
-        update_migration(migration, status=MigrationStatus.REVERTING)
-        begin(caller, server, resizing.RevertResize, {"migration": migration.pk})
+        resizing.begin_reverting(caller, server)
 
 
 def _has_larger_disk(server: Server, *, than: EmbeddedFlavor) -> bool:

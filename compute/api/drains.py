@@ -42,7 +42,7 @@ class DrainPlan(NativeView):
 class HostRestore(NativeView):
     @endpoint(policy=policies.DRAIN)
     def post(self, request: ApiRequest, name: str) -> None:
-        """Cancel any drain, and enable the host."""
+        """Cancel any drain, and enable the host. A fenced one is first powered on and rid of stale guests."""
         actions.restore(request.caller, name)
 
 

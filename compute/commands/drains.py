@@ -1,4 +1,4 @@
-"""`host drain`, `restore` and `queue`."""
+"""`host drain` and `queue`."""
 
 import sys
 import time
@@ -30,8 +30,6 @@ def declare(subcommands: Subcommands) -> None:
     mode.add_argument("--status", action="store_true", help="Only show how the latest drain stands.")
     mode.add_argument("--cancel", action="store_true", help="Abort its migrations. The host stays disabled.")
 
-    subcommands.add("restore", restore).add_argument("name")
-
     parser = subcommands.add("queue", queue)
     parser.add_argument("name", nargs="?", help="Default: every host.")
     parser.add_argument("--abort", action="store_true", help="Abort all that have not begun to run.")
@@ -61,12 +59,6 @@ def drain(options: Namespace) -> str:
     if ended.status != DrainStatus.DRAINED:
         raise Conflict(f"{_headline(ended)} The host stays disabled until `host restore {name}`.")
     return _headline(ended)
-
-
-def restore(options: Namespace) -> str:
-    """Let a drained host take servers again. A drain that is under way is cancelled."""
-    actions.restore(SYSTEM, options.name)
-    return f"Host {options.name} takes servers again."
 
 
 def queue(options: Namespace) -> str:

@@ -55,6 +55,9 @@ def declare(subcommands: Subcommands) -> None:
     address.add_argument("--migration-address", metavar="ADDRESS", help=_MIGRATION_ADDRESS)
     address.add_argument("--no-migration-address", action="store_true", help="Go back to the default.")
     parser.add_argument("--allow-unprotected", action=BooleanOptionalAction, help=_UNPROTECTED)
+    node = parser.add_mutually_exclusive_group()
+    node.add_argument("--node", help="The bare-metal node whose BMC controls the host, by name or UUID.")
+    node.add_argument("--no-node", action="store_true", help="Free its node. It can then not be fenced.")
 
     parser = subcommands.add("list", show)
     parser.add_argument("--cell", help="Only this cell's.")
@@ -92,10 +95,14 @@ def change(options: Namespace) -> str:
     if options.allow_unprotected is not None:
         changes["allows_unprotected"] = options.allow_unprotected
         said.append(f"{'takes' if options.allow_unprotected else 'refuses'} new ports that it cannot protect")
+    if options.node is not None or options.no_node:
+        changes["node"] = options.node
+        said.append("is linked to no node" if options.no_node else f"is linked to node {options.node}")
     if not changes:
-        raise BadRequest("Say what to change, such as --migration-address or --allow-unprotected.")
+        raise BadRequest("Say what to change, such as --node, --migration-address or --allow-unprotected.")
     host = actions.change_host(SYSTEM, options.name, changes)
-    return f"Host {host.name} {', and '.join(said)}."
+    warning = f"\nWarning: It could not be fenced. {host.bmc_problem}" if host.bmc_problem else ""
+    return f"Host {host.name} {', and '.join(said)}.{warning}"
 
 
 def show(options: Namespace) -> str:

@@ -17,6 +17,7 @@ class HostMapping(models.Model):
     description = models.JSONField(
         null=True, help_text="What `host add` was told, for a cell that is restored from an older backup."
     )
+    has_node = models.BooleanField(null=True, help_text="It may have a bare-metal node, to free with it.")
 
 
 class Host(InCell, models.Model):
@@ -89,3 +90,8 @@ class Host(InCell, models.Model):
     def is_fenced(self) -> bool:
         """Whether it is known to run no guest."""
         return self.state is HostState.FENCED
+
+    @property
+    def is_off(self) -> bool:
+        """Fenced, and silent too. One that an operator has forced down may answer all the same."""
+        return self.is_fenced and self.unreachable_since is not None

@@ -64,7 +64,7 @@ class Restart(InCell, models.Model):
     """One protected server's part in a recovery. It is made when the host is fenced."""
 
     recovery = models.ForeignKey(Recovery, models.CASCADE, related_name="restarts")
-    server = CascadingKey(Server, related_name="restarts")
+    server = CascadingKey[Server](Server, related_name="restarts")
     status = models.CharField(max_length=32, default=RestartStatus.WAITING)
     detail = models.TextField(default="", help_text="What it waits for, or why it was dropped.")
     destination = models.CharField(max_length=255, null=True)

@@ -2,6 +2,8 @@ from cloudsite.core.policy import ADMIN, Policy
 
 ADD = Policy("cloudsite:hosts:add", ADMIN, "Add a host to a cell.")
 CHANGE = Policy("cloudsite:hosts:change", ADMIN, "Change a host's settings.")
+SHOW_RECOVERIES = Policy("cloudsite:recoveries:show", ADMIN, "See recoveries, and what each cell could lose.")
+PAUSE_RECOVERY = Policy("cloudsite:recoveries:pause", ADMIN, "Pause or resume recovery for a cell or a host.")
 
 LIST_SERVICES = Policy("os_compute_api:os-services:list", ADMIN, "List services.")
 UPDATE_SERVICE = Policy("os_compute_api:os-services:update", ADMIN, "Enable, disable or force down a host.")

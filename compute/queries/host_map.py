@@ -11,6 +11,7 @@ from django.db.models import Count
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.fleet import members
 from cloudsite.core.policy import Caller
+from compute.host_states import STATE_COLUMNS, HostState, state_of
 from compute.models import Host, HostMapping, Server
 from compute.policies import hosts as policies
 from compute.queries import hosts
@@ -59,8 +60,8 @@ def every(caller: Caller) -> list[HostRow]:
         if facts is None:
             rows.append(HostRow(name, uuid, cell, stock))
             continue
-        servers, disabled, reason, forced_down, unreachable_since, warnings, address = facts
-        if forced_down or unreachable_since:
+        servers, disabled, reason, warnings, address, *columns = facts
+        if state_of(*columns) is not HostState.UP:
             condition = Condition.DOWN
         elif disabled:
             condition = Condition.DISABLED
@@ -74,5 +75,5 @@ def every(caller: Caller) -> list[HostRow]:
 def _read(cell: str) -> dict[str, tuple[Any, ...]]:
     held = Server.objects.exclude(state=State.DELETED).values_list("host").annotate(Count("pk")).order_by()
     counts = Counter(dict(held))
-    columns = ("disabled", "disabled_reason", "forced_down", "unreachable_since", "warnings", "address")
+    columns = ("disabled", "disabled_reason", "warnings", "address", *STATE_COLUMNS)
     return {name: (counts[name], *facts) for name, *facts in Host.objects.values_list("name", *columns)}

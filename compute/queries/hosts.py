@@ -7,7 +7,7 @@ from cloudsite.core.db import CELL0, cells, using_cell
 from cloudsite.core.errors import NotFound
 from cloudsite.core.fleet import members
 from cloudsite.core.policy import Caller
-from compute.models import Host, HostMapping
+from compute.models import Host, HostMapping, Server
 from compute.policies import hosts as policies
 from compute.store.drivers import is_real
 
@@ -73,3 +73,9 @@ def mappings(cell: str | None = None) -> list[HostMapping]:
 
 def in_cell(cell: str) -> list[Host]:
     return list(Host.objects.using(cell))
+
+
+def servers_on(host: Host) -> dict[str, str]:
+    """Their names, by id."""
+    rows = Server.objects.using(host.cell).filter(host=host.name, deleted_at=None).order_by("created_at")
+    return {str(uuid): name for uuid, name in rows.values_list("uuid", "name")}

@@ -12,6 +12,7 @@ from django.db.models.functions import Cast
 from cloudsite.core.fleet import members
 from compute import states
 from compute.models import Host, Server
+from compute.store import host_states
 
 
 class ServerRow(NamedTuple):
@@ -82,9 +83,9 @@ def as_watched(cell: str, rows: list[ServerRow]) -> list[ServerRow]:
 
 def _host_status() -> Subquery:
     status = Case(
-        When(forced_down=True, then=Value("DOWN")),
+        When(host_states.FENCED, then=Value("DOWN")),
         When(disabled=True, then=Value("MAINTENANCE")),
-        When(unreachable_since__isnull=False, then=Value("UNKNOWN")),
+        When(~host_states.UP, then=Value("UNKNOWN")),
         default=Value("UP"),
     )
     return Subquery(Host.objects.filter(name=OuterRef("host")).values(status=status))

@@ -14,7 +14,7 @@ from compute.models import GroupPolicy, HostMapping, Move, RequestSpec, ServerGr
 from compute.scheduler import aggregates
 from compute.scheduler.decisions import Choice, Rule
 from compute.scheduler.requests import not_on, only_on
-from compute.store import server_groups
+from compute.store import eligibility, server_groups
 from placement import service as placement
 from placement.service import Request
 
@@ -24,11 +24,12 @@ Supposed = Mapping[UUID, str]
 _HINTS = {"same_host": only_on, "different_host": not_on}
 
 
-def rules_for(spec: RequestSpec, *, supposed: Supposed | None = None) -> list[Rule]:
+def rules_for(spec: RequestSpec, *, supposed: Supposed | None = None, evacuating: bool = False) -> list[Rule]:
+    """A server that is `evacuating` is not held to the hosts of others, if those are down."""
     hinted = (hint for hint in _HINTS if spec.hints.get(hint))
-    rules: list[Rule] = [Hint(hint, spec.hints[hint]) for hint in hinted]
+    rules: list[Rule] = [Hint(hint, spec.hints[hint], evacuating=evacuating) for hint in hinted]
     if spec.server_group and (group := ServerGroup.objects.filter(pk=spec.server_group).first()):
-        rules.append(_RULES[group.policy](group, spec.pk, supposed or {}))
+        rules.append(_RULES[group.policy](group, spec.pk, supposed or {}, evacuating=evacuating))
     if conditions := aggregates.conditions_of(spec):
         rules.append(aggregates.InAggregates(conditions))
     return [*rules, Spread()]
@@ -37,12 +38,13 @@ def rules_for(spec: RequestSpec, *, supposed: Supposed | None = None) -> list[Ru
 class Hint(Rule):
     """Keep to these servers' hosts, or away from them. Their claims tell which, with any cell down."""
 
-    def __init__(self, hint: str, servers: Iterable[str]) -> None:
+    def __init__(self, hint: str, servers: Iterable[str], *, evacuating: bool = False) -> None:
         self._narrow, holdings = _HINTS[hint], placement.holdings_of(servers).values()
         self._providers = {provider for held in holdings for provider in held.allocations}
+        self._is_void = evacuating and bool(self._providers) and all(map(_is_down, self._providers))
 
     def narrow(self, request: Request, planned: Sequence[Choice]) -> Iterator[Request]:
-        yield self._narrow(request, self._providers)
+        yield request if self._is_void else self._narrow(request, self._providers)
 
 
 class Spread(Rule):
@@ -55,8 +57,10 @@ class Spread(Rule):
 class _GroupRule(Rule, ABC):
     """For placing `server`, or new members if it is None."""
 
-    def __init__(self, group: ServerGroup, server: UUID | None, supposed: Supposed) -> None:
-        self._group, self._server, self._supposed = group, server, supposed
+    def __init__(
+        self, group: ServerGroup, server: UUID | None, supposed: Supposed, *, evacuating: bool = False
+    ) -> None:
+        self._group, self._server, self._supposed, self._evacuating = group, server, supposed, evacuating
         self._seen, self._most = self._others(), group.max_server_per_host or 1
         if not self.is_preference:
             self.note = f"The server's group has the policy {group.policy}."
@@ -88,6 +92,8 @@ class _GroupRule(Rule, ABC):
         hosts = {name: str(uuid) for name, uuid in known.values_list("name", "uuid")}
         places |= {(member, hosts[name]) for member, name in sources.items() if name in hosts}
         providers = set(hosts.values())  # A member may also claim from providers that are not hosts.
+        if self._evacuating:
+            providers = {each for each in providers if not _is_down(each)}
         counts = Counter(root for _, root in places if root in providers)
         return counts + Counter(self._supposed[member] for member in members - real)
 
@@ -139,6 +145,11 @@ _RULES: dict[str, type[_GroupRule]] = {
     GroupPolicy.SOFT_AFFINITY: SoftAffinity,
     GroupPolicy.SOFT_ANTI_AFFINITY: SoftAntiAffinity,
 }
+
+
+def _is_down(provider: str) -> bool:
+    found = placement.cloud().provider(provider)
+    return found is not None and eligibility.DOWN in found.traits
 
 
 def _count(choices: Sequence[Choice]) -> Counter[str]:

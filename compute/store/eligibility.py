@@ -16,7 +16,7 @@ from placement.service import Filter
 
 DISABLED = "COMPUTE_STATUS_DISABLED"
 DOWN = "CUSTOM_HOST_DOWN"
-"""Forced down, or failing its checks."""
+"""In any state but up."""
 UNUSABLE = frozenset({DISABLED, DOWN})
 
 SILENT_HEARTBEATS = 5

@@ -8,6 +8,7 @@ these steps, `sync_records` or a repeat of the command finishes.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
@@ -15,7 +16,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from cloudsite.core import secrets
-from cloudsite.core.db import CONTROL, cells, locked, using_cell
+from cloudsite.core.db import CONTROL, cells, locked, transaction, using_cell
 from cloudsite.core.errors import Conflict, NotFound
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.options import Option
@@ -23,13 +24,17 @@ from cloudsite.core.values import looks_like_uuid
 from cloudsite.network import service as network
 from cloudsite.volumes import service as volumes
 from compute.drivers import HostFacts
+from compute.host_states import STATE_COLUMNS, HostEvent, HostState, state_of
 from compute.models import Host, HostMapping, Server
 from compute.states import State
 from compute.store import (
+    bmcs,
     eligibility,
     host_networks,
+    host_states,
     inspections,
     migration_addresses,
+    recoveries,
     restore_holds,
     stale_guests,
 )
@@ -94,16 +99,23 @@ def set_status(
     changes: dict[str, Any] = {"updated_at": timezone.now()}
     if disabled is not None:
         changes |= {"disabled": disabled, "disabled_reason": reason if disabled else None}
-    if forced_down is not None:
-        changes["forced_down"] = forced_down
-    with using_cell(mapping.cell):
-        Host.objects.filter(uuid=mapping.uuid).update(**changes)
+    with transaction(mapping.cell):
+        row = Host.objects.filter(uuid=mapping.uuid)
+        row.update(**changes)
+        if forced_down is not None:
+            host_states.record(HostEvent.FORCED_DOWN if forced_down else HostEvent.FORCED_UP, list(row))
     if not (host := publish_status(mapping.cell, str(mapping.uuid))):
         raise NotFound(f"Host {mapping.name} is not in cell {mapping.cell}. Add it again, or remove it.")
     if forced_down:
-        stale_guests.release(host.name)
-        operations.wake(mapping.cell, lane=host.name)  # Work that waits for it need not any more.
+        give_up_holdings(host)
+        recoveries.wake(host.cell)
     return host
+
+
+def give_up_holdings(host: Host) -> None:
+    """Once it is fenced: end its quarantines, and wake the work that waits for it."""
+    stale_guests.release(host.name)
+    operations.wake(host.cell, lane=host.name)
 
 
 def allow_unprotected(host: Host, allowed: bool) -> None:
@@ -120,11 +132,9 @@ def publish_networks(host: Host) -> None:
 
 def set_reachable(hosts: Iterable[Host], reachable: bool) -> None:
     """Record the outcome of their checks. Once that has committed, `publish_status` of each."""
-    rows = Host.objects.filter(pk__in=[host.pk for host in hosts])
-    if reachable:
-        rows.update(unreachable_since=None, recovered_at=timezone.now())
-    else:
-        rows.update(unreachable_since=timezone.now())
+    for cell, theirs in groupby(hosts, attrgetter("cell")):
+        with transaction(cell):
+            host_states.record(HostEvent.ANSWERED if reachable else HostEvent.FELL_SILENT, list(theirs))
 
 
 def publish_status(cell: str, uuid: str) -> Host | None:
@@ -159,10 +169,13 @@ def remove(mapping: HostMapping) -> None:
         unmap(HostMapping.objects.filter(pk=mapping.pk))
     with using_cell(mapping.cell):
         Host.objects.filter(uuid=mapping.uuid).delete()
+    recoveries.resume(mapping.cell, mapping.name)
 
 
 def unmap(mappings: Iterable[HostMapping]) -> None:
     """Take hosts out of the control database, while `changing_inventory`."""
+    mappings = list(mappings)
+    bmcs.unlink_removed(mappings)
     for mapping in mappings:
         stale_guests.release(mapping.name)
         network.forget_host(mapping.name)
@@ -183,12 +196,12 @@ def sync_records(cell: str) -> None:
     """Bring a cell's rows and their providers back in step, after a crash or an edit through Placement."""
     with using_cell(cell):
         # Rows are read before mappings, since a row is always the younger of the two.
-        rows = list(Host.objects.values_list("uuid", "disabled", "forced_down", "unreachable_since"))
+        rows = list(Host.objects.values_list("uuid", "disabled", *STATE_COLUMNS))
         mapped = set(HostMapping.objects.filter(cell=cell).values_list("uuid", flat=True))
         cloud, aggregate = placement.cloud(), eligibility.aggregate_of(cell)
-        for uuid, disabled, forced_down, unreachable_since in rows:
+        for uuid, disabled, *columns in rows:
             provider = cloud.provider(str(uuid))
-            traits = _traits(disabled, forced_down or unreachable_since is not None)
+            traits = _traits(disabled, state_of(*columns) is not HostState.UP)
             if uuid not in mapped:
                 half_removed(cell).filter(uuid=uuid).delete()
             elif provider is None or aggregate not in provider.aggregates:
@@ -210,7 +223,13 @@ def map_again(host: Host) -> None:
         if HostMapping.objects.filter(name=host.name).exclude(uuid=host.uuid).exists():
             raise Conflict(f"Another host is named {host.name}. Remove it, and repair again.")
         mapping, _ = HostMapping.objects.get_or_create(
-            uuid=host.uuid, defaults={"name": host.name, "service_uuid": host.service_uuid, "cell": host.cell}
+            uuid=host.uuid,
+            defaults={
+                "name": host.name,
+                "service_uuid": host.service_uuid,
+                "cell": host.cell,
+                "has_node": bool(host.node_uuid),
+            },
         )
     with locked(host.cell, "hosts"):
         if mapping.pk != host.pk:

@@ -1,7 +1,7 @@
 """Make a simulated host misbehave, for every process at once.
 
 inject(host, "spawn", Effect.FAIL, times=1)     # Any method of `Driver`.
-inject(host, EVERY_CALL, Effect.UNREACHABLE)    # A dead host.
+inject(host, EVERY_CALL, Effect.UNREACHABLE)    # A host that refuses connections. Its guests run on.
 inject(host, "shut_down", Effect.IGNORE)        # A guest that takes no notice.
 inject(host, "receive", Effect.FAIL)            # As the destination of a copy or a migration.
 inject(host, "migration", Effect.IGNORE)        # Its migrations stand still; with FAIL they break.
@@ -10,12 +10,18 @@ inject(host, "post_copy", Effect.IGNORE)        # They stand still once they hav
 """
 
 from django.db import models
+from django.dispatch import receiver
 
+from cloudsite.core import simulated_power
+from cloudsite.core.db import transaction
 from compute.drivers import HostSpec
 from compute.drivers.simulator import Effect
-from compute.models import Host, SimulatedFault
+from compute.models import Host, HostMapping, SimulatedFault, SimulatedGuest
+from compute.states import Power
 
 EVERY_CALL = "*"
+NO_POWER = "power"
+"""In place of a call. It comes before any other fault, and only `switch_power` adds or removes it."""
 
 
 def inject(host: Host, call: str, effect: Effect = Effect.FAIL, *, times: int | None = None) -> None:
@@ -23,7 +29,21 @@ def inject(host: Host, call: str, effect: Effect = Effect.FAIL, *, times: int | 
 
 
 def clear(host: Host) -> None:
-    SimulatedFault.objects.using(host.cell).filter(host=host.name).delete()
+    SimulatedFault.objects.using(host.cell).filter(host=host.name).exclude(call=NO_POWER).delete()
+
+
+@receiver(simulated_power.switched)
+def switch_power(host: str, *, on: bool, **_: object) -> None:
+    """The guests die with their host, and do not start with it."""
+    for cell in HostMapping.objects.filter(name=host).values_list("cell", flat=True):
+        with transaction(cell):
+            was_off = SimulatedFault.objects.filter(host=host, call=NO_POWER).delete()[0]
+            if not on:
+                SimulatedFault.objects.create(host=host, call=NO_POWER, effect=Effect.UNREACHABLE)
+            if was_off or not on:  # At both ends, for a call that was under way when the power went.
+                SimulatedGuest.objects.filter(host=host).exclude(power=Power.SUSPENDED).update(
+                    power=Power.SHUTDOWN, migration_started_at=None, migration_forced=False, post_copy=None
+                )
 
 
 def troubled_hosts(cell: str) -> set[str]:
@@ -33,7 +53,10 @@ def troubled_hosts(cell: str) -> set[str]:
 
 def effect_on(host: HostSpec, call: str) -> Effect | None:
     """The fault that this call meets, which uses up one of its `times`."""
-    for fault in SimulatedFault.objects.using(host.cell).filter(host=host.name):
+    faults = list(SimulatedFault.objects.using(host.cell).filter(host=host.name))
+    if any(fault.call == NO_POWER for fault in faults):
+        return Effect.UNREACHABLE
+    for fault in faults:
         if fault.call not in (call, EVERY_CALL):
             continue
         left = SimulatedFault.objects.using(host.cell).filter(pk=fault.pk, times__gt=0)

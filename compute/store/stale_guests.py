@@ -2,8 +2,7 @@
 
 Such a guest may still be running. So its ports are quarantined: their addresses, MAC addresses and VLANs go
 to nobody else, even once the server is deleted. So are its volumes, and no other guest of the server is run
-with them. A quarantine ends when a guest sync sees that the guest is gone, or when an operator vouches for
-that by forcing the host down.
+with them. A quarantine ends when a guest sync sees that the guest is gone, or when the host is fenced.
 """
 
 from collections.abc import Collection
@@ -21,7 +20,7 @@ from compute.store.holdings import claim
 
 def note(server: Server, host: Host, *, port_id: str | None = None) -> None:
     """The server may have a guest running there. Call this before its ports are released."""
-    if host.forced_down:
+    if host.is_fenced:
         return
     if port_id:
         network.quarantine_ports(str(server.uuid), host.name, port_id=port_id)
@@ -31,7 +30,7 @@ def note(server: Server, host: Host, *, port_id: str | None = None) -> None:
 
 def note_volumes(server: Server, host: Host) -> None:
     """For a guest that is all but sure not to run. Its addresses can take that risk, and its data cannot."""
-    if not host.forced_down:
+    if not host.is_fenced:
         volumes.quarantine(str(server.uuid), host.name)
 
 

@@ -69,7 +69,7 @@ class Spawn(Spawning):
     """Build a new server's guest, on another host of its cell if the first one fails.
 
     A spawn that gets no answer may succeed all the same. So the next host is tried only when the last has
-    destroyed what it built, has been forced down, or cannot have begun.
+    destroyed what it built, is fenced, or cannot have begun.
 
     Its data holds the sealed `admin_password`, `one_host` if the boot named its host, and `has_volumes`.
     """
@@ -176,7 +176,7 @@ class Spawn(Spawning):
             return self.goto(self.choose_another if untouched else self.spawn)
 
     def _leave_host(self) -> Next:
-        gone = self.clear_from(self.host.name) or self.host.forced_down
+        gone = self.clear_from(self.host.name) or self.host.is_fenced
         if not gone and self.data.get("may_run", True):
             return self.sleep(SILENT_HOST_POLL)
         return self.goto(self.choose_another)

@@ -1,13 +1,15 @@
 """Choose and claim the host that a server moves to. `store.moves` takes the move on from there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from uuid import UUID
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.volumes import service as volumes
 from compute import hardware, scheduler
-from compute.models import EmbeddedFlavor, HostMapping, Migration, MigrationType, Move, RequestSpec
+from compute.models import EmbeddedFlavor, Host, HostMapping, Migration, MigrationType, Move, RequestSpec
+from compute.scheduler.requests import not_on, only_on
 from compute.store import moves
 from compute.store.holdings.claim import counts_once
 from placement import service as placement
@@ -27,6 +29,22 @@ class DestinationRequest:
     """The source is a candidate too, and the first, as in a resize that no other host can take."""
     forced: bool = False
     """Overrule the server's zone and hints. Capacity and its group's policy hold all the same."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evacuation:
+    """What more a server asks of its destination when its host is down."""
+
+    among: Collection[Host] | None = None
+    """Those that can take over its disks, if it must keep them."""
+    avoid: Collection[Host] = ()
+    traits: Sequence[str] = ()
+    """Those of an image that replaces its own."""
+
+    def narrow(self, request: placement.Request) -> placement.Request:
+        request = replace(request, root_traits=request.root_traits & placement.Filter.of(self.traits))
+        request = not_on(request, (str(host.uuid) for host in self.avoid))
+        return request if self.among is None else only_on(request, (str(host.uuid) for host in self.among))
 
 
 def requested_host(name: str) -> HostMapping:
@@ -53,6 +71,7 @@ def choose(
     *,
     machine: hardware.Stored = None,
     live: bool = False,
+    evacuation: Evacuation | None = None,
 ) -> scheduler.Decision:
     """A host in the server's cell, under its own rules. It claims nothing. Raises NoDestination."""
     spec = RequestSpec.objects.select_related("mapping").get(pk=server)
@@ -74,6 +93,8 @@ def choose(
     if source in known:
         request = scheduler.keeping_secure_boot(request, spec, known[source])
     request = scheduler.reaching(request, volumes.backends_of(str(server)))
+    if evacuation:
+        request, rules = evacuation.narrow(request), partial(scheduler.rules_for, evacuating=True)
     if wanted.may_stay and source in known and wanted.host in (None, source) and counts_once():
         held = placement.holding(str(server)).allocations
         in_place = replace(request, only=frozenset([str(known[source])]), replacing=held)
@@ -86,7 +107,7 @@ def choose(
     return decision
 
 
-def claim(migration: Migration, wanted: DestinationRequest) -> str:
+def claim(migration: Migration, wanted: DestinationRequest, evacuation: Evacuation | None = None) -> str:
     """Choose the destination, claim it for the new flavor, and give the ports inactive bindings there.
 
     Returns its name, for the caller to write to the migration. A repeat returns the same one.
@@ -98,7 +119,13 @@ def claim(migration: Migration, wanted: DestinationRequest) -> str:
                 raise NoDestination("The migration was rolled back before it had a destination.")
             return move.destination
         decision = choose(
-            migration.server_id, migration.source, wanted, flavor, machine=migration.new_machine, live=live
+            migration.server_id,
+            migration.source,
+            wanted,
+            flavor,
+            machine=migration.new_machine,
+            live=live,
+            evacuation=evacuation,
         )
         try:
             with moves.locked(migration) as move:

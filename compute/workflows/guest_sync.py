@@ -22,7 +22,7 @@ from cloudsite.volumes import service as volumes
 from compute.drivers import Driver, DriverError, HostUnreachable, NoSuchGuest, Observed
 from compute.models import Host, Server
 from compute.states import Power, State
-from compute.store import action_log, drivers, restore_holds, stale_guests
+from compute.store import action_log, drivers, host_states, restore_holds, stale_guests
 from compute.store.servers import fault, update_if_unchanged
 from compute.workflows import disks
 from compute.workflows.host_workflow import HostsReconciler, HostWorkflow
@@ -130,7 +130,7 @@ class SyncGuests(HostWorkflow):
             return False
         if server.state == State.DELETED:
             return True
-        if server.host == self.subject or server.state == State.RESIZED or not _has_other_disks(server):
+        if server.host == self.subject or server.state == State.RESIZED or not has_other_disks(server):
             return False
         # That may have taken long enough for an action to bring the server here.
         return Server.objects.filter(uuid=uuid, action_id=server.action_id).exists()
@@ -176,7 +176,7 @@ def _has_let_go_of_volume(
         return False
 
 
-def _has_other_disks(server: Server) -> bool:
+def has_other_disks(server: Server) -> bool:
     """If not, a guest elsewhere may be its only one, as after a restore. The audit can adopt that."""
     if server.state == State.SHELVED_OFFLOADED:
         return disks.are_shelved(server)
@@ -196,10 +196,10 @@ class StartGuestSyncs(HostsReconciler):
     run_every = SYNC_INTERVAL
 
     def reconcile(self) -> None:
-        up = Host.objects.filter(forced_down=False, unreachable_since=None)
+        up = Host.objects.filter(host_states.UP)
         quarantining = stale_guests.hosts_with_quarantines()
-        # Forcing a host down does this too, but work may have begun a quarantine just after.
-        for host in Host.objects.filter(name__in=quarantining, forced_down=True).only("name"):
+        # Fencing a host does this too, but work may have begun a quarantine just after.
+        for host in Host.objects.filter(host_states.FENCED, name__in=quarantining).only("name"):
             stale_guests.release(host.name)
         doubtful = drivers.to_visit(lambda backend: backend.hosts_to_sync(self.database))
         due = up.filter(doubtful | Q(name__in=quarantining))

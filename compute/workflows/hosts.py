@@ -5,41 +5,31 @@ or of the control database, never makes a healthy host look down.
 """
 
 import logging
-import threading
 import time
 from collections.abc import Collection
-from concurrent.futures import Future, wait
-from uuid import UUID
 
 from django.db.models import Q
 
-from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.fleet import members
 from cloudsite.core.operations.workflow import Next, WorkClass, step
 from cloudsite.core.options import Option
-from cloudsite.core.threads import Pool
 from cloudsite.network import service as network
 from compute.drivers import Capability, DriverError, HostUnreachable
 from compute.models import Host
-from compute.store import aggregates, drivers, hosts, inspections, zones
+from compute.store import aggregates, drivers, hosts, inspections, recoveries, zones
+from compute.workflows import pings
 from compute.workflows.guest_sync import SyncGuests
 from compute.workflows.host_workflow import HostsReconciler, HostWorkflow
 
 log = logging.getLogger(__name__)
 
 CHECK_INTERVAL = Option("host_check_seconds", 5.0, "Seconds between two checks of a cell's hosts.")
-CHECK_TIMEOUT = Option("host_timeout_seconds", 5.0, "Seconds in which a host must answer its check.")
 INSPECTION_INTERVAL = Option("host_inspection_seconds", 300.0, "Seconds between full checks of real hosts.")
 CHASSIS_SECONDS = 3.0
 
-# The pool grows only while every thread is busy, and a hung host never holds more than one.
-_pool = Pool("check-host", 10_000)
-_pings: dict[UUID, Future[None]] = {}
-_pings_lock = threading.Lock()
-
 
 class CheckHosts(HostsReconciler):
-    """Ping all of the cell's hosts at once. One that fails two checks in a row is down."""
+    """Ping all of the cell's hosts at once. One that fails two checks in a row is unreachable."""
 
     kind = "compute.check_hosts"
     work_class = WorkClass.URGENT
@@ -52,11 +42,18 @@ class CheckHosts(HostsReconciler):
         self._began = time.monotonic()
         doubtful = drivers.to_visit(lambda backend: backend.hosts_to_ping(self.database))
         checked = list(Host.objects.filter(doubtful | Q(unreachable_since__isnull=False)))
-        silent = _silent(checked)
+        silent = pings.silent_among(checked)
         found = [host for host in checked if host.unreachable_since and host not in silent]
         self._record(found, reachable=True)
-        lost = _silent([host for host in silent if not host.unreachable_since])
+        lost = pings.silent_among([host for host in silent if not host.unreachable_since])
         self._record(lost, reachable=False)
+        if silent:
+            self._recover()
+
+    def _recover(self) -> None:
+        for host in recoveries.due_among(self.database, list(Host.objects.exclude(unreachable_since=None))):
+            with self.transaction():
+                recoveries.begin(host)
 
     def _record(self, changed: Collection[Host], *, reachable: bool) -> None:
         if not changed:
@@ -68,6 +65,8 @@ class CheckHosts(HostsReconciler):
                 if host.unreachable_since and host.driver in drivers.having(Capability.REBOOTS):
                     SyncGuests.start_on(self.database, host.name)
                     Inspect.start_on(self.database, host.name)
+            if reachable:
+                recoveries.wake(self.database)
         for host in changed:
             log.warning("Host %s %s", host.name, "is back" if reachable else "does not answer")
             hosts.publish_status(self.database, str(host.uuid))
@@ -143,27 +142,3 @@ class WatchChassis(HostsReconciler):
         for host in inspections.follow_chassis():
             if not host.unreachable_since:
                 Inspect.start_on(self.database, host.name)
-
-
-def _silent(checked: list[Host]) -> set[Host]:
-    """Those that fail a ping or outlast it."""
-    pings = {host: _ping(host) for host in checked}
-    ended, _ = wait(pings.values(), CHECK_TIMEOUT.value)
-    return {host for host, ping in pings.items() if ping not in ended or _failed(host, ping)}
-
-
-def _ping(host: Host) -> Future[None]:
-    with _pings_lock:
-        ping = _pings.get(host.uuid)
-        if ping is None or ping.done():
-            ping = _pings[host.uuid] = _pool.submit(lambda: drivers.driver_for(host).ping())
-    return ping
-
-
-def _failed(host: Host, ping: Future[None]) -> bool:
-    error = ping.exception()
-    if isinstance(error, DatabaseUnavailable):
-        raise error  # It says nothing about the host.
-    if error and not isinstance(error, DriverError):
-        log.error("The driver of host %s broke", host.name, exc_info=error)
-    return error is not None

@@ -252,7 +252,7 @@ class LiveMigrate(MovingWorkflow, PortWaiting):
 
     def _observe(self) -> MigrationProgress | None:
         """Pass on any request to stop or force the migration, and say how it stands, if a host can tell."""
-        if self.host.forced_down:
+        if self.host.is_fenced:
             return self._ask_destination()
         try:
             if self.migration.post_copy and self._is_given_up(self.destination):
@@ -318,7 +318,7 @@ class LiveMigrate(MovingWorkflow, PortWaiting):
 
     def _is_given_up(self, host: Host) -> bool:
         """Whether there is no more point in waiting for it."""
-        return host.forced_down or (host.is_down and self.interrupted)
+        return host.is_fenced or (host.is_down and self.interrupted)
 
     def _fall_back(self) -> MigrationProgress | None:
         """The destination has gone in post-copy. The source has the disks as they were at the switch."""
@@ -335,7 +335,7 @@ class LiveMigrate(MovingWorkflow, PortWaiting):
     def _ask_destination(self) -> MigrationProgress | None:
         """The source is down. A whole guest on the destination has arrived, even if it has stopped since."""
         lost = MigrationProgress(Phase.FAILED, error="The server's host went down.")
-        may_give_up = self.host.forced_down or self.interrupted
+        may_give_up = self.host.is_fenced or self.interrupted
         if self.destination.is_down:
             has_newest_disks = self.migration.post_copy and not self._is_given_up(self.destination)
             return lost if may_give_up and not has_newest_disks else None

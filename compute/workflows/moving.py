@@ -43,6 +43,7 @@ class MovingWorkflow(ServerWorkflow):
         wishes: Sequence[Mapping[str, Any]],
         status: MigrationStatus = MigrationStatus.MIGRATING,
         only_from: tuple[str, ...] | None = None,
+        evacuation: destinations.Evacuation | None = None,
     ) -> Next:
         """Claim a destination for the first of these stored `DestinationRequest`s that has one."""
         try:
@@ -53,7 +54,8 @@ class MovingWorkflow(ServerWorkflow):
             raise Abort(refusal.message) from None
         for wish in wishes:
             try:
-                destination = destinations.claim(self.migration, destinations.DestinationRequest(**wish))
+                wanted = destinations.DestinationRequest(**wish)
+                destination = destinations.claim(self.migration, wanted, evacuation)
             except destinations.NoDestination as refusal:
                 reason = refusal.message
                 continue

@@ -25,7 +25,8 @@ class Stop(ServerWorkflow):
 
     @step
     def stop(self) -> Next:
-        return self.conclude(power=Power.SHUTDOWN) if self.stop_guest() else self.sleep(POLL)
+        has_stopped = self.host.is_off or self.stop_guest()
+        return self.conclude(power=Power.SHUTDOWN) if has_stopped else self.sleep(POLL)
 
 
 class SoftReboot(Start):

@@ -7,7 +7,7 @@ from cloudsite.core.operations.purging import DAY, ChunkedPurge
 from cloudsite.core.options import Option
 from compute.models import Server
 from compute.states import State
-from compute.store import action_log, drains, mappings
+from compute.store import action_log, drains, mappings, recoveries
 from compute.store.servers import delete_servers
 from compute.workflows import snapshots
 
@@ -21,7 +21,7 @@ OLD_ACTIONS_KEPT = 1000
 
 
 class PurgeCell(ChunkedPurge):
-    """Forget old drains and actions, abandoned snapshots, and long-deleted servers with all they have."""
+    """Forget old drains, recoveries and actions, abandoned snapshots, and long-deleted servers."""
 
     kind = "compute.purge"
 
@@ -31,10 +31,11 @@ class PurgeCell(ChunkedPurge):
 
     def purge(self, most: int) -> int:
         snapshots.delete_abandoned(self.database)
-        old_drains = drains.trim(after(-upkeep.KEEP_DAYS.value * DAY), most=most)
+        long_ago = after(-upkeep.KEEP_DAYS.value * DAY)
+        old_drains, old_recoveries = drains.trim(long_ago, most=most), recoveries.trim(long_ago, most=most)
         servers = self._servers(most)
         actions = action_log.trim(after(-KEEP_DAYS.value * DAY), keep=OLD_ACTIONS_KEPT, most=most)
-        return max(old_drains, servers, actions)
+        return max(old_drains, old_recoveries, servers, actions)
 
     def _servers(self, most: int) -> int:
         gone = Server.objects.filter(

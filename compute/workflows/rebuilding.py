@@ -1,6 +1,7 @@
 """Rebuild and evacuate. Their data holds the sealed `admin_password`, and whether to `run` the guest."""
 
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from django.utils import timezone
@@ -12,18 +13,21 @@ from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as images
 from cloudsite.network import service as network
 from cloudsite.volumes import service as volumes
-from compute import states
-from compute.drivers import UnusableImage
-from compute.models import Host, MigrationStatus
+from compute import hardware, states
+from compute.drivers import DisksMissing, Guest, UnusableImage
+from compute.models import Host, Migration, MigrationStatus, MigrationType, Server
 from compute.states import Power, State
-from compute.store import mappings, moves, stale_guests
-from compute.store.drivers import driver_for
+from compute.store import mappings, moves, protection, stale_guests
+from compute.store.action_log import Requester
+from compute.store.drivers import driver_for, spec_of
+from compute.store.migrations import create_migration
+from compute.workflows.destinations import DestinationRequest, Evacuation
 from compute.workflows.moving import MovingWorkflow, power_fields
-from compute.workflows.server import BUILD_SECONDS, guest_of, poll_seconds
+from compute.workflows.server import BUILD_SECONDS, begin, guest_of, poll_seconds
 from compute.workflows.spawning import PortsStayedDown, Spawning
 
 NEEDS_FENCE = (
-    "The server has volumes, which its guest may still be writing. "
+    "The server has volumes or shared disks, which its guest may still be writing. "
     "Make sure that its host is off, force that down, and then evacuate it."
 )
 
@@ -32,17 +36,20 @@ class _Respawning(Spawning):
     allowed_seconds = BUILD_SECONDS
     aborts_on = (UnusableImage, PortsStayedDown, volumes.InvalidVolume)
 
+    def new_guest(self) -> Guest:
+        sealed = self.data["admin_password"]
+        return guest_of(self.server, sealed and secrets.decrypt(sealed))
+
     def respawn_on(self, host: Host) -> Next | None:
         """None once it is done. Until then the step returns what this does."""
-        sealed = self.data["admin_password"]
-        guest = guest_of(self.server, sealed and secrets.decrypt(sealed))
-        guest = replace(guest, lives_here=host.name == self.server.host)
+        guest = replace(self.new_guest(), lives_here=host.name == self.server.host)
         self.fence()
         if self.data["run"]:
             return self.spawn_on(host, lambda: guest)
         driver = driver_for(host)
         self.require_sole_writer(host)
-        driver.spawn(guest, paused=bool(guest.volumes))  # To cut its power in mid-boot could damage them.
+        # To cut its power in mid-boot could damage the disks that it has kept.
+        driver.spawn(guest, paused=bool(guest.volumes or guest.disks_from))
         driver.power_off(guest.uuid)
         return None
 
@@ -121,37 +128,70 @@ class Rebuild(_Respawning):
         return self.give_up()
 
 
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """What an evacuation needs besides a host. Its data holds these under `needs`."""
+
+    fence: bool = False
+    """The source must be fenced, even if the server has no volume."""
+    keeps_disks: bool = False
+    image_id: str | None = None
+    """To build it from, in place of its own."""
+    image_traits: list[str] = field(default_factory=list)
+    built: dict[str, Any] = field(default_factory=dict)
+    """The server's other fields, once it has that image."""
+
+
 class Evacuate(_Respawning, MovingWorkflow):
-    """The source is never called. Its guest is an orphan, which a guest sync destroys if the host returns."""
+    """The source is never called. Its guest is stale, and goes when the host returns or is restored."""
 
     kind = "compute.evacuate"
     transition = states.EVACUATE
     event = "compute_rebuild_instance"
 
+    @cached_property
+    def needs(self) -> Needs:
+        return Needs(**self.data.get("needs", {}))
+
     @step
     def schedule(self) -> Next:
-        return self.claim_and_go(self.clear, [self.data["wish"]])
+        among = protection.sharing_with(self.source) if self.needs.keeps_disks else None
+        evacuation = Evacuation(among, traits=self.needs.image_traits)
+        return self.claim_and_go(self.clear, [self.data["wish"]], evacuation=evacuation)
 
     @step
     def clear(self) -> Next:
         """An earlier move may have left a guest there, which a spawn would take for its own."""
+        self._require_hosts()
         self.fence()
         driver_for(self.destination).destroy(self.server.uuid)
         return self.goto(self.spawn)
 
     @step
     def spawn(self) -> Next:
-        if volumes.has_volumes(self.subject) and not self.source.forced_down:
-            raise Abort(NEEDS_FENCE)  # The operator has taken that back.
+        self._require_hosts()
         moves.switch(self.migration)
-        return self.respawn_on(self.destination) or self.goto(self.arrive)
+        try:
+            return self.respawn_on(self.destination) or self.goto(self.arrive)
+        except DisksMissing as error:
+            if self.needs.keeps_disks:
+                raise Abort(f"{error.message} To give them up, evacuate it with an image.") from None
+            self.data["disks_are_missing"] = True
+            return self.goto(self.spawn)
 
     @step(committed=True)
     def arrive(self) -> Next:
         if self.server.host == self.migration.source and (source := self.find_host(self.server.host)):
             stale_guests.note(self.server, source)
-        moves.settle(self.migration)
-        return self.conclude_on(self.destination.name, MigrationStatus.DONE, password="")
+        needs, migration = self.needs, self.migration
+        changes: dict[str, Any] = {"password": ""}
+        with transaction(CONTROL):
+            if needs.image_id and self.may_write_control():
+                image = {"image_id": needs.image_id, "image_traits": needs.image_traits}
+                mappings.update_spec(self.server.uuid, machine=migration.new_machine, **image)
+                changes |= {"image_id": needs.image_id, "flavor": migration.new_flavor, **needs.built}
+            moves.settle(migration)
+        return self.conclude_on(self.destination.name, MigrationStatus.DONE, **changes)
 
     def undo(self) -> Next:
         # Before `spawn`, a guest there is not this work's.
@@ -159,3 +199,51 @@ class Evacuate(_Respawning, MovingWorkflow):
             self.withdraw_from(self.destination, is_spare=True, may_run=True)
         moves.roll_back(self.migration)
         return self.give_up_moving()
+
+    def new_guest(self) -> Guest:
+        guest = super().new_guest()
+        if image_id := self.needs.image_id:
+            return replace(guest, image_id=image_id, machine=hardware.load(self.migration.new_machine))
+        # Beside a root volume, its other disks and its UEFI variables are kept if they happen to be in reach.
+        may_keep = guest.boots_from_volume and "disks_are_missing" not in self.data
+        if self.needs.keeps_disks or (may_keep and self.destination in protection.sharing_with(self.source)):
+            return replace(guest, disks_from=spec_of(self.source))
+        return guest
+
+    def _require_hosts(self) -> None:
+        needs_fence = self.needs.fence or self.needs.keeps_disks or volumes.has_volumes(self.subject)
+        if needs_fence and not self.source.is_fenced:
+            raise Abort(NEEDS_FENCE)  # The operator has taken that back.
+        if self.destination.is_down:
+            raise Abort("Its new host went down.")
+
+
+def is_meant_to_run(server: Server) -> bool:
+    """Whether it would be running, had its host let its task end."""
+    if server.task in states.HALTING or server.task in states.STARTING:
+        return server.task in states.STARTING
+    if server.state == State.ERROR:
+        return server.power != Power.SHUTDOWN
+    return server.state in (State.ACTIVE, State.RESCUED)
+
+
+def begin_evacuating(
+    caller: Requester,
+    server: Server,
+    wish: DestinationRequest,
+    needs: Needs,
+    *,
+    run: bool,
+    admin_password: str | None = None,
+) -> Migration:
+    """For a caller that has authorised, and holds the server's row."""
+    migration = create_migration(caller, server, MigrationType.EVACUATION, machine=needs.built.get("machine"))
+    data = {
+        "migration": migration.pk,
+        "wish": asdict(wish),
+        "needs": asdict(needs),
+        "admin_password": admin_password and secrets.encrypt(admin_password),
+        "run": run,
+    }
+    begin(caller, server, Evacuate, data, lane="")  # The dead host's lane may be full of work that hangs.
+    return migration

@@ -139,6 +139,8 @@ class Resize(_Resizing):
         if not touched:
             return self.give_up_moving()
         running = self.restore_original(run=alone and self.server.state == State.ACTIVE)
+        if alone and not running and not disks.are_on(self.source, self.server.uuid):
+            return self.give_up_moving()  # It is still meant to run, which a recovery must know.
         return self.give_up_moving(**power_fields(running=running))
 
     def _remove_copy(self) -> bool:
@@ -212,7 +214,7 @@ class RevertResize(_Resizing):
         if self.in_place:
             return self.goto(self.go_back)
         if self.destination.is_down:
-            if self.server.power == Power.RUNNING and not self.destination.forced_down:
+            if self.server.power == Power.RUNNING and not self.destination.is_fenced:
                 stale_guests.note(self.server, self.destination)
                 self.data["copy_may_run"] = True
             return self.goto(self.go_back)
@@ -260,6 +262,15 @@ def begin_confirming(caller: Requester, server: Server) -> None:
         raise Conflict(_NEW_HOST_DOWN)
     update_migration(migration, status=MigrationStatus.CONFIRMING)
     begin(caller, server, ConfirmResize, {"migration": migration.pk}, lane=migration.source)
+
+
+def begin_reverting(caller: Requester, server: Server) -> None:
+    """For a caller that has authorised, and holds the server's row."""
+    migration = unconfirmed(server, states.REVERT_RESIZE)
+    if is_down(server.cell, migration.source):
+        raise Conflict(OLD_HOST_DOWN)
+    update_migration(migration, status=MigrationStatus.REVERTING)
+    begin(caller, server, RevertResize, {"migration": migration.pk})
 
 
 def unconfirmed(server: Server, transition: states.Transition) -> Migration:

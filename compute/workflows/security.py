@@ -29,7 +29,7 @@ from cloudsite.network import service as network
 from compute.drivers import Capability, DriverError, HostUnreachable, NoSuchGuest
 from compute.models import Host, Migration, MigrationStatus, Server
 from compute.states import Power, State
-from compute.store import drivers
+from compute.store import drivers, host_states
 from compute.store.servers import record_enforced_rules
 from compute.workflows.host_workflow import HostsReconciler, HostWorkflow
 from compute.workflows.server import guest_of
@@ -90,9 +90,8 @@ class WatchRules(HostsReconciler):
 
     def reconcile(self) -> None:
         filtering = Host.objects.filter(
+            host_states.UP,
             driver__in=drivers.having(Capability.FILTERS_PACKETS),
-            forced_down=False,
-            unreachable_since=None,
             chassis=None,
         )
         due = {host for _, host, _ in _stale(Server.objects.filter(host__in=filtering.values("name")))}

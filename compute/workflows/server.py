@@ -27,7 +27,8 @@ from cloudsite.core.policy import Policy
 from cloudsite.network import service as network
 from cloudsite.volumes import service as volumes
 from compute import hardware
-from compute.drivers import Driver, DriverError, Guest, NoSuchGuest, Size
+from compute.drivers import Driver, DriverError, Guest, HostUnreachable, NoSuchGuest, Size
+from compute.host_states import MAY_RUN_GUESTS
 from compute.models import EmbeddedFlavor, Host, Server
 from compute.scheduler import Choice
 from compute.states import Power, State, Transition
@@ -129,6 +130,8 @@ class ServerWorkflow(Workflow):
 
     @cached_property
     def driver(self) -> Driver:
+        if self.host.is_off:  # Each call would wait for its time-out, and hold up the server's restart.
+            raise HostUnreachable
         return driver_for(self.host)
 
     @property
@@ -167,8 +170,10 @@ class ServerWorkflow(Workflow):
 
     def require_sole_writer(self, host: Host | None = None) -> None:
         """Call it before a guest is run, by default on the server's host. Its action may have asked."""
+        if (host := host or self.host).state not in MAY_RUN_GUESTS:
+            raise Abort("The host is fenced, and starts nothing until an operator has restored it.")
         try:
-            stale_guests.require_sole_writer(self.server, (host or self.host).name)
+            stale_guests.require_sole_writer(self.server, host.name)
         except Conflict as refusal:
             raise Abort(refusal.message) from None
 
@@ -234,7 +239,7 @@ class ServerWorkflow(Workflow):
         volumes are quarantined.
         """
         obeyed = self.clear_from(host.name) if is_spare or self.interrupted else self._stop_on(host)
-        if obeyed or host.forced_down or not may_run:
+        if obeyed or host.is_fenced or not may_run:
             return True
         stale_guests.note(self.server, host)
         return False

@@ -12,7 +12,8 @@ from compute.drivers.simulator import Effect
 from compute.store import eligibility
 from compute.store import simulated_faults as faults
 from compute.store.simulated_faults import EVERY_CALL
-from compute.workflows.hosts import CHECK_INTERVAL, CHECK_TIMEOUT, CheckHosts
+from compute.workflows.hosts import CHECK_INTERVAL, CheckHosts
+from compute.workflows.pings import CHECK_TIMEOUT
 from placement import service as placement
 from tests.kit.cloud import FROZEN_CELL_TIMEOUT
 from tests.kit.compute import compute, show

@@ -17,7 +17,7 @@ from cloudsite.core.fleet import members
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.models import Cell, CloudRelease
 from cloudsite.local.postgres import Cluster
-from compute.workflows import hosts as host_checks
+from compute.workflows import pings
 from tests.kit.waiting import eventually
 
 CELLS = ("cell0", "cell1", "cell2")
@@ -69,7 +69,7 @@ class Cloud:
         cells.refresh()
         members.refresh()
         # A hung ping asks after its fault until it is gone, and would show in this test's queries.
-        eventually(lambda: all(ping.done() for ping in host_checks._pings.values()), "earlier pings to end")
+        eventually(lambda: all(ping.done() for ping in pings._pings.values()), "earlier pings to end")
 
     def new_database(self):
         """The URL of an empty database."""

@@ -22,7 +22,8 @@ from compute.states import Power
 from compute.store.drivers import LibvirtBackend, driver_for, spec_of
 from compute.store.host_networks import LACKS_SECURITY_GROUPS
 from compute.workflows.guest_sync import RESTART_GUESTS, StartGuestSyncs
-from compute.workflows.hosts import CHECK_TIMEOUT, CheckHosts, InspectHosts
+from compute.workflows.hosts import CheckHosts, InspectHosts
+from compute.workflows.pings import CHECK_TIMEOUT
 from compute.workflows.server import SHUTDOWN_SECONDS
 from placement import service as placement
 from tests.kit.compute import act, record, show

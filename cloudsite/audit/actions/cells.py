@@ -13,7 +13,7 @@ from cloudsite.volumes.models import Volume
 from cloudsite.volumes.store import restores
 from compute.actions.hosts import add_again
 from compute.models import Host, HostMapping
-from compute.store import action_log, hosts, migration_addresses, restore_counters, restore_holds
+from compute.store import action_log, host_states, hosts, migration_addresses, restore_counters, restore_holds
 from compute.store.inventory_lock import changing_inventory
 
 _OF_HOSTS = (Kind.HOST_REMOVED, Kind.HOST_UNMAPPED, Kind.HOST_UNRECORDED)
@@ -49,7 +49,7 @@ def _volume_obstacles(now: Examination) -> Iterator[str]:
     for cell in sorted(seen.down_cells.keys() - {CELL0}):
         yield f"Cell {cell} is down, so its guests' volumes cannot be checked."
     for name in seen.silent_hosts:
-        if Host.objects.using(seen.hosts[name]).filter(name=name, forced_down=False).exists():
+        if Host.objects.using(seen.hosts[name]).filter(~host_states.FENCED, name=name).exists():
             yield f"Host {name} does not answer, and is not forced down."
     for records in seen.servers:
         if unrecorded := volume_diagnosis.unrecorded(records):
@@ -81,7 +81,7 @@ def _obstacles(database: str, now: Examination) -> Iterator[str]:
                 waiting = " Its work in flight must end first, which needs a worker." if records.work else ""
                 yield f"Server {records.uuid} does not have its ports back.{waiting}"
     elif database not in seen.down_cells:
-        silent = Host.objects.using(database).filter(name__in=seen.silent_hosts, forced_down=False)
+        silent = Host.objects.using(database).filter(~host_states.FENCED, name__in=seen.silent_hosts)
         for host in silent:
             yield f"Host {host.name} does not answer, and is not forced down."
 

@@ -39,7 +39,7 @@ def forget(dossier: ServerRecords, kind: Kind) -> None:
 def _repair_holding(holding: Holding, server: Server, records: ServerRecords) -> None:
     """If a deleted server's guest may remain, its host's next check ends the quarantine once it has gone."""
     host = Host.objects.filter(name=str(server.host)).first() if server.state == State.DELETED else None
-    if host and not host.forced_down and (host.is_down or host.name in records.guests):
+    if host and not host.is_fenced and (host.is_down or host.name in records.guests):
         with transaction(CONTROL):
             holding.quarantine(records.uuid, host.name)
     holding.repair(records, diagnosis.recorded(server))

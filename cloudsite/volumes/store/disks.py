@@ -69,8 +69,9 @@ def quarantined(hosts: Collection[str]) -> list[Quarantined]:
     ]
 
 
-def hosts_with_quarantines() -> set[str]:
-    return set(Quarantine.objects.values_list("host", flat=True))
+def hosts_with_quarantines(server: str | None = None) -> set[str]:
+    held = Quarantine.objects.filter(attachment__server_id=server) if server else Quarantine.objects
+    return set(held.values_list("host", flat=True))
 
 
 def has_clients(server_ids: Collection[str]) -> bool:

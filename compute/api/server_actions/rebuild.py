@@ -39,7 +39,7 @@ def _rebuild(version: Version) -> Definition:
 
 
 def _evacuate(version: Version) -> Definition:
-    properties: dict[str, Any] = {"host": HOST_NAME, "adminPass": TEXT}
+    properties: dict[str, Any] = {"host": HOST_NAME, "adminPass": TEXT, "imageRef": UUID}
     if version < versions.EVACUATE_DETECTS_STORAGE:
         return object_of(properties | {"onSharedStorage": BOOLEAN}, "onSharedStorage")
     if versions.FORCE_EVACUATE <= version < versions.NO_FORCED_MOVES:
@@ -73,8 +73,6 @@ def rebuild(request: ApiRequest, server_id: str, arguments: Any) -> Response:
 @server_action("evacuate", _evacuate, policy=policies.EVACUATE, deferred=True)
 def evacuate(request: ApiRequest, server_id: str, arguments: Any) -> Response:
     version, host, force = request.microversion, arguments.get("host"), as_boolean(arguments.get("force"))
-    if as_boolean(arguments.get("onSharedStorage")):
-        raise InvalidField("onSharedStorage", "Cloudsite cannot take over a dead host's disks. Send false.")
     if force and not host:
         raise InvalidField("force", "It needs a host.")
     answers_password = version < versions.EVACUATE_DETECTS_STORAGE
@@ -86,6 +84,8 @@ def evacuate(request: ApiRequest, server_id: str, arguments: Any) -> Response:
         forced=force or bool(host and version < versions.FORCE_EVACUATE),
         admin_password=password,
         leave_stopped=version >= versions.EVACUATE_TO_STOPPED,
+        image_id=arguments.get("imageRef"),
+        on_shared_storage=as_boolean(arguments.get("onSharedStorage")),
     )
     return Response({"adminPass": password}) if answers_password else Response(status=200)
 

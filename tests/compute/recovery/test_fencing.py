@@ -1,0 +1,282 @@
+"""When a silent host is fenced, and when it is not."""
+
+import itertools
+
+import pytest
+
+from baremetal.states import Power as NodePower
+from baremetal.store.simulator import BmcFault
+from cloudsite.core.db import transaction
+from cloudsite.core.errors import Conflict
+from cloudsite.core.policy import SYSTEM
+from cloudsite.volumes import service as volumes
+from compute.actions import recoveries
+from compute.actions.hosts import change_host, set_status
+from compute.host_states import TRANSITIONS, HostEvent, HostState
+from compute.models import Host, HostMapping, Recovery
+from compute.store import bmcs, host_states, restore_holds
+from compute.store import simulated_faults as faults
+from compute.workflows import pings
+from compute.workflows.hosts import CheckHosts
+from compute.workflows.recovery import CONFIRM_SECONDS, FENCE_SECONDS, RecoverHost
+from tests.kit.compute import compute, record, root_on_volume, show
+from tests.kit.failures import (
+    add_host_with_bmc,
+    bmc_of,
+    cut_off,
+    kill,
+    recover,
+    recovery_of,
+    running_on,
+    state_of,
+)
+from tests.kit.hosts import enter_worker
+from tests.kit.operations import reconcile, run_operations, run_step, run_until, start_round, unfinished
+
+
+def force_down(host, forced=True):
+    set_status(SYSTEM, HostMapping.objects.get(name=host.name), forced_down=forced)
+
+
+def assert_held(host, server, cause):
+    assert (recovery_of(host).status, recovery_of(host).hold) == ("held", cause)
+    assert (state_of(host), record(server).host) == ("unreachable", host.name)
+    assert running_on(server) == [host.name]
+
+
+def fail_to_fence(host, fault, set_option):
+    set_option(FENCE_SECONDS, 0.3)
+    bmc_of(host).inject(fault)
+    recover(until=lambda: recovery_of(host).hold)
+
+
+def test_a_host_that_is_cut_off_has_no_second_copy_before_off_is_read(admin, cell, boot_on):
+    enter_worker()
+    host, server = cell[0], boot_on(cell[0])
+    cut_off(host)
+    reconcile(CheckHosts, "cell1")
+    assert (state_of(host), show(admin, server)["host_status"]) == ("unreachable", "UNKNOWN")
+
+    run_until("read_off", host.name)
+    assert (state_of(host), running_on(server)) == ("fencing", [host.name])
+    run_until("restart", host.name)
+    assert (state_of(host), running_on(server)) == ("fenced", [])
+    assert show(admin, server)["host_status"] == "DOWN"
+
+    faults.clear(host)
+    recover()
+    assert running_on(server) == [record(server).host] != [host.name]
+    assert (recovery_of(host).status, state_of(host)) == ("done", "fenced")
+    services = compute(admin).get(f"/os-services?host={host.name}").json()["services"]
+    assert [(each["state"], each["forced_down"]) for each in services] == [("down", False)]
+
+
+def test_a_host_that_answers_again_in_time_is_left_alone(cell, boot_on, set_option):
+    set_option(CONFIRM_SECONDS, 300)
+    host, server = cell[0], boot_on(cell[0])
+    cut_off(host)
+    recover()
+    assert (recovery_of(host).status, state_of(host)) == ("confirming", "unreachable")
+    faults.clear(host)
+    recover()
+    assert (recovery_of(host).status, state_of(host), running_on(server)) == ("called off", "up", [host.name])
+
+
+def test_a_host_is_asked_once_more_before_it_is_fenced(cell, boot_on):
+    host, server = cell[0], boot_on(cell[0])
+    cut_off(host)
+    reconcile(CheckHosts, "cell1")
+    faults.clear(host)
+    run_operations()
+    assert running_on(server) == [host.name]
+
+
+@pytest.mark.parametrize("metadata", [{}, {"HA_Enabled": "False"}, {"HA_Enabled": "perhaps"}])
+def test_a_host_with_no_protected_server_is_never_fenced(cell, boot_on, metadata):
+    host, server = cell[0], boot_on(cell[0], metadata)
+    cut_off(host)
+    recover()
+    assert (recovery_of(host), state_of(host), running_on(server)) == (None, "unreachable", [host.name])
+
+
+@pytest.mark.parametrize("fault", [BmcFault.DEAD, BmcFault.STUCK])
+def test_nothing_is_restarted_until_the_bmc_says_off(cell, boot_on, set_option, fault):
+    host, server = cell[0], boot_on(cell[0])
+    cut_off(host)
+    fail_to_fence(host, fault, set_option)
+    assert_held(host, server, "bmc")
+    assert ("does not answer" if fault == BmcFault.DEAD else "does not read") in recovery_of(host).detail
+
+    set_option(FENCE_SECONDS, 30)
+    bmc_of(host).inject(None)
+    recover()
+    assert running_on(server) == [record(server).host] != [host.name]
+
+
+def test_a_host_that_died_with_its_bmc_waits_for_the_operators_word(cell, boot_on, set_option):
+    host, server = cell[0], boot_on(cell[0])
+    kill(host)
+    fail_to_fence(host, BmcFault.DEAD, set_option)
+    assert (recovery_of(host).hold, running_on(server)) == ("bmc", [])
+    assert "force it down" in recovery_of(host).detail
+    force_down(host)
+    run_operations()
+    assert running_on(server) == [record(server).host] != [host.name]
+    assert (recovery_of(host).status, recovery_of(host).hold) == ("done", None)
+
+
+def test_a_force_down_need_not_wait_for_a_fence_that_is_under_way(cell, boot_on):
+    host, server = cell[0], boot_on(cell[0])
+    kill(host)
+    bmc_of(host).inject(BmcFault.DEAD)
+    recover(until=lambda: unfinished(step="read_off"))
+    force_down(host)
+    run_operations(until=lambda: recovery_of(host).finished_at)
+    assert running_on(server) == [record(server).host] != [host.name]
+
+
+def test_a_host_with_no_bmc_waits_for_the_operators_word(cell, boot_on):
+    host, server = cell[0], boot_on(cell[0])
+    change_host(SYSTEM, host.name, {"node": None})
+    cut_off(host)
+    recover()
+    assert_held(host, server, "no_bmc")
+    faults.switch_power(host.name, on=False)
+    force_down(host)
+    run_operations()
+    assert running_on(server) == [record(server).host] != [host.name]
+
+
+def test_forcing_down_a_host_that_answers_restarts_nothing(cell, boot_on):
+    host, server = cell[0], boot_on(cell[0])
+    force_down(host)
+    recover()
+    assert (recovery_of(host), running_on(server)) == (None, [host.name])
+
+
+def test_half_the_hosts_are_not_fenced_even_as_they_return_one_by_one(cell, boot_on, set_option):
+    hosts = cell + [add_host_with_bmc(f"host{number}") for number in (4, 5, 6)]
+    servers = {host: boot_on(host) for host in hosts[:3]}
+    set_option(CONFIRM_SECONDS, 300)
+    for host in hosts[:3]:  # Each is found by a round of its own.
+        cut_off(host)
+        recover()
+    set_option(CONFIRM_SECONDS, 0)
+    set_option(host_states.TOGETHER, 0)
+    for returning in range(3):
+        recover()
+        for host in hosts[returning:3]:
+            assert_held(host, servers[host], "many_silent")
+        faults.clear(hosts[returning])
+    recover()
+    assert {(state_of(host), recovery_of(host).status) for host in servers} == {("up", "called off")}
+
+    cut_off(hosts[0])
+    recover()
+    assert state_of(hosts[0]) == "fenced"
+
+
+def test_a_host_that_has_long_been_silent_does_not_shield_the_next(cell, boot_on, set_option):
+    server = boot_on(cell[1])
+    cut_off(cell[0])
+    recover()
+    set_option(host_states.TOGETHER, 0)
+    cut_off(cell[1])
+    recover()
+    assert running_on(server) == [cell[2].name]
+
+
+def test_no_host_is_switched_off_while_the_storage_stalls(cell, boot_on, storage, image):
+    host, server = cell[0], boot_on(cell[0], {}, **root_on_volume(image))
+    volumes.set_backend_fault(SYSTEM, storage, volumes.Fault.DOWN)
+    recover()
+    assert not Recovery.objects.using("cell1").exists()
+    cut_off(host)
+    recover()
+    assert_held(host, server, "witness")
+    volumes.set_backend_fault(SYSTEM, storage, None)
+    recover()
+    assert running_on(server) == [record(server).host] != [host.name]
+
+
+def test_a_failure_that_is_reported_twice_gives_one_fence_and_one_restart(admin, cell, boot_on):
+    host, server = cell[0], boot_on(cell[0])
+    cut_off(host)
+    recover(until=lambda: unfinished(step="read_off"))
+    with transaction("cell1"):
+        recoveries.store.begin(host)  # As a second worker that has seen the same would.
+    assert len(unfinished(kind=RecoverHost.kind)) == len(unfinished(kind=bmcs.FENCE)) == 1
+    recover()
+    recover()
+    assert Recovery.objects.using("cell1").count() == 1
+    actions = compute(admin).get(f"/servers/{server}/os-instance-actions").json()["instanceActions"]
+    assert [each["action"] for each in actions] == ["evacuate", "create"]
+
+
+def test_a_fence_that_a_frozen_worker_starts_late_cuts_no_power(cell, boot_on):
+    server = boot_on(cell[0])
+    bmcs.begin_switching(bmcs.FENCE, cell[0], until=0)
+    run_operations()
+    assert (bmc_of(cell[0]).power_state(), running_on(server)) == (NodePower.ON, [cell[0].name])
+
+
+def test_the_next_round_of_monitoring_runs_after_one_that_raised(cell, boot_on, monkeypatch):
+    server = boot_on(cell[0])
+    kill(cell[0])
+    start_round(CheckHosts, "cell1")
+    [check] = unfinished(reconcilers=True, kind=CheckHosts.kind)
+    with monkeypatch.context() as broken:
+        broken.setattr(pings, "silent_among", lambda _: 1 / 0)
+        for _ in range(CheckHosts.max_attempts + 1):
+            run_step(check)
+    assert "ZeroDivisionError" in check.error
+    run_step(check)
+    run_operations()
+    assert running_on(server) == [record(server).host] != [cell[0].name]
+
+
+@pytest.mark.parametrize("scope", [{"cell": "cell1"}, {"host": "host1"}])
+def test_a_paused_recovery_fences_nothing_until_it_is_resumed(cell, boot_on, scope):
+    host, server = cell[0], boot_on(cell[0])
+    recoveries.pause(SYSTEM, reason="New switches", **scope)
+    cut_off(host)
+    recover()
+    assert_held(host, server, "paused")
+    assert "New switches" in recovery_of(host).detail
+    recoveries.resume(SYSTEM, **scope)
+    run_operations()
+    assert running_on(server) == [record(server).host] != [host.name]
+    with pytest.raises(Conflict, match="not paused"):
+        recoveries.resume(SYSTEM, **scope)
+
+
+def test_a_pause_after_the_fence_restarts_nothing_more(cell, boot_on):
+    server = boot_on(cell[0])
+    cut_off(cell[0])
+    recover(until=lambda: unfinished(step="restart"))
+    recoveries.pause(SYSTEM, cell="cell1")
+    run_operations()
+    assert (recovery_of(cell[0]).hold, running_on(server)) == ("paused", [])
+
+
+def test_a_cell_that_was_restored_from_a_backup_fences_nothing(cell, boot_on):
+    host, server = cell[0], boot_on(cell[0])
+    restore_holds.begin("cell1")
+    cut_off(host)
+    recover()
+    assert_held(host, server, "restored_database")
+
+
+def test_only_a_restore_or_the_operator_ends_a_fence(cell):
+    """Every pair of events, against the table and the rule that it stands for."""
+    host, rows = cell[0], Host.objects.filter(pk=cell[0].pk)
+    with transaction("cell1"):
+        for events in itertools.product(HostEvent, repeat=2):
+            for start in (None, HostState.FENCING, HostState.FENCED):
+                rows.update(forced_down=False, fence=start, unreachable_since=start and host.created_at)
+                for event in events:
+                    before = state_of(host)
+                    happened = host_states.record(event, [host])
+                    assert state_of(host) in (TRANSITIONS[event][before] if happened else {before})
+                    if before is HostState.FENCED and not host.is_fenced:
+                        assert event in (HostEvent.RESTORED, HostEvent.FORCED_UP)
