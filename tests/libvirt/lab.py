@@ -125,6 +125,12 @@ class Machine:
                 (drivers / module.name).symlink_to(module)
         self._environment = {**ENVIRONMENT, "LIBVIRT_DRIVER_DIR": str(drivers)}
 
+    def set_firmware_uuid(self, text):
+        """From its next start. libvirtd reads SMBIOS with dmidecode, which finds none in the lab."""
+        program = self.folder / "dmidecode"
+        program.write_text(f"#!/bin/sh\nprintf 'System Information\\n\\tUUID: {text}\\n\\n'\n")
+        program.chmod(0o755)
+
     def power_on(self):
         self.socket.unlink(missing_ok=True)
         command = ["unshare", "--mount", "--net", "--uts", "--ipc", "--pid", "--kill-child", INIT, self.name]

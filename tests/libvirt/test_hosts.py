@@ -202,7 +202,7 @@ def test_where_virtlogd_may_not_write_among_images_the_pool_goes_elsewhere(
 
         host_command(*add)
         pool = machine.folder / "var/lib/libvirt/cloudsite"
-        assert list(pool.iterdir()) == []
+        assert list(pool.iterdir()) == list(pool.glob("storage-id-*"))
         server = boot_anywhere(member, networks="none")
         (log,) = pool.glob(f"{server}.*/console.0.log")
         eventually(lambda: "booted" in log.read_text(), "a line on its console")

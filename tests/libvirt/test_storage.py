@@ -50,7 +50,7 @@ def storing_in(host, path):
     try:
         yield
     finally:
-        storage.root(connection).forget(delete=False)
+        storage.root(connect(host.uri)).forget(delete=False)  # It may have rebooted.
 
 
 def test_an_image_is_sent_once_and_each_guest_gets_an_overlay(real_hosts, lab, new_image):

@@ -23,6 +23,10 @@ def generation(folder: Directory) -> int:
     return max((number for number, _, _ in _logs(folder)), default=0)
 
 
+def exists(folder: Directory) -> bool:
+    return bool(_logs(folder))
+
+
 def read(folder: Directory) -> bytes:
     text = b""
     for _, _, name in sorted(_logs(folder), reverse=True):

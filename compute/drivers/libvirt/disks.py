@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 import libvirt
 
 from cloudsite.images.service import BootImage
-from compute.drivers.errors import DriverError, UnusableImage
-from compute.drivers.libvirt import buses, firmware, image_cache
+from compute.drivers.errors import DisksMissing, DriverError, UnusableImage
+from compute.drivers.libvirt import buses, console, firmware, image_cache
 from compute.drivers.libvirt.causes import blaming_image, in_plain_words
 from compute.drivers.libvirt.connection import Remote, tolerating
 from compute.drivers.libvirt.markup import element, render
@@ -52,6 +52,15 @@ def create(folder: Directory, guest: Guest, image: BootImage | None, drive: byte
         _create_root(folder, guest.size, image)
     fit(folder, guest)
     folder.write(CONFIG_DRIVE.file, [drive])
+
+
+def adopt(folder: Directory, guest: Guest) -> None:
+    """Check the disks that another host made, and grow those that it had no time to."""
+    needed = {CONFIG_DRIVE} if guest.boots_from_volume else {CONFIG_DRIVE, ROOT}
+    # Whether a guest is built or copied, its console's log comes after all its disks.
+    if not (needed <= set(present(folder)) and console.exists(folder)):
+        raise DisksMissing
+    fit(folder, guest)
 
 
 def overlay(folder: Directory, disk: Disk, image: BootImage, capacity: int = 0, purpose: str = "") -> None:

@@ -7,6 +7,7 @@ from uuid import UUID
 
 import libvirt
 
+from cloudsite.network.service import Interface
 from cloudsite.volumes.service import Access, Disk
 from compute.drivers import (
     Diagnostics,
@@ -41,6 +42,7 @@ from compute.drivers.libvirt.causes import in_plain_words
 from compute.drivers.libvirt.connection import Remote, connect, tolerating
 from compute.drivers.libvirt.hypervisor import Catalog, Hypervisor
 from compute.drivers.libvirt.options import CONNECT_TIMEOUT
+from compute.drivers.libvirt.storage import Directory
 from compute.states import Power
 
 
@@ -94,17 +96,19 @@ class Libvirt:
             domain = host.find(guest.uuid)
         except HostUnreachable as error:
             raise NotBegun from error.__cause__
+        if domain and _is_from_an_earlier_stay(host, guest, domain):
+            host.remove(guest.uuid)
+            domain = None
         if not domain:
             machines.check(guest)
             interfaces = host.interfaces_of(guest)
             if not guest.lives_here:
                 host.ports.admit(interfaces)
-            image = None if guest.boots_from_volume else self._catalog.image(guest)
-            folder = host.folders.create(guest.uuid)
-            drive = config_drive.build(guest, interfaces, on_ovn=host.ports.on_ovn)
-            disks.create(folder, guest, image, drive)
-            if guest.uefi_variables:
-                firmware.unpack_variables(guest.uefi_variables, folder, host.settle(guest, folder).machine)
+            if guest.disks_from:
+                folder = host.folders.take_over(guest.uuid, guest.disks_from.uuid)
+                disks.adopt(folder, guest)
+            else:
+                folder = _make_folder(host, guest, interfaces)
             domain = host.define(guest, folder)
         if not paused:
             _run(domain)
@@ -289,6 +293,21 @@ class Libvirt:
         """The guest's domain, if it is in one of these states."""
         domain = self._connect().get(guest)
         return domain if domains.observe(domain).power in powers else None
+
+
+def _make_folder(host: Hypervisor, guest: Guest, interfaces: list[Interface]) -> Directory:
+    image = None if guest.boots_from_volume else host.catalog.image(guest)
+    folder = host.folders.create(guest.uuid)
+    disks.create(folder, guest, image, config_drive.build(guest, interfaces, on_ovn=host.ports.on_ovn))
+    if guest.uefi_variables:
+        firmware.unpack_variables(guest.uefi_variables, folder, host.settle(guest, folder).machine)
+    return folder
+
+
+def _is_from_an_earlier_stay(host: Hypervisor, guest: Guest, domain: Remote) -> bool:
+    """Such as the copy that a cold migration keeps, which must not pass for the disks that are wanted."""
+    former = guest.disks_from
+    return bool(former and not domain.isActive() and not host.folders.taken_over(guest.uuid, former.uuid))
 
 
 @in_plain_words()

@@ -9,7 +9,7 @@ import libvirt
 import os_traits
 
 from compute.drivers.errors import DriverError, HostUnreachable
-from compute.drivers.libvirt import bridge_checks, domains, host_hardware, ports, storage, uris
+from compute.drivers.libvirt import bridge_checks, domains, host_hardware, identity, ports, storage, uris
 from compute.drivers.libvirt.connection import Refused, Remote, connect
 from compute.drivers.libvirt.hypervisor import HYPERVISOR_TYPES
 from compute.drivers.libvirt.markup import element, render
@@ -71,6 +71,8 @@ def _measure(connection: Remote, uri: str) -> HostFacts:
         warnings=() if kind == domains.KVM else ("It has no KVM, so its guests are emulated and slow.",),
         hostname=connection.getHostname(),
         bridge_warnings=bridges.warnings,
+        storage_id=identity.storage_id(connection),
+        machine_uuid=identity.machine_uuid(connection),
     )
 
 

@@ -148,7 +148,7 @@ def _prune(cache: Directory) -> None:
     """Delete the old images that no guest holds, and the uploads that a dead worker left."""
 
     def age(name: str) -> float:
-        return time.time() - float(cache.describe(name).findtext("target/timestamps/mtime", "inf"))
+        return time.time() - cache.modified_at(name)
 
     names = cache.names(fresh=True)
     for name in _verified(names, "image"):

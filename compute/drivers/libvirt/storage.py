@@ -100,6 +100,9 @@ class Directory:
     def describe(self, name: str) -> Element:
         return fromstring(self._volume(name).XMLDesc())
 
+    def modified_at(self, name: str) -> float:
+        return float(self.describe(name).findtext("target/timestamps/mtime", "inf"))
+
     def touch(self, name: str) -> None:
         with tolerating(libvirt.VIR_ERR_STORAGE_VOL_EXIST):
             self.pool.createXML(_volume_xml(name, "raw", 0))
