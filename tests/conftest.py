@@ -12,6 +12,7 @@ pytest_plugins = [
     "tests.kit.hosts",
     "tests.kit.compute",
     "tests.kit.consoles",
+    "tests.kit.failures",
     "tests.kit.live",
     "tests.kit.libvirt",
     "tests.kit.workers",

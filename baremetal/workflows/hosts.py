@@ -113,8 +113,7 @@ class _SwitchHost(Workflow):
     def _reaches_state(self, machine: Machine) -> bool:
         """It asks before it reads, since a reading may be stale. Many BMCs refuse what is already so."""
         if time.time() > self.data.get("asked_at", 0) + ASK_AGAIN_SECONDS:
-            with self.transaction():
-                pass  # Hardware has no fence, so stop here if another worker has taken over.
+            self.fence()
             try:
                 machine.request_power(self.state)
             except BmcError:

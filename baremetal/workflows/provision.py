@@ -34,8 +34,7 @@ class NodeWork(Workflow):
 
     def confirm_ownership(self) -> None:
         """Hardware has no fence. Call this just before changing it, to stop a conductor that was replaced."""
-        with self.transaction():
-            pass
+        self.fence()
 
     def powered(self, state: Power, then: Callable[[], Next], *, soft: bool = False) -> Next:
         """Ask once for this power state, and poll until the machine has it. `then` ends the step."""

@@ -59,11 +59,12 @@ class RestoreHost(Workflow):
     def power_on(self) -> Next:
         if not self.host.is_fenced:
             raise Abort("The host is no longer fenced.")
+        until = time.time() + FENCE_SECONDS.value
+        self.fence()
         if not bmcs.stop_switching(bmcs.FENCE, self.host):
             return self.sleep(POLL)
         if self.host.node_uuid is None or self.host.bmc_is_wrong:
             return self.goto(self.await_host)
-        until = time.time() + FENCE_SECONDS.value
         self.data["power"] = bmcs.begin_switching(bmcs.POWER_ON, self.host, until=until)
         return self.goto(self.read_on, after=POLL / 5)
 
@@ -130,8 +131,7 @@ class RestoreHost(Workflow):
         if server.state != State.DELETED and moves.exclude(status__in=_ENDED).exists():
             return  # Such as the original of a resize that awaits confirming.
         is_spare = server.state == State.DELETED or server.boots_from_volume or has_other_disks(server)
-        with self.transaction():
-            pass  # Stop here if another worker has taken over, and may have enabled the host.
+        self.fence()
         if is_spare:
             log.warning("Destroying the stale guest %s on %s", guest.uuid, self.subject)
             driver.destroy(guest.uuid)

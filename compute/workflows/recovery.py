@@ -95,8 +95,7 @@ class RecoverHost(Workflow):
     @step(committed=True)
     def cut_power(self) -> Next:
         until = time.time() + FENCE_SECONDS.value  # Before the lease is confirmed, so a late one has expired.
-        with self.transaction():
-            pass
+        self.fence()
         if self.host.state is not HostState.FENCING:
             return self._end_fence()
         self.data["fence"] = bmcs.begin_switching(bmcs.FENCE, self.host, until=until)

@@ -29,6 +29,7 @@ BATCH = 25
 """Evacuations that one round begins."""
 LONGEST_PAUSE = 300
 _UNDER_WAY = (MigrationStatus.ACCEPTED, MigrationStatus.MIGRATING)
+_FAILED = "It failed on host"
 _ALIVE = (Power.RUNNING, Power.PAUSED)
 
 
@@ -119,7 +120,7 @@ class Restarts:
             return failed
         failed_on = [*restart.failed_on, evacuation.destination]
         pause = timedelta(seconds=min(4 ** (len(failed_on) - 1) - 1, LONGEST_PAUSE))
-        detail = f"It failed on host {evacuation.destination}, and is tried again. {evacuation.error}"
+        detail = f"{_FAILED} {evacuation.destination}, and is tried again. {evacuation.error}"
         return failed | {"failed_on": failed_on[-10:], "retry_at": now + pause, "detail": detail}
 
     def _begin(self, restart: Restart) -> None:
@@ -139,7 +140,8 @@ class Restarts:
             run = rebuilding.is_meant_to_run(server)
             needs = rebuilding.Needs(keeps_disks=keeps_disks, fence=True)
             migration = rebuilding.begin_evacuating(SYSTEM, server, wish, needs, run=run)
-            changes = {"status": RestartStatus.RESTARTING, "detail": "", "awaited_host": None}
+            detail = restart.detail if restart.detail.startswith(_FAILED) else ""
+            changes = {"status": RestartStatus.RESTARTING, "detail": detail, "awaited_host": None}
             recoveries.update(restart, migration_id=migration.pk, **changes)
         return None
 

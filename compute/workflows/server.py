@@ -206,11 +206,6 @@ class ServerWorkflow(Workflow):
         """Write to the server, inside `self.transaction()`. Does nothing once interrupted."""
         servers.update_for_action(self.subject, self.action_id, **changes)
 
-    def fence(self) -> None:
-        """Stop here if another worker has taken over. Call it before what would do harm if it came late."""
-        with self.transaction():
-            pass
-
     def may_write_control(self, *, once: bool = False) -> bool:
         """The fence for the control database. Call it first in a transaction there, and write only if true.
 

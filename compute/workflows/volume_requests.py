@@ -118,8 +118,7 @@ class _Request(Workflow):
         attachment = self._attachment()
         if volumes.is_being_reimaged(self.data["server"]):  # The rebuild may be waiting for this to end.
             raise Abort("The server is being rebuilt.")
-        with self.transaction():
-            pass  # A worker that wakes late must begin nothing.
+        self.fence()  # A worker that wakes late must begin nothing.
         with transaction(self._cell()):
             server = Server.objects.select_for_update().filter(uuid=self.data["server"]).first()
             if server is None or server.state == State.DELETED:

@@ -173,6 +173,11 @@ class Workflow:
         """A transaction on the row's database that commits only if this worker still holds the row."""
         return self._execution.transaction()
 
+    def fence(self) -> None:
+        """Stop here if another worker has taken over. Call it before what would do harm if it came late."""
+        with self.transaction():
+            pass
+
     # Children: other operations, in the same database, that this one starts and waits for.
 
     @contextmanager

@@ -1,7 +1,7 @@
 import pytest
 
 from compute.store.drivers import BACKENDS
-from tests.kit.failures import boot_on, cell, no_waiting, running_on  # noqa: F401
+from tests.kit.failures import running_on
 
 
 @pytest.fixture(autouse=True)

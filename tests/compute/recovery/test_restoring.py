@@ -3,10 +3,11 @@
 from io import StringIO
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import call_command
 
 from baremetal.states import Power as NodePower
 from baremetal.store.simulator import BmcFault
+from cloudsite.core.errors import Conflict
 from cloudsite.core.policy import SYSTEM
 from compute.actions import drains
 from compute.drivers.simulator import Effect
@@ -146,7 +147,7 @@ def test_a_host_cannot_be_restored_while_it_is_being_fenced(admin, cell, boot_on
     cut_off(cell[0])
     recover(until=lambda: unfinished(step="read_off"))
     admin.post(f"/cloudsite/v1/hosts/{cell[0].name}/restore", status=409)
-    with pytest.raises(CommandError, match="being fenced"):
+    with pytest.raises(Conflict, match="being fenced"):
         host_command("set", cell[0].name, "--no-node")
 
 
@@ -155,11 +156,11 @@ def test_an_operator_gives_the_word_for_the_servers_that_stayed(admin, cell, boo
     admin.delete(f"/image/v2/images/{images[0]}", status=204)
     kill(host)
     recover()
-    with pytest.raises(CommandError, match="1 of 2 servers stay"):
+    with pytest.raises(Conflict, match="1 of 2 servers stay"):
         host_command("evacuate", host.name, "--all")
-    with pytest.raises(CommandError, match="has no server"):
+    with pytest.raises(Conflict, match="has no server"):
         host_command("evacuate", host.name, "--server", "web")
-    with pytest.raises(CommandError, match="Name each server"):
+    with pytest.raises(Conflict, match="Name each server"):
         host_command("evacuate", host.name, "--all", "--image", images[1])
     host_command("evacuate", host.name, "--server", lost_image, "--image", images[1])
     run_operations()
