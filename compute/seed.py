@@ -7,6 +7,7 @@ from cloudsite.volumes import service as volumes
 from compute.actions import hosts, storage
 from compute.models import Flavor, Host
 from compute.queries.hosts import in_cell
+from compute.store import simulated_bmcs
 from compute.store.drivers import LIBVIRT
 from compute.store.flavors import create_missing
 from compute.store.hosts import NewHost
@@ -30,6 +31,11 @@ def seed_flavors() -> None:
 
 def seed_hosts(cell: str, count: int) -> None:
     hosts.add_hosts(SYSTEM, cell, [NewHost(f"{cell}-host{number}") for number in range(1, count + 1)])
+
+
+def seed_bmcs(cell: str) -> None:
+    """For hosts that an earlier release made. A new one gets its own."""
+    simulated_bmcs.fit(in_cell(cell))
 
 
 def seed_real_host(cell: str, uri: str, *, allow_unprotected: bool = False) -> Host:

@@ -95,5 +95,12 @@ class FakeMachine:
         )
 
 
+def deliver_running(nodes: list[UUID]) -> None:
+    """Give these nodes new machines, which are switched on."""
+    SimulatedMachine.objects.filter(pk__in=nodes).delete()
+    running = _AS_DELIVERED | {"power_state": Power.ON.value}
+    SimulatedMachine.objects.bulk_create(SimulatedMachine(pk=node, **running) for node in nodes)
+
+
 def forget(node_uuid: UUID) -> None:
     SimulatedMachine.objects.filter(pk=node_uuid).delete()

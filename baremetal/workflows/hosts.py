@@ -12,7 +12,7 @@ from uuid import UUID
 from baremetal.drivers.protocol import BmcError, BmcRefused, Machine
 from baremetal.models import Node
 from baremetal.states import Power
-from baremetal.store import drivers, hosts, provisioning, records
+from baremetal.store import drivers, hosts, provisioning, records, simulated_bmcs
 from baremetal.workflows.provision import POWER_POLL
 from baremetal.workflows.upkeep import SYNC_THREADS
 from cloudsite.core.db import DatabaseUnavailable
@@ -36,6 +36,20 @@ class LinkHost(Workflow):
         with self.transaction():
             node = hosts.link(self.subject, data["name"], data["node"], is_real=data["is_real"])
             data |= {"node": str(node.uuid), "node_name": node.name}
+            return self.done()
+
+
+class SimulateHostBmcs(Workflow):
+    """Its data gives the name of each of its `hosts`. It leaves the UUID and the name of their `nodes`."""
+
+    kind = "baremetal.simulate_host_bmcs"
+    allowed_seconds = 120
+
+    @step
+    def fit(self) -> Next:
+        with self.transaction():
+            nodes = simulated_bmcs.fit(self.data["hosts"])
+            self.data["nodes"] = {host: [str(node.uuid), node.name] for host, node in nodes.items()}
             return self.done()
 
 

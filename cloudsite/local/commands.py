@@ -6,8 +6,8 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-from cloudsite.local import control
-from cloudsite.local.errors import LocalError
+from cloudsite.local import control, host_outages
+from cloudsite.local.errors import LocalError, NoSuchPart
 from cloudsite.local.folder import DEFAULT_FOLDER, Folder
 from cloudsite.local.supervisor import OUTAGE_ACTIONS
 from cloudsite.local.up import up
@@ -73,13 +73,15 @@ def _up_parser(parser: argparse.ArgumentParser) -> None:
 
 
 def _local_parser(parser: argparse.ArgumentParser) -> None:
-    parser.description = "Stop, freeze or list the parts of a cloud that `up` runs, to simulate an outage."
+    parser.description = "Stop, freeze or list a local cloud's parts and hosts, to simulate an outage."
     parser.add_argument(
         "action",
         choices=[*OUTAGE_ACTIONS, "status"],
         help="a stopped part refuses connections; a frozen one hangs",
     )
-    parser.add_argument("name", nargs="?", default="", help="a part, such as cell2; see status")
+    parser.add_argument(
+        "name", nargs="?", default="", help="a part such as cell2 (see status), or a simulated host"
+    )
     _add_folder(parser)
     parser.set_defaults(run=_local)
 
@@ -87,7 +89,16 @@ def _local_parser(parser: argparse.ArgumentParser) -> None:
 def _local(options: argparse.Namespace) -> None:
     if options.action != "status" and not options.name:
         raise LocalError(f"Say what to {options.action}, as in `local {options.action} cell2`.")
-    print(control.ask(Folder(options.dir).control_socket, options.action, options.name))
+    folder = Folder(options.dir)
+    try:
+        answer = control.ask(folder.control_socket, options.action, options.name)
+    except NoSuchPart as unknown:
+        answer = host_outages.stage(folder, options.action, options.name, unknown)
+    print(answer)
+    if options.action == "status":
+        running = [name for name, state, *_ in map(str.split, answer.splitlines()) if state == "running"]
+        for line in host_outages.status(folder, running):
+            print(line)
 
 
 COMMANDS = {"up": _up_parser, "local": _local_parser}

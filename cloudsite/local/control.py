@@ -10,7 +10,7 @@ import socket
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from cloudsite.local.errors import LocalError
+from cloudsite.local.errors import LocalError, NoSuchPart
 
 Handler = Callable[[str, str], str]
 """Takes an action and a service's name. Returns the text to show, or raises LocalError."""
@@ -42,6 +42,8 @@ def answer_next(listener: socket.socket, handle: Handler, *, timeout: float) -> 
         action, name = json.loads(lines.readline(1000))
         try:
             answer = {"text": handle(action, name)}
+        except NoSuchPart as error:
+            answer = {"error": str(error), "unknown": name}
         except LocalError as error:
             answer = {"error": str(error)}
         client.sendall(f"{json.dumps(answer)}\n".encode())
@@ -61,5 +63,5 @@ def ask(path: Path, action: str, name: str = "") -> str:
                 "Start one with `up`, or name its folder in CLOUDSITE_DIR."
             ) from error
     if "error" in answer:
-        raise LocalError(answer["error"])
+        raise (NoSuchPart if "unknown" in answer else LocalError)(answer["error"])
     return str(answer["text"])

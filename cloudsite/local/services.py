@@ -56,8 +56,13 @@ class SqliteFile:
 Service = Program | SqliteFile
 
 
+def manage_command(*arguments: str) -> list[str]:
+    """Another run of the program that we are, `manage.py` or `cloudsite`."""
+    return [sys.executable, str(Path(sys.argv[0]).absolute()), *arguments]
+
+
 class ManageCommand(Program):
-    """Another run of the program that we are, `manage.py` or `cloudsite`, on the same cloud."""
+    """A `manage_command` on the same cloud."""
 
     def __init__(
         self, folder: Folder, name: str, arguments: Sequence[str], pass_fds: Sequence[int] = ()
@@ -69,7 +74,7 @@ class ManageCommand(Program):
 
     def _launch(self) -> Process:
         return Process(
-            [sys.executable, Path(sys.argv[0]).absolute(), *self.arguments],
+            manage_command(*self.arguments),
             log=self.log,
             env={
                 **FRUGAL_MALLOC,

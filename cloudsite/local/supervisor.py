@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
-from cloudsite.local.errors import LocalError
+from cloudsite.local.errors import LocalError, NoSuchPart
 from cloudsite.local.services import Service
 
 OUTAGE_ACTIONS = ("stop", "start", "freeze", "thaw")
@@ -74,7 +74,7 @@ class Supervisor:
         if action == "status":
             return self._status()
         if name not in self._watched:
-            raise LocalError(f"This cloud has no {name!r}. It has {', '.join(self._watched)}.")
+            raise NoSuchPart(f"This cloud has no {name!r}. It has {', '.join(self._watched)}.")
         watched = self._watched[name]
         service = watched.service
         match action:

@@ -29,6 +29,7 @@ API_PROCESSES = 2
 CELERY_WORKERS = 2
 TEND_SECONDS = 0.2
 SIMULATE_NETWORKS = "CLOUDSITE_SIMULATE_NETWORKS"
+DEFAULT_SETTINGS = {SIMULATE_NETWORKS: "true", "CLOUDSITE_SIMULATE_BMCS": "true"}
 OWNED_SETTINGS = (
     "CLOUDSITE_DATABASE_URL",
     "CLOUDSITE_BROKER_URL",
@@ -93,7 +94,7 @@ class Launch:
         cleanup.callback(self.supervisor.stop_all)
 
         broker_url = self._start_servers(cloud) if cloud.postgres else self._open_files(cloud, cleanup)
-        self.folder.update_settings(self._settings(cloud, broker_url), {SIMULATE_NETWORKS: "true"})
+        self.folder.update_settings(self._settings(cloud, broker_url), DEFAULT_SETTINGS)
         # The API loads its code while the databases are prepared, and then waits for the latch to close.
         latch, gate = map(cleanup.enter_context, socket.socketpair())
         api = self._launch_api(cloud, listener, gate)

@@ -137,6 +137,12 @@ def _check(new: store.NewHost) -> None:
         _check_migration_address(new.migration_address)
     if new.allows_unprotected:
         _require_real(new.driver)
+    if new.storage_id is not None:
+        members.require_final(protection.SINCE_RELEASE, "Shared storage")
+        if not (_NAME.fullmatch(new.storage_id) and len(new.storage_id) <= 64):
+            raise InvalidField(
+                "shared_storage", "Use up to 64 letters, digits, dots, hyphens and underscores."
+            )
 
 
 def _require_real(driver: str) -> None:

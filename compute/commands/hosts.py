@@ -14,8 +14,8 @@ from compute.commands.group import Subcommands, as_json, table
 from compute.models import Host
 from compute.policies import hosts as policies
 from compute.queries import hosts, hypervisors
-from compute.store import zones
-from compute.store.drivers import LIBVIRT
+from compute.store import simulated_bmcs, zones
+from compute.store.drivers import LIBVIRT, is_real
 from compute.store.hosts import NewHost
 
 _SIZES = ("vcpus", "memory_mb", "disk_gb")
@@ -44,6 +44,11 @@ def declare(subcommands: Subcommands) -> None:
     )
     parser.add_argument("--migration-address", metavar="ADDRESS", help=_MIGRATION_ADDRESS)
     parser.add_argument("--allow-unprotected", action="store_true", help=_UNPROTECTED)
+    parser.add_argument(
+        "--shared-storage",
+        metavar="NAME",
+        help="A cell's simulated hosts with the same NAME share their guests' disks.",
+    )
     sizes = parser.add_argument_group("a simulated host's size")
     sizes.add_argument("--vcpus", type=int, help=f"Cores. Default: {NewHost.vcpus}.")
     sizes.add_argument("--memory-mb", type=int, help=f"Default: {NewHost.memory_mb}.")
@@ -83,7 +88,12 @@ def add(options: Namespace) -> str:
         for host in added
     ]
     unreached = [f"Warning: {each}" for each in check_new_hosts(SYSTEM, added)]
-    return "\n".join([*lines, *_warnings(added), *unreached])
+    unfitted = [
+        f"Warning: {host.name} has no BMC. Link one with `host set {host.name} --node NODE`."
+        for host in added
+        if not (host.node_uuid or is_real(host)) and simulated_bmcs.is_on()
+    ]
+    return "\n".join([*lines, *_warnings(added), *unreached, *unfitted])
 
 
 def change(options: Namespace) -> str:
@@ -146,9 +156,13 @@ def remove(options: Namespace) -> str:
 def _new_host(name: str, options: Namespace) -> NewHost:
     sizes = {size: value for size in _SIZES if (value := getattr(options, size)) is not None}
     if options.libvirt is None:
-        return NewHost(name, allows_unprotected=options.allow_unprotected, **sizes)
+        return NewHost(
+            name, allows_unprotected=options.allow_unprotected, storage_id=options.shared_storage, **sizes
+        )
     if options.simulated:
         raise BadRequest("A host is real or simulated. Give either --libvirt or --simulated.")
+    if options.shared_storage is not None:
+        raise BadRequest("A real host's shared storage is detected. Leave out --shared-storage.")
     if sizes:
         raise BadRequest("A real host is measured. Leave out --vcpus, --memory-mb and --disk-gb.")
     return NewHost(name, LIBVIRT, options.libvirt, allows_unprotected=options.allow_unprotected)

@@ -28,13 +28,13 @@ _IF_THE_CALLER_DIES = 60
 def link(host: Host, node: str) -> None:
     HostMapping.objects.filter(uuid=host.uuid).update(has_node=True)
     data = {"name": host.name, "node": node, "is_real": is_real(host)}
-    linked = _run(_LINK, host.uuid, data)
+    linked = run(_LINK, host.uuid, data)
     write(host, node_uuid=linked["node"], node_name=linked["node_name"], **_UNCHECKED)
 
 
 def unlink(host: Host) -> None:
     write(host, node_uuid=None, node_name=None, **_UNCHECKED)
-    _run(_UNLINK, host.uuid, {"hosts": [str(host.uuid)]})
+    run(_UNLINK, host.uuid, {"hosts": [str(host.uuid)]})
 
 
 def unlink_removed(mappings: Collection[HostMapping]) -> None:
@@ -86,7 +86,7 @@ def write(host: Host, **columns: object) -> None:
     host.refresh_from_db()
 
 
-def _run(kind: str, subject: object, data: Mapping[str, Any]) -> dict[str, Any]:
+def run(kind: str, subject: object, data: Mapping[str, Any]) -> dict[str, Any]:
     operation = operations.start(kind, subject, database=CONTROL, data=data, delay=_IF_THE_CALLER_DIES)
     operations.run_now(operation)
     if operation.state != State.DONE:

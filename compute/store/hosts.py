@@ -36,6 +36,8 @@ from compute.store import (
     migration_addresses,
     recoveries,
     restore_holds,
+    simulated_bmcs,
+    simulated_faults,
     stale_guests,
 )
 from compute.store.drivers import SIMULATOR, for_request, is_real
@@ -78,6 +80,7 @@ def add(cell: str, new_hosts: Sequence[NewHost]) -> list[Host]:
                 inspections.inspect(host, driver, facts)
                 inspections.record(host)
     _provide(hosts)
+    simulated_bmcs.fit(hosts)
     for host, new in zip(hosts, new_hosts, strict=True):
         if new.migration_address:
             migration_addresses.put(host, new.migration_address)
@@ -170,6 +173,7 @@ def remove(mapping: HostMapping) -> None:
     with using_cell(mapping.cell):
         Host.objects.filter(uuid=mapping.uuid).delete()
     recoveries.resume(mapping.cell, mapping.name)
+    simulated_faults.forget(mapping)
 
 
 def unmap(mappings: Iterable[HostMapping]) -> None:
@@ -240,6 +244,8 @@ def map_again(host: Host) -> None:
 def describe_in_mappings(hosts: Iterable[Host]) -> None:
     for host in hosts:
         told = {name: getattr(host, name) for name in _DESCRIPTION} | migration_addresses.described(host)
+        if host.storage_id and not is_real(host):  # Left out otherwise, since release 2 does not know it.
+            told["storage_id"] = host.storage_id
         HostMapping.objects.filter(uuid=host.uuid, description__isnull=True).update(description=told)
 
 
@@ -300,7 +306,8 @@ def _measure(cell: str, new: NewHost) -> tuple[Host, HostFacts]:
 def _record(mapping: HostMapping, host: Host) -> Host:
     known = Host.objects.filter(name=host.name).first()
     if known and known.uuid == mapping.uuid:
-        if _IDENTITY(known) != _IDENTITY(host):
+        is_on_other_storage = not is_real(host) and known.storage_id != host.storage_id
+        if _IDENTITY(known) != _IDENTITY(host) or is_on_other_storage:
             raise Conflict(f"A different host named {host.name} exists already. Remove it first.")
         return known
     if known:

@@ -32,6 +32,26 @@ def clear(host: Host) -> None:
     SimulatedFault.objects.using(host.cell).filter(host=host.name).exclude(call=NO_POWER).delete()
 
 
+def freeze(host: Host) -> None:
+    """Cut it off: every call hangs, and its guests run on."""
+    inject(host, EVERY_CALL, Effect.HANG)
+
+
+def thaw(host: Host) -> None:
+    SimulatedFault.objects.using(host.cell).filter(
+        host=host.name, call=EVERY_CALL, effect=Effect.HANG
+    ).delete()
+
+
+def is_off(host: Host) -> bool:
+    return SimulatedFault.objects.using(host.cell).filter(host=host.name, call=NO_POWER).exists()
+
+
+def forget(mapping: HostMapping) -> None:
+    """Or the next host of that name would be born with them."""
+    SimulatedFault.objects.using(mapping.cell).filter(host=mapping.name).delete()
+
+
 @receiver(simulated_power.switched)
 def switch_power(host: str, *, on: bool, **_: object) -> None:
     """The guests die with their host, and do not start with it."""

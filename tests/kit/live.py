@@ -21,6 +21,7 @@ import pytest
 import requests
 
 from cloudsite.local import control
+from cloudsite.local.errors import NoSuchPart
 from cloudsite.local.folder import Folder
 from cloudsite.local.processes import START_SECONDS, Process
 from cloudsite.local.services import WORKER_READY
@@ -264,8 +265,11 @@ class LiveCloud:
             return cursor.fetchall() if cursor.description else []
 
     def local(self, action, name=""):
-        """As `manage.py local`. Names: control, cell0, cell1..., redis, api, worker1, worker2."""
-        return control.ask(self.folder.control_socket, action, name)
+        """As `manage.py local`. Names: control, cell0, cell1..., redis, api, worker1, worker2, a host."""
+        try:
+            return control.ask(self.folder.control_socket, action, name)
+        except NoSuchPart:
+            return self.manage("local", action, name).stdout.strip()
 
     def pid(self, name):
         """The process id of a part, or None while it is stopped."""

@@ -11,7 +11,8 @@ DJANGO_COMMANDS = {
     "makemigrations": "For developers: write the schema migrations for changed models.",
     "sqlmigrate": "For developers: print a migration's SQL for the control database.",
 }
-UNLISTED = {"prepare_local_cloud", "migrate-data"}  # A step of `up`, and another name for a listed command.
+# Steps of `up` and `local`, and another name for a listed command.
+UNLISTED = {"prepare_local_cloud", "stage_host_outage", "migrate-data"}
 # These too still work, but would fill most of each command's --help.
 DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color"}
 

@@ -30,6 +30,7 @@ from cloudsite.network import seed as network
 from cloudsite.network.workflows.sync import SyncOvn
 from cloudsite.volumes import seed as volumes
 from compute import seed as compute
+from compute.store import simulated_bmcs
 from migrations_plan import gates
 from migrations_plan.actions.steps import expand, finalize
 from migrations_plan.gates import Blocked
@@ -54,8 +55,10 @@ class Command(CloudCommand):
         self._once("control", schema.create, db.CONTROL)
         for name in (db.CELL0, *self.cloud.cell_names):
             self._once(name, self._add_cell, name)
-        self._seed(answering=self._expand())
+        answering = self._expand()
+        self._seed(answering)
         self._finalize()
+        self._fit_bmcs(answering)
         if libvirt is not None:
             _find_chassis()
             host = compute.seed_real_host(cloud.cell_names[0], libvirt, allow_unprotected=allow_unprotected)
@@ -109,6 +112,12 @@ class Command(CloudCommand):
                 finalize(SYSTEM)
             except Blocked as blocked:
                 self._warn(f"{blocked.message}\nThe next start tries again.")
+
+    def _fit_bmcs(self, answering: list[str]) -> None:
+        members.refresh()  # Linking needs the upgrade to be final, which it may just have become.
+        for cell in cells.names() if simulated_bmcs.is_on() else ():
+            if cell in answering and cell != db.CELL0:
+                self._once(f"BMCs in {cell}", compute.seed_bmcs, cell)
 
     def _follow_move(self, name: str) -> None:
         """Since the last run, the folder may have been moved or a cluster's port taken."""
