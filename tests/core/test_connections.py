@@ -131,6 +131,22 @@ def test_a_database_that_turns_read_only_under_an_open_connection_is_down(fragil
         eventually(lambda: not reason() and "cell2" not in breaker._outages)
 
 
+def test_a_write_that_meets_a_full_disk_is_an_outage_and_reads_go_on(cloud):
+    with pytest.raises(
+        DatabaseUnavailable, match="Cell cell1 is down: its database has run out of disk space"
+    ):
+        ask("cell1", "DO $$ BEGIN RAISE disk_full; END $$")
+    assert ask("cell1", "SELECT 1") == 1
+
+
+def test_a_full_disk_under_sqlite_is_an_outage(cloud, tmp_path):
+    with pointed(cloud, "cell1", f"sqlite:///{tmp_path}/cell1.sqlite3"):
+        (tmp_path / "cell1.sqlite3").touch()
+        ask("cell1", "PRAGMA max_page_count = 1")
+        with pytest.raises(DatabaseUnavailable, match="has run out of disk space"):
+            ask("cell1", "CREATE TABLE big AS SELECT zeroblob(100000)")
+
+
 def test_a_wrong_password_is_named_in_the_log_and_not_to_users(cloud, client, caplog):
     wrong = cloud.urls[CONTROL].replace(urlsplit(cloud.urls[CONTROL]).password, "hunter2")
     with pointed(cloud, CONTROL, wrong), caplog.at_level(logging.WARNING):

@@ -4,6 +4,8 @@ from django.db import DEFAULT_DB_ALIAS, OperationalError
 
 from cloudsite.core.errors import CloudError
 
+DISK_IS_FULL = "has run out of disk space"
+
 
 class DatabaseUnavailable(CloudError, OperationalError):
     """A database refused, dropped or outlasted a call. A write that ends so may still commit."""

@@ -14,7 +14,7 @@ from psycopg2 import errors, extensions
 from cloudsite.core.db import deadlines
 from cloudsite.core.db.backends.guarded import Guarded
 from cloudsite.core.db.backends.postgresql import primaries
-from cloudsite.core.db.errors import DatabaseUnavailable
+from cloudsite.core.db.errors import DISK_IS_FULL, DatabaseUnavailable
 from cloudsite.core.db.router import CONTROL
 from cloudsite.core.db.statements import Reused, Script
 
@@ -160,6 +160,8 @@ class DatabaseWrapper(Guarded, base.DatabaseWrapper):
             return None
         if isinstance(error, DeadlinePassed | errors.QueryCanceled):
             return DatabaseUnavailable(self.alias, timed_out=True)
+        if isinstance(error, errors.DiskFull):
+            return DatabaseUnavailable(self.alias, reason=DISK_IS_FULL)
         refused_as_standby = not error.pgcode and _READ_ONLY.search(str(error))
         if refused_as_standby or isinstance(error, errors.ReadOnlySqlTransaction):
             return DatabaseUnavailable(self.alias, reason="is read-only, as a standby is")

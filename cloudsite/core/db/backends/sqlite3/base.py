@@ -14,7 +14,7 @@ from django.db.backends.sqlite3 import base
 
 from cloudsite.core.db import deadlines
 from cloudsite.core.db.backends.guarded import Guarded
-from cloudsite.core.db.errors import DatabaseUnavailable
+from cloudsite.core.db.errors import DISK_IS_FULL, DatabaseUnavailable
 
 _UNREADABLE = {sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT}
 _OUT_OF_TIME = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_INTERRUPT}
@@ -46,6 +46,8 @@ class DatabaseWrapper(Guarded, base.DatabaseWrapper):
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if isinstance(error, TimeoutError) or code in _OUT_OF_TIME:
             return DatabaseUnavailable(self.alias, timed_out=True)
+        if code == sqlite3.SQLITE_FULL:
+            return DatabaseUnavailable(self.alias, reason=DISK_IS_FULL)
         if isinstance(error, ConnectionRefusedError) or code in _UNREADABLE:
             return DatabaseUnavailable(self.alias)
         return None
