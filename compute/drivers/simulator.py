@@ -77,6 +77,8 @@ class GuestState(NamedTuple):
     post_copy: bool | None = None
     """On both of its hosts, while each has half of it."""
     rescue_image_id: str | None = None
+    lost_power: bool | None = None
+    """Its host went down under it, and it has not been switched since."""
 
     @property
     def volume_sizes(self) -> dict[UUID, int]:
@@ -84,7 +86,8 @@ class GuestState(NamedTuple):
 
     @property
     def observed(self) -> Observed:
-        return Observed(self.uuid, Power(self.power), rescued=bool(self.rescue_image_id))
+        lost_power = bool(self.lost_power) and self.power == Power.SHUTDOWN
+        return Observed(self.uuid, Power(self.power), lost_power, rescued=bool(self.rescue_image_id))
 
     @property
     def hardware(self) -> Hardware:
@@ -447,7 +450,8 @@ class Simulator:
             raise DriverError("The guest must be stopped first.")
 
     def _switch(self, call: str, guest: UUID, to: Power, only_from: Collection[Power] = tuple(Power)) -> None:
-        if not (self._call(call) and self._change(guest, {"power": to}, power__in=only_from)):
+        changes = {"power": to, "lost_power": None}
+        if not (self._call(call) and self._change(guest, changes, power__in=only_from)):
             self._get(guest)
 
     def _define(self, guest: Guest, power: Power) -> None:

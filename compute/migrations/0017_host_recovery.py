@@ -198,4 +198,9 @@ class Migration(migrations.Migration):
             },
             bases=(cloudsite.core.db.router.InCell, models.Model),
         ),
+        migrations.AddField(
+            model_name="simulatedguest",
+            name="lost_power",
+            field=models.BooleanField(null=True),
+        ),
     ]

@@ -18,6 +18,7 @@ class SimulatedGuest(InCell, models.Model):
     volumes = models.JSONField(null=True, help_text="See `GuestState`.")
     post_copy = models.BooleanField(null=True)
     rescue_image_id = models.CharField(max_length=36, null=True)
+    lost_power = models.BooleanField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["host", "uuid"], name="simulated_guest_once")]

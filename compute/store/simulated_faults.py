@@ -61,7 +61,11 @@ def switch_power(host: str, *, on: bool, **_: object) -> None:
             if not on:
                 SimulatedFault.objects.create(host=host, call=NO_POWER, effect=Effect.UNREACHABLE)
             if was_off or not on:  # At both ends, for a call that was under way when the power went.
-                SimulatedGuest.objects.filter(host=host).exclude(power=Power.SUSPENDED).update(
+                guests = SimulatedGuest.objects.filter(host=host)
+                guests.filter(power__in=(Power.RUNNING, Power.PAUSED)).update(
+                    power=Power.SHUTDOWN, lost_power=True
+                )
+                guests.exclude(power=Power.SUSPENDED).update(
                     power=Power.SHUTDOWN, migration_started_at=None, migration_forced=False, post_copy=None
                 )
 

@@ -13,6 +13,7 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Next, step
 from cloudsite.core.options import Option
@@ -22,7 +23,7 @@ from cloudsite.volumes import service as volumes
 from compute.drivers import Driver, DriverError, HostUnreachable, NoSuchGuest, Observed
 from compute.models import Host, Server
 from compute.states import Power, State
-from compute.store import action_log, drivers, host_states, restore_holds, stale_guests
+from compute.store import action_log, drivers, host_states, protection, restore_holds, stale_guests
 from compute.store.servers import fault, update_if_unchanged
 from compute.workflows import disks
 from compute.workflows.host_workflow import HostsReconciler, HostWorkflow
@@ -33,7 +34,9 @@ log = logging.getLogger(__name__)
 
 SYNC_INTERVAL = Option("survey_interval", 30.0, "Seconds between comparisons of servers with their guests.")
 RESTART_GUESTS = Option(
-    "restart_guests_after_host_reboot", False, "Start the servers that a reboot of their host has stopped."
+    "restart_guests_after_host_reboot",
+    False,
+    "Start every server that its host's reboot has stopped, protected or not.",
 )
 
 FOLLOWS_POWER = {
@@ -73,7 +76,7 @@ class SyncGuests(HostWorkflow):
                 if guest and guest.power == Power.RUNNING and _is_still_soft_deleted(server):
                     driver.power_off(server.uuid)  # Its host was down when it was deleted.
                 elif server.task is None:
-                    self._follow(driver, server, guest)
+                    self._follow(host, driver, server, guest)
             for uuid in guests.keys() - servers.keys():
                 if guests[uuid].power in (Power.RUNNING, Power.PAUSED) and self._is_second_writer(uuid):
                     with suppress(NoSuchGuest):
@@ -90,7 +93,7 @@ class SyncGuests(HostWorkflow):
             log.info("Could not sync the guests of %s, which does not answer", host.name)
         return self.done()
 
-    def _follow(self, driver: Driver, server: Server, guest: Observed | None) -> None:
+    def _follow(self, host: Host, driver: Driver, server: Server, guest: Observed | None) -> None:
         changes: dict[str, Any] = {"power": guest.power if guest else Power.UNKNOWN}
         action = None
         if server.state in POWER_STATES and changes["power"] == Power.UNKNOWN:
@@ -99,9 +102,11 @@ class SyncGuests(HostWorkflow):
             changes["state"], action = state_of(guest.power, guest.rescued), FOLLOWS_POWER[guest.power][1]
             if guest.rescued != (server.state == State.RESCUED):
                 action = "rescue" if guest.rescued else "unrescue"
-        is_owed_power = RESTART_GUESTS.value and server.state == State.ACTIVE and action != "rescue"
-        restart = is_owed_power and guest and guest.lost_power
-        has_stopped = is_owed_power and not restart and changes["power"] == Power.SHUTDOWN
+        was_active = server.state == State.ACTIVE and action != "rescue"
+        lost_power = was_active and guest and guest.lost_power
+        restart = lost_power and _is_owed_power(server, host)
+        has_stopped = RESTART_GUESTS.value and was_active and not lost_power
+        has_stopped = has_stopped and changes["power"] == Power.SHUTDOWN
         if has_stopped and driver.stopped_for_shutdown(server.uuid):
             # It stays ACTIVE, to be started when its host is back.
             changes, action = {"power": Power.SHUTDOWN}, None
@@ -134,6 +139,18 @@ class SyncGuests(HostWorkflow):
             return False
         # That may have taken long enough for an action to bring the server here.
         return Server.objects.filter(uuid=uuid, action_id=server.action_id).exists()
+
+
+def _is_owed_power(server: Server, host: Host) -> bool:
+    """Whether to start a guest that lost its power. A host can be back too soon to have been fenced."""
+    on_shared_storage = bool(protection.sharing_with(host))
+    if not (RESTART_GUESTS.value or protection.is_protected(server, on_shared_storage=on_shared_storage)):
+        return False
+    try:
+        stale_guests.require_no_other_guest(server)
+    except Conflict:
+        return False
+    return True
 
 
 def _destroy_orphan(host: Host, uuid: UUID) -> bool:

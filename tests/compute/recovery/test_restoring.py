@@ -166,3 +166,16 @@ def test_an_operator_gives_the_word_for_the_servers_that_stayed(admin, cell, boo
     run_operations()
     for server in (lost_image, plain):
         assert running_on(server) == [record(server).host] != [host.name]
+
+
+def test_a_host_that_is_back_before_it_is_fenced_starts_its_protected_servers(admin, cell, boot_on):
+    host = cell[0]
+    protected, stopped, unprotected = boot_on(host), boot_on(host), boot_on(host, {})
+    act(admin, stopped, "os-stop")
+    kill(host)
+    bmc_of(host).switch(NodePower.ON)
+    reconcile(StartGuestSyncs, "cell1")
+    run_operations()
+    assert (show(admin, protected)["status"], running_on(protected)) == ("ACTIVE", [host.name])
+    for server in (stopped, unprotected):
+        assert (show(admin, server)["status"], running_on(server)) == ("SHUTOFF", [])
