@@ -1,168 +1,134 @@
-"""Kill and freeze the parts of one cloud. Only its own OVN and descendants of its `up` are signalled."""
+"""Deal faults at random, several at once, and end each when its time is up."""
 
 import random
-import signal
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
-import psutil
-
-from cloudsite.local.errors import LocalError
-from cloudsite.local.services import WORKER_READY
-
-WORKERS = ("worker1", "worker2")
-API_PROCESS = "api process"
-PARTS = ("control", "cell0", "cell1", "cell2", "redis", "api", *WORKERS)
-NORTH, SOUTH, NORTHD = "ovn north", "ovn south", "ovn-northd"
-
-# What starts slowly is killed seldom, so that the cloud is mostly there to be hit.
-WEIGHTS = {
-    **{("freeze", worker): 14 for worker in WORKERS},
-    **{("kill", worker): 5 for worker in WORKERS},
-    ("freeze", API_PROCESS): 10,
-    ("kill", API_PROCESS): 10,
-    ("kill", "api"): 0.5,
-    ("freeze", "redis"): 4,
-    ("kill", "redis"): 4,
-    **{("freeze", cell): 6 for cell in ("cell1", "cell2")},
-    **{("kill", cell): 3 for cell in ("cell1", "cell2")},
-    ("freeze", "cell0"): 1,
-    ("kill", "cell0"): 1,
-    ("freeze", "control"): 4,
-    ("kill", "control"): 2,
-    ("freeze", NORTH): 6,
-    ("kill", NORTH): 5,
-    ("lose", NORTH): 7,
-    **{(action, part): 1.5 for action in ("freeze", "kill") for part in (SOUTH, NORTHD)},
-}
-MOST_AT_ONCE = 3
-MEAN_GAP = 1.0
-LONGEST_FREEZE = 4.5
+MEAN_GAP = 0.5
+LONGEST_OUTAGE = 4.5
 """Longer than a lease and than both time-outs, so that some victims wake to find themselves replaced."""
+PROOF_SECONDS = 90
 
 
 @dataclass
 class Outage:
-    ends_at: float
-    frozen: list
+    victim: str
+    end: Callable[[], bool]
+    """Returns False if it cannot end yet, and is then called again."""
+    has_told: Callable[[], bool] = lambda: True
+    """It outlasts its time until this holds, so that even a short run sees what it leads to."""
+    ends_at: float = 0
+    next_try_at: float = 0
+
+
+class Target:
+    """The things of one sort that can be hurt. The dealer's thread makes every call."""
+
+    weights = {}
+    """For each (action, part), how often it is drawn."""
+    opening = ()
+    """Those that are dealt first, so that every run has them."""
+    most_at_once = 1
+
+    def longest(self, action, part):
+        return LONGEST_OUTAGE
+
+    def strike(self, action, part, pick, out):
+        """The `Outage`, or None if it cannot be dealt now. `out` has the victims of all that are open."""
+        raise NotImplementedError
+
+    def tend(self, out):
+        """Called about once a second."""
+
+    def heal(self):
+        """Called last, when every outage has ended."""
+
+    def effects(self):
+        """How often each thing happened that shows its faults to be real. A zero fails the run."""
+        return {}
 
 
 class Faults:
-    def __init__(self, cloud, central, seed):
-        self.cloud = cloud
-        self.central = central
-        self._ovn = {NORTH: central.north, SOUTH: central.south, NORTHD: central.northd}
+    def __init__(self, cloud, targets, seed):
         self.chance = random.Random(seed)
         self.dealt = Counter()
-        self._outages = {}
-        self._log_sizes = dict.fromkeys(WORKERS, 0)
+        self.out = {}
+        self._outages = {target: [] for target in targets}
+        self._targets = {draw: target for target in targets for draw in target.weights}
         self._journal = cloud.folder.logs / "faults.log"
+        self._tended_at = 0
 
-    def deal(self, count):
-        """A draw that finds its victim down already is not a fault, and is not counted."""
+    def deal(self, count, is_enough):
+        """A short run goes on, for a while, until its opening has had its effects and it `is_enough`."""
+        opening = [draw for target in self._outages for draw in target.opening]
         while self.dealt.total() < count:
-            ((action, part),) = self.chance.choices(list(WEIGHTS), list(WEIGHTS.values()))
-            seconds = self.chance.uniform(0.1, LONGEST_FREEZE if action == "freeze" else 1)
-            gap, pick = self.chance.uniform(0, 2 * MEAN_GAP), self.chance.random()
-            while len(self._outages) >= MOST_AT_ONCE:
-                self._pass_time(0.05)
-            struck = part not in self._outages and self._strike(action, part, seconds, pick)
-            self._pass_time(gap if struck else 0.02)
+            self._deal_one(opening)
+        gives_up_at = time.monotonic() + PROOF_SECONDS
+        while opening or not (is_enough() and all(map(_has_told, self.out.values()))):
+            if time.monotonic() > gives_up_at:
+                return
+            self._deal_one(opening)
+
+    def _deal_one(self, opening):
+        """A draw that finds its victim down already is not a fault, and is not counted."""
+        began, weights = time.monotonic(), [each.weights[draw] for draw, each in self._targets.items()]
+        if first := next((draw for draw in opening if self._strike(*draw)), None):
+            opening.remove(first)
+        struck = first or self._strike(*self.chance.choices(list(self._targets), weights)[0])
+        self._pass_time(began + (self.chance.uniform(0, 2 * MEAN_GAP) if struck else 0.02))
 
     def heal(self):
-        for outage in self._outages.values():
-            _signal(outage.frozen, signal.SIGCONT)
-        self._outages.clear()
-        self.central.start()
-        for part in PARTS:
-            self.cloud.local("start", part)
+        for outage in self.out.values():
+            outage.ends_at = outage.next_try_at = -PROOF_SECONDS
+        gives_up_at = time.monotonic() + PROOF_SECONDS
+        while self.out:
+            assert time.monotonic() < gives_up_at, f"The faults of {list(self.out)} could not be ended."
+            self._pass_time(time.monotonic() + 0.02)
+        for target in self._outages:
+            target.heal()
 
-    def _strike(self, action, part, seconds, pick):
-        victims = self._victims(part, pick)
-        if not victims:
+    def _strike(self, action, part):
+        target = self._targets[action, part]
+        seconds, pick = self.chance.uniform(0.1, target.longest(action, part)), self.chance.random()
+        if len(self._outages[target]) >= target.most_at_once:
             return False
-        if action == "lose":
-            self._lose_rows(pick)
-            self._note(action, part, 0)
-            return True
-        _signal(victims, signal.SIGSTOP)
-        if part != API_PROCESS:  # With the parent stopped, no child can be born unseen.
-            with suppress(psutil.NoSuchProcess):
-                victims += victims[0].children(recursive=True)
-        _signal(victims, signal.SIGKILL if action == "kill" else signal.SIGSTOP)
-        if action == "kill" and part in WORKERS:
-            self._log_sizes[part] = len(self._log_of(part))
-        self._outages[part] = Outage(time.monotonic() + seconds, victims if action == "freeze" else [])
-        self._note(action, part, seconds)
-        return True
-
-    def _lose_rows(self, pick):
-        """Empty the northbound database, or one of its tables or columns."""
-        nothing = {"ports": ["set", []]}
-        losses = [
-            *(
-                {"op": "delete", "table": table}
-                for table in ("Logical_Switch", "Logical_Router", "Port_Group")
-            ),
-            *({"op": "delete", "table": table} for table in ("DHCP_Options", "Address_Set")),
-            *({"op": "update", "table": table, "row": nothing} for table in ("Logical_Switch", "Port_Group")),
-            {"op": "update", "table": "Logical_Switch_Port", "row": {"external_ids": ["map", []]}},
-            None,
-        ]
-        if loss := losses[int(pick * len(losses))]:
-            self.central.north.transact({**loss, "where": []})
-        else:
-            self.central.north.wipe()
-
-    def _note(self, action, part, seconds):
+        if not (outage := target.strike(action, part, pick, self.out)):
+            return False
+        outage.ends_at = outage.next_try_at = time.monotonic() + seconds
+        self.out[outage.victim] = outage
+        self._outages[target].append(outage)
         self.dealt[action, part.rstrip("012")] += 1
-        with self._journal.open("a") as journal:
-            print(time.strftime("%H:%M:%S"), action, part, f"{seconds:.1f} s", file=journal)
+        self._note(action, outage.victim)
         if self.dealt.total() % 50 == 0:
             print(f"  {self.dealt.total()} faults", flush=True)
+        return True
 
-    def _victims(self, part, pick):
-        if part in self._ovn:
-            return [psutil.Process(self._ovn[part].start().pid)]
-        name = "api" if part == API_PROCESS else part
-        if (pid := self.cloud.pid(name)) is None:
-            self._start(name)  # It could not start during some other fault.
-            return []
-        if part in WORKERS and WORKER_READY not in self._log_of(part)[self._log_sizes[part] :]:
-            return []
-        try:
-            process = psutil.Process(pid)
-            if process.ppid() != self.cloud.process.pid:
-                return []
-            if name != "api":
-                return [process]
-            serving = [each for each in process.children() if each.status() != psutil.STATUS_ZOMBIE]
-        except psutil.NoSuchProcess:
-            return []
-        return serving and [serving[int(pick * len(serving))] if part == API_PROCESS else process]
-
-    def _pass_time(self, seconds):
-        ends_at = time.monotonic() + seconds
-        while time.monotonic() < ends_at:
+    def _pass_time(self, until):
+        while True:
             time.sleep(0.02)
-            for part, outage in list(self._outages.items()):
-                if outage.ends_at <= time.monotonic():
-                    del self._outages[part]
-                    _signal(outage.frozen, signal.SIGCONT)
-                    if not outage.frozen and part != API_PROCESS:
-                        self._start(part)
+            for outages in self._outages.values():
+                for outage in [each for each in outages if each.next_try_at <= time.monotonic()]:
+                    if not (_has_told(outage) and outage.end()):
+                        outage.next_try_at = time.monotonic() + 0.25
+                    else:
+                        outages.remove(outage)
+                        del self.out[outage.victim]
+                        self._note("end", outage.victim)
+            if time.monotonic() > self._tended_at + 1:
+                for target in self._outages:
+                    target.tend(self.out)
+                self._tended_at = time.monotonic()
+            if time.monotonic() >= until:
+                return
 
-    def _start(self, part):
-        with suppress(LocalError):  # It is tried again at its next draw, and must start in `heal`.
-            self._ovn[part].start() if part in self._ovn else self.cloud.local("start", part)
-
-    def _log_of(self, worker):
-        return (self.cloud.folder.logs / f"{worker}.log").read_text(errors="replace")
+    def _note(self, action, victim):
+        with self._journal.open("a") as journal:
+            print(f"{datetime.now(UTC):%H:%M:%S.%f}"[:-3], action, victim, file=journal)
 
 
-def _signal(processes, number):
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):  # Also raised if its id has been reused.
-            process.send_signal(number)
+def _has_told(outage):
+    """If it never does, the verdict says what the run has not shown."""
+    return time.monotonic() > outage.ends_at + PROOF_SECONDS or outage.has_told()

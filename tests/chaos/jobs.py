@@ -45,6 +45,9 @@ class Job:
     def act(self):
         """Do one thing."""
 
+    def finish(self):
+        """With the faults over and its thread ended, do what the cloud cannot come to rest without."""
+
     def check(self):
         """With the cloud whole and at rest, yield a sentence for each promise that it has broken."""
         return ()
@@ -58,8 +61,11 @@ class Job:
     def join(self):
         self._thread.join()
 
-    def send(self, verb, method, path, *, client=None, refusals=(), **options):
-        """`refusals` are the 4xx that it may get. A 5xx must name a database that is down."""
+    def send(self, verb, method, path, *, client=None, refusals=(), excuse=None, **options):
+        """`refusals` are the 4xx that it may get, and so is an answer with the words of `excuse`.
+
+        A 5xx must name a database that is down.
+        """
         try:
             response = (client or self.client).request(method, path, timeout=PATIENCE, **options)
             body = response.json() if response.content else {}
@@ -68,7 +74,7 @@ class Job:
         else:
             answer = Answer(response.status_code, body, response.headers.get("X-OpenStack-Request-ID"))
             excused = _OUTAGE.search(response.text) if answer.unknown else answer.status in refusals
-            if not (answer.acknowledged or excused):
+            if not (answer.acknowledged or excused or (excuse and excuse in response.text)):
                 self.violations.append(f"{method} {path} gave {answer.status} {body} ({answer.request_id})")
         outcome = "acknowledged" if answer.acknowledged else "unknown" if answer.unknown else "refused"
         self.tally[verb, outcome] += 1

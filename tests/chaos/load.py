@@ -8,14 +8,14 @@ from tests.chaos.networks import Networks
 from tests.chaos.servers import MOST_SERVERS, Servers
 from tests.chaos.volumes import Volumes
 
-SERVERS_ON_A_HOST = 4
+RESIDENTS = 6
 
 
 class Load:
-    def __init__(self, cloud, seed, central=None):
+    def __init__(self, cloud, seed, central=None, *, servers_on_a_host=4):
         """`central` is the cloud's OVN, if it has one."""
         self.cloud, admin = cloud, cloud.admin
-        _make_room_scarce(cloud)
+        _make_room_scarce(cloud, servers_on_a_host)
         claims.provide(admin)
         nodes.enrol(admin)
         self.tenants = [Servers(client, f"{seed}-{client.user}", admin) for client in (admin, cloud.member)]
@@ -43,6 +43,7 @@ class Load:
         """Once the load is stopped and the cloud is whole."""
         for job in self.jobs:
             job.join()
+            job.finish()
         cloud = self.cloud
         found = [*verdict.settle(cloud), *verdict.audit(cloud), *verdict.overbooking(cloud)]
         outcomes = verdict.outcomes(cloud)
@@ -53,12 +54,16 @@ class Load:
         return [*found, *claims.check_shared(cloud.admin, self.claimants), *verdict.surprises(cloud)]
 
 
-def _make_room_scarce(cloud):
+def _make_room_scarce(cloud, servers_on_a_host):
     """So that boots and migrations compete for hosts, and a double booking would show."""
     admin = cloud.admin
-    for client in (admin, cloud.member):
-        quota = {"quota_set": {"instances": MOST_SERVERS + 2}}
+    for client, others in ((admin, RESIDENTS), (cloud.member, 0)):
+        quota = {"quota_set": {"instances": MOST_SERVERS + 2 + others}}
         admin.put(f"/compute/v2.1/os-quota-sets/{client.project_id}", json=quota, expect=200)
-    for each in admin.get("/placement/resource_providers", expect=200).json()["resource_providers"]:
-        stock = {"resource_provider_generation": each["generation"], "total": SERVERS_ON_A_HOST}
+    no_limit = {"quota_set": {"volumes": -1}}
+    admin.put(f"/volume/v3/os-quota-sets/{admin.project_id}", json=no_limit, expect=200)
+    for each in admin.get("/placement/resource_providers?resources=VCPU:1", version="1.4", expect=200).json()[
+        "resource_providers"
+    ]:
+        stock = {"resource_provider_generation": each["generation"], "total": servers_on_a_host}
         admin.put(f"/placement/resource_providers/{each['uuid']}/inventories/VCPU", json=stock, expect=200)

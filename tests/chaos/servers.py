@@ -9,6 +9,8 @@ from tests.chaos.jobs import Job
 SERVERS = "/compute/v2.1/servers"
 VERSION = "2.96"
 MOST_SERVERS = 8
+RESIDENT = "resident"
+NO_STORAGE = "A volume of the server cannot be created. The volume's back end"
 MIGRATE = {"os-migrateLive": {"host": None, "block_migration": "auto"}}
 RESIZES = [{"resize": {"flavorRef": "1"}}, {"resize": {"flavorRef": "2"}}, {"migrate": None}]
 POWER = [{"os-stop": None}, {"reboot": {"type": "HARD"}}, {"pause": None}]
@@ -21,6 +23,14 @@ ACTIONS = {
     "SHELVED_OFFLOADED": [{"unshelve": None}],
 }
 """What may be asked in each status, the likelier things more often."""
+PROTECTED = {"metadata": {"HA_Enabled": "True"}}
+
+
+def from_volume(order):
+    """The same server, with its root disk on a new volume."""
+    root = {"source_type": "image", "uuid": order["imageRef"], "destination_type": "volume", "volume_size": 1}
+    root |= {"boot_index": 0, "delete_on_termination": True}
+    return order | {"imageRef": "", "block_device_mapping_v2": [root]}
 
 
 @dataclass
@@ -42,7 +52,13 @@ class Servers(Job):
         self.known = {}
         self.refused_names = set()
         self._names = (f"{seed}-{number}" for number in count())
-        self._order = client.server_request()["server"]
+        order = client.server_request()["server"]
+        # The member's volumes are for the job that changes volumes.
+        self._orders = [
+            order,
+            order | PROTECTED,
+            from_volume(order) if client is admin else order | PROTECTED,
+        ]
 
     def act(self):
         living = [id for id, known in self.known.items() if not known.deleted]
@@ -64,7 +80,8 @@ class Servers(Job):
 
     def _boot(self):
         name = next(self._names)
-        answer = self._send("boot", "POST", "", json={"server": self._order | {"name": name}}, refusals=[403])
+        server = self.chance.choice(self._orders) | {"name": name}
+        answer = self._send("boot", "POST", "", json={"server": server}, refusals=[403], excuse=NO_STORAGE)
         if answer.acknowledged:
             self.known[answer.body["server"]["id"]] = Known(requests=[answer.request_id])
         elif not answer.unknown:
@@ -75,7 +92,8 @@ class Servers(Job):
     def _adopt(self):
         """Take up servers whose boot went unanswered, or they would fill the quota."""
         for server in self._send("read", "GET", "").body.get("servers", ()):
-            self.known.setdefault(server["id"], Known())
+            if server.get("name", RESIDENT) != RESIDENT:  # A down cell's servers have no name.
+                self.known.setdefault(server["id"], Known())
 
     def _delete(self, id):
         answer = self._about(id, "delete", "DELETE")

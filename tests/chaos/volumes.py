@@ -71,7 +71,7 @@ class Volumes(Job):
         self._nova("detach", "DELETE", volume["attachments"][0]["server_id"], f"/{volume['id']}")
 
     def check(self):
-        listed = self.client.get(f"{VOLUMES}/detail", expect=200).json()["volumes"]
+        listed = self.client.cloud.admin.get(f"{VOLUMES}/detail?all_tenants=1", expect=200).json()["volumes"]
         present = {volume["id"]: volume for volume in listed}
         for id, deleted in self.deleted.items():
             if deleted is (id in present):
