@@ -15,7 +15,7 @@ from cloudsite.volumes.drivers.simulator import Fault
 from cloudsite.volumes.models import Backend
 from cloudsite.volumes.store.simulator import set_fault
 from compute.drivers.simulator import Effect
-from compute.models import HoldCause, Host, Recovery, RecoveryStatus, SimulatedFault
+from compute.models import HoldCause, Host, Recovery, RecoveryStatus
 from compute.store import protection
 from compute.store import simulated_faults as faults
 from tests.chaos.faults import Outage, Target
@@ -76,9 +76,6 @@ class Hosts(Target):
             self._first[host.name] = outage
             outage.has_told = lambda: _are_well(out, cell) and _ask(reached.exists)
         return outage
-
-    def is_off(self, host):
-        return SimulatedFault.objects.using(host.cell).filter(host=host.name, call=faults.NO_POWER).exists()
 
     def _begin(self, action, host):
         if action in HOST_FAULTS:

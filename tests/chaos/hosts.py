@@ -8,6 +8,7 @@ from cloudsite.core.db import DatabaseUnavailable
 from compute.host_states import HostState
 from compute.models import Host, Recovery, RecoveryStatus, Restart, RestartStatus, Server, SimulatedGuest
 from compute.states import Power, State
+from compute.store.simulated_faults import is_off
 from tests.chaos import guests
 from tests.chaos.hardware import CELLS, every_host
 from tests.chaos.jobs import Job
@@ -72,7 +73,7 @@ class Operator(Job):
     def _force_down_if_off(self, host, likelihood):
         """The power stays off until the cloud has the operator's word, so that the word is true."""
         with self.power.power_lock:
-            if self.chance.random() > likelihood or not self.power.is_off(host):
+            if self.chance.random() > likelihood or not is_off(host):
                 return
             self.power.kept_off.add(host.name)
         path, gives_up_at = (
