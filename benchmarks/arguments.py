@@ -2,6 +2,7 @@
 
 import argparse
 import ipaddress
+from collections.abc import Collection, Iterable
 from urllib.parse import SplitResult, urlsplit
 
 
@@ -20,3 +21,17 @@ def positive(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError("must be at least 1")
     return int(text)
+
+
+def parser_of(
+    description: str, numbers: Iterable[tuple[str, int, str]], parts: Collection[str] = ()
+) -> argparse.ArgumentParser:
+    """Each of `numbers` is an option's name, default and meaning. `--only` chooses one of `parts`."""
+    made = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    if parts:
+        made.add_argument("--only", choices=parts)
+    for name, default, meaning in numbers:
+        made.add_argument(f"--{name}", type=positive, default=default, help=f"{meaning} (%(default)s)")
+    return made

@@ -8,7 +8,6 @@ time that a client waits, and also the CPU time of the whole cloud, less what it
 if either grows more than threefold, or if the large cloud, idle, uses over a quarter of a core.
 """
 
-import argparse
 import os
 import signal
 import statistics
@@ -21,7 +20,7 @@ from itertools import cycle
 from pathlib import Path
 
 from benchmarks import footprint, population
-from benchmarks.arguments import positive
+from benchmarks.arguments import parser_of
 from benchmarks.compute.workloads import Target
 from tests.kit.live import LiveCloud
 
@@ -122,18 +121,15 @@ def compare(small, large, options):
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    for name, default, meaning in [
+    numbers = [
         ("servers", 100_000, "servers in the large cloud"),
         ("hosts", 10_000, "hosts in the large cloud"),
         ("cells", 20, "cells in the large cloud"),
         ("rows", 1000, "servers in a page"),
         ("rounds", 3, "repeats of each workload"),
         ("rest", 60, "seconds over which the idle load is measured"),
-    ]:
-        parser.add_argument(f"--{name}", type=positive, default=default, help=f"{meaning} (%(default)s)")
+    ]
+    parser = parser_of(__doc__, numbers)
     parser.set_defaults(concurrency=8, timeout=180)
     return parser.parse_args()
 

@@ -12,7 +12,6 @@ They take turns, and each guest is gone before the next starts. Exits 1 if the A
 long. It needs root, for the host's namespaces.
 """
 
-import argparse
 import json
 import os
 import shutil
@@ -26,7 +25,7 @@ from pathlib import Path
 from uuid import uuid4
 from xml.etree import ElementTree
 
-from benchmarks.arguments import positive
+from benchmarks.arguments import parser_of
 from benchmarks.volumes import PATIENCE, POLL_SECONDS, Subject, compare
 from tests.kit.live import LiveCloud
 from tests.libvirt.images import built
@@ -116,11 +115,7 @@ def real_cloud(stack):
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--only", choices=GUESTS)
-    parser.add_argument("--rounds", type=positive, default=11, help="boots timed on each side (%(default)s)")
+    parser = parser_of(__doc__, [("rounds", 11, "boots timed on each side")], GUESTS)
     options, broken = parser.parse_args(), []
     if not shutil.which("virsh"):
         return "This needs virsh. Install libvirt-clients."

@@ -8,7 +8,6 @@ requests or a health check fails, if the noisy member gets an answer that it sho
 memory goes on growing.
 """
 
-import argparse
 import statistics
 import sys
 import tempfile
@@ -18,7 +17,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks import population
-from benchmarks.arguments import positive
+from benchmarks.arguments import parser_of
 from benchmarks.compute.workloads import Target
 from benchmarks.noise import BIG_LIST, Noise
 from benchmarks.placement.client import parallel
@@ -33,18 +32,15 @@ SETTINGS = {"CLOUDSITE_RECLAIM_INSTANCE_INTERVAL": "3600"}
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    for name, default, meaning in [
+    numbers = [
         ("servers", 1000, "servers of the noisy project"),
         ("lists", 480, "lists of them over which the API's memory is watched"),
         ("slow", 48, "slow connections of each kind"),
         ("rounds", 3, "pairs of a quiet and a noisy spell"),
         ("seconds", 20, "length of a spell"),
         ("timeout", 60, "seconds allowed for a request or a boot"),
-    ]:
-        parser.add_argument(f"--{name}", type=positive, default=default, help=f"{meaning} (%(default)s)")
+    ]
+    parser = parser_of(__doc__, numbers)
     return parser.parse_args()
 
 

@@ -12,7 +12,6 @@ ovn-northd is frozen meanwhile, and then timed by itself. Exits 1 if a cost of C
 twofold, if a worker holds over 300 MiB, or if an emptied database takes over 60 s to fill again.
 """
 
-import argparse
 import json
 import os
 import socket
@@ -32,7 +31,7 @@ from uuid import uuid4
 import psutil
 
 from benchmarks import footprint
-from benchmarks.arguments import positive
+from benchmarks.arguments import parser_of
 from benchmarks.population import Database
 from tests.kit.live import LiveCloud
 from tests.kit.waiting import eventually
@@ -297,17 +296,13 @@ def time_growth(stack, options):
 
 def main():
     parts = {"packets": time_packets, "growth": time_growth}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--only", choices=parts)
-    for name, default, meaning in [
+    numbers = [
         ("ports", 21, "new ports timed on each side"),
         ("large", 10_000, "ports in the large cloud"),
         ("rounds", 3, "repeats of each workload"),
         ("rest", 60, "seconds over which the idle load is measured"),
-    ]:
-        parser.add_argument(f"--{name}", type=positive, default=default, help=f"{meaning} (%(default)s)")
+    ]
+    parser = parser_of(__doc__, numbers, parts)
     options, broken = parser.parse_args(), []
     for name, part in parts.items():
         if options.only in (None, name):

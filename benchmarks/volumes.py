@@ -13,7 +13,6 @@ Pages: one project owns all the volumes of a cloud, and of one a tenth of its si
 if a page of the list costs over twice as much in the large one.
 """
 
-import argparse
 import json
 import os
 import shutil
@@ -33,7 +32,7 @@ from uuid import uuid4
 
 import psutil
 
-from benchmarks.arguments import positive
+from benchmarks.arguments import parser_of
 from benchmarks.population import Database
 from tests.kit.ceph import Cluster
 from tests.kit.live import LiveCloud
@@ -272,15 +271,11 @@ def time_pages(stack, options):
 
 def main():
     parts = {"calls": time_calls, "memory": measure_memory, "pages": time_pages}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--only", choices=parts)
-    for name, default, meaning in [
+    numbers = [
         ("rounds", 11, "calls timed on each side"),
         ("large", 100_000, "volumes in the large cloud"),
-    ]:
-        parser.add_argument(f"--{name}", type=positive, default=default, help=f"{meaning} (%(default)s)")
+    ]
+    parser = parser_of(__doc__, numbers, parts)
     options, broken = parser.parse_args(), []
     for sharing in (("calls", "memory"), ("pages",)):
         with ExitStack() as stack:
