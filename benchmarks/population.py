@@ -61,7 +61,7 @@ def _databases(cloud):
 
 
 def add_hosts(cloud, each_cell):
-    """Give every cell this many more hosts like its first. Do it before any server is booted."""
+    """Give every cell this many more hosts like its first, but with no BMC. Do it before any boot."""
     with _databases(cloud) as (control, cells):
         for name, cell in cells.items():
             first = f"{name}-host1"
@@ -70,13 +70,16 @@ def add_hosts(cloud, each_cell):
             control.plan("name text, uuid uuid", plan)
             own = {"name": "plan.name", "uuid": "plan.uuid"}
             mapping = control.rows("compute_hostmapping", "name", first)
-            control.copy("compute_hostmapping", mapping, **own, service_uuid="gen_random_uuid()")
+            control.copy(
+                "compute_hostmapping", mapping, **own, service_uuid="gen_random_uuid()", has_node="NULL"
+            )
             mapped = control.run(
                 "SELECT id, name, plan.uuid, service_uuid FROM compute_hostmapping JOIN plan USING (name)"
             )
             cell.plan("id bigint, name text, uuid uuid, service_uuid uuid", mapped)
             host = cell.rows("compute_host", "name", first)
-            cell.copy("compute_host", host, **own, id="plan.id", service_uuid="plan.service_uuid")
+            unlinked = {"node_uuid": "NULL", "node_name": "NULL"}
+            cell.copy("compute_host", host, **own, **unlinked, id="plan.id", service_uuid="plan.service_uuid")
             control.run("BEGIN")
             control.copy("placement_resourceprovider", [provider], **own, revision="txid_current()")
             its_id = "(SELECT id FROM placement_resourceprovider WHERE name = plan.name)"

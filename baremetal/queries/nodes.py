@@ -38,6 +38,7 @@ class Tally:
     provision_state: str
     nodes: int
     allocated: int
+    hypervisors: int
     in_maintenance: int
     free: int
     """Those that an allocation of the class could take."""
@@ -75,7 +76,8 @@ def tally(caller: Caller) -> list[Tally]:
     groups = search(caller).values_list("resource_class", "provision_state")
     counted = groups.order_by("resource_class", "provision_state").annotate(
         nodes=Count("pk"),
-        allocated=Count("instance_uuid"),
+        allocated=Count("instance_uuid", filter=Q(host=None)),
+        hypervisors=Count("host"),
         in_maintenance=Count("pk", filter=Q(maintenance=True)),
         free=Count("pk", filter=free & Q(power_state__isnull=False)),
     )

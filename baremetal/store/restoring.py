@@ -19,12 +19,12 @@ REASON = (
 
 
 def hold_nodes() -> None:
-    """Put every node in maintenance. One that an operator put there keeps its reason.
+    """Put every node but the hypervisors in maintenance. One that an operator put there keeps its reason.
 
     Work that was in flight at the backup is not done again: it would reboot somebody else's machine.
     """
     with transaction(CONTROL):
-        Node.objects.filter(Q(maintenance=False) | Q(fault=Fault.POWER)).update(
+        Node.objects.filter(Q(maintenance=False) | Q(fault=Fault.POWER), host=None).update(
             maintenance=True, maintenance_reason=REASON, fault=Fault.RESTORED.value, updated_at=timezone.now()
         )
         operations.revoke(CONTROL, pk__in=Node.objects.exclude(locked_by=None).values("locked_by"))

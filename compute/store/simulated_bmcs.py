@@ -1,5 +1,7 @@
 """In a local cloud every simulated host gets a simulated BMC, once: one that is taken away stays away."""
 
+from uuid import UUID
+
 from cloudsite.core.db import transaction
 from cloudsite.core.options import Option
 from compute.models import Host, HostMapping
@@ -33,6 +35,7 @@ def _fit(hosts: list[Host]) -> None:
     fitted = [host for host in hosts if str(host.uuid) in nodes]
     with transaction(cell):
         for host in fitted:
-            host.node_uuid, host.node_name = nodes[str(host.uuid)]
+            node, host.node_name = nodes[str(host.uuid)]
+            host.node_uuid = UUID(node)
             Host.objects.filter(pk=host.pk).update(node_uuid=host.node_uuid, node_name=host.node_name)
     HostMapping.objects.filter(uuid__in=[host.uuid for host in fitted]).update(has_node=True)

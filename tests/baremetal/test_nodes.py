@@ -184,7 +184,7 @@ def test_the_demo_nodes_are_seeded_once_and_can_be_allocated(api, admin):
     seed.seed()
     seed.seed()
     assert allocate(api, resource_class="demo", traits=["CUSTOM_GPU"])["state"] == "active"
-    assert nodes.tally(admin.caller) == [nodes.Tally("demo", "available", 4, 1, 0, 3)]
+    assert nodes.tally(admin.caller) == [nodes.Tally("demo", "available", 4, 1, 0, 0, 3)]
 
 
 def test_a_path_may_end_in_json_but_a_name_is_taken_whole(api):

@@ -41,6 +41,7 @@ def embedded(folder, old, new):
             cloud.program = new.manage
             cloud.start()
             assert "Warning" not in cloud.output, cloud.output
+            assert cloud.sql("cell1", "SELECT name FROM compute_host WHERE node_uuid IS NULL") == []
             _check_whole_and_working(cloud, before, servers)
             eventually(
                 lambda: cloud.manage("upgrade", "check", check=False).returncode == 0, "the upgrade to end"
@@ -135,7 +136,7 @@ def _read_everything(cloud):
         "users": "/identity/v3/users",
         "projects": "/identity/v3/projects",
         "resource_providers": "/placement/resource_providers",
-        "nodes": "/baremetal/v1/nodes/detail",
+        "nodes": "/baremetal/v1/nodes/detail?resource_class=demo",  # Opening a cloud adds its hosts' BMCs.
     }.items():
         version = {"compute": "2.74", "baremetal": "1.60"}.get(path.split("/")[1])
         text = cloud.admin.get(path, version=version, expect=200).text

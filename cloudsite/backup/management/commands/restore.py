@@ -38,7 +38,7 @@ class Command(CloudCommand):
         parser.add_argument(
             "--hold-nodes",
             action="store_true",
-            help="put every bare-metal node in maintenance, as `--only default` always does",
+            help="put every bare-metal node but the hosts' in maintenance, as `--only default` always does",
         )
 
     def handle(
