@@ -24,6 +24,7 @@ NATIVE_ROUTES: list[str] = [
     "cloudsite.identity.api.quotas",
     "compute.api.cells",
     "compute.api.drains",
+    "compute.api.recoveries",
     "placement.api.candidates",
     "baremetal.api.allocations",
     "migrations_plan.api.upgrade",

@@ -37,6 +37,72 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $value }} hosts are down in {{ $labels.cell }}."}
+      - alert: CloudsiteFenceFailed
+        expr: max by (cell) (cloudsite_recoveries_held{cause="bmc"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "The BMCs of {{ $value }} silent hosts in {{ $labels.cell }} have not cut their power, so their servers are not restarted. Run `host recoveries`, and force down each host that you know is off."}
+      - alert: CloudsiteRecoveryHasNoBmc
+        expr: max by (cell) (cloudsite_recoveries_held{cause="no_bmc"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $value }} silent hosts in {{ $labels.cell }} have no BMC, so their servers are not restarted. Run `host recoveries`, and force down each host that you know is off."}
+      - alert: CloudsiteManyHostsSilent
+        expr: max by (cell) (cloudsite_recoveries_held{cause="many_silent"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "Over a third of the hosts in {{ $labels.cell }} fell silent together, so none is fenced. Check the network."}
+      # Ceph takes about 30 s to give up on a dead client, which holds a recovery for that long.
+      - alert: CloudsiteSilentHostMayBeAlive
+        expr: max by (cell) (cloudsite_recoveries_held{cause="witness"}) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations: {summary: "OVN or Ceph still hears from {{ $value }} silent hosts in {{ $labels.cell }}, or cannot be asked, so they are not fenced. Run `host recoveries`."}
+      - alert: CloudsiteRecoveryHeldByPause
+        expr: max by (cell) (cloudsite_recoveries_held{cause="paused"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "The servers of {{ $value }} hosts in {{ $labels.cell }} are not restarted, because recovery is paused. Run `host resume-recovery`."}
+      - alert: CloudsiteRecoveryHeldByRestoredDatabase
+        expr: max by (cell) (cloudsite_recoveries_held{cause="restored_database"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "The servers of {{ $value }} hosts in {{ $labels.cell }} are not restarted, because the cell was restored from a backup. Run `audit`."}
+      - alert: CloudsiteServersAwaitRestart
+        expr: max by (cell) (cloudsite_recovery_servers{status="waiting"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $value }} servers of fenced hosts in {{ $labels.cell }} wait to be restarted. `host recoveries NAME` says what for."}
+      - alert: CloudsiteRecoverySlow
+        expr: max by (cell) (cloudsite_recovery_oldest_seconds) > 900
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "A recovery in {{ $labels.cell }} has been open for over 15 minutes. Run `host recoveries`."}
+      - alert: CloudsiteBmcFailsItsCheck
+        expr: max by (cell) (cloudsite_hosts_unfenceable{cause="bmc"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} hosts in {{ $labels.cell }} could not be fenced if they died. `host list` says what is wrong with their BMCs."}
+      - alert: CloudsiteHostsNeedBmc
+        expr: max by (cell) (cloudsite_hosts_unfenceable{cause="no_bmc"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} hosts in {{ $labels.cell }} have protected servers and no BMC. Run `host set NAME --node NODE`."}
+      - alert: CloudsiteHostsAwaitRestore
+        expr: max by (cell) (cloudsite_hosts_awaiting_restore) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} hosts in {{ $labels.cell }} are fenced. Mend each, and run `host restore NAME`."}
+      - alert: CloudsiteRecoveryLeftPaused
+        expr: max by (cell, scope) (cloudsite_recovery_pauses) > 0
+        for: 4h
+        labels: {severity: warning}
+        annotations: {summary: "Recovery has been paused in {{ $labels.cell }} for 4 hours, for a {{ $labels.scope }}. `host recoveries` says why."}
+      - alert: CloudsiteCellCannotLoseAHost
+        expr: max by (cell) (cloudsite_cell_can_lose) == 0 and max by (cell) (cloudsite_cell_protected_servers) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "If {{ $labels.cell }} lost one more host, a protected server might find no other. `host recoveries` says what is short."}
       - alert: CloudsiteOvnDown
         expr: max by (database) (cloudsite_ovn_up) == 0
         for: 2m

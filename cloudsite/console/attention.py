@@ -16,7 +16,8 @@ from cloudsite.identity.queries import projects
 from compute import states
 from compute.policies import cells as cell_policies
 from compute.policies import flavors as flavor_policies
-from compute.queries import capacity, cells, host_map, server_filters, server_lists
+from compute.policies import hosts as host_policies
+from compute.queries import capacity, cells, host_map, recoveries, server_filters, server_lists
 
 NEARLY_FULL = 0.9
 NAMED = 3
@@ -91,15 +92,25 @@ def _hosts(caller: Caller, hosts: Sequence[host_map.HostRow]) -> Iterator[Concer
 
     if down := [host for host in hosts if host.condition is host_map.Condition.DOWN]:
         held = sum(host.servers or 0 for host in down)
-        title = f"{some([host.name for host in down])} {'is' if len(down) == 1 else 'are'} down"
+        found = {host.state for host in down}
+        state = found.pop() if len(found) == 1 else "down"
+        title = f"{some([host.name for host in down])} {'is' if len(down) == 1 else 'are'} {state}"
         detail = "No server is affected."
         if held:
             detail = f"{counted(held, 'server')}{_whose(caller, down)} may have stopped."
+        detail = " ".join([detail, *_recoveries(caller)])
         yield Concern(held > 0, "hosts", title, detail, "See hosts", address(down, "down"))
     if warned := [host for host in hosts if host.warnings]:
         title = f"{counted(len(warned), 'host')} with a warning"
         detail = f"{warned[0].name}: {warned[0].warnings[0]}"
         yield Concern(False, "hosts", title, detail, "See hosts", address(warned, "warned"))
+
+
+def _recoveries(caller: Caller) -> Iterator[str]:
+    if caller.may(host_policies.SHOW_RECOVERIES):
+        for each in recoveries.search(caller, limit=NAMED).recoveries:
+            if not each.finished_at:
+                yield f"The recovery of {each.host} is {each.status}."
 
 
 def _whose(caller: Caller, hosts: Sequence[host_map.HostRow]) -> str:

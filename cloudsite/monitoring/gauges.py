@@ -20,7 +20,7 @@ from cloudsite.core.operations import oversight
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network.store import ovn_health
 from cloudsite.volumes.queries import totals as volume_totals
-from compute.queries import capacity
+from compute.queries import capacity, recovery_capacity, recovery_totals
 from compute.queries import cells as cell_reports
 from migrations_plan.queries.status import Status, Verdict, status
 from placement.queries import providers
@@ -71,7 +71,39 @@ def _cells() -> Iterator[GaugeMetricFamily]:
     yield by_cell("servers", "Live servers.", lambda each: each.servers)
     yield by_cell("hosts", "Hosts.", lambda each: each.hosts)
     samples = {(cell,): count for cell, count in cell_reports.hosts_down(SYSTEM).items()}
-    yield gauge("cell_hosts_down", "Hosts that are unreachable or forced down.", "cell", samples)
+    yield gauge("cell_hosts_down", "Hosts that are unreachable, fencing or fenced.", "cell", samples)
+
+
+def _recovery() -> Iterator[GaugeMetricFamily]:
+    found = recovery_totals.by_cell(SYSTEM)
+    for name, field, label, meaning in (
+        ("hosts", "hosts", "state", "Hosts."),
+        ("hosts_unfenceable", "unfenceable", "cause", "Hosts whose BMC fails its check, or that need one."),
+        ("recoveries_open", "open", "status", "Recoveries that have not ended."),
+        ("recoveries_held", "held", "cause", "Those that are held, or try their BMC again."),
+        ("recoveries_ended", "ended", "status", "Recoveries that ended in the last day."),
+        ("recovery_longest_seconds", "longest_seconds", "until", "Of those done, from the host's silence."),
+        ("recovery_servers", "restarts", "status", "Servers of fenced hosts that are not restarted yet."),
+        ("recovery_pauses", "pauses", "scope", "Pauses of recovery."),
+    ):
+        split = {(cell, key): n for cell, each in found.items() for key, n in getattr(each, field).items()}
+        yield gauge(name, meaning, f"cell {label}", split)
+    waiting = {(cell,): each.awaiting_restore for cell, each in found.items()}
+    yield gauge("hosts_awaiting_restore", "Fenced hosts that no restore is under way for.", "cell", waiting)
+    ages = {(cell,): each.oldest_seconds for cell, each in found.items()}
+    yield gauge(
+        "recovery_oldest_seconds", "How long the oldest open one's host has been silent.", "cell", ages
+    )
+
+
+def _recovery_capacity() -> Iterator[GaugeMetricFamily]:
+    found = recovery_capacity.by_cell(SYSTEM)
+    for field, meaning in {
+        "protected_servers": "Servers that are restarted if their host dies.",
+        "can_lose": "How many more hosts it could lose, and have room to restart them all.",
+        "can_lose_at_once": "How many of those may fall silent together, and still be fenced.",
+    }.items():
+        yield gauge(f"cell_{field}", meaning, "cell", {(each.cell,): getattr(each, field) for each in found})
 
 
 def _work() -> Iterator[GaugeMetricFamily]:
@@ -158,6 +190,8 @@ def _upgrade_status(period: int) -> Status:
 
 PARTS: dict[str, Callable[[], Iterator[Metric]]] = {
     "cells": _cells,
+    "recovery": _recovery,
+    "recovery_capacity": _recovery_capacity,
     "work": _work,
     "fleet": _fleet,
     "capacity": _capacity,

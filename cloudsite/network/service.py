@@ -85,6 +85,7 @@ from cloudsite.network.store.server_ports import (
     release,
     remove_security_group,
     switch_binding,
+    wirings_by_server,
     wirings_of,
 )
 from cloudsite.network.store.servers import (

@@ -56,6 +56,7 @@ from cloudsite.volumes.store.disks import (
     Disk,
     Quarantined,
     attachments_of,
+    backends_by_server,
     backends_of,
     copy_at_rest,
     disks_of,

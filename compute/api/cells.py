@@ -10,16 +10,14 @@ from cloudsite.core.http.parameters import TEXT, nullable
 from cloudsite.core.http.schemas import BOOLEAN, object_of, wrapped
 from compute.actions import cells as actions
 from compute.actions.hosts import change_host
-from compute.models import Host
 from compute.policies import cells as policies
 from compute.policies.flavors import CAPACITY
 from compute.policies.hosts import CHANGE, LIST_DETAIL, SHOW
-from compute.queries import capacity, cells, hosts, hypervisors
+from compute.queries import capacity, cells, fencing, hosts, hypervisors
 
 UPDATE = Schema(wrapped("cell", wrapped("disabled", BOOLEAN)))
-UPDATE_HOST = Schema(
-    wrapped("host", object_of({"migration_address": nullable(TEXT), "allows_unprotected": BOOLEAN}))
-)
+_HOST_FIELDS = {"migration_address": nullable(TEXT), "allows_unprotected": BOOLEAN, "node": nullable(TEXT)}
+UPDATE_HOST = Schema(wrapped("host", object_of(_HOST_FIELDS)))
 
 
 class Cells(NativeView):
@@ -63,23 +61,24 @@ class NativeHosts(NativeView):
     @endpoint(policy=LIST_DETAIL)
     def get(self, request: ApiRequest) -> Response:
         found = hypervisors.search(request.caller, LIST_DETAIL, hypervisors.HypervisorSearch())
-        return Response({"hosts": [_host(each.host) for each in found]})
+        return Response({"hosts": [_host(each) for each in fencing.of_hosts([each.host for each in found])]})
 
 
 class NativeHost(NativeView):
-    """One host, with its address for live migrations and whether it takes ports that it cannot protect."""
+    """One host. Its `node`, `migration_address` and `allows_unprotected` can be changed."""
 
     @endpoint(policy=SHOW)
     def get(self, request: ApiRequest, name: str) -> Response:
-        return Response({"host": _host(hosts.show(request.caller, name))})
+        return Response({"host": _host(fencing.of_host(hosts.show(request.caller, name)))})
 
     @endpoint(policy=CHANGE, body=UPDATE_HOST)
     def patch(self, request: ApiRequest, name: str) -> Response:
         changes = request.json(UPDATE_HOST)["host"]
-        return Response({"host": _host(change_host(request.caller, name, changes))})
+        return Response({"host": _host(fencing.of_host(change_host(request.caller, name, changes)))})
 
 
-def _host(host: Host) -> dict[str, object]:
+def _host(report: fencing.HostReport) -> dict[str, object]:
+    host = report.host
     return {
         "name": host.name,
         "uuid": host.uuid,
@@ -94,7 +93,7 @@ def _host(host: Host) -> dict[str, object]:
         "enforces_security_groups": host.enforces_security_groups,
         "separates_vlans": host.separates_vlans,
         "allows_unprotected": bool(host.allows_unprotected),
-        "warnings": host.warnings or [],
+        **report.as_fields(),
     }
 
 

@@ -11,15 +11,16 @@ from cloudsite.volumes import service as volumes
 from compute.actions import hosts as actions
 from compute.actions.storage import check_new_hosts
 from compute.commands.group import Subcommands, as_json, table
+from compute.host_states import HostState
 from compute.models import Host
 from compute.policies import hosts as policies
-from compute.queries import hosts, hypervisors
+from compute.queries import fencing, hosts, hypervisors
 from compute.store import simulated_bmcs, zones
 from compute.store.drivers import LIBVIRT, is_real
 from compute.store.hosts import NewHost
 
 _SIZES = ("vcpus", "memory_mb", "disk_gb")
-_COLUMNS = ("name", "cell", "zone", "driver", "state", "status", "servers", *_SIZES, "network")
+_COLUMNS = ("name", "cell", "zone", "driver", "state", "status", "servers", *_SIZES, "network", "node")
 _MIGRATION_ADDRESS = "The IP address or name at which it receives live migrations. Default: that in its URI."
 _UNPROTECTED = "Take servers even if it cannot enforce their security groups or separate their VLANs."
 _ONLY_IN_JSON = (
@@ -29,6 +30,12 @@ _ONLY_IN_JSON = (
     "separates_vlans",
     "allows_unprotected",
     "warnings",
+    "host_state",
+    "node_uuid",
+    "bmc_checked_at",
+    "bmc_problem",
+    "recovery_pause",
+    "restore",
 )
 
 
@@ -119,7 +126,9 @@ def show(options: Namespace) -> str:
     """Show each host's state and size. Those of a down cell are unknown."""
     mappings = hosts.mappings(options.cell)
     found = hypervisors.search(SYSTEM, policies.LIST_DETAIL, hypervisors.HypervisorSearch(cell=options.cell))
-    known, zone = {each.host.name: _describe(each) for each in found}, zones.zones_of_hosts()
+    reports, zone = fencing.of_hosts([each.host for each in found]), zones.zones_of_hosts()
+    described = {each.host.name: _describe(each) for each in found}
+    known = {each.host.name: described[each.host.name] | each.as_fields() for each in reports}
     rows = [
         dict.fromkeys((*_COLUMNS, *_ONLY_IN_JSON))
         | {"name": mapping.name, "cell": mapping.cell, "zone": zone[mapping.name]}
@@ -128,9 +137,13 @@ def show(options: Namespace) -> str:
     ]
     if options.json:
         return as_json(rows)
+    for row in rows:
+        if row["host_state"] not in (None, HostState.UP):
+            row["state"] = f"down ({row['host_state']})"
     cells_of_rows = ([row[column] for column in _COLUMNS] for row in rows)
     listing = table([column.upper() for column in _COLUMNS], cells_of_rows)
-    return "\n".join([listing, *_warnings(each.host for each in found)])
+    warnings = (f"Warning: {each.host.name}: {warning}" for each in reports for warning in each.warnings)
+    return "\n".join([listing, *warnings])
 
 
 def quarantined(options: Namespace) -> str:
@@ -188,5 +201,4 @@ def _describe(hypervisor: hypervisors.Hypervisor) -> dict[str, object]:
         "enforces_security_groups": host.enforces_security_groups,
         "separates_vlans": host.separates_vlans,
         "allows_unprotected": bool(host.allows_unprotected),
-        "warnings": host.warnings or [],
     }

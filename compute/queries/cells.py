@@ -1,4 +1,4 @@
-"""Each cell's health, and what is at stake in it. All but the latency comes from the control database."""
+"""Each cell's health, and what is at stake in it. Only its latency and its pause come from the cell."""
 
 import time
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from cloudsite.identity.service import project_names
 from cloudsite.network import service as network
 from compute.models import Host, HostMapping, InstanceMapping
 from compute.policies import cells as policies
+from compute.queries import recovery_pauses
 
 _BATCH = 500
 
@@ -37,6 +38,9 @@ class CellReport:
     hosts: int
     servers: int
     projects: int
+    recovery_paused: bool | None
+    """None while it is down."""
+    recovery_pause: recovery_pauses.Pause | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +54,7 @@ def reports(caller: Caller, name: str | None = None) -> list[CellReport]:
     caller.require(policies.LIST)
     chosen = cells.every() if name is None else [cells.find(name)]
     names = [cell.name for cell in chosen]
-    gathered = scatter(names, _round_trip)
+    gathered = scatter(names, lambda cell: (_round_trip(cell), recovery_pauses.of_cell(cell)))
     hosts = dict(HostMapping.objects.values_list("cell").annotate(Count("pk")).order_by())
     alive = InstanceMapping.objects.alive().filter(cell__in=names).values_list("cell").order_by()
     held = {cell: counts for cell, *counts in alive.annotate(Count("pk"), Count("project_id", distinct=True))}
@@ -58,19 +62,22 @@ def reports(caller: Caller, name: str | None = None) -> list[CellReport]:
     for cell in chosen:
         failure = gathered.failures.get(cell.name)
         servers, projects = held.get(cell.name, (0, 0))
+        latency, pause = gathered.answers.get(cell.name, (None, None))
         report = CellReport(
             name=cell.name,
             uuid=cell.uuid,
             disabled=cell.disabled,
             health="down" if failure else "up",
             reason=f"Its database {failure.reason}." if failure else None,
-            latency_ms=gathered.answers.get(cell.name),
+            latency_ms=latency,
             last_contact=cell.last_contact,
             down_since=breaker.down_since(cell.name),
             workers=len(members.current().workers(cell.name)),
             hosts=hosts.get(cell.name, 0),
             servers=servers,
             projects=projects,
+            recovery_paused=None if failure else pause is not None,
+            recovery_pause=pause,
         )
         found.append(report)
     return found

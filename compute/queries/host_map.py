@@ -14,7 +14,7 @@ from cloudsite.core.policy import Caller
 from compute.host_states import STATE_COLUMNS, HostState, state_of
 from compute.models import Host, HostMapping, Server
 from compute.policies import hosts as policies
-from compute.queries import hosts
+from compute.queries import fencing, hosts
 from compute.states import State
 from placement import service as placement
 
@@ -39,6 +39,7 @@ class HostRow(NamedTuple):
     reason: str | None = None
     warnings: tuple[str, ...] = ()
     address: str | None = None
+    state: HostState | None = None
 
     @property
     def fullness(self) -> float:
@@ -60,20 +61,28 @@ def every(caller: Caller) -> list[HostRow]:
         if facts is None:
             rows.append(HostRow(name, uuid, cell, stock))
             continue
-        servers, disabled, reason, warnings, address, *columns = facts
-        if state_of(*columns) is not HostState.UP:
+        servers, warned, disabled, reason, address, *columns = facts
+        if (state := state_of(*columns)) is not HostState.UP:
             condition = Condition.DOWN
         elif disabled:
             condition = Condition.DISABLED
         else:
             condition = Condition.UP if cell in watched else Condition.UNKNOWN
-        warned = tuple(warnings or ())
-        rows.append(HostRow(name, uuid, cell, stock, condition, servers, disabled, reason, warned, address))
+        rows.append(
+            HostRow(name, uuid, cell, stock, condition, servers, disabled, reason, warned, address, state)
+        )
     return rows
 
 
 def _read(cell: str) -> dict[str, tuple[Any, ...]]:
     held = Server.objects.exclude(state=State.DELETED).values_list("host").annotate(Count("pk")).order_by()
     counts = Counter(dict(held))
-    columns = ("disabled", "disabled_reason", "warnings", "address", *STATE_COLUMNS)
-    return {name: (counts[name], *facts) for name, *facts in Host.objects.values_list("name", *columns)}
+    columns = ("disabled", "disabled_reason", "address", *STATE_COLUMNS)
+    rows, unlinked = (
+        Host.objects.values_list("name", "warnings", "bmc_problem", *columns),
+        fencing.needing_a_bmc(cell),
+    )
+    return {
+        name: (counts[name], tuple(fencing.warnings(own, problem, needs_a_bmc=name in unlinked)), *facts)
+        for name, own, problem, *facts in rows
+    }

@@ -35,6 +35,12 @@ def cells_with_hosts() -> list[str]:
     return [name for name in cells.names() if name != CELL0]
 
 
+def cells_to_ask(cell: str | None) -> list[str]:
+    """All that have hosts, or the one that a filter names."""
+    only = cell and cells.find(cell).name
+    return [name for name in cells_with_hosts() if name == (only or name)]
+
+
 def mapping_named(name: str) -> HostMapping:
     mapping = HostMapping.objects.filter(name=name).first()
     if mapping is None:

@@ -41,6 +41,11 @@ def locked(hosts: Collection[Host]) -> QuerySet[Host]:
     return Host.objects.select_for_update().filter(pk__in=[host.pk for host in hosts]).order_by("pk")
 
 
+def most_together(hosts_in_cell: int) -> int:
+    """How many may fall silent together, and still be fenced."""
+    return max(1, hosts_in_cell // 3)
+
+
 def _columns(event: HostEvent) -> dict[str, Any]:
     answers = {"unreachable_since": None, "silent_with_many": None, "recovered_at": timezone.now()}
     columns: dict[HostEvent, dict[str, Any]] = {
@@ -64,5 +69,5 @@ def _mark_if_many() -> None:
     """A mark lasts until its host answers, or the last ones would be fenced while the others return."""
     lately = Q(unreachable_since__gt=timezone.now() - timedelta(seconds=TOGETHER.value))
     together = Host.objects.filter(lately | Q(silent_with_many=True), forced_down=False)
-    if (count := together.exclude(unreachable_since=None).count()) > 1 and 3 * count > Host.objects.count():
+    if together.exclude(unreachable_since=None).count() > most_together(Host.objects.count()):
         together.exclude(unreachable_since=None).update(silent_with_many=True)

@@ -1,7 +1,13 @@
 """Which servers are restarted elsewhere when their host dies, and which of their disks go with them."""
 
+import json
 from collections import Counter
 from collections.abc import Collection, Mapping
+from functools import cache
+from typing import Any
+
+from django.db.models import Case, Q, QuerySet, TextField, Value, When
+from django.db.models.functions import Cast
 
 from cloudsite.core.fleet import members
 from cloudsite.core.values import BOOLEANS
@@ -13,6 +19,7 @@ SINCE_RELEASE = 3
 """An older worker would give a fenced host servers, and replace a disk that is to be kept."""
 
 _NOT_IN_USE = (State.DELETED, State.SOFT_DELETED, State.SHELVED, State.SHELVED_OFFLOADED)
+_LEAVING = (Task.DELETING, Task.SOFT_DELETING)
 
 
 def is_available() -> bool:
@@ -26,7 +33,7 @@ def chosen(metadata: Mapping[str, str]) -> bool | None:
 
 
 def is_protected(server: Server, *, on_shared_storage: bool) -> bool:
-    if server.state in _NOT_IN_USE or server.task in (Task.DELETING, Task.SOFT_DELETING):
+    if server.state in _NOT_IN_USE or server.task in _LEAVING:
         return False
     choice = chosen(server.metadata)
     return server.boots_from_volume or on_shared_storage if choice is None else choice
@@ -41,6 +48,22 @@ def protected_on(cell: str, hosts: Collection[Host]) -> list[Server]:
         server
         for server in there.exclude(state__in=_NOT_IN_USE).defer("user_data", "files")
         if is_protected(server, on_shared_storage=server.host in sharing)
+    ]
+
+
+def protected_among(servers: QuerySet[Server], *columns: str) -> list[tuple[Any, ...]]:
+    """`is_protected` for a whole cell, with no model built: each distinct host with these columns."""
+    hosts = Host.objects.using(servers.db).filter(storage_id__in=shared_storage(servers.db))
+    outlives = Q(image_id="") | Q(host__in=hosts.values("name"))
+    may_say = Q(metadata__icontains=KEY)
+    said = Case(When(may_say, Cast("metadata", TextField())), default=Value("{}"), output_field=TextField())
+    in_use = servers.exclude(host=None).exclude(state__in=_NOT_IN_USE).exclude(task__in=_LEAVING)
+    rows = in_use.filter(outlives | may_say).annotate(said=said, outlives=outlives)
+    choice = cache(lambda text: chosen(json.loads(text)))
+    return [
+        row[2:]
+        for row in rows.values_list("said", "outlives", "host", *columns).distinct()
+        if (row[1] if choice(row[0]) is None else choice(row[0]))
     ]
 
 

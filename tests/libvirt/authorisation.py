@@ -9,7 +9,7 @@ def native_hosts(hosts):
 
 native_hosts.case("GET /hosts", ADMINS)
 native_hosts.case("GET /hosts/{name}", ADMINS)
-native_hosts.case("PATCH /hosts/{name}", ADMINS, {"host": {"migration_address": "192.0.2.7"}})
+native_hosts.case("PATCH /hosts/{name}", ADMINS, {"host": {"migration_address": "192.0.2.7", "node": None}})
 
 
 @scene("/compute/v2.1", version="compute 2.96")

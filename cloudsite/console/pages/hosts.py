@@ -14,9 +14,10 @@ from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.errors import NotFound
 from compute.actions import drains as drain_actions
 from compute.actions import hosts as actions
+from compute.models import Host
 from compute.policies import hosts as policies
 from compute.policies import migrations as drain_policies
-from compute.queries import drains, host_map, hosts, hypervisors
+from compute.queries import drains, fencing, host_map, hosts, hypervisors, recoveries
 from compute.queries.host_map import Condition, HostRow
 from compute.store.drains import UNFINISHED
 from placement import service as placement
@@ -80,6 +81,7 @@ def details(visit: Visit) -> Context:
     known: Context = {"mapping": mapping, "stocks": provider.stock if provider else {}}
     try:
         found = hypervisors.find(visit.caller, policies.SHOW, str(mapping.uuid))
+        report, recovery = fencing.of_host(found.host), _recovery(visit, found.host)
     except DatabaseUnavailable:
         return known | {"health": Condition.UNKNOWN}
     host, drain = found.host, None
@@ -90,11 +92,25 @@ def details(visit: Visit) -> Context:
     return known | {
         "host": host,
         "health": health,
+        "report": report,
+        "recovery": recovery,
         "last_seen": hosts.last_seen(host),
         "running": found.running,
         "drain": drain,
         "draining": drain and drain.status in UNFINISHED,
     }
+
+
+def _recovery(visit: Visit, host: Host) -> recoveries.Progress | None:
+    """That of its present failure."""
+    if not (host.is_down and visit.caller.may(policies.SHOW_RECOVERIES)):
+        return None
+    for latest in recoveries.search(visit.caller, host=host.name, limit=1).recoveries:
+        if not latest.finished_at or (
+            host.is_fenced and latest.finished_at > (host.unreachable_since or latest.silent_since)
+        ):
+            return latest
+    return None
 
 
 @dialog("disable-host", policies.UPDATE_SERVICE, "Disable")
@@ -151,8 +167,24 @@ class CancelDrain(Dialog):
 @dialog("restore-host", drain_policies.DRAIN, "Restore", instant=True)
 class Restore(Dialog):
     def perform(self) -> str:
-        drain_actions.restore(self.caller, self.id)
+        if drain_actions.restore(self.caller, self.id):
+            return f"Restoring {self.id}. It takes servers once it answers and its stale guests are gone."
         return f"{self.id} takes new servers again."
+
+
+@dialog("restore-fenced-host", drain_policies.DRAIN, "Restore")
+class RestoreFenced(Restore):
+    def prepare(self) -> None:
+        host = hosts.named(self.id)
+        self.title = f"Restore {host.name}?"
+        has_bmc = host.node_uuid and not host.bmc_is_wrong
+        power = (
+            "Its BMC will power it on." if has_bmc else "No BMC can power it on, so switch it on yourself."
+        )
+        self.about = (
+            f"{power} Once it answers, the guests of servers that have moved or been deleted are removed "
+            "from it. Then it takes servers again, and those that were running there and stayed are started."
+        )
 
 
 def _tiles(found: list[HostRow], *, dense: bool) -> str:

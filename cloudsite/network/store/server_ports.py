@@ -1,5 +1,6 @@
 """Attach, bind and release a server's ports. Compute calls these through `service`."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -90,6 +91,15 @@ class Plan:
 def wirings_of(server_id: str) -> set[Wiring]:
     ports = ports_of(server_id).select_related("network")
     return {Wiring.on(port.network, port_security=port.port_security_enabled) for port in ports}
+
+
+def wirings_by_server() -> dict[str, frozenset[Wiring]]:
+    """`wirings_of` each server that has a port."""
+    columns = ("device_id", "network__physical_network", "network__segmentation_id", "port_security_enabled")
+    found = defaultdict[str, frozenset[Wiring]](frozenset)
+    for server, physical, segment, secured in Port.objects.exclude(position=None).values_list(*columns):
+        found[server] |= {Wiring(physical, segment is not None, secured)}
+    return dict(found)
 
 
 def attach(server_id: str, plan: Plan, *, zone: str = "nova", host: str = "") -> None:

@@ -60,6 +60,16 @@ def backends_of(server: str) -> list[Backend]:
     return list(Backend.objects.filter(pk__in=held))
 
 
+def backends_by_server() -> dict[UUID, frozenset[Backend]]:
+    """`backends_of` each server that has a volume."""
+    held = list(attachments.HELD.values_list("server_id", "volume__backend_id").distinct())
+    known, found = Backend.objects.in_bulk(), defaultdict[UUID, frozenset[Backend]](frozenset)
+    for server, backend in held:
+        if server and backend in known:
+            found[server] |= {known[backend]}
+    return dict(found)
+
+
 def quarantined(hosts: Collection[str]) -> list[Quarantined]:
     found = Quarantine.objects.filter(host__in=hosts).select_related("attachment__volume__backend")
     return [
