@@ -13,7 +13,7 @@ PAUSE = Schema(wrapped("pause", object_of({"reason": NAME})))
 
 
 class Recoveries(NativeView):
-    @endpoint(policy=policies.SHOW_RECOVERIES)
+    @endpoint(policy=policies.SHOW_RECOVERIES, deferred=True)
     def get(self, request: ApiRequest) -> Response:
         """Open recoveries, the newest ended ones, and the pauses. It takes `cell`, `host` and `limit`."""
         cell, host = request.query.get("cell"), request.query.get("host")
