@@ -121,15 +121,16 @@ def test_not_even_force_splits_an_affinity_group(admin, boot):
     migrate(admin, first, "cell1-host2", version="2.30")
 
 
-def test_an_affinity_group_is_evacuated_only_once_it_is_deleted(admin, boot, hosts):
+def test_the_members_of_an_affinity_group_follow_the_first_that_is_evacuated(admin, boot, hosts):
+    add_host("cell1-host3")
     group = new_group(admin, "affinity")
-    first, _ = (boot(admin, host="cell1-host1", hints={"group": group}) for _ in range(2))
+    first, second = (boot(admin, host="cell1-host1", hints={"group": group}) for _ in range(2))
     change_host(admin, hosts["cell1-host1"], forced_down=True)
-    act(admin, first, "evacuate", {}, status=200)
-    assert "policy affinity" in record(first).fault["message"]
-    compute(admin).delete(f"/os-server-groups/{group}", status=204)
-    act(admin, first, "evacuate", {}, status=200)
-    assert record(first).host == "cell1-host2"
+    act(admin, first, "evacuate", {"host": "cell1-host2"}, status=200)
+    act(admin, second, "evacuate", {"host": "cell1-host3"}, status=200)
+    assert "policy affinity" in record(second).fault["message"]
+    act(admin, second, "evacuate", {}, status=200)
+    assert record(first).host == record(second).host == "cell1-host2"
 
 
 def test_a_group_lists_its_live_members_and_frees_them_when_deleted(member, boot):
