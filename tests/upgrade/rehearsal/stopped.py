@@ -5,7 +5,7 @@ import json
 
 from cloudsite.local.ports import LOOPBACK, free_port
 from cloudsite.local.postgres import Cluster
-from tests.kit.live import LiveCloud, run
+from tests.kit.live import BUSY, LiveCloud, run
 from tests.kit.waiting import eventually
 from tests.production.site import Site
 from tests.upgrade.rehearsal import releases
@@ -28,7 +28,7 @@ def embedded(folder, old, new):
         directory.mkdir(parents=True)
         for each in (folder, directory):
             each.chmod(0o711)  # Under root, PostgreSQL runs as another user.
-        with LiveCloud(directory / "cloud", *options, program=maker.manage) as cloud:
+        with LiveCloud(directory / "cloud", *options, settings=BUSY, program=maker.manage) as cloud:
             servers = _fill(cloud)
             if meddle:
                 meddle(cloud)
@@ -105,11 +105,20 @@ def _restored(cloud, directory):
 
 
 def _check_whole_and_working(cloud, before, servers):
-    _assert_kept(before, _contents(cloud), "")
+    after = _contents(cloud)
+    _discount_new_traits(before["resource_providers"], after["resource_providers"])
+    _assert_kept(before, after, "")
     cloud.member.delete_server(servers[0])
     booted = cloud.admin.wait_for_status(cloud.member.boot("afterwards"), "ACTIVE")
     ports = cloud.admin.get(f"{PORTS}?device_id={booted['id']}", expect=200).json()["ports"]
     assert [port["binding:host_id"] for port in ports] == [booted["OS-EXT-SRV-ATTR:host"]]
+
+
+def _discount_new_traits(before, after):
+    """Within a minute of the start, a reconciler gives each simulated host the traits that are new."""
+    for was, now in zip(before, after, strict=True):
+        if set(now["traits"]) > set(was["traits"]):
+            now.update(traits=was["traits"], generation=now["generation"] - 1)
 
 
 def _contents(cloud):
@@ -144,6 +153,10 @@ def _read_everything(cloud):
         assert found[kind], f"There are no {kind} to compare."
     for node in found["nodes"]:
         del node["conductor"]  # It is not stored: it is whichever live worker the node falls to.
+    for provider in found["resource_providers"]:
+        path = f"/placement/resource_providers/{provider['uuid']}/traits"
+        held = cloud.admin.get(path, version="1.6", expect=200).json()
+        provider.update(traits=sorted(held["traits"]), generation=held["resource_provider_generation"])
     return found
 
 
