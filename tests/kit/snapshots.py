@@ -6,6 +6,7 @@ import pytest
 from django.db import connections
 
 from cloudsite.core.db.backends.postgresql.base import DatabaseWrapper
+from cloudsite.core.db.statements import Reused
 from tests.kit.cloud import _Recording
 
 _TABLES = """
@@ -44,8 +45,9 @@ class Snapshot:
         return changed
 
     def _dump(self, alias):
+        """Prepared, since planning a query of every table takes far longer than running it."""
         each = "SELECT '{0}', array_agg(r ORDER BY r::text)::text FROM \"{0}\" r".format
-        return dict(_run(alias, " UNION ALL ".join(map(each, self._columns[alias]))))
+        return dict(_run(alias, Reused(" UNION ALL ".join(map(each, sorted(self._columns[alias]))))))
 
 
 @contextmanager

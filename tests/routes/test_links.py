@@ -11,13 +11,19 @@ from django.urls import resolve
 from rest_framework.renderers import BrowsableAPIRenderer
 
 from cloudsite.core.http import microversions
-from cloudsite.web import links
+from cloudsite.web import links, sitemap
 from tests.kit.authorisation import every_scene
 from tests.kit.compute import compute, delete, show
 from tests.routes.test_browsing import browser_of
 
 PAGES_OF_A_KIND = 2
 """Of the links from one route to another, such as a list's to its rows, the crawl follows this many."""
+
+
+@pytest.fixture(autouse=True)
+def _each_path_is_resolved_once(monkeypatch):
+    """Every page of a crawl looks up the same few dozen, and the routes never change."""
+    monkeypatch.setattr(sitemap, "resolve", cache(resolve))
 
 
 def links_in(page):
