@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from tests.conformance.tempest import Tempest
-from tests.kit.live import LiveCloud
+from tests.kit.live import BUSY, LiveCloud
 
 EXPECTED_TO_PASS = 186
 PACKAGE = r"ironic_tempest_plugin\.tests\.api\.admin\."
@@ -26,7 +26,7 @@ def main(arguments):
     selection = f"{PACKAGE}.*{arguments[0]}" if arguments else PACKAGE + MODULES
     with (
         tempfile.TemporaryDirectory() as folder,
-        LiveCloud(Path(folder) / "cloud", "--postgres", "--hosts=0") as cloud,
+        LiveCloud(Path(folder) / "cloud", "--postgres", "--hosts=0", settings=BUSY) as cloud,
     ):
         tempest = Tempest(cloud, folder, SETTINGS)
         return tempest.run(

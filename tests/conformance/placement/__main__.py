@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.kit.live import LiveCloud
+from tests.kit.live import BUSY, LiveCloud
 
 EXPECTED_TO_PASS = 856
 
@@ -15,7 +15,7 @@ def main(arguments):
     python = Path(os.environ["CONFORMANCE_VENV"]) / "bin" / "python"
     with (
         tempfile.TemporaryDirectory() as folder,
-        LiveCloud(Path(folder) / "cloud", "--postgres", "--hosts=0") as cloud,
+        LiveCloud(Path(folder) / "cloud", "--postgres", "--hosts=0", settings=BUSY) as cloud,
     ):
         command = [
             python,
