@@ -80,7 +80,8 @@ def run(cloud, central, targets, seed, count):
 
     power = hardware.Hosts()
     targets = [power, hardware.Bmcs(), hardware.Storage(), *targets]
-    load, faults = Load(cloud, seed, central, servers_on_a_host=3), Faults(cloud, targets, seed)
+    faults = Faults(cloud, targets, seed, hardware.is_behind)
+    load = Load(cloud, seed, central, servers_on_a_host=3)
     load.jobs.append(operator := hosts.Operator(cloud, f"{seed}-operator", power))
     began = time.monotonic()
     load.start()
@@ -92,7 +93,7 @@ def run(cloud, central, targets, seed, count):
     seconds = time.monotonic() - began
     violations = load.violations()
     effects = {name: times for each in (operator, *targets) for name, times in each.effects().items()}
-    report(faults.dealt, seconds, effects, load.tally, verdict.outcomes(cloud))
+    report(faults, seconds, effects, load.tally, verdict.outcomes(cloud))
     lacking = [f"{verb} was acknowledged" for verb in _unseen(load)]
     lacking += [name for name, times in effects.items() if not times]
     return violations + [f"No {what}, so the run proves nothing. Give it more faults." for what in lacking]
@@ -111,8 +112,9 @@ def _set_up_django(cloud):
     logging.disable(logging.WARNING)  # Of the outages that we stage.
 
 
-def report(dealt, seconds, effects, tally, outcomes):
-    print(f"\n{dealt.total()} faults in {seconds:.0f} s")
+def report(faults, seconds, effects, tally, outcomes):
+    dealt = faults.dealt
+    print(f"\n{dealt.total()} faults in {seconds:.0f} s ({faults.respite:.0f} s let the cloud catch up)")
     for part in sorted({part for _, part in dealt}, key=str.lower):
         counts = (f"{times} {action}" for (action, hit), times in sorted(dealt.items()) if hit == part)
         print(f"  {part:<14}{', '.join(counts)}")

@@ -18,7 +18,7 @@ _REFUSAL = os.strerror(errno.ENOSPC)
 class Disks(Target):
     """Use it in a `with` block, which ends with the databases stopped and back in the cloud's folder."""
 
-    weights = {("fill", "disk"): 3}
+    weights = {("fill", "disk"): 2.5}
     opening = tuple(weights)
 
     def __init__(self, cloud):

@@ -11,6 +11,7 @@ MEAN_GAP = 0.5
 LONGEST_OUTAGE = 4.5
 """Longer than a lease and than both time-outs, so that some victims wake to find themselves replaced."""
 PROOF_SECONDS = 90
+LONGEST_RESPITE = 20
 
 
 @dataclass
@@ -19,7 +20,8 @@ class Outage:
     end: Callable[[], bool]
     """Returns False if it cannot end yet, and is then called again."""
     has_told: Callable[[], bool] = lambda: True
-    """It outlasts its time until this holds, so that even a short run sees what it leads to."""
+    """It outlasts its time until this holds, so that the run sees what it leads to on any machine."""
+    most_extra: float = PROOF_SECONDS
     ends_at: float = 0
     next_try_at: float = 0
 
@@ -52,7 +54,11 @@ class Target:
 
 
 class Faults:
-    def __init__(self, cloud, targets, seed):
+    def __init__(self, cloud, targets, seed, is_behind):
+        """No fault is dealt while the cloud `is_behind`, or on a slow machine it would do nothing to hit."""
+        self.respite = 0
+        self._is_behind = is_behind
+        self._first = []
         self.chance = random.Random(seed)
         self.dealt = Counter()
         self.out = {}
@@ -67,18 +73,29 @@ class Faults:
         while self.dealt.total() < count:
             self._deal_one(opening)
         gives_up_at = time.monotonic() + PROOF_SECONDS
-        while opening or not (is_enough() and all(map(_has_told, self.out.values()))):
+        while opening or not (is_enough() and self._opening_is_over()):
             if time.monotonic() > gives_up_at:
                 return
             self._deal_one(opening)
 
+    def _opening_is_over(self):
+        return all(self.out.get(each.victim) is not each or _has_told(each) for each in self._first)
+
     def _deal_one(self, opening):
         """A draw that finds its victim down already is not a fault, and is not counted."""
         began, weights = time.monotonic(), [each.weights[draw] for draw, each in self._targets.items()]
-        if first := next((draw for draw in opening if self._strike(*draw)), None):
-            opening.remove(first)
-        struck = first or self._strike(*self.chance.choices(list(self._targets), weights)[0])
+        for draw in opening:
+            if struck := self._strike(*draw):
+                opening.remove(draw)
+                self._first.append(struck)
+                break
+        else:
+            struck = self._strike(*self.chance.choices(list(self._targets), weights)[0])
         self._pass_time(began + (self.chance.uniform(0, 2 * MEAN_GAP) if struck else 0.02))
+        began = time.monotonic()
+        while struck and time.monotonic() < began + LONGEST_RESPITE and self._is_behind(self.out):
+            self._pass_time(time.monotonic() + 0.25)
+        self.respite += time.monotonic() - began
 
     def heal(self):
         for outage in self.out.values():
@@ -94,9 +111,9 @@ class Faults:
         target = self._targets[action, part]
         seconds, pick = self.chance.uniform(0.1, target.longest(action, part)), self.chance.random()
         if len(self._outages[target]) >= target.most_at_once:
-            return False
+            return None
         if not (outage := target.strike(action, part, pick, self.out)):
-            return False
+            return None
         outage.ends_at = outage.next_try_at = time.monotonic() + seconds
         self.out[outage.victim] = outage
         self._outages[target].append(outage)
@@ -104,7 +121,7 @@ class Faults:
         self._note(action, outage.victim)
         if self.dealt.total() % 50 == 0:
             print(f"  {self.dealt.total()} faults", flush=True)
-        return True
+        return outage
 
     def _pass_time(self, until):
         while True:
@@ -131,4 +148,4 @@ class Faults:
 
 def _has_told(outage):
     """If it never does, the verdict says what the run has not shown."""
-    return time.monotonic() > outage.ends_at + PROOF_SECONDS or outage.has_told()
+    return time.monotonic() > outage.ends_at + outage.most_extra or outage.has_told()

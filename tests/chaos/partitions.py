@@ -43,7 +43,7 @@ def is_possible():
 
 
 class Partitions(Target):
-    weights = {("cut off", "worker"): 9, ("drop answers", "worker"): 5}
+    weights = {("cut off", "worker"): 6, ("drop answers", "worker"): 4}
     opening = tuple(weights)
     most_at_once = 2
 

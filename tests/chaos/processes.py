@@ -20,23 +20,23 @@ NORTH, SOUTH, NORTHD = "ovn north", "ovn south", "ovn-northd"
 class Processes(Target):
     # What starts slowly is killed seldom, so that the cloud is mostly there to be hit.
     weights = {
-        **{("freeze", worker): 11 for worker in WORKERS},
-        **{("kill", worker): 3 for worker in WORKERS},
-        ("freeze", API_PROCESS): 9,
-        ("kill", API_PROCESS): 9,
-        ("kill", "api"): 0.4,
+        **{("freeze", worker): 7 for worker in WORKERS},
+        **{("kill", worker): 1.8 for worker in WORKERS},
+        ("freeze", API_PROCESS): 8,
+        ("kill", API_PROCESS): 8,
+        ("kill", "api"): 0.3,
         ("freeze", "redis"): 4,
         ("kill", "redis"): 4,
-        **{("freeze", cell): 4 for cell in ("cell1", "cell2")},
-        **{("kill", cell): 2 for cell in ("cell1", "cell2")},
+        **{("freeze", cell): 3 for cell in ("cell1", "cell2")},
+        **{("kill", cell): 1.5 for cell in ("cell1", "cell2")},
         ("freeze", "cell0"): 1,
         ("kill", "cell0"): 1,
-        ("freeze", "control"): 3,
-        ("kill", "control"): 1.5,
+        ("freeze", "control"): 2,
+        ("kill", "control"): 1,
         ("freeze", NORTH): 6,
         ("kill", NORTH): 5,
         ("wipe", NORTH): 7,
-        **{(action, part): 1.5 for action in ("freeze", "kill") for part in (SOUTH, NORTHD)},
+        **{(action, part): 2.5 for action in ("freeze", "kill") for part in (SOUTH, NORTHD)},
     }
     most_at_once = 4
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from itertools import count
 
+from cloudsite.volumes.drivers.errors import BackendFull
 from tests.chaos.jobs import Job
 from tests.chaos.servers import SERVERS, VERSION
 from tests.chaos.verdict import CELLS
@@ -30,7 +31,9 @@ class Volumes(Job):
             self._create(present)
             return
         volume, draw = self.chance.choice(present), self.chance.random()
-        if draw < 0.1:
+        if volume["status"] == "error":
+            self._delete(volume)
+        elif draw < 0.1:
             grow = {"os-extend": {"new_size": volume["size"] + 1}}
             self._cinder("other volume", "POST", f"{VOLUMES}/{volume['id']}/action", json=grow)
         elif draw < 0.2:
@@ -41,9 +44,12 @@ class Volumes(Job):
         elif draw < 0.6 or draw > 0.9:  # This and the delete also meet volumes in use, and must be refused.
             self._attach(volume)
         else:
-            answer = self._cinder("delete volume", "DELETE", f"{VOLUMES}/{volume['id']}?cascade=true")
-            if answer.acknowledged or (answer.unknown and not self.deleted.get(volume["id"])):
-                self.deleted[volume["id"]] = answer.acknowledged or None
+            self._delete(volume)
+
+    def _delete(self, volume):
+        answer = self._cinder("delete volume", "DELETE", f"{VOLUMES}/{volume['id']}?cascade=true")
+        if answer.acknowledged or (answer.unknown and not self.deleted.get(volume["id"])):
+            self.deleted[volume["id"]] = answer.acknowledged or None
 
     def _cinder(self, verb, method, path, **options):
         return self.send(verb, method, path, headers=_AT_3_44, refusals=[400, 404, 413], **options)
@@ -81,8 +87,9 @@ class Volumes(Job):
             for guest, volumes in self.client.cloud.sql(cell, _GUESTS):
                 for disk in filter(None, (volumes or {}).values()):
                     guests[disk["id"]].add(guest)
+        refused = {id for (id,) in self.client.cloud.sql("control", _REFUSED, [BackendFull.summary])}
         for id, volume in present.items():
-            if volume["status"] not in ("available", "in-use"):
+            if volume["status"] not in ("available", "in-use", *(["error"] if id in refused else [])):
                 yield f"Volume {id} is stuck in {volume['status']}."
         for id, servers in guests.items():
             attached = {each["server_id"] for each in present.get(id, {}).get("attachments", ())}
@@ -91,3 +98,4 @@ class Volumes(Job):
 
 
 _GUESTS = "SELECT uuid::text, volumes FROM compute_simulatedguest"
+_REFUSED = "SELECT resource_id::text FROM volumes_message WHERE text = %s"
