@@ -11,7 +11,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from cloudsite.core.db import cells
+from cloudsite.core.db import DatabaseUnavailable, cells, using_cell
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.policy import Caller
 from compute.models import Host
@@ -66,37 +66,36 @@ _renewing = threading.Lock()
 def by_cell(caller: Caller, cell: str | None = None) -> list[CellCapacity]:
     caller.require(policies.SHOW_RECOVERIES)
     names = hosts.cells_to_ask(cell)
-    ids = {name: cells.find(name).uuid for name in names}
     renews = _renewing.acquire(blocking=False)  # Meanwhile other threads make do with what is kept.
     try:
         now = time.monotonic()
-        entries = {name: _kept[ids[name]] for name in names if ids[name] in _kept}
+        entries = {name: entry for name in names if (entry := _kept.get(cells.find(name).uuid))}
         kept = {name: found for name, (until, found) in entries.items() if now < until or not renews}
-        answers = scatter(
-            names, lambda each: _ping() if each in kept else restart_needs.read(each)
-        ).available(stand_ins=True)
+        # What is kept is not shown for a cell that is down.
+        live = scatter(names, lambda _: Host.objects.exists()).available(stand_ins=True)
         held = restart_needs.Holdings()
-        for name, read in answers.items():
-            if read is not None:
-                kept[name] = _work_out(name, read, held)
-                _keep(ids[name], kept[name], rows=len(read.hosts) + len(read.protected))
-        return [kept[name] if name in answers else CellCapacity(name) for name in names]
+        return [
+            kept.get(name) or _renew(name, held) if name in live else CellCapacity(name) for name in names
+        ]
     finally:
         if renews:
             _renewing.release()
 
 
-def _keep(cell: UUID, capacity: CellCapacity, *, rows: int) -> None:
+def _renew(cell: str, held: restart_needs.Holdings) -> CellCapacity:
+    try:
+        with using_cell(cell):
+            read = restart_needs.read(cell)
+    except DatabaseUnavailable as outage:
+        if outage.alias != cell:
+            raise
+        return CellCapacity(cell)
+    found, rows = _work_out(cell, read, held), len(read.hosts) + len(read.protected)
     if rows > FRESH_UP_TO:
-        _kept[cell] = (time.monotonic() + rows * SECONDS_KEPT_PER_ROW, capacity)
+        _kept[cells.find(cell).uuid] = (time.monotonic() + rows * SECONDS_KEPT_PER_ROW, found)
     else:
-        _kept.pop(cell, None)
-
-
-def _ping() -> restart_needs.CellRows | None:
-    """What is kept is not shown for a cell that is down."""
-    Host.objects.exists()
-    return None
+        _kept.pop(cells.find(cell).uuid, None)
+    return found
 
 
 def _work_out(cell: str, read: restart_needs.CellRows, held: restart_needs.Holdings) -> CellCapacity:

@@ -5,12 +5,13 @@ Servers that ask the same, and hosts that offer the same, are matched once.
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import TextField
+from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from cloudsite.core.errors import BadRequest
@@ -24,6 +25,8 @@ from compute.scheduler import losses
 from compute.store import protection
 from compute.store.host_networks import LACKS_OVN
 from placement import service as placement
+
+READ_AT_ONCE = 10_000
 
 
 class HostRow(NamedTuple):
@@ -50,7 +53,15 @@ def read(cell: str) -> CellRows:
             *columns
         )
     ]
-    return CellRows(found, protection.protected_among(Server.objects.using(cell), "uuid"))
+    parts = _in_parts(Server.objects.using(cell).filter(deleted_at=None))
+    return CellRows(found, [row for part in parts for row in protection.protected_among(part, "uuid")])
+
+
+def _in_parts(servers: QuerySet[Server]) -> Iterator[QuerySet[Server]]:
+    """Each is read well within a cell's time-out. They go by id, so a server that moves is in just one."""
+    parts = servers.count() // READ_AT_ONCE + 1
+    for first, after in pairwise(2**128 * part // parts for part in range(parts + 1)):
+        yield servers.filter(uuid__range=(UUID(int=first), UUID(int=after - 1)))
 
 
 class _Offer(NamedTuple):

@@ -10,7 +10,7 @@ import pytest
 from cloudsite.core.policy import SYSTEM
 from compute.actions.hosts import set_status
 from compute.models import HostMapping
-from compute.queries import recovery_capacity
+from compute.queries import recovery_capacity, restart_needs
 from compute.scheduler import losses
 from compute.scheduler.losses import LOST, Need
 from compute.store.host_networks import LACKS_SECURITY_GROUPS
@@ -96,8 +96,9 @@ def verdict():
     return found.can_lose, found.limit and found.limit.cause
 
 
-def test_the_figure_is_what_real_recoveries_then_manage(admin, no_waiting, boot_on):
-    """Each host has room for three, and holds one. Hosts that die a minute apart do not die together."""
+def test_the_figure_is_what_real_recoveries_then_manage(admin, no_waiting, boot_on, monkeypatch):
+    """Each host has room for three, and holds one. Force-downs keep the one-third rule out of it."""
+    monkeypatch.setattr(restart_needs, "READ_AT_ONCE", 2)
     hosts = [add_host_with_bmc(f"host{number}", memory_mb=7168) for number in range(6)]
     assert verdict() == (6, None)
     for host in hosts:
