@@ -5,7 +5,7 @@ or volume, and lets no host be forgotten. A cell syncs no guest and reclaims no 
 volumes begins with that of the control database, and the audit ends it once it has seen every guest.
 """
 
-from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, transaction
 from cloudsite.network import service as network
 from cloudsite.volumes import service as volumes
 from compute.models import Hold
@@ -19,6 +19,15 @@ def is_on(database: str) -> bool:
 def is_on_or_due(database: str, cell: str) -> bool:
     """`database` is `cell` or the control database. A hold is due if it is behind the other one."""
     return is_on(database) or all(database in each.behind for each in restore_counters.compare([cell]))
+
+
+def was_restored(cell: str) -> bool:
+    """For work that tells an operator so. A cell that does not answer is an outage, to be waited out."""
+    if is_on(cell):
+        return True
+    for each in restore_counters.compare([cell]):
+        return cell in each.behind
+    raise DatabaseUnavailable(cell)
 
 
 def begin(database: str) -> None:

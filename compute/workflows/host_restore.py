@@ -84,7 +84,7 @@ class RestoreHost(Workflow):
 
     @step
     def clear(self) -> Next:
-        if restore_holds.is_on_or_due(self.database, self.database):
+        if restore_holds.was_restored(self.database):
             raise Abort(
                 "Its cell was restored from a backup, so no guest is known to be stale. Run the audit."
             )

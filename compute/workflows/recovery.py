@@ -141,7 +141,7 @@ class RecoverHost(Workflow):
 
     def _require_no_hold(self) -> None:
         self._require_no_pause()
-        if restore_holds.is_on_or_due(self.database, self.database):
+        if restore_holds.was_restored(self.database):
             cause = "The cell was restored from a backup, so its records may be old. Run the audit."
             raise Held(HoldCause.RESTORED_DATABASE, cause)
 

@@ -14,7 +14,7 @@ from compute.actions import recoveries
 from compute.actions.hosts import change_host, set_status
 from compute.host_states import TRANSITIONS, HostEvent, HostState
 from compute.models import Host, HostMapping, Recovery
-from compute.store import bmcs, host_states, restore_holds
+from compute.store import bmcs, host_states, restore_counters, restore_holds
 from compute.store import simulated_faults as faults
 from compute.workflows import pings
 from compute.workflows.hosts import CheckHosts
@@ -265,6 +265,19 @@ def test_a_cell_that_was_restored_from_a_backup_fences_nothing(cell, boot_on):
     cut_off(host)
     recover()
     assert_held(host, server, "restored_database")
+
+
+def test_a_cell_that_is_slow_to_answer_is_not_said_to_be_restored(cell, boot_on, monkeypatch):
+    host = cell[0]
+    server = boot_on(host)
+    cut_off(host)
+    with monkeypatch.context() as patch:
+        patch.setattr(restore_counters, "compare", lambda cells: [])
+        reconcile(CheckHosts, "cell1")
+        run_step(*unfinished(kind=RecoverHost.kind))
+    assert (recovery_of(host).hold, running_on(server)) == (None, [host.name])
+    recover()
+    assert recovery_of(host).status == "done"
 
 
 def test_only_a_restore_or_the_operator_ends_a_fence(cell):
