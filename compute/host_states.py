@@ -21,6 +21,7 @@ class HostState(StrEnum):
 class HostEvent(StrEnum):
     FELL_SILENT = auto()
     ANSWERED = auto()
+    ANSWERED_FENCED = auto()
     FENCE_BEGAN = auto()
     FENCE_FAILED = auto()
     READ_OFF = auto()
@@ -35,6 +36,7 @@ _E = HostEvent
 TRANSITIONS: dict[HostEvent, dict[HostState, set[HostState]]] = {
     _E.FELL_SILENT: {_UP: {_UNREACHABLE}, _FENCING: {_FENCING}, _FENCED: {_FENCED}},
     _E.ANSWERED: {_UNREACHABLE: {_UP}, _FENCING: {_FENCING}, _FENCED: {_FENCED}},
+    _E.ANSWERED_FENCED: {_FENCED: {_FENCED}},
     _E.FENCE_BEGAN: {_UNREACHABLE: {_FENCING}},
     _E.FENCE_FAILED: {_FENCING: {_UNREACHABLE, _UP}, _FENCED: {_FENCED}},
     _E.READ_OFF: {_FENCING: {_FENCED}, _FENCED: {_FENCED}},

@@ -70,6 +70,7 @@ from cloudsite.volumes.store.disks import (
 from cloudsite.volumes.store.quotas import OverQuota
 from cloudsite.volumes.store.recovery import drop_replacements
 from cloudsite.volumes.store.restores import hold as hold_volumes
+from cloudsite.volumes.store.restores import is_on as are_on_hold
 from cloudsite.volumes.store.servers import (
     Attached,
     BootPlan,

@@ -66,6 +66,9 @@ class Host(InCell, models.Model):
     unreachable_since = models.DateTimeField(null=True, help_text="Null while it answers its checks.")
     recovered_at = models.DateTimeField(null=True, help_text="When it last began to answer again.")
     fence = models.CharField(max_length=16, null=True, help_text="`fencing` or `fenced`, by its BMC.")
+    answered_fenced = models.BooleanField(
+        null=True, help_text="It has answered since it was fenced, so a later silence proves nothing."
+    )
     silent_with_many = models.BooleanField(
         null=True, help_text="It fell silent with too many others to be fenced, and has not answered since."
     )

@@ -112,7 +112,7 @@ def _work_out(cell: str, read: restart_needs.CellRows, held: restart_needs.Holdi
         protected_servers=len(read.protected),
         awaiting_restart=sum(host not in up.places for host, _ in read.protected),
         can_lose=found.hosts,
-        can_lose_at_once=min(found.hosts, host_states.most_together(len(read.hosts))),
+        can_lose_at_once=min(found.hosts, host_states.most_together(sum(host.is_up for host in read.hosts))),
         limit=limit,
         as_of=timezone.now(),
     )

@@ -51,14 +51,15 @@ def _columns(event: HostEvent) -> dict[str, Any]:
     columns: dict[HostEvent, dict[str, Any]] = {
         HostEvent.FELL_SILENT: {"unreachable_since": timezone.now()},
         HostEvent.ANSWERED: answers,
+        HostEvent.ANSWERED_FENCED: {"answered_fenced": True},
         HostEvent.FENCE_BEGAN: {"fence": HostState.FENCING},
         HostEvent.FENCE_FAILED: {"fence": None},
-        HostEvent.READ_OFF: {"fence": HostState.FENCED},
-        HostEvent.FORCED_DOWN: {"forced_down": True},
+        HostEvent.READ_OFF: {"fence": HostState.FENCED, "answered_fenced": None},
+        HostEvent.FORCED_DOWN: {"forced_down": True, "answered_fenced": None},
         HostEvent.FORCED_UP: {"forced_down": False},
         HostEvent.RESTORED: {
             **answers,
-            **dict.fromkeys(("fence", "disabled_reason")),
+            **dict.fromkeys(("fence", "answered_fenced", "disabled_reason")),
             **dict.fromkeys(("forced_down", "disabled"), False),
         },
     }
@@ -68,6 +69,11 @@ def _columns(event: HostEvent) -> dict[str, Any]:
 def _mark_if_many() -> None:
     """A mark lasts until its host answers, or the last ones would be fenced while the others return."""
     lately = Q(unreachable_since__gt=timezone.now() - timedelta(seconds=TOGETHER.value))
-    together = Host.objects.filter(lately | Q(silent_with_many=True), forced_down=False)
-    if together.exclude(unreachable_since=None).count() > most_together(Host.objects.count()):
-        together.exclude(unreachable_since=None).update(silent_with_many=True)
+    silent = Host.objects.exclude(unreachable_since=None)
+    together = silent.filter(
+        lately | Q(silent_with_many=True), Q(forced_down=False) | Q(answered_fenced=True)
+    )
+    count = together.count()
+    # Hosts that were lost earlier are no part of the cell that is left.
+    if count > most_together(count + Host.objects.filter(unreachable_since=None).count()):
+        together.update(silent_with_many=True)

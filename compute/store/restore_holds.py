@@ -22,11 +22,11 @@ def is_on_or_due(database: str, cell: str) -> bool:
 
 
 def was_restored(cell: str) -> bool:
-    """For work that tells an operator so. A cell that does not answer is an outage, to be waited out."""
-    if is_on(cell):
+    """It or the control database. A cell that does not answer is an outage, to be waited out."""
+    if is_on(cell) or is_on(CONTROL):
         return True
     for each in restore_counters.compare([cell]):
-        return cell in each.behind
+        return bool(each.behind)
     raise DatabaseUnavailable(cell)
 
 

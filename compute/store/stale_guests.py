@@ -118,3 +118,11 @@ def require_no_other_guest(server: Server) -> None:
             f"An earlier guest of instance {server.uuid} may still be running on a host that did not answer. "
             "Try again when that host is back, or an operator has forced it down."
         )
+
+
+def has_no_other_guest(server: Server) -> bool:
+    try:
+        require_no_other_guest(server)
+    except Conflict:
+        return False
+    return True

@@ -13,7 +13,6 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Next, step
 from cloudsite.core.options import Option
@@ -105,6 +104,8 @@ class SyncGuests(HostWorkflow):
         was_active = server.state == State.ACTIVE and action != "rescue"
         lost_power = was_active and guest and guest.lost_power
         restart = lost_power and _is_owed_power(server, host)
+        if restart and not stale_guests.has_no_other_guest(server):
+            return  # It stays ACTIVE, to be started when the other is known to be gone.
         has_stopped = RESTART_GUESTS.value and was_active and not lost_power
         has_stopped = has_stopped and changes["power"] == Power.SHUTDOWN
         if has_stopped and driver.stopped_for_shutdown(server.uuid):
@@ -144,13 +145,7 @@ class SyncGuests(HostWorkflow):
 def _is_owed_power(server: Server, host: Host) -> bool:
     """Whether to start a guest that lost its power. A host can be back too soon to have been fenced."""
     on_shared_storage = bool(protection.sharing_with(host))
-    if not (RESTART_GUESTS.value or protection.is_protected(server, on_shared_storage=on_shared_storage)):
-        return False
-    try:
-        stale_guests.require_no_other_guest(server)
-    except Conflict:
-        return False
-    return True
+    return RESTART_GUESTS.value or protection.is_protected(server, on_shared_storage=on_shared_storage)
 
 
 def _destroy_orphan(host: Host, uuid: UUID) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from uuid import UUID
 
@@ -15,9 +16,9 @@ from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from compute.drivers import Driver, HostUnreachable, NoSuchGuest, Observed
 from compute.host_states import HostEvent
-from compute.models import Host, Migration, MigrationStatus, MigrationType, Restart, Server
+from compute.models import Host, Migration, MigrationStatus, MigrationType, Server
 from compute.states import Power, State
-from compute.store import bmcs, drivers, host_states, hosts, recoveries, restore_holds
+from compute.store import bmcs, drivers, host_states, hosts, recoveries, restore_holds, stale_guests
 from compute.store.servers import update_server
 from compute.workflows import pings
 from compute.workflows.guest_sync import SyncGuests, has_other_disks
@@ -86,12 +87,12 @@ class RestoreHost(Workflow):
     def clear(self) -> Next:
         if restore_holds.was_restored(self.database):
             raise Abort(
-                "Its cell was restored from a backup, so no guest is known to be stale. Run the audit."
+                "A database was restored from a backup, so no guest is known to be stale. Run the audit."
             )
         if self._is_evacuating():
             return self.sleep(POLL)
         there = Server.objects.filter(host=self.subject).exclude(state=State.DELETED)
-        at_home, driver = set(there.values_list("uuid", flat=True)), drivers.driver_for(self.host)
+        at_home, driver = {each.uuid: each for each in there}, drivers.driver_for(self.host)
         try:
             guests = driver.guests()
             for guest in guests:
@@ -99,14 +100,21 @@ class RestoreHost(Workflow):
                     self._remove_if_stale(driver, guest)
         except HostUnreachable:
             return self.goto(self.await_host, after=POLL)
+        stopped = {each.uuid for each in guests if each.power == Power.SHUTDOWN}
+        startable = {
+            uuid for uuid in stopped & at_home.keys() if stale_guests.has_no_other_guest(at_home[uuid])
+        }
         with self.transaction():
             host_states.locked([self.host]).get()
             staying = list(there.select_for_update().order_by("uuid"))
-            if self._is_evacuating() or {each.uuid for each in staying} != at_home:
-                return self.sleep(POLL)  # Another guest has gone stale meanwhile.
+            if self._is_evacuating() or _last_actions(staying) != _last_actions(at_home.values()):
+                return self.sleep(POLL)  # A restart has come between.
             if not host_states.record(HostEvent.RESTORED, [self.host]):
                 return self.goto(self.power_on)
-            self._start_again(staying, {each.uuid for each in guests if each.power == Power.SHUTDOWN})
+            for server in staying:
+                if server.uuid in startable and server.state == State.ACTIVE and not server.task:
+                    update_server(server, state=State.STOPPED, power=Power.SHUTDOWN)
+                    begin(SYSTEM, server, Start)
             SyncGuests.start_on(self.database, self.subject)
             if drivers.is_real(self.host):
                 Inspect.start_on(self.database, self.subject)
@@ -139,12 +147,6 @@ class RestoreHost(Workflow):
             with suppress(NoSuchGuest):
                 driver.power_off(guest.uuid)  # A guest sync removes it once the other copy has been seen.
 
-    def _start_again(self, staying: list[Server], stopped: set[UUID]) -> None:
-        """Those that lost their power with the host, unless another host may be running them."""
-        doubtful = Restart.objects.filter(finished_at=None).exclude(awaited_host=None)
-        for uuid in doubtful.values_list("server_id", flat=True):
-            stopped.discard(uuid)
-        for server in staying:
-            if server.uuid in stopped and server.state == State.ACTIVE and not server.task:
-                update_server(server, state=State.STOPPED, power=Power.SHUTDOWN)
-                begin(SYSTEM, server, Start)
+
+def _last_actions(servers: Iterable[Server]) -> dict[UUID, int | None]:
+    return {each.uuid: each.action_id for each in servers}

@@ -15,8 +15,9 @@ from cloudsite.core.operations.workflow import Next, WorkClass, step
 from cloudsite.core.options import Option
 from cloudsite.network import service as network
 from compute.drivers import Capability, DriverError, HostUnreachable
+from compute.host_states import HostEvent
 from compute.models import Host
-from compute.store import aggregates, drivers, hosts, inspections, recoveries, zones
+from compute.store import aggregates, drivers, host_states, hosts, inspections, recoveries, zones
 from compute.workflows import pings
 from compute.workflows.guest_sync import SyncGuests
 from compute.workflows.host_workflow import HostsReconciler, HostWorkflow
@@ -41,8 +42,14 @@ class CheckHosts(HostsReconciler):
     def reconcile(self) -> None:
         self._began = time.monotonic()
         doubtful = drivers.to_visit(lambda backend: backend.hosts_to_ping(self.database))
-        checked = list(Host.objects.filter(doubtful | Q(unreachable_since__isnull=False)))
+        said_to_be_off = host_states.FENCED & Q(answered_fenced=None)
+        checked = list(Host.objects.filter(doubtful | said_to_be_off | Q(unreachable_since__isnull=False)))
         silent = pings.silent_among(checked)
+        if alive := [
+            host for host in checked if host.is_fenced and not (host in silent or host.answered_fenced)
+        ]:
+            with self.transaction():
+                host_states.record(HostEvent.ANSWERED_FENCED, alive)
         found = [host for host in checked if host.unreachable_since and host not in silent]
         self._record(found, reachable=True)
         lost = pings.silent_among([host for host in silent if not host.unreachable_since])

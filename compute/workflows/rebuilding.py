@@ -162,6 +162,8 @@ class Evacuate(_Respawning, MovingWorkflow):
     @step
     def clear(self) -> Next:
         """An earlier move may have left a guest there, which a spawn would take for its own."""
+        if self.operation.lane != self.destination.name:  # A host that hangs must not hold up every restart.
+            return self.goto(self.clear, lane=self.destination.name)
         self._require_hosts()
         self.fence()
         driver_for(self.destination).destroy(self.server.uuid)

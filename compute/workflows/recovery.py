@@ -5,6 +5,9 @@ it was told to cut the power, or an operator has forced it down. A healthy host 
 either, so any doubt holds the recovery, where an operator can see why. Only a restore ends a fence, and it
 waits for the evacuations that rest on it.
 
+A fenced host that answers is not off. While it answers, it is asked which guests it runs. If it then falls
+silent, it is confirmed and fenced anew, like any other.
+
 Every step is committed: there is nothing to undo, and an operator pauses a recovery instead of cancelling it.
 """
 
@@ -15,6 +18,7 @@ from functools import cached_property
 from django.db.models import Q
 from django.utils import timezone
 
+from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.models import State as Ending
 from cloudsite.core.operations.workflow import Next, NoDeadline, WorkClass, Workflow, step
 from cloudsite.core.options import Option
@@ -38,9 +42,11 @@ LOOK_SECONDS = Option(
 )
 CHASSIS_SECONDS = 5.0
 """A live controller reaches a mark in OVN well within this."""
+STALE_SECONDS = 60.0
+"""An older reading of "off", as in a backup of the cell, says nothing about now."""
 POLL = 0.5
 
-_VOUCH = "If you know that the host is off, force it down."
+_VOUCH = "If you know that the host is off, force it down now."
 _OPEN_ELSEWHERE = (Task.MIGRATING, Task.RESIZING)
 """Another host may have these servers' volumes open, and be taken for this one."""
 
@@ -73,7 +79,7 @@ class RecoverHost(Workflow):
     @step(committed=True)
     def confirm(self) -> Next:
         host = self.host
-        if host.is_fenced:
+        if host.is_fenced and not _is_in_doubt(host):
             return self.goto(self.restart)
         if host.state is HostState.FENCING:  # Its earlier operation was revoked, or its cell restored.
             return self.goto(self.cut_power)
@@ -83,6 +89,8 @@ class RecoverHost(Workflow):
             return self._call_off("The host has no protected server left.")
         self._require_no_hold()
         self._require_fence(host)
+        if operations.unfinished(self.database, kind=recoveries.RESTORE_KIND, subject=host.name).exists():
+            return self.sleep(LOOK_SECONDS.value)  # It may be booting.
         self._mark_ovn()
         silence = (timezone.now() - host.unreachable_since).total_seconds()
         if (left := max(CONFIRM_SECONDS.value - silence, self._until_chassis_is_due())) > 0:
@@ -94,23 +102,30 @@ class RecoverHost(Workflow):
 
     @step(committed=True)
     def cut_power(self) -> Next:
-        until = time.time() + FENCE_SECONDS.value  # Before the lease is confirmed, so a late one has expired.
-        self.fence()
-        if self.host.state is not HostState.FENCING:
+        """Any time may have passed since the decision, if a database or every worker was away."""
+        if (
+            not _awaits_off(self.host)
+            or restore_holds.was_restored(self.database)
+            or not pings.silent_among([self.host])
+        ):
             return self._end_fence()
-        self.data["fence"] = bmcs.begin_switching(bmcs.FENCE, self.host, until=until)
+        self.data["until"] = time.time() + FENCE_SECONDS.value
+        self.fence()  # After that, so that a late worker's request has expired.
+        self.data["fence"] = bmcs.begin_switching(bmcs.FENCE, self.host, until=self.data["until"])
         return self.goto(self.read_off, after=POLL / 5)
 
     @step(committed=True)
     def read_off(self) -> Next:
-        if self.host.state is not HostState.FENCING:
+        if not _awaits_off(self.host):
             return self._end_fence()
         if (fence := bmcs.outcome(bmcs.FENCE, self.host.uuid, self.data["fence"])) is None:
             return self.sleep(POLL)
         if fence.state != Ending.DONE:
             return self._end_fence(Held(HoldCause.BMC, f"Its power was not cut. {fence.error} {_VOUCH}"))
+        if time.time() > self.data["until"] + STALE_SECONDS:
+            return self._end_fence()
         with self.transaction():
-            if host_states.locked([self.host]).get().fence == HostState.FENCING:
+            if _awaits_off(host_states.locked([self.host]).get()):
                 host_states.record(HostEvent.READ_OFF, [self.host])
                 log.warning("Host %s is fenced: its BMC reads off", self.host.name)
             return self.goto(self.confirm)
@@ -118,11 +133,13 @@ class RecoverHost(Workflow):
     @step(committed=True)
     def restart(self) -> Next:
         restarts = Restarts(self, self.recovery, self.host)
-        if not self.host.is_fenced:  # It was restored, or is no longer forced down.
+        if not self.host.is_fenced or _is_in_doubt(self.host):
             if restarts.account():
                 return self.sleep(POLL)
             if self.host.is_down:
                 return self.goto(self.confirm)
+            if restarts.await_other_hosts():
+                return self.sleep(LOOK_SECONDS.value)
             return self._call_off("The host is back.") if restarts.open else self._finish()
         if self.recovery.fenced_at is None:
             hosts.give_up_holdings(self.host)
@@ -142,7 +159,7 @@ class RecoverHost(Workflow):
     def _require_no_hold(self) -> None:
         self._require_no_pause()
         if restore_holds.was_restored(self.database):
-            cause = "The cell was restored from a backup, so its records may be old. Run the audit."
+            cause = "A database was restored from a backup, so its records may be old. Run the audit."
             raise Held(HoldCause.RESTORED_DATABASE, cause)
 
     def _require_no_pause(self) -> None:
@@ -195,8 +212,9 @@ class RecoverHost(Workflow):
             host = host_states.locked([self.host]).get()
             self._require_no_pause()
             self._require_fence(host)
-            is_same_silence = host.unreachable_since == self.host.unreachable_since
-            if not (is_same_silence and host_states.record(HostEvent.FENCE_BEGAN, [host])):
+            if host.unreachable_since != self.host.unreachable_since or not (
+                _is_in_doubt(host) or host_states.record(HostEvent.FENCE_BEGAN, [host])
+            ):
                 return self.goto(self.confirm)
             log.warning("Host %s is being fenced", host.name)
             if self.recovery.hold != HoldCause.BMC:  # That alert stands through every further attempt.
@@ -206,13 +224,13 @@ class RecoverHost(Workflow):
             return self.goto(self.cut_power)
 
     def _end_fence(self, failure: Held | None = None) -> Next:
-        """With no `failure`, an operator has forced the host down meanwhile."""
+        """With no `failure`, the decision is taken afresh."""
         with self.transaction():
             if host_states.locked([self.host]).get().fence == HostState.FENCING:
                 host_states.record(HostEvent.FENCE_FAILED, [self.host])
             if failure:
                 self._note(failure)
-            outcome = self.goto(self.confirm, after=FENCE_SECONDS.value if failure else 0)
+            outcome = self.goto(self.confirm, after=FENCE_SECONDS.value if failure else POLL)
         hosts.publish_status(self.database, str(self.host.uuid))
         return outcome
 
@@ -235,3 +253,11 @@ class RecoverHost(Workflow):
         with self.transaction():
             recoveries.finish(self.recovery, RecoveryStatus.CALLED_OFF, reason)
             return self.done()
+
+
+def _is_in_doubt(host: Host) -> bool:
+    return host.is_off and bool(host.answered_fenced)
+
+
+def _awaits_off(host: Host) -> bool:
+    return host.state is HostState.FENCING or _is_in_doubt(host)

@@ -15,9 +15,9 @@ from cloudsite.core.errors import Conflict
 from cloudsite.core.operations.workflow import Abort, Next, WorkClass, step
 from compute import hardware, states
 from compute.drivers import DriverError, Guest, NoSuchGuest
-from compute.models import EmbeddedFlavor, Migration, MigrationStatus, MigrationType, Server
+from compute.models import EmbeddedFlavor, Host, Migration, MigrationStatus, MigrationType, Server
 from compute.states import Power, State
-from compute.store import mappings, moves, quotas, stale_guests
+from compute.store import mappings, moves, protection, quotas, stale_guests
 from compute.store.action_log import Requester
 from compute.store.drivers import driver_for, spec_of
 from compute.store.migrations import create_migration, update_migration
@@ -164,7 +164,7 @@ class ConfirmResize(_Resizing):
         """The original is about to go, and may be all that there is."""
         if self.in_place:
             return self.goto(self.settle)
-        if not self.interrupted:
+        if not (self.interrupted or (self.destination.is_fenced and can_spare_guests(self.server))):
             if self.destination.is_down:
                 return self._keep_original(_NEW_HOST_DOWN)
             if driver_for(self.destination).observe(self.server.uuid) is None:
@@ -254,11 +254,17 @@ def begin_migrating(
     return migration
 
 
+def can_spare_guests(server: Server) -> bool:
+    """Whether it could lose the guests at both ends: its root is a volume, or its owner accepts a rebuild."""
+    return server.boots_from_volume or bool(protection.chosen(server.metadata))
+
+
 def begin_confirming(caller: Requester, server: Server) -> None:
     """For a caller that has authorised, and holds the server's row."""
     migration = unconfirmed(server, states.CONFIRM_RESIZE)
     # In place there is no second copy to lose, and only a confirmed server can be evacuated.
-    if migration.source != server.host and is_down(server.cell, server.host):
+    host = Host.objects.using(server.cell).get(name=str(server.host))
+    if migration.source != host.name and host.is_down and not (host.is_fenced and can_spare_guests(server)):
         raise Conflict(_NEW_HOST_DOWN)
     update_migration(migration, status=MigrationStatus.CONFIRMING)
     begin(caller, server, ConfirmResize, {"migration": migration.pk}, lane=migration.source)

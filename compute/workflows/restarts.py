@@ -24,12 +24,13 @@ from compute.states import Power, State
 from compute.store import protection, recoveries, stale_guests
 from compute.store.drivers import driver_for
 from compute.workflows import destinations, disks, rebuilding, resizing
+from compute.workflows.server import is_down
 
 BATCH = 25
 """Evacuations that one round begins."""
 LONGEST_PAUSE = 300
 _UNDER_WAY = (MigrationStatus.ACCEPTED, MigrationStatus.MIGRATING)
-_FAILED = "It failed on host"
+_FAILED = "It failed"
 _ALIVE = (Power.RUNNING, Power.PAUSED)
 
 
@@ -93,12 +94,20 @@ class Restarts:
             except DatabaseUnavailable:
                 raise
             except CloudError as obstacle:
-                awaited = obstacle.host if isinstance(obstacle, AwaitsHost) else None
-                if (restart.detail, restart.awaited_host) != (obstacle.message, awaited):
-                    with self._work.transaction():
-                        recoveries.update(restart, detail=obstacle.message, awaited_host=awaited)
+                self._wait(restart, obstacle)
                 is_moving |= bool(restart.server.task)
         return is_moving or bool(begun)
+
+    def await_other_hosts(self) -> bool:
+        """Once the host is back: whether any cannot be started there yet. A guest sync does that in time."""
+        is_waiting = False
+        for restart in self.open:
+            try:
+                self._require_no_other_guest(restart.server)
+            except Conflict as obstacle:
+                self._wait(restart, obstacle)
+                is_waiting = True
+        return is_waiting
 
     def _outcome(self, restart: Restart, evacuation: Migration | None) -> dict[str, object]:
         server, now = restart.server, timezone.now()
@@ -115,22 +124,29 @@ class Restarts:
             return ended | {"status": RestartStatus.DROPPED, "detail": detail}
         if restart.migration_id is None:
             return {}
-        failed: dict[str, object] = {"migration_id": None, "status": RestartStatus.WAITING}
-        if not (evacuation and evacuation.destination):  # Others took the room.
-            return failed
-        failed_on = [*restart.failed_on, evacuation.destination]
+        failed_on = [*restart.failed_on, (evacuation and evacuation.destination) or self._host.name]
         pause = timedelta(seconds=min(4 ** (len(failed_on) - 1) - 1, LONGEST_PAUSE))
-        detail = f"{_FAILED} {evacuation.destination}, and is tried again. {evacuation.error}"
-        return failed | {"failed_on": failed_on[-10:], "retry_at": now + pause, "detail": detail}
+        where = f" on host {evacuation.destination}" if evacuation and evacuation.destination else ""
+        return {
+            "migration_id": None,
+            "status": RestartStatus.WAITING,
+            "failed_on": failed_on[-10:],
+            "retry_at": now + pause,
+            "detail": f"{_FAILED}{where}, and is tried again. {evacuation.error if evacuation else ''}",
+        }
 
     def _begin(self, restart: Restart) -> None:
         """Raises what it must wait for."""
         server = restart.server
+        if server.uuid in self._still_running:
+            raise Conflict("The host answers again, and runs its guest. Restore the host, or cut its power.")
+        if volumes.are_on_hold() and volumes.has_volumes(str(server.uuid)):
+            raise Conflict("The records of its volumes were restored from a backup. Run the audit.")
         if server.state == State.RESIZED and not server.task:
-            return self._end_resize(server)
+            return self._end_resize(restart)
         if not states.EVACUATE.allowed(server.state, server.task):
             raise Conflict(f"It waits for its task, {server.task}, to end.")
-        self._require_no_guest(restart)
+        self._require_no_other_guest(server)
         keeps_disks = bool(self._sharing) and not server.boots_from_volume
         if not (keeps_disks or server.boots_from_volume or disks.are_in(server.image_id)):
             raise Conflict("Its image is gone. Name another with `host evacuate --image`.")
@@ -145,17 +161,21 @@ class Restarts:
             recoveries.update(restart, migration_id=migration.pk, **changes)
         return None
 
-    def _end_resize(self, server: Server) -> None:
-        """In place its one guest is evacuated next. Otherwise the old one is there to go back to."""
-        migration = resizing.unconfirmed(server, states.CONFIRM_RESIZE)
-        in_place = migration.source == server.host
-        if not (in_place or server.boots_from_volume or protection.chosen(server.metadata)):
+    def _end_resize(self, restart: Restart) -> None:
+        """Go back to its old guest if that can be done. Otherwise it is confirmed, and evacuated next."""
+        server = restart.server
+        source = resizing.unconfirmed(server, states.CONFIRM_RESIZE).source
+        if source != server.host and not resizing.can_spare_guests(server):
             raise Conflict(
                 "Its resize awaits confirming. Revert that, which loses what it has written since, "
                 "or restore the host."
             )
         with self._work.transaction():
-            (resizing.begin_confirming if in_place else resizing.begin_reverting)(SYSTEM, self._lock(server))
+            if source in restart.failed_on or is_down(server.cell, source):
+                resizing.begin_confirming(SYSTEM, self._lock(server))
+            else:
+                resizing.begin_reverting(SYSTEM, self._lock(server))
+                recoveries.update(restart, failed_on=[*restart.failed_on, source])  # If it is seen again.
 
     def _lock(self, seen: Server) -> Server:
         server = Server.objects.select_for_update().get(pk=seen.pk)
@@ -163,20 +183,22 @@ class Restarts:
             raise Conflict("It has just been changed.")
         return server
 
-    def _require_no_guest(self, restart: Restart) -> None:
-        server, uuid = restart.server, str(restart.server_id)
-        if server.uuid in self._still_running:
-            raise Conflict("The host answers again, and runs its guest. Restore the host, or cut its power.")
-        last = Host.objects.filter(name__in=restart.failed_on[-1:]).first() if restart.failed_on else None
-        if last and not last.is_fenced and not _is_clear(last, server.uuid):
-            raise AwaitsHost(last.name)
+    def _require_no_other_guest(self, server: Server) -> None:
+        """A restart that failed has left a quarantine on its host, unless that is known not to run it."""
         try:
             stale_guests.require_no_other_guest(server)
         except Conflict:
+            uuid = str(server.uuid)
             others = network.hosts_with_quarantines(uuid) | volumes.hosts_with_quarantines(uuid)
-            for name in sorted(others - {self._host.name}):
-                raise AwaitsHost(name) from None
+            if others := others - {self._host.name}:
+                raise AwaitsHost(min(others)) from None
             raise
+
+    def _wait(self, restart: Restart, obstacle: CloudError) -> None:
+        awaited = obstacle.host if isinstance(obstacle, AwaitsHost) else None
+        if (restart.detail, restart.awaited_host) != (obstacle.message, awaited):
+            with self._work.transaction():
+                recoveries.update(restart, detail=obstacle.message, awaited_host=awaited)
 
     def _choose(self, restart: Restart, *, keeps_disks: bool) -> destinations.DestinationRequest:
         """See that there is room. After a failure, name a host that has not failed if there is one."""
@@ -206,12 +228,3 @@ class Restarts:
             return {guest.uuid for guest in driver_for(self._host).guests() if guest.power in _ALIVE}
         except DriverError:
             return {each.server_id for each in self.open}
-
-
-def _is_clear(host: Host, server: UUID) -> bool:
-    """Whether a host on which a restart failed is seen not to run it after all."""
-    try:
-        guest = None if host.is_down else driver_for(host).observe(server)
-    except DriverError:
-        return False
-    return not host.is_down and (guest is None or guest.power not in _ALIVE)

@@ -25,7 +25,7 @@ from compute.store import simulated_faults as faults
 from compute.workflows.hosts import CheckHosts
 from compute.workflows.recovery import CONFIRM_SECONDS, LOOK_SECONDS
 from tests.kit.hosts import add_host
-from tests.kit.operations import reconcile, run_operations
+from tests.kit.operations import reconcile, run_operations, unfinished
 
 PROTECTED = {"HA_Enabled": "True"}
 
@@ -56,6 +56,15 @@ def recover(cell="cell1", **options):
     reconcile(CheckHosts, cell)
     operations.wake(cell, kind=recoveries.KIND)
     run_operations(**options)
+
+
+def lose_the_answer_to_the_restart(server, hosts):
+    """Its new host, which this returns, runs the guest and is cut off before it can say so."""
+    recover(until=lambda: unfinished(subject=server, step="arrive"))
+    operations.unfinished("cell1", subject=server).update(step="spawn")
+    [second] = [each for each in hosts if [each.name] == running_on(server)]
+    cut_off(second)
+    return second
 
 
 def recovery_of(host):

@@ -6,7 +6,7 @@ import pytest
 
 from baremetal.states import Power as NodePower
 from baremetal.store.simulator import BmcFault
-from cloudsite.core.db import transaction
+from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.core.policy import SYSTEM
 from cloudsite.volumes import service as volumes
@@ -147,11 +147,49 @@ def test_a_host_with_no_bmc_waits_for_the_operators_word(cell, boot_on):
     assert running_on(server) == [record(server).host] != [host.name]
 
 
-def test_forcing_down_a_host_that_answers_restarts_nothing(cell, boot_on):
+@pytest.mark.parametrize("has_bmc", [True, False])
+def test_a_host_that_has_answered_since_it_was_forced_down_is_not_taken_to_be_off(cell, boot_on, has_bmc):
     host, server = cell[0], boot_on(cell[0])
     force_down(host)
     recover()
     assert (recovery_of(host), running_on(server)) == (None, [host.name])
+    cut_off(host)
+    if not has_bmc:
+        change_host(SYSTEM, host.name, {"node": None})
+        recover()
+        assert (recovery_of(host).hold, running_on(server)) == ("no_bmc", [host.name])
+        faults.switch_power(host.name, on=False)
+        force_down(host)
+    recover()
+    assert running_on(server) == [record(server).host] != [host.name]
+
+
+def test_a_host_that_answers_again_before_a_delayed_fence_keeps_its_power(cell, boot_on):
+    host, server = cell[0], boot_on(cell[0])
+    cut_off(host)
+    recover(until=lambda: unfinished(step="cut_power"))
+    faults.clear(host)
+    recover()
+    assert (state_of(host), running_on(server)) == ("up", [host.name])
+
+
+def test_an_old_reading_of_off_is_not_believed(cell, boot_on, monkeypatch):
+    host, server = cell[0], boot_on(cell[0])
+    cut_off(host)
+    recover(until=lambda: not running_on(server))
+    monkeypatch.setattr("compute.workflows.recovery.STALE_SECONDS", -3600)
+    run_until("confirm", host.name)
+    assert state_of(host) == "unreachable"
+
+
+def test_the_last_two_hosts_of_a_cell_are_not_fenced_together(cell, boot_on):
+    server = boot_on(cell[0])
+    for host in (cell[2], *(add_host_with_bmc(f"host{number}") for number in (4, 5, 6))):
+        kill(host)
+        force_down(host)
+    cut_off(*cell[:2])
+    recover()
+    assert_held(cell[0], server, "many_silent")
 
 
 def test_half_the_hosts_are_not_fenced_even_as_they_return_one_by_one(cell, boot_on, set_option):
@@ -259,9 +297,10 @@ def test_a_pause_after_the_fence_restarts_nothing_more(cell, boot_on):
     assert (recovery_of(cell[0]).hold, running_on(server)) == ("paused", [])
 
 
-def test_a_cell_that_was_restored_from_a_backup_fences_nothing(cell, boot_on):
+@pytest.mark.parametrize("database", ["cell1", CONTROL])
+def test_a_database_that_was_restored_from_a_backup_fences_nothing(cell, boot_on, database):
     host, server = cell[0], boot_on(cell[0])
-    restore_holds.begin("cell1")
+    restore_holds.begin(database)
     cut_off(host)
     recover()
     assert_held(host, server, "restored_database")

@@ -25,6 +25,7 @@ from tests.kit.failures import (
     add_host_with_bmc,
     cut_off,
     kill,
+    lose_the_answer_to_the_restart,
     recover,
     recovery_of,
     running_on,
@@ -182,6 +183,44 @@ def test_a_resize_whose_new_host_died_goes_back_to_the_old_one(admin, cell, boot
     restore_and_check(new)
 
 
+@pytest.mark.parametrize("loss", ["old host", "old guest"])
+def test_a_resize_with_no_way_back_is_confirmed_and_restarted(admin, cell, boot_on, storage, image, loss):
+    hosts = cell + [add_host_with_bmc(f"host{number}") for number in (4, 5, 6)]
+    server = boot_on(cell[0], {}, **root_on_volume(image))
+    act(admin, server, "resize", {"flavorRef": "2"})
+    [new] = [each for each in hosts if each.name == record(server).host]
+    kill(cell[0]) if loss == "old host" else SimulatedGuest.objects.using("cell1").filter(
+        host="host1"
+    ).delete()
+    kill(new)
+    recover()
+    assert (record(server).flavor_id, record(server).status) == ("2", "ACTIVE")
+    assert running_on(server) == [record(server).host] != [new.name]
+
+
+def test_a_resize_is_not_reverted_while_a_host_that_was_forced_down_runs_it(admin, cell, boot_on):
+    server = boot_on(cell[0])
+    act(admin, server, "resize", {"flavorRef": "2"})
+    [new] = [each for each in cell if each.name == record(server).host]
+    cut_off(new)
+    recover(until=lambda: recovery_of(new))
+    compute(admin).put(f"/os-services/{new.service_uuid}", {"forced_down": True}, status=200)
+    faults.clear(new)
+    recover()
+    assert (running_on(server), recovery_of(new).status) == ([new.name], "waiting")
+
+
+def test_a_new_host_that_fell_silent_before_it_was_asked_is_not_waited_for(cell, boot_on):
+    server = boot_on(cell[0])
+    kill(cell[0])
+    recover(until=lambda: unfinished(subject=server, step="clear"))
+    [second] = [each for each in cell if each.name == Migration.objects.using("cell1").get().destination]
+    cut_off(second)
+    recover()
+    assert running_on(server) == [record(server).host] != [second.name]
+    assert recovery_of(second) is None
+
+
 def test_members_of_an_anti_affinity_group_on_two_lost_hosts_land_apart(admin, cell, boot_on):
     hosts = cell + [add_host_with_bmc(f"host{number}") for number in (4, 5, 6)]
     hints = group(admin, "anti-affinity")
@@ -257,13 +296,7 @@ def test_a_new_host_that_falls_silent_in_the_restart_is_fenced_before_the_next_t
     hosts = cell + [add_host_with_bmc(f"host{number}") for number in (4, 5, 6)]
     server = boot_on(cell[0], **{"networks": networks} if networks else {})
     kill(cell[0])
-    recover(until=lambda: unfinished(subject=server, step="arrive"))
-    [evacuation] = unfinished(subject=server)
-    type(evacuation).objects.using("cell1").filter(pk=evacuation.pk).update(
-        step="spawn"
-    )  # Its answer is lost.
-    [second] = [each for each in hosts if [each.name] == running_on(server)]
-    cut_off(second)
+    second = lose_the_answer_to_the_restart(server, hosts)
     run_operations()
     assert (restart_of(server).awaited_host, running_on(server)) == (second.name, [second.name])
 

@@ -21,6 +21,7 @@ from tests.kit.failures import (
     bmc_of,
     cut_off,
     kill,
+    lose_the_answer_to_the_restart,
     recover,
     recovery_of,
     running_on,
@@ -113,6 +114,23 @@ def test_a_restore_waits_for_the_evacuations_that_rest_on_the_fence(cell, boot_o
     run_operations()
     assert (state_of(host), guests_on(host)) == ("up", set())
     check_books()
+
+
+def test_a_server_that_another_host_may_run_starts_at_home_only_once_that_is_fenced(cell, boot_on):
+    host, server = cell[0], boot_on(cell[0])
+    kill(host)
+    second = lose_the_answer_to_the_restart(server, cell)
+    run_operations(subject=server)
+    drains.restore(SYSTEM, host.name)
+    run_operations(kind__in=["compute.restore_host", "baremetal.power_host_on"])
+    run_operations()
+    assert (state_of(host), running_on(server)) == ("up", [second.name])
+
+    recover()
+    reconcile(StartGuestSyncs, "cell1")
+    recover()
+    assert (state_of(second), running_on(server)) == ("fenced", [host.name])
+    assert recovery_of(host).status == "called off"
 
 
 def test_the_original_of_a_resize_that_awaits_confirming_is_not_stale(admin, cell, boot_on):
