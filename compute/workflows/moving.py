@@ -31,11 +31,16 @@ class MovingWorkflow(ServerWorkflow):
     @cached_property
     def source(self) -> Host:
         """Neither host can be removed while the move has a claim on it."""
-        return Host.objects.get(name=self.migration.source)
+        return self._existing_host(self.migration.source)
 
     @cached_property
     def destination(self) -> Host:
-        return Host.objects.get(name=str(self.migration.destination))
+        return self._existing_host(self.migration.destination)
+
+    def _existing_host(self, name: str | None) -> Host:
+        if host := self.find_host(name):
+            return host
+        raise Host.DoesNotExist(name)
 
     def claim_and_go(
         self,
