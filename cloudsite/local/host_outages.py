@@ -67,9 +67,10 @@ def status(folder: Folder, running: Collection[str]) -> list[str]:
 
 
 def _outages(folder: Folder, cloud: Cloud, cell: str) -> list[tuple[str, str]]:
+    connection: psycopg2.extensions.connection | sqlite3.Connection
     if cloud.postgres:
-        limits = {"connect_timeout": READ_SECONDS, "options": f"-c statement_timeout={READ_SECONDS}s"}
-        connection = psycopg2.connect(folder.database_url(cloud, cell), **limits)
+        url, limit = folder.database_url(cloud, cell), f"-c statement_timeout={READ_SECONDS}s"
+        connection = psycopg2.connect(url, connect_timeout=READ_SECONDS, options=limit)
     else:
         uri = f"file:{quote(str(folder.sqlite_file(cell)))}?mode=rw"  # Which creates no file.
         connection = sqlite3.connect(uri, uri=True, timeout=READ_SECONDS)

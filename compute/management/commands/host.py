@@ -3,5 +3,5 @@ from compute.commands.group import CommandGroup
 
 
 class Command(CommandGroup):
-    help = "Add, list, drain, restore and remove hypervisor hosts, and show their migrations and recoveries."
+    help = "Add, list, drain, restore and remove hosts, and show their recoveries and queues."
     groups = (hosts.declare, drains.declare, failures.declare, recoveries.declare)
