@@ -75,10 +75,16 @@ def stop_switching(kind: str, host: Host) -> bool:
     return not operations.unfinished(CONTROL, **which).exists()
 
 
-def record_check(host: Host, **found: object) -> None:
-    """Unless it has been given another node meanwhile."""
-    row = Host.objects.using(host.cell).filter(pk=host.pk, node_uuid=host.node_uuid)
-    row.update(bmc_checked_at=timezone.now(), **found)
+def record_checks(cell: str, found: Mapping[Host, Mapping[str, object]]) -> None:
+    """Each host's new columns, unless it has been given another node meanwhile. Most have none."""
+    rows = Host.objects.using(cell)
+    for host, columns in found.items():
+        if any(getattr(host, name) != value for name, value in columns.items()):
+            rows.filter(pk=host.pk, node_uuid=host.node_uuid).update(**columns)
+    checked = rows.filter(
+        pk__in=[host.pk for host in found], node_uuid__in=[host.node_uuid for host in found]
+    )
+    checked.update(bmc_checked_at=timezone.now())
 
 
 def write(host: Host, **columns: object) -> None:

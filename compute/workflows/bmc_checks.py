@@ -56,18 +56,21 @@ def record(cell: str, reading: Operation) -> None:
     # One that has been given another node since is left for the next round.
     hosts = [host for host in linked if found[str(host.uuid)].get("node") in (None, str(host.node_uuid))]
     # A host that has just died reads off too, and so did one that has just come back.
-    were_up = [
+    were_up = {
         host
         for host in hosts
         if not host.is_down and not (host.recovered_at and host.recovered_at > reading.created_at)
-    ]
+    }
     read_off = {host for host in were_up if found[str(host.uuid)].get("is_off")}
     contradicted = read_off - pings.silent_among(read_off)
-    for host in hosts:
-        columns = _judge(host, found[str(host.uuid)], host in contradicted, was_up=host in were_up)
+    judged = {
+        host: _judge(host, found[str(host.uuid)], host in contradicted, was_up=host in were_up)
+        for host in hosts
+    }
+    for host, columns in judged.items():
         if columns["bmc_problem"] and columns["bmc_problem"] != host.bmc_problem:
             log.warning("Host %s could not be fenced. %s", host.name, columns["bmc_problem"])
-        bmcs.record_check(host, **columns)
+    bmcs.record_checks(cell, judged)
 
 
 def _judge(host: Host, found: Mapping[str, Any], contradicted: bool, *, was_up: bool) -> dict[str, object]:
