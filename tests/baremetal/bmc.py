@@ -21,12 +21,12 @@ from sushy_tools.emulator.resources.systems.fakedriver import FakeDriver
 FakeDriver.get_total_cpus = lambda self, system: 24
 FakeDriver.get_total_memory = lambda self, system: 96
 random.randint = lambda least, most: least
-sys.exit(main())
 """
 
 
 class Bmc:
-    def __init__(self, folder):
+    def __init__(self, folder, changes=""):
+        """`changes` is more code for the emulator to run before it starts."""
         python, port = tool("python"), free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.systems = [
@@ -47,7 +47,8 @@ class Bmc:
         )
         options = ["--fake", "-i", "127.0.0.1", "-p", str(port), "--config", folder / "emulator.conf"]
         environment = {"TMPDIR": str(folder), "no_proxy": "127.0.0.1"}
-        self.process = Process([python, "-c", EMULATOR, *options], log=folder / "log", env=environment)
+        program = f"{EMULATOR}{changes}\nsys.exit(main())"
+        self.process = Process([python, "-c", program, *options], log=folder / "log", env=environment)
         self.process.wait_until(partial(_listening, port), "sushy-emulator")
 
         (folder / "boot.iso").write_bytes(b"CD001")

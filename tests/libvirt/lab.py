@@ -165,6 +165,19 @@ class Machine:
         finally:
             daemon.resume()
 
+    @contextmanager
+    def without_libvirtd(self):
+        """It is killed, and its guests run on. Afterwards another is started."""
+        daemon = self._daemon()
+        entering = ["nsenter", "--all", f"--target={daemon.ppid()}"]
+        daemon.kill()
+        try:
+            yield
+        finally:
+            script = "ulimit -n 1024; libvirtd --listen --daemon"
+            subprocess.run([*entering, "sh", "-c", script], check=True, env=self._environment)
+            self.wait()
+
     def run(self, *command):
         """Run a command in its network, and return what it printed."""
         command = ["nsenter", "--net", f"--target={self._daemon().pid}", *command]
@@ -201,13 +214,22 @@ class Machine:
     def namespace(self):
         return f"/proc/{self._daemon().pid}/ns/net"
 
-    def crash(self, guest):
-        """Kill a guest's QEMU. Returns whether it had one."""
+    def qemus(self, guest=None):
+        """The processes of its guests, or of this one."""
+        found = []
         for process in psutil.Process(self._process.pid).children(recursive=True):
             with suppress(psutil.NoSuchProcess):
-                if process.name().startswith("qemu-system") and str(guest) in process.cmdline():
-                    process.kill()
-                    return True
+                is_qemu = process.name().startswith("qemu-system")
+                if is_qemu and (guest is None or str(guest) in process.cmdline()):
+                    found.append(process)
+        return found
+
+    def crash(self, guest):
+        """Kill a guest's QEMU. Returns whether it had one."""
+        for process in self.qemus(guest):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+                return True
         return False
 
     def images(self):

@@ -10,6 +10,7 @@ import pytest
 
 from cloudsite.core.policy import SYSTEM
 from cloudsite.images import service as image_service
+from compute.actions import drains
 from compute.actions.hosts import add_hosts
 from compute.drivers import DisksMissing, DriverError
 from compute.drivers.libvirt import identity
@@ -19,7 +20,11 @@ from compute.drivers.machine import Chipset, Firmware, Machine
 from compute.states import Power
 from compute.store.drivers import LIBVIRT, driver_for, spec_of
 from compute.store.hosts import NewHost
+from compute.workflows.hosts import InspectHosts
 from tests.images.building import uploaded
+from tests.kit.compute import act, compute, delete, record
+from tests.kit.hosts import enter_worker
+from tests.kit.operations import reconcile, run_operations
 from tests.kit.waiting import race
 from tests.libvirt import uefi
 from tests.libvirt.building import assert_nothing_left, guest_from
@@ -229,6 +234,33 @@ def test_of_two_folders_that_could_be_the_disks_neither_is_guessed(pair, here, t
     shutil.rmtree(older)
     there.spawn(taken_from(pair[0], guest))
     assert there.observe(guest.uuid).power is Power.RUNNING
+
+
+@pytest.mark.extended
+@pytest.mark.timeout(600)
+def test_an_evacuation_keeps_a_shared_disk_and_a_restore_leaves_it_alone(pair, lab, admin, boot_anywhere):
+    enter_worker()
+    reconcile(InspectHosts, "cell1")
+    run_operations()
+    server = boot_anywhere(admin, host="real1")
+    greeted(driver_for(pair[0]), record(server))
+    (folder,) = folders(lab, record(server))
+
+    with dead(lab.machines[0]):
+        compute(admin).put(f"/os-services/{pair[0].service_uuid}", {"forced_down": True}, status=200)
+        act(admin, server, "evacuate", {}, version="2.94", status=200)
+        assert (record(server).status, record(server).host) == ("ACTIVE", "real2")
+        greeted(driver_for(pair[1]), record(server), times=2)
+
+    drains.restore(SYSTEM, "real1")
+    run_operations()
+    assert_nothing_left(lab.machines[0], server)
+    assert folders(lab, record(server)) == [folder]
+    act(admin, server, "reboot", {"type": "HARD"})
+    greeted(driver_for(pair[1]), record(server), times=3)
+    guest = record(server)
+    delete(admin, server)
+    assert_gone(lab, guest)
 
 
 def test_hosts_name_the_same_storage_only_if_they_share_it(real_hosts, lab):
