@@ -26,7 +26,7 @@ from compute.store import action_log, drivers, host_states, protection, restore_
 from compute.store.servers import fault, update_if_unchanged
 from compute.workflows import disks
 from compute.workflows.host_workflow import HostsReconciler, HostWorkflow
-from compute.workflows.power import Start
+from compute.workflows.power import OWED, Start
 from compute.workflows.server import begin
 
 log = logging.getLogger(__name__)
@@ -118,7 +118,7 @@ class SyncGuests(HostWorkflow):
                 action_log.log_unrequested(server, action, SYSTEM.user_id)
                 if restart:
                     server.refresh_from_db()
-                    begin(SYSTEM, server, Start)
+                    begin(SYSTEM, server, Start, {OWED: True})
 
     def _is_idle(self, server_id: str) -> bool:
         return not operations.unfinished(self.database, subject=server_id).exists()

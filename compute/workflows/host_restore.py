@@ -23,7 +23,7 @@ from compute.store.servers import update_server
 from compute.workflows import pings
 from compute.workflows.guest_sync import SyncGuests, has_other_disks
 from compute.workflows.hosts import Inspect
-from compute.workflows.power import Start
+from compute.workflows.power import OWED, Start
 from compute.workflows.recovery import FENCE_SECONDS, POLL
 from compute.workflows.server import begin, poll_seconds
 
@@ -114,7 +114,7 @@ class RestoreHost(Workflow):
             for server in staying:
                 if server.uuid in startable and server.state == State.ACTIVE and not server.task:
                     update_server(server, state=State.STOPPED, power=Power.SHUTDOWN)
-                    begin(SYSTEM, server, Start)
+                    begin(SYSTEM, server, Start, {OWED: True})
             SyncGuests.start_on(self.database, self.subject)
             if drivers.is_real(self.host):
                 Inspect.start_on(self.database, self.subject)

@@ -1,10 +1,14 @@
 """Change a server's power: start, stop, reboot, pause and suspend, and their opposites."""
 
-from cloudsite.core.operations.workflow import Next, step
+from cloudsite.core.operations.workflow import Abort, Next, step
 from compute import states
+from compute.drivers import HostUnreachable
 from compute.policies import servers as policies
 from compute.states import Power, State
 from compute.workflows.server import POLL, ServerWorkflow, guest_of
+
+OWED = "owed"
+"""In the data of a start that nobody asked for: the server was ACTIVE until its host lost power."""
 
 
 class Start(ServerWorkflow):
@@ -14,7 +18,13 @@ class Start(ServerWorkflow):
 
     @step
     def start(self) -> Next:
-        self.start_guest()
+        try:
+            self.start_guest()
+        except (Abort, HostUnreachable) as error:
+            if OWED in self.data and (self.host.is_down or isinstance(error, HostUnreachable)):
+                # As it was before, so that a recovery or the host's return still starts it.
+                return self.decline(str(error), state=State.ACTIVE, power=Power.UNKNOWN)
+            raise
         return self.conclude(power=Power.RUNNING)
 
 

@@ -198,9 +198,9 @@ class ServerWorkflow(Workflow):
         changes.setdefault("fault", fault(self.operation.error))
         return self._end(changes, self.operation.error)
 
-    def decline(self, reason: str) -> Next:
+    def decline(self, reason: str, **changes: Any) -> Next:
         """End a committed step that finds, before it has changed anything, that it must not go on."""
-        return self._end({"fault": fault(reason)}, reason)
+        return self._end({"fault": fault(reason), **changes}, reason)
 
     def change_server(self, **changes: Any) -> None:
         """Write to the server, inside `self.transaction()`. Does nothing once interrupted."""

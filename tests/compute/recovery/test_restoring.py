@@ -197,3 +197,22 @@ def test_a_host_that_is_back_before_it_is_fenced_starts_its_protected_servers(ad
     assert (show(admin, protected)["status"], running_on(protected)) == ("ACTIVE", [host.name])
     for server in (stopped, unprotected):
         assert (show(admin, server)["status"], running_on(server)) == ("SHUTOFF", [])
+
+
+@pytest.mark.parametrize("is_back_soon", [True, False])
+def test_a_server_still_comes_back_if_its_host_dies_again_before_starting_it(
+    admin, cell, boot_on, is_back_soon
+):
+    host, server = cell[0], boot_on(cell[0])
+    kill(host)
+    bmc_of(host).switch(NodePower.ON)
+    reconcile(StartGuestSyncs, "cell1")
+    run_until("start", server)
+    kill(host)
+    run_operations()
+    if is_back_soon:
+        bmc_of(host).switch(NodePower.ON)
+        reconcile(StartGuestSyncs, "cell1")
+    recover()
+    assert (show(admin, server)["status"], running_on(server)) == ("ACTIVE", [record(server).host])
+    assert (record(server).host == host.name) is is_back_soon
