@@ -81,7 +81,7 @@ def run(cloud, central, targets, seed, count):
     power = hardware.Hosts()
     targets = [power, hardware.Bmcs(), hardware.Storage(), *targets]
     faults = Faults(cloud, targets, seed, hardware.is_behind)
-    load = Load(cloud, seed, central, servers_on_a_host=3)
+    load = Load(cloud, seed, central)
     load.jobs.append(operator := hosts.Operator(cloud, f"{seed}-operator", power))
     began = time.monotonic()
     load.start()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-MEAN_GAP = 0.5
+MEAN_GAP = 0.45
 LONGEST_OUTAGE = 4.5
 """Longer than a lease and than both time-outs, so that some victims wake to find themselves replaced."""
 PROOF_SECONDS = 90

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import cycle
 
 from cloudsite.core.db import DatabaseUnavailable
 from compute.host_states import HostState
@@ -34,13 +35,13 @@ class Operator(Job):
         self.residents = self._boot_residents()
 
     def _boot_residents(self):
-        """In each cell, one for each way in which a server is protected."""
+        """One on each host, protected by the host's storage, or else by a root volume or by its metadata."""
         admin, ids = self.client, []
         order = admin.server_request(RESIDENT)["server"]
-        for cell in CELLS:
-            kinds = {1: order, SHARING_HOSTS + 1: from_volume(order), SHARING_HOSTS + 2: order | PROTECTED}
-            for number, server in kinds.items():
-                ids.append(admin.boot(wait=False, **server, host=f"{cell}-host{number}"))
+        kinds = cycle([from_volume(order), order | PROTECTED])
+        for host in every_host():
+            server = order if host.storage_id else next(kinds)
+            ids.append(admin.boot(wait=False, **server, host=host.name))
         for id in ids:
             admin.wait_for_status(id, "ACTIVE")
         return ids
@@ -59,13 +60,13 @@ class Operator(Job):
         """It mostly lets a recovery run its course, and now and then steps in."""
         status = recovery and recovery.status
         if host.is_fenced:
-            patience = {None: 0.5, RecoveryStatus.WAITING: 0.1}.get(
-                status, 0.02 if self._has_recovered() else 0
+            likelihood = {None: 0.5, RecoveryStatus.WAITING: 0.04}.get(
+                status, 0.005 if self._has_recovered() else 0
             )
-            if self.chance.random() < patience or (hurry and status in (None, RecoveryStatus.WAITING)):
+            if self.chance.random() < likelihood or (hurry and status in (None, RecoveryStatus.WAITING)):
                 self.send("restore host", "POST", f"/cloudsite/v1/hosts/{host.name}/restore", refusals=[409])
         elif host.state is HostState.UNREACHABLE and status in (None, RecoveryStatus.HELD):
-            self._force_down_if_off(host, 1 if hurry else 0.3)
+            self._force_down_if_off(host, 1 if hurry else 0.2)
 
     def _has_recovered(self):
         return Recovery.objects.using(CELLS[0]).filter(status=RecoveryStatus.DONE).exists()

@@ -8,14 +8,15 @@ from tests.chaos.networks import Networks
 from tests.chaos.servers import MOST_SERVERS, Servers
 from tests.chaos.volumes import Volumes
 
-RESIDENTS = 6
+SERVERS_ON_A_HOST = 4
+RESIDENTS = 12
 
 
 class Load:
-    def __init__(self, cloud, seed, central=None, *, servers_on_a_host=4):
+    def __init__(self, cloud, seed, central=None):
         """`central` is the cloud's OVN, if it has one."""
         self.cloud, admin = cloud, cloud.admin
-        _make_room_scarce(cloud, servers_on_a_host)
+        _make_room_scarce(cloud)
         claims.provide(admin)
         nodes.enrol(admin)
         self.tenants = [Servers(client, f"{seed}-{client.user}", admin) for client in (admin, cloud.member)]
@@ -54,7 +55,7 @@ class Load:
         return [*found, *claims.check_shared(cloud.admin, self.claimants), *verdict.surprises(cloud)]
 
 
-def _make_room_scarce(cloud, servers_on_a_host):
+def _make_room_scarce(cloud):
     """So that boots and migrations compete for hosts, and a double booking would show."""
     admin = cloud.admin
     for client, others in ((admin, RESIDENTS), (cloud.member, 0)):
@@ -65,5 +66,5 @@ def _make_room_scarce(cloud, servers_on_a_host):
     for each in admin.get("/placement/resource_providers?resources=VCPU:1", version="1.4", expect=200).json()[
         "resource_providers"
     ]:
-        stock = {"resource_provider_generation": each["generation"], "total": servers_on_a_host}
+        stock = {"resource_provider_generation": each["generation"], "total": SERVERS_ON_A_HOST}
         admin.put(f"/placement/resource_providers/{each['uuid']}/inventories/VCPU", json=stock, expect=200)
