@@ -48,13 +48,15 @@ class Forwarder(socketserver.ThreadingTCPServer):
 
     daemon_threads = allow_reuse_address = True
 
-    def __init__(self, address, command):
+    def __init__(self, address, command, started):
+        """It adds each process to `started`, since one whose peer has died without a word never ends."""
         super().__init__(address, None)
-        self._command = command
+        self._command, self._started = command, started
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def finish_request(self, request, client_address):
-        subprocess.run(self._command, stdin=request, stdout=request, env=ENVIRONMENT)
+        with subprocess.Popen(self._command, stdin=request, stdout=request, env=ENVIRONMENT) as process:
+            self._started.append(process)
 
     def close(self):
         self.shutdown()
@@ -114,7 +116,7 @@ class Machine:
         """From now on, `loopback` leads to `address` at this TCP port, by way of the switch."""
         if port not in self._forwarders:
             command = ["nsenter", f"--net={self._lab.namespace}", "busybox", "nc", self.address, str(port)]
-            self._forwarders[port] = Forwarder((self.loopback, port), command)
+            self._forwarders[port] = Forwarder((self.loopback, port), command, self._lab.forwarding)
 
     def uninstall(self, driver):
         """From its next start, its libvirtd lacks this driver."""
@@ -310,6 +312,7 @@ class Lab:
         self.loopback_network = f"127.{random.SystemRandom().randrange(1, 255)}.{os.getpid() % 256}"
         self.namespace = None
         self.machines = []
+        self.forwarding = []
         self._switch = None
         self._spare_numbers = itertools.count(10)
 
@@ -333,6 +336,8 @@ class Lab:
     def stop(self):
         for machine in self.machines:
             machine.power_off()
+        for process in self.forwarding:
+            process.kill()
         if self._switch:
             self._switch.kill()
         shutil.rmtree(self.folder)
