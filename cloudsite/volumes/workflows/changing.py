@@ -7,6 +7,7 @@ from cloudsite.core.errors import NotFound, TooLarge, UnsupportedMediaType
 from cloudsite.core.operations.models import State
 from cloudsite.core.operations.workflow import Next, WorkClass, step
 from cloudsite.images import service as images
+from cloudsite.volumes.drivers.errors import BackendFull
 from cloudsite.volumes.drivers.protocol import GIB
 from cloudsite.volumes.models import Volume
 from cloudsite.volumes.store import messages, rows, volumes
@@ -24,7 +25,12 @@ class Extend(DiskWorkflow):
 
     @step
     def grow(self) -> Next:
-        self.driver.grow(self.row.disk, (self.row.size + self.row.growing_by) * GIB)
+        size = (self.row.size + self.row.growing_by) * GIB
+        try:
+            self.driver.grow(self.row.disk, size)
+        except BackendFull:
+            if self.driver.disks().get(self.row.disk, 0) < size:  # Or an earlier attempt has grown it.
+                raise
         server = self.server_using(self.subject)
         with self.starting_children():
             volumes.finish_growing(self.row)
