@@ -67,7 +67,7 @@ groups:
         expr: max by (cell) (cloudsite_recoveries_held{cause="restored_database"}) > 0
         for: 1m
         labels: {severity: critical}
-        annotations: {summary: "The servers of {{ $value }} hosts in {{ $labels.cell }} are not restarted, because the cell was restored from a backup. Run `audit`."}
+        annotations: {summary: "The servers of {{ $value }} hosts in {{ $labels.cell }} are not restarted, because a database was restored from a backup. Run `audit`."}
       - alert: CloudsiteServersAwaitRestart
         expr: max by (cell) (cloudsite_recovery_servers{status="waiting"}) > 0
         for: 5m

@@ -38,7 +38,7 @@ def restore(caller: Caller, name: str) -> Operation | None:
     if host.state is HostState.FENCING:
         raise Conflict(f"Host {name} is being fenced. Restore it when that has ended.")
     store.cancel(mapping.cell, name)
-    if host.is_fenced and protection.is_available():
+    if host.state is HostState.FENCED and protection.is_available():
         return RestoreHost.start_on(host)
     set_status(mapping, disabled=False)
     return None

@@ -20,7 +20,14 @@ from compute.states import State
 from compute.store import protection, quotas, stale_guests
 from compute.store.servers import update_server
 from compute.workflows.destinations import DestinationRequest, require_host_in
-from compute.workflows.rebuilding import NEEDS_FENCE, Needs, Rebuild, begin_evacuating, is_meant_to_run
+from compute.workflows.rebuilding import (
+    NEEDS_FENCE,
+    Needs,
+    Rebuild,
+    begin_evacuating,
+    has_own_disks,
+    is_meant_to_run,
+)
 from compute.workflows.server import begin
 
 
@@ -99,7 +106,7 @@ def evacuate(
         raise BadRequest("The target host can't be the same one.")
     source = Host.objects.using(found.cell).filter(name=str(found.host)).first()
     sharing = protection.sharing_with(source) if source else []
-    keeps_disks = bool(sharing) and not (found.boots_from_volume or image_id)
+    keeps_disks = bool(sharing) and not image_id and has_own_disks(found)
     if on_shared_storage and not (keeps_disks or found.boots_from_volume):
         raise InvalidField("onSharedStorage", "The server would not keep its disks. Send false.")
     if source and not source.is_down:

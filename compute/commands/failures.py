@@ -12,6 +12,7 @@ from cloudsite.core.policy import SYSTEM
 from compute.actions import drains, rebuilding
 from compute.commands.drains import REFRESH
 from compute.commands.group import Subcommands
+from compute.host_states import HostState
 from compute.queries import hosts
 
 _STEPS = {
@@ -67,6 +68,11 @@ def restore(options: Namespace) -> str:
             raise Conflict(goes_on) from None
         if operation.state != State.DONE:
             raise Conflict(f"Host {options.name} stays fenced. {operation.error}")
+    elif hosts.named(options.name).state is HostState.UNREACHABLE:
+        return (
+            f"Host {options.name} is enabled, but does not answer. "
+            "If it is fenced before it does, restore it again."
+        )
     return f"Host {options.name} takes servers again."
 
 

@@ -91,8 +91,13 @@ class Host(InCell, models.Model):
 
     @property
     def is_fenced(self) -> bool:
-        """Whether it is known to run no guest."""
-        return self.state is HostState.FENCED
+        """Whether what it holds may be given away."""
+        return self.state is HostState.FENCED and not self.is_in_doubt
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """It was fenced, has answered since, and is now silent. So it may be running guests after all."""
+        return self.state is HostState.FENCED and bool(self.answered_fenced and self.unreachable_since)
 
     @property
     def is_off(self) -> bool:

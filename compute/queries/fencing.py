@@ -6,6 +6,7 @@ from datetime import datetime
 
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.operations.models import Operation, State
+from compute.host_states import HostState
 from compute.models import Host, Server
 from compute.queries import recovery_pauses
 from compute.queries.recovery_pauses import Pause
@@ -80,7 +81,7 @@ def needing_a_bmc(cell: str, **servers: str) -> set[str]:
 
 def restores(cell: str, hosts: Iterable[Host]) -> dict[str, Restore]:
     """By the name of each fenced host: the one that is under way, or else its last if that failed."""
-    fenced = {host.name: host for host in hosts if host.is_fenced}
+    fenced = {host.name: host for host in hosts if host.state is HostState.FENCED}
     rows = Operation.objects.using(cell).filter(kind=recoveries.RESTORE_KIND, subject__in=fenced)
     latest = {row.subject: row for row in rows.order_by("pk")}
     return {

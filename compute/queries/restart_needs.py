@@ -135,6 +135,10 @@ class Holdings:
     def wirings(self) -> Mapping[str, frozenset[network.Wiring]]:
         return network.wirings_by_server()
 
+    @property
+    def servers_read(self) -> int:
+        return max(map(len, vars(self).values()), default=0)
+
 
 class _StoredSpec(NamedTuple):
     """With its JSON as text, which is parsed once for all the servers that have the same."""

@@ -16,6 +16,10 @@ from compute.store.drivers import SIMULATOR, having, is_real
 from compute.store.inventory_lock import changing_inventory
 from placement import service as placement
 
+LOST_STORAGE = (
+    "Its pool is not on the storage that it shared with other hosts. Mount that again. "
+    "If it is meant to share no longer, drain it, remove it and add it again."
+)
 _INSPECTED = (
     "enforces_security_groups",
     "separates_vlans",
@@ -33,7 +37,10 @@ _INSPECTED = (
 def inspect(host: Host, driver: Driver, facts: HostFacts) -> None:
     """Put the host on OVN if it is ready for that, and set the fields that `record` writes."""
     host.hypervisor_type, host.hypervisor_version = facts.hypervisor_type, facts.hypervisor_version
-    host.hostname, host.storage_id, host.machine_uuid = facts.hostname, facts.storage_id, facts.machine_uuid
+    host.hostname, host.machine_uuid = facts.hostname, facts.machine_uuid
+    has_lost_storage = host.storage_id != facts.storage_id and _shares_storage_in_use(host)
+    if not has_lost_storage:
+        host.storage_id = facts.storage_id
     _publish_traits(host, facts.traits)
     if host.chassis and not network.is_ovn_host(host.name):
         _join(host, host.chassis)
@@ -48,6 +55,7 @@ def inspect(host: Host, driver: Driver, facts: HostFacts) -> None:
             *about_bridges,
             *host_networks.advice_on_protection(host),
             *facts.warnings,
+            *([LOST_STORAGE] if has_lost_storage else []),
             *filter(None, [refusal]),
         ],
     )
@@ -127,6 +135,13 @@ def _join(host: Host, chassis: str) -> None:
         if HostMapping.objects.filter(uuid=host.uuid).exists():
             network.join_host(host.name, chassis)
             host_networks.publish_traits(network.fabric(), [host])
+
+
+def _shares_storage_in_use(host: Host) -> bool:
+    """A mount that is late must not make the others' disks pass for local ones, which a restart gives up."""
+    sharing = Host.objects.using(host.cell).filter(storage_id=host.storage_id).exclude(storage_id=None)
+    servers = Server.objects.using(host.cell).filter(host__in=sharing.values("name"))
+    return sharing.count() > 1 and servers.exclude(state=State.DELETED).exists()
 
 
 def _is_occupied(host: Host) -> bool:

@@ -211,8 +211,9 @@ class StartGuestSyncs(HostsReconciler):
         up = Host.objects.filter(host_states.UP)
         quarantining = stale_guests.hosts_with_quarantines()
         # Fencing a host does this too, but work may have begun a quarantine just after.
-        for host in Host.objects.filter(host_states.FENCED, name__in=quarantining).only("name"):
-            stale_guests.release(host.name)
+        for host in Host.objects.filter(host_states.FENCED, name__in=quarantining):
+            if host.is_fenced:
+                stale_guests.release(host.name)
         doubtful = drivers.to_visit(lambda backend: backend.hosts_to_sync(self.database))
         due = up.filter(doubtful | Q(name__in=quarantining))
         for name in due.values_list("name", flat=True):

@@ -15,7 +15,7 @@ from cloudsite.core.operations.workflow import Abort, Next, Workflow, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from compute.drivers import Driver, HostUnreachable, NoSuchGuest, Observed
-from compute.host_states import HostEvent
+from compute.host_states import HostEvent, HostState
 from compute.models import Host, Migration, MigrationStatus, MigrationType, Server
 from compute.states import Power, State
 from compute.store import bmcs, drivers, host_states, hosts, recoveries, restore_holds, stale_guests
@@ -58,7 +58,7 @@ class RestoreHost(Workflow):
 
     @step
     def power_on(self) -> Next:
-        if not self.host.is_fenced:
+        if self.host.state is not HostState.FENCED:
             raise Abort("The host is no longer fenced.")
         until = time.time() + FENCE_SECONDS.value
         self.fence()

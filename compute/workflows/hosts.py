@@ -45,13 +45,13 @@ class CheckHosts(HostsReconciler):
         said_to_be_off = host_states.FENCED & Q(answered_fenced=None)
         checked = list(Host.objects.filter(doubtful | said_to_be_off | Q(unreachable_since__isnull=False)))
         silent = pings.silent_among(checked)
+        found = [host for host in checked if host.unreachable_since and host not in silent]
+        self._record(found, reachable=True)
         if alive := [
             host for host in checked if host.is_fenced and not (host in silent or host.answered_fenced)
         ]:
             with self.transaction():
                 host_states.record(HostEvent.ANSWERED_FENCED, alive)
-        found = [host for host in checked if host.unreachable_since and host not in silent]
-        self._record(found, reachable=True)
         lost = pings.silent_among([host for host in silent if not host.unreachable_since])
         self._record(lost, reachable=False)
         if silent:

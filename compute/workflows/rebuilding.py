@@ -1,5 +1,6 @@
 """Rebuild and evacuate. Their data holds the sealed `admin_password`, and whether to `run` the guest."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,8 +15,8 @@ from cloudsite.images import service as images
 from cloudsite.network import service as network
 from cloudsite.volumes import service as volumes
 from compute import hardware, states
-from compute.drivers import DisksMissing, Guest, UnusableImage
-from compute.models import Host, Migration, MigrationStatus, MigrationType, Server
+from compute.drivers import DisksMissing, Guest, NoSuchGuest, UnusableImage
+from compute.models import Action, Host, Migration, MigrationStatus, MigrationType, Server
 from compute.states import Power, State
 from compute.store import mappings, moves, protection, stale_guests
 from compute.store.action_log import Requester
@@ -28,7 +29,7 @@ from compute.workflows.spawning import PortsStayedDown, Spawning
 
 NEEDS_FENCE = (
     "The server has volumes or shared disks, which its guest may still be writing. "
-    "Make sure that its host is off, force that down, and then evacuate it."
+    "Make sure that its host is off, then force that down, and then evacuate it."
 )
 
 
@@ -143,7 +144,7 @@ class Needs:
 
 
 class Evacuate(_Respawning, MovingWorkflow):
-    """The source is never called. Its guest is stale, and goes when the host returns or is restored."""
+    """A silent source is never called. Its guest is stale, and goes when the host returns or is restored."""
 
     kind = "compute.evacuate"
     transition = states.EVACUATE
@@ -166,6 +167,9 @@ class Evacuate(_Respawning, MovingWorkflow):
             return self.goto(self.clear, lane=self.destination.name)
         self._require_hosts()
         self.fence()
+        if self.source.answered_fenced and not self.source.unreachable_since and self._shares_data():
+            with suppress(NoSuchGuest):  # It was forced down, and is not off.
+                driver_for(self.source).power_off(self.server.uuid)
         driver_for(self.destination).destroy(self.server.uuid)
         return self.goto(self.spawn)
 
@@ -212,12 +216,22 @@ class Evacuate(_Respawning, MovingWorkflow):
             return replace(guest, disks_from=spec_of(self.source))
         return guest
 
+    def _shares_data(self) -> bool:
+        return self.needs.keeps_disks or volumes.has_volumes(self.subject)
+
     def _require_hosts(self) -> None:
-        needs_fence = self.needs.fence or self.needs.keeps_disks or volumes.has_volumes(self.subject)
-        if needs_fence and not self.source.is_fenced:
+        if (self.needs.fence or self._shares_data()) and not self.source.is_fenced:
             raise Abort(NEEDS_FENCE)  # The operator has taken that back.
         if self.destination.is_down:
             raise Abort("Its new host went down.")
+
+
+def has_own_disks(server: Server) -> bool:
+    """Whether it has a root disk on its host to keep. A rebuild that failed has given that up."""
+    if server.boots_from_volume or server.state != State.ERROR:
+        return not server.boots_from_volume
+    last = Action.objects.using(server.cell).filter(server=server).exclude(name=states.EVACUATE.action)
+    return last.order_by("pk").values_list("name", "message").last() != (states.REBUILD.action, "Error")
 
 
 def is_meant_to_run(server: Server) -> bool:

@@ -26,7 +26,7 @@ from cloudsite.network import service as network
 from cloudsite.volumes import service as volumes
 from compute.host_states import HostEvent, HostState
 from compute.models import HoldCause, Host, Recovery, RecoveryStatus, Restart, Server
-from compute.states import Task
+from compute.states import State, Task
 from compute.store import bmcs, host_states, hosts, recoveries, restore_holds
 from compute.workflows import pings
 from compute.workflows.restarts import Restarts
@@ -43,10 +43,11 @@ LOOK_SECONDS = Option(
 CHASSIS_SECONDS = 5.0
 """A live controller reaches a mark in OVN well within this."""
 STALE_SECONDS = 60.0
-"""An older reading of "off", as in a backup of the cell, says nothing about now."""
+"""An older reading of "off", as in a backup of the cell, says nothing about now. Nor does an older mark."""
 POLL = 0.5
 
 _VOUCH = "If you know that the host is off, force it down now."
+_MEND = "so its guests may be running. Mend its libvirt, or cut its power."
 _OPEN_ELSEWHERE = (Task.MIGRATING, Task.RESIZING)
 """Another host may have these servers' volumes open, and be taken for this one."""
 
@@ -79,7 +80,7 @@ class RecoverHost(Workflow):
     @step(committed=True)
     def confirm(self) -> Next:
         host = self.host
-        if host.is_fenced and not _is_in_doubt(host):
+        if host.is_fenced:
             return self.goto(self.restart)
         if host.state is HostState.FENCING:  # Its earlier operation was revoked, or its cell restored.
             return self.goto(self.cut_power)
@@ -91,11 +92,10 @@ class RecoverHost(Workflow):
         self._require_fence(host)
         if operations.unfinished(self.database, kind=recoveries.RESTORE_KIND, subject=host.name).exists():
             return self.sleep(LOOK_SECONDS.value)  # It may be booting.
-        self._mark_ovn()
         silence = (timezone.now() - host.unreachable_since).total_seconds()
-        if (left := max(CONFIRM_SECONDS.value - silence, self._until_chassis_is_due())) > 0:
+        if (left := max(CONFIRM_SECONDS.value - silence, self._listen_to_chassis())) > 0:
             return self.sleep(min(left, LOOK_SECONDS.value))
-        self._require_silent_witnesses()
+        self._require_closed_volumes()
         if not pings.silent_among([host]):
             return self.sleep(LOOK_SECONDS.value)  # The next check finds it too, or it is gone again.
         return self._begin_fence()
@@ -133,7 +133,7 @@ class RecoverHost(Workflow):
     @step(committed=True)
     def restart(self) -> Next:
         restarts = Restarts(self, self.recovery, self.host)
-        if not self.host.is_fenced or _is_in_doubt(self.host):
+        if not self.host.is_fenced:
             if restarts.account():
                 return self.sleep(POLL)
             if self.host.is_down:
@@ -176,32 +176,34 @@ class RecoverHost(Workflow):
         if host.bmc_is_wrong:
             raise Held(HoldCause.BMC, f"Its BMC controls another machine, so it is not used. {_VOUCH}")
 
-    def _mark_ovn(self) -> None:
-        """A chassis that is alive soon reaches a mark that is set after its host fell silent."""
-        since = str(self.host.unreachable_since)
-        if self.host.chassis and network.uses_ovn() and self.data.get("mark", {}).get("since") != since:
-            if (mark := network.mark_ovn()) is None:
-                raise Held(HoldCause.WITNESS, f"OVN cannot say whether the host is alive. {_VOUCH}")
-            self.data["mark"] = {"number": mark, "at": time.time(), "since": since}
+    def _listen_to_chassis(self) -> float:
+        """How much longer to listen. One that is alive soon reaches a mark, once that has got to it."""
+        if not (self.host.chassis and network.uses_ovn()):
+            return 0
+        unknown = Held(HoldCause.WITNESS, f"OVN cannot say whether the host is alive. {_VOUCH}")
+        since, now = str(self.host.unreachable_since), time.time()
+        if (mark := self.data.get("mark", {})).get("since") != since:
+            if (number := network.mark_ovn()) is None:
+                raise unknown
+            mark = self.data["mark"] = {"number": number, "at": now, "since": since}
+        if heard := network.hears_from(self.subject, mark["number"]):
+            del self.data["mark"]
+            raise Held(HoldCause.WITNESS, f"OVN still hears from the host, {_MEND}")
+        if heard is False:
+            return float(mark.setdefault("sent_at", now) + CHASSIS_SECONDS - now)
+        if now < mark["at"] + CHASSIS_SECONDS:
+            return POLL
+        if now > mark["at"] + STALE_SECONDS:  # A database that was rebuilt has lost it.
+            del self.data["mark"]
+        raise unknown
 
-    def _until_chassis_is_due(self) -> float:
-        return self.data["mark"]["at"] + CHASSIS_SECONDS - time.time() if "mark" in self.data else 0
-
-    def _require_silent_witnesses(self) -> None:
-        mend = "so its guests may be running. Mend its libvirt, or cut its power."
-        if "mark" in self.data:
-            heard = network.hears_from(self.subject, self.data["mark"]["number"])
-            if heard is not False:
-                del self.data["mark"]
-                said = f"OVN still hears from the host, {mend}"
-                unknown = f"OVN cannot say whether the host is alive. {_VOUCH}"
-                raise Held(HoldCause.WITNESS, said if heard else unknown)
+    def _require_closed_volumes(self) -> None:
         awaiting = Restart.objects.filter(finished_at=None, awaited_host=self.subject).values("server_id")
         there = Server.objects.filter(Q(host=self.subject) | Q(uuid__in=awaiting), deleted_at=None)
-        there = there.exclude(task__in=_OPEN_ELSEWHERE)
+        there = there.exclude(task__in=_OPEN_ELSEWHERE).exclude(state=State.STOPPED, task=None)
         try:
             if volumes.has_clients([str(uuid) for uuid in there.values_list("uuid", flat=True)]):
-                raise Held(HoldCause.WITNESS, f"Its volumes are still open, {mend}")
+                raise Held(HoldCause.WITNESS, f"Its volumes are still open, {_MEND}")
         except volumes.StorageError as error:
             unknown = f"The storage cannot say whether the host is alive. {error.detail} {_VOUCH}"
             raise Held(HoldCause.WITNESS, unknown) from None
@@ -213,7 +215,7 @@ class RecoverHost(Workflow):
             self._require_no_pause()
             self._require_fence(host)
             if host.unreachable_since != self.host.unreachable_since or not (
-                _is_in_doubt(host) or host_states.record(HostEvent.FENCE_BEGAN, [host])
+                host.is_in_doubt or host_states.record(HostEvent.FENCE_BEGAN, [host])
             ):
                 return self.goto(self.confirm)
             log.warning("Host %s is being fenced", host.name)
@@ -255,9 +257,5 @@ class RecoverHost(Workflow):
             return self.done()
 
 
-def _is_in_doubt(host: Host) -> bool:
-    return host.is_off and bool(host.answered_fenced)
-
-
 def _awaits_off(host: Host) -> bool:
-    return host.state is HostState.FENCING or _is_in_doubt(host)
+    return host.state is HostState.FENCING or host.is_in_doubt

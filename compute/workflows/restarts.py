@@ -147,7 +147,7 @@ class Restarts:
         if not states.EVACUATE.allowed(server.state, server.task):
             raise Conflict(f"It waits for its task, {server.task}, to end.")
         self._require_no_other_guest(server)
-        keeps_disks = bool(self._sharing) and not server.boots_from_volume
+        keeps_disks = bool(self._sharing) and rebuilding.has_own_disks(server)
         if not (keeps_disks or server.boots_from_volume or disks.are_in(server.image_id)):
             raise Conflict("Its image is gone. Name another with `host evacuate --image`.")
         wish = self._choose(restart, keeps_disks=keeps_disks)

@@ -14,6 +14,7 @@ from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.errors import NotFound
 from compute.actions import drains as drain_actions
 from compute.actions import hosts as actions
+from compute.host_states import HostState
 from compute.models import Host
 from compute.policies import hosts as policies
 from compute.policies import migrations as drain_policies
@@ -107,7 +108,8 @@ def _recovery(visit: Visit, host: Host) -> recoveries.Progress | None:
         return None
     for latest in recoveries.search(visit.caller, host=host.name, limit=1).recoveries:
         if not latest.finished_at or (
-            host.is_fenced and latest.finished_at > (host.unreachable_since or latest.silent_since)
+            host.state is HostState.FENCED
+            and latest.finished_at > (host.unreachable_since or latest.silent_since)
         ):
             return latest
     return None

@@ -1,6 +1,7 @@
 """When a silent host is fenced, and when it is not."""
 
 import itertools
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,9 +18,10 @@ from compute.models import Host, HostMapping, Recovery
 from compute.store import bmcs, host_states, restore_counters, restore_holds
 from compute.store import simulated_faults as faults
 from compute.workflows import pings
+from compute.workflows.guest_sync import StartGuestSyncs
 from compute.workflows.hosts import CheckHosts
 from compute.workflows.recovery import CONFIRM_SECONDS, FENCE_SECONDS, RecoverHost
-from tests.kit.compute import compute, record, root_on_volume, show
+from tests.kit.compute import act, compute, delete, record, root_on_volume, show
 from tests.kit.failures import (
     add_host_with_bmc,
     bmc_of,
@@ -162,6 +164,40 @@ def test_a_host_that_has_answered_since_it_was_forced_down_is_not_taken_to_be_of
         force_down(host)
     recover()
     assert running_on(server) == [record(server).host] != [host.name]
+
+
+def test_a_force_down_that_its_host_has_belied_gives_no_volume_a_second_writer(
+    admin, cell, boot_on, storage, image
+):
+    host = cell[0]
+    first, second = (boot_on(host, {"HA_Enabled": "False"}, **root_on_volume(image)) for _ in range(2))
+    force_down(host)
+    recover()
+    act(admin, first, "evacuate", {}, version="2.94", status=200)
+    assert running_on(first) == [record(first).host] != [host.name]
+
+    cut_off(host)
+    recover()
+    act(admin, second, "evacuate", {}, status=409)
+    delete(admin, second)
+    reconcile(StartGuestSyncs, "cell1")
+    assert volumes.hosts_with_quarantines() == {host.name}
+
+
+def test_a_chassis_gets_its_whole_time_from_when_the_mark_has_reached_it(cell, boot_on, monkeypatch):
+    """tests/ovn shows what the real OVN answers."""
+    host, server, said = cell[0], boot_on(cell[0]), [None]
+    Host.objects.using("cell1").filter(pk=host.pk).update(chassis="chassis1")
+    ovn = SimpleNamespace(uses_ovn=lambda: True, mark_ovn=lambda: 7, hears_from=lambda *_: said[0])
+    monkeypatch.setattr("compute.workflows.recovery.network", ovn)
+    cut_off(host)
+    for said[0], seconds in ((None, 0), (False, 600), (True, 0)):
+        monkeypatch.setattr("compute.workflows.recovery.CHASSIS_SECONDS", seconds)
+        recover()
+        assert_held(host, server, "witness")
+    said[0] = False
+    recover()
+    assert state_of(host) == "fenced"
 
 
 def test_a_host_that_answers_again_before_a_delayed_fence_keeps_its_power(cell, boot_on):
@@ -330,5 +366,5 @@ def test_only_a_restore_or_the_operator_ends_a_fence(cell):
                     before = state_of(host)
                     happened = host_states.record(event, [host])
                     assert state_of(host) in (TRANSITIONS[event][before] if happened else {before})
-                    if before is HostState.FENCED and not host.is_fenced:
+                    if before is HostState.FENCED and host.state is not before:
                         assert event in (HostEvent.RESTORED, HostEvent.FORCED_UP)

@@ -1,5 +1,7 @@
 """Which servers come back, where, and in what state."""
 
+from dataclasses import replace
+
 import pytest
 
 from cloudsite.core.policy import SYSTEM
@@ -7,8 +9,10 @@ from cloudsite.network import service as networking
 from compute.actions import drains
 from compute.drivers.simulator import Effect
 from compute.models import Migration, Restart, SimulatedGuest
-from compute.store import protection
+from compute.store import inspections, protection
 from compute.store import simulated_faults as faults
+from compute.store.drivers import driver_for
+from compute.store.servers import update_server
 from tests.kit.compute import (
     act,
     attach,
@@ -354,6 +358,28 @@ class TestSharedStorage:
         recover(until=lambda: restart_of(server) and restart_of(server).failed_on)
         assert "not on the storage" in restart_of(server).detail
         assert running_on(server) == []
+
+    @pytest.mark.parametrize("step", ["clear", "spawn"])
+    def test_a_server_that_was_being_rebuilt_comes_back_from_its_new_image(
+        self, admin, cell, boot_on, images, step
+    ):
+        server = boot_on(cell[0], {})
+        act(admin, server, "rebuild", {"imageRef": images[1]}, run=False)
+        run_until(step, server)
+        kill(cell[0])
+        recover()
+        [host] = running_on(server)
+        assert SimulatedGuest.objects.using("cell1").get(host=host).image_id == images[1]
+
+    def test_a_host_whose_mount_is_late_still_counts_as_sharing(self, cell, boot_on):
+        host, driver = cell[1], driver_for(cell[1])
+        unmounted = replace(driver.describe(), storage_id="bare")
+        server = boot_on(cell[0], {})
+        inspections.inspect(host, driver, unmounted)
+        assert (host.storage_id, host.warnings) == ("nfs", [inspections.LOST_STORAGE])
+        update_server(record(server), state="deleted")
+        inspections.inspect(host, driver, unmounted)
+        assert (host.storage_id, host.warnings) == ("bare", [])
 
     def test_an_evacuation_needs_a_fence_and_a_host_that_shares(self, admin, cell, boot_on):
         server = boot_on(cell[0], {"HA_Enabled": "False"})

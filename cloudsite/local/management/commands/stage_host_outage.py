@@ -9,6 +9,7 @@ from cloudsite.core.errors import BadRequest, Conflict, NotFound
 from cloudsite.core.management import CloudCommand, CommandError
 from cloudsite.local.host_outages import NO_SUCH_HOST
 from cloudsite.local.supervisor import OUTAGE_ACTIONS
+from compute.host_states import HostState
 from compute.models import Host
 from compute.queries import hosts
 from compute.store import simulated_faults as faults
@@ -44,7 +45,7 @@ class Command(CloudCommand):
                 faults.thaw(host)
         host.refresh_from_db()
         state = "frozen" if action == "freeze" else "off" if faults.is_off(host) else "running"
-        if host.is_fenced and action in ("start", "thaw"):
+        if host.state is HostState.FENCED and action in ("start", "thaw"):
             return f"{name} is {state}. It has been fenced, and takes no servers. Next: host restore {name}"
         return f"{name} is {state}."
 
