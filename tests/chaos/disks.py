@@ -12,6 +12,8 @@ from tests.ovn.central import run
 DATABASES = ("control", "cell1")
 SIZE = "512m"
 """Room for the data, and for the most that PostgreSQL keeps of its log."""
+_MARGIN = 20 * 2**20
+"""The database may begin a new segment of its log, of 16 MiB, while its disk is being shrunk."""
 _REFUSAL = os.strerror(errno.ENOSPC)
 
 
@@ -44,12 +46,19 @@ class Disks(Target):
 
     def strike(self, action, part, pick, out):
         name = DATABASES[int(pick * len(DATABASES))]
-        filler = self._folders[name] / "filler"
-        with filler.open("wb", buffering=0) as file:
-            while free := shutil.disk_usage(filler).free:
-                with suppress(OSError):  # The database has taken some of it meanwhile.
-                    os.posix_fallocate(file.fileno(), filler.stat().st_size, free)
-        return Outage(f"disk of {name}", lambda: not filler.unlink(), lambda: self._refusals() > 0)
+        folder = self._folders[name]
+        # Shrinking it first spares half a gigabyte of writes.
+        _resize(folder, shutil.disk_usage(folder).used + _MARGIN)
+        with (folder / "filler").open("wb", buffering=0) as filler, suppress(OSError):
+            while True:
+                filler.write(bytes(2**20))
+
+        def end():
+            _resize(folder, SIZE)
+            (folder / "filler").unlink()
+            return True
+
+        return Outage(f"disk of {name}", end, lambda: self._refusals() > 0)
 
     def effects(self):
         return {"full disks met by Cloudsite": self._refusals()}
@@ -57,3 +66,7 @@ class Disks(Target):
     def _refusals(self):
         logs = (self.cloud.folder.logs / f"{name}.log" for name in ("api", *WORKERS))
         return sum(log.read_text(errors="replace").count(_REFUSAL) for log in logs)
+
+
+def _resize(folder, size):
+    run("mount", "-o", f"remount,size={size}", folder)

@@ -3,13 +3,15 @@
 from collections import defaultdict
 from itertools import count
 
-from cloudsite.volumes.drivers.errors import BackendFull
+from cloudsite.volumes.drivers.errors import BackendDown, BackendFull
 from tests.chaos.jobs import Job
 from tests.chaos.servers import SERVERS, VERSION
 from tests.chaos.verdict import CELLS
 
 VOLUMES, SNAPSHOTS = "/volume/v3/volumes", "/volume/v3/snapshots"
 MOST_VOLUMES = 6
+_STAGED = (BackendDown.summary, BackendFull.summary)
+"""A volume may end in error only if its owner is told one of these, which the run's faults cause."""
 _AT_3_44 = {"OpenStack-API-Version": "volume 3.44"}
 
 
@@ -87,7 +89,7 @@ class Volumes(Job):
             for guest, volumes in self.client.cloud.sql(cell, _GUESTS):
                 for disk in filter(None, (volumes or {}).values()):
                     guests[disk["id"]].add(guest)
-        refused = {id for (id,) in self.client.cloud.sql("control", _REFUSED, [BackendFull.summary])}
+        refused = {id for (id,) in self.client.cloud.sql("control", _REFUSED, [_STAGED])}
         for id, volume in present.items():
             if volume["status"] not in ("available", "in-use", *(["error"] if id in refused else [])):
                 yield f"Volume {id} is stuck in {volume['status']}."
@@ -98,4 +100,4 @@ class Volumes(Job):
 
 
 _GUESTS = "SELECT uuid::text, volumes FROM compute_simulatedguest"
-_REFUSED = "SELECT resource_id::text FROM volumes_message WHERE text = %s"
+_REFUSED = "SELECT resource_id::text FROM volumes_message WHERE text IN %s"
