@@ -79,7 +79,7 @@ def run(cloud, central, targets, seed, count):
     from tests.chaos import hardware, hosts
 
     power = hardware.Hosts()
-    targets = [power, hardware.Bmcs(), hardware.Storage(), *targets]
+    targets = [power, hardware.Bmcs(power), hardware.Storage(), *targets]
     faults = Faults(cloud, targets, seed, hardware.is_behind)
     load = Load(cloud, seed, central)
     load.jobs.append(operator := hosts.Operator(cloud, f"{seed}-operator", power))

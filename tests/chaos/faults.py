@@ -68,7 +68,7 @@ class Faults:
         self._tended_at = 0
 
     def deal(self, count, is_enough):
-        """A short run goes on, for a while, until its opening has had its effects and it `is_enough`."""
+        """Then it waits, for a while, until its opening has had its effects and it `is_enough`."""
         opening = [draw for target in self._outages for draw in target.opening]
         while self.dealt.total() < count:
             self._deal_one(opening)
@@ -76,7 +76,7 @@ class Faults:
         while opening or not (is_enough() and self._opening_is_over()):
             if time.monotonic() > gives_up_at:
                 return
-            self._deal_one(opening)
+            self._deal_one(opening) if opening else self._pass_time(time.monotonic() + 0.2)
 
     def _opening_is_over(self):
         return all(self.out.get(each.victim) is not each or _has_told(each) for each in self._first)

@@ -81,11 +81,15 @@ class Hosts(Target):
             outage.most_extra = 2 * LONGEST_HOST_OUTAGE
         return outage
 
+    def in_opening(self, out):
+        """The names of those whose first faults have yet to end."""
+        return {name for name, outage in self._proving.items() if out.get(name) is outage}
+
     def _free(self, action, out):
         free = [host for host in self.hosts if host.name not in out and _are_well(out, host.cell)]
         if action == "black out":
             free = [host for host in free if f"{host.name}-bmc" not in out]
-        if any(out.get(name) is outage for name, outage in self._proving.items()):
+        if self.in_opening(out):
             # A third silent host in a cell would hold the fence that the opening waits for.
             silent = [host.cell for host in self.hosts if host.name in out]
             free = [host for host in free if silent.count(host.cell) < 2]
@@ -117,15 +121,18 @@ class Bmcs(Target):
     opening = tuple(weights)
     most_at_once = 4
 
-    def __init__(self):
-        self.hosts = every_host()
+    def __init__(self, hosts):
+        self._hosts = hosts
 
     def longest(self, action, part):
         return LONGEST_HOST_OUTAGE
 
     def strike(self, action, part, pick, out):
         """Half are aimed at a host that is down, since only then does its BMC matter."""
-        free = [host for host in self.hosts if f"{host.name}-bmc" not in out]
+        spared = self._hosts.in_opening(out)
+        free = [
+            host for host in self._hosts.hosts if f"{host.name}-bmc" not in out and host.name not in spared
+        ]
         if pick < 0.5:
             free = [host for host in free if host.name in out] or free
         if not _are_well(out):
