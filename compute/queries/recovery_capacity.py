@@ -90,7 +90,8 @@ def _renew(cell: str, held: restart_needs.Holdings) -> CellCapacity:
         if outage.alias != cell:
             raise
         return CellCapacity(cell)
-    found, rows = _work_out(cell, read, held), len(read.hosts) + len(read.protected)
+    found = _work_out(cell, read, held)
+    rows = len(read.hosts) + max(len(read.protected), held.servers_read)
     if rows > FRESH_UP_TO:
         _kept[cells.find(cell).uuid] = (time.monotonic() + rows * SECONDS_KEPT_PER_ROW, found)
     else:
