@@ -67,6 +67,9 @@ class Node(Record):
     power_state = models.CharField(max_length=32, null=True)
     target_power_state = models.CharField(max_length=32, null=True)
     power_failures = models.PositiveIntegerField(default=0, help_text="Power syncs that failed in a row.")
+    repeated_boot_device = models.CharField(
+        max_length=32, null=True, help_text="One that is set before each power-on, since the BMC forgets it."
+    )
     locked_by = models.BigIntegerField(null=True, help_text="The operation that holds the node.")
     last_error = models.TextField(null=True)
     maintenance = models.BooleanField(default=False)

@@ -27,8 +27,9 @@ def set_power(caller: Caller, node: Node, action: PowerAction, timeout: int | No
 def set_boot_device(caller: Caller, node: Node, device: str, *, persistent: bool = False) -> None:
     caller.require(policies.NODE_BOOT_DEVICE, project_id=node.owner)
     device = BOOT_DEVICE.clean("boot_device", device)
-    with drivers.for_request(_manageable_now(node)) as machine:
-        machine.set_boot_device(device, persistent=persistent)
+    with drivers.for_request(node := _manageable_now(node)) as machine:
+        is_kept = machine.set_boot_device(device, persistent=persistent)
+    provisioning.record_boot_device(node, device, is_kept=is_kept)
 
 
 def inject_nmi(caller: Caller, node: Node) -> None:

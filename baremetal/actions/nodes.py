@@ -11,6 +11,7 @@ from baremetal.states import DELETABLE, IN_USE, Provision
 from baremetal.store import allocations, drivers, hosts, locks, records, simulator
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, Forbidden, InvalidField, NotFound
+from cloudsite.core.fleet import members
 from cloudsite.core.patches import Change
 from cloudsite.core.policy import Caller
 
@@ -149,6 +150,8 @@ def _columns(node: Node, values: Mapping[str, Any]) -> dict[str, Any]:
         name: value for name, value in values.items() if name not in ("chassis_uuid", "conductor_group")
     }
     after = {**vars(node), **columns}
+    if "driver" in values and (since := drivers.DRIVERS[values["driver"]].since_release) > 1:
+        members.require_final(since, f"The driver {values['driver']}")
     columns |= _interfaces(after)
     for field in sealing.SEALED_FIELDS:
         if field in values:

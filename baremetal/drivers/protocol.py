@@ -1,5 +1,6 @@
 """The interface that every driver implements, and the dataclasses that it takes and returns."""
 
+import zlib
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -8,6 +9,15 @@ from uuid import UUID
 
 from baremetal.states import Power
 from cloudsite.core.errors import CloudError
+from cloudsite.core.options import Option
+
+TIMEOUT = Option("bmc_timeout_seconds", 15.0, "Seconds to wait for each answer from a BMC.")
+LANES = Option(
+    "bmc_lanes",
+    3,
+    "Lanes that all BMCs share. Keep this times worker_lane_width under worker_threads, "
+    "so that hung BMCs never hold up allocations.",
+)
 
 INTERFACES = (
     *("bios", "boot", "console", "deploy", "inspect", "management"),
@@ -15,7 +25,9 @@ INTERFACES = (
 )
 FEATURES = {
     "bios": "BIOS settings",
+    "boot": "booting an image",
     "console": "a console",
+    "deploy": "deploying",
     "inspect": "inspection",
     "raid": "RAID configuration",
     "rescue": "rescue",
@@ -29,6 +41,10 @@ class BmcError(CloudError):
     """The BMC is absent, slow or at fault. Trying again may help."""
 
     status = 502
+
+
+class BmcBusy(BmcError):
+    """It asks to be called again later, as many do for some seconds after a power change."""
 
 
 class BmcRefused(BmcError):
@@ -45,6 +61,14 @@ class NodeInfo:
     instance_info: Mapping[str, Any]
     host: str | None = None
     """The name of the hypervisor that it is."""
+    capabilities: str = ""
+    """As in `boot_mode:uefi,profile:compute`."""
+
+    @property
+    def boot_persistence(self) -> str:
+        """`never` if a deploy's ISO is to be booted only once. The instance's word comes first."""
+        key = "force_persistent_boot_device"
+        return str(self.instance_info.get(key, self.driver_info.get(key, "default"))).lower()
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +103,8 @@ class Machine(Protocol):
 
     def supported_boot_devices(self) -> list[str]: ...
 
-    def set_boot_device(self, device: str, *, persistent: bool) -> None: ...
+    def set_boot_device(self, device: str, *, persistent: bool) -> bool:
+        """False if it was to persist, and the BMC took it for the next boot only."""
 
     def inject_nmi(self) -> None: ...
 
@@ -95,6 +120,7 @@ class Machine(Protocol):
 
 class Driver(Protocol):
     name: ClassVar[str]
+    since_release: ClassVar[int] = 1
     interfaces: ClassVar[Mapping[str, tuple[str, ...]]]
     """The choices for each interface, the default first. `no-NAME` turns one off."""
     properties: ClassVar[Mapping[str, str]]
@@ -112,3 +138,7 @@ class Driver(Protocol):
         """The engine's lane for work that may hang on this node's BMC."""
 
     def connect(self, node: NodeInfo) -> AbstractContextManager[Machine]: ...
+
+
+def bmc_lane(address: object) -> str:
+    return f"bmc-{zlib.crc32(str(address).encode()) % max(LANES.value, 1)}"

@@ -1,21 +1,12 @@
 """The `redfish` driver, for real servers. `redfish_bmc` makes its calls to the BMC."""
 
-import zlib
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import ClassVar
 
 from baremetal import sealing
-from baremetal.drivers.protocol import BmcRefused, Driver, Machine, NodeInfo
+from baremetal.drivers.protocol import BmcRefused, Driver, Machine, NodeInfo, bmc_lane
 from baremetal.drivers.redfish_access import Access
-from cloudsite.core.options import Option
-
-LANES = Option(
-    "bmc_lanes",
-    3,
-    "Lanes that all BMCs share. Keep this times worker_lane_width under worker_threads, "
-    "so that hung BMCs never hold up allocations.",
-)
 
 
 class Redfish(Driver):
@@ -37,6 +28,7 @@ class Redfish(Driver):
         "redfish_password": "Its password. Optional.",
         "redfish_verify_ca": "True, false, or the path of a CA bundle. Optional; true by default.",
         "redfish_auth_type": "basic, session or auto. Optional; basic by default.",
+        "force_persistent_boot_device": "Never boots a deploy's ISO once, as an installer needs. Optional.",
     }
 
     def problem(self, node: NodeInfo, interface: str) -> str | None:
@@ -46,11 +38,14 @@ class Redfish(Driver):
             Access.read(node.driver_info)
         except ValueError as error:
             return str(error)
-        return _image_problem(node) if interface in ("boot", "deploy") else None
+        if interface not in ("boot", "deploy"):
+            return None
+        if node.boot_persistence not in ("always", "default", "never", "true", "false"):
+            return "force_persistent_boot_device must be Always, Default or Never."
+        return _image_problem(node)
 
     def lane(self, node: NodeInfo) -> str:
-        address = str(node.driver_info.get("redfish_address"))
-        return f"bmc-{zlib.crc32(address.encode()) % max(LANES.value, 1)}"
+        return bmc_lane(node.driver_info.get("redfish_address"))
 
     def connect(self, node: NodeInfo) -> AbstractContextManager[Machine]:
         from baremetal.drivers import redfish_bmc  # sushy is slow to import, and many clouds have no BMC.

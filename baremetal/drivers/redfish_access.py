@@ -6,9 +6,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from baremetal import fields, sealing
-from cloudsite.core.options import Option
-
-TIMEOUT = Option("bmc_timeout_seconds", 15.0, "Seconds to wait for each answer from a BMC.")
 
 
 @dataclass(frozen=True, slots=True)

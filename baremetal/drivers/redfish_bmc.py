@@ -1,8 +1,8 @@
 """One conversation with a Redfish BMC, through sushy."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import product
 from typing import Any
 from uuid import UUID
 
@@ -10,15 +10,12 @@ import sushy
 from sushy import auth, exceptions
 
 from baremetal import fields
-from baremetal.drivers.protocol import BmcError, BmcRefused, BootDevice, Inventory, Machine
-from baremetal.drivers.redfish_access import TIMEOUT, Access
+from baremetal.drivers import redfish_media
+from baremetal.drivers.protocol import TIMEOUT, BmcError, BmcRefused, BootDevice, Inventory, Machine
+from baremetal.drivers.redfish_access import Access
+from baremetal.drivers.redfish_errors import ABSENT, explaining, is_rejection
 from baremetal.states import Power
 from cloudsite.core.values import looks_like_uuid
-
-log = logging.getLogger(__name__)
-
-# At lower levels it logs whole requests. Each failure is reported here, once, in the node's last_error.
-logging.getLogger("sushy").setLevel(logging.CRITICAL)
 
 _POWER = {sushy.PowerState.ON: Power.ON, sushy.PowerState.OFF: Power.OFF}
 _SOURCES = {
@@ -30,15 +27,15 @@ _SOURCES = {
 _DEVICES = {source: device for device, source in _SOURCES.items()}
 _ARCHITECTURES = {sushy.ProcessorArchitecture.X86: "x86_64", sushy.ProcessorArchitecture.ARM: "aarch64"}
 _AUTH = {"basic": auth.BasicAuth, "session": auth.SessionAuth, "auto": auth.SessionOrBasicAuth}
-_DISC_DRIVES = {sushy.VirtualMediaType.CD, sushy.VirtualMediaType.DVD}
-_ABSENT = (exceptions.MissingAttributeError, exceptions.ResourceNotFoundError)
+_CONTINUOUS, _ONCE = sushy.BootSourceOverrideEnabled.CONTINUOUS, sushy.BootSourceOverrideEnabled.ONCE
+_MOST_SYSTEMS_NAMED = 8
 
 
 @contextmanager
 def connect(access: Access) -> Iterator[Machine]:
     login = _AUTH[access.auth_type](access.username or "", access.password or "")
     try:
-        with _explaining(access.address):
+        with explaining(access.address):
             service = sushy.Sushy(
                 access.address,
                 auth=login,
@@ -48,36 +45,31 @@ def connect(access: Access) -> Iterator[Machine]:
                 server_side_retries=1,
                 server_side_retries_delay=0.1,
             )
-            yield _System(service.get_system(access.system), access.address)
+            yield _System(_find_system(service, access), access.address)
     finally:
         with suppress(exceptions.SushyError):
             login.close()
 
 
-@contextmanager
-def _explaining(address: str) -> Iterator[None]:
-    bmc = f"The BMC at {address}"
-    try:
-        yield
-    except exceptions.AccessError:
-        raise BmcRefused(f"{bmc} refused the login. Check redfish_username and redfish_password.") from None
-    except exceptions.UnknownDefaultError:
-        raise BmcRefused(f"{bmc} does not have exactly one system. Set redfish_system_id.") from None
-    except exceptions.ConnectionError as error:
-        if "timed out" in str(error):
-            raise BmcError(f"{bmc} did not answer within {TIMEOUT.value:g} s.") from None
-        if "SSL" in str(error):
-            raise BmcRefused(
-                f"{bmc} failed the TLS check. See redfish_address and redfish_verify_ca."
-            ) from None
-        raise BmcError(f"{bmc} cannot be reached. Check redfish_address and the network.") from None
-    except exceptions.SushyError as error:
-        said = str(error)[:500].replace("\0", "")
-        raise BmcError(f"{bmc} could not do it: {said}") from None
-    except (OSError, ValueError, TypeError, AttributeError, LookupError) as error:
-        # sushy trusts the shape of an answer, so something that is not a BMC can raise any of these.
-        log.info("%s gave an answer that could not be used", bmc, exc_info=True)
-        raise BmcError(f"{bmc} could not be used as a Redfish service ({type(error).__name__}).") from None
+def _find_system(service: Any, access: Access) -> Any:
+    """sushy takes any resource for a system. A manager, which is the BMC itself, has a power state too."""
+    system = None
+    if access.system:
+        with suppress(*ABSENT):
+            system = service.get_system(access.system)
+        if system and str(system.json.get("@odata.type")).startswith("#ComputerSystem."):
+            return system
+    paths = [path.rstrip("/") for path in service.get_system_collection().members_identities]
+    if not paths:  # As while it is starting.
+        raise BmcError(f"The BMC at {access.address} lists no systems.")
+    if access.system and access.system.rstrip("/") in paths:
+        return system or service.get_system(access.system)
+    if not access.system and len(paths) == 1:
+        return service.get_system(paths[0])
+    fault = f"has no system at {access.system}" if access.system else "does not have exactly one system"
+    listed = ", ".join(path[:200] for path in paths[:_MOST_SYSTEMS_NAMED]).replace("\0", "")
+    more = f", and {len(paths) - _MOST_SYSTEMS_NAMED} more" if len(paths) > _MOST_SYSTEMS_NAMED else ""
+    raise BmcRefused(f"The BMC at {access.address} {fault}. Set redfish_system_id to one of: {listed}{more}.")
 
 
 class _System:
@@ -92,7 +84,7 @@ class _System:
     def request_power(self, state: Power, *, soft: bool = False) -> None:
         off = sushy.ResetType.GRACEFUL_SHUTDOWN if soft else sushy.ResetType.FORCE_OFF
         self._changed = True  # Also if it refuses, which may be because the power has changed.
-        with _explaining(self._address):
+        with explaining(self._address, "ConfigureComponents"):
             self._system.reset_system(sushy.ResetType.ON if state is Power.ON else off)
 
     def can_force_off(self) -> bool:
@@ -106,73 +98,63 @@ class _System:
         boot = self._current().boot
         if boot is None:
             return BootDevice(None, persistent=False)
-        return BootDevice(
-            _DEVICES.get(boot.target), boot.enabled == sushy.BootSourceOverrideEnabled.CONTINUOUS
-        )
+        return BootDevice(_DEVICES.get(boot.target), boot.enabled == _CONTINUOUS)
 
     def supported_boot_devices(self) -> list[str]:
         allowed = self._system.get_allowed_system_boot_source_values()
         return [device for device, source in _SOURCES.items() if source in allowed]
 
-    def set_boot_device(self, device: str, *, persistent: bool) -> None:
-        lasting = sushy.BootSourceOverrideEnabled
-        self._system.set_system_boot_options(
-            _SOURCES[device], enabled=lasting.CONTINUOUS if persistent else lasting.ONCE
-        )
+    def set_boot_device(self, device: str, *, persistent: bool) -> bool:
+        """Some BMCs fall back to Legacy unless the mode is repeated, and others refuse to be told it."""
+        boot = self._current().boot
+        modes = (boot.mode, None) if boot and boot.mode else (None,)
+        *first_ways, last_way = product((_CONTINUOUS, _ONCE) if persistent else (_ONCE,), modes)
         self._changed = True
+        with explaining(self._address, "ConfigureComponents"):
+            for lasting, mode in first_ways:
+                try:
+                    self._system.set_system_boot_options(_SOURCES[device], lasting, mode)
+                except exceptions.SushyError as error:
+                    # A server's error may pass, and is no reason to risk the boot mode.
+                    if not is_rejection(error) or isinstance(error, exceptions.ServerSideError):
+                        raise
+                else:
+                    return lasting is _CONTINUOUS or not persistent
+            self._system.set_system_boot_options(_SOURCES[device], *last_way)
+        return not persistent
 
     def inject_nmi(self) -> None:
-        self._system.reset_system(sushy.ResetType.NMI)
+        with explaining(self._address, "ConfigureComponents"):
+            self._system.reset_system(sushy.ResetType.NMI)
 
     def inventory(self) -> Inventory:
         found: dict[str, Any] = {"cpus": (self._system.json.get("ProcessorSummary") or {}).get("Count")}
         if memory := self._system.memory_summary:
             found["memory_mb"] = int((memory.size_gib or 0) * 1024)
-        with suppress(*_ABSENT):
+        with suppress(*ABSENT):
             processors = self._system.processors.summary
             found["cpus"] = processors.count or found["cpus"]
             found["cpu_arch"] = _ARCHITECTURES.get(processors.architecture)
         addresses = []
-        with suppress(*_ABSENT):
+        with suppress(*ABSENT):
             for card in self._system.ethernet_interfaces.get_members():
                 with suppress(ValueError):
                     addresses.append(fields.mac_address((card.mac_address or "").replace("-", ":")))
         return Inventory({name: value for name, value in found.items() if value}, tuple(addresses))
 
     def image(self) -> str | None:
-        drive = self._drive()
-        return str(drive.image) if drive and drive.inserted else None
+        return redfish_media.image(self._system)
 
     def insert_image(self, url: str) -> None:
-        if (drive := self._drive()) is None:
-            raise BmcRefused("The BMC has no virtual CD drive, so the node cannot boot an ISO.")
-        if drive.inserted:
-            drive.eject_media()
-        drive.insert_media(url, inserted=True, write_protected=True)
+        with explaining(self._address, "ConfigureManager"):
+            redfish_media.insert(self._system, url)
 
     def eject_image(self) -> None:
-        if (drive := self._drive()) and drive.inserted:
-            drive.eject_media()
+        with explaining(self._address, "ConfigureManager"):
+            redfish_media.eject(self._system)
 
     def _current(self) -> Any:
         if self._changed:
             self._system.refresh()
             self._changed = False
         return self._system
-
-    def _drive(self) -> Any:
-        """Newer BMCs keep virtual media under the system, and older ones under its managers."""
-        with suppress(*_ABSENT):
-            if drive := _disc_drive(self._system):
-                return drive
-        with suppress(*_ABSENT):
-            return next(filter(None, map(_disc_drive, self._system.managers)), None)
-        return None
-
-
-def _disc_drive(holder: Any) -> Any:
-    for drive in holder.virtual_media.get_members():
-        if _DISC_DRIVES.intersection(drive.media_types or ()):
-            drive.refresh(force=False)
-            return drive
-    return None

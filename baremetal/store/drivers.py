@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
+from baremetal.drivers.ipmi import Ipmi
 from baremetal.drivers.protocol import FEATURES, Driver, Machine, NodeInfo
 from baremetal.drivers.redfish import Redfish
 from baremetal.drivers.simulator import Simulator
 from baremetal.models import Node
+from baremetal.states import Power
 from baremetal.store.simulator import FakeMachine
 from cloudsite.core.db import outside_transaction
 from cloudsite.core.errors import BadRequest, Unavailable
 from cloudsite.core.lanes import lane
 
-DRIVERS: dict[str, Driver] = {Simulator.name: Simulator(FakeMachine), Redfish.name: Redfish()}
+DRIVERS: dict[str, Driver] = {each.name: each for each in (Simulator(FakeMachine), Redfish(), Ipmi())}
 
 
 def of(node: Node) -> Driver:
@@ -20,7 +22,10 @@ def of(node: Node) -> Driver:
 
 
 def describe(node: Node) -> NodeInfo:
-    return NodeInfo(node.uuid, node.driver_info, node.sealed_driver_info, node.instance_info, node.host)
+    capabilities = str(node.properties.get("capabilities", ""))
+    return NodeInfo(
+        node.uuid, node.driver_info, node.sealed_driver_info, node.instance_info, node.host, capabilities
+    )
 
 
 def connect(node: Node) -> AbstractContextManager[Machine]:
@@ -35,6 +40,12 @@ def for_request(node: Node) -> Iterator[Machine]:
     address = node.driver_info.get(f"{node.driver}_address") or node.uuid
     with lane(f"bmc {address}", lambda: Unavailable(busy)), connect(node) as machine:
         yield machine
+
+
+def request_power(node: Node, machine: Machine, state: Power, *, soft: bool = False) -> None:
+    if state is Power.ON and node.repeated_boot_device:
+        machine.set_boot_device(node.repeated_boot_device, persistent=False)
+    machine.request_power(state, soft=soft)
 
 
 def problem(node: Node, interface: str) -> str | None:

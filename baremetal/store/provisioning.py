@@ -63,4 +63,12 @@ def record_inventory(node: Node, found: Inventory) -> None:
 
 def remove_instance(node: Node) -> None:
     allocations.release(node)
-    records.write(node, instance_uuid=None, instance_info={}, sealed_instance_info="")
+    records.write(
+        node, instance_uuid=None, instance_info={}, sealed_instance_info="", repeated_boot_device=None
+    )
+
+
+def record_boot_device(node: Node, device: str, *, is_kept: bool) -> None:
+    """`is_kept` is what the driver answered when it was set."""
+    if (repeated := None if is_kept else device) != node.repeated_boot_device:
+        records.write(node, repeated_boot_device=repeated)

@@ -56,8 +56,9 @@ class FakeMachine:
     def supported_boot_devices(self) -> list[str]:
         return list(BOOT_DEVICES)
 
-    def set_boot_device(self, device: str, *, persistent: bool) -> None:
+    def set_boot_device(self, device: str, *, persistent: bool) -> bool:
         self._write(boot_device=device, persistent=persistent)
+        return True
 
     def inject_nmi(self) -> None:
         """A simulated machine has no operating system to interrupt."""

@@ -129,7 +129,7 @@ class _SwitchHost(Workflow):
         if time.time() > self.data.get("asked_at", 0) + ASK_AGAIN_SECONDS:
             self.fence()
             try:
-                machine.request_power(self.state)
+                drivers.request_power(self.node, machine, self.state)
             except BmcError:
                 if machine.power_state() is not self.state:
                     raise
@@ -164,11 +164,11 @@ def _examine(node: Node, expected: str | None) -> dict[str, Any]:
 
 
 def _other_machine(machine: Machine, expected: str | None) -> str | None:
-    """Firmware and BMCs disagree on the byte order of a UUID's first half."""
+    """Firmware and BMCs disagree on the byte order of a UUID's first half, and with IPMI of all of it."""
     if (
         expected
         and (theirs := machine.identity())
-        and UUID(expected) not in (theirs, UUID(bytes=theirs.bytes_le))
+        and UUID(expected).bytes not in (theirs.bytes, theirs.bytes_le, theirs.bytes_le[::-1])
     ):
         return f"Its BMC controls the machine {theirs}, and the host is {expected}. Link the right node."
     return None

@@ -5,13 +5,15 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 
 from baremetal import raid
-from baremetal.drivers.protocol import BmcRefused, Machine
+from baremetal.drivers.protocol import BmcBusy, BmcRefused, Machine
 from baremetal.models import Node
 from baremetal.states import MOVES, Power, PowerAction, Verb
 from baremetal.store import drivers, provisioning, records
 from cloudsite.core.operations.workflow import Next, Workflow, step
 
 POWER_POLL = 1.0
+BUSY_WAIT = 2.0
+MOST_BUSY_WAITS = 90
 
 
 class NodeWork(Workflow):
@@ -25,8 +27,14 @@ class NodeWork(Workflow):
         if node is None:
             return self.done()
         self.node = node
-        with ExitStack() as self._connections:
-            return super().perform(name)
+        try:
+            with ExitStack() as self._connections:
+                return super().perform(name)
+        except BmcBusy:
+            self.data["busy_waits"] = waits = self.data.get("busy_waits", 0) + 1
+            if waits > MOST_BUSY_WAITS:
+                raise
+            return self.sleep(BUSY_WAIT)
 
     @cached_property
     def machine(self) -> Machine:
@@ -41,7 +49,7 @@ class NodeWork(Workflow):
         reached = self.machine.power_state() is state
         if not reached and self.data.get("asked_in") != self.operation.step:
             self.confirm_ownership()
-            self.machine.request_power(state, soft=soft)
+            drivers.request_power(self.node, self.machine, state, soft=soft)
             self.data["asked_in"] = self.operation.step
             reached = self.machine.power_state() is state
         if not reached:
@@ -150,7 +158,11 @@ class Deploy(NodeWork):
             if self.machine.image() != iso:
                 self.confirm_ownership()
                 self.machine.insert_image(str(iso))
-            self.machine.set_boot_device("cdrom", persistent=True)
+            persistent = drivers.describe(self.node).boot_persistence != "never"
+            is_kept = self.machine.set_boot_device("cdrom", persistent=persistent)
+            with self.transaction():
+                provisioning.record_boot_device(self.node, "cdrom", is_kept=is_kept)
+                return self.goto(self.power_on)
         return self.goto(self.power_on)
 
     @step

@@ -1,12 +1,15 @@
 """Short ways to set a bare-metal scene."""
 
+from pathlib import Path
+
 from baremetal.actions import nodes
 from baremetal.models import Allocation, Node
 from baremetal.states import Provision
-from baremetal.store import records
+from baremetal.store import drivers, records
 from cloudsite.core.policy import SYSTEM
 from tests.kit.operations import run_operations
 
+SAMPLES = Path(__file__).with_name("samples")
 BATCHES = "/cloudsite/v1/baremetal/batches"
 
 
@@ -31,6 +34,17 @@ def allocate(api, **body):
     uuid = ask(api, **body)["uuid"]
     run_operations(within=0, subject=uuid)
     return api.get(f"/allocations/{uuid}", status=200).json()
+
+
+def ask_machine(node, question, *arguments, **options):
+    with drivers.connect(node) as machine:
+        return getattr(machine, question)(*arguments, **options)
+
+
+def power(api, node, target):
+    api.put(f"/nodes/{node}/states/power", {"target": target}, status=202)
+    run_operations()
+    return show(api, node)
 
 
 def begin(api, node, verb, status=202, **body):

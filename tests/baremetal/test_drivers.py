@@ -1,4 +1,4 @@
-"""One contract for both drivers, and Redfish against sushy-emulator, working and not."""
+"""One contract for the drivers that deploy, and Redfish against sushy-emulator, working and not."""
 
 import logging
 import socket
@@ -6,13 +6,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from baremetal.drivers.redfish_access import TIMEOUT
+from baremetal.drivers.protocol import TIMEOUT
 from baremetal.states import Power
-from baremetal.store import drivers
 from baremetal.store.restoring import hold_nodes
 from baremetal.workflows.upkeep import SYNC_FAILURES, SyncPower
 from tests.baremetal.bmc import PASSWORD, Bmc
-from tests.baremetal.building import allocate, change, fault, make_node, move, show
+from tests.baremetal.building import allocate, ask_machine, change, fault, make_node, move, show
 from tests.kit.operations import reconcile, run_operations
 from tests.kit.waiting import eventually
 
@@ -26,11 +25,6 @@ def bmc(tmp_path_factory):
     emulator.stop()
 
 
-def ask(node, question, *arguments, **options):
-    with drivers.connect(node) as machine:
-        return getattr(machine, question)(*arguments, **options)
-
-
 @contextmanager
 def frozen(bmc):
     bmc.process.freeze()
@@ -40,21 +34,21 @@ def frozen(bmc):
         bmc.process.thaw()
 
 
-@pytest.mark.parametrize("driver", drivers.DRIVERS)
+@pytest.mark.parametrize("driver", ["fake-hardware", "redfish"])
 def test_a_machine_remembers_what_it_was_told_and_takes_it_twice(driver, cloud, bmc):
     node = make_node(driver=driver, driver_info=bmc.driver_info(0))
-    assert (ask(node, "power_state"), ask(node, "image")) == (Power.OFF, None)
-    assert {"pxe", "disk", "cdrom"} <= set(ask(node, "supported_boot_devices"))
+    assert (ask_machine(node, "power_state"), ask_machine(node, "image")) == (Power.OFF, None)
+    assert {"pxe", "disk", "cdrom"} <= set(ask_machine(node, "supported_boot_devices"))
     for _ in range(2):
-        ask(node, "request_power", Power.ON)
-        ask(node, "set_boot_device", "disk", persistent=True)
-        ask(node, "insert_image", bmc.iso)
-    eventually(lambda: ask(node, "power_state") is Power.ON)
-    assert (ask(node, "boot_device").device, ask(node, "image")) == ("disk", bmc.iso)
+        ask_machine(node, "request_power", Power.ON)
+        ask_machine(node, "set_boot_device", "disk", persistent=True)
+        ask_machine(node, "insert_image", bmc.iso)
+    eventually(lambda: ask_machine(node, "power_state") is Power.ON)
+    assert (ask_machine(node, "boot_device").device, ask_machine(node, "image")) == ("disk", bmc.iso)
     for _ in range(2):
-        ask(node, "eject_image")
-    assert ask(node, "image") is None
-    assert len(ask(node, "inventory").mac_addresses) == 1
+        ask_machine(node, "eject_image")
+    assert ask_machine(node, "image") is None
+    assert len(ask_machine(node, "inventory").mac_addresses) == 1
 
 
 def test_a_redfish_node_is_inspected_deployed_from_an_iso_and_torn_down(api, bmc):
@@ -73,11 +67,11 @@ def test_a_redfish_node_is_inspected_deployed_from_an_iso_and_torn_down(api, bmc
     assert move(api, node, "active")["provision_state"] == "deploy failed"
     change(api, f"/nodes/{node}", instance_info={"boot_iso": bmc.iso})
     assert move(api, node, "active")["provision_state"] == "active"
-    assert (ask(node, "power_state"), ask(node, "image")) == (Power.ON, bmc.iso)
+    assert (ask_machine(node, "power_state"), ask_machine(node, "image")) == (Power.ON, bmc.iso)
     assert api.get(f"/nodes/{node}/management/boot_device").json()["boot_device"] == "cdrom"
 
     assert move(api, node, "deleted")["allocation_uuid"] is None
-    assert (ask(node, "power_state"), ask(node, "image")) == (Power.OFF, None)
+    assert (ask_machine(node, "power_state"), ask_machine(node, "image")) == (Power.OFF, None)
 
 
 def test_an_absent_bmc_fails_the_work_and_frees_the_node(api, bmc):

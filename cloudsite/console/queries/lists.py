@@ -38,7 +38,9 @@ def nodes_by_name(caller: Caller, *, words: str, state: str, resource_class: str
 def find_nodes(caller: Caller, words: str) -> QuerySet[Node]:
     wanted = _named(words, "uuid") | Q(ports__address=words.lower())
     if "." in words or ":" in words:
-        wanted |= Q(driver_info__redfish_address__icontains=words)
+        wanted |= Q(driver_info__redfish_address__icontains=words) | Q(
+            driver_info__ipmi_address__icontains=words
+        )
     return nodes.search(caller).filter(wanted).distinct().order_by("name")
 
 

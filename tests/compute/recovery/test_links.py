@@ -1,9 +1,6 @@
 """The link between a host and its BMC, and its checks."""
 
-import json
-import threading
 import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from io import StringIO
 
 import pytest
@@ -18,6 +15,8 @@ from compute.store import simulated_faults as faults
 from compute.store.drivers import BACKENDS
 from compute.workflows.bmc_checks import CHECK_INTERVAL, CheckBmcs
 from tests.baremetal.building import make_node
+from tests.baremetal.ipmi_bmc import IpmiBmc
+from tests.baremetal.quirky_bmc import MANAGER, QuirkyBmc
 from tests.kit.chassis import StandIn
 from tests.kit.compute import record
 from tests.kit.failures import bmc_of, cut_off, kill, recover, recovery_of, running_on, state_of
@@ -130,34 +129,6 @@ def test_a_host_that_has_just_died_is_not_taken_for_a_wrong_link(cell, boot_on, 
     assert running_on(server) == [record(server).host] != [cell[0].name]
 
 
-class Redfish(BaseHTTPRequestHandler):
-    """One system that, like many, answers 409 when it is told to go to the state that it is in."""
-
-    def do_GET(self):
-        bmc, system = self.server, "/redfish/v1/Systems/1"
-        reset = {"target": f"{system}/Reset", "ResetType@Redfish.AllowableValues": bmc.resets}
-        pages = {
-            "/redfish/v1": {"Systems": {"@odata.id": "/redfish/v1/Systems"}},
-            system: {"UUID": bmc.uuid, "PowerState": bmc.power, "Actions": {"#ComputerSystem.Reset": reset}},
-        }
-        self.answer(200, {"Id": "1", "Name": "BMC", **pages[self.path.rstrip("/")]})
-
-    def do_POST(self):
-        bmc = self.server
-        bmc.commands.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["ResetType"])
-        was, bmc.power = bmc.power, "Off"
-        self.answer(409 if was == "Off" else 200, {})
-
-    def answer(self, status, body):
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
-
-    def log_message(self, *_):
-        pass
-
-
 class TestOnRedfish:
     @pytest.fixture
     def server(self, cell, boot_on):
@@ -168,15 +139,10 @@ class TestOnRedfish:
         monkeypatch.setitem(BACKENDS, "stand-in", StandIn())
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         Host.objects.using("cell1").filter(name="host1").update(driver="stand-in", machine_uuid=MACHINE)
-        with ThreadingHTTPServer(("127.0.0.1", 0), Redfish) as bmc:
-            bmc.uuid, bmc.power, bmc.resets, bmc.commands = str(MACHINE), "On", ["On", "ForceOff"], []
-            threading.Thread(target=bmc.serve_forever, args=[0.01], daemon=True).start()
-            address = {"redfish_address": f"http://127.0.0.1:{bmc.server_port}"}
-            info = address | {"redfish_system_id": "/redfish/v1/Systems/1"}
-            make_node(name="real", driver="redfish", driver_info=info)
+        with QuirkyBmc(uuid=str(MACHINE), power="On") as bmc:
+            make_node(name="real", driver="redfish", driver_info=bmc.driver_info())
             assert set_host("host1", "--node", "real") == "Host host1 is linked to node real."
             yield bmc
-            bmc.shutdown()
 
     def test_a_host_that_is_off_already_is_fenced_though_its_bmc_answers_409(self, cell, server, bmc):
         bmc.power = "Off"
@@ -202,3 +168,25 @@ class TestOnRedfish:
     def test_a_real_host_is_never_given_a_simulated_bmc(self, bmc):
         with pytest.raises(CloudError, match="needs a real BMC"):
             set_host("host1", "--node", "host1-bmc")
+
+    def test_a_bmcs_own_power_is_never_taken_for_the_hosts(self, cell, server, bmc, checked):
+        Node.objects.filter(name="real").update(driver_info=bmc.driver_info(system=MANAGER))
+        assert "has no system at" in checked(cell[0])
+        cut_off(cell[0])
+        recover()
+        assert (bmc.commands, recovery_of(cell[0]).hold, running_on(server)) == ([], "bmc", ["host1"])
+
+
+def test_an_ipmi_bmc_fences_a_host(cell, boot_on, checked, monkeypatch, tmp_path):
+    server = boot_on(cell[0])
+    monkeypatch.setitem(BACKENDS, "stand-in", StandIn())
+    Host.objects.using("cell1").filter(name="host1").update(driver="stand-in", machine_uuid=MACHINE)
+    with IpmiBmc(tmp_path) as bmc:
+        node = make_node(name="real", driver="ipmi", driver_info=bmc.driver_info())
+        set_host("host1", "--node", "real")
+        assert (checked(cell[0]), bmc.is_running()) == (None, True)
+        faults.switch_power("host1", on=False)  # It has crashed, and its BMC still reads "on".
+        recover()
+        assert (state_of(cell[0]), bmc.is_running()) == ("fenced", False)
+    node.refresh_from_db()
+    assert (node.power_state, record(server).host != "host1") == ("power off", True)

@@ -7,13 +7,12 @@ from pathlib import Path
 from tests.conformance.tempest import Tempest
 from tests.kit.live import BUSY, LiveCloud
 
-EXPECTED_TO_PASS = 186
+EXPECTED_TO_PASS = 187
 PACKAGE = r"ironic_tempest_plugin\.tests\.api\.admin\."
 MODULES = (
     r"test_(allocations|nodes|nodestates|ports|ports_negative|drivers|conductor"
     r"|chassis|portgroups|api_discovery)\."
 )
-NEEDS_IPMI = "test_reset_all_interfaces"
 
 SETTINGS = {
     "service_available": {"ironic": True},
@@ -29,9 +28,7 @@ def main(arguments):
         LiveCloud(Path(folder) / "cloud", "--postgres", "--hosts=0", settings=BUSY) as cloud,
     ):
         tempest = Tempest(cloud, folder, SETTINGS)
-        return tempest.run(
-            f"--exclude-regex={NEEDS_IPMI}", selection, at_least=1 if arguments else EXPECTED_TO_PASS
-        )
+        return tempest.run(selection, at_least=1 if arguments else EXPECTED_TO_PASS)
 
 
 if __name__ == "__main__":
