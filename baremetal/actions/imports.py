@@ -1,15 +1,16 @@
 """Enrol an inventory: all of it or none, and the same however often it is run."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
 from baremetal import policies, sealing
-from baremetal.actions import nodes, provisioning
+from baremetal.actions import nodes, parts, provisioning
 from baremetal.drivers.protocol import INTERFACES
-from baremetal.inventory import BadInventory, Entry, Problem
-from baremetal.models import Node, Port
+from baremetal.inventory import BadInventory, Entry, Problem, bmc_of
+from baremetal.models import Allocation, Node, Port
 from baremetal.states import Provision
 from baremetal.store import drivers, records
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, lock, transaction
@@ -22,6 +23,7 @@ class Outcome(StrEnum):
     CREATED = "created"
     UPDATED = "updated"
     UNCHANGED = "unchanged"
+    SKIPPED = "skipped"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,8 @@ class Imported:
     node: str
     outcome: Outcome
     changed: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    """What the entry asked for that was not done, and why."""
 
 
 class _DryRunEnded(Exception):
@@ -43,13 +47,15 @@ def import_nodes(
     dry_run: bool = False,
     provide: bool = False,
     progress: Callable[[], object] = lambda: None,
+    problems: Sequence[Problem] = (),
 ) -> list[Imported]:
     """Create the nodes that are new and update the others. What the entries leave out is left alone.
 
     With `provide`, nodes in `enroll` or `manageable` are then set on their way to `available`.
+    `problems` are those of the file's other rows. With any, the entries are only checked.
     """
     caller.require(policies.NODE_CREATE)
-    results, problems = [], []
+    results, problems = [], list(problems)
     with suppress(_DryRunEnded), transaction(CONTROL):
         lock("baremetal.import")
         for entry in entries:
@@ -62,6 +68,8 @@ def import_nodes(
                 said = f"{error.field}: {error.reason}" if isinstance(error, InvalidField) else error.message
                 problems.append(Problem(entry.line, said))
             progress()
+        if results and all(result.outcome is Outcome.SKIPPED for result in results) and not problems:
+            problems.append(Problem(1, "No device has an OOB IP, which is its BMC. Export with that column."))
         if problems:
             raise BadInventory(problems)
         if dry_run:
@@ -69,33 +77,86 @@ def import_nodes(
     return results
 
 
+def remarks(results: Sequence[Imported]) -> list[str]:
+    return [f"Line {each.line}: {each.node}: {remark}" for each in results for remark in each.remarks]
+
+
+def summary(results: Sequence[Imported]) -> str:
+    counts = Counter(result.outcome for result in results)
+    return ", ".join(
+        f"{counts[each]} {each}" for each in Outcome if counts[each] or each is not Outcome.SKIPPED
+    )
+
+
 def _import(caller: Caller, entry: Entry, provide: bool) -> Imported:
-    identity = "uuid" if "uuid" in entry.fields else "name"
-    node = Node.objects.filter(**{identity: entry.fields[identity]}).first()
-    is_new, changed = node is None, []
+    node, changed = _find(entry), []
+    held_back: list[str] = []
+    is_new, traits = node is None, entry.traits
+    if node is None and entry.may_be_no_server:
+        name = str(entry.fields.get("name") or entry.fields["uuid"])
+        return Imported(entry.line, name, Outcome.SKIPPED, remarks=("It has no OOB IP, which is its BMC.",))
     if node is None:
-        node = nodes.enrol(caller, entry.fields, traits=entry.traits or ())
-    elif changes := list(_differences(node, entry)):
-        changed += [".".join(change.keys) for change in changes]
-        node = nodes.update(caller, node, changes, reset_interfaces="driver" in changed)
+        node = nodes.enrol(caller, entry.fields, traits=traits or ())
+    elif list(_differences(node, entry)) or traits not in (None, sorted(node.traits)):
+        node = records.for_update(node)  # So that no allocation takes it meanwhile.
+        changes, traits, held_back = _sparing_its_allocation(node, list(_differences(node, entry)), traits)
+        if changed := [".".join(change.keys) for change in changes]:
+            node = nodes.update(caller, node, changes, reset_interfaces="driver" in changed)
     if reason := drivers.problem(node, "power"):
         raise BadRequest(reason)
-    if entry.traits is not None and entry.traits != sorted(node.traits):
+    if traits not in (None, sorted(node.traits)):
         changed.append("traits")
-        nodes.set_traits(caller, node, entry.traits)
-    if _add_ports(caller, node, entry.mac_addresses):
+        nodes.set_traits(caller, node, traits or ())
+    if _update_ports(caller, node, entry):
         changed.append("ports")
-    if provide and node.provision_state in (Provision.ENROLL, Provision.MANAGEABLE) and not node.maintenance:
+    is_idle = not (node.maintenance or node.host)
+    if provide and is_idle and node.provision_state in (Provision.ENROLL, Provision.MANAGEABLE):
         changed.append("provision_state")
         provisioning.make_available(caller, node)
     if is_new:
         return Imported(entry.line, str(node), Outcome.CREATED)
-    return Imported(entry.line, str(node), Outcome.UPDATED if changed else Outcome.UNCHANGED, tuple(changed))
+    outcome = Outcome.UPDATED if changed else Outcome.UNCHANGED
+    return Imported(entry.line, str(node), outcome, tuple(changed), tuple(held_back))
+
+
+def _find(entry: Entry) -> Node | None:
+    for identity in ("uuid", "name"):
+        if identity in entry.fields:
+            return Node.objects.filter(**{identity: entry.fields[identity]}).first()
+    # TripleO's nodes need no name.
+    if by_port := Node.objects.filter(ports__address__in=entry.mac_addresses).first():
+        return by_port
+    bmc = bmc_of(entry.fields.get("driver_info", {}))
+    address = {f"driver_info__{key}": value for key, value in bmc.items() if key.endswith("_address")}
+    near = Node.objects.filter(**address) if address else ()
+    return next((node for node in near if bmc_of(node.driver_info) == bmc), None)
+
+
+def _sparing_its_allocation(
+    node: Node, changes: list[Change], traits: list[str] | None
+) -> tuple[list[Change], list[str] | None, list[str]]:
+    """The changes and traits that leave an allocated node what it was chosen for, and what was held back."""
+    if node.instance_uuid is None or node.host:
+        return changes, traits, []
+    allocation = Allocation.objects.filter(node=node).select_related("batch").first()
+    fixed = {("resource_class",), ("owner",), ("properties", "capabilities")}
+    if allocation and allocation.batch and allocation.batch.spread_by:
+        fixed.add(("properties", allocation.batch.spread_by))
+    held = [change for change in changes if tuple(change.keys) in fixed]
+    kept = [".".join(change.keys) for change in held]
+    if traits is not None:
+        # Whoever set a plain instance_uuid may have chosen by any trait.
+        needed = set(node.traits).intersection(allocation.traits if allocation else node.traits) - set(traits)
+        kept += [f"trait {trait}" for trait in sorted(needed)]
+        traits = sorted({*traits, *needed})
+    remark = f"It is allocated, so it keeps its {', '.join(kept)}. Import again when it is free."
+    return [change for change in changes if change not in held], traits, [remark] if kept else []
 
 
 def _differences(node: Node, entry: Entry) -> Iterator[Change]:
-    new_driver = entry.fields.get("driver", node.driver) != node.driver
-    for field, value in entry.fields.items():
+    wanted = entry.fields_on_ipmi if entry.fields_on_ipmi and node.driver == "ipmi" else entry.fields
+    new_driver = wanted.get("driver", node.driver) != node.driver
+    for field, value in wanted.items():
         if isinstance(value, dict):
             for key, item in value.items():
                 if not _has(node, field, key, item):
@@ -110,12 +171,18 @@ def _has(node: Node, field: str, key: str, value: object) -> bool:
     return bool(getattr(node, field).get(key) == value)
 
 
-def _add_ports(caller: Caller, node: Node, addresses: Sequence[str]) -> bool:
-    known = {port.address: port for port in Port.objects.filter(address__in=addresses)}
-    for address in addresses:
-        if address not in known:
+def _update_ports(caller: Caller, node: Node, entry: Entry) -> bool:
+    known = {port.address: port for port in Port.objects.filter(address__in=entry.mac_addresses)}
+    changed = len(known) < len(entry.mac_addresses)
+    for address in entry.mac_addresses:
+        given = entry.port_details.get(address, {})
+        details = {key: parts.PORT_FORM.fields[key].clean(key, value) for key, value in given.items()}
+        if (port := known.get(address)) is None:
             caller.require(policies.PORT_CREATE, project_id=node.owner)
-            records.insert(Port(node=node, address=address))
-        elif known[address].node_id != node.uuid:
-            raise Conflict(f"The MAC address {address} belongs to node {known[address].node}.")
-    return len(known) < len(addresses)
+            records.insert(Port(node=node, address=address, **details))
+        elif port.node_id != node.uuid:
+            raise Conflict(f"The MAC address {address} belongs to node {port.node}.")
+        elif changes := [Change("add", f"/{k}", v) for k, v in details.items() if v != getattr(port, k)]:
+            parts.update_port(caller, port, changes)
+            changed = True
+    return changed

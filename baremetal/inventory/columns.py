@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from baremetal.drivers.protocol import INTERFACES
 from baremetal.inventory.records import tidy
@@ -12,8 +13,11 @@ Place = tuple[str, str | None]
 
 OBJECTS = ("properties", "extra", "driver_info")
 PORTS = "ports"
+BMC = "bmc"
+"""For what goes to `driver_info`, under a key that depends on the driver."""
 
 _PLAIN_PROPERTIES = ("rack", "row", "room", "site", "vendor", "model", "capabilities")
+_IPMI_KEYS = ("password", "port", "priv_level")
 _SPELLINGS: dict[Place, str] = {
     ("name", None): "name node node_name hostname host host_name",
     ("uuid", None): "uuid node_uuid",
@@ -23,10 +27,15 @@ _SPELLINGS: dict[Place, str] = {
     ("owner", None): "owner",
     ("description", None): "description notes note comment comments",
     (PORTS, None): "mac macs mac_address mac_addresses ports nics",
-    ("driver_info", "redfish_address"): "bmc_address redfish_address bmc bmc_url bmc_ip bmc_host",
+    (BMC, "address"): "bmc_address bmc bmc_url bmc_ip bmc_host",
+    (BMC, "port"): "bmc_port",
+    (BMC, "username"): "bmc_username bmc_user username user",
+    (BMC, "password"): "bmc_password password",
+    **{("driver_info", f"redfish_{key}"): f"redfish_{key}" for key in ("address", "username", "password")},
+    **{("driver_info", f"ipmi_{key}"): f"ipmi_{key}" for key in _IPMI_KEYS},
+    ("driver_info", "ipmi_address"): "ipmi_address ipmi_ip ipmi_host",
+    ("driver_info", "ipmi_username"): "ipmi_username ipmi_user",
     ("driver_info", "redfish_system_id"): "system_id redfish_system_id bmc_system_id",
-    ("driver_info", "redfish_username"): "bmc_username redfish_username bmc_user username user",
-    ("driver_info", "redfish_password"): "bmc_password redfish_password password",
     ("driver_info", "redfish_verify_ca"): "verify_ca redfish_verify_ca bmc_verify_ca",
     ("driver_info", "redfish_auth_type"): "auth_type redfish_auth_type",
     ("properties", "cpus"): "cpus cpu_count",
@@ -42,15 +51,16 @@ _NUMBERED_MAC = re.compile(r"mac(address)?\d+")
 _INSIDE = re.compile(r"(properties|extra|driver[ _-]?info)\s*[./:]\s*(.+)", re.IGNORECASE)
 
 
+@lru_cache(maxsize=1024)
 def place_of(heading: str) -> Place | None:
     if inside := _INSIDE.fullmatch(tidy(heading)):
-        field = next(field for field in OBJECTS if _bare(field) == _bare(inside[1]))
+        field = next(field for field in OBJECTS if bare(field) == bare(inside[1]))
         return field, re.sub(r"\s+", "_", inside[2].lower())
-    return (PORTS, None) if _NUMBERED_MAC.fullmatch(_bare(heading)) else _PLACES.get(_bare(heading))
+    return (PORTS, None) if _NUMBERED_MAC.fullmatch(bare(heading)) else _PLACES.get(bare(heading))
 
 
 def is_ignored(heading: str, ignore: Collection[str]) -> bool:
-    return _bare(heading) in map(_bare, ignore)
+    return bare(heading) in map(bare, ignore)
 
 
 def unknown(heading: str) -> str:
@@ -60,5 +70,5 @@ def unknown(heading: str) -> str:
     return f"{shown!r} is not a known column.{guess} To keep it, call it properties.NAME; or use --ignore."
 
 
-def _bare(heading: str) -> str:
+def bare(heading: str) -> str:
     return re.sub(r"[\W_]+", "", heading.lower())

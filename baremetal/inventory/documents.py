@@ -148,6 +148,11 @@ def _records_in(document: _Object) -> Iterator[Record]:
     if "nodes" in keys:
         for other in keys.keys() & {"ports", "chassis", "portgroups"}:
             yield Record(document.line, [], f"`{other}` is not read at the top level. Only `nodes` is.")
+        for key, value in document.items():
+            if key != keys["nodes"] and _may_hold_nodes(value):
+                yield Record(
+                    document.line, [], remark=f"{key[:60]!r} was not imported. Only `nodes` is read."
+                )
         yield from _records(document[keys["nodes"]], document.line)
     elif all(isinstance(value, _Object) and not columns.place_of(key) for key, value in document.items()):
         for name, item in document.items():
@@ -155,6 +160,11 @@ def _records_in(document: _Object) -> Iterator[Record]:
             yield _record(item, [] if named else [("name", name)])
     else:
         yield _record(document)
+
+
+def _may_hold_nodes(value: object) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(isinstance(item, dict) for item in items)
 
 
 def _record(item: _Object, more: Iterable[tuple[str, object]] = ()) -> Record:

@@ -1,26 +1,18 @@
 """From a record's cells, however they are spelled, to a node's fields."""
 
-import json
-import re
-from collections.abc import Collection
+import dataclasses
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from baremetal import fields
-from baremetal.inventory import columns
+from baremetal.inventory import columns, exports, values
+from baremetal.inventory.exports import Export
 from baremetal.inventory.records import Record, tidy
 
 _COUNTS = ("cpus", "memory_mb", "local_gb")
-_BETWEEN_ITEMS = re.compile(r"[\s,;|/]+")
-_PLACEHOLDERS = {"n/a", "#n/a", "na", "null", "none", "nan", "-", "\u2013", "\u2014", "\\n"}
-_MAC = re.compile(
-    r"(?<![0-9a-f])(?:"
-    r"[0-9a-f]{1,2}(?:[:.\-_][0-9a-f]{1,2}){5}|[0-9a-f]{2}(?: [0-9a-f]{2}){5}"
-    r"|[0-9a-f]{4}(?:[:.\- ][0-9a-f]{4}){2}|[0-9a-f]{6}[:\- ][0-9a-f]{6}|(?:0x)?[0-9a-f]{12}"
-    r")(?![0-9a-f])"
-)
-_WHOLE = re.compile(r"\+?([0-9]{1,12})(?:[.,]0{1,2})?")
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}([,. '\u2019\u202f])[0-9]{3}(?:\1[0-9]{3}){0,2}(?=(?:[.,]0{1,2})?$)")
+_BMC_KEYS = ("redfish_address", "redfish_system_id", "ipmi_address", "ipmi_port")
+_DRIVERS_WITH_BMC = ("redfish", "ipmi")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,45 +23,99 @@ class Entry:
     fields: dict[str, Any]
     traits: list[str] | None
     mac_addresses: list[str]
+    port_details: Mapping[str, Mapping[str, object]] = dataclasses.field(default_factory=dict)
+    fields_on_ipmi: dict[str, Any] | None = None
+    """For a node that has the driver `ipmi` already, if the file names no driver."""
+    may_be_no_server: bool = False
+    """NetBox also lists switches and the like, which have no BMC."""
 
 
-def entry(record: Record, ignore: Collection[str]) -> Entry:
-    """Raises a `ValueError` that says what is wrong with the record."""
-    if record.fault:
-        raise ValueError(record.fault)
+class BadRecord(ValueError):
+    def __init__(self, faults: list[str], rest: Entry) -> None:
+        super().__init__(" ".join(faults))
+        self.rest = rest
+        """What could be read of it."""
+
+
+def entry(record: Record, ignore: Collection[str], export: Export | None = None) -> Entry:
+    """Raises a `BadRecord` that says all that is wrong with the record."""
     node: dict[str, Any] = {}
-    macs: list[str] = []
-    for heading, value in record.cells:
+    faults = [record.fault] if record.fault else []
+    for heading, given in record.cells:
         if columns.is_ignored(heading, ignore):
             continue
-        if (place := columns.place_of(heading)) is None:
-            raise ValueError(columns.unknown(heading))
-        field, key = place
-        if _is_blank(value, secret="password" in (key or "")):
+        if (ours := export.meaning(heading) if export else heading) is None:
+            continue
+        if columns.place_of(ours) is None:
+            faults.append(columns.unknown(heading))
             continue
         try:
-            if field == columns.PORTS:
-                macs += _mac_addresses(value)
-            elif field in columns.OBJECTS:
-                for inner, item in ({key: _text(value, key)} if key else _mapping(value)).items():
-                    if item is not None:
-                        _put(node.setdefault(field, {}), inner, _inner_value(field, inner, item))
-            else:
-                _put(node, field, _outer_value(field, value))
+            _read_cell(node, *(export.rewrite(ours, given) if export else (ours, given)))
         except ValueError as error:
-            raise ValueError(f"{tidy(heading)}: {error}") from None
-    if not node.keys() & {"name", "uuid"}:
-        raise ValueError("It needs a name or a UUID, so that a second import can recognise it.")
-    if "redfish_address" in node.get("driver_info", {}):
-        node.setdefault("driver", "redfish")
-    traits = node.pop("traits", None)
-    return Entry(record.line, node, traits, list(dict.fromkeys(macs)))
+            faults.append(f"{tidy(heading)}: {error}")
+    ports, traits, bmc = node.pop(columns.PORTS, {}), node.pop("traits", None), node.pop(columns.BMC, {})
+    is_known = node.keys() & {"name", "uuid"} or (export is exports.TRIPLEO and (ports or "address" in bmc))
+    if not (is_known or faults):
+        faults.append("It needs a name or a UUID, so that a second import can recognise it.")
+    on_ipmi = None
+    try:
+        if driver := node.get("driver") or _driver_by_keys(node.get("driver_info", {})):
+            node = _with_bmc(node, bmc, driver)
+        elif bmc:
+            node, on_ipmi = _with_bmc(node, bmc, "redfish"), _with_bmc(node, bmc, "ipmi")
+            if "address" not in bmc:
+                del node["driver"]
+    except ValueError as error:
+        faults.append(str(error))
+    may_be_no_server = export is exports.NETBOX and "driver" not in node
+    found = Entry(record.line, node, traits, list(ports), ports, on_ipmi, may_be_no_server)
+    if faults:
+        raise BadRecord(faults, found)
+    return found
 
 
-def _is_blank(value: object, *, secret: bool) -> bool:
-    if not isinstance(value, str):
-        return value is None
-    return not tidy(value) or (not secret and tidy(value).lower() in _PLACEHOLDERS)
+def bmc_of(driver_info: Mapping[str, object]) -> dict[str, str]:
+    """The keys that tell one machine's BMC from another's."""
+    return {key: str(driver_info[key]) for key in _BMC_KEYS if driver_info.get(key)}
+
+
+def _read_cell(node: dict[str, Any], heading: str, value: object) -> None:
+    field, key = cast(columns.Place, columns.place_of(heading))
+    if values.is_blank(value, secret="password" in (key or "")):
+        return
+    if field == columns.PORTS:
+        node.setdefault(field, {}).update(values.ports(value))
+    elif key:
+        _put(node.setdefault(field, {}), key, _inner_value(field, key, values.text(value, key)))
+    elif field in columns.OBJECTS:
+        for (outer, inner), item in _keys_of(field, values.mapping(value)):
+            if item is not None and not (inner in _COUNTS and values.is_blank(item, secret=False)):
+                _put(node.setdefault(outer, {}), inner, _inner_value(outer, inner, item))
+    else:
+        _put(node, field, _outer_value(field, value))
+
+
+def _keys_of(field: str, given: Mapping[str, object]) -> Iterator[tuple[tuple[str, str], object]]:
+    for key, item in exports.keys_of(field, given):
+        yield (field, key), item
+        if field == "driver_info" and (part := exports.bmc_key(key)):
+            yield (columns.BMC, part), item
+
+
+def _driver_by_keys(driver_info: Mapping[str, object]) -> str | None:
+    return next((name for name in _DRIVERS_WITH_BMC if f"{name}_address" in driver_info), None)
+
+
+def _with_bmc(node: Mapping[str, Any], bmc: Mapping[str, str], driver: str) -> dict[str, Any]:
+    prefix = "ipmi" if driver == "ipmi" else "redfish"
+    info, bmc = dict(node.get("driver_info", {})), dict(bmc)
+    if prefix == "redfish" and (port := bmc.pop("port", None)):
+        if "address" not in bmc:
+            raise ValueError("A BMC's port needs its address beside it.")
+        bmc["address"] = f"{bmc['address'].rstrip('/').removesuffix(f':{port}')}:{port}"
+    for key, value in bmc.items():
+        _put(info, f"{prefix}_{key}", value)
+    return {**node, "driver": driver} | ({"driver_info": info} if info else {})
 
 
 def _put(target: dict[str, Any], key: str, value: object) -> None:
@@ -79,69 +125,17 @@ def _put(target: dict[str, Any], key: str, value: object) -> None:
 
 def _outer_value(field: str, value: object) -> object:
     if field == "traits":
-        items = value if isinstance(value, list) else [value]
-        words = (word for item in items for word in _BETWEEN_ITEMS.split(_text(item).upper()) if word)
-        return sorted({fields.trait(word) for word in words})
+        return values.traits(value)
     if field == "uuid":
-        return fields.uuid(_text(value).strip("{}"))
-    if field == "driver" or field.endswith("_interface"):
-        return _text(value).lower()
-    return _text(value)
+        return fields.uuid(values.text(value).strip("{}"))
+    if field == "driver":
+        return exports.driver_for(values.text(value).lower())
+    return values.text(value).lower() if field.endswith("_interface") else values.text(value)
 
 
 def _inner_value(field: str, key: str, value: object) -> object:
     if field == "properties" and key in _COUNTS:
-        return _whole_number(_text(value))
-    if key == "redfish_verify_ca" and not _text(value).startswith("/"):
-        return fields.boolean(_text(value))
-    return _text(value, key) if key.startswith("redfish_") else value
-
-
-def _text(value: object, key: str = "") -> str:
-    if isinstance(value, (dict, list)) or value is None:
-        raise ValueError("It must be a single value.")
-    if not isinstance(value, str):
-        return json.dumps(value)
-    if "password" in key:
-        if value != value.strip():
-            raise ValueError("It begins or ends with a space. Remove that, or set it with the API.")
-        return value
-    return tidy(re.sub(r'^="(.*)"$', r"\1", value))  # How a spreadsheet is told to leave a cell alone.
-
-
-def _mapping(value: object) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError(
-            "It must be an object. In a table, use a column for each key, as in properties.rack."
-        )
-    return value
-
-
-def _whole_number(text: str) -> int:
-    if whole := _WHOLE.fullmatch(text):
-        return int(whole[1])
-    if re.fullmatch(r"[0-9]{1,3}[.,]000", text):
-        raise ValueError(f"{text!r} may mean {text[:-4]} or {text[:-4]}000. Write it with digits alone.")
-    if re.fullmatch(r"[0-9](\.[0-9]{1,15})?[eE]\+?0*[0-9]", text) and float(text).is_integer():
-        return int(float(text))
-    if grouped := _GROUPED.match(text):
-        return int(re.sub(r"\D", "", grouped[0]))
-    raise ValueError(f"{text[:40]!r} is not a whole number. Write it with digits alone, and no unit.")
-
-
-def _mac_addresses(value: object) -> list[str]:
-    if isinstance(value, list):
-        return [mac for item in value for mac in _mac_addresses(item)]
-    if isinstance(value, dict):
-        if len(value) != 1 or next(iter(value)).lower() not in ("address", "mac"):
-            raise ValueError("A port takes only its `address` here.")
-        return _mac_addresses(*value.values())
-    text = re.sub("[\u2010-\u2015]", "-", _text(value).lower()).lstrip("'")
-    if _BETWEEN_ITEMS.sub("", _MAC.sub("", text)):
-        raise ValueError(f"{text[:60]!r} is not a MAC address. In a spreadsheet, format the column as text.")
-    return [_canonical(found) for found in _MAC.findall(text)]
-
-
-def _canonical(spelling: str) -> str:
-    groups = re.split(r"[^0-9a-f]", spelling.removeprefix("0x"))
-    return bytes.fromhex("".join(group.zfill(2) for group in groups)).hex(":")
+        return values.whole_number(value)
+    if key == "redfish_verify_ca" and not values.text(value).startswith("/"):
+        return fields.boolean(values.text(value))
+    return values.text(value, key) if field == columns.BMC or key.startswith(("redfish_", "ipmi_")) else value

@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from cloudsite.core import encodings
 from cloudsite.core.errors import BadRequest
 
-_MOST_SHOWN = 50
+SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|NULL!|DIV/0!|VALUE!|REF!|NAME\?|NUM!|SPILL!|CALC!)", re.IGNORECASE)
+
+_MOST_SHOWN = 200
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _CODE_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
 _LINE_END = re.compile(r"\r{1,2}\n|\r")
@@ -22,6 +24,8 @@ class Record:
     line: int
     cells: Sequence[tuple[str, object]]
     fault: str | None = None
+    remark: str | None = None
+    """Why it is not read, though it may have been meant as a node."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +33,23 @@ class Problem:
     line: int
     message: str
 
+    def __str__(self) -> str:
+        return f"Line {self.line}: {self.message}"
+
 
 class BadInventory(BadRequest):
     def __init__(self, problems: Sequence[Problem]) -> None:
-        self.problems = list(problems)
-        lines = [f"Line {problem.line}: {problem.message}" for problem in problems[:_MOST_SHOWN]]
-        if len(problems) > _MOST_SHOWN:
-            lines.append(f"And {len(problems) - _MOST_SHOWN} more.")
+        self.problems = sorted(problems, key=lambda problem: problem.line)
+        lines = [str(problem) for problem in self.problems[:_MOST_SHOWN]]
+        if rest := self.problems[_MOST_SHOWN:]:
+            lines.append(f"And {len(rest)} more, on lines {_ranges({problem.line for problem in rest})}.")
         super().__init__("\n".join([*lines, "Nothing was imported."]))
+
+
+def _ranges(numbers: Collection[int]) -> str:
+    firsts = sorted(number for number in numbers if number - 1 not in numbers)
+    lasts = sorted(number for number in numbers if number + 1 not in numbers)
+    return ", ".join(f"{a} to {b}" if a < b else str(a) for a, b in zip(firsts, lasts, strict=True))
 
 
 def refusal(line: int, message: str) -> BadInventory:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, zip_longest
 
-from baremetal.inventory import columns
-from baremetal.inventory.records import BadInventory, Problem, Record, refusal, tidy
+from baremetal.inventory import columns, exports
+from baremetal.inventory.records import SPREADSHEET_ERROR, BadInventory, Problem, Record, refusal, tidy
 
 SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
@@ -17,12 +17,24 @@ _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 def read(source: str, ignore: Collection[str]) -> list[Record]:
     separator, header_line = _find_header(source)
-    lines = source.split("\n")[header_line - 1 :]
-    (_, header), *rows = _rows("\n".join(lines), separator, header_line)
-    strange = (name for name in header if tidy(name) and not columns.place_of(name))
-    if unknown := [name for name in strange if not columns.is_ignored(name, ignore)]:
+    lines = source.split("\n")
+    (_, header), *rows = _rows("\n".join(lines[header_line - 1 :]), separator, header_line)
+    headings = [name for name in header if tidy(name) and not columns.is_ignored(name, ignore)]
+    unknown = [name for name in headings if not columns.place_of(name)]
+    if unknown and not exports.recognise(headings, is_table=True):
         raise BadInventory([Problem(header_line, columns.unknown(name)) for name in unknown])
-    return [_record(line, header, row) for line, row in rows if row != header and not _is_filler(row)]
+    return [
+        *_rows_above(lines[: header_line - 1], separator, len(headings)),
+        *(_record(line, header, row) for line, row in rows if row != header and not _is_filler(row)),
+    ]
+
+
+def _rows_above(lines: Sequence[str], separator: str, width: int) -> Iterator[Record]:
+    """Those that are too wide for a title."""
+    for number, line in enumerate(lines, 1):
+        filled = [cell for cell in line.split(separator) if tidy(cell)]
+        if len(filled) >= max(width / 2, 2) and not _is_filler(filled):
+            yield Record(number, [], remark="It is above the header, so it was not imported.")
 
 
 def _find_header(source: str) -> tuple[str, int]:
@@ -59,12 +71,19 @@ def _rows(source: str, separator: str, first_line: int) -> Iterator[tuple[int, l
 def _is_filler(row: Sequence[str]) -> bool:
     """A blank row, a comment, a ruled line, or a spreadsheet's row of totals."""
     filled = [cell for cell in map(tidy, row) if cell]
-    if all(map(_RULE.fullmatch, filled)) or tidy(row[0]).startswith("#"):
+    if all(map(_RULE.fullmatch, filled)) or (len(filled) == 1 and _is_comment(row)):
         return True
     return bool(_TOTAL.fullmatch(filled[0])) and not re.search(r"[^\d\s.,']", "".join(filled[1:]))
 
 
+def _is_comment(row: Sequence[str]) -> bool:
+    return tidy(row[0]).startswith("#") and not SPREADSHEET_ERROR.fullmatch(tidy(row[0]))
+
+
 def _record(line: int, header: Sequence[str], row: Sequence[str]) -> Record:
+    if _is_comment(row):
+        remark = "It begins with #, so it was taken for a comment. If it is a node, remove the #."
+        return Record(line, [], remark=remark)
     cells = []
     for position, (heading, cell) in enumerate(zip_longest(header, row, fillvalue=""), 1):
         if tidy(heading):

@@ -1,6 +1,5 @@
 import sys
 from argparse import ArgumentParser
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from baremetal import inventory
-from baremetal.actions.imports import Outcome, import_nodes
+from baremetal.actions.imports import Outcome, import_nodes, remarks, summary
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.management import CloudCommand
 from cloudsite.core.policy import SYSTEM
@@ -29,20 +28,25 @@ class Command(CloudCommand):
     def handle(
         self, *args: Any, file: str, dry_run: bool, provide: bool, ignore: list[str], **options: Any
     ) -> None:
-        entries = inventory.read(_content(file), ignore=ignore)
+        found = inventory.load(_content(file), ignore=ignore)
         console = Console(stderr=True)
         with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-            task = bar.add_task("Checking" if dry_run else "Importing", total=len(entries))
+            task = bar.add_task("Checking" if dry_run else "Importing", total=len(found.entries))
             results = import_nodes(
-                SYSTEM, entries, dry_run=dry_run, provide=provide, progress=lambda: bar.advance(task)
+                SYSTEM,
+                found.entries,
+                problems=found.problems,
+                dry_run=dry_run,
+                provide=provide,
+                progress=lambda: bar.advance(task),
             )
         for result in results:
             if result.outcome is not Outcome.UNCHANGED:
                 what = f" ({', '.join(result.changed)})" if result.changed else ""
                 self.stdout.write(f"{result.node}: {'would be ' if dry_run else ''}{result.outcome}{what}")
-        counts = Counter(result.outcome for result in results)
-        summary = ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome)
-        self.stdout.write(f"Dry run, so nothing was written: {summary}." if dry_run else f"{summary}.")
+        for remark in (*remarks(results), *found.remarks):
+            self.stdout.write(remark)
+        self.stdout.write(f"{'Dry run, so nothing was written: ' if dry_run else ''}{summary(results)}.")
 
 
 def _content(file: str) -> bytes:

@@ -72,7 +72,7 @@ class Enrol(Dialog):
     driver = choice("Driver", "fake-hardware is simulated, and needs no BMC.")
     resource_class = text("Resource class", "Allocations ask for a class.", longest=80)
     traits = text("Traits", "With commas between, as in CUSTOM_GPU.", required=False, longest=1000)
-    redfish_address = text("BMC address", "For redfish, as in https://10.0.0.5.", required=False)
+    redfish_address = text("BMC address", "As in 10.0.0.5. Redfish also takes a URL.", required=False)
     redfish_username = text("BMC user", required=False)
     redfish_password = password("BMC password", required=False)
     provide = switch("Verify it and make it available", initial=True)
@@ -82,9 +82,10 @@ class Enrol(Dialog):
 
     def perform(self) -> str:
         given = self.cleaned_data
-        bmc = {name: value for name, value in given.items() if name.startswith("redfish_") and value}
-        if DRIVERS[given["driver"]].needs_bmc_address != bool(bmc.get("redfish_address")):
-            need = "has no BMC. Leave it empty" if bmc.get("redfish_address") else "needs it"
+        login = {key: given[f"redfish_{key}"] for key in ("address", "username", "password")}
+        bmc = {f"{given['driver']}_{key}": value for key, value in login.items() if value}
+        if DRIVERS[given["driver"]].needs_bmc_address != bool(login["address"]):
+            need = "has no BMC. Leave it empty" if login["address"] else "needs it"
             raise InvalidField("redfish_address", f"Driver {given['driver']} {need}.")
         fields = {name: given[name] for name in ("name", "driver", "resource_class")} | {"driver_info": bmc}
         with transaction(CONTROL):  # A node that cannot be provided is not left half enrolled.
@@ -106,15 +107,17 @@ class Import(Dialog):
         given = self.cleaned_data
         if given["inventory"].size > LARGEST_INVENTORY:
             raise InvalidField("inventory", "It is over 8 MiB. Use manage.py baremetal import.")
-        entries = inventory.read(given["inventory"].read())
+        found, dry_run = inventory.load(given["inventory"].read()), given["dry_run"]
         results = imports.import_nodes(
-            self.caller, entries, dry_run=given["dry_run"], provide=given["provide"]
+            self.caller, found.entries, problems=found.problems, dry_run=dry_run, provide=given["provide"]
         )
-        counts = Counter(each.outcome for each in results)
-        summary = ", ".join(f"{counts[outcome]} {outcome}" for outcome in imports.Outcome)
-        if not given["dry_run"]:
+        summary, remarks = imports.summary(results), [*imports.remarks(results), *found.remarks]
+        if not (dry_run or remarks):
             return Done(f"Imported: {summary}.")
-        self.items = [Item(each.node, " ".join([each.outcome, ", ".join(each.changed)])) for each in results]
+        self.items = [Item("Note", remark) for remark in remarks]
+        if not dry_run:
+            return Done(f"Imported: {summary}.", stay=True)
+        self.items += [Item(each.node, " ".join([each.outcome, ", ".join(each.changed)])) for each in results]
         return Done(f"Nothing was written. There would be {summary}.", stay=True)
 
 
