@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from baremetal import policies, sealing
 from baremetal.actions import nodes, parts, provisioning
@@ -40,6 +41,34 @@ class _DryRunEnded(Exception):
     """Rolls a dry run back."""
 
 
+class _Finder:
+    """Finds each entry's node. TripleO's need no name, and are then known by a port or by their BMC."""
+
+    def __init__(self) -> None:
+        self._lines: dict[int, int] = {}
+
+    def find(self, entry: Entry) -> Node | None:
+        node = self._look_up(entry)
+        if node and node.pk in self._lines:
+            raise Conflict(f"It is node {node}, and so is line {self._lines[node.pk]}.")
+        if node:
+            self._lines[node.pk] = entry.line
+        return node
+
+    def _look_up(self, entry: Entry) -> Node | None:
+        for identity in ("uuid", "name"):
+            if identity in entry.fields:
+                return Node.objects.filter(**{identity: entry.fields[identity]}).first()
+        if by_port := Node.objects.filter(ports__address__in=entry.mac_addresses).first():
+            return by_port
+        bmc = bmc_of(entry.fields.get("driver_info", {}))
+        return Node.objects.filter(pk=pk).first() if bmc and (pk := self._by_bmc.get(bmc)) else None
+
+    @cached_property
+    def _by_bmc(self) -> dict[object, int]:
+        return {bmc_of(info): pk for pk, info in Node.objects.values_list("pk", "driver_info")}
+
+
 def import_nodes(
     caller: Caller,
     entries: Sequence[Entry],
@@ -58,10 +87,11 @@ def import_nodes(
     results, problems = [], list(problems)
     with suppress(_DryRunEnded), transaction(CONTROL):
         lock("baremetal.import")
+        finder = _Finder()
         for entry in entries:
             try:
                 with transaction(CONTROL, savepoint=True):
-                    results.append(_import(caller, entry, provide))
+                    results.append(_import(caller, entry, finder.find(entry), provide))
             except DatabaseUnavailable:
                 raise
             except CloudError as error:
@@ -88,12 +118,12 @@ def summary(results: Sequence[Imported]) -> str:
     )
 
 
-def _import(caller: Caller, entry: Entry, provide: bool) -> Imported:
-    node, changed = _find(entry), []
+def _import(caller: Caller, entry: Entry, node: Node | None, provide: bool) -> Imported:
+    changed: list[str] = []
     held_back: list[str] = []
     is_new, traits = node is None, entry.traits
     if node is None and entry.may_be_no_server:
-        name = str(entry.fields.get("name") or entry.fields["uuid"])
+        name = str(entry.fields.get("name") or entry.fields.get("uuid", "(no name)"))
         return Imported(entry.line, name, Outcome.SKIPPED, remarks=("It has no OOB IP, which is its BMC.",))
     if node is None:
         node = nodes.enrol(caller, entry.fields, traits=traits or ())
@@ -117,19 +147,6 @@ def _import(caller: Caller, entry: Entry, provide: bool) -> Imported:
         return Imported(entry.line, str(node), Outcome.CREATED)
     outcome = Outcome.UPDATED if changed else Outcome.UNCHANGED
     return Imported(entry.line, str(node), outcome, tuple(changed), tuple(held_back))
-
-
-def _find(entry: Entry) -> Node | None:
-    for identity in ("uuid", "name"):
-        if identity in entry.fields:
-            return Node.objects.filter(**{identity: entry.fields[identity]}).first()
-    # TripleO's nodes need no name.
-    if by_port := Node.objects.filter(ports__address__in=entry.mac_addresses).first():
-        return by_port
-    bmc = bmc_of(entry.fields.get("driver_info", {}))
-    address = {f"driver_info__{key}": value for key, value in bmc.items() if key.endswith("_address")}
-    near = Node.objects.filter(**address) if address else ()
-    return next((node for node in near if bmc_of(node.driver_info) == bmc), None)
 
 
 def _sparing_its_allocation(

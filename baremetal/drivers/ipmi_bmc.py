@@ -29,6 +29,7 @@ _CHASSIS_CONTROL = (0, 0x02)
 _SYSTEM_GUID = (6, 0x37)
 _POWER_DOWN, _POWER_UP, _INTERRUPT, _SOFT_SHUTDOWN = 0, 1, 4, 5
 _BUSY = {0xC0, 0xD1, 0xD2}
+_NOT_OFFERED = {0xC1, 0xC2, 0xCB, 0xD5, 0xD6}
 _NO_PRIVILEGE = 0xD4
 
 _SOURCES = {"pxe": "network", "disk": "hd", "cdrom": "optical", "bios": "setup"}
@@ -39,16 +40,16 @@ _DEVICES = {source: device for device, source in _SOURCES.items()}
 def connect(access: Access, *, uefi: bool) -> Iterator[Machine]:
     """The password goes through a pipe, so that no list of processes shows it."""
     program = [sys.executable, "-P", ipmi_session.__file__]
-    # The child bounds its own waits, and ends when its input does.
-    with (
-        suppress(BrokenPipeError),
-        subprocess.Popen(
-            program, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
-        ) as child,
-    ):
+    pipe = subprocess.PIPE
+    with subprocess.Popen(program, stdin=pipe, stdout=pipe, text=True, start_new_session=True) as child:
         chassis = _Chassis(child, access, uefi)
-        chassis.log_in()
-        yield chassis
+        try:
+            chassis.log_in()
+            yield chassis
+        finally:  # The child bounds its own waits, and ends when its input does.
+            assert child.stdin
+            with suppress(BrokenPipeError):
+                child.stdin.close()
 
 
 class _Chassis:
@@ -116,7 +117,7 @@ class _Chassis:
 
     def _command(self, which: tuple[int, int], *data: int, is_optional: bool = False) -> bytes:
         answer = self._exchange("raw_command", {"netfn": which[0], "command": which[1], "data": data})
-        if is_optional and answer.get("code") not in (None, 0, *_BUSY):
+        if is_optional and answer.get("code") in _NOT_OFFERED:
             return b""
         return bytes(self._checked(answer)["data"])
 

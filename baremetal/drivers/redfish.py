@@ -51,7 +51,8 @@ class Redfish(Driver):
         from baremetal.drivers import redfish_bmc  # sushy is slow to import, and many clouds have no BMC.
 
         try:
-            return redfish_bmc.connect(Access.read(sealing.opened(node, "driver_info")))
+            access = Access.read(sealing.opened(node, "driver_info"))
+            return redfish_bmc.connect(access, node.instance_info.get("boot_iso"))
         except ValueError as error:
             raise BmcRefused(str(error)) from None
 

@@ -32,7 +32,8 @@ _MOST_SYSTEMS_NAMED = 8
 
 
 @contextmanager
-def connect(access: Access) -> Iterator[Machine]:
+def connect(access: Access, iso: str | None = None) -> Iterator[Machine]:
+    """`iso` is the one that the node was deployed with."""
     login = _AUTH[access.auth_type](access.username or "", access.password or "")
     try:
         with explaining(access.address):
@@ -45,7 +46,7 @@ def connect(access: Access) -> Iterator[Machine]:
                 server_side_retries=1,
                 server_side_retries_delay=0.1,
             )
-            yield _System(_find_system(service, access), access.address)
+            yield _System(_find_system(service, access), access.address, iso)
     finally:
         with suppress(exceptions.SushyError):
             login.close()
@@ -73,7 +74,8 @@ def _find_system(service: Any, access: Access) -> Any:
 
 
 class _System:
-    def __init__(self, system: Any, address: str) -> None:
+    def __init__(self, system: Any, address: str, iso: str | None) -> None:
+        self._iso = iso
         self._system = system
         self._address = address
         self._changed = False
@@ -108,20 +110,22 @@ class _System:
         """Some BMCs fall back to Legacy unless the mode is repeated, and others refuse to be told it."""
         boot = self._current().boot
         modes = (boot.mode, None) if boot and boot.mode else (None,)
-        *first_ways, last_way = product((_CONTINUOUS, _ONCE) if persistent else (_ONCE,), modes)
         self._changed = True
+        errors: list[exceptions.SushyError] = []
         with explaining(self._address, "ConfigureComponents"):
-            for lasting, mode in first_ways:
+            for lasting, mode in product((_CONTINUOUS, _ONCE) if persistent else (_ONCE,), modes):
+                # A server's error may pass, and is no reason to risk the boot mode.
+                if mode is not modes[0] and isinstance(errors[-1], exceptions.ServerSideError):
+                    continue
                 try:
                     self._system.set_system_boot_options(_SOURCES[device], lasting, mode)
                 except exceptions.SushyError as error:
-                    # A server's error may pass, and is no reason to risk the boot mode.
-                    if not is_rejection(error) or isinstance(error, exceptions.ServerSideError):
+                    if not is_rejection(error):
                         raise
+                    errors.append(error)
                 else:
                     return lasting is _CONTINUOUS or not persistent
-            self._system.set_system_boot_options(_SOURCES[device], *last_way)
-        return not persistent
+            raise errors[-1]
 
     def inject_nmi(self) -> None:
         with explaining(self._address, "ConfigureComponents"):
@@ -151,7 +155,7 @@ class _System:
 
     def eject_image(self) -> None:
         with explaining(self._address, "ConfigureManager"):
-            redfish_media.eject(self._system)
+            redfish_media.eject(self._system, self._iso)
 
     def _current(self) -> Any:
         if self._changed:

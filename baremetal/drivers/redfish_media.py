@@ -25,21 +25,29 @@ def insert(system: Any, url: str) -> None:
     _refuse_old_idrac(system)
     if not (drives := _drives(system)):
         raise BmcRefused("The BMC has no virtual CD drive, so the node cannot boot an ISO.")
-    eject(system)
+    eject(system, None)
+    errors = []
     for drive in drives:
         try:
             drive.insert_media(url, inserted=True, write_protected=True)
         except exceptions.SushyError as error:
-            if drive is drives[-1] or not is_rejection(error):
+            if not is_rejection(error):
                 raise
+            errors.append(error)
         else:
             return
+    raise errors[0]
 
 
-def eject(system: Any) -> None:
+def eject(system: Any, url: str | None) -> None:
+    """From every drive that lets go. It is an error only if the one that holds `url` does not."""
     for drive in _drives(system):
-        if drive.inserted:
-            drive.eject_media()
+        try:
+            if drive.inserted:
+                drive.eject_media()
+        except exceptions.SushyError as error:
+            if not is_rejection(error) or (url and drive.image == url):
+                raise
 
 
 def _drives(system: Any) -> list[Any]:

@@ -42,7 +42,7 @@ def load(content: bytes, *, ignore: Collection[str] = ()) -> Inventory:
         except BadRecord as error:
             entries.append(error.rest)
             faults.append((position, str(error)))
-    faults += [*_repeats(entries), *_near_classes(entries)]
+    faults += [*_repeats(entries, by_bmc=export is exports.TRIPLEO), *_near_classes(entries)]
     bad = {position for position, _ in faults}
     good = [each for position, each in enumerate(entries) if position not in bad]
     problems = [Problem(entries[position].line, message) for position, message in faults]
@@ -71,17 +71,18 @@ def _left_out(records: Sequence[Record], export: exports.Export | None, ignore: 
     return [f"Read as a file of {export.tool}'s. Not imported: {listed}."] if names else []
 
 
-def _repeats(entries: list[Entry]) -> Iterator[tuple[int, str]]:
-    first_at: dict[tuple[str, str], int] = {}
+def _repeats(entries: list[Entry], *, by_bmc: bool) -> Iterator[tuple[int, str]]:
+    first_at: dict[object, int] = {}
     for position, each in enumerate(entries):
-        keys: list[tuple[str, str]] = [
-            (field, str(each.fields[field])) for field in ("name", "uuid") if field in each.fields
-        ]
-        if not keys and (bmc := bmc_of(each.fields.get("driver_info", {}))):
-            keys.append(("BMC", " ".join(bmc.values())))
-        for kind, value in (*keys, *(("MAC address", mac) for mac in each.mac_addresses)):
-            if (first := first_at.setdefault((kind, value), position)) != position:
-                yield position, f"The {kind} {value} is on line {entries[first].line} too."
+        names = (f"The {field} {each.fields[field]}" for field in ("name", "uuid") if field in each.fields)
+        keys: dict[object, str] = {
+            key: key for key in (*names, *(f"The MAC address {mac}" for mac in each.mac_addresses))
+        }
+        if by_bmc and (bmc := bmc_of(each.fields.get("driver_info", {}))):
+            keys[bmc] = "Its BMC"  # Its address may hold a password.
+        for key, what in () if each.may_be_no_server else keys.items():
+            if (first := first_at.setdefault(key, position)) != position:
+                yield position, f"{what} is on line {entries[first].line} too."
 
 
 def _near_classes(entries: list[Entry]) -> Iterator[tuple[int, str]]:

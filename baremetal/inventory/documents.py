@@ -154,12 +154,22 @@ def _records_in(document: _Object) -> Iterator[Record]:
                     document.line, [], remark=f"{key[:60]!r} was not imported. Only `nodes` is read."
                 )
         yield from _records(document[keys["nodes"]], document.line)
-    elif all(isinstance(value, _Object) and not columns.place_of(key) for key, value in document.items()):
+    elif _is_by_name(document):
         for name, item in document.items():
+            if not isinstance(item, _Object):
+                yield Record(document.line, [], f"{name[:60]!r} has no keys, such as `driver`.")
+                continue
             named = any(columns.place_of(key) == ("name", None) for key in item)
             yield _record(item, [] if named else [("name", name)])
     else:
         yield _record(document)
+
+
+def _is_by_name(document: _Object) -> bool:
+    nodes = [
+        item for key, item in document.items() if isinstance(item, _Object) and not columns.place_of(key)
+    ]
+    return len(nodes) == len(document) or any(item.keys() & {"driver", "driver_info"} for item in nodes)
 
 
 def _may_hold_nodes(value: object) -> bool:

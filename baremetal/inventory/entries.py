@@ -1,17 +1,19 @@
 """From a record's cells, however they are spelled, to a node's fields."""
 
 import dataclasses
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
+from urllib.parse import urlsplit
 
 from baremetal import fields
+from baremetal.drivers.ipmi_access import PORT as IPMI_PORT
 from baremetal.inventory import columns, exports, values
 from baremetal.inventory.exports import Export
 from baremetal.inventory.records import Record, tidy
 
 _COUNTS = ("cpus", "memory_mb", "local_gb")
-_BMC_KEYS = ("redfish_address", "redfish_system_id", "ipmi_address", "ipmi_port")
 _DRIVERS_WITH_BMC = ("redfish", "ipmi")
 
 
@@ -54,29 +56,38 @@ def entry(record: Record, ignore: Collection[str], export: Export | None = None)
         except ValueError as error:
             faults.append(f"{tidy(heading)}: {error}")
     ports, traits, bmc = node.pop(columns.PORTS, {}), node.pop("traits", None), node.pop(columns.BMC, {})
-    is_known = node.keys() & {"name", "uuid"} or (export is exports.TRIPLEO and (ports or "address" in bmc))
-    if not (is_known or faults):
+    bmc = exports.vendor_login(node.get("driver_info", {})) | bmc
+    has_bmc = "address" in bmc or bool(_driver_by_keys(node.get("driver_info", {})))
+    may_be_no_server = export is exports.NETBOX and not has_bmc and node.get("driver") != "fake-hardware"
+    is_known = node.keys() & {"name", "uuid"} or (export is exports.TRIPLEO and (ports or has_bmc))
+    if not (is_known or faults or may_be_no_server):
         faults.append("It needs a name or a UUID, so that a second import can recognise it.")
     on_ipmi = None
     try:
-        if driver := node.get("driver") or _driver_by_keys(node.get("driver_info", {})):
+        by_keys = None if "address" in bmc else _driver_by_keys(node.get("driver_info", {}))
+        if driver := node.get("driver") or by_keys:
             node = _with_bmc(node, bmc, driver)
         elif bmc:
-            node, on_ipmi = _with_bmc(node, bmc, "redfish"), _with_bmc(node, bmc, "ipmi")
+            with suppress(ValueError):
+                on_ipmi = _with_bmc(node, bmc, "ipmi")
+            node = _with_bmc(node, bmc, "redfish")
             if "address" not in bmc:
                 del node["driver"]
     except ValueError as error:
         faults.append(str(error))
-    may_be_no_server = export is exports.NETBOX and "driver" not in node
     found = Entry(record.line, node, traits, list(ports), ports, on_ipmi, may_be_no_server)
     if faults:
         raise BadRecord(faults, found)
     return found
 
 
-def bmc_of(driver_info: Mapping[str, object]) -> dict[str, str]:
-    """The keys that tell one machine's BMC from another's."""
-    return {key: str(driver_info[key]) for key in _BMC_KEYS if driver_info.get(key)}
+def bmc_of(driver_info: Mapping[str, object]) -> tuple[str, str] | None:
+    """What tells one machine's BMC from another's."""
+    if address := driver_info.get("redfish_address"):
+        return str(address), str(driver_info.get("redfish_system_id") or "")
+    if address := driver_info.get("ipmi_address"):
+        return str(address), str(driver_info.get("ipmi_port") or IPMI_PORT)
+    return None
 
 
 def _read_cell(node: dict[str, Any], heading: str, value: object) -> None:
@@ -88,18 +99,12 @@ def _read_cell(node: dict[str, Any], heading: str, value: object) -> None:
     elif key:
         _put(node.setdefault(field, {}), key, _inner_value(field, key, values.text(value, key)))
     elif field in columns.OBJECTS:
-        for (outer, inner), item in _keys_of(field, values.mapping(value)):
-            if item is not None and not (inner in _COUNTS and values.is_blank(item, secret=False)):
-                _put(node.setdefault(outer, {}), inner, _inner_value(outer, inner, item))
+        given = values.mapping(value)
+        for inner, item in exports.flat_driver_info(given) if field == "driver_info" else given.items():
+            if not values.is_blank(item, secret="password" in inner):
+                _put(node.setdefault(field, {}), inner, _inner_value(field, inner, item))
     else:
         _put(node, field, _outer_value(field, value))
-
-
-def _keys_of(field: str, given: Mapping[str, object]) -> Iterator[tuple[tuple[str, str], object]]:
-    for key, item in exports.keys_of(field, given):
-        yield (field, key), item
-        if field == "driver_info" and (part := exports.bmc_key(key)):
-            yield (columns.BMC, part), item
 
 
 def _driver_by_keys(driver_info: Mapping[str, object]) -> str | None:
@@ -110,12 +115,20 @@ def _with_bmc(node: Mapping[str, Any], bmc: Mapping[str, str], driver: str) -> d
     prefix = "ipmi" if driver == "ipmi" else "redfish"
     info, bmc = dict(node.get("driver_info", {})), dict(bmc)
     if prefix == "redfish" and (port := bmc.pop("port", None)):
-        if "address" not in bmc:
-            raise ValueError("A BMC's port needs its address beside it.")
-        bmc["address"] = f"{bmc['address'].rstrip('/').removesuffix(f':{port}')}:{port}"
+        bmc["address"] = _with_port(bmc.get("address"), port)
     for key, value in bmc.items():
-        _put(info, f"{prefix}_{key}", value)
+        _put(info, f"{prefix}_{key}", values.text(value, key))
     return {**node, "driver": driver} | ({"driver_info": info} if info else {})
+
+
+def _with_port(address: str | None, port: str) -> str:
+    if not address or not port.isdecimal():
+        raise ValueError("A BMC's port must be a number, with its address beside it.")
+    if int(port) == IPMI_PORT:
+        raise ValueError(f"Port {port} is IPMI's, and this node's driver is redfish. Change one of the two.")
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    host = parts.netloc.removesuffix(f":{port}")
+    return parts._replace(netloc=f"{host}:{port}").geturl().removeprefix("//")
 
 
 def _put(target: dict[str, Any], key: str, value: object) -> None:

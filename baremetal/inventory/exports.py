@@ -4,6 +4,7 @@ import ipaddress
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from baremetal.inventory import columns, values
 from baremetal.inventory.records import tidy
@@ -25,8 +26,7 @@ class Export:
 
     tool: str
     marks: str
-    """Headings that tell this tool's file, without punctuation."""
-    marks_needed: int
+    """Headings that tell this tool's file, without punctuation. Any one does, or all that + joins."""
     meanings: Mapping[str, str | None] = field(default_factory=dict)
     """Our heading for each of its own. None is for one of ours that means something else there."""
     rewrite: Callable[[str, object], Cell] = lambda heading, value: (heading, value)
@@ -43,9 +43,9 @@ class Export:
 def recognise(headings: Iterable[str], *, is_table: bool) -> Export | None:
     found = set(map(columns.bare, set(headings)))
     for export in (TRIPLEO, NETBOX) if is_table else (TRIPLEO, BIFROST):
-        if len(found.intersection(export.marks.split())) >= export.marks_needed:
+        if any(found.issuperset(mark.split("+")) for mark in export.marks.split()):
             return export
-    return NETBOX if is_table and "oobip" in found else None
+    return None
 
 
 def driver_for(power_type: str) -> str:
@@ -53,22 +53,31 @@ def driver_for(power_type: str) -> str:
     return _POWER_TYPES.get(power_type, power_type)
 
 
-def keys_of(field: str, given: Mapping[str, object]) -> Iterator[Cell]:
-    """Bifrost has names of its own for two sizes, and its older files group `driver_info` by interface."""
+def flat_driver_info(given: Mapping[str, object]) -> Iterator[Cell]:
+    """Bifrost's older files group the drivers' keys by interface."""
     for key, value in given.items():
-        if field == "driver_info" and key in _INTERFACE_GROUPS and isinstance(value, dict):
-            yield from value.items()
-            continue
-        yield key, value
-        ours = _BIFROST_SIZES.get(key) if field == "properties" else None
-        if ours and ours not in given and str(value).isdecimal():
-            yield ours, value
+        inner = value if key in _INTERFACE_GROUPS and isinstance(value, dict) else {}
+        if any(name.startswith(("ipmi_", "redfish_", *_VENDOR_PREFIXES)) for name in inner):
+            yield from inner.items()
+        else:
+            yield key, value
 
 
-def bmc_key(key: str) -> str | None:
-    """The part of the BMC's login that a vendor's key, such as `drac_address`, gives."""
-    part = key.partition("_")[2]
-    return part if key.startswith(_VENDOR_PREFIXES) and part in ("address", "username", "password") else None
+def vendor_login(driver_info: Mapping[str, Any]) -> dict[str, Any]:
+    """What keys such as `drac_address` say, and no key of Redfish's or IPMI's does."""
+    return {
+        part: driver_info[prefix + part]
+        for prefix in _VENDOR_PREFIXES
+        for part in ("address", "username", "password")
+        if prefix + part in driver_info and not driver_info.keys() & {f"redfish_{part}", f"ipmi_{part}"}
+    }
+
+
+def _from_bifrost(heading: str, value: object) -> Cell:
+    if heading == "properties" and isinstance(value, dict):
+        sizes = {ours: value[key] for key, ours in _BIFROST_SIZES.items() if str(value.get(key)).isdecimal()}
+        return heading, sizes | value
+    return heading, value
 
 
 def _from_tripleo(heading: str, value: object) -> Cell:
@@ -88,7 +97,6 @@ def _from_netbox(heading: str, value: object) -> Cell:
 TRIPLEO = Export(
     "TripleO",
     "pmtype pmaddr",
-    1,
     {
         "pmtype": "driver",
         "pmaddr": "bmc_address",
@@ -107,13 +115,12 @@ TRIPLEO = Export(
 BIFROST = Export(
     "Bifrost",
     "ipv4address provisioningipv4address ansiblesshhost ansiblehost hostgroups addressingmode instanceinfo",
-    1,
     {"ipv4address": "extra.ipv4_address"},
+    _from_bifrost,
 )
 NETBOX = Export(
     "NetBox",
-    "status tenant location role devicerole manufacturer type devicetype ipaddress platform assettag",
-    4,
+    "oobip tenant+manufacturer manufacturer+devicerole",
     {
         "oobip": "bmc_address",
         "manufacturer": "vendor",

@@ -77,7 +77,8 @@ def ports(value: object) -> dict[str, dict[str, object]]:
         details = {key: item for key in PORT_KEYS if (item := given.pop(key, None)) is not None}
         if list(given) not in (["address"], ["mac"]):
             raise ValueError(f"A port takes its `address`, and optionally {', '.join(PORT_KEYS)}.")
-        return dict.fromkeys(ports(*given.values()), details)
+        (address,) = given.values()
+        return {} if is_blank(address, secret=False) else dict.fromkeys(ports(address), details)
     said = re.sub("[\u2010-\u2015]", "-", text(value).lower()).lstrip("'")
     if _BETWEEN_ITEMS.sub("", _MAC.sub("", said)):
         raise ValueError(f"{said[:60]!r} is not a MAC address. In a spreadsheet, format the column as text.")

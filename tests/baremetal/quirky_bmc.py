@@ -30,7 +30,9 @@ class QuirkyBmc:
     systems: tuple = (SYSTEM,)
 
     refusing_slots: tuple = ()
-    refuses_continuous: bool = False
+    stuck_slots: tuple = ()
+    refuses_continuous: int = 0
+    """With this status."""
     refuses_mode: bool = False
     forgets_mode: bool = False
     busy_after_power: tuple = ()
@@ -78,7 +80,7 @@ class QuirkyBmc:
         if path == f"{SYSTEM}/Reset":
             return self._reset(body["ResetType"]), {}
         slot, action = path.removeprefix(f"{MEDIA}/").split("/")
-        if action == "Insert" and int(slot) in self.refusing_slots:
+        if int(slot) in (self.refusing_slots if action == "Insert" else self.stuck_slots):
             return 400, {"error": {"message": "This drive is for the web console."}}
         self.slots[int(slot)] = body.get("Image")
         return 200, {}
@@ -86,7 +88,9 @@ class QuirkyBmc:
     def _set_boot(self, boot):
         mode = boot.pop("BootSourceOverrideMode", None)
         is_continuous = boot["BootSourceOverrideEnabled"] == "Continuous"
-        if (mode and self.refuses_mode) or (is_continuous and self.refuses_continuous):
+        if is_continuous and self.refuses_continuous:
+            return self.refuses_continuous
+        if mode and self.refuses_mode:
             return 400
         self.override, self.mode = boot, mode or ("Legacy" if self.forgets_mode else self.mode)
         return 200

@@ -31,11 +31,12 @@ def behind(cloud, monkeypatch):
         {},
         {"slots": [None, None], "refusing_slots": [0]},
         {"slots": ["http://images.example/stale.iso", None], "refusing_slots": [0]},
-        {"refuses_continuous": True},
+        {"refuses_continuous": 400},
+        {"refuses_continuous": 501, "forgets_mode": True},
         {"forgets_mode": True},
         {"refuses_mode": True},
-        {"refuses_continuous": True, "forgets_mode": True},
-        {"refuses_continuous": True, "refuses_mode": True},
+        {"refuses_continuous": 400, "forgets_mode": True},
+        {"refuses_continuous": 400, "refuses_mode": True},
         {"power": "On", "busy_after_power": [503] * 10},
         {"power": "On", "busy_after_power": [409] * 10},
         {
@@ -67,8 +68,16 @@ def test_a_deploy_fails_with_the_bmcs_words_when_every_drive_refuses(api, behind
     assert bmc.boots == []
 
 
+def test_a_drive_that_will_not_eject_matters_only_if_it_holds_the_nodes_iso(api, behind):
+    bmc, node = behind(slots=[None, "console.iso"], stuck_slots=[1])
+    assert move(api, node, "active", "deleted")["provision_state"] == "available"
+    assert (bmc.boots, bmc.slots) == ([(ISO, "UEFI")], [None, "console.iso"])
+    _, node = behind(stuck_slots=[0])
+    assert move(api, node, "active", "deleted")["provision_state"] == "error"
+
+
 def test_a_later_boot_device_replaces_the_one_that_is_set_before_each_boot(api, behind):
-    bmc, node = behind(refuses_continuous=True)
+    bmc, node = behind(refuses_continuous=400)
     move(api, node, "active")
     for device, persistent in ("disk", True), ("cdrom", False):
         body = {"boot_device": device, "persistent": persistent}

@@ -1,8 +1,9 @@
 """The files of TripleO, Bifrost and NetBox, as they are."""
 
 import pytest
+import yaml
 
-from baremetal import sealing
+from baremetal import inventory, sealing
 from baremetal.inventory import BadInventory
 from baremetal.models import Node
 from tests.baremetal.building import SAMPLES, make_node
@@ -52,7 +53,7 @@ def test_a_tripleo_node_with_no_name_is_known_by_its_port_or_its_bmc(import_file
     import_file(TRIPLEO)
     moved = TRIPLEO.replace("6230", "6239").replace("Not cabled yet", "Cabled")
     assert "0 created, 2 updated, 1 unchanged" in import_file(moved)
-    with pytest.raises(BadInventory, match=r"The BMC 192\.0\.2\.51 6230 is on line"):
+    with pytest.raises(BadInventory, match="Its BMC is on line"):
         import_file(TRIPLEO.replace("6231", "6230"))
 
 
@@ -102,3 +103,47 @@ def test_a_file_that_names_no_driver_leaves_a_node_on_ipmi(import_file):
     import_file(NETBOX)
     import_file("name,password\ngum-01,new")
     assert bmcs()[0] == ("ipmi", login("ipmi", "192.0.2.70", None, "new"))
+
+
+def test_netboxs_unnamed_and_repeated_devices_are_skipped_like_its_other_devices(import_file):
+    rows = "a,192.0.2.1/24,redfish\n,,redfish\npdu,,redfish\npdu,,redfish"
+    assert "1 created, 0 updated, 0 unchanged, 3 skipped" in import_file(f"Name,OOB IP,driver\n{rows}")
+
+
+def test_two_rows_are_never_merged_into_one_node(import_file):
+    import_file("name,driver,mac\na,fake-hardware,52:54:00:00:00:01")
+    rows = '[{"name": "a", "pm_addr": "192.0.2.1"},\n{"pm_addr": "192.0.2.2", "mac": "52:54:00:00:00:01"}]'
+    with pytest.raises(BadInventory, match="Line 2: It is node a, and so is line 1"):
+        import_file(rows)
+
+
+@pytest.mark.parametrize(
+    ("row", "driver_info"),
+    [
+        (
+            "pm_addr: 'https://bmc/redfish/v1', pm_port: 8000",
+            {"redfish_address": "https://bmc:8000/redfish/v1"},
+        ),
+        ("pm_addr: 'bmc:8000', pm_port: 8000", {"redfish_address": "bmc:8000"}),
+        ("driver_info: {redfish_address: 'https://a', drac_address: a}", None),
+        ("driver_info: {console: {port: 1}, boot: {port: 2}}", None),
+        ("driver_info: {redfish_address: a, redfish_password: ''}", {"redfish_address": "a"}),
+    ],
+)
+def test_driver_info_is_rewritten_only_where_it_must_be(row, driver_info):
+    (entry,) = inventory.read(f"- {{name: a, {row}}}".encode())
+    assert entry.fields["driver_info"] == (driver_info or yaml.safe_load(row)["driver_info"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("- {name: a, pm_type: idrac, pm_addr: bmc, pm_port: 623}", "Port 623 is IPMI's"),
+        (f"{BIFROST}fir-2:\n", "'fir-2' has no keys"),
+        ("Name,Status,Location,Role,Type,BMC pasword\na,,,,,x", "'BMC pasword' is not a known column"),
+    ],
+    ids=["port", "empty node", "not netbox's"],
+)
+def test_what_is_in_doubt_is_refused(content, message):
+    with pytest.raises(BadInventory, match=message):
+        inventory.read(content.encode())

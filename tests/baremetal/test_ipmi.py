@@ -1,11 +1,13 @@
 """The `ipmi` driver, against virtualbmc."""
 
 import logging
+from contextlib import suppress
 
 import psutil
 import pytest
 
-from baremetal.drivers.protocol import TIMEOUT
+from baremetal.drivers.protocol import TIMEOUT, BmcError
+from baremetal.store import drivers
 from baremetal.workflows.upkeep import SyncPower
 from tests.baremetal.building import ask_machine, begin, fault, make_node, move, power, show
 from tests.baremetal.ipmi_bmc import PASSWORD, IpmiBmc
@@ -60,6 +62,19 @@ def test_a_silent_bmc_is_given_up_on_and_no_process_is_left_to_send_a_command_la
     assert set(psutil.Process().children()) <= children
     bmc.process.thaw()
     assert bmc.is_running()
+
+
+def test_a_call_after_one_that_timed_out_fails_too(cloud, bmc, set_option):
+    def ask_twice():
+        with drivers.connect(make_node(driver="ipmi", driver_info=bmc.driver_info())) as machine:
+            bmc.process.freeze()
+            set_option(TIMEOUT, 0.1)
+            with suppress(BmcError):
+                machine.power_state()
+            machine.power_state()
+
+    with pytest.raises(BmcError, match="did not answer"):
+        ask_twice()
 
 
 @pytest.mark.parametrize(
