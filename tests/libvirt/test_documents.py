@@ -201,7 +201,6 @@ def test_a_fifth_disk_on_ide_is_refused():
 
 
 def test_an_error_of_libvirts_shows_no_directory_of_the_host():
-    error = libvirt.libvirtError(
-        "Could not open '/var/lib/x.1/root.qcow2' for qemu:///system, nor /srv/a/b: I/O"
-    )
+    error = libvirt.libvirtError("")  # It takes its words from the thread's last error, if there was one.
+    error.args = ("Could not open '/var/lib/x.1/root.qcow2' for qemu:///system, nor /srv/a/b: I/O",)
     assert Refused(error).message.endswith("Could not open 'root.qcow2' for qemu:///system, nor b: I/O")

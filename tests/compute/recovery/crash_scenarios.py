@@ -81,6 +81,16 @@ def link_a_host_whose_command_died():
     assert change_host(SYSTEM, host.name, {"node": str(node.uuid)}).node_uuid == node.uuid
 
 
+@scenario("baremetal.simulate_host_bmcs")
+def give_a_simulated_host_a_bmc_though_its_command_died():
+    host = add_host(next(_names))
+    data = {"hosts": {str(host.uuid): host.name}}
+    operations.start("baremetal.simulate_host_bmcs", host.uuid, database=CONTROL, data=data)
+    yield
+    node = Node.objects.get(host=host.name)
+    assert (node.name, node.instance_uuid, node.power_state) == (f"{host.name}-bmc", host.uuid, "power on")
+
+
 @scenario("baremetal.unlink_hosts")
 def free_the_node_of_a_removed_host():
     host = add_host_with_bmc(next(_names))
