@@ -82,7 +82,7 @@ def _from_bifrost(heading: str, value: object) -> Cell:
 
 def _from_tripleo(heading: str, value: object) -> Cell:
     if heading == "capabilities" and isinstance(value, dict):
-        return heading, ",".join(f"{key}:{values.text(item)}" for key, item in value.items())
+        return heading, ",".join(f"{key}:{values.text(item)}" for key, item in sorted(value.items()))
     return ("properties", {"root_device": value}) if heading == "properties.root_device" else (heading, value)
 
 
