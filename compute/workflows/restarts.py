@@ -164,7 +164,8 @@ class Restarts:
     def _end_resize(self, restart: Restart) -> None:
         """Go back to its old guest if that can be done. Otherwise it is confirmed, and evacuated next."""
         server = restart.server
-        source = resizing.unconfirmed(server, states.CONFIRM_RESIZE).source
+        with self._work.transaction():  # Its owner may have ended it since it was read.
+            source = resizing.unconfirmed(self._lock(server), states.CONFIRM_RESIZE).source
         if source != server.host and not resizing.can_spare_guests(server):
             raise Conflict(
                 "Its resize awaits confirming. Revert that, which loses what it has written since, "

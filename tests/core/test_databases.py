@@ -1,6 +1,7 @@
 """The router, the transaction guard, deadlines, the breaker and scatter-gather, on real PostgreSQL."""
 
 import threading
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -17,6 +18,7 @@ from cloudsite.core.db import (
     current_cell,
     lock,
     new_cells,
+    on_commit,
     outside_transaction,
     transaction,
     using_cell,
@@ -95,6 +97,15 @@ def test_a_commit_into_a_down_cell_is_reported(fragile_cloud, how):
         outage.__exit__(None, None, None)
     with transaction("cell2"):
         assert ask("cell2") == "cell2"
+
+
+def test_an_outage_just_after_a_commit_costs_the_nudge_and_logs_no_error(fragile_cloud, caplog):
+    answers = []
+    with ExitStack() as outages, transaction("cell2"):
+        on_commit("cell2", lambda: outages.enter_context(fragile_cloud.outage("cell2", "stopped")))
+        on_commit("cell2", lambda: answers.append(ask("cell2")))
+        on_commit("cell2", lambda: answers.append("the next"))
+    assert (answers, [each for each in caplog.records if each.levelname == "ERROR"]) == (["the next"], [])
 
 
 def test_a_restart_between_two_calls_goes_unnoticed(fragile_cloud):

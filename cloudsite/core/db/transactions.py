@@ -6,13 +6,13 @@ would hold its locks for as long as that database, or a hypervisor, cares to han
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 
 from django.db import connections
 from django.db import transaction as django_transaction  # noqa: TID251
 
 from cloudsite.core.context import setting
-from cloudsite.core.db.errors import TransactionCrossed
+from cloudsite.core.db.errors import DatabaseUnavailable, TransactionCrossed
 from cloudsite.core.db.router import CONTROL, selected_cell, transaction_alias
 
 
@@ -40,9 +40,17 @@ def transaction(alias: str, *, savepoint: bool = False) -> Iterator[None]:
 
 
 def on_commit(alias: str, then: Callable[[], object]) -> None:
-    """Call `then` once the open transaction commits, or now if there is none."""
+    """Call `then` once the open transaction commits, or now if there is none.
+
+    After a commit its failure is not the caller's. So it suits only a nudge, which a poll makes up for.
+    """
+
+    def nudge() -> None:
+        with suppress(DatabaseUnavailable):  # That is logged where it is found.
+            then()
+
     if transaction_alias.get() == alias:
-        connections[alias].on_commit(then, robust=True)
+        connections[alias].on_commit(nudge, robust=True)
     else:
         then()
 

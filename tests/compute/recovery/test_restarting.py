@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from cloudsite.core.db import transaction
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as networking
 from compute.actions import drains
@@ -13,6 +14,8 @@ from compute.store import inspections, protection
 from compute.store import simulated_faults as faults
 from compute.store.drivers import driver_for
 from compute.store.servers import update_server
+from compute.workflows import resizing
+from compute.workflows.restarts import Restarts
 from tests.kit.compute import (
     act,
     attach,
@@ -174,6 +177,26 @@ def test_a_resize_in_place_that_awaits_confirming_is_confirmed_and_restarted(adm
     recover()
     assert (running_on(server), record(server).flavor_id, record(server).status) == (["host2"], "2", "ACTIVE")
     restore_and_check(host)
+
+
+def test_a_resize_that_its_owner_reverts_just_before_the_recovery_would(admin, cell, boot_on, monkeypatch):
+    server = boot_on(cell[0])
+    act(admin, server, "resize", {"flavorRef": "2"})
+    [new] = [each for each in cell if each.name == record(server).host]
+    advance = Restarts.advance
+
+    def advance_late(restarts):
+        monkeypatch.setattr(Restarts, "advance", advance)
+        resized = record(server)
+        with transaction("cell1"):
+            resizing.begin_reverting(SYSTEM, resized)
+        return advance(restarts)
+
+    monkeypatch.setattr(Restarts, "advance", advance_late)
+    kill(new)
+    recover()
+    assert Restarts.advance is advance
+    assert (running_on(server), record(server).flavor_id) == ([cell[0].name], "1")
 
 
 def test_a_resize_whose_new_host_died_goes_back_to_the_old_one(admin, cell, boot_on):
