@@ -1,7 +1,7 @@
 """The router, the transaction guard, deadlines, the breaker and scatter-gather, on real PostgreSQL."""
 
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
@@ -95,6 +95,19 @@ def test_a_commit_into_a_down_cell_is_reported(fragile_cloud, how):
             outage.__enter__()
     finally:
         outage.__exit__(None, None, None)
+    with transaction("cell2"):
+        assert ask("cell2") == "cell2"
+
+
+@pytest.mark.parametrize("caught", [LookupError, (LookupError, DatabaseUnavailable)])
+def test_a_transaction_that_was_lost_at_a_savepoint_never_seems_to_commit(fragile_cloud, caught):
+    def try_and_go_on(outages):
+        with transaction("cell2"), suppress(caught), transaction("cell2", savepoint=True):
+            outages.enter_context(fragile_cloud.outage("cell2", "stopped"))
+            raise LookupError("A refusal that the caller expects.")
+
+    with ExitStack() as outages, pytest.raises(DatabaseUnavailable):
+        try_and_go_on(outages)
     with transaction("cell2"):
         assert ask("cell2") == "cell2"
 

@@ -32,11 +32,27 @@ def transaction(alias: str, *, savepoint: bool = False) -> Iterator[None]:
 
     A nested block joins the outer one, and an error that leaves it dooms them both. To catch such an
     error and go on, ask for a `savepoint`, which costs two more round trips.
+
+    Django swallows an outage that meets the rollback to a savepoint, and then ends the outer block as if
+    it had committed. Here both raise.
     """
     check_stays_in(alias)
     selection = nullcontext() if alias == CONTROL else using_cell(alias)
-    with selection, django_transaction.atomic(alias, savepoint=savepoint), setting(transaction_alias, alias):
-        yield
+    connection = connections[alias]
+    try:
+        with (
+            selection,
+            django_transaction.atomic(alias, savepoint=savepoint),
+            setting(transaction_alias, alias),
+        ):
+            yield
+            if connection.closed_in_transaction:
+                raise DatabaseUnavailable(alias)
+    except Exception as error:
+        is_lost = connection.in_atomic_block and connection.closed_in_transaction
+        if is_lost and not isinstance(error, DatabaseUnavailable):
+            raise DatabaseUnavailable(alias) from error
+        raise
 
 
 def on_commit(alias: str, then: Callable[[], object]) -> None:
