@@ -204,6 +204,9 @@ class Evacuate(_Respawning, MovingWorkflow):
         if self.is_at(self.spawn):
             self.withdraw_from(self.destination, is_spare=True, may_run=True)
         moves.roll_back(self.migration)
+        if self.data["run"] and self.server.state == State.STOPPED:
+            # It cut a start short. So that the next evacuation, or the host's return, still starts it.
+            return self.give_up_moving(state=State.ACTIVE, power=Power.UNKNOWN)
         return self.give_up_moving()
 
     def new_guest(self) -> Guest:

@@ -8,6 +8,8 @@ from django.core.management import call_command
 from baremetal.states import Power as NodePower
 from baremetal.store.simulator import BmcFault
 from cloudsite.core.errors import Conflict
+from cloudsite.core.operations import actions as operations
+from cloudsite.core.operations.execution import after
 from cloudsite.core.policy import SYSTEM
 from compute.actions import drains
 from compute.drivers.simulator import Effect
@@ -216,3 +218,20 @@ def test_a_server_still_comes_back_if_its_host_dies_again_before_starting_it(
     recover()
     assert (show(admin, server)["status"], running_on(server)) == ("ACTIVE", [record(server).host])
     assert (record(server).host == host.name) is is_back_soon
+
+
+def test_a_start_that_was_cut_short_by_a_restart_that_failed_is_still_owed(admin, cell, boot_on):
+    host, server = cell[0], boot_on(cell[0])
+    kill(host)
+    bmc_of(host).switch(NodePower.ON)
+    reconcile(StartGuestSyncs, "cell1")
+    start = run_until("start", server)
+    operations.unfinished("cell1", pk=start.pk).update(run_at=after(3600))  # Its worker is busy.
+    kill(host)
+    recover(until=lambda: unfinished(subject=server, step="clear"))
+    [evacuation] = unfinished(subject=server, step="clear")
+    operations.request_cancel("cell1", pk=evacuation.pk)
+    run_operations(subject=server)
+    assert (record(server).host, record(server).status) == (host.name, "ACTIVE")
+    recover()
+    assert running_on(server) == [record(server).host] != [host.name]
