@@ -37,22 +37,18 @@ def transaction(alias: str, *, savepoint: bool = False) -> Iterator[None]:
     it had committed. Here both raise.
     """
     check_stays_in(alias)
-    selection = nullcontext() if alias == CONTROL else using_cell(alias)
-    connection = connections[alias]
-    try:
-        with (
-            selection,
-            django_transaction.atomic(alias, savepoint=savepoint),
-            setting(transaction_alias, alias),
-        ):
-            yield
-            if connection.closed_in_transaction:
-                raise DatabaseUnavailable(alias)
-    except Exception as error:
-        is_lost = connection.in_atomic_block and connection.closed_in_transaction
-        if is_lost and not isinstance(error, DatabaseUnavailable):
-            raise DatabaseUnavailable(alias) from error
-        raise
+    with nullcontext() if alias == CONTROL else using_cell(alias):
+        connection = connections[alias]  # Selecting a cell makes its alias known.
+        try:
+            with django_transaction.atomic(alias, savepoint=savepoint), setting(transaction_alias, alias):
+                yield
+                if connection.closed_in_transaction:
+                    raise DatabaseUnavailable(alias)
+        except Exception as error:
+            is_lost = connection.in_atomic_block and connection.closed_in_transaction
+            if is_lost and not isinstance(error, DatabaseUnavailable):
+                raise DatabaseUnavailable(alias) from error
+            raise
 
 
 def on_commit(alias: str, then: Callable[[], object]) -> None:
