@@ -8,7 +8,7 @@ from typing import ClassVar
 from baremetal import sealing
 from baremetal.drivers import ipmi_bmc
 from baremetal.drivers.ipmi_access import Access
-from baremetal.drivers.protocol import BmcRefused, Driver, Machine, NodeInfo, bmc_lane
+from baremetal.drivers.protocol import BmcRefused, Driver, Machine, NodeInfo, access_problem, bmc_lane
 
 _LEGACY_BOOT = re.compile(r"""boot_mode['"]?\s*:\s*['"]?bios""", re.IGNORECASE)
 
@@ -35,13 +35,7 @@ class Ipmi(Driver):
     }
 
     def problem(self, node: NodeInfo, interface: str) -> str | None:
-        if interface in ("network", "storage"):
-            return None
-        try:
-            Access.read(node.driver_info)
-        except ValueError as error:
-            return str(error)
-        return None
+        return access_problem(Access.read, node, interface)
 
     def lane(self, node: NodeInfo) -> str:
         return bmc_lane(node.driver_info.get("ipmi_address"))

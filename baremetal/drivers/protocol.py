@@ -1,7 +1,7 @@
 """The interface that every driver implements, and the dataclasses that it takes and returns."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
@@ -142,3 +142,14 @@ class Driver(Protocol):
 
 def bmc_lane(address: object) -> str:
     return f"bmc-{zlib.crc32(str(address).encode()) % max(LANES.value, 1)}"
+
+
+def access_problem(read: Callable[[Mapping[str, Any]], object], node: NodeInfo, interface: str) -> str | None:
+    """Why `read` refuses the node's `driver_info`, if this interface uses the BMC."""
+    if interface in ("network", "storage"):
+        return None
+    try:
+        read(node.driver_info)
+    except ValueError as error:
+        return str(error)
+    return None

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import ClassVar
 
 from baremetal import sealing
-from baremetal.drivers.protocol import BmcRefused, Driver, Machine, NodeInfo, bmc_lane
+from baremetal.drivers.protocol import BmcRefused, Driver, Machine, NodeInfo, access_problem, bmc_lane
 from baremetal.drivers.redfish_access import Access
 
 
@@ -32,12 +32,8 @@ class Redfish(Driver):
     }
 
     def problem(self, node: NodeInfo, interface: str) -> str | None:
-        if interface in ("network", "storage"):
-            return None
-        try:
-            Access.read(node.driver_info)
-        except ValueError as error:
-            return str(error)
+        if reason := access_problem(Access.read, node, interface):
+            return reason
         if interface not in ("boot", "deploy"):
             return None
         if node.boot_persistence not in ("always", "default", "never", "true", "false"):
