@@ -56,15 +56,16 @@ def entry(record: Record, ignore: Collection[str], export: Export | None = None)
         except ValueError as error:
             faults.append(f"{tidy(heading)}: {error}")
     ports, traits, bmc = node.pop(columns.PORTS, {}), node.pop("traits", None), node.pop(columns.BMC, {})
-    bmc = exports.vendor_login(node.get("driver_info", {})) | bmc
-    has_bmc = "address" in bmc or bool(_driver_by_keys(node.get("driver_info", {})))
+    driver_info = node.get("driver_info", {})
+    bmc = exports.vendor_login(driver_info) | bmc
+    by_keys = None if "address" in bmc else _driver_by_keys(driver_info)
+    has_bmc = "address" in bmc or by_keys is not None
     may_be_no_server = export is exports.NETBOX and not has_bmc and node.get("driver") != "fake-hardware"
     is_known = node.keys() & {"name", "uuid"} or (export is exports.TRIPLEO and (ports or has_bmc))
     if not (is_known or faults or may_be_no_server):
         faults.append("It needs a name or a UUID, so that a second import can recognise it.")
     on_ipmi = None
     try:
-        by_keys = None if "address" in bmc else _driver_by_keys(node.get("driver_info", {}))
         if driver := node.get("driver") or by_keys:
             node = _with_bmc(node, bmc, driver)
         elif bmc:

@@ -3,7 +3,7 @@
 import ipaddress
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from baremetal.inventory import columns, values
@@ -27,9 +27,9 @@ class Export:
     tool: str
     marks: str
     """Headings that tell this tool's file, without punctuation. Any one does, or all that + joins."""
-    meanings: Mapping[str, str | None] = field(default_factory=dict)
+    meanings: Mapping[str, str | None]
     """Our heading for each of its own. None is for one of ours that means something else there."""
-    rewrite: Callable[[str, object], Cell] = lambda heading, value: (heading, value)
+    rewrite: Callable[[str, object], Cell]
 
     def meaning(self, heading: str) -> str | None:
         """Our own heading for it, or None if it is left out."""
@@ -41,7 +41,7 @@ class Export:
 
 
 def recognise(headings: Iterable[str], *, is_table: bool) -> Export | None:
-    found = set(map(columns.bare, set(headings)))
+    found = set(map(columns.bare, headings))
     for export in (TRIPLEO, NETBOX) if is_table else (TRIPLEO, BIFROST):
         if any(found.issuperset(mark.split("+")) for mark in export.marks.split()):
             return export
