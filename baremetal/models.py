@@ -7,6 +7,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from baremetal.states import AllocationState, Provision
+from cloudsite.core.db.fields import CascadingKey
 
 
 class Record(models.Model):
@@ -60,6 +61,9 @@ class Node(Record):
     sealed_instance_info = models.TextField(default="", help_text="The whole of it, if it has secrets.")
     protected = models.BooleanField(default=False)
     protected_reason = models.TextField(null=True)
+    retired = models.BooleanField(default=False, db_default=False)
+    retired_reason = models.TextField(null=True)
+    has_provider = models.BooleanField(default=False, db_default=False, help_text="In Placement.")
 
     provision_state = models.CharField(max_length=32, default=Provision.ENROLL.value)
     target_provision_state = models.CharField(max_length=32, null=True)
@@ -77,6 +81,10 @@ class Node(Record):
     fault = models.CharField(max_length=32, null=True)
 
     automated_clean = models.BooleanField(null=True)
+    erasure = models.CharField(
+        max_length=16, null=True, help_text="The `Erasure` that is proven since it was last deployed."
+    )
+    known_disks = models.JSONField(null=True, help_text="Those that an erasure must find.")
     console_enabled = models.BooleanField(default=False)
     raid_config = models.JSONField(default=dict)
     target_raid_config = models.JSONField(default=dict)
@@ -97,6 +105,19 @@ class Node(Record):
         ]
 
 
+class AgentBoot(models.Model):
+    """An operation's use of the agent on a node. See `store.agents`."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    node: CascadingKey[Node] = CascadingKey(Node, related_name="+")
+    operation_id = models.BigIntegerField()
+    image_id = models.UUIDField(null=True, help_text="The one image that it may download.")
+    takes_root_hints = models.BooleanField(help_text="Its deploy has yet to choose a disk.")
+    report = models.JSONField(null=True, help_text="The agent's inventory.")
+    callback_url = models.CharField(max_length=255, null=True)
+    fingerprint = models.CharField(max_length=64, null=True, help_text="SHA-256 of the agent's certificate.")
+
+
 class Portgroup(Record):
     node = models.ForeignKey(Node, models.CASCADE, to_field="uuid", related_name="portgroups")
     name = models.CharField(max_length=255, unique=True, null=True)
@@ -104,6 +125,7 @@ class Portgroup(Record):
     mode = models.CharField(max_length=255)
     properties = models.JSONField(default=dict)
     standalone_ports_supported = models.BooleanField(default=True)
+    vif = models.UUIDField(null=True, help_text="The port of the Network API that is attached to it.")
 
 
 class Port(Record):
@@ -116,6 +138,7 @@ class Port(Record):
     local_link_connection = models.JSONField(default=dict)
     physical_network = models.CharField(max_length=64, null=True)
     is_smartnic = models.BooleanField(default=False)
+    vif = models.UUIDField(null=True, help_text="The port of the Network API that is attached to it.")
 
 
 class Demand(Record):

@@ -34,6 +34,9 @@ NODE_BOOT_DEVICE = Policy("baremetal:node:set_boot_device", _USER, "Set a node's
 NODE_NMI = Policy("baremetal:node:inject_nmi", _OPERATOR, "Send a node a non-maskable interrupt.")
 NODE_RAID = Policy("baremetal:node:set_raid_state", _USER, "Set a node's target RAID configuration.")
 NODE_CONSOLE = Policy("baremetal:node:set_console_state", _USER, "Turn a node's console on or off.")
+NODE_VIF_LIST = Policy("baremetal:node:vif:list", _READER, "List a node's VIFs.")
+NODE_VIF_ATTACH = Policy("baremetal:node:vif:attach", _USER, "Attach a network's port to a node.")
+NODE_VIF_DETACH = Policy("baremetal:node:vif:detach", _USER, "Detach a network's port from a node.")
 NODE_TRAITS = Policy("baremetal:node:traits:set", _OPERATOR, "Change a node's traits.")
 
 PORT_LIST = Policy("baremetal:port:list", _READER, "List and show the ports of the project's nodes.")

@@ -1,6 +1,6 @@
 """A local cloud's first nodes."""
 
-from baremetal.actions import nodes
+from baremetal.actions import nodes, parts
 from baremetal.models import Node
 from baremetal.states import Power, Provision
 from baremetal.store import records
@@ -21,5 +21,8 @@ def seed() -> None:
         given = {"name": name, "driver": "fake-hardware", "resource_class": "demo", "properties": properties}
         traits = [] if number % 2 else ["CUSTOM_GPU"]
         with transaction(CONTROL):
-            node = nodes.enrol(SYSTEM, given, traits=traits, state=Provision.AVAILABLE)
+            node = nodes.enrol(
+                SYSTEM, given | {"network_interface": "flat"}, traits=traits, state=Provision.AVAILABLE
+            )
+            parts.create_port(SYSTEM, {"node_uuid": node.uuid, "address": f"02:de:00:00:00:{number:02}"})
             records.write(node, power_state=Power.OFF.value)

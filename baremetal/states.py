@@ -64,6 +64,11 @@ class Fault(StrEnum):
     RESTORED = "restored"
 
 
+class Erasure(StrEnum):
+    METADATA = "metadata"
+    EVERYTHING = "everything"
+
+
 class AllocationState(StrEnum):
     ALLOCATING = "allocating"
     ACTIVE = "active"

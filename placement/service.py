@@ -28,6 +28,7 @@ from placement.claims import Allocations, Claim, Holding, Owner, merged
 from placement.errors import DoesNotFit, GenerationConflict, NoSuchProvider, ProviderInUse
 from placement.models import Allocation, Consumer
 from placement.queries import allocations as holdings
+from placement.queries.records import Record, claimed_by_other_types, records_of
 from placement.solver import count, search
 from placement.solver import explain as explaining
 from placement.solver.cloud import Cloud, Provider, Stock, Tree
@@ -70,6 +71,16 @@ def ensure_provider(
             labels.change_traits(SYSTEM, uuid, traits)
         if aggregates:
             labels.change_aggregates(SYSTEM, uuid, aggregates)
+
+
+def replace_provider(uuid: str, name: str, stock: Inventories, traits: Collection[str]) -> None:
+    """Make a provider if it is missing, with these inventories and traits and no others."""
+    with transaction(CONTROL, savepoint=True):
+        _ensure_names(traits, stock)
+        if not existing_providers([uuid]):
+            providers.create(uuid, name, None)
+        inventories.set_inventories(SYSTEM, uuid, stock)
+        labels.set_traits(SYSTEM, uuid, traits)
 
 
 def change_traits(uuid: str, add: Collection[str] = (), remove: Collection[str] = ()) -> None:

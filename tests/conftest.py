@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 from cloudsite.cli import collect_less_often
 
 pytest_plugins = [
+    "tests.kit.agents",
     "tests.kit.ceph",
     "tests.kit.chassis",
     "tests.kit.cloud",

@@ -5,10 +5,21 @@ from typing import Any
 from uuid import UUID
 
 from baremetal import fields, policies, sealing
-from baremetal.drivers.protocol import FEATURES, INTERFACES
+from baremetal.drivers.protocol import FEATURES, INTERFACES, WITH_AGENT, Driver
 from baremetal.models import Allocation, Chassis, Node
 from baremetal.states import DELETABLE, IN_USE, Provision
-from baremetal.store import allocations, drivers, hosts, locks, records, simulator
+from baremetal.store import (
+    agents,
+    allocations,
+    drivers,
+    erasure,
+    hosts,
+    locks,
+    providers,
+    records,
+    simulator,
+    vifs,
+)
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, Forbidden, InvalidField, NotFound
 from cloudsite.core.fleet import members
@@ -26,6 +37,8 @@ _INTERFACE_FIELDS = [f"{interface}_interface" for interface in INTERFACES]
 _INSTANCE_FIELDS = {"instance_info", "instance_uuid", "extra", "description", "protected", "protected_reason"}
 _MAINTENANCE_FIELDS = {"maintenance", "maintenance_reason"}
 _RECLASSABLE = {Provision.ENROLL, Provision.MANAGEABLE, Provision.INSPECT_FAILED, Provision.AVAILABLE}
+_ROOT_HINTS = (["properties", "root_device"], ["instance_info", "root_device"])
+_NO_AGENT = " in a cloud that has no agent image"
 _DISK_WRITERS = {"direct", "iscsi", "ansible", "anaconda", "bootc", "custom-agent"}
 
 FORM = fields.Form(
@@ -44,6 +57,8 @@ FORM = fields.Form(
         "maintenance_reason": fields.NOTE,
         "protected": fields.FALSE,
         "protected_reason": fields.NOTE,
+        "retired": fields.FALSE,
+        "retired_reason": fields.NOTE,
         "automated_clean": fields.Field("boolean", fields.boolean),
         "conductor_group": fields.Field("string", _default_group, ""),
     }
@@ -66,7 +81,14 @@ def enrol(
         for column, value in _columns(node, values).items():
             if value is not None:
                 setattr(node, column, value)
-        return records.insert(node)
+        if state is Provision.AVAILABLE and (node.retired or erasure.required(node)):
+            raise Conflict(
+                "A node that is retired, or whose disks are to be erased, cannot begin as available. "
+                "Enrol it at version 1.11 or later."
+            )
+        records.insert(node)
+        providers.publish_if_wanted(node)
+        return node
 
 
 def update(caller: Caller, node: Node, changes: Sequence[Change], *, reset_interfaces: bool = False) -> Node:
@@ -79,7 +101,8 @@ def update(caller: Caller, node: Node, changes: Sequence[Change], *, reset_inter
         caller.require(policies.NODE_UPDATE_INSTANCE, project_id=node.owner)
     if reset_interfaces and "driver" not in touched:
         raise InvalidField("reset_interfaces", "It applies only to a change of driver.")
-    with locks.idle(node) as node:
+    only_root_hints = bool(changes) and all(change.keys[:2] in _ROOT_HINTS for change in changes)
+    with locks.idle(node, or_if=lambda node: only_root_hints and agents.takes_root_hints(node)) as node:
         current = {**vars(node), "chassis_uuid": node.chassis_id, "conductor_group": ""}
         values = FORM.patch(current, changes)
         if reset_interfaces:
@@ -104,7 +127,9 @@ def delete(caller: Caller, node: Node) -> None:
             raise Conflict(
                 f"Node {node} cannot be deleted while {node.provision_state}, except in maintenance."
             )
+        vifs.detach_all(node)
         allocations.release(node)
+        providers.withdraw(node)
         simulator.forget(node.uuid)
         records.delete(node)
 
@@ -152,13 +177,15 @@ def _columns(node: Node, values: Mapping[str, Any]) -> dict[str, Any]:
     after = {**vars(node), **columns}
     if "driver" in values and (since := drivers.DRIVERS[values["driver"]].since_release) > 1:
         members.require_final(since, f"The driver {values['driver']}")
-    columns |= _interfaces(after)
+    if values.get("retired") or values.get("network_interface") == vifs.FLAT:
+        members.require_final(3, "Retiring a node" if values.get("retired") else "The network_interface flat")
+    columns |= _interfaces(after, node if after["driver"] == node.driver else None)
     for field in sealing.SEALED_FIELDS:
         if field in values:
             columns |= sealing.columns(node, field, values[field])
     if "chassis_uuid" in values:
         columns["chassis_id"] = _existing_chassis(values["chassis_uuid"])
-    for flag in ("maintenance", "protected"):
+    for flag in ("maintenance", "protected", "retired"):
         if not after[flag]:
             if values.get(f"{flag}_reason"):
                 raise InvalidField(f"{flag}_reason", f"It can be set only while `{flag}` is true.")
@@ -167,23 +194,32 @@ def _columns(node: Node, values: Mapping[str, Any]) -> dict[str, Any]:
         columns |= {"fault": None, "power_failures": 0}
     if values.get("protected") and not node.protected and node.provision_state != Provision.ACTIVE:
         raise Conflict(f"Only an active node can be protected, and this one is {node.provision_state}.")
-    if after["automated_clean"] and not drivers.DRIVERS[after["driver"]].supports_disk_erasing:
-        raise InvalidField("automated_clean", f"Driver {after['driver']} does not support erasing disks.")
+    if after["automated_clean"] and values.keys() & {"automated_clean", "driver"}:
+        _check_can_erase(drivers.DRIVERS[after["driver"]])
     if (instance := values.get("instance_uuid")) and instance != node.instance_uuid:
         _check_instance_is_new(node, instance)
     return columns
 
 
-def _interfaces(node: Mapping[str, Any]) -> dict[str, str]:
+def _check_can_erase(driver: Driver) -> None:
+    if not (driver.supports_disk_erasing or (driver.can_boot_agent and agents.is_configured())):
+        unless = _NO_AGENT if driver.can_boot_agent else ""
+        raise InvalidField("automated_clean", f"Driver {driver.name} does not support erasing disks{unless}.")
+
+
+def _interfaces(node: Mapping[str, Any], before: Node | None) -> dict[str, str]:
+    """A choice that it had `before` stays, even if the cloud no longer offers it."""
     driver = drivers.DRIVERS[node["driver"]]
     chosen = {}
-    for interface, choices in driver.interfaces.items():
+    for interface, choices in drivers.choices(driver).items():
         field = f"{interface}_interface"
         chosen[field] = choice = node[field] or choices[0]
-        if choice not in choices:
+        if choice not in (*choices, getattr(before, field, None)):
             lacks = "writing an image to disk" if choice in _DISK_WRITERS else fields.quoted(choice)
             if choices == (f"no-{interface}",):
                 lacks = FEATURES[interface]
+            if driver.can_boot_agent and choice == WITH_AGENT.get(interface):
+                lacks += _NO_AGENT
             raise InvalidField(
                 field,
                 f"Driver {driver.name} does not support {lacks}. Choose from: {', '.join(choices)}. "
@@ -213,6 +249,10 @@ def _check_state_allows(node: Node, columns: Mapping[str, Any]) -> None:
         raise Conflict(f"Node {node} is {state}, so its driver and interfaces change only in maintenance.")
     if columns.keys() & {"driver", "console_interface"} and node.console_enabled:
         raise Conflict(f"Turn node {node}'s console off before changing its driver or console_interface.")
+    if columns.get("retired") and state == Provision.AVAILABLE:
+        raise Conflict(f"Node {node} is available, so it cannot be retired. Move it to manageable first.")
+    if "network_interface" in columns and vifs.of(node):
+        raise Conflict(f"Detach node {node}'s VIFs before changing its network_interface.")
     if "resource_class" in columns and node.resource_class and state not in _RECLASSABLE:
         raise Conflict(f"Node {node}'s resource_class cannot change while it is {state}.")
     if "owner" in columns and Allocation.objects.filter(node=node).exclude(owner=None).exists():

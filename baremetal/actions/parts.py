@@ -35,7 +35,8 @@ def _bonding_mode(value: object) -> str:
 
 _NODE = Field("string", fields.uuid, required=True)
 _COLUMNS = {"node_uuid": "node_id", "portgroup_uuid": "portgroup_id"}
-_WIRING = {"address", "node_id", "portgroup_id", "pxe_enabled", "local_link_connection", "physical_network"}
+_FIXED_BY_VIF = {"address", "node_id", "portgroup_id", "physical_network"}
+_WIRING = {*_FIXED_BY_VIF, "pxe_enabled", "local_link_connection"}
 
 PORT_FORM = Form(
     {
@@ -85,6 +86,7 @@ def update_port(caller: Caller, port: Port, changes: Sequence[Change]) -> Port:
 def delete_port(caller: Caller, port: Port) -> None:
     with transaction(CONTROL):
         _lock_nodes(caller, policies.PORT_DELETE, port.node_id)
+        _require_no_vif(records.for_update(port))
         records.delete(port)
 
 
@@ -108,6 +110,7 @@ def update_portgroup(caller: Caller, group: Portgroup, changes: Sequence[Change]
 def delete_portgroup(caller: Caller, group: Portgroup) -> None:
     with transaction(CONTROL):
         _lock_nodes(caller, policies.PORTGROUP_DELETE, group.node_id)
+        _require_no_vif(records.for_update(group))
         if group.ports.exists():
             raise BadRequest(f"Portgroup {group} still has ports. Remove them first.")
         records.delete(group)
@@ -158,12 +161,19 @@ def _changing(
         involved = _lock_nodes(caller, policy, part.node_id, patched(part).get("node_id", part.node_id))
         part = records.for_update(part)
         columns = patched(part)
+        if columns.keys() & _FIXED_BY_VIF:
+            _require_no_vif(part)
         for node in involved:
             if columns.keys() & _WIRING and node.provision_state in IN_USE and not node.maintenance:
                 raise Conflict(
                     f"Node {node} is {node.provision_state}, so it is rewired only in maintenance."
                 )
         yield records.update(part, columns)
+
+
+def _require_no_vif(part: Port | Portgroup) -> None:
+    if part.vif:
+        raise Conflict(f"{type(part).__name__} {part} has the VIF {part.vif}. Detach that first.")
 
 
 def _lock_nodes(caller: Caller, policy: Policy, *uuids: UUID) -> list[Node]:

@@ -1,16 +1,23 @@
 """Move a node through its provision states."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
-from baremetal import policies, raid, sealing
+from baremetal import image_source, policies, raid, sealing
+from baremetal.drivers.agent_commands import ERASE_STEPS
+from baremetal.image_source import Source
 from baremetal.models import Node
-from baremetal.states import MOVES, Move, Provision, Verb
-from baremetal.store import drivers, hosts, locks, provisioning
-from cloudsite.core.errors import BadRequest, Forbidden, InvalidField
+from baremetal.states import MOVES, Erasure, Move, Provision, Verb
+from baremetal.store import agents, drivers, erasure, hosts, locks, provisioning
+from cloudsite.core.db import CONTROL
+from cloudsite.core.errors import BadRequest, Conflict, Forbidden, InvalidField
+from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import Caller
+from cloudsite.images import service as images
 
 _DEPLOYS = (Verb.DEPLOY, Verb.REBUILD)
+_ERASE_STEPS = {f"deploy.{step}": how for how, step in ERASE_STEPS.items()}
 _NEEDS = {Verb.INSPECT: ("inspect",), **dict.fromkeys(_DEPLOYS, ("deploy",))}
 
 
@@ -30,12 +37,16 @@ def move(
         raise InvalidField("clean_steps", "The verb `clean` needs them, and no other takes them.")
     if verb in (Verb.RESCUE, Verb.UNRESCUE):
         drivers.require(node, "rescue")
+    if verb is Verb.ABORT and (boot := agents.of_node(node.uuid)):
+        operations.request_cancel(CONTROL, pk=boot.operation_id)
+        return
     with locks.idle(node) as node:
         chosen = _allowed_move(node, verb)
         changes = {} if configdrive is None else _with_configdrive(node, configdrive)
-        for step in clean_steps or ():
-            _check_clean_step(node, step)
-        provisioning.begin(node, chosen, {"steps": list(clean_steps or ())}, **changes)
+        data = _cleaning(node, clean_steps or ())
+        if verb in _DEPLOYS and drivers.writes_image(node):
+            data["image"] = asdict(_image(caller, node, configdrive))
+        provisioning.begin(node, chosen, data, **changes)
 
 
 def make_available(caller: Caller, node: Node) -> None:
@@ -44,6 +55,7 @@ def make_available(caller: Caller, node: Node) -> None:
     with locks.idle(node) as node:
         hosts.require_no_host(node)
         if node.provision_state == Provision.ENROLL:
+            _require_providable(node)
             provisioning.begin(node, _allowed_move(node, Verb.MANAGE), {"then": Verb.PROVIDE})
         else:
             provisioning.begin(node, _allowed_move(node, Verb.PROVIDE), {})
@@ -68,7 +80,58 @@ def _allowed_move(node: Node, verb: Verb) -> Move:
         drivers.require(node, "power", *_NEEDS.get(verb, ()))
     if verb in _DEPLOYS:
         _check_instance_traits(node)
+    if verb is Verb.PROVIDE:
+        _require_providable(node)
+    if verb is Verb.INSPECT and drivers.inspects_with_agent(node):
+        agents.check_image()
     return possible[verb]
+
+
+def _require_providable(node: Node) -> None:
+    if node.retired:
+        raise Conflict(f"Node {node} is retired. Unset `retired` to make it available.")
+    if erasure.required(node):
+        _require_erasable(
+            node, " To provide it with its disks as they are, set its automated_clean to false."
+        )
+
+
+def _require_erasable(node: Node, advice: str = "") -> None:
+    if reason := drivers.agent_problem(node):
+        raise BadRequest(f"The disks of node {node} cannot be erased. {reason}{advice}")
+    agents.check_image()
+
+
+def _image(caller: Caller, node: Node, configdrive: str | Mapping[str, Any] | None) -> Source:
+    """The caller must be able to see an image of the Image API. The agent then needs no account."""
+    agents.check_image()
+    if configdrive is None:
+        configdrive = sealing.opened(node, "instance_info").get("configdrive")
+    try:
+        image_source.check_config_drive(configdrive or {})
+    except ValueError as error:
+        raise InvalidField("configdrive", str(error)) from None
+    source = image_source.read(node.instance_info)
+    if source.image_id is None:
+        return source
+    image = images.bootable(caller, source.image_id)
+    image.require_data()
+    if image.disk_format not in image_source.FORMATS or image.properties.get("kernel_id"):
+        raise BadRequest(f"Image {image.id} must be a whole disk, as {' or '.join(image_source.FORMATS)}.")
+    disk_bytes = max(image.virtual_size, image.min_disk * 2**30)
+    return Source(image.id, None, image.sha512, image.disk_format, disk_bytes)
+
+
+def _cleaning(node: Node, steps: Sequence[str]) -> dict[str, Any]:
+    """The data of the work that carries out these clean steps."""
+    erasures = {_ERASE_STEPS[step] for step in steps if step in _ERASE_STEPS}
+    for step in steps:
+        if step not in _ERASE_STEPS:
+            _check_clean_step(node, step)
+    if not erasures:
+        return {"steps": list(steps)}
+    _require_erasable(node)
+    return {"erase": Erasure.EVERYTHING if Erasure.EVERYTHING in erasures else Erasure.METADATA}
 
 
 def _check_instance_traits(node: Node) -> None:
@@ -78,8 +141,10 @@ def _check_instance_traits(node: Node) -> None:
 
 
 def _with_configdrive(node: Node, configdrive: object) -> dict[str, Any]:
-    if not drivers.of(node).supports_config_drive:
-        raise InvalidField("configdrive", f"Driver {node.driver} does not support a config drive.")
+    if not (drivers.of(node).supports_config_drive or drivers.writes_image(node)):
+        raise InvalidField(
+            "configdrive", f"Driver {node.driver} does not support a config drive, unless it writes an image."
+        )
     return sealing.columns(node, "instance_info", {**node.instance_info, "configdrive": configdrive})
 
 
@@ -87,8 +152,7 @@ def _check_clean_step(node: Node, step: str) -> None:
     if (interface := step.partition(".")[0]) in ("raid", "bios"):
         drivers.require(node, interface)
     if step not in (raid.CREATE, raid.DELETE):
-        raise InvalidField(
-            "clean_steps", f"{step[:80]} is not supported. There are {raid.CREATE} and {raid.DELETE}."
-        )
+        known = ", ".join((*_ERASE_STEPS, raid.CREATE, raid.DELETE))
+        raise InvalidField("clean_steps", f"{step[:80]} is not supported. There are: {known}.")
     if step == raid.CREATE and not node.target_raid_config:
         raise InvalidField("clean_steps", f"{step} needs the node's target_raid_config to be set.")

@@ -10,7 +10,7 @@ from baremetal.api.resources import PAGING
 from baremetal.api.service import ONE_OF, PAGER, SORTING, BaremetalView, accept_parameters, links, root
 from baremetal.drivers.protocol import Driver
 from baremetal.queries import conductors
-from baremetal.store.drivers import DRIVERS
+from baremetal.store import drivers
 from cloudsite.core.db.pages import Page
 from cloudsite.core.errors import BadRequest, InvalidField, NotAcceptable
 from cloudsite.core.http import ApiRequest, Response, endpoint
@@ -83,7 +83,7 @@ def _asked_for(request: ApiRequest, default: Sequence[str]) -> Sequence[str]:
 
 
 def _conductor(request: ApiRequest, conductor: conductors.Conductor, shown: Sequence[str]) -> dict[str, Any]:
-    whole = asdict(conductor) | {"conductor_group": "", "drivers": list(DRIVERS)}
+    whole = asdict(conductor) | {"conductor_group": "", "drivers": list(drivers.DRIVERS)}
     whole["links"] = links(root(request), f"conductors/{conductor.hostname}")
     return {name: whole[name] for name in (*shown, "links")}
 
@@ -99,7 +99,7 @@ def _driver(request: ApiRequest, driver: Driver, detail: bool) -> dict[str, Any]
         body["properties"] = links(root(request), f"{path}/properties")
     if version >= versions.DRIVER_TYPES:
         body["type"] = "dynamic"
-        for interface, choices in driver.interfaces.items() if detail else ():
+        for interface, choices in drivers.choices(driver).items() if detail else ():
             if INTERFACE_VERSIONS[interface] <= max(version, versions.INTERFACES):
                 body[f"default_{interface}_interface"] = choices[0]
                 body[f"enabled_{interface}_interfaces"] = choices

@@ -41,6 +41,7 @@ _FILTERS = {
     "conductor": versions.CONDUCTORS,
     "owner": versions.NODE_OWNER,
     "description_contains": versions.DESCRIPTION,
+    "retired": versions.RETIRED,
 }
 
 _UPDATE = (policies.NODE_UPDATE, policies.NODE_UPDATE_INSTANCE, policies.NODE_MAINTENANCE)
@@ -78,10 +79,17 @@ class NodeResource(Resource):
         "owner": versions.NODE_OWNER,
         "description": versions.DESCRIPTION,
         "allocation_uuid": versions.ALLOCATIONS,
+        "retired": versions.RETIRED,
+        "retired_reason": versions.RETIRED,
     }
     brief = ("uuid", "name", "instance_uuid", "power_state", "provision_state", "maintenance")
-    columns = {"chassis_uuid": "chassis_id", "reservation": "locked_by", "conductor": "id"}
-    constants = {"driver_internal_info": {}, "clean_step": {}, "deploy_step": {}, "conductor_group": ""}
+    columns = {
+        "chassis_uuid": "chassis_id",
+        "reservation": "locked_by",
+        "conductor": "id",
+        "driver_internal_info": "id",
+    }
+    constants = {"clean_step": {}, "deploy_step": {}, "conductor_group": ""}
     children = {
         "ports": BASE,
         "states": versions.STATE_LINKS,
@@ -95,6 +103,10 @@ class NodeResource(Resource):
             ring = conductors.Ring()
             for node in shown:
                 node["conductor"] = ring.conductor_of(node["conductor"])
+        if "driver_internal_info" in shown[0]:
+            about = nodes.disks_of([node["driver_internal_info"] for node in shown])
+            for node in shown:
+                node["driver_internal_info"] = about.get(node["driver_internal_info"], {})
         if locked := [node for node in shown if node.get("reservation")]:
             holders = nodes.lock_holders(node["reservation"] for node in locked)
             for node in locked:
@@ -135,6 +147,7 @@ class NodeList(BaremetalView):
             associated=request.flag("associated"),
             description_contains=query.get("description_contains"),
             conductor=query.get("conductor"),
+            retired=request.flag("retired"),
         )
         found = nodes.search(request.caller, filters)
         found = found.none() if query.get("conductor_group") else found

@@ -1,6 +1,7 @@
 """Ports, portgroups and chassis."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from baremetal import fields, policies, versions
 from baremetal.actions import parts as actions
@@ -14,12 +15,17 @@ from baremetal.versions import BASE, PORTGROUP_MEMBERS, PORTGROUPS
 from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of
 
 _ADDRESS = fields.Field("string", fields.mac_address)
-_NO_INTERNAL_INFO: dict[str, object] = {"internal_info": {}}
 _FILTERS = dict.fromkeys(("node", "address"), BASE)
 _PORT_FILTERS = {**_FILTERS, "node_uuid": BASE, "portgroup": PORTGROUP_MEMBERS}
 
 
-class PortResource(Resource):
+class PartResource(Resource):
+    def complete(self, request: ApiRequest, shown: list[dict[str, Any]]) -> None:
+        for part in shown if "internal_info" in shown[0] else ():
+            part["internal_info"] = {"tenant_vif_port_id": vif} if (vif := part["internal_info"]) else {}
+
+
+class PortResource(PartResource):
     collection = "ports"
     model = Port
     fields = {
@@ -34,12 +40,11 @@ class PortResource(Resource):
         "is_smartnic": versions.SMART_NIC,
     }
     brief = ("uuid", "address")
-    columns = {"node_uuid": "node_id", "portgroup_uuid": "portgroup_id"}
-    constants = _NO_INTERNAL_INFO
+    columns = {"node_uuid": "node_id", "portgroup_uuid": "portgroup_id", "internal_info": "vif"}
     visible = parts.ports
 
 
-class PortgroupResource(Resource):
+class PortgroupResource(PartResource):
     collection = "portgroups"
     model = Portgroup
     fields = {
@@ -50,8 +55,7 @@ class PortgroupResource(Resource):
         "properties": versions.PORTGROUP_MODE,
     }
     brief = ("uuid", "name", "address")
-    columns = {"node_uuid": "node_id"}
-    constants = _NO_INTERNAL_INFO
+    columns = {"node_uuid": "node_id", "internal_info": "vif"}
     children = {"ports": PORTGROUP_MEMBERS}
     visible = parts.portgroups
 

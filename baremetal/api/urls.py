@@ -1,19 +1,15 @@
 from django.urls import include, re_path
 
 from baremetal import versions
-from baremetal.api import allocations, conductors, node_states, nodes, parts
+from baremetal.api import agents, allocations, conductors, node_states, nodes, parts, vifs
 from baremetal.api.absent import Absent, Feature
 from baremetal.api.service import BAREMETAL, V1, Root
 from cloudsite.core.http import fallback
 from cloudsite.core.http.routes import json_route as route
 
-_VIFS = "attaching a node to a virtual network (VIFs)"
 _VOLUMES = "booting a node from a volume"
 _PASSTHRU = "vendor passthru"
-_AGENT = "a ramdisk agent"
 _ABSENT = {
-    "nodes/{node}/vifs": Feature(_VIFS, versions.VIFS, {"vifs": []}),
-    "nodes/{node}/vifs/{name}": Feature(_VIFS, versions.VIFS),
     "nodes/{node}/bios": Feature("BIOS settings", versions.BIOS),
     "nodes/{node}/bios/{name}": Feature("BIOS settings", versions.BIOS),
     "nodes/{node}/vendor_passthru": Feature(_PASSTHRU, versions.BASE),
@@ -28,8 +24,6 @@ _ABSENT = {
     **dict.fromkeys(("volume", "nodes/{node}/volume"), Feature(_VOLUMES, versions.VOLUMES, {})),
     "deploy_templates": Feature("deploy templates", versions.DEPLOY_TEMPLATES, {"deploy_templates": []}),
     "events": Feature("events from a network service", versions.EVENTS),
-    "lookup": Feature(_AGENT, versions.AGENT),
-    "heartbeat/{name}": Feature(_AGENT, versions.AGENT),
 }
 
 _RESOURCES = [
@@ -57,6 +51,8 @@ _RESOURCES = [
     route("nodes/{node}/ports/detail", parts.PortList, detail=True),
     route("nodes/{node}/portgroups", parts.NodePortgroups),
     route("nodes/{node}/portgroups/detail", parts.NodePortgroups, detail=True),
+    route("nodes/{node}/vifs", vifs.Vifs),
+    route("nodes/{node}/vifs/{vif}", vifs.OneVif),
     route("ports", parts.Ports),
     route("ports/detail", parts.PortList, detail=True),
     route("ports/{port}", parts.OnePort),
@@ -76,6 +72,11 @@ _RESOURCES = [
     route("drivers/{driver}", conductors.OneDriver),
     route("drivers/{driver}/properties", conductors.DriverProperties),
     route("drivers/{driver}/raid/logical_disk_properties", conductors.LogicalDiskProperties),
+    route("lookup", agents.Lookup),
+    route("heartbeat/{node}", agents.Heartbeat),
+    route("agents/{key}/boot.iso", agents.Iso),
+    route("agents/{key}/inventory", agents.Inventory),
+    route("agents/{key}/image", agents.Image),
     *(route(path, Absent, feature=feature) for path, feature in _ABSENT.items()),
 ]
 

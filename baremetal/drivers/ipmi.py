@@ -24,7 +24,8 @@ class Ipmi(Driver):
             name: (f"no-{name}",)
             for name in ("bios", "boot", "console", "deploy", "inspect", "raid", "rescue", "vendor")
         },
-        **dict.fromkeys(("network", "storage"), ("noop",)),
+        "network": ("noop", "flat"),
+        "storage": ("noop",),
     }
     properties: ClassVar[Mapping[str, str]] = {
         "ipmi_address": "The BMC's host name or IP address. Required.",

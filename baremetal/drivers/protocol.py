@@ -34,6 +34,8 @@ FEATURES = {
     "vendor": "vendor passthru",
 }
 """What each optional interface is for, as error messages say it."""
+WITH_AGENT = {"deploy": "direct", "inspect": "agent", "network": "flat"}
+"""The defaults of a driver that can boot the agent, in a cloud that has one."""
 BOOT_DEVICES = ("pxe", "disk", "cdrom", "bios")
 
 
@@ -130,6 +132,8 @@ class Driver(Protocol):
     """Whether a machine's power can change without our asking."""
     supports_config_drive: ClassVar[bool]
     supports_disk_erasing: ClassVar[bool]
+    """Both without the agent."""
+    can_boot_agent: ClassVar[bool] = False
 
     def problem(self, node: NodeInfo, interface: str) -> str | None:
         """What the node's settings lack for this interface to work."""

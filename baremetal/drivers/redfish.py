@@ -11,7 +11,7 @@ from baremetal.drivers.redfish_access import Access
 
 class Redfish(Driver):
     name = "redfish"
-    needs_bmc_address = needs_power_sync = True
+    needs_bmc_address = needs_power_sync = can_boot_agent = True
     supports_config_drive = supports_disk_erasing = False
     interfaces: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "boot": ("redfish-virtual-media",),
@@ -19,7 +19,8 @@ class Redfish(Driver):
         "inspect": ("redfish", "no-inspect"),
         **dict.fromkeys(("management", "power"), ("redfish",)),
         **{name: (f"no-{name}",) for name in ("bios", "console", "raid", "rescue", "vendor")},
-        **dict.fromkeys(("network", "storage"), ("noop",)),
+        "network": ("noop", "flat"),
+        "storage": ("noop",),
     }
     properties: ClassVar[Mapping[str, str]] = {
         "redfish_address": "The BMC's URL; https if it names no scheme. Required.",
@@ -57,8 +58,8 @@ def _image_problem(node: NodeInfo) -> str | None:
     iso = node.instance_info.get("boot_iso")
     if iso is None and "image_source" in node.instance_info:
         return (
-            "The redfish driver does not support writing an image to disk. "
-            "In place of image_source, set instance_info.boot_iso to the URL of an ISO."
+            "The deploy_interface ramdisk does not support writing an image to disk, which needs direct and "
+            "a cloud with an agent image. Or set instance_info.boot_iso to the URL of an ISO."
         )
     if not (isinstance(iso, str) and iso.startswith(("http://", "https://"))):
         return "instance_info.boot_iso must be the http or https URL of an ISO, with no password in it."

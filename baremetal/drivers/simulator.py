@@ -15,7 +15,8 @@ class Simulator(Driver):
         **dict.fromkeys(("boot", "deploy", "management", "power"), ("fake",)),
         **{name: ("fake", f"no-{name}") for name in ("console", "inspect", "raid", "vendor")},
         **{name: (f"no-{name}",) for name in ("bios", "rescue")},
-        **dict.fromkeys(("network", "storage"), ("noop",)),
+        "network": ("noop", "flat"),
+        "storage": ("noop",),
     }
     properties: ClassVar[Mapping[str, str]] = {
         "fake_cpus": "The CPUs that inspection finds. Optional; 16 by default.",

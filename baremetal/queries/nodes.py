@@ -1,7 +1,8 @@
 """Nodes, and what their hardware says."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
@@ -11,7 +12,7 @@ from baremetal.drivers.protocol import INTERFACES, BootDevice
 from baremetal.models import Node
 from baremetal.queries import conductors, scope
 from baremetal.states import WORK, Provision
-from baremetal.store import drivers, records
+from baremetal.store import agents, drivers, erasure, records, vifs
 from cloudsite.core.db import CONTROL
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.policy import Caller
@@ -30,6 +31,7 @@ class Filters:
     associated: bool | None = None
     description_contains: str | None = None
     conductor: str | None = None
+    retired: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +92,19 @@ def lock_holders(operation_ids: Iterable[int | None]) -> dict[int, str]:
         return {}
     running = operations.unfinished(CONTROL, pk__in=wanted).values_list("pk", "owner")
     return {pk: owner for pk, owner in running if owner}
+
+
+def disks_of(node_ids: Collection[int]) -> dict[int, dict[str, Any]]:
+    """For each, whether its disks are erased, and those that its agent has found."""
+    if not agents.is_configured():
+        return {pk: {"erasure": erasure.NO_AGENT} for pk in node_ids}
+    rows = Node.objects.filter(pk__in=node_ids).only("driver", "automated_clean", "erasure", "known_disks")
+    return {node.pk: {"erasure": erasure.note(node), "disks": node.known_disks or []} for node in rows}
+
+
+def vifs_of(caller: Caller, node: Node) -> list[UUID]:
+    caller.require(policies.NODE_VIF_LIST, project_id=node.owner)
+    return list(vifs.of(node))
 
 
 def validate(caller: Caller, node: Node) -> dict[str, str | None]:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from baremetal import quotas, sealing
 from baremetal.models import Allocation, Batch, Node
 from baremetal.states import IN_USE, AllocationState
-from baremetal.store import matching, records
+from baremetal.store import matching, providers, records
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import Conflict
@@ -70,7 +70,9 @@ def delete_batch(batch: Batch) -> None:
 def take_one(allocation: Allocation, nodes: QuerySet[Node]) -> bool:
     """In a transaction, give it any of these nodes that is not locked. False if there is none."""
     unlocked = nodes.filter(locked_by=None).select_for_update(no_key=True, skip_locked=True)
-    for node in unlocked.only("uuid", "instance_info", "sealed_instance_info").order_by("?")[:1]:
+    for node in unlocked.only("uuid", "has_provider", "instance_info", "sealed_instance_info").order_by("?")[
+        :1
+    ]:
         if settle(Allocation, allocation.uuid, AllocationState.ACTIVE, node_id=node.uuid):
             reserve(node, allocation)
         return True
@@ -103,6 +105,7 @@ def settle(
 def reserve(node: Node, allocation: Allocation) -> None:
     """Mark a node, whose row is locked, as the allocation's."""
     traits = {"traits": allocation.traits} if allocation.traits else {}
+    providers.publish_if_wanted(node)
     records.write(
         node,
         instance_uuid=allocation.uuid,

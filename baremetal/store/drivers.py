@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
+from baremetal import disks, image_source
 from baremetal.drivers.ipmi import Ipmi
-from baremetal.drivers.protocol import FEATURES, Driver, Machine, NodeInfo
+from baremetal.drivers.protocol import FEATURES, WITH_AGENT, Driver, Machine, NodeInfo
 from baremetal.drivers.redfish import Redfish
 from baremetal.drivers.simulator import Simulator
 from baremetal.models import Node
 from baremetal.states import Power
+from baremetal.store import agents
 from baremetal.store.simulator import FakeMachine
 from cloudsite.core.db import outside_transaction
 from cloudsite.core.errors import BadRequest, Unavailable
@@ -19,6 +21,25 @@ DRIVERS: dict[str, Driver] = {each.name: each for each in (Simulator(FakeMachine
 
 def of(node: Node) -> Driver:
     return DRIVERS[node.driver]
+
+
+def choices(driver: Driver) -> dict[str, tuple[str, ...]]:
+    """For each interface in this cloud, the default first."""
+    offered = dict(driver.interfaces)
+    if driver.can_boot_agent and agents.is_configured():
+        for interface, default in WITH_AGENT.items():
+            offered[interface] = tuple(dict.fromkeys((default, *offered[interface])))
+    return offered
+
+
+def writes_image(node: Node) -> bool:
+    """`direct` boots an ISO as `ramdisk` does, if that is all that the node is given."""
+    only_iso = "boot_iso" in node.instance_info and "image_source" not in node.instance_info
+    return node.deploy_interface == WITH_AGENT["deploy"] and not only_iso
+
+
+def inspects_with_agent(node: Node) -> bool:
+    return node.inspect_interface == WITH_AGENT["inspect"]
 
 
 def describe(node: Node) -> NodeInfo:
@@ -53,10 +74,48 @@ def problem(node: Node, interface: str) -> str | None:
     if (chosen := getattr(node, f"{interface}_interface")) == f"no-{interface}":
         feature = FEATURES[interface]
         return f"Driver {node.driver} does not support {feature} here: {interface}_interface is {chosen}."
+    if interface in ("boot", "deploy") and writes_image(node):
+        return agent_problem(node) or _image_problem(node)
+    if interface == "inspect" and inspects_with_agent(node):
+        return agent_problem(node)
     return of(node).problem(describe(node), interface)
+
+
+def agent_problem(node: Node) -> str | None:
+    """Why the agent cannot be booted on it."""
+    if not of(node).can_boot_agent:
+        return f"Driver {node.driver} cannot boot the agent, which erases disks."
+    if node.host:
+        return f"Booting the agent would stop the hypervisor {node.host}."
+    if reason := agents.configuration_problem() or of(node).problem(describe(node), "power"):
+        return reason
+    try:
+        disks.skip_list(node.properties)
+        disks.root_hints(node.properties, node.instance_info)
+    except ValueError as error:
+        return str(error)
+    if _shares_its_machine(node):
+        return "Another node has the same BMC and system, so the agent could erase that one's disks."
+    return None
 
 
 def require(node: Node, *interfaces: str) -> None:
     for interface in interfaces:
         if reason := problem(node, interface):
             raise BadRequest(f"Node {node} cannot do this. {reason}")
+
+
+def _image_problem(node: Node) -> str | None:
+    try:
+        image_source.read(node.instance_info)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def _shares_its_machine(node: Node) -> bool:
+    """A node that names no system has the only one of its BMC."""
+    address, system = (node.driver_info.get(f"redfish_{key}") for key in ("address", "system_id"))
+    others = Node.objects.filter(driver_info__redfish_address=address).exclude(pk=node.pk)
+    systems = [info.get("redfish_system_id") for info in others.values_list("driver_info", flat=True)]
+    return any(not (system and other) or system == other for other in systems)

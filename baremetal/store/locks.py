@@ -9,7 +9,7 @@ operation frees it, so a conductor's death leaves nothing to clean up.
 """
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,13 +26,13 @@ PATIENCE = Option(
 
 
 @contextmanager
-def idle(node: Node) -> Iterator[Node]:
+def idle(node: Node, *, or_if: Callable[[Node], bool] = lambda node: False) -> Iterator[Node]:
     """A transaction that holds the node's row, at a moment when no operation has the node."""
     gives_up_at = time.monotonic() + PATIENCE.value
     while True:
         with transaction(CONTROL):
             node = records.for_update(node)
-            if node.locked_by is None:
+            if node.locked_by is None or or_if(node):
                 yield node
                 return
         if time.monotonic() >= gives_up_at:

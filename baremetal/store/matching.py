@@ -18,6 +18,7 @@ from django.utils import timezone
 
 from baremetal.models import Batch, Demand, Node
 from baremetal.states import AllocationState, Provision
+from baremetal.store import providers
 from cloudsite.core.db.prepared import Param, Prepared
 
 _QUEUE = Prepared(
@@ -60,6 +61,8 @@ def conditions(demand: Demand) -> Iterator[tuple[Q, str]]:
     yield Q(provision_state=Provision.AVAILABLE.value), "not in the available state"
     yield Q(maintenance=False), "in maintenance"
     yield Q(power_state__isnull=False), "with an unknown power state"
+    if claimed := providers.claimed_by_others(demand.resource_class):
+        yield ~Q(uuid__in=claimed), "claimed in Placement by something else"
 
 
 def qualifying(demand: Demand) -> QuerySet[Node]:

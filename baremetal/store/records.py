@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from django.db import IntegrityError
 from django.utils import timezone
 
-from baremetal.models import Record
+from baremetal.models import Node, Record
+from baremetal.store import providers
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, NotFound
 
@@ -27,9 +28,15 @@ def for_update(record: R) -> R:
 
 
 def write(record: Record, **changes: object) -> None:
-    """Change these columns, and no others, in the record and in the database."""
+    """Change these columns, and no others, in the record and in the database. A node's provider follows."""
     changes["updated_at"] = timezone.now()
-    type(record)._default_manager.filter(pk=record.pk).update(**changes)
+    row = type(record)._default_manager.filter(pk=record.pk)
+    if isinstance(record, Node) and changes.keys() & providers.MIRRORED and record.has_provider:
+        with transaction(CONTROL):
+            row.update(**changes)
+            providers.follow(record.pk, must_claim=bool(changes.get("allocation_uuid")))
+    else:
+        row.update(**changes)
     for column, value in changes.items():
         setattr(record, column, value)
 

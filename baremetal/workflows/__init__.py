@@ -1,3 +1,3 @@
 """Importing this declares every kind of bare-metal work."""
 
-from baremetal.workflows import allocate, hosts, provision, upkeep
+from baremetal.workflows import allocate, disks, hosts, provision, upkeep

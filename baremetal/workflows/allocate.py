@@ -12,6 +12,7 @@ from baremetal.states import AllocationState
 from baremetal.store import allocations, matching
 from cloudsite.core.operations.workflow import LEASE, Next, NoDeadline, Workflow, step
 from cloudsite.core.options import Option
+from placement.service import GenerationConflict
 
 LONGEST_TAKE_OVER = 60.0
 TAKE_OVER = Option(
@@ -30,6 +31,7 @@ SLOWEST_POLL = 30.0
 
 class _Allocating(Workflow):
     model: type[Allocation] | type[Batch]
+    aborts_on = (GenerationConflict,)  # Its UUID is another consumer's in Placement.
     allowed_seconds = NoDeadline(
         f"It gives up by itself, after {LOCK_PATIENCE.variable} or its batch's own wait."
     )

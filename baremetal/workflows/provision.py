@@ -7,8 +7,8 @@ from functools import cached_property
 from baremetal import raid
 from baremetal.drivers.protocol import BmcBusy, BmcRefused, Machine
 from baremetal.models import Node
-from baremetal.states import MOVES, Power, PowerAction, Verb
-from baremetal.store import drivers, provisioning, records
+from baremetal.states import MOVES, Move, Power, PowerAction, Provision, Verb
+from baremetal.store import drivers, erasure, provisioning, records
 from cloudsite.core.operations.workflow import Next, Workflow, step
 
 POWER_POLL = 1.0
@@ -55,6 +55,19 @@ class NodeWork(Workflow):
         if not reached:
             return self.sleep(POWER_POLL)
         self.data["power"] = state.value
+        return then()
+
+    def insert(self, url: str) -> None:
+        if self.machine.image() != url:
+            self.confirm_ownership()
+            self.machine.insert_image(url)
+
+    def boot_from(self, device: str, then: Callable[[], Next], *, persistent: bool = True) -> Next:
+        """`then` ends the step."""
+        self.confirm_ownership()
+        is_kept = self.machine.set_boot_device(device, persistent=persistent)
+        with self.transaction():
+            provisioning.record_boot_device(self.node, device, is_kept=is_kept)
         return then()
 
     @contextmanager
@@ -128,7 +141,7 @@ class Inspect(NodeWork):
 
 
 class Clean(NodeWork):
-    """Leave the machine off, with its RAID as the steps say. Disks are not erased."""
+    """Leave the machine off, with its RAID as the steps say. `disks.Erase` is the cleaning that erases."""
 
     kind = "baremetal.clean"
 
@@ -155,14 +168,9 @@ class Deploy(NodeWork):
     @step
     def insert_image(self) -> Next:
         if iso := self.node.instance_info.get("boot_iso"):
-            if self.machine.image() != iso:
-                self.confirm_ownership()
-                self.machine.insert_image(str(iso))
+            self.insert(str(iso))
             persistent = drivers.describe(self.node).boot_persistence != "never"
-            is_kept = self.machine.set_boot_device("cdrom", persistent=persistent)
-            with self.transaction():
-                provisioning.record_boot_device(self.node, "cdrom", is_kept=is_kept)
-                return self.goto(self.power_on)
+            return self.boot_from("cdrom", lambda: self.goto(self.power_on), persistent=persistent)
         return self.goto(self.power_on)
 
     @step
@@ -183,4 +191,6 @@ class TearDown(NodeWork):
         self.machine.eject_image()
         with self.finishing() as node:
             provisioning.remove_instance(node)
+            if erase := self.data.get("erase") or erasure.required(node):
+                provisioning.begin(node, Move(Provision.AVAILABLE, Provision.CLEANING), {"erase": erase})
             return self.done()

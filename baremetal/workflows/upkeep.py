@@ -1,17 +1,20 @@
-"""Reconcilers that keep nodes true to their hardware and to their operations."""
+"""Reconcilers that keep nodes true to their hardware, to their operations and to Placement."""
 
+import logging
 from concurrent.futures import ThreadPoolExecutor
 
 from django.db.models import Q
 
 from baremetal.models import Node
 from baremetal.states import Fault, Power, Provision
-from baremetal.store import drivers, provisioning, records
+from baremetal.store import drivers, providers, provisioning, records
 from cloudsite.core.db import CONTROL
-from cloudsite.core.errors import CloudError
+from cloudsite.core.errors import CloudError, Conflict
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Reconciler
 from cloudsite.core.options import Option
+
+log = logging.getLogger(__name__)
 
 SYNC_INTERVAL = Option(
     "power_sync_seconds", 60.0, "Seconds between readings of nodes' power. 0 turns them off."
@@ -64,6 +67,21 @@ class FreeLocks(Reconciler):
             with self.transaction():
                 for node in Node.objects.select_for_update(no_key=True).filter(pk=pk, locked_by=operation_id):
                     provisioning.give_up(node, "Its operation was revoked.")
+
+
+class SyncProviders(Reconciler):
+    """Switch nodes to the chosen back end, one by one, and mend providers that were changed by hand."""
+
+    kind = "baremetal.sync_providers"
+
+    def reconcile(self) -> None:
+        for pk in providers.out_of_step():
+            try:
+                with self.transaction():
+                    for node in Node.objects.select_for_update(no_key=True).filter(pk=pk):
+                        providers.settle(node)
+            except Conflict as error:
+                log.warning("A node's provider cannot be brought up to date. %s", error.message)
 
 
 def _read_power(node: Node) -> Power | CloudError | None:

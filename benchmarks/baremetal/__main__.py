@@ -34,6 +34,7 @@ def parse_arguments():
     add("--token")
     add("--peer-url", type=loopback_url)
     add("--peer-token")
+    add("--placement", action="store_true", help="give Cloudsite Placement as its back end")
     add("--alone", action="store_true", help="time Cloudsite with no peer")
     for flag, default, text in (
         ("--nodes", 1000, f"fleet size, plus {RACE_NODES} for the race"),
@@ -54,9 +55,10 @@ def parse_arguments():
     return args
 
 
-def start_cloudsite(stack):
+def start_cloudsite(stack, placement):
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    cloud = stack.enter_context(LiveCloud(folder / "cloud", "--postgres", "--hosts=0"))
+    settings = {"CLOUDSITE_ALLOCATION_BACKEND": "placement"} if placement else {}
+    cloud = stack.enter_context(LiveCloud(folder / "cloud", "--postgres", "--hosts=0", settings=settings))
     return Server(f"{cloud.url}/baremetal", cloud.admin.token)
 
 
@@ -70,7 +72,9 @@ def start_peer(stack):
 def main():
     args = parse_arguments()
     with ExitStack() as stack:
-        servers = [Server(args.url.geturl(), args.token) if args.url else start_cloudsite(stack)]
+        servers = [
+            Server(args.url.geturl(), args.token) if args.url else start_cloudsite(stack, args.placement)
+        ]
         if not args.alone:
             servers.append(
                 Server(args.peer_url.geturl(), args.peer_token) if args.peer_url else start_peer(stack)

@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 from cloudsite.core import context
 
 _PASSWORD_IN_URL = re.compile(r"(://[^:/@\s]*:)[^@\s]+@")
-_CONSOLE_TOKEN = re.compile(r"(os-console-auth-tokens/+|token(?:=|%3D))\w+", re.IGNORECASE)
+_TOKEN_IN_URL = re.compile(r"(os-console-auth-tokens/+|/agents/+|token(?:=|%3D))\w+", re.IGNORECASE)
 
 
 def redacted(text: str) -> str:
-    return _CONSOLE_TOKEN.sub(r"\1***", _PASSWORD_IN_URL.sub(r"\1***@", text))
+    return _TOKEN_IN_URL.sub(r"\1***", _PASSWORD_IN_URL.sub(r"\1***@", text))
 
 
 class TextFormatter(logging.Formatter):

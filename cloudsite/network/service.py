@@ -11,6 +11,7 @@ Every write joins the caller's transaction on the control database, if there is 
 """
 
 from cloudsite.network.actions import floating_ips, security_groups
+from cloudsite.network.actions.machines import flat_network_of, plug_machine
 from cloudsite.network.actions.topologies import plan_boot
 from cloudsite.network.backend import OVN_NB, OVN_SB, can_route, is_final, uses_ovn
 from cloudsite.network.backend import require as require_routing
@@ -53,6 +54,7 @@ from cloudsite.network.store.interfaces import (
     interfaces,
     ports_not_up,
 )
+from cloudsite.network.store.machines import unplug_machine
 from cloudsite.network.store.port_backups import (
     Place,
     copy_ports,

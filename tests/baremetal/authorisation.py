@@ -2,9 +2,12 @@ from datetime import UTC, datetime
 from uuid import uuid4
 
 from baremetal.actions import parts
+from baremetal.store import agents
 from cloudsite.core.fleet.models import Process
 from cloudsite.core.fleet.release import RELEASE
-from tests.baremetal.building import BATCHES, allocate, ironic, make_node
+from tests.baremetal.building import BATCHES, allocate, begin, ironic, make_node
+from tests.baremetal.wiring import OTHER_MAC, create, network_of, wired
+from tests.kit.agents import upload
 from tests.kit.authorisation import ADMINS, EVERYONE, MEMBERS, PUBLIC, READERS, scene
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
@@ -82,6 +85,7 @@ case("PATCH /nodes/{node}", ADMINS, [{"op": "add", "path": "/owner", "value": "b
 case("DELETE /nodes/{node}", ADMINS, **OWNERS)
 for part in ("", "/traits", "/states", "/states/console", "/ports", "/portgroups", "/vifs"):
     case(f"GET /nodes/{{node}}{part}", READERS, **OWNERS)
+case("GET /nodes/{node}/vendor_passthru/methods", READERS, **OWNERS)
 case("GET /nodes/states/console/{node}", READERS, **OWNERS)
 case("GET /nodes/{node}/management/boot_device", READERS, **OWNERS)
 case("GET /nodes/{node}/management/boot_device/supported", READERS, **OWNERS)
@@ -102,8 +106,9 @@ case("PUT /nodes/{node}/states/console", MEMBERS, {"enabled": True}, **OWNERS)
 case(
     "PUT /nodes/{node}/states/raid", MEMBERS, {"logical_disks": [{"size_gb": 9, "raid_level": "1"}]}, **OWNERS
 )
+case("DELETE /nodes/{node}/vifs", MEMBERS, status=400, **OWNERS)
 for method in ("POST", "PUT", "PATCH", "DELETE"):
-    case(f"{method} /nodes/{{node}}/vifs", READERS, status=400, **OWNERS)
+    case(f"{method} /nodes/{{node}}/vendor_passthru", READERS, status=400, **OWNERS)
 
 WANTED = {"resource_class": "gold", "traits": ["CUSTOM_A"], "name": "new", "extra": {"a": "b"}}
 case("GET /allocations?state=active", EVERYONE)
@@ -138,6 +143,44 @@ for path in (
     *("drivers/{driver}/properties", "drivers/{driver}/raid/logical_disk_properties"),
 ):
     case(f"GET /{path}", ADMINS)
+
+
+@scene("/baremetal/v1", version="baremetal 1.62")
+def wiring(admin, member):
+    network = network_of(admin)
+    node, _ = wired(owner=member.project_id)
+    parts.create_port(admin.caller, {"node_uuid": node.uuid, "address": OTHER_MAC})
+    vif, spare = (create(member, "port", network_id=network) for _ in range(2))
+    ironic(member).post(f"/nodes/{node}/vifs", {"id": vif}, status=204)
+    return {"node": node.uuid, "vif": vif, "spare": spare}
+
+
+wiring.case("POST /nodes/{node}/vifs", MEMBERS, {"id": "{spare}"}, **OWNERS)
+wiring.case("DELETE /nodes/{node}/vifs/{vif}", MEMBERS, **OWNERS)
+
+
+@scene("/baremetal/v1", version="baremetal 1.62")
+def booted(admin, racked):
+    _, node = racked(node={"instance_info": {"image_source": upload(admin)}})
+    begin(ironic(admin), node, "active")
+    boot = agents.of_node(node.uuid)
+    return {"node": str(node.uuid), "key": agents.key_of(boot), "token": agents.token_of(boot)}
+
+
+INVENTORY = {
+    "disks": [{"name": "/dev/sda", "size": 2**40, "serial": "A", "rotational": False}],
+    "interfaces": [{"mac_address": OTHER_MAC}],
+    "cpu": {"count": 4, "architecture": "x86_64"},
+    "memory": {"total": 2**33, "physical_mb": 8192},
+    "boot": {"current_boot_mode": "uefi"},
+}
+booted.case("GET /lookup?node_uuid={node}", PUBLIC)
+booted.case(
+    "POST /heartbeat/{node}", PUBLIC, {"callback_url": "http://127.0.0.1:9", "agent_token": "{token}"}
+)
+booted.case("POST /agents/{key}/inventory", PUBLIC, {"inventory": INVENTORY})
+booted.case("GET /agents/{key}/boot.iso", PUBLIC)
+booted.case("GET /agents/{key}/image", PUBLIC)
 
 
 @scene("/cloudsite/v1/baremetal")

@@ -25,8 +25,8 @@ random.randint = lambda least, most: least
 
 
 class Bmc:
-    def __init__(self, folder, changes=""):
-        """`changes` is more code for the emulator to run before it starts."""
+    def __init__(self, folder, changes="", *, libvirt_uri=None):
+        """`changes` is code for the emulator to run first. With a URI, its systems are a host's guests."""
         python, port = tool("python"), free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.systems = [
@@ -45,7 +45,8 @@ class Bmc:
             f"SUSHY_EMULATOR_AUTH_FILE = {str(folder / 'users')!r}\n"
             f"SUSHY_EMULATOR_FAKE_SYSTEMS = {self.systems!r}\n"
         )
-        options = ["--fake", "-i", "127.0.0.1", "-p", str(port), "--config", folder / "emulator.conf"]
+        backend = ["--libvirt-uri", libvirt_uri] if libvirt_uri else ["--fake"]
+        options = [*backend, "-i", "127.0.0.1", "-p", str(port), "--config", folder / "emulator.conf"]
         environment = {"TMPDIR": str(folder), "no_proxy": "127.0.0.1"}
         program = f"{EMULATOR}{changes}\nsys.exit(main())"
         self.process = Process([python, "-c", program, *options], log=folder / "log", env=environment)

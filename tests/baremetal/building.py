@@ -4,9 +4,9 @@ from pathlib import Path
 
 from baremetal.actions import nodes
 from baremetal.models import Allocation, Node
-from baremetal.states import Provision
-from baremetal.store import drivers, records
+from baremetal.store import drivers, providers, records
 from cloudsite.core.policy import SYSTEM
+from placement import service as placement
 from tests.kit.operations import run_operations
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -20,8 +20,8 @@ def ironic(person, version="1.60"):
 def make_node(name=None, *, state="available", traits=(), power_state="power off", **given):
     """A simulated node of class `gold` that is ready to allocate, unless told otherwise."""
     given = {"name": name, "driver": "fake-hardware", "resource_class": "gold", **given}
-    node = nodes.enrol(SYSTEM, given, state=Provision(state))
-    records.write(node, traits=list(traits), power_state=power_state)
+    node = nodes.enrol(SYSTEM, given)
+    records.write(node, provision_state=state, traits=list(traits), power_state=power_state)
     return node
 
 
@@ -81,3 +81,11 @@ def check_nodes_and_allocations_agree():
     held = Node.objects.exclude(allocation_uuid=None).values_list("uuid", "allocation_uuid")
     assert set(held) == set(Allocation.objects.filter(state="active").values_list("node", "uuid"))
     assert not Allocation.objects.exclude(state="active").exclude(node=None).exists()
+
+
+def check_claims_and_allocations_agree():
+    mirrored = Allocation.objects.filter(node__has_provider=True).exclude(node__resource_class=None)
+    ours = {consumer for consumer, *_ in placement.consumers(type=providers.CONSUMER_TYPE)}
+    claims = {(consumer, node) for consumer, node, *_ in placement.every_allocation() if consumer in ours}
+    assert claims == {(str(uuid), str(node)) for uuid, node in mirrored.values_list("uuid", "node")}
+    assert not (providers.is_wanted() and Allocation.objects.filter(node__has_provider=False))

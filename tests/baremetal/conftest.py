@@ -3,7 +3,8 @@ import io
 import pytest
 from django.core.management import call_command
 
-from tests.baremetal.building import ironic
+from baremetal.store import providers
+from tests.baremetal.building import check_claims_and_allocations_agree, ironic
 
 
 @pytest.fixture
@@ -20,3 +21,10 @@ def import_file(cloud, tmp_path):
         return output.getvalue()
 
     return run
+
+
+@pytest.fixture(params=providers.BACK_END.choices)
+def either_back_end(request, cloud, set_option):
+    set_option(providers.BACK_END, request.param)
+    yield
+    check_claims_and_allocations_agree()

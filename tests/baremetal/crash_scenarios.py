@@ -1,12 +1,13 @@
 import uuid
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace
 
-from baremetal.models import Allocation, Batch, Node, SimulatedMachine
+from baremetal.models import AgentBoot, Allocation, Batch, Node, SimulatedMachine
 from baremetal.states import WORK, Power
+from baremetal.store import erasure, providers
 from baremetal.store.drivers import DRIVERS
 from baremetal.store.locks import PATIENCE
-from baremetal.workflows.upkeep import SYNC_FAILURES, FreeLocks, SyncPower
+from baremetal.workflows.upkeep import SYNC_FAILURES, FreeLocks, SyncPower, SyncProviders
 from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import CloudError
 from cloudsite.core.operations import actions as operations
@@ -15,22 +16,27 @@ from tests.baremetal.building import (
     allocate,
     ask,
     begin,
+    change,
+    check_claims_and_allocations_agree,
     check_nodes_and_allocations_agree,
     ironic,
     make_node,
     move,
     show,
 )
-from tests.kit.crashes import invariant, scenario
-from tests.kit.operations import start_round
+from tests.kit.agents import WRITTEN, upload
+from tests.kit.crashes import OutOfTime, invariant, scenario
+from tests.kit.operations import run_operations, start_round
 
 invariant(check_nodes_and_allocations_agree)
+invariant(check_claims_and_allocations_agree)
 
 
 @invariant
 def no_node_stays_locked_or_between_states():
     assert not Node.objects.exclude(locked_by=None).exists()
     assert not Node.objects.filter(provision_state__in=WORK).exists()
+    assert not AgentBoot.objects.exists()
 
 
 @scenario("baremetal.allocate")
@@ -95,6 +101,82 @@ def tear_a_node_down(admin):
     yield
     assert show(api, node)["provision_state"] == "available"
     assert not Allocation.objects.exists()
+
+
+@scenario("baremetal.inspect_with_agent")
+def inspect_a_node_with_the_agent(admin, racked):
+    machine, node = racked("manageable", has_port=False)
+    begin(api := ironic(admin), node, "inspect")
+    with _switched_off_if_late(machine):
+        yield
+    assert (show(api, node)["properties"]["cpus"], node.ports.get().address) == (48, machine.mac)
+
+
+@scenario("baremetal.write_image")
+def write_an_image(admin, racked):
+    api, kind = ironic(admin), uuid.uuid4().hex
+    machine, node = racked(node={"resource_class": kind, "instance_info": {"image_source": upload(admin)}})
+    allocate(api, resource_class=kind)
+    begin(api, node, "active", configdrive={"user_data": "hello"})
+    with _switched_off_if_late(machine):
+        yield
+    assert (show(api, node)["provision_state"], machine.with_serial("A")["data"]) == ("active", WRITTEN)
+    assert machine.ran == ["write_image", "install_bootloader", "sync"]
+    assert (machine.commands, machine.boots[-1][0]) == (["On", "ForceOff", "On"], "disk")
+
+
+@scenario("baremetal.erase")
+def erase_a_node_after_its_tenant(admin, racked, set_option):
+    set_option(erasure.AUTOMATIC, "everything")
+    api, (machine, node) = ironic(admin), racked("active")
+    begin(api, node, "deleted")
+    run_operations(kind="baremetal.tear_down")
+    try:
+        with _switched_off_if_late(machine):
+            yield
+    except OutOfTime:
+        assert show(api, node)["provision_state"] == "clean failed"
+        raise
+    assert show(api, node)["provision_state"] == "available"
+    assert [each["data"] for each in machine.disks] == [None, None]
+    assert machine.ran == ["delete_configuration", "erase_devices", "sync"]
+
+
+@contextmanager
+def _switched_off_if_late(machine):
+    try:
+        yield
+    except OutOfTime:
+        assert (machine.power, machine.slots) == ("Off", [None])
+        raise
+
+
+@scenario("baremetal.allocate", "baremetal.allocate_batch")
+def allocate_through_placement(admin, set_option):
+    set_option(providers.BACK_END, "placement")
+    api, kind = ironic(admin), uuid.uuid4().hex
+    for _ in range(3):
+        make_node(resource_class=kind)
+    ask(api, resource_class=kind)
+    admin.post(BATCHES, {"resource_class": kind, "count": 2}, status=201)
+    yield
+    assert Allocation.objects.filter(resource_class=kind, state="active").count() == 3
+
+
+@scenario("baremetal.sync_providers")
+def switch_to_placement(admin, set_option):
+    """Meanwhile an allocation is deleted, and a node changes its class."""
+    set_option(providers.BACK_END, "database")
+    api, kind = ironic(admin), uuid.uuid4().hex
+    nodes = [make_node(resource_class=kind) for _ in range(2)]
+    kept, deleted = (allocate(api, resource_class=kind) for _ in nodes)
+    set_option(providers.BACK_END, "placement")
+    start_round(SyncProviders)
+    yield lambda: (
+        api.delete(f"/allocations/{deleted['uuid']}", status=204),
+        change(api, f"/nodes/{kept['node_uuid']}", resource_class="other"),
+    )
+    assert providers.out_of_step() == []
 
 
 @scenario("baremetal.free_locks")

@@ -40,6 +40,9 @@ class QuirkyBmc:
     forbids: str = ""
     """A method, which gets 403."""
 
+    poll_seconds = 0.01
+    """How soon it notices that it is to stop."""
+
     def __post_init__(self):
         self.override = {"BootSourceOverrideTarget": "None", "BootSourceOverrideEnabled": "Disabled"}
         self.commands, self.boots, self._busy = [], [], []
@@ -47,7 +50,7 @@ class QuirkyBmc:
     def __enter__(self):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.bmc = self
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        threading.Thread(target=self._server.serve_forever, args=[self.poll_seconds], daemon=True).start()
         return self
 
     def __exit__(self, *_):

@@ -8,6 +8,8 @@ from baremetal.workflows.allocate import LOCK_PATIENCE, TAKE_OVER, Allocate
 from tests.baremetal.building import allocate, ask, begin, change, fault, ironic, make_node, move, show
 from tests.kit.operations import run_operations, run_step, unfinished
 
+pytestmark = pytest.mark.usefixtures("either_back_end")
+
 
 def test_an_allocation_reserves_a_node_with_the_class_and_every_trait(api, monkeypatch):
     make_node(traits=["CUSTOM_A"])

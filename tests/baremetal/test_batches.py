@@ -1,5 +1,6 @@
 from collections import Counter
 
+import pytest
 from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +10,8 @@ from baremetal.store.matching import Offer, choose
 from baremetal.workflows.allocate import AllocateBatch
 from tests.baremetal.building import BATCHES, allocate, make_node, move
 from tests.kit.operations import run_step, unfinished
+
+pytestmark = pytest.mark.usefixtures("either_back_end")
 
 
 def request(admin, name, count, **more):

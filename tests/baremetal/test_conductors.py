@@ -26,7 +26,7 @@ from tests.baremetal.building import (
 from tests.kit.operations import run_operations, unfinished
 from tests.kit.waiting import eventually, race
 
-pytestmark = pytest.mark.live
+pytestmark = [pytest.mark.live, pytest.mark.usefixtures("either_back_end")]
 
 
 def conductor(workers, name, **options):

@@ -5,6 +5,6 @@ from pathlib import Path
 
 
 def built(script):
-    """The path of the qcow2 image that this script makes."""
+    """The path of the image that this script makes."""
     done = subprocess.run([Path(__file__).with_name(script)], check=True, stdout=subprocess.PIPE, text=True)
     return Path(done.stdout.strip())

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from django.http import FileResponse
 from django.http.response import HttpResponseBase
 
 from cloudsite.core.errors import BadRequest, InvalidField, Unavailable, UnsupportedMediaType
 from cloudsite.core.http import ApiRequest, Response, endpoint
+from cloudsite.core.http.files import download
 from cloudsite.images import actions, policies, queries
 from cloudsite.images.api.service import ImageView, image_owner
 
@@ -29,19 +29,13 @@ class Data(ImageView):
         if path is None:
             return Response(status=204)
         try:
-            file = path.open("rb")
+            # Glance sends the digest in hex, and its clients compare it so.
+            return download(path, str(image.id), **{"Content-MD5": image.checksum or ""})
         except FileNotFoundError:
             queries.get(request.caller, image_id)  # A 404, if it has just been deleted.
             raise Unavailable(
                 f"This node lacks the data of image {image.id}. Check CLOUDSITE_IMAGE_DIR."
             ) from None
-        # Glance sends the digest in hex, and its clients compare it so.
-        headers = {"Content-MD5": image.checksum}
-        response = FileResponse(
-            file, as_attachment=True, filename=str(image.id), content_type=_BYTES, headers=headers
-        )
-        response.block_size = _CHUNK
-        return response
 
 
 class Import(ImageView):

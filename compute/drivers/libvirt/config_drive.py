@@ -1,21 +1,15 @@
 """The disk from which a guest configures itself, in the layout that cloud-init and its kin read."""
 
 import base64
-import io
 import ipaddress
 import secrets
 from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
 
 import orjson
-import pycdlib
 
+from cloudsite.core import config_drives
 from cloudsite.network.service import DHCP, FixedAddress, Interface, Ipv6Mode
 from compute.drivers.protocol import Guest
-
-LABEL = "config-2"
-VERSIONS = ("2012-08-10", "2018-08-27", "latest")
-"""Readers look for a dated version that they know. Each here is the same, as fields were only ever added."""
 
 _ANYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
 _AUTOMATIC: dict[str, str] = {
@@ -29,7 +23,6 @@ _AUTOMATIC: dict[str, str] = {
 def build(guest: Guest, interfaces: Sequence[Interface], *, on_ovn: bool = False) -> bytes:
     # The paths that a user names appear only inside the JSON.
     injected = {path: f"/content/{number:04}" for number, path in enumerate(guest.files)}
-    files = {f"/openstack{where}": guest.files[path] for path, where in injected.items()}
     documents = {
         "meta_data.json": orjson.dumps(_meta_data(guest, injected)),
         "network_data.json": orjson.dumps(_network_data(interfaces, on_ovn)),
@@ -37,9 +30,7 @@ def build(guest: Guest, interfaces: Sequence[Interface], *, on_ovn: bool = False
     }
     if guest.user_data:
         documents["user_data"] = guest.user_data
-    for version in VERSIONS:
-        files |= {f"/openstack/{version}/{name}": content for name, content in documents.items()}
-    return _iso(files)
+    return config_drives.iso(documents, {where: guest.files[path] for path, where in injected.items()})
 
 
 def _meta_data(guest: Guest, injected: dict[str, str]) -> dict[str, object]:
@@ -130,18 +121,3 @@ def _routes(address: FixedAddress, *, default: bool) -> Iterator[dict[str, str]]
 
 def _services(resolvers: Sequence[str]) -> list[dict[str, str]]:
     return [{"type": "dns", "address": ip} for ip in dict.fromkeys(resolvers)]
-
-
-def _iso(files: dict[str, bytes]) -> bytes:
-    iso = pycdlib.PyCdlib()
-    # Level 4 allows these names as they are. Linux reads the Rock Ridge ones, and Windows the Joliet ones.
-    iso.new(interchange_level=4, vol_ident=LABEL, rock_ridge="1.09", joliet=3)
-    for folder in sorted({folder for path in files for folder in PurePosixPath(path).parents[:-1]}):
-        iso.add_directory(str(folder), rr_name=folder.name, joliet_path=str(folder))
-    for path, content in files.items():
-        name = PurePosixPath(path).name
-        iso.add_fp(io.BytesIO(content), len(content), path, rr_name=name, joliet_path=path)
-    image = io.BytesIO()
-    iso.write_fp(image)
-    iso.close()
-    return image.getvalue()

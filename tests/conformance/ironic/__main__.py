@@ -1,4 +1,4 @@
-"""ironic-tempest-plugin's API tests, up to 1.60. An argument narrows them: `-- test_allocations`."""
+"""ironic-tempest-plugin's API tests, up to 1.62. An argument narrows them: `-- test_allocations`."""
 
 import sys
 import tempfile
@@ -11,13 +11,15 @@ EXPECTED_TO_PASS = 187
 PACKAGE = r"ironic_tempest_plugin\.tests\.api\.admin\."
 MODULES = (
     r"test_(allocations|nodes|nodestates|ports|ports_negative|drivers|conductor"
-    r"|chassis|portgroups|api_discovery)\."
+    r"|chassis|portgroups|api_discovery|console|microversion_enforcement)\."
 )
 
 SETTINGS = {
-    "service_available": {"ironic": True},
+    "service_available": {"ironic": True, "neutron": True},
+    "network": {"shared_physical_network": True},
+    "compute": {"fixed_network_name": "private"},
     "enforce_scope": {"ironic": True},
-    "baremetal": {"driver": "fake-hardware", "max_microversion": "1.60"},
+    "baremetal": {"driver": "fake-hardware", "max_microversion": "1.62"},
 }
 
 
