@@ -1,1 +1,1 @@
-"""Bare metal 1.1 to 1.60: nodes and their allocation."""
+"""Bare metal 1.1 to 1.62: nodes, their allocation and their disks."""

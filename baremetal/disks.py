@@ -3,6 +3,7 @@
 Cloudsite makes both choices and tells the agent the result, so that it can check the agent's work.
 """
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,9 +21,17 @@ _TEXT_HINTS = (
     *("name", "model", "vendor", "serial", "wwn", "wwn_with_extension", "wwn_vendor_extension"),
     *("hctl", "by_path", "tran"),
 )
+_SIZE = re.compile(r"((=|==|!=|[<>]=?) +)?[0-9]+|(<or> +[0-9]+ *)+")
 _SAN_TRANSPORTS = ("fc", "fcoe", "iscsi")
 
 Hints = Mapping[str, Any]
+
+ON_SAN: tuple[Hints, ...] = (
+    *({"tran": transport} for transport in _SAN_TRANSPORTS),
+    *({"by_path": f"<in> -{transport}-"} for transport in _SAN_TRANSPORTS),
+    {"name": "<in> /dev/dm-"},  # One with several paths.
+)
+"""Disks that other machines may be using."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,13 +53,6 @@ class Disk:
 
     def __str__(self) -> str:
         return f"{self.name} ({self.size / GIB:.1f} GiB{f', serial {self.serial}' if self.serial else ''})"
-
-    @property
-    def is_on_san(self) -> bool:
-        """Other machines may be using it. /dev/dm-N is a disk with several paths."""
-        by_path = self.by_path or ""
-        named_so = any(f"-{transport}-" in by_path for transport in _SAN_TRANSPORTS)
-        return self.tran in _SAN_TRANSPORTS or named_so or self.name.startswith("/dev/dm-")
 
     @property
     def is_software_raid(self) -> bool:
@@ -103,7 +105,7 @@ def root_hints(properties: Mapping[str, Any], instance_info: Mapping[str, Any]) 
 
 def usable(disks: Sequence[Disk], skipped: Sequence[Hints]) -> list[Disk]:
     """Those that may be written and erased."""
-    return [disk for disk in disks if not (disk.is_on_san or any(map(disk.matches, skipped)))]
+    return [disk for disk in disks if not any(map(disk.matches, (*ON_SAN, *skipped)))]
 
 
 def root(disks: Sequence[Disk], hints: Hints) -> Disk | None:
@@ -131,10 +133,15 @@ def _check_hint(name: str, hint: object) -> None:
         fields.boolean(hint)
         return
     text = fields.text(255, 1)(str(hint).strip() if isinstance(hint, str) or type(hint) is int else hint)
-    if name == "size" and not (text.isdecimal() or text.split()[0] in conditions.OPERATORS):
-        raise ValueError('It must be a number of GiB, or a condition such as ">= 100".')
     if problem := conditions.problem(text.lower()):
         raise ValueError(problem)
+    if name == "size" and not _SIZE.fullmatch(text):
+        raise ValueError('It must be a number of GiB, or a condition such as ">= 100".')
+    sign = text.lower().split()[0]
+    if sign not in conditions.OPERATORS and sign.startswith(tuple(conditions.OPERATORS)):
+        raise ValueError("A space must follow its operator.")
+    if name != "size" and sign in conditions.OF_NUMBERS:
+        raise ValueError(f"{sign} compares numbers. Text is compared with s== and its like.")
 
 
 def _condition(hint: object) -> str:

@@ -19,6 +19,7 @@ successful write in a transaction, as late in it as you can.
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict, NotFound
@@ -120,7 +121,12 @@ def find_hosts(request: Request, *, limit: int, order: Order = Order.EMPTIEST) -
 
 def explain(request: Request) -> Explanation:
     """Why hosts do not fit. Its `summary` names no host; `dataclasses.asdict` gives JSON."""
-    return explaining.explain(cloud().without(request.replacing), request)
+    now = cloud().without(request.replacing)
+    hosts = {tree for tree in now.oldest_first if not _is_bare_metal(tree)}
+    oldest, emptiest = (
+        [tree for tree in each if tree in hosts] for each in (now.oldest_first, now.emptiest_first)
+    )
+    return explaining.explain(replace(now, oldest_first=oldest, emptiest_first=emptiest), request)
 
 
 def how_many_fit(requests: Iterable[Request]) -> list[int]:
@@ -243,6 +249,16 @@ def _read_and_merge(uuids: Sequence[str], decide: Callable[..., list[Claim]]) ->
         except GenerationConflict:
             if not attempts_left:
                 raise
+
+
+def _is_bare_metal(tree: Tree) -> bool:
+    """As Nova and Cloudsite both make a node's provider: named by its UUID, with only a class of its own."""
+    root = tree.root
+    return (
+        root.name == root.uuid
+        and all(map(names.CUSTOM_NAME.fullmatch, root.stock))
+        and len(tree.members) == 1
+    )
 
 
 def _ensure_names(traits: Iterable[str], resource_classes: Iterable[str]) -> None:

@@ -9,8 +9,9 @@ from functools import cached_property
 
 from baremetal import policies, sealing
 from baremetal.actions import nodes, parts, provisioning
+from baremetal.bmcs import bmc_of
 from baremetal.drivers.protocol import INTERFACES
-from baremetal.inventory import BadInventory, Entry, Problem, bmc_of
+from baremetal.inventory import BadInventory, Entry, Problem
 from baremetal.models import Allocation, Node, Port
 from baremetal.states import Provision
 from baremetal.store import drivers, records
@@ -139,7 +140,7 @@ def _import(caller: Caller, entry: Entry, node: Node | None, provide: bool) -> I
         nodes.set_traits(caller, node, traits or ())
     if _update_ports(caller, node, entry):
         changed.append("ports")
-    is_idle = not (node.maintenance or node.host)
+    is_idle = not (node.maintenance or node.host or node.retired)
     if provide and is_idle and node.provision_state in (Provision.ENROLL, Provision.MANAGEABLE):
         changed.append("provision_state")
         provisioning.make_available(caller, node)

@@ -44,6 +44,8 @@ def move(
         chosen = _allowed_move(node, verb)
         changes = {} if configdrive is None else _with_configdrive(node, configdrive)
         data = _cleaning(node, clean_steps or ())
+        if verb is Verb.INSPECT:  # Only an operator can vouch that a missing disk was taken out.
+            data["forget_disks"] = caller.may(policies.NODE_UPDATE, project_id=node.owner)
         if verb in _DEPLOYS and drivers.writes_image(node):
             data["image"] = asdict(_image(caller, node, configdrive))
         provisioning.begin(node, chosen, data, **changes)
@@ -56,7 +58,8 @@ def make_available(caller: Caller, node: Node) -> None:
         hosts.require_no_host(node)
         if node.provision_state == Provision.ENROLL:
             _require_providable(node)
-            provisioning.begin(node, _allowed_move(node, Verb.MANAGE), {"then": Verb.PROVIDE})
+            then = {"then": Verb.PROVIDE, "erase": erasure.required(node)}
+            provisioning.begin(node, _allowed_move(node, Verb.MANAGE), then)
         else:
             provisioning.begin(node, _allowed_move(node, Verb.PROVIDE), {})
 

@@ -24,7 +24,7 @@ _TEXT = {"type": ["string", "null"], "maxLength": 255}
 _NUMBER = {"type": ["integer", "null"], "minimum": 0}
 _DISK = object_of(
     {
-        "name": {"type": "string", "pattern": r"^/dev/[\w/!-]{1,64}$"},
+        "name": {"type": "string", "pattern": r"^/dev/[\w/!.-]{1,64}$"},
         "size": {"type": "integer", "minimum": 0},
         "rotational": {"type": "boolean"},
         **dict.fromkeys(("model", "vendor", "serial", "hctl", "by_path", "tran"), _TEXT),

@@ -12,7 +12,7 @@ import orjson
 from baremetal.drivers.protocol import TIMEOUT
 from cloudsite.core.errors import CloudError
 
-_LONGEST_ANSWER = 2**20
+_LONGEST_ANSWER = 16 * 2**20
 _LONGEST_ERROR = 1000
 
 
@@ -113,4 +113,6 @@ def _outcome(shown: Mapping[str, Any]) -> Outcome:
             return Outcome(step, result=result)
         case {"deploy_step": {"step": str(step)}}:
             return Outcome(step)
+        case {"system_logs": str(logs)}:
+            return Outcome(label, result=logs)
     return Outcome(label)

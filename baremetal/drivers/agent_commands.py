@@ -1,10 +1,10 @@
-"""What the agent is told. A command that changes a disk carries its own list of those that it may change."""
+"""What the agent is told. The command itself names the disks to write and to spare."""
 
 from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from baremetal.disks import Disk
+from baremetal.disks import ON_SAN, Disk, Hints
 from baremetal.drivers.agent import Command
 from baremetal.image_source import Source
 from baremetal.states import Erasure
@@ -39,17 +39,26 @@ def flush() -> Command:
     return Command("standby.sync", {})
 
 
+def collect_logs() -> Command:
+    return Command("log.collect_system_logs", {})
+
+
 def delete_software_raid(node: UUID) -> Command:
     """On every disk: it has no list of disks to skip."""
     return _clean_step("delete_configuration", _node(node, {}))
 
 
-def erase(node: UUID, how: Erasure, spared: Sequence[Disk], found: Sequence[Disk]) -> Command:
-    skipped = [hint for disk in spared for hint in (_hint_for(disk, found), *_partitions_of(disk))]
-    told = _node(node, {"skip_block_devices": skipped})
+def erase(
+    node: UUID, how: Erasure, skip_list: Sequence[Hints], spared: Sequence[Disk], found: Sequence[Disk]
+) -> Command:
+    """The hints cover a disk that has appeared since the inventory, as one on a SAN may."""
+    named = [hint for disk in spared for hint in (_hint_for(disk, found), *_partitions_of(disk))]
+    told = _node(node, {"skip_block_devices": [*ON_SAN, *skip_list, *named]})
     told["driver_internal_info"] = {
         # The disk's own secure erase if it has one that works, and otherwise one pass of zeros.
         "agent_continue_if_secure_erase_failed": True,
+        # Some controllers format all of their namespaces at once.
+        "agent_enable_nvme_secure_erase": not any("nvme" in disk.name for disk in spared),
         "agent_erase_devices_iterations": 0,
         "agent_erase_devices_zeroize": True,
         "disk_erasure_concurrency": len(found),

@@ -9,6 +9,8 @@ from typing import Any
 from baremetal import fields
 from baremetal.disks import Disk
 
+_BMC_LINKS = ("cdc_ether", "cdc_eem", "rndis_host")
+"""Drivers of the USB link to the BMC, whose address may be the same on every machine of a make."""
 _DISK_KEYS = [each.name for each in dataclass_fields(Disk)]
 
 
@@ -32,6 +34,8 @@ def read(inventory: Mapping[str, Any]) -> Report:
     """It has passed the API's schema."""
     addresses = []
     for interface in inventory["interfaces"]:
+        if interface.get("driver") in _BMC_LINKS:
+            continue
         with suppress(ValueError):  # InfiniBand's are longer.
             addresses.append(fields.mac_address(interface.get("mac_address")))
     cpu, memory = inventory.get("cpu", {}), inventory.get("memory", {})

@@ -6,8 +6,9 @@ found = inventory.load(path.read_bytes())       # Its good entries, and every ba
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from baremetal.bmcs import bmc_of
 from baremetal.inventory import columns, documents, exports, tables, values
-from baremetal.inventory.entries import BadRecord, Entry, bmc_of, entry
+from baremetal.inventory.entries import BadRecord, Entry, entry
 from baremetal.inventory.records import BadInventory, Problem, Record, decode, tidy
 
 _MOST_COLUMNS_NAMED = 60

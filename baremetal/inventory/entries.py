@@ -82,15 +82,6 @@ def entry(record: Record, ignore: Collection[str], export: Export | None = None)
     return found
 
 
-def bmc_of(driver_info: Mapping[str, object]) -> tuple[str, str] | None:
-    """What tells one machine's BMC from another's."""
-    if address := driver_info.get("redfish_address"):
-        return str(address), str(driver_info.get("redfish_system_id") or "")
-    if address := driver_info.get("ipmi_address"):
-        return str(address), str(driver_info.get("ipmi_port") or IPMI_PORT)
-    return None
-
-
 def _read_cell(node: dict[str, Any], heading: str, value: object) -> None:
     field, key = cast(columns.Place, columns.place_of(heading))
     if values.is_blank(value, secret="password" in (key or "")):

@@ -102,6 +102,11 @@ def disks_of(node_ids: Collection[int]) -> dict[int, dict[str, Any]]:
     return {node.pk: {"erasure": erasure.note(node), "disks": node.known_disks or []} for node in rows}
 
 
+def erasure_warning(node: Node) -> str:
+    """Why its disks are not erased between tenants. Empty if they are."""
+    return "" if erasure.required(node) else erasure.note(node)
+
+
 def vifs_of(caller: Caller, node: Node) -> list[UUID]:
     caller.require(policies.NODE_VIF_LIST, project_id=node.owner)
     return list(vifs.of(node))

@@ -70,9 +70,9 @@ def delete_batch(batch: Batch) -> None:
 def take_one(allocation: Allocation, nodes: QuerySet[Node]) -> bool:
     """In a transaction, give it any of these nodes that is not locked. False if there is none."""
     unlocked = nodes.filter(locked_by=None).select_for_update(no_key=True, skip_locked=True)
-    for node in unlocked.only("uuid", "has_provider", "instance_info", "sealed_instance_info").order_by("?")[
-        :1
-    ]:
+    for node in unlocked.only(
+        "uuid", "allocation_uuid", "has_provider", "instance_info", "sealed_instance_info"
+    ).order_by("?")[:1]:
         if settle(Allocation, allocation.uuid, AllocationState.ACTIVE, node_id=node.uuid):
             reserve(node, allocation)
         return True

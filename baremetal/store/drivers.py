@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from baremetal import disks, image_source
+from baremetal.bmcs import bmc_of
 from baremetal.drivers.ipmi import Ipmi
 from baremetal.drivers.protocol import FEATURES, WITH_AGENT, Driver, Machine, NodeInfo
 from baremetal.drivers.redfish import Redfish
@@ -114,8 +115,8 @@ def _image_problem(node: Node) -> str | None:
 
 
 def _shares_its_machine(node: Node) -> bool:
-    """A node that names no system has the only one of its BMC."""
-    address, system = (node.driver_info.get(f"redfish_{key}") for key in ("address", "system_id"))
-    others = Node.objects.filter(driver_info__redfish_address=address).exclude(pk=node.pk)
-    systems = [info.get("redfish_system_id") for info in others.values_list("driver_info", flat=True)]
-    return any(not (system and other) or system == other for other in systems)
+    if (bmc := bmc_of(node.driver_info)) is None:
+        return False
+    others = Node.objects.filter(driver_info__icontains=bmc.host).exclude(pk=node.pk)
+    theirs = map(bmc_of, others.values_list("driver_info", flat=True))
+    return any(other and bmc.may_be(other) for other in theirs)

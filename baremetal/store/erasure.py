@@ -16,7 +16,7 @@ AUTOMATIC = Option(
     choices=[each.value for each in Erasure],
 )
 
-NO_AGENT = "Its disks are not erased between tenants: the cloud has no agent image in use."
+NO_AGENT = "Its disks are not erased between tenants: the cloud has no agent image."
 _DONE: dict[str | None, str] = {
     None: "Its disks have not been erased since it was enrolled or last deployed.",
     Erasure.METADATA: "Its disks' partition tables and file system signatures have been erased.",

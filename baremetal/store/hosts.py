@@ -27,7 +27,8 @@ def link(host: str, name: str, ident: str, *, is_real: bool) -> Node:
         unlink([host])
         # Once it is unlinked it may still run guests, and must not go to the next allocation.
         state = Provision.MANAGEABLE if node.provision_state == Provision.AVAILABLE else node.provision_state
-        records.update(node, {"host": name, "instance_uuid": UUID(host), "provision_state": str(state)})
+        linked = {"host": name, "instance_uuid": UUID(host), "provision_state": str(state), "erasure": None}
+        records.update(node, linked)
     return node
 
 

@@ -7,6 +7,7 @@ its row's lock. A claim that does not fit then undoes the allocation.
 
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from uuid import UUID
 
 import os_resource_classes
 from django.db.models import OuterRef, QuerySet, Subquery
@@ -14,11 +15,12 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from baremetal import fields
 from baremetal.models import Allocation, Node
 from baremetal.states import Provision
+from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import Conflict
 from cloudsite.core.fleet import members
 from cloudsite.core.options import Option
 from placement import service as placement
-from placement.service import Claim, Owner, Record, Stock
+from placement.service import Claim, Holding, Owner, Record, Stock
 
 BACK_END = Option(
     "allocation_backend",
@@ -73,17 +75,20 @@ def withdraw(node: Node) -> None:
     """Raises `ProviderInUse` if something else has claimed it."""
     if node.has_provider:
         uuid = str(node.uuid)
-        for consumer in _ours(placement.records_of([uuid]).get(uuid)):
+        for consumer in _ours(placement.records_of([uuid]).get(uuid), node.allocation_uuid):
             _release(consumer, uuid)
         placement.delete_provider(uuid)
         _mark(node, has_provider=False)
 
 
-def follow(node_id: int, *, must_claim: bool = False) -> None:
-    """Unless it `must_claim` for a new allocation, what others hold in Placement never stops a change."""
+def follow(node_id: int, *, strict: bool = False, given_up: UUID | None = None) -> None:
+    """If another consumer is in the way, it raises a `Conflict` if `strict`, and otherwise changes nothing.
+
+    `given_up` is the allocation that the node has just lost.
+    """
     for mirror in _mirrors(Node.objects.filter(pk=node_id, has_provider=True)).values():
-        with nullcontext() if must_claim else suppress(Conflict):
-            _write(mirror)
+        with nullcontext() if strict else suppress(Conflict), transaction(CONTROL, savepoint=True):
+            _write(mirror, given_up)
 
 
 def out_of_step() -> list[int]:
@@ -102,7 +107,7 @@ def settle(node: Node) -> None:
         withdraw(node)
         return
     _mark(node, has_provider=True)
-    follow(node.pk, must_claim=True)
+    follow(node.pk, strict=True)
 
 
 def _mirrors(nodes: QuerySet[Node]) -> dict[int, _Mirror]:
@@ -122,9 +127,9 @@ def _mirrors(nodes: QuerySet[Node]) -> dict[int, _Mirror]:
     return mirrors
 
 
-def _write(mirror: _Mirror) -> None:
+def _write(mirror: _Mirror, given_up: UUID | None) -> None:
     record = placement.records_of([mirror.uuid]).get(mirror.uuid)
-    held = _ours(record)
+    held = _ours(record, given_up)
     keeps_class = record is not None and record.stock.keys() == mirror.stock.keys()
     kept = held & {mirror.consumer} if keeps_class else set()
     for consumer in held - kept:
@@ -134,8 +139,11 @@ def _write(mirror: _Mirror) -> None:
     if mirror.consumer and not kept:
         nobody = Owner.incomplete()
         owner = Owner(mirror.project or nobody.project_id, nobody.user_id, CONSUMER_TYPE)
+        # A node that changes its class may leave a consumer of ours that holds something else.
+        rest = placement.holding(mirror.consumer) if mirror.consumer in held else Holding()
         # With no generation, the consumer must be new: an allocation never replaces another's claim.
-        placement.claim(Claim(mirror.consumer, {mirror.uuid: dict.fromkeys(mirror.stock, 1)}, owner, None))
+        wanted = {**rest.allocations, mirror.uuid: dict.fromkeys(mirror.stock, 1)}
+        placement.claim(Claim(mirror.consumer, wanted, owner, rest.generation))
 
 
 def _release(consumer: str, provider: str) -> None:
@@ -145,8 +153,10 @@ def _release(consumer: str, provider: str) -> None:
         placement.amend(consumer, held.owner, remove={provider: held.allocations[provider]})
 
 
-def _ours(record: Record | None) -> set[str]:
-    return {uuid for uuid, kind in record.consumers.items() if kind == CONSUMER_TYPE} if record else set()
+def _ours(record: Record | None, allocation: UUID | None = None) -> set[str]:
+    """The allocation's counts even if another writer has changed its type."""
+    consumers = record.consumers if record else {}
+    return {uuid for uuid, kind in consumers.items() if kind == CONSUMER_TYPE or uuid == str(allocation)}
 
 
 def _mark(node: Node, *, has_provider: bool) -> None:

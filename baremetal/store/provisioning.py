@@ -86,9 +86,12 @@ def _unlock(node: Node, changes: Mapping[str, object]) -> None:
     records.write(node, **_UNLOCKED, **changes)
 
 
-def record_inventory(node: Node, found: Inventory) -> None:
-    properties = {**node.properties, **found.properties}
-    records.write(node, properties=properties, known_disks=None, inspection_finished_at=timezone.now())
+def record_inventory(node: Node, found: Inventory, *, forget_disks: bool = False) -> None:
+    changes = {
+        "properties": {**node.properties, **found.properties},
+        "inspection_finished_at": timezone.now(),
+    }
+    records.write(node, **changes, known_disks=None if forget_disks else node.known_disks)
     ports = [Port(node=node, address=address) for address in found.mac_addresses]
     Port.objects.bulk_create(ports, ignore_conflicts=True)
 

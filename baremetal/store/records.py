@@ -34,7 +34,14 @@ def write(record: Record, **changes: object) -> None:
     if isinstance(record, Node) and changes.keys() & providers.MIRRORED and record.has_provider:
         with transaction(CONTROL):
             row.update(**changes)
-            providers.follow(record.pk, must_claim=bool(changes.get("allocation_uuid")))
+            strict = (
+                bool(changes.get("allocation_uuid") and providers.is_wanted()) or "resource_class" in changes
+            )
+            providers.follow(
+                record.pk,
+                strict=strict,
+                given_up=record.allocation_uuid if "allocation_uuid" in changes else None,
+            )
     else:
         row.update(**changes)
     for column, value in changes.items():

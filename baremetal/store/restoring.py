@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from baremetal.models import Node
 from baremetal.states import Fault
+from baremetal.store import providers
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.operations import actions as operations
 
@@ -27,6 +28,8 @@ def hold_nodes() -> None:
         Node.objects.filter(Q(maintenance=False) | Q(fault=Fault.POWER), host=None).update(
             maintenance=True, maintenance_reason=REASON, fault=Fault.RESTORED.value, updated_at=timezone.now()
         )
+        for pk in Node.objects.filter(has_provider=True, fault=Fault.RESTORED).values_list("pk", flat=True):
+            providers.follow(pk)
         operations.revoke(CONTROL, pk__in=Node.objects.exclude(locked_by=None).values("locked_by"))
 
 

@@ -110,7 +110,6 @@ class AgentWork(NodeWork):
         """The BMC is tried once. If the agent runs on, its token is worth nothing."""
         node = Node.objects.filter(uuid=self.subject, locked_by=self.operation.pk).first()
         if node and self.operation.step != self.power_off.__name__:
-            self.confirm_ownership()
             self._switch_off(node)
         return super().undo()
 
@@ -118,9 +117,11 @@ class AgentWork(NodeWork):
         try:
             with drivers.connect(node) as machine:
                 if machine.power_state() is not Power.OFF:
+                    self.confirm_ownership()
                     machine.request_power(Power.OFF)
                 if state := machine.power_state():
                     self.data["power"] = state.value
+                self.confirm_ownership()
                 machine.eject_image()
         except DatabaseUnavailable:
             raise

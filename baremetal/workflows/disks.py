@@ -7,10 +7,11 @@ from typing import Any
 
 from baremetal import disks, image_source, sealing
 from baremetal.disks import Disk
-from baremetal.drivers import agent_commands
+from baremetal.drivers import agent_commands, agent_logs
 from baremetal.drivers.agent import Command
 from baremetal.drivers.protocol import Inventory
 from baremetal.image_source import Source
+from baremetal.models import Node
 from baremetal.states import Erasure, Power
 from baremetal.store import agents, erasure, provisioning, records
 from baremetal.workflows.agent import AgentWork
@@ -21,16 +22,23 @@ CONFIG_DRIVE_BYTES = 65 * 2**20
 
 
 class DiskWork(AgentWork):
+    @property
+    def skip_list(self) -> list[disks.Hints]:
+        return disks.skip_list(self.node.properties)  # The first step has checked it.
+
     @cached_property
     def usable(self) -> list[Disk]:
-        try:
-            return disks.usable(self.report.disks, disks.skip_list(self.node.properties))
-        except ValueError as error:
-            raise Abort(str(error)) from None
+        return disks.usable(self.report.disks, self.skip_list)
 
     @property
     def spared(self) -> list[Disk]:
         return [disk for disk in self.report.disks if disk not in self.usable]
+
+    def remember_disks(self, node: Node) -> None:
+        """Call it in a transaction."""
+        known = erasure.known_disks(node)
+        if new := disks.missing([disk for disk in self.usable if not disk.is_software_raid], known):
+            erasure.know_disks(node, [*known, *new])
 
     def root_hints(self) -> disks.Hints:
         try:
@@ -48,8 +56,9 @@ class InspectWithAgent(DiskWork):
         if root := disks.root(self.usable, self.root_hints()):
             properties["local_gb"] = root.size // disks.GIB
         with self.finishing() as node:
-            provisioning.record_inventory(node, Inventory(properties, tuple(self.report.mac_addresses)))
-            erasure.know_disks(node, self.usable)
+            found = Inventory(properties, tuple(self.report.mac_addresses))
+            provisioning.record_inventory(node, found, forget_disks=self.data.get("forget_disks", False))
+            self.remember_disks(node)
             return self.done()
 
 
@@ -58,11 +67,10 @@ class WriteImage(DiskWork):
     power_off = AgentWork.power_off  # Work begins at its class's first step.
 
     def commands(self) -> Iterator[Command]:
-        if self.boot.takes_root_hints:
-            with self.transaction():
-                self.node = records.for_update(self.node)
-                agents.fix_root_hints(self.node)
-        self._remember_disks()
+        with self.transaction():
+            self.node = records.for_update(self.node)
+            agents.fix_root_hints(self.node)
+            self.remember_disks(self.node)  # The tenant may write to any of them.
         image = Source(**self.data["image"])
         image = replace(image, url=image.url or agents.url_of(self.boot, "image"))
         given = sealing.opened(self.node, "instance_info").get("configdrive")
@@ -81,19 +89,14 @@ class WriteImage(DiskWork):
     def start_image(self) -> Next:
         return self.powered(Power.ON, self.finish)
 
-    def _remember_disks(self) -> None:
-        """The tenant may write to any of them."""
-        known = erasure.known_disks(self.node)
-        if new := disks.missing([disk for disk in self.usable if not disk.is_software_raid], known):
-            with self.transaction():
-                erasure.know_disks(self.node, [*known, *new])
-
     def _root(self, least_bytes: int) -> Disk:
         hints = self.root_hints()
-        if (root := disks.root(self.usable, hints)) is None:
+        # The inventory does not say which disks an array is made of.
+        writable = [disk for disk in self.usable if not (disk.is_software_raid and self.spared)]
+        if (root := disks.root(writable, hints)) is None:
             wanted = f"matches the root device hints {hints}" if hints else "has 4 GiB, and no hint names one"
             spared = f" On a SAN or on the skip list: {disks.listed(self.spared)}." if self.spared else ""
-            has = disks.listed(self.usable) or "none"
+            has = disks.listed(writable) or "none"
             raise Abort(f"No disk {wanted}. Nothing was written. It has {has}.{spared}")
         if root.size < least_bytes:
             raise Abort(f"The disk {root} is too small: {least_bytes} bytes are needed. Nothing was written.")
@@ -101,7 +104,7 @@ class WriteImage(DiskWork):
 
 
 class Erase(DiskWork):
-    """The agent reports success when it finds no disks, so its word is checked against its inventory."""
+    """The agent reports success for no disks, and for those that it passes over. So each is read back."""
 
     kind = provisioning.ERASE
 
@@ -125,15 +128,25 @@ class Erase(DiskWork):
                 f"The software RAID {disks.listed(arrays)} cannot be taken apart without risk to "
                 f"{disks.listed(self.spared)}, which must not be touched."
             )
-        yield agent_commands.erase(self.node.uuid, self.how, self.spared, self.report.disks)
+        # Metadata first in any case: Linux would not notice that a disk had erased itself.
+        for how in dict.fromkeys((Erasure.METADATA, self.how)):
+            yield agent_commands.erase(self.node.uuid, how, self.skip_list, self.spared, self.report.disks)
         yield agent_commands.flush()
+        yield agent_commands.collect_logs()
 
     def check(self, results: Mapping[str, Any]) -> None:
+        expected = [disk for disk in self.usable if not disk.is_software_raid]
         if self.how is Erasure.EVERYTHING:
             named = results[agent_commands.ERASE_STEPS[self.how]]
-            erased = named if isinstance(named, dict) else {}
-            if left := [d for d in self.usable if not (d.name in erased or d.is_software_raid)]:
+            if left := [disk for disk in expected if not (isinstance(named, dict) and disk.name in named)]:
                 raise Abort(f"The agent did not erase {disks.listed(left)}.")
+        try:
+            leftovers = agent_logs.leftovers(results[agent_commands.collect_logs().label] or "")
+        except ValueError as error:
+            raise Abort(f"The agent cannot show that the disks are erased. {error}") from None
+        for disk in expected:
+            if leftover := leftovers.get(disk.name, "has gone"):
+                raise Abort(f"The agent passed over {disk}, which {leftover}.")
 
     def conclude(self) -> Next:
         erased = self.usable  # Finishing ends the boot, and its report with it.

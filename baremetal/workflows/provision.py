@@ -125,7 +125,9 @@ class Verify(NodeWork):
         self.data["power"] = state.value
         with self.finishing() as node:
             if (verb := self.data.get("then")) and not node.maintenance:
-                provisioning.begin(node, MOVES[node.provision_state][Verb(verb)], {})
+                provisioning.begin(
+                    node, MOVES[node.provision_state][Verb(verb)], {"erase": self.data.get("erase")}
+                )
             return self.done()
 
 
@@ -136,7 +138,7 @@ class Inspect(NodeWork):
     def read_inventory(self) -> Next:
         found = self.machine.inventory()
         with self.finishing() as node:
-            provisioning.record_inventory(node, found)
+            provisioning.record_inventory(node, found, forget_disks=self.data.get("forget_disks", False))
             return self.done()
 
 

@@ -10,6 +10,7 @@ from django.db import IntegrityError
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.errors import BadRequest, Conflict, NotFound
 from placement.models import CustomName, Inventory, ProviderTrait
+from placement.store import sql
 from placement.store.locks import lock_providers
 
 Kind = CustomName.Kind
@@ -34,10 +35,14 @@ def unknown(kind: Kind, names: Iterable[str], *, lock: bool = False) -> list[str
     custom = {name for name in names if name not in STANDARD[kind]}
     if not custom:
         return []
-    rows = CustomName.objects.filter(kind=kind, name__in=custom).order_by("id")
-    if lock:
-        rows = rows.select_for_update()
-    return sorted(custom.difference(rows.values_list("name", flat=True)))
+    # A shared lock, so that a long transaction which uses a name holds up nobody else who does.
+    locking = "FOR KEY SHARE" if lock and sql.on_postgres() else ""
+    for batch in sql.batches(sorted(custom)):
+        query = f"SELECT name FROM placement_customname WHERE kind = %s AND name IN ({sql.marks(batch)})"
+        custom.difference_update(
+            name for (name,) in sql.run(f"{query} ORDER BY id {locking}", [str(kind), *batch])
+        )
+    return sorted(custom)
 
 
 def standard_first(resource_class: str) -> tuple[int, str]:

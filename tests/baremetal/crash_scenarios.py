@@ -24,6 +24,7 @@ from tests.baremetal.building import (
     move,
     show,
 )
+from tests.baremetal.simulated_agent import ERASING_IN_FULL
 from tests.kit.agents import WRITTEN, upload
 from tests.kit.crashes import OutOfTime, invariant, scenario
 from tests.kit.operations import run_operations, start_round
@@ -139,7 +140,7 @@ def erase_a_node_after_its_tenant(admin, racked, set_option):
         raise
     assert show(api, node)["provision_state"] == "available"
     assert [each["data"] for each in machine.disks] == [None, None]
-    assert machine.ran == ["delete_configuration", "erase_devices", "sync"]
+    assert machine.ran == ERASING_IN_FULL
 
 
 @contextmanager

@@ -3,10 +3,12 @@
 It has the real agent's habits, such as reporting success for no disks. Its disks are only records.
 """
 
+import base64
 import hashlib
 import io
 import json
 import re
+import tarfile
 import threading
 import urllib.error
 import urllib.request
@@ -19,6 +21,13 @@ import pycdlib
 from tests.baremetal.quirky_bmc import QuirkyBmc
 
 GIB = 2**30
+ERASING_IN_FULL = [
+    "delete_configuration",
+    "erase_devices_metadata",
+    "erase_devices",
+    "sync",
+    "collect_system_logs",
+]
 _numbers = count(1)
 _open = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
 
@@ -112,7 +121,7 @@ class AgentMachine(QuirkyBmc):
         shown = {"command_name": name, "command_status": "RUNNING"}
         self.history.append(outcome := dict(shown))
         self.held = outcome, params.get("step", {}).get("step", name), params
-        if name == "sync":
+        if name in ("sync", "collect_system_logs"):
             self.finish(heartbeat=False)
             return 200, outcome
         self.begin()
@@ -135,7 +144,10 @@ class AgentMachine(QuirkyBmc):
         else:
             if kind := re.fullmatch("execute_(.*)_step", outcome["command_name"]):
                 outcome["command_result"] = {f"{kind[1]}_step": params["step"], f"{kind[1]}_result": result}
-            outcome["command_status"] = "SUCCEEDED"
+            outcome |= {
+                "command_status": "SUCCEEDED",
+                "command_result": outcome.get("command_result", result),
+            }
         if heartbeat:
             self.heartbeat()
 
@@ -157,12 +169,13 @@ class AgentMachine(QuirkyBmc):
 
     def erase_devices_metadata(self, params):
         for each in self._erasable(params):
-            each["has_table"] = False
+            each["has_table"] &= bool(each.keys() & {"read_only", "passed_over"})
 
     def erase_devices(self, params):
         erased = [each for each in self._erasable(params) if not each.get("vanishes")]
         for each in erased:
-            each |= {"data": None, "has_table": False}
+            if "passed_over" not in each:
+                each |= {"data": None, "has_table": False}
         return dict.fromkeys(each["name"] for each in erased)
 
     def delete_configuration(self, params):
@@ -173,6 +186,18 @@ class AgentMachine(QuirkyBmc):
 
     def sync(self, params):
         pass
+
+    def collect_system_logs(self, params):
+        rows = (
+            f'KNAME="{each["name"][5:]}" PTTYPE="{"gpt" * each["has_table"]}" '
+            f'RO="{int("read_only" in each)}"\n'
+            for each in self.disks
+        )
+        listing, entry, packed = "".join(rows).encode(), tarfile.TarInfo("lsblk-full"), io.BytesIO()
+        entry.size = len(listing)
+        with tarfile.open(fileobj=packed, mode="w:gz") as logs:
+            logs.addfile(entry, io.BytesIO(listing))
+        return {"system_logs": base64.b64encode(packed.getvalue()).decode()}
 
     def _erasable(self, params):
         skipped = params["node"]["properties"]["skip_block_devices"]

@@ -20,7 +20,7 @@ REDFISH = {"driver": "redfish", "driver_info": {"redfish_address": "https://bmc.
 
 def test_an_unsupported_version_is_refused_before_any_side_effect(admin):
     refusal = ironic(admin, "1.115").post("/nodes", {"driver": "fake-hardware"}, status=406)
-    assert refusal["X-OpenStack-Ironic-API-Maximum-Version"] == "1.60"
+    assert refusal["X-OpenStack-Ironic-API-Maximum-Version"] == "1.62"
     assert json.loads(fault(refusal)).keys() == {"faultcode", "faultstring", "debuginfo"}
     assert not Node.objects.exists()
 

@@ -5,8 +5,9 @@ import uuid
 import pytest
 
 from baremetal.models import Node
-from baremetal.store import providers
+from baremetal.store import providers, restoring
 from baremetal.workflows.upkeep import SyncProviders
+from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.fleet import members
 from cloudsite.core.models import CloudRelease
 from placement import service
@@ -69,10 +70,37 @@ def test_a_claim_follows_its_nodes_class(api, placement):
     assert resources == {"CUSTOM_BAREMETAL_SILVER_2": 1}
 
 
+def test_what_another_service_adds_to_an_allocations_consumer_stays(api, placement):
+    node, allocation, other = make_node(), allocate(api)["uuid"], str(uuid.uuid4())
+    service.ensure_provider(other, "licences", {"CUSTOM_LICENCE": service.Stock(5)})
+    service.amend(allocation, service.Owner("a", "b"), add=(licence := {other: {"CUSTOM_LICENCE": 1}}))
+    change(api, f"/nodes/{node}", resource_class="silver")
+    assert service.holding(allocation).allocations == {**licence, str(node.uuid): {"CUSTOM_SILVER": 1}}
+    service.amend(allocation, service.Owner("a", "b", "INSTANCE"))
+    api.delete(f"/allocations/{allocation}", status=204)
+    assert service.holding(allocation).allocations == licence
+
+
+def test_nodes_are_not_counted_as_hosts_and_are_not_offered_after_a_restore(placement):
+    make_node()
+    assert service.explain(service.Request.of({"VCPU": 1})).considered == 0
+    restoring.hold_nodes()
+    assert offered(placement) == set()
+
+
+def test_a_long_transaction_that_enrols_a_node_holds_up_no_other_of_its_class(api, placement):
+    node = make_node()
+    with transaction(CONTROL):
+        make_node()
+        race(lambda: api.put(f"/nodes/{node}/maintenance", status=202))
+    assert len(offered(placement)) == 1
+
+
 def test_a_node_that_something_else_has_claimed_is_not_allocated_or_deleted(api, placement):
     consumer = claim(placement, node := make_node())
     assert "1 claimed in Placement by something else" in allocate(api)["last_error"]
     api.delete(f"/nodes/{node}", status=409)
+    change(api, f"/nodes/{node}", 409, resource_class="silver")
     assert move(api, node, "active")["provision_state"] == "active"
     api.post("/allocations", {"node": str(node.uuid)}, status=409)
     assert show(api, node)["allocation_uuid"] is None

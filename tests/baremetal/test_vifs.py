@@ -50,6 +50,8 @@ def test_what_a_vif_relies_on_cannot_change_under_it(api, admin, flat):
     change(api, f"/ports/{port}", 409, address=OTHER_MAC)
     change(api, f"/nodes/{node}", 409, network_interface="noop")
     api.delete(f"/ports/{port}", status=409)
+    for field in ("device_id", "device_owner"):
+        admin.put(f"/network/v2.0/ports/{vif}", {"port": {field: ""}}, status=409)
     admin.delete(f"/network/v2.0/ports/{vif}", status=204)
     api.delete(f"/nodes/{node}/vifs/{vif}", status=204)
     api.delete(f"/ports/{port}", status=204)

@@ -161,6 +161,11 @@ def test_a_root_hint_finds_its_disk_whatever_this_boot_calls_it(api, to_deploy, 
         ({}, [disk("A", 3)], "No disk has 4 GiB"),
         ({"root_device": {"serial": "A"}}, [disk("A", tran="fc")], "On a SAN or on the skip list: /dev/sda"),
         ({"skip_block_devices": [{"serial": "A"}]}, [disk("A")], "skip list"),
+        (
+            {"skip_block_devices": [{"serial": "A"}]},
+            [disk("A"), disk(None, device="/dev/md0")],
+            "It has none",
+        ),
         ({"root_device": {"serial": "A"}}, [disk("A", size=1000)], "too small"),
     ],
 )
@@ -251,9 +256,11 @@ def test_inspection_records_what_the_agent_found(api, racked):
 
 def test_the_agent_is_never_booted_on_a_hypervisor(api, racked):
     machine, node = racked("manageable")
+    move(api, node, "provide")
     with transaction(CONTROL):
         hosts.link("00000000-0000-4000-8000-000000000001", "host1", str(node.uuid), is_real=True)
     assert "would stop the hypervisor host1" in fault(begin(api, node, "inspect", status=400))
+    assert "have not been erased" in show(api, node)["driver_internal_info"]["erasure"]
     twin = make_node(driver="redfish", state="manageable", driver_info=machine.driver_info())
     assert "same BMC" in fault(begin(api, twin, "provide", status=400))
 

@@ -22,7 +22,11 @@ class Command(CloudCommand):
         add = subcommands.add_parser("import", help=about, description=about).add_argument
         add("file", metavar="FILE", help="`-` reads standard input.")
         add("--dry-run", action="store_true", help="Check everything and say what would change.")
-        add("--provide", action="store_true", help="Also verify the nodes and make them available.")
+        add(
+            "--provide",
+            action="store_true",
+            help="Also verify the nodes and make them available, which may erase them.",
+        )
         add("--ignore", action="append", default=[], metavar="COLUMN", help="Leave this column out.")
 
     def handle(

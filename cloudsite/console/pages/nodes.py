@@ -19,6 +19,7 @@ from cloudsite.core.errors import InvalidField
 
 OPERATOR = policies.NODE_LIST_ALL
 LARGEST_INVENTORY = 8 * 2**20
+_ERASES = "In a cloud with an agent image, that erases a real machine's disks."
 _STATES = [
     (lists.TROUBLE, "With a fault"),
     (lists.MAINTENANCE, "In maintenance"),
@@ -55,7 +56,8 @@ def table(visit: Visit) -> Context:
     words, state, resource_class = visit.get("q"), visit.get("state"), visit.get("class")
     found = lists.nodes_by_name(visit.caller, words=words, state=state, resource_class=resource_class)
     shown = visit.paginate(found, size=20)
-    return {"page": shown, "filtered": words or state or resource_class}
+    rows = [(node, "" if node.host else nodes.erasure_warning(node)) for node in shown]
+    return {"page": shown, "rows": rows, "filtered": words or state or resource_class}
 
 
 @panel("allocations", policies.ALLOCATION_LIST_ALL, every=2)
@@ -75,7 +77,7 @@ class Enrol(Dialog):
     redfish_address = text("BMC address", "As in 10.0.0.5. Redfish also takes a URL.", required=False)
     redfish_username = text("BMC user", required=False)
     redfish_password = password("BMC password", required=False)
-    provide = switch("Verify it and make it available", initial=True)
+    provide = switch("Verify it and make it available", _ERASES, initial=True)
 
     def prepare(self) -> None:
         self.offer("driver", ((name, name) for name in DRIVERS))
@@ -100,7 +102,7 @@ class Import(Dialog):
     title = "Import an inventory"
     about = "All of it is imported, or none. Nodes that are known already are brought up to date."
     inventory = forms.FileField(label="Inventory", help_text="CSV, YAML or JSON.")
-    provide = switch("Verify the nodes and make them available", initial=True)
+    provide = switch("Verify the nodes and make them available", _ERASES, initial=True)
     dry_run = switch("Only show what would change")
 
     def perform(self) -> Done:
@@ -138,10 +140,14 @@ class Power(Dialog):
         return f"{_POWER[action]}: asked of {self.subject}."
 
 
-@dialog("provide-node", OPERATOR, "Provide", instant=True)
+@dialog("provide-node", OPERATOR, "Provide")
 class Provide(Dialog):
     find = nodes.find
-    title = "Make {} available"
+    title = "Make {} available?"
+    submit = "Provide"
+
+    def prepare(self) -> None:
+        self.about = nodes.erasure_warning(self.subject) or "Its disks will be erased first."
 
     def perform(self) -> str:
         provisioning.make_available(self.caller, self.subject)

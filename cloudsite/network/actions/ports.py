@@ -18,7 +18,16 @@ from cloudsite.network.models import (
     Subnet,
 )
 from cloudsite.network.queries import resources
-from cloudsite.network.store import addresses, bindings, locks, ports, quarantine, quotas, unfiltered_hosts
+from cloudsite.network.store import (
+    addresses,
+    bindings,
+    locks,
+    machines,
+    ports,
+    quarantine,
+    quotas,
+    unfiltered_hosts,
+)
 from cloudsite.network.store.addresses import AddressRequest
 
 _FIXED_WHILE_ATTACHED = {"mac_address", "device_id", "device_owner", "fixed_ips", "binding:host_id"}
@@ -50,6 +59,7 @@ def update(caller: Caller, port: Port, fields: ports.Fields) -> Port:
         subnets = addresses.subnets_of(port.network_id)
         before = bindings.of([port])[port.id]
         binding = fields.applied_to(before)
+        machine = machines.user_of(port, before)
         dropped, added = ([], []) if fields.fixed_ips is None else _readdressing(port, fields.fixed_ips)
         changed = _apply(port, fields) | _rebinding(before, binding) | _outside_pools(subnets, added)
         policies.PORT.update.require(
@@ -65,6 +75,9 @@ def update(caller: Caller, port: Port, fields: ports.Fields) -> Port:
         _check_device(caller, port, changed)
         if fixed := sorted(changed & _FIXED_WHILE_ATTACHED):
             _require_detached(port, f"change its {fixed[0]}")
+            if machine:
+                message = f"Port {port.id} is in use by node {machine}. Detach it to change its {fixed[0]}."
+                raise Conflict(message, "PortInUse")
             quarantine.require_clear(port.id)
         if port.position is not None and _gains_protection(port, fields, changed):
             unfiltered_hosts.require_filtering([port.id])

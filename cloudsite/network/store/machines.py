@@ -4,10 +4,16 @@ from dataclasses import replace
 from typing import Unpack
 
 from cloudsite.core.db import CONTROL, transaction
-from cloudsite.network.models import Network, Port
+from cloudsite.network.models import Binding, Network, Port
 from cloudsite.network.store import addresses, bindings, locks, ports
 
 OWNER = "baremetal:none"
+
+
+def user_of(port: Port, binding: Binding) -> str | None:
+    """The machine that it is attached to. Its owner could set the rest, but not the binding."""
+    is_plugged = port.device_owner == OWNER and port.device_id and port.device_id == binding.host
+    return port.device_id if is_plugged else None
 
 
 def plug(port: Port, machine_id: str, mac_address: str) -> None:
