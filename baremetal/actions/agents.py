@@ -10,9 +10,9 @@ from django.utils.crypto import constant_time_compare
 
 from baremetal import fields
 from baremetal.drivers import agent, agent_inventory
-from baremetal.queries.agents import NO_BOOT, boot_with
+from baremetal.queries.agents import boot_with
 from baremetal.store import agents
-from cloudsite.core.errors import InvalidField, NotFound
+from cloudsite.core.errors import InvalidField
 
 
 def report(key: str, inventory: Mapping[str, Any]) -> UUID:
@@ -27,9 +27,7 @@ def heartbeat(node: str, token: str, callback_url: str, certificate: str | None,
     """`sender` is the address that the request came from."""
     uuid = fields.as_uuid(node)
     boot = agents.of_node(uuid) if uuid else None
-    if boot is None:
-        raise NotFound(NO_BOOT)
-    if not constant_time_compare(token, agents.token_of(boot)):
+    if not (boot and constant_time_compare(token, agents.token_of(boot))):
         raise InvalidField("agent_token", "It is not the token of this node's present boot.")
     try:
         fingerprint = agent.fingerprint_of(certificate) if certificate else None

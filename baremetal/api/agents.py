@@ -50,6 +50,7 @@ _HEARTBEAT = Schema(
         {
             "callback_url": {"type": "string", "maxLength": 255},
             "agent_token": {"type": "string", "maxLength": 255},
+            "node_ident": {"type": "string"},
             "agent_version": _TEXT,
             "agent_verify_ca": {"type": ["string", "null"], "maxLength": 16384},
         },
@@ -77,15 +78,22 @@ class Lookup(AgentView):
 
 
 class Heartbeat(AgentView):
+    """Ironic takes the node in the body, too."""
+
+    @endpoint(public=True, since=versions.AGENT, body=_HEARTBEAT, status=202)
+    def post(self, request: ApiRequest, node: str = "") -> None:
+        body = request.json(_HEARTBEAT)
+        said = body["agent_token"], body["callback_url"], body.get("agent_verify_ca")
+        actions.heartbeat(
+            node or body.get("node_ident", ""), *said, sender=request.META.get("REMOTE_ADDR", "")
+        )
+
+
+class NodeHeartbeat(Heartbeat):
     """It takes any microversion, since an agent sends its certificate only at one above our highest."""
 
     service = replace(BAREMETAL, versions=None)
-
-    @endpoint(public=True, body=_HEARTBEAT, status=202)
-    def post(self, request: ApiRequest, node: str) -> None:
-        body = request.json(_HEARTBEAT)
-        said = body["agent_token"], body["callback_url"], body.get("agent_verify_ca")
-        actions.heartbeat(node, *said, sender=request.META.get("REMOTE_ADDR", ""))
+    endpoints = {"post": endpoint(public=True, body=_HEARTBEAT, status=202)}
 
 
 class Inventory(AgentView):

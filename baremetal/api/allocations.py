@@ -11,7 +11,7 @@ from baremetal.api.service import BaremetalView, later_write
 from baremetal.models import Allocation, Batch
 from baremetal.queries import allocations
 from baremetal.versions import ALLOCATIONS, BASE
-from cloudsite.core.errors import InvalidField
+from cloudsite.core.errors import InvalidField, MethodNotAllowed
 from cloudsite.core.http import ApiRequest, NativeView, Response, endpoint, owner_of, route
 from cloudsite.core.http.endpoints import PathParameters
 from cloudsite.core.policy.checks import Target
@@ -77,6 +77,12 @@ class NodeAllocation(BaremetalView):
 
 
 class OneAllocation(NodeAllocation):
+    endpoints = {
+        "delete": endpoint(
+            policy=policies.ALLOCATION_DELETE, target=_owner, since=ALLOCATIONS, otherwise=MethodNotAllowed
+        )
+    }
+
     @later_write(policy=policies.ALLOCATION_UPDATE, since=versions.ALLOCATION_UPDATE, body=PATCH)
     def patch(self, request: ApiRequest, allocation: str) -> Response:
         found = allocations.find(request.caller, allocation)

@@ -175,9 +175,9 @@ INVENTORY = {
     "boot": {"current_boot_mode": "uefi"},
 }
 booted.case("GET /lookup?node_uuid={node}", PUBLIC)
-booted.case(
-    "POST /heartbeat/{node}", PUBLIC, {"callback_url": "http://127.0.0.1:9", "agent_token": "{token}"}
-)
+HEARTBEAT = {"callback_url": "http://127.0.0.1:9", "agent_token": "{token}"}
+booted.case("POST /heartbeat/{node}", PUBLIC, HEARTBEAT)
+booted.case("POST /heartbeat", PUBLIC, {**HEARTBEAT, "node_ident": "{node}"})
 booted.case("POST /agents/{key}/inventory", PUBLIC, {"inventory": INVENTORY})
 booted.case("GET /agents/{key}/boot.iso", PUBLIC)
 booted.case("GET /agents/{key}/image", PUBLIC)

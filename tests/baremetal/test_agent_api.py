@@ -100,7 +100,7 @@ def test_a_boots_key_and_token_end_with_its_work_and_the_next_boot_has_others(ap
         run_operations()
         move(api, node, "rebuild")
         assert token != machine.options["ipa-agent-token"]
-    heartbeat(stale, 404 if ending == "revoked" else 400)
+    heartbeat(stale, 400)
     fetch(iso, 404)
     fetch(image, 404)
 

@@ -7,11 +7,13 @@ from pathlib import Path
 from tests.conformance.tempest import Tempest
 from tests.kit.live import BUSY, LiveCloud
 
-EXPECTED_TO_PASS = 187
+EXPECTED_TO_PASS = 270
 PACKAGE = r"ironic_tempest_plugin\.tests\.api\.admin\."
 MODULES = (
     r"test_(allocations|nodes|nodestates|ports|ports_negative|drivers|conductor"
     r"|chassis|portgroups|api_discovery|console|microversion_enforcement)\."
+    r"(?!TestVolume(Connector|Target)|TestDeployTemplate)"  # Both are refused.
+    r"(?!.*test_show_allocation_by_node)"  # It asks for the node "None", which no service has.
 )
 
 SETTINGS = {
