@@ -29,7 +29,6 @@ class Entry:
     fields_on_ipmi: dict[str, Any] | None = None
     """For a node that has the driver `ipmi` already, if the file names no driver."""
     may_be_no_server: bool = False
-    """NetBox also lists switches and the like, which have no BMC."""
 
 
 class BadRecord(ValueError):
@@ -60,8 +59,9 @@ def entry(record: Record, ignore: Collection[str], export: Export | None = None)
     bmc = exports.vendor_login(driver_info) | bmc
     by_keys = None if "address" in bmc else _driver_by_keys(driver_info)
     has_bmc = "address" in bmc or by_keys is not None
-    may_be_no_server = export is exports.NETBOX and not has_bmc and node.get("driver") != "fake-hardware"
-    is_known = node.keys() & {"name", "uuid"} or (export is exports.TRIPLEO and (ports or has_bmc))
+    is_server = has_bmc or node.get("driver") == "fake-hardware"
+    may_be_no_server = bool(export and export.lists_other_devices and not is_server)
+    is_known = node.keys() & {"name", "uuid"} or (export and not export.needs_names and (ports or has_bmc))
     if not (is_known or faults or may_be_no_server):
         faults.append("It needs a name or a UUID, so that a second import can recognise it.")
     on_ipmi = None

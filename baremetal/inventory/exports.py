@@ -30,6 +30,10 @@ class Export:
     meanings: Mapping[str, str | None]
     """Our heading for each of its own. None is for one of ours that means something else there."""
     rewrite: Callable[[str, object], Cell]
+    needs_names: bool = True
+    """If not, a node may be known by a port or by its BMC."""
+    lists_other_devices: bool = False
+    """Such as switches, which have no BMC."""
 
     def meaning(self, heading: str) -> str | None:
         """Our own heading for it, or None if it is left out."""
@@ -111,6 +115,7 @@ TRIPLEO = Export(
         "platform": "extra.tripleo_platform",
     },
     _from_tripleo,
+    needs_names=False,
 )
 BIFROST = Export(
     "Bifrost",
@@ -133,4 +138,5 @@ NETBOX = Export(
         "owner": None,
     },
     _from_netbox,
+    lists_other_devices=True,
 )
