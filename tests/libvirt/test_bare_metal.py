@@ -43,15 +43,17 @@ def test_a_machine_is_handed_to_a_tenant_and_then_erased_for_the_next(tmp_path):
         (key := tmp_path / "key.pub").write_text(here.public_key)
         here.metalsmith(
             *("deploy", "--resource-class=metal", f"--image={upload(cloud.admin, debian)}", "--no-wait"),
-            *(f"--ip=racks:{ADDRESS}", f"--ssh-public-key={key}", "--hostname=db1", "--passwordless-sudo"),
+            *(f"--ip=racks:{ADDRESS}", f"--ssh-public-key={key}", "--hostname=db1", "--user-name=tenant"),
+            "--passwordless-sudo",
         )
         assert server.ends("active")["allocation_uuid"]
         eventually(lambda: " finished at " in server.console(), "cloud-init to finish", BOOT_SECONDS)
         write = f"echo {SECRET} | sudo tee /secret /dev/disk/by-id/virtio-data >/dev/null && sync && hostname"
-        login = here.ssh, f"metalsmith@{ADDRESS}"
+        login = here.ssh, f"tenant@{ADDRESS}"
         (host_key,) = (line for line in server.console().splitlines() if line.startswith("ssh-ed25519 "))
         here.ssh.with_name("known_hosts").write_text(f"{ADDRESS} {host_key}\n")
-        assert subprocess.check_output([*login, write], text=True).strip() == "db1"
+        said = subprocess.run([*login, write], capture_output=True, text=True)
+        assert said.stdout.strip() == "db1", f"{server.console()[-8000:]}\n{said.stderr}"
         assert server.holds("system", SECRET) and server.holds("data", SECRET)
 
         here.metalsmith("undeploy", "db1")
