@@ -22,10 +22,8 @@ DISKS = {"system": 1100, "data": 32, "archive": 4096}
 def test_a_machine_is_handed_to_a_tenant_and_then_erased_for_the_next(tmp_path):
     debian = built("make-debian")
     with site(tmp_path, built("make-agent"), CLOUDSITE_ERASE_DISKS="everything") as here:
-        cloud, hints = (
-            here.cloud,
-            {"root_device": {"serial": "system"}, "skip_block_devices": [{"serial": "archive"}]},
-        )
+        cloud = here.cloud
+        hints = {"root_device": {"serial": "system"}, "skip_block_devices": [{"serial": "archive"}]}
         options = (f"--property={name}={json.dumps(value)}" for name, value in hints.items())
         server = Server(here, "metal", DISKS, *options, uefi=True)
         server.partition("archive", ARCHIVE)
