@@ -26,7 +26,7 @@ from benchmarks.baremetal.client import Server
 from cloudsite.local.ports import free_port
 from tests.baremetal.simulated_agent import AgentMachine, make_agent_image
 from tests.kit.live import LiveCloud
-from tests.libvirt.servers import upload
+from tests.kit.slow_clients import new_image
 
 MIB = 2**20
 ISO_MIB, IMAGE_MIB = 8, 32
@@ -90,10 +90,9 @@ def deploy_all(cloud, server, paths, memory):
         time.sleep(1)
 
 
-def measure(cloud, bmcs, folder):
+def measure(cloud, bmcs):
     server = Server(f"{cloud.url}/baremetal", cloud.admin.token)
-    (disk := folder / "disk.raw").write_bytes(os.urandom(IMAGE_MIB * MIB))
-    image = upload(cloud.admin, disk, disk_format="raw")
+    image = new_image(cloud.admin, os.urandom(IMAGE_MIB * MIB)).split("/")[-2]
     paths = workloads.parallel(lambda each: enrol(server, *each, image), enumerate(bmcs), 8)
     free = workloads.CLASSES[0], [workloads.COMMON_TRAIT, workloads.HALF_TRAIT]
     workloads.parallel(lambda number: workloads.enrol(server, f"free-{number}", *free), range(FREE_NODES), 8)
@@ -127,7 +126,7 @@ def main():
         with LiveCloud(
             folder / "cloud", "--postgres", "--hosts=0", f"--port={port}", settings=settings
         ) as cloud:
-            idle, busy, memory, seconds, failed = measure(cloud, ours.recv(), folder)
+            idle, busy, memory, seconds, failed = measure(cloud, ours.recv())
 
     for name, samples in (("idle", idle), ("deploying", busy)):
         ninetieth = statistics.quantiles(samples, n=10)[-1]
