@@ -9,6 +9,7 @@ from baremetal.drivers.agent import Command
 from baremetal.image_source import Source
 from baremetal.states import Erasure
 
+WRITE_STEP = "write_image"
 ERASE_STEPS = {Erasure.METADATA: "erase_devices_metadata", Erasure.EVERYTHING: "erase_devices"}
 
 
@@ -25,7 +26,7 @@ def write_image(
         "disk_format": image.disk_format,
         "stream_raw_images": True,
     }
-    step = {"step": "write_image", "args": {"image_info": image_info, "configdrive": config_drive}}
+    step = {"step": WRITE_STEP, "args": {"image_info": image_info, "configdrive": config_drive}}
     told = _node(node, {"root_device": _hint_for(root, found)})
     return Command("deploy.execute_deploy_step", {"step": step, "node": told, "ports": []})
 

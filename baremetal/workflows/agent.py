@@ -5,7 +5,7 @@ one. So a worker may die at any point, and an agent whose machine has rebooted i
 """
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -38,8 +38,8 @@ class AgentWork(NodeWork):
     def report(self) -> Report:
         return Report.from_json(self.boot.report)
 
-    def commands(self) -> Iterator[Command]:
-        """What the agent must do, in order, given its `report`."""
+    def commands(self, done: Collection[str]) -> Iterator[Command]:
+        """What the agent must do, in order, given its `report`. Those that are `done` may be left out."""
         return iter(())
 
     def check(self, results: Mapping[str, Any]) -> None:
@@ -85,8 +85,9 @@ class AgentWork(NodeWork):
             if self._is_busy(outcomes):
                 return self.sleep(POLL)
             self.boot.refresh_from_db()  # That may have been a new agent, whose disks have other names.
-            for command in self.commands():
-                if command.label not in (outcome.label for outcome in outcomes):
+            done = {outcome.label for outcome in outcomes}
+            for command in self.commands(done):
+                if command.label not in done:
                     self.confirm_ownership()
                     outcomes.append(agent.start(command))
                     if self._is_busy(outcomes):

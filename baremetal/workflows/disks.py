@@ -1,6 +1,6 @@
 """The agent's three jobs: to inspect a machine, to write an image to it, and to erase it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -66,7 +66,14 @@ class WriteImage(DiskWork):
     kind = provisioning.WRITE_IMAGE
     power_off = AgentWork.power_off  # Work begins at its class's first step.
 
-    def commands(self) -> Iterator[Command]:
+    def commands(self, done: Collection[str]) -> Iterator[Command]:
+        if agent_commands.WRITE_STEP not in done:
+            yield self._writing()
+        if self.report.is_uefi:
+            yield agent_commands.add_uefi_entry()
+        yield agent_commands.flush()
+
+    def _writing(self) -> Command:
         with self.transaction():
             self.node = records.for_update(self.node)
             agents.fix_root_hints(self.node)
@@ -77,10 +84,7 @@ class WriteImage(DiskWork):
         root = self._root(image.disk_bytes and image.disk_bytes + CONFIG_DRIVE_BYTES * bool(given))
         defaults = {"uuid": str(self.node.instance_uuid or self.node.uuid), "name": str(self.node)}
         config_drive = image_source.packed_config_drive(given, defaults) if given else None
-        yield agent_commands.write_image(self.node.uuid, root, self.report.disks, image, config_drive)
-        if self.report.is_uefi:
-            yield agent_commands.add_uefi_entry()
-        yield agent_commands.flush()
+        return agent_commands.write_image(self.node.uuid, root, self.report.disks, image, config_drive)
 
     def conclude(self) -> Next:
         return self.goto(self.start_image)
@@ -112,7 +116,7 @@ class Erase(DiskWork):
     def how(self) -> Erasure:
         return Erasure(self.data["erase"])
 
-    def commands(self) -> Iterator[Command]:
+    def commands(self, done: Collection[str]) -> Iterator[Command]:
         if gone := disks.missing(erasure.known_disks(self.node), self.report.disks):
             raise Abort(
                 f"The agent cannot find {disks.listed(gone)}, which may hold a tenant's data. "
