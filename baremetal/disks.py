@@ -109,7 +109,8 @@ def usable(disks: Sequence[Disk], skipped: Sequence[Hints]) -> list[Disk]:
 
 
 def root(disks: Sequence[Disk], hints: Hints) -> Disk | None:
-    """The smallest that matches."""
+    """The smallest that matches. A software RAID may hold a tenant's data, so a hint must name it."""
+    disks = [disk for disk in disks if "name" in hints or not disk.is_software_raid]
     fitting = [d for d in disks if (d.matches(hints) if hints else d.size >= SMALLEST_UNHINTED_ROOT)]
     return min(fitting, key=lambda disk: (disk.size, disk.name), default=None)
 

@@ -16,6 +16,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -53,15 +54,18 @@ class Machine(AgentMachine):
 
 def run_machines(count, pipe):
     os.nice(19)
-    pipe.send([Machine().__enter__().driver_info() for _ in range(count)])
+    machines = [Machine().__enter__() for _ in range(count)]
+    pipe.send([(machine.driver_info(), machine.mac) for machine in machines])
     pipe.recv()
 
 
-def enrol(server, number, driver_info, image):
+def enrol(server, driver_info, mac, image):
     """It is let off the erasing, which is not what is timed."""
-    node = {"driver": "redfish", "name": f"machine-{number}", "driver_info": driver_info}
+    node = {"driver": "redfish", "driver_info": driver_info}
     node |= {"instance_info": {"image_source": image}, "automated_clean": False}
-    path = "/nodes/" + server.call("POST", "/nodes", node)["uuid"]
+    uuid = server.call("POST", "/nodes", node)["uuid"]
+    server.call("POST", "/ports", {"node_uuid": uuid, "address": mac})
+    path = f"/nodes/{uuid}"
     for verb, state in (("manage", "manageable"), ("provide", "available")):
         server.call("PUT", f"{path}/states/provision", {"target": verb})
         server.wait(path, lambda node, state=state: node["provision_state"] == state)
@@ -90,18 +94,20 @@ def deploy_all(cloud, server, paths, memory):
         time.sleep(1)
 
 
-def measure(cloud, bmcs):
+def measure(cloud, machines):
     server = Server(f"{cloud.url}/baremetal", cloud.admin.token)
     image = new_image(cloud.admin, os.urandom(IMAGE_MIB * MIB)).split("/")[-2]
-    paths = workloads.parallel(lambda each: enrol(server, *each, image), enumerate(bmcs), 8)
+    paths = workloads.parallel(lambda each: enrol(server, *each, image), machines, 8)
     free = workloads.CLASSES[0], [workloads.COMMON_TRAIT, workloads.HALF_TRAIT]
     workloads.parallel(lambda number: workloads.enrol(server, f"free-{number}", *free), range(FREE_NODES), 8)
 
     idle = [time_allocation(server) for _ in range(IDLE_SAMPLES)]
     busy, memory, began = [], [api_mib(cloud)], time.monotonic()
-    (deploying := threading.Thread(target=deploy_all, args=(cloud, server, paths, memory))).start()
-    while deploying.is_alive():
-        busy.append(time_allocation(server))
+    with ThreadPoolExecutor(1) as thread:
+        deploying = thread.submit(deploy_all, cloud, server, paths, memory)
+        while not deploying.done():
+            busy.append(time_allocation(server))
+        deploying.result()
     seconds = time.monotonic() - began
     idle += [time_allocation(server) for _ in range(IDLE_SAMPLES)]
     nodes = server.call("GET", "/nodes?driver=redfish&fields=provision_state,last_error")["nodes"]
@@ -116,6 +122,7 @@ def main():
     count = parser.parse_args().machines
     ours, theirs = multiprocessing.Pipe()
     multiprocessing.Process(target=run_machines, args=(count, theirs), daemon=True).start()
+    machines = ours.recv()
     with tempfile.TemporaryDirectory() as directory:
         folder, port = Path(directory), free_port()
         os.truncate(iso := make_agent_image(folder / "agent.iso"), ISO_MIB * MIB)
@@ -126,7 +133,7 @@ def main():
         with LiveCloud(
             folder / "cloud", "--postgres", "--hosts=0", f"--port={port}", settings=settings
         ) as cloud:
-            idle, busy, memory, seconds, failed = measure(cloud, ours.recv())
+            idle, busy, memory, seconds, failed = measure(cloud, machines)
 
     for name, samples in (("idle", idle), ("deploying", busy)):
         ninetieth = statistics.quantiles(samples, n=10)[-1]

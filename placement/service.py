@@ -119,10 +119,10 @@ def find_hosts(request: Request, *, limit: int, order: Order = Order.EMPTIEST) -
     return search.search(now, request, limit=limit, order=order, one_per_tree=True).candidates
 
 
-def explain(request: Request) -> Explanation:
+def explain(request: Request, *, without_nodes: bool = False) -> Explanation:
     """Why hosts do not fit. Its `summary` names no host; `dataclasses.asdict` gives JSON."""
     now = cloud().without(request.replacing)
-    hosts = {tree for tree in now.oldest_first if not _is_bare_metal(tree)}
+    hosts = {tree for tree in now.oldest_first if not (without_nodes and _is_bare_metal(tree))}
     oldest, emptiest = (
         [tree for tree in each if tree in hosts] for each in (now.oldest_first, now.emptiest_first)
     )

@@ -100,7 +100,7 @@ def _require_providable(node: Node) -> None:
 
 
 def _require_erasable(node: Node, advice: str = "") -> None:
-    if reason := drivers.agent_problem(node):
+    if reason := drivers.writing_problem(node):
         raise BadRequest(f"The disks of node {node} cannot be erased. {reason}{advice}")
     agents.check_image()
 

@@ -54,7 +54,9 @@ def erase(
 ) -> Command:
     """The hints cover a disk that has appeared since the inventory, as one on a SAN may."""
     named = [hint for disk in spared for hint in (_hint_for(disk, found), *_partitions_of(disk))]
-    told = _node(node, {"skip_block_devices": [*ON_SAN, *skip_list, *named]})
+    # The agent would apply a size to partitions too, and does not round it.
+    asked = [{name: str(hint) for name, hint in hints.items()} for hints in skip_list if "size" not in hints]
+    told = _node(node, {"skip_block_devices": [*ON_SAN, *asked, *named]})
     told["driver_internal_info"] = {
         # The disk's own secure erase if it has one that works, and otherwise one pass of zeros.
         "agent_continue_if_secure_erase_failed": True,

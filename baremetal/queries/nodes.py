@@ -103,8 +103,14 @@ def disks_of(node_ids: Collection[int]) -> dict[int, dict[str, Any]]:
 
 
 def erasure_warning(node: Node) -> str:
-    """Why its disks are not erased between tenants. Empty if they are."""
-    return "" if erasure.required(node) else erasure.note(node)
+    """Why its next tenant may find old data. Empty if it is, or will be, erased."""
+    is_unerased = node.provision_state == Provision.AVAILABLE and not node.erasure
+    return erasure.note(node) if is_unerased or not erasure.required(node) else ""
+
+
+def erasing_problem(node: Node) -> str | None:
+    """Why it cannot be erased, if it must be."""
+    return drivers.writing_problem(node) if erasure.required(node) else None
 
 
 def vifs_of(caller: Caller, node: Node) -> list[UUID]:

@@ -76,10 +76,17 @@ def problem(node: Node, interface: str) -> str | None:
         feature = FEATURES[interface]
         return f"Driver {node.driver} does not support {feature} here: {interface}_interface is {chosen}."
     if interface in ("boot", "deploy") and writes_image(node):
-        return agent_problem(node) or _image_problem(node)
+        return writing_problem(node) or _image_problem(node)
     if interface == "inspect" and inspects_with_agent(node):
         return agent_problem(node)
     return of(node).problem(describe(node), interface)
+
+
+def writing_problem(node: Node) -> str | None:
+    """Why the agent may not write to its disks, or erase them."""
+    if reason := agent_problem(node):
+        return reason
+    return None if node.ports.exists() else "It has no port to know its machine by. Add one, or inspect it."
 
 
 def agent_problem(node: Node) -> str | None:

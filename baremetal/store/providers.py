@@ -48,7 +48,9 @@ class _Mirror:
         return record is not None and (record.stock, record.traits) == (self.stock, self.traits)
 
     def is_true(self, record: Record | None) -> bool:
-        return self.describes(record) and _ours(record) == ({self.consumer} if self.consumer else set())
+        return self.describes(record) and _ours(record, self.consumer) == (
+            {self.consumer} if self.consumer else set()
+        )
 
 
 def is_wanted() -> bool:
@@ -129,7 +131,7 @@ def _mirrors(nodes: QuerySet[Node]) -> dict[int, _Mirror]:
 
 def _write(mirror: _Mirror, given_up: UUID | None) -> None:
     record = placement.records_of([mirror.uuid]).get(mirror.uuid)
-    held = _ours(record, given_up)
+    held = _ours(record, mirror.consumer, given_up)
     keeps_class = record is not None and record.stock.keys() == mirror.stock.keys()
     kept = held & {mirror.consumer} if keeps_class else set()
     for consumer in held - kept:
@@ -153,10 +155,10 @@ def _release(consumer: str, provider: str) -> None:
         placement.amend(consumer, held.owner, remove={provider: held.allocations[provider]})
 
 
-def _ours(record: Record | None, allocation: UUID | None = None) -> set[str]:
-    """The allocation's counts even if another writer has changed its type."""
-    consumers = record.consumers if record else {}
-    return {uuid for uuid, kind in consumers.items() if kind == CONSUMER_TYPE or uuid == str(allocation)}
+def _ours(record: Record | None, *allocations: UUID | str | None) -> set[str]:
+    """Those of these allocations count even if another writer has changed their type."""
+    consumers, named = record.consumers if record else {}, set(map(str, allocations))
+    return {uuid for uuid, kind in consumers.items() if kind == CONSUMER_TYPE or uuid in named}
 
 
 def _mark(node: Node, *, has_provider: bool) -> None:

@@ -51,7 +51,8 @@ class AgentWork(NodeWork):
 
     @step
     def power_off(self) -> Next:
-        if problem := drivers.agent_problem(self.node):
+        check = drivers.writing_problem if self.has_commands else drivers.agent_problem
+        if problem := check(self.node):
             raise Abort(problem)
         return self.powered(Power.OFF, lambda: self.goto(self.insert_agent))
 
@@ -145,7 +146,7 @@ class AgentWork(NodeWork):
         found = self.report.mac_addresses
         if self.node.ports.filter(address__in=found).exists():
             return
-        if self.node.ports.exists():
+        if self.has_commands or self.node.ports.exists():
             raise Abort(
                 "Its BMC booted a machine that has none of its ports. Check the BMC's address and the ports. "
                 f"The machine has {', '.join(found[:8]) or 'no address'}."

@@ -150,7 +150,8 @@ class Erase(DiskWork):
             raise Abort(f"The agent cannot show that the disks are erased. {error}") from None
         for disk in expected:
             if leftover := leftovers.get(disk.name, "has gone"):
-                raise Abort(f"The agent passed over {disk}, which {leftover}.")
+                advice = "If no tenant can write to it, add it to properties.skip_block_devices."
+                raise Abort(f"The agent passed over {disk}, which {leftover}. {advice}")
 
     def conclude(self) -> Next:
         erased = self.usable  # Finishing ends the boot, and its report with it.

@@ -45,7 +45,7 @@ def choose(
     while len(search.choices) < count:
         options = list(_narrowed(search.request, rules, search.choices))
         if not any(search.advance(option) for option in options):
-            explanation = placement.explain(options[-1] if options else search.request)
+            explanation = placement.explain(options[-1] if options else search.request, without_nodes=True)
             notes = [search.cells_note, search.hosts_note, *(rule.note for rule in rules)]
             notes += [*notes_on_networks(explanation), *notes_on_volumes(explanation)]
             return Decision(search.choices, rules, explanation, " ".join(filter(None, dict.fromkeys(notes))))

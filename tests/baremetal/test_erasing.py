@@ -3,6 +3,7 @@
 import pytest
 
 from baremetal.actions import provisioning
+from baremetal.queries import nodes
 from baremetal.store import agents, erasure
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.fleet import members
@@ -91,10 +92,10 @@ def test_a_disk_that_appears_after_the_inventory_is_spared_too(api, racked):
         ({"redfish_address": "bmc.example.org"}, 202),
     ],
 )
-def test_a_node_that_may_be_another_nodes_machine_is_not_erased(api, agent_cloud, other, status):
+def test_a_node_that_may_be_another_nodes_machine_boots_no_agent(api, agent_cloud, other, status):
     make_node(state="active", driver="ipmi" if "ipmi_address" in other else "redfish", driver_info=other)
     info = {"redfish_address": "bmc.example", "redfish_system_id": "/redfish/v1/Systems/1"}
-    begin(api, make_node(state="manageable", driver="redfish", driver_info=info), "provide", status=status)
+    begin(api, make_node(state="manageable", driver="redfish", driver_info=info), "inspect", status=status)
 
 
 def test_of_two_disks_with_one_serial_only_the_skipped_one_is_spared(api, racked):
@@ -143,15 +144,23 @@ def test_a_disk_that_the_tenant_had_must_be_found_until_an_operator_inspects(api
     assert move(api, node, "manage", "inspect", "provide")["provision_state"] == "available"
 
 
-@pytest.mark.parametrize(
-    ("has_port", "cause"), [(True, "none of its ports"), (False, "port of another node")]
-)
-def test_a_machine_that_is_not_the_nodes_is_not_erased(api, racked, has_port, cause):
-    other, _ = racked("active")
-    machine, node = racked("manageable", has_port=has_port)
+def test_a_machine_that_is_not_known_to_be_the_nodes_is_not_erased(api, racked):
+    (other, _), (machine, node) = racked("active"), racked("manageable")
     machine.mac = other.mac
-    assert cause in move(api, node, "provide")["last_error"]
+    assert "none of its ports" in move(api, node, "provide")["last_error"]
+    node.ports.all().delete()
+    assert "port of another node" in move(api, node, "manage", "inspect")["last_error"]
+    move(api, node, "manage")
+    assert "no port to know its machine by" in fault(begin(api, node, "provide", status=400))
     assert machine.ran == []
+
+
+def test_the_console_warns_of_a_free_node_that_was_never_erased(api, racked):
+    _, node = racked()
+    assert "have not been erased" in nodes.erasure_warning(node)
+    move(api, node, "manage", "provide")
+    node.refresh_from_db()
+    assert nodes.erasure_warning(node) == ""
 
 
 def test_a_node_can_be_let_off_and_then_says_so(api, racked, member):

@@ -77,13 +77,15 @@ def test_what_another_service_adds_to_an_allocations_consumer_stays(api, placeme
     change(api, f"/nodes/{node}", resource_class="silver")
     assert service.holding(allocation).allocations == {**licence, str(node.uuid): {"CUSTOM_SILVER": 1}}
     service.amend(allocation, service.Owner("a", "b", "INSTANCE"))
+    assert providers.out_of_step() == []
     api.delete(f"/allocations/{allocation}", status=204)
     assert service.holding(allocation).allocations == licence
 
 
 def test_nodes_are_not_counted_as_hosts_and_are_not_offered_after_a_restore(placement):
     make_node()
-    assert service.explain(service.Request.of({"VCPU": 1})).considered == 0
+    assert service.explain(service.Request.of({"VCPU": 1}), without_nodes=True).considered == 0
+    assert service.explain(service.Request.of({GOLD: 1})).fitting == 1
     restoring.hold_nodes()
     assert offered(placement) == set()
 

@@ -176,6 +176,12 @@ def test_with_no_disk_that_fits_nothing_is_written(api, to_deploy, properties, f
     assert machine.ran == []
 
 
+def test_a_rebuild_does_not_take_the_tenants_array_for_the_smallest_disk(api, to_deploy):
+    machine, node = to_deploy(disks=[disk("A"), disk("B"), disk("C"), disk("ARRAY", 99, device="/dev/md127")])
+    move(api, node, "active")
+    assert [serial for serial, data in contents(machine).items() if data == WRITTEN] == ["A"]
+
+
 def test_a_root_hint_that_changes_after_the_lookup_decides_until_the_disk_is_chosen(
     api, to_deploy, set_option
 ):

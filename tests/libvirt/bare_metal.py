@@ -144,6 +144,9 @@ class Server:
         assert node["provision_state"] == state, f"{self.console()[-8000:]}\n{node['last_error']}"
         return node
 
+    def add_port(self):
+        self.site.baremetal("port", "create", f"--node={self.show()['uuid']}", self.mac)
+
     def console(self):
         return self.site.host.inside("cat", f"/var/{self.name}.console", check=False)
 

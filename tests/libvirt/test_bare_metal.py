@@ -70,6 +70,7 @@ def test_a_bios_machine_has_its_metadata_erased_and_takes_only_a_sound_image_fro
     )
     with site(tmp_path, built("make-agent")) as here:
         server = Server(here, "older", {"system": 4096, "data": 32}, uefi=False)
+        server.add_port()
         server.partition("data", SECRET)
         server.move("provide", "available")
         assert not server.holds("data", GPT)
@@ -87,8 +88,9 @@ def test_a_bios_machine_has_its_metadata_erased_and_takes_only_a_sound_image_fro
 
 def test_a_partition_on_a_skipped_disk_outlasts_the_erasing_of_metadata(tmp_path):
     with site(tmp_path, built("make-agent")) as here:
-        skipped = '--property=skip_block_devices=[{"name": "/dev/vdc"}]'
+        skipped = '--property=skip_block_devices=[{"name": "/dev/vdc", "rotational": true}]'
         server = Server(here, "mixed", DISKS, skipped, uefi=False)
+        server.add_port()
         server.partition("data", SECRET)
         server.partition("archive", ARCHIVE)
         server.move("provide", "available")

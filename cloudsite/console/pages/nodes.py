@@ -148,6 +148,7 @@ class Provide(Dialog):
 
     def prepare(self) -> None:
         self.about = nodes.erasure_warning(self.subject) or "Its disks will be erased first."
+        self.blocked = nodes.erasing_problem(self.subject) or ""
 
     def perform(self) -> str:
         provisioning.make_available(self.caller, self.subject)

@@ -1,6 +1,7 @@
 """The steps that Cloudsite adds to a Celery worker's start and stop."""
 
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -32,6 +33,8 @@ BROKER_PATIENCE = 3.0
 MOST_UNSENT_EVENTS = 5000
 """While the broker is down, only the newest task events are kept for monitors."""
 EVENTS_RETRY = 1.0
+SWITCH_INTERVAL = 0.001
+"""After each query a step waits this long for every busy thread. With Python's 5 ms, quick work starves."""
 
 
 class Sweeper(bootsteps.StartStopStep):
@@ -50,6 +53,7 @@ class Sweeper(bootsteps.StartStopStep):
             worker.app.amqp.queues.select([queue_of(each) for each in databases or (CONTROL, *cells.names())])
         except (CloudError, ImproperlyConfigured) as refusal:
             raise SystemExit(str(refusal)) from None
+        sys.setswitchinterval(SWITCH_INTERVAL)
         worker.pool_cls = TaskPool
         worker.concurrency = worker.min_concurrency = options.get("concurrency") or THREADS.value
         # Workers share nothing but rows, and gossip grows with the square of their number.
