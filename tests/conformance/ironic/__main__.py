@@ -12,7 +12,9 @@ PACKAGE = r"ironic_tempest_plugin\.tests\.api\.admin\."
 MODULES = (
     r"test_(allocations|nodes|nodestates|ports|ports_negative|drivers|conductor"
     r"|chassis|portgroups|api_discovery|console|microversion_enforcement)\."
-    r"(?!TestVolume(Connector|Target)|TestDeployTemplate)"  # Both are refused.
+    # These must first create what is refused.
+    r"(?!TestVolume(Connector|Target)\w+\.test_(show|update|delete)_)"
+    r"(?!TestDeployTemplate\w+\.test_(create|show|update|delete)_)"
     r"(?!.*test_show_allocation_by_node)"  # It asks for the node "None", which no service has.
 )
 
