@@ -5,6 +5,7 @@ being changed. A node that `has_provider` is mirrored by whoever writes it, in t
 its row's lock. A claim that does not fit then undoes the allocation.
 """
 
+from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from uuid import UUID
@@ -91,6 +92,12 @@ def follow(node_id: int, *, strict: bool = False, given_up: UUID | None = None) 
     for mirror in _mirrors(Node.objects.filter(pk=node_id, has_provider=True)).values():
         with nullcontext() if strict else suppress(Conflict), transaction(CONTROL, savepoint=True):
             _write(mirror, given_up)
+
+
+def follow_change(node: Node, changes: Mapping[str, object]) -> None:
+    """Its row has the `changes`, and `node` is as before. Only a new allocation or class can be refused."""
+    strict = bool(changes.get("allocation_uuid") and is_wanted()) or "resource_class" in changes
+    follow(node.pk, strict=strict, given_up=node.allocation_uuid if "allocation_uuid" in changes else None)
 
 
 def out_of_step() -> list[int]:

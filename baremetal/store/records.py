@@ -34,14 +34,7 @@ def write(record: Record, **changes: object) -> None:
     if isinstance(record, Node) and changes.keys() & providers.MIRRORED and record.has_provider:
         with transaction(CONTROL):
             row.update(**changes)
-            strict = (
-                bool(changes.get("allocation_uuid") and providers.is_wanted()) or "resource_class" in changes
-            )
-            providers.follow(
-                record.pk,
-                strict=strict,
-                given_up=record.allocation_uuid if "allocation_uuid" in changes else None,
-            )
+            providers.follow_change(record, changes)
     else:
         row.update(**changes)
     for column, value in changes.items():
