@@ -96,13 +96,16 @@ class Cluster(ExitStack):
         self._launch("osd", "0")
         self._launch("mgr", "a")
         self.add_pool(POOL)
-        eventually(lambda: any(each["stats"]["max_avail"] for each in self.ceph("df")["pools"]), "its size")
         return self
 
     def add_pool(self, name):
-        """Returns the access to it."""
+        """Returns the access to it, once the manager has told the monitor its size."""
         self.ceph("osd", "pool", "create", name, "4")
         self.run("rbd", "pool", "init", name)
+        eventually(
+            lambda: any(p["name"] == name and p["stats"]["max_avail"] for p in self.ceph("df")["pools"]),
+            "its size",
+        )
         return replace(self.access, pool=name)
 
     def serve(self, *machines):

@@ -110,7 +110,8 @@ class Client:
             pools = {each["name"]: each["stats"] for each in json.loads(finish())["pools"]}
         if (pool := pools.get(self._access.pool)) is None:
             raise BackendDown(
-                f"It has no figures for the pool {self._access.pool}. Check that ceph-mgr runs."
+                f"It has no figures for the pool {self._access.pool}. "
+                "If the pool is new, try again in a few seconds. If not, check that ceph-mgr runs."
             )
         total = pool["stored"] + pool["max_avail"]
         total = min(total, pool["quota_bytes"] or total)
