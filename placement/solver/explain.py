@@ -13,7 +13,7 @@ from functools import partial
 from placement.solver.cloud import Cloud, Provider, Stock, Tree
 from placement.solver.request import UNNAMED, Filter, Request
 from placement.solver.search import MAX_SECONDS, search
-from placement.solver.slots import Plan
+from placement.solver.slots import Plan, having
 
 Pools = dict[str, list[Provider]]  # who may still serve each group
 Test = Callable[[Tree, Pools], bool]
@@ -143,10 +143,10 @@ def _conditions(plan: Plan) -> Iterator[tuple[str, str, Test]]:
         if group.member_of:
             test = partial(_narrow, plan.member_of, name)
             yield f"member_of{name}", "outside the asked aggregates", test
-        if group.traits:
-            description = " or ".join(text for _, text in _trait_parts(group.traits))
-            test = partial(_narrow, lambda name, _, pool: plan.with_traits(name, pool), name)
-            yield f"required{name}", description, test
+        so_far = Filter()
+        for part, description in _trait_parts(group.traits):
+            so_far &= part  # A forbidden trait may rule out the provider that had a required one.
+            yield f"required{name}", description, partial(_narrow, partial(_with_traits, so_far), name)
 
 
 def _trait_parts(traits: Filter) -> Iterator[tuple[Filter, str]]:
@@ -154,6 +154,10 @@ def _trait_parts(traits: Filter) -> Iterator[tuple[Filter, str]]:
         yield Filter((choice,)), f"lacked {'/'.join(sorted(choice))}"
     for name in sorted(traits.forbidden):
         yield Filter(forbidden=frozenset([name])), f"had {name}"
+
+
+def _with_traits(traits: Filter, name: str, tree: Tree, pool: list[Provider]) -> list[Provider]:
+    return having(traits, name, pool)
 
 
 def _root_passes(traits: Filter, tree: Tree, pools: Pools) -> bool:

@@ -103,11 +103,15 @@ class Plan:
         return [provider for provider in pool if member_of.accepts(provider.aggregates)]
 
     def with_traits(self, name: str, pool: list[Provider]) -> list[Provider]:
-        traits = self.request.groups[name].traits
-        if name != UNNAMED:
-            return [provider for provider in pool if traits.accepts(provider.traits)]
-        pool = [provider for provider in pool if traits.forbidden.isdisjoint(provider.traits)]
-        return pool if traits.met_by(frozenset().union(*(p.traits for p in pool))) else []
+        return having(self.request.groups[name].traits, name, pool)
+
+
+def having(traits: Filter, group: str, pool: list[Provider]) -> list[Provider]:
+    """Those that may serve the group. The unnamed one's required traits may be on different providers."""
+    if group != UNNAMED:
+        return [provider for provider in pool if traits.accepts(provider.traits)]
+    pool = [provider for provider in pool if traits.forbidden.isdisjoint(provider.traits)]
+    return pool if traits.met_by(frozenset().union(*(p.traits for p in pool))) else []
 
 
 def _split(request: Request, name: str) -> list[Slot]:
