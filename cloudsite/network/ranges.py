@@ -8,6 +8,7 @@ from cloudsite.core.errors import Conflict, InvalidField
 
 Block = IPv4Network | IPv6Network
 Pairs = Sequence[Sequence[str]]
+ANYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
 
 
 def canonical(ip: str, field: str) -> str:

@@ -19,7 +19,6 @@ from cloudsite.network.drivers.ovn.rows import (
 
 MAX_GATEWAY_CHASSIS = 5
 """For one router. Each of them watches the others with BFD."""
-_ANYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
 
 
 def port_name(port: Port) -> str:
@@ -94,7 +93,7 @@ def _default_routes(router: Router, gateway: Port) -> Iterator[Row]:
     """One for each IP version, unless the router's own routes have it."""
     routed = {destination for destination, _ in router.routes}
     for _, subnet in gateway.addresses:
-        if subnet.gateway and (anywhere := _ANYWHERE[subnet.version]) not in routed:
+        if subnet.gateway and (anywhere := ranges.ANYWHERE[subnet.version]) not in routed:
             routed.add(anywhere)
             yield _route(router, anywhere, subnet.gateway, port_name(gateway))
 
