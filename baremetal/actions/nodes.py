@@ -7,7 +7,7 @@ from uuid import UUID
 from baremetal import fields, policies, sealing
 from baremetal.drivers.protocol import FEATURES, INTERFACES, WITH_AGENT, Driver
 from baremetal.models import Allocation, Chassis, Node
-from baremetal.states import DELETABLE, IN_USE, Provision
+from baremetal.states import DELETABLE, IN_USE, Fault, Provision
 from baremetal.store import (
     agents,
     allocations,
@@ -142,7 +142,8 @@ def begin_maintenance(caller: Caller, node: Node, reason: str | None = None) -> 
 
 def end_maintenance(caller: Caller, node: Node) -> None:
     caller.require(policies.NODE_MAINTENANCE, project_id=node.owner)
-    records.write(node, maintenance=False, maintenance_reason=None, fault=None, power_failures=0)
+    stale = {"last_error": None} if node.fault == Fault.POWER else {}  # The next failure writes it again.
+    records.write(node, maintenance=False, maintenance_reason=None, fault=None, power_failures=0, **stale)
 
 
 def set_traits(caller: Caller, node: Node, traits: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ from baremetal import fields, policies
 from baremetal.models import Allocation, Batch, Demand, Node
 from baremetal.queries import nodes, scope
 from baremetal.states import AllocationState
-from baremetal.store import allocations, records
+from baremetal.store import allocations, matching, records
 from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import BadRequest, InvalidField, NotFound
 from cloudsite.core.operations import actions as operations
@@ -94,3 +94,12 @@ def conductors_of(demands: Sequence[Demand]) -> dict[str, str | None]:
     """The conductor that holds each allocation or batch, by UUID. Only what is being allocated has one."""
     subjects = [str(demand.uuid) for demand in demands]
     return dict(operations.unfinished(CONTROL, subject__in=subjects).values_list("subject", "owner"))
+
+
+def awaited(batch: Batch) -> str:
+    """What a batch that the caller has been shown is waiting for. Empty once its wait has ended."""
+    if batch.state != AllocationState.ALLOCATING:
+        return ""
+    kept = matching.set_aside(matching.batches_ahead_of(batch))
+    spread = f", with at most {batch.max_per_group} to a {batch.spread_by}" if batch.max_per_group else ""
+    return f"It needs {batch.count}{spread}. {matching.explain(batch, kept)}"

@@ -141,4 +141,5 @@ def supported_boot_devices(caller: Caller, node: Node) -> list[str]:
 def in_trouble(caller: Caller) -> QuerySet[Node]:
     """Those with a fault, or left in a failed state."""
     failed = {work.on_failure for work in WORK.values()} - {Provision.ENROLL}
-    return search(caller).filter(Q(fault__isnull=False) | Q(provision_state__in=failed))
+    unverified = Q(provision_state=Provision.ENROLL, last_error__isnull=False)
+    return search(caller).filter(Q(fault__isnull=False) | Q(provision_state__in=failed) | unverified)

@@ -70,6 +70,11 @@ def looks_like_uuid(text: str) -> bool:
     return _UUID.fullmatch(text) is not None
 
 
+def is_short_id(text: str) -> bool:
+    """The first 8 or more characters of a UUID in lower case, and not all of them."""
+    return bool(re.fullmatch("[0-9a-f]{8}[0-9a-f-]*", text)) and len(text.replace("-", "")) < 32
+
+
 def precise_time(moment: datetime | None) -> str | None:
     """Cinder's time format, and Nova's other: microseconds and no zone. A plain datetime renders with `Z`."""
     return moment.isoformat("T", "microseconds").removesuffix("+00:00") if moment else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from cloudsite.core import values
 from cloudsite.core.db import filters
@@ -37,19 +37,27 @@ class Search:
 
 
 def search(caller: Caller, wanted: Search, paging: Paging) -> Page[Image]:
+    keep = wanted.keeps if wanted.tags or wanted.properties else None
+    rows = listed(caller, wanted.visibility).filter(wanted.columns)
+    return page(rows, paging, markers=_visible(caller), keep=keep)
+
+
+def listed(caller: Caller, visibility: str | None = None) -> QuerySet[Image]:
+    """Another project's community images are listed only when asked for."""
     caller.require(policies.LIST)
-    own = Q(owner=caller.project_id) if caller.project_id else filters.NOTHING
-    visible = Image.objects.filter(_shown_to(caller))
-    if not caller.may(policies.ALL_PROJECTS):
-        visible = visible.filter(own | Q(visibility__in=_OPEN))
-    rows = visible.filter(wanted.columns).exclude(status=Status.DELETED)
-    if wanted.visibility is None:
-        rows = rows.filter(own | ~Q(visibility=Visibility.COMMUNITY))
-    elif wanted.visibility != "all":
-        rows = rows.filter(visibility=wanted.visibility)
-    return page(
-        rows, paging, markers=visible, keep=wanted.keeps if wanted.tags or wanted.properties else None
-    )
+    rows = _visible(caller).exclude(status=Status.DELETED)
+    if visibility is None:
+        return rows.filter(_own(caller) | ~Q(visibility=Visibility.COMMUNITY))
+    return rows if visibility == "all" else rows.filter(visibility=visibility)
+
+
+def _visible(caller: Caller) -> QuerySet[Image]:
+    rows = Image.objects.filter(_shown_to(caller))
+    return rows if caller.may(policies.ALL_PROJECTS) else rows.filter(_own(caller) | Q(visibility__in=_OPEN))
+
+
+def _own(caller: Caller) -> Q:
+    return Q(owner=caller.project_id) if caller.project_id else filters.NOTHING
 
 
 def _shown_to(caller: Caller) -> Q:

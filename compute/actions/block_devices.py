@@ -38,6 +38,8 @@ class BlockDevice:
     bus: str | None = None
     is_left_out: bool = False
     """It only takes away the image's entry of the same name."""
+    volume_name: str = ""
+    """Of a new volume. The API cannot give one."""
 
 
 def parse(entry: Mapping[str, Any]) -> BlockDevice:
@@ -195,7 +197,7 @@ def _wanted(device: BlockDevice) -> volumes.Wanted:
         image_id=device.source_id if device.source_type == "image" else None,
         snapshot_id=device.source_id if device.source_type == "snapshot" else None,
         volume_type=device.volume_type,
-        name="",
+        name=device.volume_name,
     )
     return volumes.Wanted(order, use)
 

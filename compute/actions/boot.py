@@ -77,6 +77,14 @@ class Order:
     auto_disk_config: bool = False
     access_ipv4: str = ""
     access_ipv6: str = ""
+    all_or_none: bool = False
+    """Raise `NoRoom`, and create nothing, in place of leaving in ERROR those that no host takes."""
+
+
+class NoRoom(Conflict):
+    def __init__(self, decision: scheduler.Decision) -> None:
+        super().__init__(decision.refusal)
+        self.fitting = len(decision.choices)
 
 
 @dataclass(frozen=True, slots=True)
@@ -238,6 +246,8 @@ class _Boot:
             if room < count:
                 self.most = room
                 raise Outdated
+        if self.order.all_or_none and len(decision.choices) < count:
+            raise NoRoom(decision)
         decision.confirm()
         now, deliveries, placed = timezone.now(), [], []
         for index, choice in zip_longest(range(count), decision.choices):

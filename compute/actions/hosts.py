@@ -36,6 +36,10 @@ class HostChanges(TypedDict, total=False):
     """The name or UUID of the bare-metal node whose BMC controls it. None frees the one that it has."""
 
 
+class RealHosts(Conflict):
+    """A simulated host was to be added beside them."""
+
+
 def add_hosts(
     caller: Caller, cell: str, new_hosts: Sequence[store.NewHost], *, beside_real: bool = True
 ) -> list[Host]:
@@ -51,7 +55,7 @@ def add_hosts(
     with using_cell(cell):
         Host.objects.exists()  # A cell that is down refuses here, before anything is written.
     if not beside_real and (sign := _sign_of_real_hosts()):
-        raise Conflict(
+        raise RealHosts(
             f"{sign} A simulated host would take servers and run none of them. "
             "Give --libvirt URI to add a real host, or --simulated if you do mean a simulated one."
         )

@@ -1,5 +1,8 @@
 """Queue a live migration, take it back, or force it to complete."""
 
+from collections.abc import Collection
+from uuid import UUID
+
 from cloudsite.core.db import transaction
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.errors import BadRequest, Conflict
@@ -57,14 +60,20 @@ def abort(caller: Caller, server_id: str, migration_id: str, *, queued_too: bool
         take_back(caller, server, migration)
 
 
-def abort_queued(caller: Caller, host: str | None = None) -> list[Migration]:
-    """Cancel all that have not begun to run, on one source or in every cell that answers. Returns them."""
+def abort_queued(
+    caller: Caller, host: str | None = None, *, only: Collection[UUID] | None = None
+) -> list[Migration]:
+    """Cancel all that have not begun to run, on one source or in every cell that answers. Returns them.
+
+    `only` spares those whose UUIDs it lacks.
+    """
     caller.require(policies.ABORT_QUEUED)
+    which = {} if only is None else {"uuid__in": only}
     if host:
         cell = hosts.mapping_named(host).cell
-        return _empty_queues(caller, cell, source=host)
+        return _empty_queues(caller, cell, source=host, **which)
     busy = scatter(hosts.cells_with_hosts(), lambda cell: live_in(cell).exists()).available()
-    return [each for cell in busy if busy[cell] for each in _empty_queues(caller, cell)]
+    return [each for cell in busy if busy[cell] for each in _empty_queues(caller, cell, **which)]
 
 
 def force_complete(caller: Caller, server_id: str, migration_id: str) -> None:
@@ -82,7 +91,7 @@ def force_complete(caller: Caller, server_id: str, migration_id: str) -> None:
         operations.wake(server.cell, kind=LiveMigrate.kind, subject=str(server.uuid))
 
 
-def _empty_queues(caller: Caller, cell: str, **which: str) -> list[Migration]:
+def _empty_queues(caller: Caller, cell: str, **which: object) -> list[Migration]:
     with transaction(cell):
         return take_back_all(caller, live_in(cell).filter(status__in=migration_queue.NOT_BEGUN, **which))
 

@@ -26,7 +26,7 @@ from compute.workflows.rebuilding import (
     Rebuild,
     begin_evacuating,
     has_own_disks,
-    is_meant_to_run,
+    runs_after_evacuation,
 )
 from compute.workflows.server import begin
 
@@ -126,8 +126,7 @@ def evacuate(
     needs = _with_image(caller, found, image_id) if image_id else Needs(keeps_disks=keeps_disks)
     with changing(caller, server_id, policies.EVACUATE) as server:
         require_unchanged(server, found)
-        is_in_error = server.state == State.ERROR and server.task not in states.HALTING
-        run = (is_meant_to_run(server) or is_in_error) and not leave_stopped
+        run = runs_after_evacuation(server) and not leave_stopped
         wish = DestinationRequest(host, forced=forced)
         begin_evacuating(caller, server, wish, needs, run=run, admin_password=admin_password)
 

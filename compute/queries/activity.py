@@ -10,6 +10,7 @@ from django.db.models import Count, F
 from cloudsite.core.db import cells
 from cloudsite.core.db.scatter import scatter
 from cloudsite.core.policy import Caller
+from cloudsite.core.values import is_short_id
 from compute import states
 from compute.models import Action, InstanceMapping, Server
 from compute.policies import servers as policies
@@ -46,7 +47,11 @@ def statuses(caller: Caller, *, all_projects: bool) -> Counter[str]:
 def recent(caller: Caller, *, all_projects: bool, limit: int, request_id: str = "") -> list[LoggedAction]:
     """Newest first, from the cells that answer."""
     caller.require(policies.LIST_ACTIONS)
-    rows = Action.objects.filter(request_id=request_id) if request_id else Action.objects.all()
+    rows = Action.objects.all()
+    if is_short_id(request_id.removeprefix("req-")):
+        rows = rows.filter(request_id__startswith=request_id)
+    elif request_id:
+        rows = rows.filter(request_id=request_id)
     if all_projects:
         caller.require(policies.INDEX_ALL)
     else:

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
+from django.db.models import Q
+
 from cloudsite.core.db import using_cell
 from cloudsite.core.errors import BadRequest, NotFound
 from cloudsite.core.policy import Caller
 from compute import scheduler
-from compute.models import Drain, HostMapping, RequestSpec, Server
+from compute.models import Drain, Host, HostMapping, Migration, MigrationStatus, RequestSpec, Server
 from compute.policies import migrations as policies
 from compute.queries import hosts
 from compute.scheduler.requests import only_on
 from compute.states import State
-from compute.store.drains import Outcome, Standing, largest_first, obstacle, occupants, standings
-from compute.store.migrations import live_in
+from compute.store.drains import COPYING, Outcome, Standing, largest_first, obstacle, occupants, standings
+from compute.store.migrations import IN_PROGRESS, live_in
 from compute.workflows import destinations
 from placement import service as placement
 from placement.service import Candidate, Request
@@ -48,6 +50,26 @@ def progress_of(drain: Drain) -> Progress:
     return Progress(
         drain.pk, drain.host, drain.status, moved, len(servers), servers, drain.created_at, drain.finished_at
     )
+
+
+@dataclass(frozen=True, slots=True)
+class Occupancy:
+    servers: int
+    """With those that have left a copy to go back to."""
+    arriving: int
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.servers or self.arriving)
+
+
+def occupancy(host: Host) -> Occupancy:
+    """Now, whatever a drain once found."""
+    # Read first, so that a server which arrives in between is counted once at least.
+    coming = Q(status__in=(*IN_PROGRESS, *COPYING), destination=host.name)
+    returning = Q(status=MigrationStatus.REVERTING, source=host.name)
+    arriving = Migration.objects.using(host.cell).filter(coming | returning).count()
+    return Occupancy(occupants(host.cell, host.name).count(), arriving)
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,6 +55,13 @@ def page(
     return _NEWEST_FIRST.merge(scatter(hosts.cells_with_hosts(), ask).available().values())[:limit]
 
 
+def count(caller: Caller, conditions: Sequence[Q] = ()) -> int:
+    """In the cells that answer."""
+    caller.require(policies.LIST_ALL)
+    gathered = scatter(hosts.cells_with_hosts(), lambda _: Migration.objects.filter(*conditions).count())
+    return sum(gathered.available().values())
+
+
 def flavor_numbers(migrations: Iterable[Migration]) -> dict[str, int]:
     """The row ids of their flavors, by flavor id. A deleted flavor has none."""
     named = {flavor["flavorid"] for each in migrations for flavor in (each.old_flavor, each.new_flavor)}

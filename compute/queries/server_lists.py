@@ -87,6 +87,25 @@ def detailed(caller: Caller, search: Search) -> Page[ServerRow]:
     return _list(caller, search, _project(caller, search, policies.DETAIL, policies.DETAIL_ALL), shape)
 
 
+def count(caller: Caller, search: Search) -> int:
+    """Of all that match in the cells that answer, whatever the limit and the marker."""
+    project_id = _project(caller, search, policies.INDEX, policies.INDEX_ALL)
+    found, names = _scope(search, project_id), _cells(search, project_id)
+    gathered = scatter(names, lambda _: patterns.narrowed(found, search.conditions).count())
+    return sum(gathered.available(stand_ins=search.stand_ins).values())
+
+
+def _scope(search: Search, project_id: str | None) -> QuerySet[Server]:
+    found = Server.objects.all() if search.deleted_too else Server.objects.filter(deleted_at=None)
+    return found if project_id is None else found.filter(project_id=project_id)
+
+
+def _cells(search: Search, project_id: str | None) -> list[str]:
+    if project_id is None:
+        return cells.names()
+    return servers.cells_of(project_id, deleted_too=search.deleted_too)
+
+
 def _project(caller: Caller, search: Search, own: Policy, every: Policy) -> str | None:
     caller.require(own)
     if search.all_projects:
@@ -115,13 +134,10 @@ def _list(caller: Caller, search: Search, project_id: str | None, shape: _Shape)
     start = _marker_values(caller, search.marker, ordering) if search.marker else None
     if not search.limit:
         return Page([])
-    found = Server.objects.all() if search.deleted_too else Server.objects.filter(deleted_at=None)
-    found = found if project_id is None else found.filter(project_id=project_id)
+    found = _scope(search, project_id)
     # Read before the cells, or a server that arrived in between would be in neither.
     on_their_way = [] if search.conditions or search.marker else undelivered.deliveries(project_id)
-    names = (
-        cells.names() if project_id is None else servers.cells_of(project_id, deleted_too=search.deleted_too)
-    )
+    names = _cells(search, project_id)
 
     @cache
     def matching(cell: str) -> QuerySet[Server]:

@@ -70,7 +70,7 @@ def begin(found: Host, requester: Requester, reason: str | None) -> Drain:
             operations.start(KIND, name, database=host.cell, data={"drain": begun.pk})
         Host.objects.filter(pk=host.pk).update(
             disabled=True,
-            disabled_reason=reason or host.disabled_reason or "Drained.",
+            disabled_reason=reason or host.disabled_reason or "Disabled for a drain.",
             updated_at=timezone.now(),
         )
     publish_status(host.cell, str(host.uuid))

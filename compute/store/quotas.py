@@ -5,7 +5,7 @@ down. Nova adds two things to the engine's limits for projects: limits for users
 """
 
 from base64 import b64decode
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -15,7 +15,16 @@ from django.db.models import Count, QuerySet, Sum, Value
 from cloudsite.core.db import CONTROL, transaction
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import BadRequest, Forbidden
-from cloudsite.core.quotas.engine import UNLIMITED, CountByUser, Limits, Quotas, Resource, Usage, exceeds
+from cloudsite.core.quotas.engine import (
+    UNLIMITED,
+    CountByUser,
+    Excess,
+    Limits,
+    Quotas,
+    Resource,
+    Usage,
+    exceeds,
+)
 from compute.models import InstanceMapping, Keypair, Quota, QuotaClass, ServerGroup
 from compute.store import headroom
 
@@ -54,7 +63,9 @@ _LEAVING = Prepared(
 
 
 class OverQuota(Forbidden):
-    pass
+    def __init__(self, message: str, code: str | None = None, *, excess: Sequence[Excess] = ()) -> None:
+        super().__init__(message, code)
+        self.excess = excess
 
 
 def _too_many(resource: str, limit: int) -> OverQuota:
@@ -188,7 +199,8 @@ def check(project_id: str, user_id: str, *, instances: int = 0, cores: int = 0, 
     if excess := allowed.excess(wanted, held):
         names, asked, used, most = (", ".join(map(str, column)) for column in zip(*excess, strict=True))
         raise OverQuota(
-            f"Quota exceeded for {names}: Requested {asked}, but already used {used} of {most} {names}"
+            f"Quota exceeded for {names}: Requested {asked}, but already used {used} of {most} {names}",
+            excess=excess,
         )
     if large:
         headroom.note(project_id, _room_after(wanted, held.project, allowed.project))

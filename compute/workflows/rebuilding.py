@@ -237,6 +237,11 @@ def has_own_disks(server: Server) -> bool:
     return last.order_by("pk").values_list("name", "message").last() != (states.REBUILD.action, "Error")
 
 
+def runs_after_evacuation(server: Server) -> bool:
+    """One that an operator evacuates is started if it was meant to run, or had failed."""
+    return is_meant_to_run(server) or (server.state == State.ERROR and server.task not in states.HALTING)
+
+
 def is_meant_to_run(server: Server) -> bool:
     """Whether it would be running, had its host let its task end."""
     if server.task in states.HALTING or server.task in states.STARTING:

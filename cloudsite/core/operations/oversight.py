@@ -19,6 +19,7 @@ from cloudsite.core.operations import actions
 from cloudsite.core.operations.models import Operation, State, after
 from cloudsite.core.operations.workflow import Reconciler, class_of, kinds
 from cloudsite.core.policy import Caller
+from cloudsite.core.values import is_short_id
 
 LATE_AFTER = timedelta(seconds=30)
 """How long work may be due, or a lease or a deadline past, before it counts as overdue."""
@@ -86,22 +87,25 @@ def processes(caller: Caller) -> list[Member]:
 
 
 def search(caller: Caller, *, condition: str = "", about: str = "", limit: int = 100) -> list[Work]:
-    """Newest first, from every database that answers. `about` is a request id, a subject or a kind."""
+    """Newest first, from every database that answers. `about` is part of a kind, or begins an id."""
     caller.require(policies.LIST_OPERATIONS)
 
     def ask(database: str) -> list[Work]:
-        rows = _rows(database)
-        if about:
-            rows = rows.filter(Q(request_id=about) | Q(subject=about) | Q(kind__contains=about))
-        else:
-            rows = _without_routine(rows)
-        if condition:
-            rows = rows.filter(_STORED[condition], condition=condition)
-        return [_describe(row) for row in rows.order_by("-pk")[:limit]]
+        return [_describe(row) for row in _matching(database, condition, about).order_by("-pk")[:limit]]
 
     answers = [ask(CONTROL), *scatter(cells.names(), ask).available().values()]
     found = (work for answer in answers for work in answer)
     return sorted(found, key=lambda work: work.created_at, reverse=True)[:limit]
+
+
+def count(caller: Caller, *, condition: str = "", about: str = "") -> int:
+    """Of all that `search` would find."""
+    caller.require(policies.LIST_OPERATIONS)
+
+    def ask(database: str) -> int:
+        return _matching(database, condition, about).count()
+
+    return ask(CONTROL) + sum(scatter(cells.names(), ask).available().values())
 
 
 def tally(caller: Caller) -> dict[str, int]:
@@ -184,6 +188,17 @@ def _rows(database: str) -> QuerySet[Any]:
         output_field=CharField(),
     )
     return Operation.objects.using(database).defer("data").annotate(condition=condition)
+
+
+def _matching(database: str, condition: str, about: str) -> QuerySet[Any]:
+    rows = _rows(database)
+    if not about:
+        rows = _without_routine(rows)
+    elif is_short_id((begun := about.lower()).removeprefix("req-")):
+        rows = rows.filter(Q(request_id__startswith=begun) | Q(subject__startswith=begun))
+    else:
+        rows = rows.filter(Q(request_id=about) | Q(subject=about) | Q(kind__icontains=about))
+    return rows.filter(_STORED[condition], condition=condition) if condition else rows
 
 
 def _without_routine(rows: QuerySet[Any]) -> QuerySet[Any]:

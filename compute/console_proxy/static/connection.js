@@ -30,3 +30,16 @@ export function connect(use) {
   });
   use(socket);
 }
+
+// A console takes every key, Tab too. Shift-Esc gives the keyboard back, once the guest has seen Shift let go.
+addEventListener("keydown", (event) => {
+  if (!(event.shiftKey && event.key === "Escape")) return;
+  event.preventDefault();
+  event.stopPropagation();
+  const done = new AbortController();
+  addEventListener("keyup", ({ shiftKey }) => {
+    if (shiftKey) return;
+    done.abort();
+    setTimeout(() => document.querySelector("header").focus());
+  }, { capture: true, signal: done.signal });
+}, true);
