@@ -26,7 +26,6 @@ import requests
 
 from benchmarks import population
 from benchmarks.arguments import positive
-from cloudsite.console import screens
 from tests.kit.live import LiveCloud
 
 SLOWEST_ALLOWED = 0.2
@@ -77,12 +76,19 @@ def survey(hosts: int, servers: int, repeats: int) -> dict[str, Cost]:
 
 
 def _pages(cloud: LiveCloud) -> dict[str, str]:
+    from cloudsite.console import screens  # Django has been set up by now.
+
     ((server,),) = cloud.sql("control", "SELECT min(uuid::text) FROM compute_instancemapping")
     ((host, provider),) = cloud.sql("control", "SELECT name, uuid FROM compute_hostmapping LIMIT 1")
-    listed = {title: f"/{route}" for pages in screens.SECTIONS.values() for route, title in pages.items()}
+    ((network,),) = cloud.sql("control", f"SELECT network_id FROM network_port WHERE device_id = '{server}'")
+    listed = {title: f"/{route}" for route, title in screens.TITLES.items()}
     return listed | {
         "Servers by name": "/servers?sort=name",
         "Servers, filtered": "/servers?q=seed&status=ACTIVE",
+        "Servers, page 4": "/servers?page=4",
+        "One network": f"/networks/{network}",
+        "Can this reach that?": f"/topology?from={server}&to=internet&port=443",
+        "Search by short id": f"/search?for={server[:8]}",
         "One server": f"/servers/{server}",
         "One host": f"/hosts/{host}",
         "One provider": f"/providers/{provider}",
@@ -135,11 +141,11 @@ def main() -> None:
         small = pool.submit(survey, *SMALL, 1).result()
         large = pool.submit(survey, options.hosts, options.servers, options.repeats).result()
     print(f"{options.hosts} hosts, {options.servers} servers, load average {os.getloadavg()[0]:.1f}")
-    print(f"{'page':<20}{'ms':>7}{'CPU ms':>8}  queries, small and large")
+    print(f"{'page':<22}{'ms':>7}{'CPU ms':>8}  queries, small and large")
     broken = []
     for name, cost in large.items():
         times = f"{cost.seconds * 1000:7.0f}{cost.cpu_seconds * 1000:8.0f}"
-        print(f"{name:<20}{times}{small[name].queries:5}{cost.queries:5}")
+        print(f"{name:<22}{times}{small[name].queries:5}{cost.queries:5}")
         if cost.seconds > SLOWEST_ALLOWED:
             broken.append(f"{name} took too long.")
         if cost.queries > small[name].queries:

@@ -7,19 +7,24 @@ from urllib.parse import quote
 
 from baremetal import policies as node_policies
 from baremetal.queries import nodes
-from cloudsite.console.queries import server_search
+from cloudsite.console.queries import launching, server_search
 from cloudsite.console.wording import RESOURCES, ago, counted, some
 from cloudsite.core import policies as core_policies
 from cloudsite.core.operations import oversight
 from cloudsite.core.policy import Caller
 from cloudsite.identity.queries import projects
+from cloudsite.volumes import policies as volume_policies
+from cloudsite.volumes.queries import storage
 from compute import states
 from compute.policies import cells as cell_policies
 from compute.policies import flavors as flavor_policies
 from compute.policies import hosts as host_policies
+from compute.policies import servers as server_policies
 from compute.queries import capacity, cells, host_map, recoveries, server_filters, server_lists
+from compute.store import eligibility
 
 NEARLY_FULL = 0.9
+MEMBER = frozenset({"member", "reader"})
 NAMED = 3
 SAMPLED = 200
 """Servers on down hosts that are read to learn their projects."""
@@ -37,17 +42,55 @@ class Concern:
 
 def concerns(caller: Caller, statuses: Counter[str], hosts: Sequence[host_map.HostRow]) -> list[Concern]:
     """The urgent ones first. Each source is asked only if the caller may see it."""
-    found = [*(_cells(caller) if caller.may(cell_policies.LIST) else _lost(statuses)), *_hosts(caller, hosts)]
+    outages = _cells(caller) if caller.may(cell_policies.LIST) else _lost(caller, statuses)
+    found = [*_launching(caller, hosts), *outages, *_hosts(caller, hosts)]
     if failed := statuses["ERROR"]:
         found += _failed(caller, failed)
     for policy, source in (
         (core_policies.LIST_OPERATIONS, _work),
         (node_policies.NODE_LIST_ALL, _nodes),
         (flavor_policies.CAPACITY, _room),
+        (volume_policies.MANAGE_STORAGE, _storage),
     ):
         if caller.may(policy):
             found += source(caller)
     return sorted(found, key=lambda concern: not concern.urgent)
+
+
+def _launching(caller: Caller, hosts: Sequence[host_map.HostRow]) -> Iterator[Concern]:
+    title, is_operator = "Nobody can launch a server", caller.may(cell_policies.LIST)
+    if why := launching.closed_cloud():
+        detail = f"No cell takes new servers: {why}."
+        if is_operator:
+            yield Concern(True, "cells", title, detail, "See cells", "/cells")
+        else:
+            yield Concern(True, "servers", title, f"{detail} Tell an operator.", "See servers", "/servers")
+    elif caller.may(host_policies.LIST_DETAIL):
+        closed, out = eligibility.closed_cells(), (host_map.Condition.DOWN, host_map.Condition.DISABLED)
+        if all(host.condition in out or host.cell in closed for host in hosts):
+            yield Concern(True, "hosts", title, "No host is in service.", "See hosts", "/hosts")
+
+
+def _storage(caller: Caller) -> Iterator[Concern]:
+    for each in storage.every_backend(caller):
+        if each.problem and not each.lost:
+            yield Concern(
+                True, "volumes", f"Back end {each.name} is down", each.problem, "See back ends", "/backends"
+            )
+        elif (
+            each.total_bytes
+            and not each.lost
+            and (used := 1 - (each.free_bytes or 0) / each.total_bytes) >= NEARLY_FULL
+        ):
+            detail = "When it is full, guests cannot write to their volumes."
+            yield Concern(
+                False,
+                "volumes",
+                f"Back end {each.name} is {used:.0%} full",
+                detail,
+                "See back ends",
+                "/backends",
+            )
 
 
 def _cells(caller: Caller) -> Iterator[Concern]:
@@ -58,6 +101,8 @@ def _cells(caller: Caller) -> Iterator[Concern]:
             names = projects.names(hurt)
             whose = some([names.get(id, id) for id in hurt])
             harm = f"{counted(cell.servers, 'server')} of {whose} cannot be managed." if hurt else ""
+            if hurt and not Caller("", hurt[0], MEMBER).may(server_policies.CREATE_CELL_DOWN):
+                harm += " Members there cannot launch."
             heard = f"Last contact {ago(cell.last_contact)}." if cell.last_contact else ""
             detail = " ".join(filter(None, (cell.reason, harm, heard)))
             yield Concern(True, "cells", f"Cell {cell.name} is down", detail, "See who is affected", "/cells")
@@ -68,10 +113,12 @@ def _cells(caller: Caller) -> Iterator[Concern]:
         yield Concern(True, "operations", title, detail, "See workers", "/operations")
 
 
-def _lost(statuses: Counter[str]) -> Iterator[Concern]:
+def _lost(caller: Caller, statuses: Counter[str]) -> Iterator[Concern]:
     if count := statuses[states.UNKNOWN]:
         title = f"{counted(count, 'server')} cannot be managed now"
         detail = "Part of the control plane is down. That does not stop a running guest."
+        if not caller.may(server_policies.CREATE_CELL_DOWN):
+            detail += " You cannot launch until it is back."
         yield Concern(True, "servers", title, detail, "See servers", "/servers?status=UNKNOWN")
 
 

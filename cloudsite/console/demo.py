@@ -9,7 +9,7 @@ from baremetal.actions import allocations, imports
 from baremetal.actions import nodes as node_actions
 from baremetal.queries import allocations as allocation_queries
 from baremetal.queries import nodes
-from cloudsite.console.queries import lists, server_search
+from cloudsite.console.queries import lists, networking, server_search, storage
 from cloudsite.core import context
 from cloudsite.core.errors import Conflict, Unavailable
 from cloudsite.core.fleet import members
@@ -20,20 +20,28 @@ from cloudsite.identity.actions import users as user_actions
 from cloudsite.identity.queries import projects, roles, users
 from cloudsite.identity.queries.paging import Listing
 from cloudsite.network import service as network
-from cloudsite.network.actions import networks, subnets
-from compute.actions import boot, live_migrations, power, quotas
+from cloudsite.network.actions import floating_ips, networks, routers, subnets
+from cloudsite.network.queries import floating_ips as floating_ip_queries
+from cloudsite.network.store.routers import Gateway
+from cloudsite.volumes.actions import volumes
+from cloudsite.volumes.actions.orders import Order
+from cloudsite.volumes.queries import pools
+from cloudsite.volumes.store.attachments import Use
+from compute.actions import aggregates, attaching, boot, live_migrations, power, quotas
 from compute.actions import flavors as flavor_actions
 from compute.actions import hosts as host_actions
 from compute.drivers import Capability
 from compute.drivers.simulator import Effect
 from compute.models import Flavor
 from compute.policies import hosts as host_policies
+from compute.queries import aggregates as aggregate_queries
 from compute.queries import flavors, hosts, hypervisors, migration_queues, server_lists
 from compute.queries.server_rows import ServerRow
 from compute.store import simulated_faults
 from compute.store.drivers import having
 from compute.store.hosts import NewHost
 
+_MEMBER = frozenset({"member", "reader"})
 PATIENCE = 180
 RACKS = "abc"
 HOSTS_IN_RACK = 2
@@ -98,6 +106,9 @@ def fill(say: Callable[[str], None]) -> None:
     imports.import_nodes(SYSTEM, inventory.read(NODES.encode()), provide=True)
     _wait("the servers to boot", lambda: not any(server.task == "spawning" for server in _servers()))
     _wait("the nodes to be verified", lambda: not any(node.locked_by for node in nodes.search(SYSTEM)))
+    for team in TEAMS:
+        _furnish(team)
+    _add_aggregate()
     _use_nodes()
     say("Bare-metal nodes are enrolled, and some allocated.")
     for server in _servers():
@@ -135,7 +146,7 @@ def _add_team(team: Team) -> None:
     (user,) = users.search(SYSTEM, Listing(team.user)) or [user_actions.create(SYSTEM, team.user)]
     grants.grant(SYSTEM, user.id, project.id, roles.search(SYSTEM, Listing(name="member"))[0].id)
     quotas.update(SYSTEM, project.id, {"instances": 20, "cores": 320, "ram": 1024 * 1024}, force=True)
-    caller = Caller(user.id, project.id, frozenset({"member", "reader"}))
+    caller = Caller(user.id, project.id, _MEMBER)
     lan = next((each for each in lists.usable_networks(caller) if each.name == f"{team.project}-net"), None)
     if lan is None:
         lan = networks.create(caller, project.id, {"name": f"{team.project}-net"})
@@ -151,6 +162,41 @@ def _add_team(team: Team) -> None:
                 ports = [network.NetworkRequest(str(lan.id))]
                 with context.serving(context.RequestContext(user_id=user.id, project_id=project.id)):
                     boot.boot(caller, boot.Order(name, str(bootable[0].id), flavor_ids[flavor], ports))
+
+
+def _furnish(team: Team) -> None:
+    """Its first server gets a floating IP and a volume, as far as the cloud has those to give."""
+    ((project,), (user,)) = (
+        projects.search(SYSTEM, Listing(team.project)),
+        users.search(SYSTEM, Listing(team.user)),
+    )
+    caller, name = Caller(user.id, project.id, _MEMBER), f"{team.servers[0][0]}-1"
+    server = next((each for each in _servers() if (each.project_id, each.name) == (project.id, name)), None)
+    if server is None or server.status != "ACTIVE":
+        return
+    outside = floating_ip_queries.list_external_networks(caller)
+    if outside and not networking.routers(caller).exists():
+        fields = routers.Fields({"name": f"{team.project}-edge"}, Gateway(outside[0].pk))
+        router = routers.create(caller, project.id, fields)
+        for subnet in networking.unrouted_subnets(caller, project.id):
+            routers.add_subnet(caller, router, str(subnet.pk))
+        for interface in networking.interfaces(server.uuid)[:1]:
+            floating_ips.create(
+                caller, project.id, {"network_id": str(outside[0].pk), "port_id": str(interface.port.pk)}
+            )
+    if any(pools.zones().values()) and not storage.volumes(caller).exists():
+        volume = volumes.create(caller, Order(size=100, name=f"{name}-data"))
+        _wait("a volume", storage.free_volumes(caller, project.id).exists)
+        attaching.attach(caller, str(server.uuid), str(volume.pk), Use())
+
+
+def _add_aggregate() -> None:
+    """It is no zone, so that no server is kept from moving."""
+    if all(each.name != "rack-a" for each in aggregate_queries.every(SYSTEM)):
+        rack = str(aggregates.create(SYSTEM, "rack-a").pk)
+        for cell in hosts.cells_with_hosts():
+            for number in range(1, HOSTS_IN_RACK + 1):
+                aggregates.add_host(SYSTEM, rack, f"{cell}-a{number}")
 
 
 def _use_nodes() -> None:

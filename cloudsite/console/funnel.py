@@ -1,10 +1,18 @@
 """Placement's explanation of a search, as bars that narrow with each constraint."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from compute.store import eligibility
 from placement.solver.explain import Explanation, NearestMiss, Shortage, Step
+
+_WORDING = {
+    f"had {eligibility.DISABLED}": "were disabled",
+    f"had {eligibility.DOWN}": "were down",
+    "outside the asked aggregates": "were in the wrong zone or aggregate, or in a cell that took no servers",
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,10 @@ class Funnel:
     timed_out: bool
 
     @classmethod
-    def of(cls, explanation: Explanation) -> "Funnel":
+    def of(cls, explanation: Explanation, better: Mapping[str, str] | None = None) -> "Funnel":
+        """`better` has other words for some of its steps' descriptions."""
+        wording = _WORDING | dict(better or {})
+
         def stage(words: str, removed: int, remaining: int) -> Stage:
             return Stage(words, removed, remaining, width(remaining), width(remaining + removed))
 
@@ -45,7 +56,9 @@ class Funnel:
         for step in explanation.steps:
             # Passing an amount is worth seeing. Passing a condition that nobody set is noise.
             if step.removed:
-                stages.append(stage(f"{step.removed:,} {step.description}", step.removed, step.remaining))
+                words = wording.get(step.description, step.description)
+                words = re.sub("^were ", "was ", words) if step.removed == 1 else words
+                stages.append(stage(f"{step.removed:,} {words}", step.removed, step.remaining))
             elif step.remaining and step.constraint.startswith("resources"):
                 stages.append(stage(f"All {step.description.replace('no room', 'room')}", 0, step.remaining))
         return cls(stages, explanation.fitting, explanation.nearest_miss, explanation.timed_out)

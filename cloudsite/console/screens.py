@@ -3,8 +3,9 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import urlencode, urlsplit
 
 from django.core import paginator
@@ -14,12 +15,15 @@ from django.shortcuts import render
 from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.http import require_http_methods
 
+from cloudsite.console.merged import Merged
 from cloudsite.core import context
 from cloudsite.core.db import CONTROL, DatabaseUnavailable
-from cloudsite.core.errors import BadRequest, CloudError, TooManyRequests
+from cloudsite.core.db.deadlines import deadline
+from cloudsite.core.errors import BadRequest, CloudError, Conflict, TooManyRequests
 from cloudsite.core.http.throttling import ProjectRateThrottle
 from cloudsite.core.policy import Caller, Policy
 from cloudsite.web import login
+from cloudsite.web.middleware import PAGE_HEADERS
 
 log = logging.getLogger(__name__)
 
@@ -27,21 +31,55 @@ Context = dict[str, Any]
 T = TypeVar("T")
 LONGEST_PARAMETER = 1000
 ROWS = 50
+LOGIN_SECONDS = 3
+"""How long a panel waits for the control database to say who is asking, before the page warns."""
 SECTIONS = {
     "": {"": "Overview"},
-    "Compute": {"servers": "Servers", "hosts": "Hosts", "cells": "Cells", "migrations": "Migrations"},
-    "Resources": {"providers": "Placement", "nodes": "Bare metal"},
-    "Library": {"images": "Images", "flavors": "Flavors", "networks": "Networks", "keypairs": "Keypairs"},
+    "Cloud": {"servers": "Servers", "volumes": "Volumes", "networks": "Networks"},
+    "Library": {"images": "Images", "flavors": "Flavors", "keypairs": "Keypairs"},
+    "Hardware": {
+        "hosts": "Hosts",
+        "cells": "Cells",
+        "migrations": "Migrations",
+        "providers": "Placement",
+        "nodes": "Bare metal",
+    },
     "Manage": {
         "projects": "Projects",
         "users": "Users",
         "operations": "Operations",
         "upgrades": "Upgrades",
         "audit": "Audit",
+        "account": "Your account",
     },
 }
 """The side bar. Each person sees the pages that their policy lets them open."""
-_TITLES = {route: title for pages in SECTIONS.values() for route, title in pages.items()}
+TABS = {
+    "servers": {"server-groups": "Server groups"},
+    "volumes": {"snapshots": "Snapshots", "backends": "Back ends"},
+    "networks": {
+        "routers": "Routers",
+        "floating-ips": "Floating IPs",
+        "security-groups": "Security groups",
+        "topology": "Topology",
+    },
+    "hosts": {"aggregates": "Aggregates and zones", "recovery": "Recovery"},
+    "nodes": {"allocations": "Allocations"},
+}
+"""The pages that share an entry of the side bar with its own."""
+TITLES = {route: title for pages in (*SECTIONS.values(), *TABS.values()) for route, title in pages.items()}
+_ENTRY_OF = {route: entry for entry, pages in TABS.items() for route in pages}
+
+
+class OtherLogin(Conflict):
+    """All of a browser's tabs share one login, and another has changed it since this page was shown."""
+
+    def __init__(self, caller: Caller) -> None:
+        where = f"project {caller.project_name}" if caller.project_id else "the whole system"
+        super().__init__(
+            f"Another tab has switched to {where}, as {caller.user_name}, so nothing was done. "
+            "Reload this page to work there, or switch back in that tab."
+        )
 
 
 @dataclass(frozen=True)
@@ -57,12 +95,12 @@ class Visit:
         return self.request.GET.get(name, "").strip()
 
     def paginate(
-        self, rows: Sequence[T] | QuerySet[Any, T], parameter: str = "page", size: int = ROWS
+        self, rows: Sequence[T] | QuerySet[Any, T] | Merged[T], parameter: str = "page", size: int = ROWS
     ) -> "paginator.Page[T]":
         """The page that the URL names. A number past the end, as after a delete, gives the last."""
         asked = self.get(parameter)
         number = max(int(asked), 1) if asked.isascii() and asked.isdigit() else 1
-        return paginator.Paginator(rows, size).get_page(number)
+        return paginator.Paginator(cast("Sequence[T]", rows), size).get_page(number)
 
     def render(self, template: str, values: Context, status: int = 200) -> HttpResponse:
         values = {"caller": self.caller, "id": self.id, "query": self.request.GET, **values}
@@ -81,7 +119,9 @@ class Screen:
         @require_http_methods(self.methods)
         @csrf_protect
         def view(request: HttpRequest, id: str = "") -> HttpResponse:
-            return self._serve(request, id or request.GET.get("id", ""))
+            response = self._serve(request, id or request.GET.get("id", ""))
+            response["X-Console"] = "1"  # The page's script shows no other answer as it is.
+            return response
 
         return view
 
@@ -95,9 +135,13 @@ class Screen:
         """There is no `caller` while the control database is down."""
         return render(request, "console/parts/problem.html", {"error": error}, status=error.status)
 
+    def while_logging_in(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
     def _serve(self, request: HttpRequest, id: str) -> HttpResponse:
         try:
-            caller = login.caller_of(request)
+            with self.while_logging_in():
+                caller = login.caller_of(request)
         except CloudError as error:  # The control database is down.
             return self.refuse(request, None, error)
         if caller is None:
@@ -107,6 +151,8 @@ class Screen:
         visit = Visit(request, caller, id)
         try:
             _check_rate(request)
+            if request.headers.get("X-Shown-To", _identity(caller)) != _identity(caller):
+                raise OtherLogin(caller)
             if self.policy:
                 caller.require(self.policy)
             _check_address(visit)
@@ -133,7 +179,11 @@ class Page(Screen):
         values = self.read(visit)
         if isinstance(values, HttpResponse):
             return values
-        return visit.render(self.name, self._frame(visit) | values)
+        response = visit.render(self.name, self._frame(visit) | values)
+        if origin := values.get("frames"):
+            policy = PAGE_HEADERS["Content-Security-Policy"]
+            response["Content-Security-Policy"] = f"{policy}; frame-src {origin}"
+        return response
 
     def refuse(self, request: HttpRequest, caller: Caller | None, error: CloudError) -> HttpResponse:
         if caller is None:
@@ -147,7 +197,22 @@ class Page(Screen):
         for heading, pages in SECTIONS.items():
             if allowed := [(route, pages[route]) for route in pages if declared[route].admits(visit.caller)]:
                 groups.append((heading, allowed))
-        frame = {"groups": groups, "section": f"/{self.section}", "title": _TITLES.get(self.section, "")}
+        entry = _ENTRY_OF.get(self.section, self.section)
+        tabs = (
+            [each for each in (entry, *TABS.get(entry, ())) if declared[each].admits(visit.caller)]
+            if entry in TABS
+            else []
+        )
+        frame = {
+            "groups": groups,
+            "section": f"/{entry}",
+            "title": TITLES.get(self.section, ""),
+            "route": self.route,
+            "tabs": [(each, TITLES[each]) for each in tabs] if self.route in tabs and len(tabs) > 1 else [],
+            "shown_to": _identity(visit.caller),
+        }
+        if self.route != self.section:  # Another project has other things, so switching leads to their list.
+            frame["here"] = f"/{self.section}"
         return login.account(visit.request, visit.caller) | frame
 
 
@@ -163,9 +228,14 @@ class Panel(Screen):
 
     def refuse(self, request: HttpRequest, caller: Caller | None, error: CloudError) -> HttpResponse:
         response = super().refuse(request, caller, error)
-        if caller is None:  # Every panel fails alike, so the page keeps what it has and says so once.
+        # Every panel fails alike, so the page keeps what it has and says so once.
+        if caller is None or isinstance(error, OtherLogin):
             response["HX-Reswap"] = "none"
+            response["X-Banner"] = "other-login" if caller else "no-control"
         return response
+
+    def while_logging_in(self) -> AbstractContextManager[object]:
+        return deadline(LOGIN_SECONDS) if self.seconds else nullcontext()
 
 
 declared: dict[str, Screen] = {}
@@ -180,7 +250,10 @@ def declare(screen: Screen) -> None:
 
 
 def page(route: str, template: str, policy: Policy | None) -> Callable[[Reader], Reader]:
-    """The function gives the context of console/`template`.html, or a whole response."""
+    """The function gives the context of console/`template`.html, or a whole response.
+
+    `frames` in the context is the one origin whose pages it may embed.
+    """
 
     def register(read: Reader) -> Reader:
         declare(Page(route, policy, template, route.partition("/")[0], read))
@@ -205,6 +278,10 @@ def panel(name: str, policy: Policy | None, *, every: int = 3) -> Callable[[Read
         return read
 
     return register
+
+
+def _identity(caller: Caller) -> str:
+    return f"{caller.user_id}/{caller.project_id or ''}"
 
 
 def _check_rate(request: HttpRequest) -> None:

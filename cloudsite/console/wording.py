@@ -6,7 +6,22 @@ from datetime import datetime
 from django.utils import timezone
 
 RESOURCES = {"VCPU": "vCPU", "MEMORY_MB": "Memory", "DISK_GB": "Disk"}
-_BYTES_IN = {"MEMORY_MB": 2**20, "ram": 2**20, "DISK_GB": 2**30}
+QUOTAS = {
+    "instances": "Servers",
+    "cores": "vCPU",
+    "ram": "Memory",
+    "volumes": "Volumes",
+    "snapshots": "Volume snapshots",
+    "gigabytes": "Storage",
+    "floatingip": "Floating IPs",
+    "network": "Networks",
+    "router": "Routers",
+    "security_group": "Security groups",
+    "security_group_rule": "Rules",
+    "subnet": "Subnets",
+    "port": "Ports",
+}
+_BYTES_IN = {"gigabytes": 2**30, "MEMORY_MB": 2**20, "ram": 2**20, "DISK_GB": 2**30}
 _SPANS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 
 
@@ -18,6 +33,11 @@ def some(names: Sequence[str], most: int = 3) -> str:
     """As in "a, b, c and 4 more"."""
     shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def called(thing: object) -> str:
+    """Its name, or else the start of its id."""
+    return getattr(thing, "name", None) or str(getattr(thing, "uuid", None) or getattr(thing, "pk", ""))[:8]
 
 
 def size(count: float) -> str:

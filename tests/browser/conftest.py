@@ -44,6 +44,15 @@ class Tab:
     def press(self, name, within=None):
         (within or self.page).get_by_role("button", name=name, exact=True).click()
 
+    def confirm(self, name, submit=None):
+        """Press a button, and then the one in its dialog."""
+        self.press(name)
+        self.press(submit or name, self.dialog)
+        expect(self.dialog).to_be_hidden()
+
+    def go(self, link):
+        self.page.get_by_role("link", name=link, exact=True).first.click()
+
     def check_accessibility(self):
         found = self.serious_findings()
         assert not found, f"{self.page.url}: {found}"

@@ -7,7 +7,17 @@ pytestmark = [pytest.mark.browser, pytest.mark.live, pytest.mark.long]
 
 PAGES = ["/", "/servers", "/hosts", "/cells", "/migrations", "/providers?flavor=r1.4xlarge", "/nodes"]
 PAGES += ["/operations", "/upgrades", "/projects", "/users", "/images", "/flavors", "/networks", "/keypairs"]
-PAGES += ["/audit?run=1", "/search?for=web"]
+PAGES += ["/audit?run=1", "/search?for=web", "/account", "/allocations", "/aggregates", "/recovery"]
+PAGES += [
+    "/volumes",
+    "/snapshots",
+    "/backends",
+    "/server-groups",
+    "/routers",
+    "/floating-ips",
+    "/security-groups",
+]
+PAGES += ["/topology?from=internet&to=spark-1&port=22", "/nodes/storage-03", "/hosts/cell1-a1"]
 TOO_WIDE = """[document.documentElement, ...document.querySelectorAll(".scroll")]
   .some((each) => each.scrollWidth > each.clientWidth)"""
 
@@ -32,9 +42,10 @@ def test_a_member_launches_a_server_after_a_refusal_and_sees_it_become_active(ta
     expect(page.get_by_role("navigation")).not_to_contain_text("Hosts")
     tab.press("Launch server")
     tab.dialog.get_by_label("Name").fill("<b>first</b>")
+    tab.dialog.get_by_text("More options").click()
     tab.dialog.get_by_label("How many").fill("99")
     tab.press("Launch")
-    expect(tab.dialog.get_by_role("alert")).to_contain_text("Quota exceeded")
+    expect(tab.dialog.get_by_role("alert")).to_contain_text("over the project's quota")
     tab.check_accessibility()
     tab.dialog.get_by_label("How many").fill("1")
     page.keyboard.press("Enter")
@@ -56,8 +67,7 @@ def test_a_refresh_keeps_the_focus_the_selection_and_typed_text(operator, demo):
     expect(box).to_be_checked()
     expect(box).to_be_focused()
     expect(page.get_by_label("Filter servers")).to_have_value("kept")
-    operator.press("Stop")
-    operator.press("Stop", operator.dialog)
+    operator.confirm("Stop")
     expect(page.locator("tr", has_text="kept-1")).to_contain_text("Shutoff")
 
 
@@ -72,7 +82,7 @@ def test_an_operator_previews_a_drain_follows_it_and_restores_the_host(operator,
     expect(page.locator("#drain")).to_contain_text("Drained")
     expect(page.get_by_text("This host is empty")).to_be_visible()
     operator.check_accessibility()
-    operator.press("Restore")
+    operator.confirm("Restore")
     expect(page.get_by_role("heading", level=1)).to_have_text("spare Up")
 
 
@@ -109,6 +119,12 @@ def test_every_page_is_accessible_and_fits_a_phone(operator, demo):
     page, faults = operator.page, {}
     (provider,) = demo.admin.get("/placement/resource_providers?name=cell1-a1").json()["resource_providers"]
     details = [f"/providers/{provider['uuid']}", f"/projects/{demo.admin.project_id}"]
+    for kind, path in (
+        ("volumes", "/volume/v3/volumes?all_tenants=1"),
+        ("networks", "/network/v2.0/networks"),
+        ("security_groups", "/network/v2.0/security-groups"),
+    ):
+        details.append(f"/{kind.replace('_', '-')}/{demo.admin.get(path).json()[kind][0]['id']}")
     for number, path in enumerate(PAGES + details):
         # Every page is made of the same parts, so the two themes can take turns.
         page.emulate_media(color_scheme=("light", "dark")[number % 2])

@@ -14,34 +14,38 @@ LIT_PIXELS = """(canvas) => canvas.width && canvas.getContext("2d")
   .filter((value, index) => index % 4 === 1 && value > 127).length"""
 
 
-def type_into_the_screen(page):
-    expect(page.get_by_role("status")).to_have_text("Connected")
-    canvas = page.locator("canvas")
+def type_into_the_screen(page, frame=None):
+    frame = frame or page
+    expect(frame.get_by_role("status")).to_have_text("Connected")
+    canvas = frame.locator("canvas")
     before = eventually(lambda: canvas.evaluate(LIT_PIXELS), "the first picture")
     page.keyboard.type("hello")
     eventually(lambda: canvas.evaluate(LIT_PIXELS) > before, "the letters to show")
 
 
 @pytest.mark.long
-def test_a_servers_page_leads_to_its_screen_and_its_serial_port(operator, demo):
+def test_a_servers_page_shows_its_screen_and_its_serial_port(operator, demo):
     page, requests = operator.page, []
     server = demo.admin.boot("typed-at")
     page.on("request", lambda request: requests.append(request))
     operator.open(f"/servers/{server}")
     operator.press("Screen")
-    page.wait_for_url("**/vnc_lite.html?*")
-    type_into_the_screen(page)
-    assert not [each.url for each in requests if token_in(page.url) in each.headers.get("referer", "")]
+    frame = page.frame_locator("#guest iframe")
+    type_into_the_screen(page, frame)
+    token = token_in(page.locator("#guest iframe").get_attribute("src"))
+    assert not [each.url for each in requests if token in each.headers.get("referer", "")]
+    page.keyboard.press("Shift+Escape")
+    expect(frame.locator("header")).to_be_focused()
 
-    operator.open(f"/servers/{server}")
     operator.press("Serial console")
-    expect(page.locator(".xterm-rows")).to_contain_text("typed-at is simulated.")
+    expect(frame.locator(".xterm-rows")).to_contain_text("typed-at is simulated.")
     page.keyboard.type("uptime")
-    expect(page.locator(".xterm-rows")).to_contain_text("uptime")
+    expect(frame.locator(".xterm-rows")).to_contain_text("uptime")
+
     demo.admin.delete_server(server)
-    expect(page.get_by_role("status")).to_contain_text("The server")
-    operator.press("Reconnect")
-    expect(page.get_by_role("status")).to_contain_text("ask for a new one")
+    expect(frame.get_by_role("status")).to_contain_text("The server")
+    operator.press("Reconnect", frame)
+    expect(frame.get_by_role("status")).to_contain_text("ask for a new one")
     assert "403" in operator.errors.pop()  # Chromium's own report of the refusal.
 
 

@@ -1,5 +1,4 @@
 import base64
-import re
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -21,9 +20,13 @@ def test_a_refused_launch_keeps_what_was_typed_and_then_succeeds(member, hosts, 
     visitor = Visitor(member)
     order = {"name": "web", "image": image, "flavor": "2", "network": network, "user_data": "a\r\nb"}
     refusal = visitor.do("launch", status=403, count=50, **order)
-    assert "Quota exceeded" in refusal and 'value="web"' in refusal and 'value="2" selected' in refusal
+    assert (
+        "over the project&#x27;s quota" in refusal
+        and 'value="web"' in refusal
+        and 'value="2" selected' in refusal
+    )
     assert not InstanceMapping.objects.exists()
-    assert visitor.do("launch", count=1, **order) == "Launching web."
+    assert visitor.do("launch", count=1, **order) == "Created web."
     assert {each.user_id for each in unfinished()} == {member.user_id}
     run_operations()
     server = record(InstanceMapping.objects.get().uuid)
@@ -35,8 +38,8 @@ def test_a_bulk_action_names_its_servers_and_passes_over_those_it_cannot_change(
     act(member, stopped, "os-stop")
     visitor = Visitor(member)
     question = visitor.get("/do/stop-servers", id=[web, db, stopped]).text
-    assert "Stop 2 servers?" in question and "It is shutoff." in question
-    assert visitor.do("stop-servers", [web, db, stopped]) == "Stopping 2 servers."
+    assert "Stop 2 of 3 servers?" in question and "It is shutoff." in question
+    assert visitor.do("stop-servers", [web, db, stopped]) == "Stopping 2 of 3 servers. Left out: 1."
     run_operations()
     assert show(member, web)["status"] == show(member, db)["status"] == "SHUTOFF"
     assert "Delete web?" in visitor.get("/do/delete-servers", id=web).text
@@ -169,7 +172,7 @@ def test_an_audit_repairs_only_what_its_preview_showed(admin, boot):
     visitor = Visitor(admin)
     placement.release(shown)
     assert shown in visitor.whole("/audit", run=1)
-    previewed = re.search(r'name="previewed" value="([^"]+)"', visitor.get("/do/repair").text)[1]
+    form = visitor.open("repair")
     placement.release(later)
-    assert visitor.do("repair", previewed=previewed) == "1 repaired."
+    assert form.send() == "1 repaired."
     assert placement.holdings_of([shown, later]).keys() == {shown}

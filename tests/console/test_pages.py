@@ -1,10 +1,12 @@
 import re
+import time
 
 import yaml
 
 from baremetal.actions import nodes
 from baremetal.models import Allocation, Node
-from cloudsite.core.db import CONTROL, DatabaseUnavailable
+from cloudsite.console import screens
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, deadlines
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network.models import Port
 from cloudsite.network.seed import seed_public
@@ -19,7 +21,9 @@ from tests.kit.hosts import add_host, enter_worker
 from tests.network.building import Neutron
 
 LISTS = ["/", "/servers", "/hosts", "/cells", "/migrations", "/providers", "/nodes", "/operations"]
-LISTS += ["/projects", "/users", "/images", "/flavors", "/networks", "/keypairs", "/upgrades"]
+LISTS += ["/projects", "/users", "/images", "/flavors", "/networks", "/keypairs", "/upgrades", "/account"]
+LISTS += ["/volumes", "/snapshots", "/backends", "/routers", "/floating-ips", "/security-groups", "/topology"]
+LISTS += ["/aggregates", "/recovery", "/server-groups", "/allocations"]
 
 
 def names_in(markup):
@@ -39,8 +43,8 @@ def test_servers_are_filtered_sorted_and_paged_by_the_address(member, hosts, fla
     ids = booting.boot(member.caller, booting.Order("web", image, "1", "auto", max_count=52)).servers
     visitor = Visitor(member)
     first = visitor.panel("servers", sort="name")
-    after = re.search(r"after=([0-9a-f-]+)", first)[1]
-    everything = names_in(first) + names_in(visitor.panel("servers", sort="name", after=after))
+    assert "1\u201350 of 52" in first and "sort=name&amp;page=2" in first
+    everything = names_in(first) + names_in(visitor.panel("servers", sort="name", page=2))
     assert everything == sorted(f"web-{number}" for number in range(1, 53))
     assert names_in(visitor.panel("servers", q="WEB-5", sort="-name")) == [
         "web-52",
@@ -86,7 +90,7 @@ def test_a_down_cell_is_shown_as_unknown_with_whom_it_hurts(fragile_cloud, admin
     assert "m1.tiny" in one and 'title="Its cell is down."' in one
     assert one.count("Unknown until its cell answers") == 2
     assert "its state is unknown" in host and "512 MiB of" in host and "Unknown until cell2" in host
-    assert "This host is empty" in neighbour and "cell2" not in neighbour
+    assert "No server is on this host" in neighbour and "cell2" not in neighbour
     assert "at least</span>1" in shown["/"] and "at least</span>0" not in shown["/"] + shown["/operations"]
 
 
@@ -114,6 +118,17 @@ def test_without_the_control_database_panels_and_forms_keep_what_they_show(admin
     assert sent["HX-Retarget"] == "#dialog-problem" and "<form" not in sent.text
 
 
+def test_a_panel_gives_the_control_database_a_few_seconds_and_a_dialog_all_of_its_time(admin, monkeypatch):
+    def fail(request):
+        allowed.append(deadlines.end_of_call(deadlines.CONTROL_TIMEOUT) - time.monotonic())
+        raise DatabaseUnavailable(CONTROL)
+
+    allowed = []
+    monkeypatch.setattr(login, "caller_of", fail)
+    Visitor(admin).get("/panels/attention", 503), Visitor(admin).get("/do/launch", 503)
+    assert allowed[0] <= screens.LOGIN_SECONDS < allowed[1]
+
+
 def test_hosts_are_sorted_by_the_resource_of_the_column(admin, boot):
     add_host("cramped", vcpus=1), add_host("forgetful", memory_mb=2048)
     boot(admin, host="cramped"), boot(admin, host="forgetful")
@@ -134,7 +149,7 @@ def test_a_server_that_no_host_took_shows_the_funnel_only_to_an_admin(admin, mem
     server = boot(member, flavorRef="big")
     for_admin, for_member = (Visitor(each).whole(f"/servers/{server}") for each in (admin, member))
     assert "4 had no room for 9000 DISK_GB" in for_admin and 'class="funnel"' in for_admin
-    assert "No valid host" in for_member and "-host" not in for_member.replace("icon-hosts", "")
+    assert "No host can take it" in for_member and "-host" not in for_member.replace("icon-hosts", "")
 
 
 def test_would_this_fit_counts_the_hosts_that_each_constraint_removes(admin, hosts, flavors):

@@ -43,6 +43,10 @@ class Repair(Dialog):
         self.items = [Item(known.get(each.subject, each.subject), str(each.repair)) for each in found]
         self.initial = {"previewed": " ".join(each.id for each in found)}
 
+    def basis(self) -> list[object]:
+        """`previewed` holds it to what it showed, with no second audit."""
+        return []
+
     def perform(self) -> Done:
         outcomes = repair(self.caller, self.cleaned_data["previewed"].split())
         counts = Counter(each.result for each in outcomes)

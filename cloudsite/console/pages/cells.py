@@ -6,7 +6,8 @@ from cloudsite.core.fleet.release import RELEASE
 from cloudsite.identity.queries import projects
 from compute.actions import cells as actions
 from compute.policies import cells as policies
-from compute.queries import cells
+from compute.queries import cells, hosts
+from compute.store import eligibility
 
 MOST_PROJECTS = 50
 
@@ -36,6 +37,8 @@ class Disable(Dialog):
 
     def prepare(self) -> None:
         self.title = f"Disable {registry.find(self.id).name}?"
+        if set(hosts.cells_with_hosts()) - eligibility.closed_cells().keys() == {self.id}:
+            self.warning = "It is the last cell that takes servers, so nobody will be able to launch."
 
     def perform(self) -> str:
         actions.set_disabled(self.caller, self.id, True)
@@ -46,4 +49,4 @@ class Disable(Dialog):
 class Enable(Dialog):
     def perform(self) -> str:
         actions.set_disabled(self.caller, self.id, False)
-        return f"{self.id} takes new servers again."
+        return f"Enabled {self.id}."

@@ -1,6 +1,7 @@
 from uuid import uuid4
 
 from cloudsite.console.dialogs import Dialog, EditDialog, dialog, number, text
+from cloudsite.console.queries import matching
 from cloudsite.console.screens import Context, Visit, panel, plain_page
 from cloudsite.core.db.ordering import SortKey
 from compute.actions import flavors as actions
@@ -14,7 +15,7 @@ plain_page("flavors", None)
 @panel("flavors", None, every=10)
 def table(visit: Visit) -> Context:
     every = flavors.search(visit.caller, flavors.FlavorSearch(is_public=None, sort=SortKey("memory_mb")))
-    found = [flavor for flavor in every if visit.get("q").lower() in flavor.name.lower()]
+    found = [flavor for flavor in every if matching.fits(visit.get("q"), flavor.name, flavor.flavorid)]
     return {"page": visit.paginate(found), "with_specs": visit.caller.may(policies.LIST_SPECS)}
 
 

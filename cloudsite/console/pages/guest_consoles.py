@@ -1,4 +1,4 @@
-"""The buttons that open a server's screen and serial port. Each makes a token, so neither is a plain link."""
+"""The buttons that show a server's screen and serial port in its page. Each makes a token, so is no link."""
 
 from cloudsite.console.dialogs import Dialog, Done, dialog
 from compute import console_urls
@@ -11,11 +11,11 @@ from compute.policies import consoles as policies
 class OpenScreen(Dialog):
     def perform(self) -> Done:
         token = consoles.issue_token(self.caller, self.id, ConsoleKind.SCREEN)
-        return Done("", go_to=console_urls.screen_page(token))
+        return Done("Screen", go_to=console_urls.screen_page(token), embed=True)
 
 
 @dialog("open-serial", policies.OPEN, "Serial console", instant=True)
 class OpenSerial(Dialog):
     def perform(self) -> Done:
         token = consoles.issue_token(self.caller, self.id, ConsoleKind.SERIAL)
-        return Done("", go_to=console_urls.serial_page(token))
+        return Done("Serial console", go_to=console_urls.serial_page(token), embed=True)

@@ -1,3 +1,5 @@
+"""The map of hosts, their list, and one host. What can be done to them is in `host_actions`."""
+
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -7,19 +9,18 @@ from typing import Any
 
 from django.utils.html import format_html_join
 
-from cloudsite.console.dialogs import Dialog, Item, dialog, text
+from cloudsite.console.queries import matching
 from cloudsite.console.screens import Context, Visit, page, panel
-from cloudsite.console.wording import RESOURCES, counted
+from cloudsite.console.wording import RESOURCES
 from cloudsite.core.db import DatabaseUnavailable
 from cloudsite.core.errors import NotFound
-from compute.actions import drains as drain_actions
-from compute.actions import hosts as actions
 from compute.host_states import HostState
-from compute.models import Host
+from compute.models import DrainStatus, Host
 from compute.policies import hosts as policies
 from compute.policies import migrations as drain_policies
 from compute.queries import drains, fencing, host_map, hosts, hypervisors, recoveries
 from compute.queries.host_map import Condition, HostRow
+from compute.store import zones
 from compute.store.drains import UNFINISHED
 from placement import service as placement
 
@@ -61,7 +62,7 @@ def table(visit: Visit) -> Context:
     found = [
         host
         for host in host_map.every(visit.caller)
-        if name.lower() in host.name.lower()
+        if matching.fits(name, host.name, host.uuid, host.address)
         and cell in ("", host.cell)
         and (state in ("", host.condition) or (state == "warned" and host.warnings))
     ]
@@ -83,12 +84,15 @@ def details(visit: Visit) -> Context:
     try:
         found = hypervisors.find(visit.caller, policies.SHOW, str(mapping.uuid))
         report, recovery = fencing.of_host(found.host), _recovery(visit, found.host)
+        occupancy = drains.occupancy(found.host)
     except DatabaseUnavailable:
         return known | {"health": Condition.UNKNOWN}
     host, drain = found.host, None
     if host.disabled and visit.caller.may(drain_policies.SHOW_DRAIN):
         with suppress(NotFound):
             drain = drains.latest(visit.caller, host.name)
+    if drain and drain.status == DrainStatus.DRAINED and not occupancy.is_empty:
+        drain = None  # It has been in service since, or a server is on its way in.
     health = Condition.DOWN if host.is_down else Condition.UP if hosts.is_up(host) else Condition.UNKNOWN
     return known | {
         "host": host,
@@ -97,96 +101,26 @@ def details(visit: Visit) -> Context:
         "recovery": recovery,
         "last_seen": hosts.last_seen(host),
         "running": found.running,
+        "occupancy": occupancy,
+        "zone": zones.zone_of(host.name),
         "drain": drain,
         "draining": drain and drain.status in UNFINISHED,
     }
 
 
-def _recovery(visit: Visit, host: Host) -> recoveries.Progress | None:
+def _recovery(visit: Visit, host: Host) -> recoveries.Details | None:
     """That of its present failure."""
     if not (host.is_down and visit.caller.may(policies.SHOW_RECOVERIES)):
         return None
-    for latest in recoveries.search(visit.caller, host=host.name, limit=1).recoveries:
+    with suppress(NotFound):
+        found = recoveries.latest(visit.caller, host.name)
+        latest = found.progress
         if not latest.finished_at or (
             host.state is HostState.FENCED
-            and latest.finished_at > (host.unreachable_since or latest.silent_since)
+            and latest.finished_at > (host.unreachable_since or host.recovered_at or latest.silent_since)
         ):
-            return latest
+            return found
     return None
-
-
-@dialog("disable-host", policies.UPDATE_SERVICE, "Disable")
-class Disable(Dialog):
-    about = "It will take no new servers. Those that it has stay, and go on running."
-    reason = text("Reason", "Other operators see it beside the host.", required=False)
-
-    def prepare(self) -> None:
-        self.mapping = hosts.mapping_named(self.id)
-        self.title = f"Disable {self.id}?"
-
-    def perform(self) -> str:
-        actions.set_status(
-            self.caller, self.mapping, disabled=True, reason=self.cleaned_data["reason"] or None
-        )
-        return f"{self.id} takes no new servers."
-
-
-@dialog("drain-host", drain_policies.DRAIN, "Drain")
-class Drain(Dialog):
-    submit = "Start the drain"
-    reason = text("Reason", "Other operators see it beside the host.", required=False)
-
-    def prepare(self) -> None:
-        self.title = f"Drain {self.id}?"
-        plan = drains.plan(self.caller, self.id)
-        plan.sort(key=lambda each: each.destination is not None)
-        self.items = [
-            Item(each.name, each.reason or f"to {each.destination}", bool(each.reason)) for each in plan
-        ]
-        staying = sum(each.destination is None for each in plan)
-        outlook = f"{counted(len(plan) - staying, 'server')} would migrate live"
-        outlook += f", and {staying} would stay" if staying else ""
-        self.about = f"The host will be disabled. {outlook if plan else 'It has no servers'}."
-
-    def perform(self) -> str:
-        drain_actions.drain(self.caller, self.id, self.cleaned_data["reason"] or None)
-        return f"Draining {self.id}."
-
-
-@dialog("cancel-drain", drain_policies.DRAIN, "Cancel the drain")
-class CancelDrain(Dialog):
-    about = "Its migrations are aborted. Servers that have left stay away, and the host stays disabled."
-    submit = "Stop draining"
-
-    def prepare(self) -> None:
-        self.title = f"Stop draining {hosts.mapping_named(self.id).name}?"
-
-    def perform(self) -> str:
-        drain_actions.cancel(self.caller, self.id)
-        return f"Cancelling the drain of {self.id}."
-
-
-@dialog("restore-host", drain_policies.DRAIN, "Restore", instant=True)
-class Restore(Dialog):
-    def perform(self) -> str:
-        if drain_actions.restore(self.caller, self.id):
-            return f"Restoring {self.id}. It takes servers once it answers and its stale guests are gone."
-        return f"{self.id} takes new servers again."
-
-
-@dialog("restore-fenced-host", drain_policies.DRAIN, "Restore")
-class RestoreFenced(Restore):
-    def prepare(self) -> None:
-        host = hosts.named(self.id)
-        self.title = f"Restore {host.name}?"
-        has_bmc = host.node_uuid and not host.bmc_is_wrong
-        power = (
-            "Its BMC will power it on." if has_bmc else "No BMC can power it on, so switch it on yourself."
-        )
-        self.about = (
-            f"{power} Once it answers, the guests of servers that have moved or been deleted are removed "
-            "from it. Then it takes servers again, and those that were running there and stayed are started."
-        )
 
 
 def _tiles(found: list[HostRow], *, dense: bool) -> str:

@@ -1,28 +1,39 @@
 """The list of images, and the dialogs that upload, edit and delete one."""
 
+from contextlib import suppress
+
 from django import forms
 
-from cloudsite.console.dialogs import Dialog, EditDialog, choice, dialog, switch, text
+from cloudsite.console.dialogs import (
+    Dialog,
+    EditDialog,
+    as_lines,
+    changed_pairs,
+    choice,
+    dialog,
+    lines,
+    switch,
+    text,
+)
 from cloudsite.console.queries import lists, names
-from cloudsite.console.screens import ROWS, Context, Visit, panel, plain_page
-from cloudsite.core.db.ordering import SortKey
-from cloudsite.core.db.pages import Paging
-from cloudsite.core.errors import CloudError
+from cloudsite.console.screens import Context, Visit, panel, plain_page
+from cloudsite.core.errors import CloudError, Forbidden, NotFound
 from cloudsite.images import actions, policies, queries
 from cloudsite.images.formats import DISK_FORMATS
 from cloudsite.images.models import Visibility
+from compute.queries import servers
 
 plain_page("images", policies.LIST)
 
 
 @panel("images", policies.LIST, every=5)
 def table(visit: Visit) -> Context:
-    caller, by_name = visit.caller, Paging(ROWS, visit.get("after") or None, [SortKey("name")])
-    found = lists.images_named(caller, visit.get("q"), by_name)
+    caller = visit.caller
+    shown = visit.paginate(lists.images_by_name(caller, visit.get("q")))
     return {
-        "rows": [(image, caller.may(policies.UPDATE, **policies.target(image))) for image in found.rows],
-        "after": found.rows[-1].id if found.has_more else None,
-        "projects": names.of_owners(caller, (image.owner for image in found.rows)),
+        "page": shown,
+        "rows": [(image, caller.may(policies.UPDATE, **policies.target(image))) for image in shown],
+        "projects": names.of_owners(caller, (image.owner for image in shown)),
     }
 
 
@@ -32,7 +43,6 @@ class _Described(Dialog):
 
     def prepare(self) -> None:
         self.offer("visibility", Visibility.choices)
-        self.initial = {"visibility": Visibility.PRIVATE}
 
 
 @dialog("upload-image", policies.CREATE, "Upload image")
@@ -43,6 +53,8 @@ class Upload(_Described):
 
     def prepare(self) -> None:
         super().prepare()
+        self.about = f"In project {self.caller.project_name}."
+        self.initial = {"visibility": Visibility.PRIVATE}
         self.offer("disk_format", ((name, name) for name in DISK_FORMATS))
 
     def perform(self) -> str:
@@ -64,8 +76,24 @@ class Edit(_Described, EditDialog):
     find = queries.get
     protected = switch("Protected", "A protected image cannot be deleted.")
 
+    properties = lines("Properties", "One key=value to a line, such as os_admin_user=debian.", longest=2**20)
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.initial = {"properties": as_lines(self.subject.properties)}
+
     def perform(self) -> str:
-        image = actions.update(self.caller, self.id, lambda held: vars(held).update(self.cleaned_data))
+        changes, pairs = self.changes, {}
+        if changes.pop("properties", None) is not None and "properties" in self.data:
+            pairs = changed_pairs("properties", self.subject.properties, self.cleaned_data["properties"])
+
+        def edit(held: actions.Attributes) -> None:
+            merged = held.properties | pairs
+            vars(held).update(
+                changes, properties={key: value for key, value in merged.items() if value is not None}
+            )
+
+        image = actions.update(self.caller, self.id, edit)
         return f"Saved {image.name}."
 
 
@@ -73,7 +101,19 @@ class Edit(_Described, EditDialog):
 class Delete(Dialog):
     find = queries.get
     title = "Delete image {}?"
-    about = "Its data is destroyed. Servers that were made from it run on."
+    warning = (
+        "Its data is destroyed. Servers that were made from it run on, "
+        "but cannot be rebuilt or evacuated from it."
+    )
+
+    def prepare(self) -> None:
+        if origin := self.subject.properties.get("instance_uuid"):
+            with suppress(NotFound, Forbidden):
+                server = servers.get(self.caller, origin)
+                if str(server.shelf_image_id) == str(self.subject.pk):
+                    self.blocked = (
+                        f"It is the only disk of {server.name}, which is shelved. Unshelve or delete that."
+                    )
 
     def perform(self) -> str:
         actions.delete(self.caller, self.id)

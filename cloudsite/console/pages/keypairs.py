@@ -32,6 +32,7 @@ class Add(Dialog):
             actions.import_key(self.caller, name, public_key)
             return Done(f"Added {name}.")
         _, self.secret = actions.generate(self.caller, name)
+        self.secret_file = f"{name}.pem"
         return Done(
             f"Made {name}. Copy its private key now: it is not stored, and is shown only once.", stay=True
         )

@@ -1,5 +1,9 @@
 """The queues of live migrations, their history, and the dialogs that abort or force one."""
 
+from uuid import UUID
+
+from django import forms
+
 from cloudsite.console.dialogs import Dialog, Item, dialog
 from cloudsite.console.queries import lists, names
 from cloudsite.console.screens import Context, Visit, panel, plain_page
@@ -25,8 +29,12 @@ def queues(visit: Visit) -> Context:
 
 @panel("moves", policies.LIST_ALL, every=5)
 def history(visit: Visit) -> Context:
-    ended = lists.ended_migrations(visit.caller, HISTORY)
-    return {"moves": ended, "names": names.of_servers(visit.caller, (each.server_id for each in ended))}
+    ended = visit.paginate(lists.ended_migrations(visit.caller), size=HISTORY)
+    return {
+        "page": ended,
+        "merged": True,
+        "names": names.of_servers(visit.caller, (each.server_id for each in ended)),
+    }
 
 
 class _OnMigration(Dialog):
@@ -71,20 +79,35 @@ class AbortQueued(Dialog):
     """With an id, on that host only."""
 
     about = "These servers stay where they are. Migrations that are running go on."
+    previewed = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def prepare(self) -> None:
         caller = self.caller
         found = [migration_queues.of_host(caller, self.id)] if self.id else migration_queues.every(caller)
         self.items = [
-            Item(entry.server_name, f"on {queue.host}")
+            Item(entry.server_name, f"on {queue.host}", key=entry.uuid)
             for queue in found
             for entry in queue.migrations
             if entry.status in migration_queue.NOT_BEGUN
         ]
+        waiting = [str(each.key) for each in self.items]
+        previewed = self.data.get("previewed", "").split()
+        # One that has left the queue since is no reason to ask again. One that has joined it is.
+        self.shown = previewed if set(waiting) <= set(previewed) else waiting
+        self.initial = {"previewed": " ".join(self.shown)}
+        if self.is_bound:
+            self.data["previewed"] = self.initial["previewed"]  # type: ignore[index]
         self.title = f"Abort {counted(len(self.items), 'queued migration')}?" if self.items else ""
         where = " in the cells that answer" if context.current().missing_cells else ""
         self.blocked = "" if self.items else f"No migration is waiting{where}."
 
+    def basis(self) -> list[object]:
+        return [self.shown]
+
     def perform(self) -> str:
-        aborted = live_migrations.abort_queued(self.caller, self.id or None)
-        return f"Aborted {counted(len(aborted), 'migration')}."
+        only = [UUID(str(each.key)) for each in self.items]
+        aborted = live_migrations.abort_queued(self.caller, self.id or None, only=only)
+        late = len(self.shown) - len(aborted)
+        return f"Aborted {counted(len(aborted), 'migration')}." + (
+            f" It was too late for {late}." if late else ""
+        )

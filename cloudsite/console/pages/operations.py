@@ -1,4 +1,5 @@
 from cloudsite.console.dialogs import Dialog, dialog
+from cloudsite.console.merged import Merged
 from cloudsite.console.queries import names
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.core import policies
@@ -24,7 +25,11 @@ def workload(visit: Visit) -> Context:
 def table(visit: Visit) -> Context:
     caller, about = visit.caller, visit.get("q")
     state = visit.get("state") if visit.get("state") in list(oversight.Condition) else ""
-    found = oversight.search(caller, condition=state, about=about, limit=SHOWN)
+
+    def read(start: int, stop: int) -> list[oversight.Work]:
+        return oversight.search(caller, condition=state, about=about, limit=stop)[start:]
+
+    found = visit.paginate(Merged(oversight.count(caller, condition=state, about=about), read), size=SHOWN)
     # The action log outlasts operations, and has the requests that needed none.
     logged = []
     if about.startswith("req-") and caller.may(server_policies.INDEX_ALL):
@@ -36,7 +41,8 @@ def table(visit: Visit) -> Context:
         "logged": logged,
         "users": people,
         "filtered": about or state,
-        "cut": len(found) == SHOWN,
+        "page": found,
+        "merged": True,
     }
 
 

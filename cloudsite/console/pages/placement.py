@@ -3,15 +3,16 @@
 import re
 from dataclasses import asdict, replace
 
+from cloudsite.console.dialogs import listed
 from cloudsite.console.funnel import Funnel
-from cloudsite.console.queries import names
+from cloudsite.console.queries import matching, names
 from cloudsite.console.screens import Context, Visit, page, panel
 from cloudsite.core.errors import BadRequest
 from cloudsite.identity.queries import projects
 from compute import hardware, scheduler
 from compute.models import EmbeddedFlavor, RequestSpec
-from compute.queries import flavors
-from compute.scheduler.requests import within
+from compute.queries import flavors, hosts
+from compute.scheduler.requests import not_on
 from compute.store import eligibility
 from placement import policies
 from placement import service as placement
@@ -33,14 +34,23 @@ def would_it_fit(visit: Visit) -> Context:
         return {}
     # Only what was typed must exist. The scheduler forbids a trait that is made when a host first goes down.
     candidates.check(replace(request, root_traits=placement.Filter()))
-    return {"funnel": Funnel.of(placement.explain(request))}
+    closed = eligibility.closed_cells()
+    shut_out = [str(each.uuid) for each in hosts.mappings() if each.cell in closed] if closed else []
+    why = (
+        f"were in a cell that takes no servers: {', '.join(f'{cell} {why}' for cell, why in closed.items())}"
+    )
+    wording = {
+        "excluded": why,
+        "outside the asked aggregates": "were in no aggregate that the flavor asks for",
+    }
+    return {"funnel": Funnel.of(placement.explain(not_on(request, shut_out)), wording)}
 
 
 @panel("providers", policies.LIST_PROVIDERS, every=5)
 def trees(visit: Visit) -> Context:
-    words = visit.get("q").lower()
+    words = visit.get("q")
     every = providers.matching(visit.caller, providers.Wanted(placement.Group()))
-    found = dict.fromkeys(tree for each, tree in every if words in each.name.lower() or words == each.uuid)
+    found = dict.fromkeys(tree for each, tree in every if matching.fits(words, each.name, each.uuid))
     shown = visit.paginate(list(found), size=25)
     return {"page": shown, "rows": [row for tree in shown for row in _outline(tree)]}
 
@@ -80,18 +90,21 @@ def _request(visit: Visit) -> placement.Request | None:
         specs[f"resources:{match[1]}"] = match[2]
     if not specs and not visit.get("flavor"):
         return None
-    for word in _words(visit.get("traits")):
-        specs[f"trait:{word.removeprefix('!')}"] = "forbidden" if word.startswith("!") else "required"
     size = EmbeddedFlavor("", "asked for", 0, 0, 0)
     if visit.get("flavor"):
         size = EmbeddedFlavor.of(flavors.find(visit.caller, visit.get("flavor")))
+    for word in _words(visit.get("traits")):
+        key, wanted = f"trait:{word.removeprefix('!')}", "forbidden" if word.startswith("!") else "required"
+        if specs.setdefault(key, size.extra_specs.get(key, wanted)) != wanted:
+            by = "the flavor and these traits" if key in size.extra_specs else "these traits"
+            raise BadRequest(f"No host can fit: {by} both require and forbid {word.removeprefix('!')[:255]}.")
     spec = RequestSpec(flavor=asdict(size) | {"extra_specs": size.extra_specs | specs})
     spec.machine = hardware.dump(hardware.plainest_machine_for(size.vcpus, size.extra_specs))
-    return within(scheduler.request_for(spec), eligibility.in_open_cells())
+    return scheduler.request_for(spec)
 
 
 def _words(typed: str) -> list[str]:
-    return typed.upper().replace(",", " ").split()
+    return listed(typed.upper())
 
 
 def _outline(tree: placement.Tree) -> list[tuple[placement.Provider, range]]:

@@ -1,26 +1,22 @@
-"""Projects, their quotas and their members."""
+"""Projects and their members."""
 
 from contextlib import suppress
 
-import yaml
 from django.http import HttpResponse
 
-from cloudsite.console.dialogs import Dialog, Done, EditDialog, choice, dialog, number, switch, text
+from cloudsite.console import clouds
+from cloudsite.console.dialogs import Dialog, Done, EditDialog, Item, choice, dialog, switch, text
+from cloudsite.console.pages.quotas import standings
+from cloudsite.console.queries import access, matching
 from cloudsite.console.screens import Context, Visit, page, panel
-from cloudsite.console.wording import counted
-from cloudsite.core.configuration import PUBLIC_URL
+from cloudsite.console.wording import QUOTAS, counted
 from cloudsite.core.errors import Forbidden, NotFound
 from cloudsite.identity import policies
 from cloudsite.identity.actions import grants as grant_actions
 from cloudsite.identity.actions import projects as actions
-from cloudsite.identity.catalog import REGION
 from cloudsite.identity.queries import grants, projects, roles, users
 from cloudsite.identity.queries.paging import Listing
-from compute.actions import quotas as quota_actions
-from compute.policies import quotas as quota_policies
 from compute.queries import quotas
-
-QUOTAS = {"instances": "Servers", "cores": "vCPU", "ram": "Memory"}
 
 
 @page("projects", "projects", policies.GET_PROJECT)
@@ -32,7 +28,9 @@ def every_project(visit: Visit) -> Context | HttpResponse:
 
 @panel("projects", policies.LIST_PROJECTS, every=10)
 def table(visit: Visit) -> Context:
-    shown = visit.paginate(projects.search(visit.caller, Listing(name_contains=visit.get("q"))))
+    shown = visit.paginate(
+        [each for each in projects.search(visit.caller) if matching.fits(visit.get("q"), each.name, each.id)]
+    )
     held = {}
     with suppress(Forbidden):
         held = quotas.held_by(visit.caller, [project.id for project in shown])
@@ -49,12 +47,6 @@ def details(visit: Visit) -> Context:
     return {"project": projects.get(visit.caller, visit.id)}
 
 
-@panel("quota", quota_policies.DETAIL, every=5)
-def quota(visit: Visit) -> Context:
-    standings = quotas.details(visit.caller, visit.id)
-    return {"quotas": [(name, label, standings[name]) for name, label in QUOTAS.items()]}
-
-
 @panel("members", policies.LIST_ASSIGNMENTS, every=10)
 def members(visit: Visit) -> Context:
     found = grants.assignments(visit.caller, project_id=visit.id)
@@ -65,23 +57,16 @@ def members(visit: Visit) -> Context:
 def clouds_yaml(visit: Visit) -> HttpResponse:
     """It has no password, which Cloudsite does not know. The client asks for it."""
     project = projects.get(visit.caller, visit.id)
-    root = PUBLIC_URL.value.rstrip("/") or visit.request.build_absolute_uri("/").rstrip("/")
-    auth = {
-        "auth_url": f"{root}/identity/v3",
-        "username": visit.caller.user_name,
-        "user_domain_id": "default",
-        "project_id": project.id,
-    }
-    document = {"clouds": {"cloudsite": {"auth_type": "password", "auth": auth, "region_name": REGION}}}
-    hint = "# Add `password:` under `auth:`, or let the client ask for it.\n"
-    headers = {"Content-Disposition": 'attachment; filename="clouds.yaml"'}
-    return HttpResponse(hint + yaml.safe_dump(document), "application/yaml", headers=headers)
+    document = clouds.for_user(visit.request, visit.caller.user_name, project.id)
+    return HttpResponse(
+        document, "application/yaml", headers={"Content-Disposition": f'attachment; filename="{clouds.FILE}"'}
+    )
 
 
 @dialog("create-project", policies.CREATE_PROJECT, "Create project")
 class Create(Dialog):
     name = text("Name", longest=64)
-    description = text("Description", required=False)
+    description = text("Description", required=False, longest=4096)
 
     def perform(self) -> Done:
         project = actions.create(self.caller, **self.cleaned_data)
@@ -92,52 +77,54 @@ class Create(Dialog):
 class Edit(EditDialog):
     find = projects.get
     name = text("Name", longest=64)
-    description = text("Description", required=False)
+    description = text("Description", required=False, longest=4096)
     enabled = switch("Enabled", "Disabling it logs its members out. Its servers run on.")
 
+    def clean_enabled(self) -> object:
+        is_disabled = self.subject.enabled and not self.cleaned_data["enabled"]
+        if is_disabled and access.leaves_no_admin(self.caller, access.in_project(self.id)):
+            self.add_error("enabled", access.NO_ADMIN_LEFT)
+        return not is_disabled and self.cleaned_data["enabled"]
+
+    def caution(self) -> str:
+        if self.changes.get("enabled") is not False:
+            return ""
+        you = (
+            " You are logged in to it, so you are logged out too."
+            if self.id == self.caller.project_id
+            else ""
+        )
+        return f"Every member of {self.called} is locked out of it, and so is every program.{you}"
+
     def perform(self) -> str:
-        return f"Saved {actions.update(self.caller, self.id, **self.cleaned_data).name}."
+        return f"Saved {actions.update(self.caller, self.id, **self.changes).name}."
 
 
 @dialog("delete-project", policies.DELETE_PROJECT, "Delete", danger=True)
 class Delete(Dialog):
     find = projects.get
     title = "Delete project {}?"
-    about = (
-        "Its roles, logins and application credentials go with it. "
-        "Its images, networks, routers and floating IPs are left."
-    )
+    warning = "Its members are locked out of it, and their application credentials for it deleted."
 
     def prepare(self) -> None:
+        held = {name: each.in_use for name, each in standings(self.caller, self.id).items()}
+        left = ("volumes", "snapshots", "floatingip", "network", "router")
+        self.items = [
+            Item(QUOTAS[name], f"{held[name]:,} left with no owner", True) for name in left if held.get(name)
+        ]
+        self.about = "What it owns is not deleted: images, volumes, networks, routers and floating IPs."
         if self.id == self.caller.project_id:
             self.blocked = "You are logged in to it. Choose another project at the top of the page first."
-        elif count := quotas.details(self.caller, self.id)["instances"].in_use:
+        elif count := held["instances"]:
             self.blocked = (
                 f"It still has {counted(count, 'server')}, which would have no owner. Delete those first."
             )
+        elif access.leaves_no_admin(self.caller, access.in_project(self.id)):
+            self.blocked = access.NO_ADMIN_LEFT
 
     def perform(self) -> Done:
         actions.delete(self.caller, self.id)
         return Done(f"Deleted {self.called}.", "/projects")
-
-
-@dialog("edit-quota", quota_policies.UPDATE, "Edit quota")
-class EditQuota(Dialog):
-    find = projects.get
-    title = "The quota of {}"
-    about = "-1 means no limit."
-    submit = "Save"
-    instances = number("Servers", least=-1)
-    cores = number("vCPU", least=-1)
-    ram = number("Memory in MiB", least=-1)
-
-    def prepare(self) -> None:
-        self.initial = quotas.limits(self.caller, self.id)
-
-    def perform(self) -> str:
-        changes = {name: self.cleaned_data[name] for name in self.changed_data}
-        quota_actions.update(self.caller, self.id, changes)
-        return f"Saved the quota of {self.called}."
 
 
 @dialog("grant-role", policies.CREATE_GRANT, "Add member")
@@ -179,7 +166,21 @@ class Revoke(Dialog):
         self.about = (
             f"In project {self.project.name}. Their application credentials that lend it are deleted."
         )
+        held = grants.assignments(self.caller, project_id=project_id, user_id=user_id, effective=True)
+        others = [each for each in held if each.granted.id != role_id]
+        if keeping := [each.granted.name for each in others if each.role.id == role_id]:
+            self.about = f"In project {self.project.name}. They lose nothing, since {keeping[0]} implies it."
+        elif user_id == self.caller.user_id:
+            lost = "You lose what it allows" if others else f"You are locked out of {self.project.name}"
+            self.warning = f"This is your own role. {lost} at once, and may not be able to give it back."
+        elif not others:
+            self.warning = f"It is their last role there, so they are locked out of {self.project.name}."
+        is_here = access.in_project(project_id)
+        if access.leaves_no_admin(
+            self.caller, lambda each: is_here(each) and (each.user.id, each.granted.id) == (user_id, role_id)
+        ):
+            self.blocked = access.NO_ADMIN_LEFT
 
     def perform(self) -> str:
         grant_actions.revoke(self.caller, self.grant.user.id, self.project.id, self.grant.role.id)
-        return f"{self.grant.user.name} no longer has the role {self.grant.role.name}."
+        return f"Took the role {self.grant.role.name} from {self.grant.user.name}."

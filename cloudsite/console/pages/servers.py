@@ -1,4 +1,4 @@
-"""The list of servers, and one server. What can be done to them is in `server_actions`."""
+"""The list of servers, and one server. What can be done to them is in `server_menu`."""
 
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import orjson
 
 from cloudsite.console.funnel import Funnel
-from cloudsite.console.pages.server_actions import obstacles
+from cloudsite.console.merged import Merged
+from cloudsite.console.pages.server_menu import menu_for
 from cloudsite.console.queries import names, server_search
 from cloudsite.console.screens import ROWS, Context, Visit, page, panel
 from cloudsite.core import context
@@ -16,8 +17,9 @@ from cloudsite.core.errors import Conflict, Forbidden
 from cloudsite.identity.queries import projects, users
 from cloudsite.images import queries as images
 from cloudsite.network import service as network
-from compute import states
+from compute import console_urls, states
 from compute.drivers import HostUnreachable
+from compute.models.servers import unpack_tags
 from compute.policies import servers as policies
 from compute.queries import action_log, console_access, consoles, hosts, server_filters, server_lists, servers
 from compute.queries.server_rows import ServerRow
@@ -71,19 +73,24 @@ def table(visit: Visit) -> Context:
     elif status:
         conditions.append(server_filters.with_status([status]))
     search = server_lists.Search(
-        limit=ROWS + 1,
+        limit=ROWS,
         all_projects=server_search.sees_all(caller),
         project_id=visit.get("project") or None,
         conditions=conditions,
         deleted_too=status == "SOFT_DELETED",
         sort=[SortKey(columns[sort.removeprefix("-")], sort.startswith("-"))],
-        marker=visit.get("after") or None,
-        stand_ins=only_unknown or not (cell or status or visit.get("after") or (words and not ids)),
+        stand_ins=only_unknown or not (cell or status or (words and not ids)),
     )
-    found = server_lists.detailed(caller, search)
-    rows = found.rows[:ROWS]
-    lost = [each for each in found.stand_ins if not words or str(each.uuid) in ids]
-    unknown = visit.paginate(lost, size=ROWS if only_unknown else FEW_UNKNOWN)
+    first = server_lists.detailed(caller, search)
+
+    def read(start: int, stop: int) -> list[ServerRow]:
+        return server_search.between(caller, search, start, stop) if start else first.rows
+
+    total = server_lists.count(caller, search) if len(first.rows) == ROWS else len(first.rows)
+    rows = visit.paginate(Merged(total, read))
+    lost = [each for each in first.stand_ins if not words or str(each.uuid) in ids]
+    paged = visit.paginate(lost) if only_unknown else rows
+    unknown = list(paged) if only_unknown else lost[: FEW_UNKNOWN * (rows.number == 1)]
     shown: list[Any] = [*rows, *unknown]
     networking = network.of_servers([str(each.uuid) for each in shown])
 
@@ -93,21 +100,23 @@ def table(visit: Visit) -> Context:
     return {
         "rows": [Row(each, orjson.loads(each.flavor_json)["name"], addresses(each)) for each in rows],
         "unknown": [(each, addresses(each)) for each in unknown],
-        "page": unknown,
+        "page": paged,
+        "lost": len(lost),
         # A host's servers are all in its own cell, so another's outage hides none.
         "missing_cells": sorted(each for each in context.current().missing_cells if cell in (None, each)),
         "only_unknown": only_unknown,
-        "after": rows[-1].uuid if len(found.rows) > len(rows) else None,
+        "merged": not only_unknown,
         "projects": projects.names(each.project_id for each in shown) if search.all_projects else None,
         "operator": operator,
         "sort": sort,
-        "filtered": bool(words or status or search.project_id or search.marker),
+        "filtered": bool(words or status or search.project_id),
     }
 
 
 @page("servers/<id>", "server", policies.SHOW)
 def one_server(visit: Visit) -> Context:
-    return {"title": f"Server {str(servers.locate(visit.caller, visit.id).uuid)[:8]}"}
+    title = f"Server {str(servers.locate(visit.caller, visit.id).uuid)[:8]}"
+    return {"title": title, "frames": console_urls.CONSOLE_URL.value and console_urls.proxy().geturl()}
 
 
 @panel("server", policies.SHOW, every=2)
@@ -141,7 +150,9 @@ def details(visit: Visit) -> Context:
         "on_volume": not row.image_id,
         "fault": fault,
         "funnel": explanation and Funnel.of_record(explanation),
-        "why": obstacles(caller, row),
+        "menu": menu_for(caller, row),
+        "tags": unpack_tags(row.packed_tags),
+        "metadata": orjson.loads(row.metadata_json),
         "no_console": "" if console_access.is_running(row) else "It is not running.",
     }
 
@@ -160,14 +171,6 @@ def timeline(visit: Visit) -> Context:
             visit.caller.may(each, **owner) for each in (policies.ACTION_EVENTS, policies.EVENT_DETAILS)
         ),
     }
-
-
-@panel("ports", policies.SHOW, every=10)
-def ports(visit: Visit) -> Context:
-    uuid = str(servers.locate(visit.caller, visit.id).uuid)
-    found = network.of_servers([uuid])[uuid]
-    addresses = [(name, each) for name, listed in found.addresses.items() for each in listed]
-    return {"addresses": addresses, "groups": found.security_groups}
 
 
 @panel("claims", placement_policies.LIST_ALLOCATIONS, every=5)

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 
-from baremetal.models import Allocation, Node
-from baremetal.queries import allocations, nodes
-from cloudsite.core.db.pages import Page, Paging
+from baremetal.models import Allocation, Batch, Node
+from baremetal.models import Port as NodePort
+from baremetal.queries import allocations, nodes, parts
+from cloudsite.console.merged import Merged
+from cloudsite.console.queries import matching
 from cloudsite.core.policy import Caller
-from cloudsite.core.values import looks_like_uuid
 from cloudsite.images import queries as images
 from cloudsite.images.models import Image, Status
-from cloudsite.network.models import Network, Port
+from cloudsite.network.models import Network, Port, Subnet
 from cloudsite.network.queries import resources
 from compute.models import Migration
 from compute.queries import migrations
@@ -30,13 +31,11 @@ def nodes_by_name(caller: Caller, *, words: str, state: str, resource_class: str
         found = found.filter(provision_state=state)
     if resource_class:
         found = found.filter(resource_class=resource_class)
-    if words:
-        found = found.filter(Q(name__icontains=words) | Q(uuid__icontains=words))
-    return found.order_by("name", "pk")
+    return found.filter(matching.rows(words, "uuid")).order_by(F("host").asc(nulls_first=True), "name", "pk")
 
 
 def find_nodes(caller: Caller, words: str) -> QuerySet[Node]:
-    wanted = _named(words, "uuid") | Q(ports__address=words.lower())
+    wanted = matching.rows(words, "uuid") | Q(ports__address=words.lower())
     if "." in words or ":" in words:
         wanted |= Q(driver_info__redfish_address__icontains=words) | Q(
             driver_info__ipmi_address__icontains=words
@@ -49,22 +48,36 @@ def newest_allocations(caller: Caller) -> QuerySet[Allocation]:
 
 
 def find_allocations(caller: Caller, words: str) -> QuerySet[Allocation]:
-    return allocations.search(caller).filter(_named(words, "uuid"))
+    return allocations.search(caller).filter(matching.rows(words, "uuid"))
+
+
+def newest_batches(caller: Caller) -> QuerySet[Batch]:
+    return allocations.batches(caller).order_by("-pk")
+
+
+def unlinked_nodes(caller: Caller) -> QuerySet[Node]:
+    """Those that could be a host's BMC."""
+    return nodes.search(caller).filter(host=None, instance_uuid=None).order_by("name", "pk")
+
+
+def node_ports(caller: Caller, node: Node) -> QuerySet[NodePort]:
+    return parts.ports(caller).filter(node=node).order_by("address")
 
 
 def networks_by_name(caller: Caller, words: str) -> QuerySet[Network]:
-    found = resources.visible(caller, Network).filter(name__icontains=words)
-    return found.order_by("name", "id").prefetch_related("subnets")
+    return find_networks(caller, words).order_by("name", "id").prefetch_related("subnets")
 
 
 def find_networks(caller: Caller, words: str) -> QuerySet[Network]:
-    wanted = _named(words, "id") | Q(subnets__cidr__startswith=words)
-    return resources.visible(caller, Network).filter(wanted).distinct()
+    by_range = Q(pk__in=Subnet.objects.filter(cidr__startswith=words).values("network"))
+    return resources.visible(caller, Network).filter(matching.rows(words) | by_range if words else Q())
 
 
-def usable_networks(caller: Caller) -> QuerySet[Network]:
+def usable_networks(caller: Caller, project_id: str | None = None) -> QuerySet[Network]:
     """Those that a new server may join, the project's own first. The default external one is for routers."""
-    usable = resources.visible(caller, Network).filter(Q(shared=True) | Q(project_id=caller.project_id))
+    usable = resources.visible(caller, Network).filter(
+        Q(shared=True) | Q(project_id=project_id or caller.project_id)
+    )
     return usable.exclude(is_default=True, shared=False).order_by("shared", "external", "name")
 
 
@@ -73,21 +86,17 @@ def port_counts(caller: Caller, networks: Sequence[Network]) -> dict[UUID, int]:
     return dict(ports.annotate(Count("pk")).order_by())
 
 
-def images_named(caller: Caller, words: str, paging: Paging) -> Page[Image]:
-    return images.search(caller, images.Search(Q(name__icontains=words) if words else Q()), paging)
-
-
-def find_images(caller: Caller, words: str, limit: int) -> list[Image]:
-    return images.search(caller, images.Search(_named(words, "id")), Paging(limit)).rows
+def images_by_name(caller: Caller, words: str = "") -> QuerySet[Image]:
+    return images.listed(caller).filter(matching.rows(words)).order_by("name", "id")
 
 
 def bootable_images(caller: Caller, limit: int) -> list[Image]:
-    return images.search(caller, images.Search(Q(status=Status.ACTIVE)), Paging(limit)).rows
+    return list(images_by_name(caller).filter(status=Status.ACTIVE, os_hidden=False)[:limit])
 
 
-def ended_migrations(caller: Caller, limit: int) -> list[Migration]:
-    return migrations.page(caller, [~Q(status__in=IN_PROGRESS)], limit=limit)
-
-
-def _named(words: str, uuid_field: str) -> Q:
-    return Q((uuid_field, words)) if looks_like_uuid(words) else Q(name__icontains=words)
+def ended_migrations(caller: Caller) -> Merged[Migration]:
+    ended = [~Q(status__in=IN_PROGRESS)]
+    return Merged(
+        migrations.count(caller, ended),
+        lambda start, stop: migrations.page(caller, ended, limit=stop)[start:],
+    )

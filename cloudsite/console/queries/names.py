@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from baremetal import policies as node_policies
 from baremetal.queries import allocations, nodes
-from cloudsite.console.queries import server_search
+from cloudsite.console.queries import server_search, storage
 from cloudsite.core.policy import Caller
 from cloudsite.core.values import looks_like_uuid
 from cloudsite.identity import policies as identity_policies
 from cloudsite.identity.queries import projects
+from cloudsite.volumes import policies as volume_policies
 from compute.queries import server_lists
 
 
@@ -19,13 +20,16 @@ def of_servers(caller: Caller, ids: Iterable[object]) -> dict[str, str]:
 
 
 def of_subjects(caller: Caller, ids: Iterable[object]) -> dict[str, str]:
-    """Of what work and findings are about: servers, nodes and allocations."""
+    """Of what work and findings are about: servers, volumes, nodes, allocations and batches."""
     uuids = _uuids(ids)
     found = of_servers(caller, uuids)
     if caller.may(node_policies.NODE_LIST_ALL) and caller.may(node_policies.ALLOCATION_LIST):
-        for rows in (nodes.search(caller), allocations.search(caller)):
+        for rows in (nodes.search(caller), allocations.search(caller), allocations.batches(caller)):
             named = rows.filter(uuid__in=uuids).values_list("uuid", "name")
             found |= {str(uuid): name for uuid, name in named if name}
+    if caller.may(volume_policies.LIST) and caller.may(volume_policies.ALL_PROJECTS):
+        volumes = storage.volumes(caller).filter(pk__in=uuids).values_list("pk", "name")
+        found |= {str(id): name for id, name in volumes if name}
     return found
 
 

@@ -1,20 +1,24 @@
-"""Conditions that find servers. A person may type part of a name, a UUID, a MAC or the start of an IP."""
+"""Conditions that find servers, by part of a name, a MAC, or the start of an id or of an IP."""
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from uuid import UUID
 
 from django.db.models import Q
 
+from cloudsite.console.queries import matching as typed
 from cloudsite.core.errors import Forbidden
 from cloudsite.core.policy import Caller
-from cloudsite.core.values import looks_like_uuid
+from cloudsite.core.values import is_short_id, looks_like_uuid
 from cloudsite.network import service as network
 from cloudsite.network.models import Port
 from cloudsite.network.queries import resources
 from compute import states
+from compute.models import InstanceMapping
 from compute.policies import servers as policies
-from compute.queries import server_lists
+from compute.queries import server_lists, servers
+from compute.queries.server_rows import ServerRow
 
 _ADDRESS = re.compile(r"[0-9]{1,3}\.[0-9.]*|[0-9a-f]{0,4}:[0-9a-f:]*")
 _MAC = re.compile(r"([0-9a-f]{2}:){5}[0-9a-f]{2}")
@@ -32,6 +36,9 @@ def identified(caller: Caller, words: str) -> set[str]:
     words = words.lower()
     if looks_like_uuid(words):
         return {str(UUID(words))} | _with_port(caller, pk=words)
+    if is_short_id(words):
+        begun = InstanceMapping.objects.filter(typed.uuid(words, "uuid")).values_list("uuid", flat=True)
+        return servers.known_among(caller, map(str, begun[:100]))
     if _MAC.fullmatch(words):
         return _with_port(caller, mac_address=words)
     if not _ADDRESS.fullmatch(words):
@@ -42,7 +49,11 @@ def identified(caller: Caller, words: str) -> set[str]:
 
 
 def matching(words: str, ids: set[str]) -> Q:
-    return Q(name__icontains=words) | Q(uuid__in=ids)
+    return typed.name(words) | Q(uuid__in=ids)
+
+
+def named(name: str) -> Q:
+    return Q(name=name)
 
 
 def on_hosts(*names: str) -> Q:
@@ -51,6 +62,17 @@ def on_hosts(*names: str) -> Q:
 
 def in_projects(ids: Collection[str]) -> Q:
     return Q(project_id__in=ids)
+
+
+def between(caller: Caller, search: server_lists.Search, start: int, stop: int) -> list[ServerRow]:
+    """A slice of the list. The rows before it are read in brief."""
+    marker = None
+    if start:
+        before = server_lists.brief(caller, replace(search, limit=start)).rows
+        if len(before) < start:
+            return []
+        marker = str(before[-1].uuid)
+    return server_lists.detailed(caller, replace(search, limit=stop - start, marker=marker)).rows
 
 
 def by_ids(caller: Caller, ids: Collection[str]) -> server_lists.Search:

@@ -11,9 +11,10 @@ from django.template import Context
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
 
-from cloudsite.console import screens, wording
+from cloudsite.console import refusals, screens, wording
 from cloudsite.console.dialogs import DialogScreen
 from cloudsite.core.policy import Caller
+from cloudsite.core.values import looks_like_uuid
 from compute import states
 from compute.queries.server_rows import ServerRow
 from placement.service import Stock
@@ -23,11 +24,13 @@ register = template.Library()
 UNKNOWN = mark_safe('<span class="unknown">unknown</span>')
 NOT_ALLOWED = "Your role does not allow this."
 _TONES = {
-    "good": "active available up ready done completed confirmed drained enabled moved",
+    "good": "active available up ready done completed confirmed drained enabled moved "
+    "in-use restarted attached",
     "busy": "build reboot hard_reboot rebuild migrating resize revert_resize running preparing allocating "
-    "verifying inspecting cleaning adopting deploying deleting saving cancelling moving",
-    "warn": "disabled maintenance overdue retrying incomplete warning verify_resize rescue behind stays",
-    "bad": "down error failed blocked",
+    "verifying inspecting cleaning adopting deploying deleting saving cancelling moving creating "
+    "attaching detaching extending reverting downloading uploading reserved confirming fencing restarting",
+    "warn": "disabled maintenance overdue retrying incomplete warning verify_resize rescue behind stays held",
+    "bad": "down error failed blocked error_deleting fenced unreachable lost",
     "unsure": "unknown",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
@@ -48,10 +51,11 @@ def panel(context: Context, name: str, id: object = "") -> str:
         return ""
     return format_html(
         '<div class="live" id="{}" hx-get="{}" hx-trigger="load, refresh from:body{}" hx-swap="morph" '
-        'hx-sync="this:queue last"><div class="panel loading">Loading…</div></div>',
+        'hx-sync="this:queue last"{}><div class="panel loading">Loading…</div></div>',
         f"panel-{name}",
         _address(screen, id),
         f", wake from:body, every {screen.seconds}s" if screen.seconds else "",
+        mark_safe(" data-polls") if screen.seconds else "",
     )
 
 
@@ -81,6 +85,12 @@ def action(
     }
     written = format_html_join("", ' {}="{}"', (each for each in attributes.items() if each[1]))
     return format_html('<button type="button"{}>{}</button>', written, label)
+
+
+@register.simple_tag(takes_context=True)
+def if_allowed(context: Context, name: str, id: object = "", **options: str) -> str:
+    """`action`, or nothing for someone whose role rules it out."""
+    return action(context, name, id, **options) if may_open(context["caller"], f"do/{name}") else ""
 
 
 @register.simple_tag
@@ -132,7 +142,7 @@ def here(context: Context, parameter: str = "", value: object = "", **others: ob
 @register.simple_tag(takes_context=True)
 def sortable(context: Context, label: str, key: str, look: str = "") -> str:
     order = {key: "ascending", f"-{key}": "descending"}.get(context["sort"], "none")
-    address = here(context, "sort", f"-{key}" if order == "ascending" else key, after="", page="")
+    address = here(context, "sort", f"-{key}" if order == "ascending" else key, page="")
     return format_html('<th class="{}" aria-sort="{}"><a href="{}">{}</a></th>', look, order, address, label)
 
 
@@ -165,7 +175,13 @@ def resource(name: str) -> str:
 @register.filter
 def named(id: str | None, names: Mapping[str, str]) -> str:
     """What was deleted has no name left, so the start of its id stands in."""
-    return names.get(str(id)) or (str(id)[:9] if id else "")
+    return names.get(str(id)) or (short(id) if id else "")
+
+
+@register.filter
+def short(id: object) -> str:
+    """The start of a UUID, which search takes. Anything else stays whole."""
+    return str(id)[:8] if looks_like_uuid(str(id)) else str(id)
 
 
 @register.filter
@@ -204,6 +220,9 @@ def pairs(values: Mapping[str, str]) -> list[tuple[str, str]]:
     return sorted(values.items())
 
 
+register.filter(refusals.in_words)
+register.filter(refusals.reworded)
+register.filter(wording.called)
 register.filter(wording.amount)
 register.filter(wording.counted)
 register.filter(wording.size)

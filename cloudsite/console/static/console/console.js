@@ -1,10 +1,7 @@
+import { ask } from "./dialogs.js";
 import { morph } from "./morph.js";
+import { isOurs, on, refresh, toast } from "./page.js";
 
-const dialog = document.querySelector("#dialog");
-const offline = document.querySelector("#offline");
-const noControl = document.querySelector("#no-control");
-const refresh = () => htmx.trigger(document.body, "refresh");
-const on = (name, handler) => document.addEventListener(name, handler);
 const boxes = () => [...document.querySelectorAll("[data-row]")];
 const selected = () => boxes().filter((box) => box.checked);
 
@@ -29,20 +26,29 @@ on("htmx:configRequest", (event) => {
 
 on("visibilitychange", () => document.hidden || htmx.trigger(document.body, "wake"));
 
-on("htmx:afterRequest", (event) => {
-  // A proxy's or a restarting API's answer has no request id, and is no news of the cloud.
-  const { elt, xhr } = event.detail;
-  offline.hidden = isOurs(xhr);
-  // A panel is told to keep what it has only while the control database is down.
-  if (elt.matches(".live")) noControl.hidden = xhr.getResponseHeader("HX-Reswap") !== "none";
+const SLOW = 6000;
+const HUNG = 60000;
+const timers = new WeakMap();
+
+on("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
+  if (!elt.matches("[data-polls]")) return;
+  timers.set(xhr, [setTimeout(showBanner, SLOW, "offline"), setTimeout(() => xhr.abort(), HUNG)]);
+});
+
+on("htmx:afterRequest", ({ detail: { elt, xhr } }) => {
+  if (!elt.matches(".live")) return;
+  timers.get(xhr)?.forEach(clearTimeout);
+  const banner = isOurs(xhr) ? xhr.getResponseHeader("X-Banner") : "offline";
+  showBanner(banner);
+  if (banner && !elt.matches("[data-polls]")) setTimeout(refresh, SLOW);
 });
 
 on("htmx:beforeSwap", (event) => {
   if (!isOurs(event.detail.xhr)) event.detail.shouldSwap = false;
 });
 
-function isOurs(xhr) {
-  return /^x-openstack-request-id:/im.test(xhr.getAllResponseHeaders());
+function showBanner(id) {
+  for (const banner of document.querySelectorAll(".banner")) banner.hidden = banner.id !== id;
 }
 
 // Filters live in the address, which is what the panels are asked with.
@@ -50,7 +56,7 @@ function isOurs(xhr) {
 let typing;
 function applyFilters(form) {
   const address = new URLSearchParams(location.search);
-  for (const name of ["page", "after"]) address.delete(name);
+  address.delete("page");
   for (const [name, value] of new FormData(form)) value ? address.set(name, value) : address.delete(name);
   history.replaceState(null, "", address.size ? `?${address}` : location.pathname);
   refresh();
@@ -88,61 +94,49 @@ function selectAll(checked) {
 
 on("change", ({ target }) => (target.matches("[data-all]") ? selectAll(target.checked) : showSelection()));
 
-// Dialogs.
-
-on("click", ({ target }) => {
-  const button = target.closest("button");
-  if (!button) return;
-  if (button.ariaDisabled === "true") return toast(button.title);
-  if (button.matches("[data-close]")) return dialog.close();
-  if (button.matches("[data-clear]")) return selectAll(false);
-  const { dialog: shown, post } = button.dataset;
-  if (!shown && !post) return;
-  const ids = button.closest("#selection") ? selected().map((box) => ["id", box.value]) : [];
-  const address = (shown ?? post) + (ids.length ? `?${new URLSearchParams(ids)}` : "");
-  dialog.replaceChildren();
-  htmx.ajax(post ? "POST" : "GET", address, { source: dialog, target: dialog, swap: "innerHTML" });
-});
-
-on("htmx:afterSettle", ({ detail }) => {
+on("htmx:afterSettle", () => {
   showSelection();
   // A frame asks no cell, so a server's name comes with its panel.
   const name = document.querySelector("[data-title]")?.dataset.title;
   if (name) document.title = `${name} · Cloudsite`;
-  if (detail.target.id === "dialog-problem") dialog.scrollTo(0, 0);
-  if (detail.target !== dialog) return;
-  if (!dialog.open) dialog.showModal();
-  const places = ["[aria-invalid=true]", ".field :is(input, select, textarea)", "[data-close]"];
-  places.map((place) => dialog.querySelector(place)).find(Boolean)?.focus();
-  if (detail.requestConfig.verb === "post") refresh();
 });
+on("done", () => selectAll(false));
 
-on("done", ({ detail }) => {
-  dialog.close();
-  if (detail.goTo) {
-    sessionStorage.setItem("toast", detail.message);
-    return location.assign(detail.goTo);
+// Buttons.
+on("click", ({ target }) => {
+  const button = target.closest("button");
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    if (!menu.contains(target) || (button && !button.ariaDisabled)) closeMenu(menu);
   }
-  selectAll(false);
-  toast(detail.message);
-  refresh();
+  if (!button) return;
+  if (button.ariaDisabled === "true") return toast(button.title);
+  if (button.matches("[data-clear]")) return selectAll(false);
+  if (button.matches("[data-copy]")) return copy(button);
+  const { dialog: shown, post } = button.dataset;
+  if (!shown && !post) return;
+  const ids = button.closest("#selection") ? selected().map((box) => ["id", box.value]) : [];
+  ask(post ? "POST" : "GET", (shown ?? post) + (ids.length ? `?${new URLSearchParams(ids)}` : ""));
 });
 
-function toast(message) {
-  const note = Object.assign(document.createElement("div"), { textContent: message });
-  document.querySelector("#toasts").replaceChildren(note);
-  setTimeout(() => note.remove(), 6000);
+function closeMenu(menu) {
+  if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+  menu.open = false;
 }
 
-if (sessionStorage.getItem("toast")) toast(sessionStorage.getItem("toast"));
-sessionStorage.removeItem("toast");
+// The Clipboard API is only for https, which a local cloud lacks.
+function copy(button) {
+  getSelection().selectAllChildren(document.getElementById(button.dataset.copy));
+  button.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl-C";
+  setTimeout(() => (button.textContent = "Copy"), 3000);
+}
 
 // The keyboard.
 
 on("keydown", (event) => {
+  if (event.key === "Escape") document.querySelectorAll(".menu[open]").forEach(closeMenu);
   const writing = event.target.matches("input:not([type=checkbox]), textarea, select");
   const asked = event.metaKey || event.ctrlKey ? event.key === "k" : event.key === "/" && !writing;
-  if (!asked || dialog.open) return;
+  if (!asked || document.querySelector("dialog[open]")) return;
   event.preventDefault();
   document.querySelector("#find").focus();
 });
