@@ -6,17 +6,21 @@ from dataclasses import dataclass, field, fields
 from uuid import UUID, uuid4
 
 from cloudsite.core.errors import Forbidden, NotFound, TooLarge
+from cloudsite.core.fleet import members as fleet
 from cloudsite.core.policy import Caller, Policy
 from cloudsite.images import policies, queries
 from cloudsite.images.drivers import files
-from cloudsite.images.models import Image, Status, Visibility
-from cloudsite.images.store import images, uploads
+from cloudsite.images.models import Image, Member, MemberStatus, Status, Visibility
+from cloudsite.images.store import images, members, uploads
 
 MAX_PROPERTIES = 128
 MAX_PROPERTY_CHARACTERS = 256 * 1024
 """Of all of an image's names and values together."""
 MAX_TAGS = 128
 
+SINCE_RELEASE = 3
+"""Of staging and members. The release before would serve staged data, and hide what is shared."""
+_UNCHECKED = (Status.QUEUED, Status.UPLOADING)
 _TO_OPEN: dict[str, Policy] = {
     Visibility.PUBLIC: policies.PUBLICIZE,
     Visibility.COMMUNITY: policies.COMMUNITIZE,
@@ -59,7 +63,7 @@ def update(caller: Caller, image_id: str, edit: Callable[[Attributes], None]) ->
         edit(after)
         _check(caller, after, image)
         changes = {name: value for name, value in vars(after).items() if value != getattr(image, name)}
-        if changes.keys() & {"disk_format", "container_format"} and image.status != Status.QUEUED:
+        if changes.keys() & {"disk_format", "container_format"} and image.status not in _UNCHECKED:
             raise Forbidden(
                 "Attributes disk_format and container_format can be replaced only for a queued image."
             )
@@ -89,6 +93,44 @@ def upload(caller: Caller, image_id: str, chunks: Iterable[bytes], *, size: int 
     uploads.receive(image.id, chunks, size=size)
 
 
+def stage(caller: Caller, image_id: str, chunks: Iterable[bytes], *, size: int = 0) -> None:
+    """As `upload`, but the image is not active, nor its data checked, until `import_staged`."""
+    image = queries.get(caller, image_id)
+    policies.require_change(caller, policies.UPLOAD, image)
+    fleet.require_final(SINCE_RELEASE, "Staging an image")
+    uploads.receive(image.id, chunks, size=size, staged=True)
+
+
+def import_staged(caller: Caller, image_id: str) -> None:
+    """A refusal leaves the data staged, so that its format can be put right."""
+    with _locked(caller, image_id, policies.UPLOAD) as image:
+        uploads.activate(image)
+
+
+def add_member(caller: Caller, image_id: str, project_id: str) -> Member:
+    with _locked(caller, image_id, policies.ADD_MEMBER) as image:
+        fleet.require_final(SINCE_RELEASE, "Sharing an image")
+        queries.require_shared(image)
+        return members.add(image, project_id)
+
+
+def answer(caller: Caller, image_id: str, project_id: str, status: MemberStatus) -> Member:
+    """For the project that the image is shared with. Its owner cannot answer for it."""
+    with images.locked(queries.get(caller, image_id).id):
+        member = queries.member(caller, image_id, project_id, policies.ANSWER)
+        if project_id != caller.project_id:
+            caller.require(policies.ALL_PROJECTS)
+        members.set_status(member, status)
+    return member
+
+
+def remove_member(caller: Caller, image_id: str, project_id: str) -> None:
+    """Its servers run on, but can no longer be rebuilt from the image."""
+    with _locked(caller, image_id, policies.DELETE_MEMBER) as image:
+        queries.member(caller, image_id, project_id, policies.DELETE_MEMBER)
+        members.remove(image, project_id=project_id)
+
+
 def set_active(caller: Caller, image_id: str, active: bool) -> None:
     with _locked(caller, image_id, policies.REACTIVATE if active else policies.DEACTIVATE) as image:
         if image.status not in (Status.ACTIVE, Status.DEACTIVATED):
@@ -101,6 +143,7 @@ def delete(caller: Caller, image_id: str) -> None:
         if image.protected:
             raise Forbidden(f"Image {image.id} is protected and cannot be deleted. Unprotect it first.")
         images.update(image, {"status": Status.DELETED, "properties": {}, "tags": []})
+        members.remove(image)
     files.remove(image.id, image.upload_id)
 
 

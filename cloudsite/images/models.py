@@ -2,10 +2,14 @@ import uuid
 
 from django.db import models
 
+from cloudsite.core.db.fields import CascadingKey
+
 
 class Status(models.TextChoices):
     QUEUED = "queued"
     SAVING = "saving"
+    UPLOADING = "uploading"
+    """Its data is staged: stored, and not checked until it is imported."""
     ACTIVE = "active"
     DEACTIVATED = "deactivated"
     DELETED = "deleted"
@@ -45,3 +49,27 @@ class Image(models.Model):
 
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now_add=True)
+
+    member_id: str | None = None
+    """Not stored: the project that has found it as one of its members, for policies."""
+
+
+class MemberStatus(models.TextChoices):
+    PENDING = "pending"
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+
+
+class Member(models.Model):
+    """A project that may use a shared image. Its status says only whether its lists show the image."""
+
+    image: CascadingKey[Image] = CascadingKey(Image, related_name="members", db_index=False)
+    project_id = models.CharField(max_length=255, db_index=True)
+    status = models.CharField(max_length=16, choices=MemberStatus, default=MemberStatus.PENDING)
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["image", "project_id"], name="one_membership_of_an_image")
+        ]

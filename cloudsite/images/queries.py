@@ -11,13 +11,13 @@ from django.db.models import Q, QuerySet
 from cloudsite.core import values
 from cloudsite.core.db import filters
 from cloudsite.core.db.pages import Page, Paging, page
-from cloudsite.core.errors import Forbidden, InvalidField
-from cloudsite.core.policy import Caller
+from cloudsite.core.errors import Forbidden, InvalidField, NotFound
+from cloudsite.core.policy import Caller, Policy
 from cloudsite.core.policy.rows import Cases, flags, owners, permitted
 from cloudsite.core.quotas.engine import Standing
 from cloudsite.images import policies
 from cloudsite.images.drivers import files
-from cloudsite.images.models import Image, Status, Visibility
+from cloudsite.images.models import Image, Member, MemberStatus, Status, Visibility
 from cloudsite.images.store import images, quotas
 
 _OPEN = (Visibility.PUBLIC, Visibility.COMMUNITY)
@@ -31,6 +31,8 @@ class Search:
     """Or "all". With none, other projects' community images are left out."""
     tags: frozenset[str] = frozenset()
     properties: Mapping[str, str] = field(default_factory=dict)
+    member_status: str = MemberStatus.ACCEPTED
+    """Or "all". It narrows only the images that other projects share with the caller's."""
 
     def keeps(self, image: Image) -> bool:
         return self.tags <= set(image.tags) and self.properties.items() <= image.properties.items()
@@ -38,22 +40,32 @@ class Search:
 
 def search(caller: Caller, wanted: Search, paging: Paging) -> Page[Image]:
     keep = wanted.keeps if wanted.tags or wanted.properties else None
-    rows = listed(caller, wanted.visibility).filter(wanted.columns)
+    rows = listed(caller, wanted.visibility, wanted.member_status).filter(wanted.columns)
     return page(rows, paging, markers=_visible(caller), keep=keep)
 
 
-def listed(caller: Caller, visibility: str | None = None) -> QuerySet[Image]:
+def listed(
+    caller: Caller, visibility: str | None = None, member_status: str = MemberStatus.ACCEPTED
+) -> QuerySet[Image]:
     """Another project's community images are listed only when asked for."""
     caller.require(policies.LIST)
-    rows = _visible(caller).exclude(status=Status.DELETED)
+    rows = _visible(caller, member_status).exclude(status=Status.DELETED)
     if visibility is None:
         return rows.filter(_own(caller) | ~Q(visibility=Visibility.COMMUNITY))
     return rows if visibility == "all" else rows.filter(visibility=visibility)
 
 
-def _visible(caller: Caller) -> QuerySet[Image]:
+def _visible(caller: Caller, member_status: str = "all") -> QuerySet[Image]:
     rows = Image.objects.filter(_shown_to(caller))
-    return rows if caller.may(policies.ALL_PROJECTS) else rows.filter(_own(caller) | Q(visibility__in=_OPEN))
+    if caller.may(policies.ALL_PROJECTS):
+        return rows
+    return rows.filter(_own(caller) | Q(visibility__in=_OPEN) | _shared_with(caller, member_status))
+
+
+def _shared_with(caller: Caller, member_status: str = "all") -> Q:
+    rows = Member.objects.filter(project_id=caller.project_id or "")
+    rows = rows if member_status == "all" else rows.filter(status=member_status)
+    return Q(visibility=Visibility.SHARED, pk__in=rows.values("image"))
 
 
 def _own(caller: Caller) -> Q:
@@ -67,6 +79,7 @@ def _shown_to(caller: Caller) -> Q:
         "project_id": owners(caller, "owner"),
         "visibility": {each: Q(visibility=each) for each in Visibility.values},
         "protected": flags("protected"),
+        "member_id": {caller.project_id or "nobody": _shared_with(caller), None: ~_shared_with(caller)},
     }
     return permitted(caller, policies.SHOW, keys) or filters.NOTHING
 
@@ -78,7 +91,11 @@ def data(caller: Caller, image: Image) -> Path | None:
         policies.DOWNLOAD_DEACTIVATED, **policies.target(image)
     ):
         raise Forbidden("The requested image has been deactivated. Image data download is forbidden.")
-    return None if image.size is None else files.path(image.id, image.upload_id)
+    return (
+        None
+        if image.size is None or image.status == Status.UPLOADING
+        else files.path(image.id, image.upload_id)
+    )
 
 
 def usage(caller: Caller) -> dict[str, Standing]:
@@ -90,7 +107,15 @@ def find(caller: Caller, image_id: str) -> Image | None:
     image = images.find(image_id)
     if image is None or image.visibility in _OPEN or caller.may(policies.ALL_PROJECTS):
         return image
-    return image if image.owner is not None and image.owner == caller.project_id else None
+    if image.owner is not None and image.owner == caller.project_id:
+        return image
+    if (
+        image.visibility == Visibility.SHARED
+        and image.members.filter(project_id=caller.project_id or "").exists()
+    ):
+        image.member_id = caller.project_id
+        return image
+    return None
 
 
 def get(caller: Caller, image_id: str) -> Image:
@@ -99,6 +124,26 @@ def get(caller: Caller, image_id: str) -> Image:
         raise images.missing(image_id)
     caller.require(policies.SHOW, **policies.target(image))
     return image
+
+
+def members(caller: Caller, image_id: str, policy: Policy = policies.LIST_MEMBERS) -> QuerySet[Member]:
+    """Oldest first. A project that is one sees only itself."""
+    image = get(caller, image_id)
+    caller.require(policy, **policies.target(image))
+    require_shared(image)
+    rows = image.members.order_by("pk")
+    return rows.filter(project_id=image.member_id) if image.member_id else rows
+
+
+def member(caller: Caller, image_id: str, project_id: str, policy: Policy = policies.SHOW_MEMBER) -> Member:
+    if found := members(caller, image_id, policy).filter(project_id=project_id).first():
+        return found
+    raise NotFound(f"Project {project_id[:255]} is not a member of image {image_id}.")
+
+
+def require_shared(image: Image) -> None:
+    if image.visibility != Visibility.SHARED:
+        raise Forbidden("Only shared images have members. Set the image's visibility to shared first.")
 
 
 def _one_of(name: str, texts: Sequence[str]) -> Q:

@@ -18,6 +18,7 @@ from compute.api.service import PAGER, ComputeView, links
 _STATUS: dict[str, tuple[str, int]] = {
     images.Status.QUEUED: ("SAVING", 25),
     images.Status.SAVING: ("SAVING", 50),
+    images.Status.UPLOADING: ("SAVING", 50),
     images.Status.ACTIVE: ("ACTIVE", 100),
 }
 """With the progress that each stands for."""

@@ -9,8 +9,13 @@ IMAGE = "/v2/images/{image_id}"
 @scene("/image")
 def images(member):
     glance = member.under("/image/v2")
+    image, staged = uploaded(glance, b"data", tags=["blue"])["id"], create(glance)["id"]
+    glance.post(f"/images/{image}/members", {"member": "friend"}, status=200)
+    glance.put(f"/images/{staged}/stage", data=b"data", headers=BYTES, status=204)
     return {
-        "image_id": uploaded(glance, b"data", tags=["blue"])["id"],
+        "image_id": image,
+        "staged": staged,
+        "member_id": "friend",
         "queued": create(glance)["id"],
         "public": seed()[0].id,
         "tag": "blue",
@@ -46,7 +51,16 @@ images.case(f"DELETE {IMAGE}/tags/{{tag}}", MEMBERS, hidden="stranger")
 images.case(f"POST {IMAGE}/actions/deactivate", MEMBERS, hidden="stranger")
 images.case(f"POST {IMAGE}/actions/reactivate", MEMBERS, hidden="stranger")
 images.case(f"GET {IMAGE}/members", READERS, hidden="stranger")
-images.case(f"POST {IMAGE}/members", READERS, hidden="stranger", status=400)
-images.case(f"POST {IMAGE}/import", READERS, hidden="stranger", status=400)
-images.case(f"PUT {IMAGE}/stage", READERS, hidden="stranger", status=400)
+images.case(f"POST {IMAGE}/members", MEMBERS, {"member": "another"}, hidden="stranger")
+images.case(f"GET {IMAGE}/members/{{member_id}}", READERS, hidden="stranger")
+images.case(f"PUT {IMAGE}/members/{{member_id}}", ADMINS, {"status": "accepted"}, hidden="stranger")
+images.case(f"DELETE {IMAGE}/members/{{member_id}}", MEMBERS, hidden="stranger")
+images.case(f"PUT {IMAGE}/stage", MEMBERS, b"data", hidden="stranger", headers=BYTES, image_id="{queued}")
+images.case(
+    f"POST {IMAGE}/import",
+    MEMBERS,
+    {"method": {"name": "glance-direct"}},
+    hidden="stranger",
+    image_id="{staged}",
+)
 images.case(f"DELETE {IMAGE}", MEMBERS, hidden="stranger", image_id="{queued}")

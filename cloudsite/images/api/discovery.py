@@ -8,8 +8,13 @@ from cloudsite.images.api import schemas
 from cloudsite.images.api.service import ImageView
 
 _CURRENT = 7
-"""2.7 brought hidden images and SHA-512. Later versions are about stores, imports and caches."""
-_SCHEMAS = {"image": schemas.IMAGE, "images": schemas.IMAGES}
+"""2.7 brought hidden images and SHA-512. Later versions are about stores, tasks and caches."""
+_SCHEMAS = {
+    "image": schemas.IMAGE,
+    "images": schemas.IMAGES,
+    "member": schemas.MEMBER,
+    "members": schemas.MEMBERS,
+}
 
 
 class Versions(ImageView):
@@ -28,14 +33,22 @@ class Schemas(ImageView):
     @endpoint(any_token=True)
     def get(self, request: ApiRequest, name: str) -> Response:
         if name not in _SCHEMAS:
-            raise NotFound(f"There is no such schema. Cloudsite has {' and '.join(_SCHEMAS)}.")
+            raise NotFound(f"There is no such schema. Cloudsite has {', '.join(_SCHEMAS)}.")
         return Response(_SCHEMAS[name])
 
 
 class ImportMethods(ImageView):
     @endpoint(any_token=True)
     def get(self, request: ApiRequest) -> Response:
-        return Response({"import-methods": {"description": "Import methods.", "type": "array", "value": []}})
+        return Response(
+            {
+                "import-methods": {
+                    "description": "Import methods.",
+                    "type": "array",
+                    "value": [schemas.IMPORT_METHOD],
+                }
+            }
+        )
 
 
 class Usage(ImageView):

@@ -4,12 +4,12 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from cloudsite.core.errors import BadRequest, UnsupportedMediaType
+from cloudsite.core.errors import UnsupportedMediaType
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
 from cloudsite.images import actions, policies, queries
 from cloudsite.images.api import schemas
 from cloudsite.images.api.service import PAGER, SORTING, ImageView, image_owner
-from cloudsite.images.models import Image, Visibility
+from cloudsite.images.models import Image, MemberStatus, Visibility
 
 _PATCH_TYPE = "application/openstack-images-v2.1-json-patch"
 _OLD_PATCH_TYPE = "application/openstack-images-v2.0-json-patch"
@@ -59,7 +59,11 @@ class Images(ImageView):
         attributes = schemas.new_attributes(body, request.caller.project_id)
         image = actions.create(request.caller, attributes, image_id)
         location = f"{request.base_url}/image/v2/images/{image.id}"
-        return Response(present(image), status=201, headers={"Location": location})
+        return Response(
+            present(image),
+            status=201,
+            headers={"Location": location, "OpenStack-image-import-methods": schemas.IMPORT_METHOD},
+        )
 
 
 class OneImage(ImageView):
@@ -102,26 +106,13 @@ class Activation(ImageView):
         actions.set_active(request.caller, image_id, active)
 
 
-class Members(ImageView):
-    @endpoint(policy=policies.SHOW, target=image_owner)
-    def get(self, request: ApiRequest, image_id: str) -> Response:
-        queries.get(request.caller, image_id)
-        return Response({"members": [], "schema": "/v2/schemas/members"})
-
-    @endpoint(policy=policies.SHOW, target=image_owner)
-    def post(self, request: ApiRequest, image_id: str) -> Response:
-        queries.get(request.caller, image_id)
-        raise BadRequest("Cloudsite has no image members. To share an image, make it community or public.")
-
-
 def _search(request: ApiRequest) -> queries.Search:
     query = request.query
     columns = queries.conditions(query.lists(), hidden=bool(request.flag("os_hidden")))
-    # No image has members, so every status of membership selects the same images.
-    request.choice("member_status", ["accepted", "pending", "rejected", "all"])
     return queries.Search(
         columns,
         visibility=request.choice("visibility", [*Visibility.values, "all"]),
+        member_status=request.choice("member_status", [*MemberStatus.values, "all"]) or MemberStatus.ACCEPTED,
         tags=frozenset(query.getlist("tag")),
         properties={name: query.getlist(name)[-1] for name in query if name not in _NOT_PROPERTIES},
     )

@@ -10,7 +10,7 @@ from cloudsite.core.http.schemas import BOOLEAN, UUID, json_patch, object_of
 from cloudsite.core.patches import Change, apply
 from cloudsite.images.actions import Attributes
 from cloudsite.images.formats import CONTAINER_FORMATS, DISK_FORMATS
-from cloudsite.images.models import Status, Visibility
+from cloudsite.images.models import MemberStatus, Status, Visibility
 
 _NAME = {"type": ["null", "string"], "maxLength": 255}
 _AMOUNT = {"type": "integer", "minimum": 0, "maximum": 2**31 - 1}
@@ -68,6 +68,21 @@ IMAGES = {
     },
 }
 
+MEMBER_STATUS = {"type": "string", "enum": MemberStatus.values}
+MEMBER = {
+    "name": "member",
+    "properties": {
+        "image_id": _about("The image's UUID.", UUID),
+        "member_id": _about("The id of the project that it is shared with.", {"type": "string"}),
+        "status": _about("That project's answer.", MEMBER_STATUS),
+        **{name: READ_ONLY[name] for name in ("created_at", "updated_at", "schema")},
+    },
+}
+MEMBERS = {
+    "name": "members",
+    "properties": {"members": {"type": "array", "items": MEMBER}, "schema": {"type": "string"}},
+}
+IMPORT_METHOD = "glance-direct"
 FIELDS = Schema(object_of(_ID | WRITABLE, others=_PROPERTY))
 PATCH = json_patch({"type": "string"})
 _RESERVED = {"id", "deleted", "deleted_at", "direct_url", "location", "locations", "stores", *READ_ONLY}

@@ -1,5 +1,5 @@
 from cloudsite.core.http import fallback, route
-from cloudsite.images.api import data, discovery, images
+from cloudsite.images.api import data, discovery, images, members
 from cloudsite.images.api.service import IMAGE
 
 _IMAGE = "image/v2/images/{image_id}"
@@ -15,10 +15,11 @@ urlpatterns = [
     route(_IMAGE, images.OneImage),
     route(_IMAGE + "/file", data.Data),
     route(_IMAGE + "/import", data.Import),
-    route(_IMAGE + "/stage", data.Import),
+    route(_IMAGE + "/stage", data.Stage),
     route(_IMAGE + "/tags/{tag}", images.Tag),
     route(_IMAGE + "/actions/deactivate", images.Activation, active=False),
     route(_IMAGE + "/actions/reactivate", images.Activation, active=True),
-    route(_IMAGE + "/members", images.Members),
+    route(_IMAGE + "/members", members.Members),
+    route(_IMAGE + "/members/{member_id}", members.OneMember),
     fallback("image", IMAGE),
 ]

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from django.conf import settings
 
-from cloudsite.core.errors import TooLarge
+from cloudsite.core.errors import TooLarge, Unavailable
 from cloudsite.core.options import Option
 
 DIRECTORY = Option(
@@ -30,6 +30,10 @@ class Written:
 
 def path(image_id: UUID, upload_id: UUID | None) -> Path:
     return directory() / f"{image_id}.{upload_id}"
+
+
+def missing(image_id: UUID) -> Unavailable:
+    return Unavailable(f"This node lacks the data of image {image_id}. Check {DIRECTORY.variable}.")
 
 
 def check_size(size: int) -> None:

@@ -35,7 +35,9 @@ def fill(image: Image, chunks: Iterable[bytes], disk_format: str) -> None:
 def fail_snapshot(image_id: str) -> None:
     """Delete a snapshot that never got its data, as Nova does. Safe to repeat."""
     with transaction(CONTROL):
-        unfinished = Image.objects.filter(pk=image_id, status__in=(Status.QUEUED, Status.SAVING))
+        unfinished = Image.objects.filter(
+            pk=image_id, status__in=(Status.QUEUED, Status.SAVING, Status.UPLOADING)
+        )
         upload_ids = list(unfinished.select_for_update().values_list("upload_id", flat=True))
         unfinished.update(status=Status.DELETED, properties={}, tags=[], updated_at=timezone.now())
     for upload_id in upload_ids:

@@ -21,7 +21,7 @@ from cloudsite.core.options import Option
 from cloudsite.images import formats
 from cloudsite.images.drivers import files
 from cloudsite.images.models import Image, Status
-from cloudsite.images.store import quotas
+from cloudsite.images.store import images, quotas
 
 ABANDONED_AFTER = Option(
     "upload_abandoned_seconds", 120.0, "How long an image upload may be silent before another may replace it."
@@ -37,12 +37,13 @@ def receive(
     take_over: bool = False,
     size: int = 0,
     within_quota: bool = True,
+    staged: bool = False,
 ) -> None:
     """On any failure the image is queued again, with no data. `size` is what the sender announces, if any."""
     outside_transaction("An image upload")
     upload_id = uuid4()
     files.check_size(size)
-    disk_format = _begin(image_id, upload_id, take_over)
+    disk_format = _begin(image_id, upload_id, take_over, staged)
     mine = Image.objects.filter(pk=image_id, upload_id=upload_id, status=Status.SAVING)
     target = files.path(image_id, upload_id)
     try:
@@ -50,7 +51,7 @@ def receive(
             chunks = _within_quota(chunks, mine, size)
         written = files.write(target, _with_heartbeat(chunks, mine))
         try:
-            virtual_size = formats.inspect(target, disk_format)
+            virtual_size = None if staged else formats.inspect(target, disk_format)
         except FileNotFoundError:
             raise _overtaken() from None
     except BaseException:
@@ -59,7 +60,7 @@ def receive(
         raise
     # Outside the `try`: if this times out it may still commit, so the data must stay.
     if not mine.update(
-        status=Status.ACTIVE,
+        status=Status.UPLOADING if staged else Status.ACTIVE,
         size=written.size,
         virtual_size=virtual_size,
         checksum=written.md5,
@@ -70,14 +71,27 @@ def receive(
         raise _overtaken()
 
 
-def _begin(image_id: UUID, upload_id: UUID, take_over: bool) -> str:
+def activate(image: Image) -> None:
+    """Check the staged data of an image that is locked. That reads only its header."""
+    if image.status != Status.UPLOADING:
+        raise Conflict(f"Image {image.id} is {image.status}. Only one whose data is staged can be imported.")
+    if not (image.disk_format and image.container_format):
+        raise Conflict("Set the image's disk_format and container_format before you import it.")
+    try:
+        virtual_size = formats.inspect(files.path(image.id, image.upload_id), image.disk_format)
+    except FileNotFoundError:
+        raise files.missing(image.id) from None
+    images.update(image, {"status": Status.ACTIVE, "virtual_size": virtual_size})
+
+
+def _begin(image_id: UUID, upload_id: UUID, take_over: bool, staged: bool) -> str:
     with transaction(CONTROL):
         image = Image.objects.select_for_update().get(pk=image_id)
         now = timezone.now()
         abandoned = take_over or now - image.updated_at > timedelta(seconds=ABANDONED_AFTER.value)
         if image.status != Status.QUEUED and not (image.status == Status.SAVING and abandoned):
             raise Conflict(f"Image {image_id} is {image.status}. Only a queued image takes data.")
-        if not (image.disk_format and image.container_format):
+        if not (staged or (image.disk_format and image.container_format)):
             raise BadRequest("Set the image's disk_format and container_format before you upload its data.")
         if image.status == Status.QUEUED and not take_over:  # A worker's threads bound its snapshots.
             quotas.make_room(image.owner, quotas.UPLOADING)
@@ -85,7 +99,7 @@ def _begin(image_id: UUID, upload_id: UUID, take_over: bool) -> str:
             status=Status.SAVING, upload_id=upload_id, reserved_bytes=0, updated_at=now
         )
     files.remove(image_id, image.upload_id)
-    return image.disk_format
+    return image.disk_format or ""
 
 
 def _within_quota(chunks: Iterable[bytes], mine: QuerySet[Image], announced: int) -> Iterator[bytes]:
