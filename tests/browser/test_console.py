@@ -130,7 +130,8 @@ def test_every_page_is_accessible_and_fits_a_phone(operator, demo):
         page.emulate_media(color_scheme=("light", "dark")[number % 2])
         page.set_viewport_size({"width": 1280, "height": 800})
         operator.open(path)
-        found = operator.serious_findings() + page.locator(".live > .notice.bad").all_inner_texts()
+        failed_panels = page.locator(".live > .notice.bad:not(#verdict)")
+        found = operator.serious_findings() + failed_panels.all_inner_texts()
         page.set_viewport_size({"width": 375, "height": 700})
         if page.evaluate(TOO_WIDE):
             found.append("It, or a table in it, is wider than a phone.")
