@@ -29,7 +29,7 @@ class Tempest:
     """
 
     def __init__(self, cloud, folder, settings, *, enter=()):
-        self.enter = enter
+        self.cloud, self.enter = cloud, enter
         self.bin = Path(os.environ["CONFORMANCE_VENV"]) / "bin"
         self.folder = Path(folder) / "tempest"
         self.folder.mkdir()
@@ -67,6 +67,10 @@ class Tempest:
         table = self._call("subunit2csv", "--no-passthrough", input=stream).stdout.decode()
         return {row["test"].partition("[")[0]: row["status"] for row in csv.DictReader(io.StringIO(table))}
 
+    def print_logs(self):
+        for log in sorted(self.cloud.folder.logs.glob("*.log")):
+            print(f"--- {log.name}\n{log.read_text()[-5000:]}")
+
     def _call(self, program, *arguments, **options):
         command = [*self.enter, self.bin / program, *arguments]
         return subprocess.run(
@@ -88,3 +92,14 @@ class Tempest:
             "identity": {"uri_v3": f"{cloud.url}/identity/v3", "auth_version": "v3", "region": "RegionOne"},
             "service_available": dict.fromkeys(SERVICES, False),
         }
+
+
+def explained(listing):
+    """A file in which each comment is the reason for the patterns under it, as (pattern, reason) pairs."""
+    pairs, reason = [], ""
+    for line in filter(None, listing.read_text().splitlines()):
+        if line.startswith("#"):
+            reason = line.removeprefix("# ")
+        else:
+            pairs.append((line, reason))
+    return pairs

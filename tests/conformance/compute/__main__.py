@@ -54,14 +54,15 @@ def main(arguments):
         tempfile.TemporaryDirectory() as folder,
         LiveCloud(Path(folder) / "cloud", "--postgres", "--migration-seconds=0.5", settings=CROWDED) as cloud,
     ):
-        status = Tempest(cloud, folder, settings(cloud)).run(
+        tempest = Tempest(cloud, folder, settings(cloud))
+        status = tempest.run(
             f"--include-list={narrowed(HERE / 'include.txt', arguments, folder)}",
             f"--exclude-list={HERE / 'exclude.txt'}",
             at_least=1 if arguments else EXPECTED_TO_PASS,
             concurrency=4,  # The tests spend most of their time waiting between polls.
         )
-        for log in sorted(cloud.folder.logs.glob("*.log")) if status else ():
-            print(f"--- {log.name}\n{log.read_text()[-5000:]}")
+        if status:
+            tempest.print_logs()
         return status
 
 

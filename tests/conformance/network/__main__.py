@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from tests.conformance.compute.__main__ import settings as compute_settings
-from tests.conformance.scs import run_isolated
+from tests.conformance.isolated_tempest import run_isolated
 
 
 def settings(cloud):
