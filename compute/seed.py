@@ -1,6 +1,8 @@
 """The flavors, hosts and real storage of a new local cloud. Each function is safe to repeat."""
 
 import itertools
+import uuid
+from collections.abc import Iterable
 
 from cloudsite.core.policy import SYSTEM
 from cloudsite.volumes import service as volumes
@@ -19,14 +21,22 @@ FLAVORS = [
     ("3", "m1.medium", 2, 4096, 40),
     ("4", "m1.large", 4, 8192, 80),
 ]
+XLARGE = ("5", "m1.xlarge", 8, 16384, 160)
 
 
-def seed_flavors() -> None:
-    flavors = (
-        Flavor(flavorid=flavorid, name=name, vcpus=vcpus, memory_mb=memory_mb, root_gb=root_gb)
-        for flavorid, name, vcpus, memory_mb, root_gb in FLAVORS
+def seed_flavors(wanted: Iterable[tuple[str, str, int, int, int]] = FLAVORS) -> None:
+    """Add those whose names are free. One whose id is taken gets a UUID."""
+    taken = set(Flavor.objects.values_list("flavorid", flat=True))
+    create_missing(
+        Flavor(
+            flavorid=str(uuid.uuid4()) if flavorid in taken else flavorid,
+            name=name,
+            vcpus=vcpus,
+            memory_mb=memory_mb,
+            root_gb=root_gb,
+        )
+        for flavorid, name, vcpus, memory_mb, root_gb in wanted
     )
-    create_missing(flavors)
 
 
 def seed_hosts(cell: str, count: int) -> None:

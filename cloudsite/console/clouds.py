@@ -1,10 +1,9 @@
 """The `clouds.yaml` that OpenStack's clients log in with."""
 
-import yaml
 from django.http import HttpRequest
 
+from cloudsite import clouds_yaml
 from cloudsite.core.configuration import PUBLIC_URL
-from cloudsite.identity.catalog import REGION
 from cloudsite.identity.models import DOMAIN_ID
 
 FILE = "clouds.yaml"
@@ -27,5 +26,4 @@ def for_credential(request: HttpRequest, id: str, secret: str) -> str:
 
 def _document(request: HttpRequest, kind: str, auth: dict[str, str]) -> str:
     root = PUBLIC_URL.value.rstrip("/") or request.build_absolute_uri("/").rstrip("/")
-    cloud = {"auth_type": kind, "auth": {"auth_url": f"{root}/identity/v3", **auth}, "region_name": REGION}
-    return yaml.safe_dump({"clouds": {"cloudsite": cloud}}, sort_keys=False)
+    return clouds_yaml.document(root, {"cloudsite": auth}, kind)

@@ -67,6 +67,11 @@ def _up_parser(parser: argparse.ArgumentParser) -> None:
         help="run on private PostgreSQL clusters, Redis and Celery workers, instead of SQLite",
     )
     parser.add_argument(
+        "--devstack",
+        action="store_true",
+        help="add the logins, flavors, image and networks of DevStack, and write openrc and tempest.conf",
+    )
+    parser.add_argument(
         "--migration-seconds", type=seconds, metavar="S", help="how long a simulated live migration takes"
     )
     parser.set_defaults(run=up)

@@ -1,6 +1,7 @@
 """The folder that holds a local cloud, and every file in it."""
 
 import contextlib
+import hmac
 import json
 import os
 import secrets
@@ -10,8 +11,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import yaml
-
 from cloudsite.local.errors import LocalError
 from cloudsite.local.postgres import Cluster
 from cloudsite.local.processes import try_lock
@@ -19,6 +18,7 @@ from cloudsite.local.processes import try_lock
 DEFAULT_FOLDER = ".cloudsite"
 CONTROL = "control"
 POSTGRES_DATABASE = "cloudsite"
+DEVSTACK = "devstack"
 
 
 def _password() -> str:
@@ -39,6 +39,16 @@ class Cloud:
     """What has been created once, and so is not brought back if somebody deletes it."""
 
     @property
+    def devstack(self) -> bool:
+        """Whether `up --devstack` was ever given."""
+        return DEVSTACK in self.seeded
+
+    @property
+    def alt_password(self) -> str:
+        """That of DevStack's second member. It is derived, so a folder of any release has one."""
+        return hmac.new(self.secret_key.encode(), b"alt_demo's password", "sha256").hexdigest()[:24]
+
+    @property
     def cell_names(self) -> list[str]:
         return [f"cell{number}" for number in range(1, self.cells + 1)]
 
@@ -53,8 +63,10 @@ class Folder:
         self.clouds_yaml = self.path / "clouds.yaml"
         self.control_socket = self.path / "control.sock"
         self.logs = self.path / "logs"
+        self.openrc = self.path / "openrc"
         self.redis = self.path / "redis"
         self.state = self.path / "state"
+        self.tempest_conf = self.path / "tempest.conf"
         self.volumes = self.path / "volumes"
         self._cloud_file = self.path / "cloud.json"
         self._settings_file = self.path / "settings.json"
@@ -101,34 +113,12 @@ class Folder:
             ) from error
 
     def write_cloud(self, cloud: Cloud) -> None:
-        _write_private(self._cloud_file, json.dumps(asdict(cloud), indent=2))
+        write_private(self._cloud_file, json.dumps(asdict(cloud), indent=2))
 
     def update_settings(self, changes: Mapping[str, str], defaults: Mapping[str, str] | None = None) -> None:
         """Change the settings that `up` owns, and keep those that the operator has added."""
         settings = {**(defaults or {}), **_read_json(self._settings_file), **changes}
-        _write_private(self._settings_file, json.dumps(settings, indent=2))
-
-    def write_clouds_yaml(self, cloud: Cloud, url: str) -> None:
-        def login(user: str, password: str) -> dict[str, object]:
-            return {
-                "auth_type": "password",
-                "auth": {
-                    "auth_url": f"{url}/identity/v3",
-                    "username": user,
-                    "password": password,
-                    "project_name": user,
-                    "user_domain_name": "Default",
-                    "project_domain_name": "Default",
-                },
-                "region_name": "RegionOne",
-                "identity_api_version": "3",
-            }
-
-        clouds = {
-            "cloudsite": login("demo", cloud.member_password),
-            "cloudsite-admin": login("admin", cloud.admin_password),
-        }
-        _write_private(self.clouds_yaml, yaml.safe_dump({"clouds": clouds}, sort_keys=False))
+        write_private(self._settings_file, json.dumps(settings, indent=2))
 
 
 def _make_passable(directory: Path) -> None:
@@ -150,7 +140,7 @@ def _read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def _write_private(path: Path, text: str) -> None:
+def write_private(path: Path, text: str) -> None:
     """Replace a file at one stroke, with one that only its owner can read."""
     draft = path.with_name(f"{path.name}.new")
     draft.touch(mode=0o600)

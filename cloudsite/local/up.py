@@ -16,9 +16,9 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from cloudsite.local import control, ports, postgres, redis
+from cloudsite.local import control, logins, ports, postgres, redis
 from cloudsite.local.errors import LocalError
-from cloudsite.local.folder import CONTROL, POSTGRES_DATABASE, Cloud, Folder
+from cloudsite.local.folder import CONTROL, DEVSTACK, POSTGRES_DATABASE, Cloud, Folder, write_private
 from cloudsite.local.processes import Process
 from cloudsite.local.services import WARNING, WORKER_READY, ManageCommand, SqliteFile
 from cloudsite.local.supervisor import Supervisor
@@ -44,6 +44,7 @@ class Request(argparse.Namespace):
     dir: str
     port: int
     postgres: bool
+    devstack: bool
     cells: int | None
     hosts: int | None
     migration_seconds: float | None
@@ -98,13 +99,15 @@ class Launch:
         # The API loads its code while the databases are prepared, and then waits for the latch to close.
         latch, gate = map(cleanup.enter_context, socket.socketpair())
         api = self._launch_api(cloud, listener, gate)
-        self._prepare()
+        self._prepare(url)
         if cloud.postgres:
             self._start_workers()
         # An API that began before the workers would call every host down until its next heartbeat.
         latch.close()
         self._wait_for_api(api, listener)
-        self.folder.write_clouds_yaml(cloud, url)
+        if cloud.devstack:
+            write_private(self.folder.openrc, logins.openrc(cloud, url))
+        write_private(self.folder.clouds_yaml, logins.clouds(cloud, url))
         _say(_welcome(self.folder, cloud, url, time.monotonic() - self._began))
 
     def watch(self) -> None:
@@ -168,10 +171,12 @@ class Launch:
             )
             self.supervisor.start({"consoles": proxy}, restart=True)
 
-    def _prepare(self) -> None:
+    def _prepare(self, url: str) -> None:
         real_host = [] if self.request.libvirt is None else [f"--libvirt={self.request.libvirt}"]
         real_host += ["--allow-unprotected"] if self.request.allow_unprotected else []
-        process = ManageCommand(self.folder, "prepare", ["prepare_local_cloud", *real_host]).start()
+        process = ManageCommand(
+            self.folder, "prepare", ["prepare_local_cloud", f"--url={url}", *real_host]
+        ).start()
         try:
             self._wait(process, lambda run: run.succeeded, "The cloud")
         finally:
@@ -247,6 +252,8 @@ def _reconcile(folder: Folder, request: Request) -> Cloud:
         postgres.binaries()
         redis.binary()
     cloud = replace(cloud, cells=cells, hosts=hosts)
+    if request.devstack and not cloud.devstack:
+        cloud = replace(cloud, seeded=[*cloud.seeded, DEVSTACK])
     if cloud != known:
         folder.write_cloud(cloud)
     return cloud
@@ -255,13 +262,14 @@ def _reconcile(folder: Folder, request: Request) -> Cloud:
 def _welcome(folder: Folder, cloud: Cloud, url: str, seconds: float) -> str:
     engine = "PostgreSQL, Redis and Celery" if cloud.postgres else "SQLite"
     simulated = " Its hosts are simulated." if cloud.hosts else ""
+    devstack = f"\n  DevStack  {folder.openrc}, {folder.tempest_conf}" if cloud.devstack else ""
     return f"""\
 Cloudsite is ready ({seconds:.1f} s, on {engine}).{simulated} Ctrl-C stops it.
 
   Cloud     {url}/
   Identity  {url}/identity/v3
   Compute   {url}/compute/v2.1
-  Logins    {folder.clouds_yaml}
+  Logins    {folder.clouds_yaml}{devstack}
   Logs      {folder.logs}
 
 Try this in another terminal (pip install python-openstackclient):

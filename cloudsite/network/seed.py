@@ -31,9 +31,16 @@ def seed_public(project_id: str = "cloudsite") -> Network:
             _subnet(network, "public-subnet", "172.24.4.0/24", enable_dhcp=False),
             _subnet(network, "ipv6-public-subnet", "2001:db8::/64", enable_dhcp=False),
         )
-        if not Router.objects.filter(project_id=project_id, name="router1").exists():
+        # In a cloud that is not new, somebody may have replaced the subnet, or given it a router.
+        subnet = private.subnets.filter(name="private-subnet").first()
+        routed = private.ports.filter(device_owner__startswith="network:router").exists()
+        if (
+            subnet
+            and not routed
+            and not Router.objects.filter(project_id=project_id, name="router1").exists()
+        ):
             router = routers.create(project_id, {"name": "router1"}, routers.Gateway(public.id))
-            routers.add_subnet(router, private.subnets.get())
+            routers.add_subnet(router, subnet)
     return public
 
 

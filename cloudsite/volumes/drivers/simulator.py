@@ -1,12 +1,12 @@
 """A back end that stores no data. Its disks' sizes and its injected fault are kept in a `Storage`."""
 
-import struct
 import time
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
+from cloudsite.core import qcow2
 from cloudsite.core.db import outside_transaction
 from cloudsite.core.operations.workflow import confirm_lease
 from cloudsite.volumes.drivers.errors import BackendDown, BackendFull, NoSuchDisk
@@ -15,7 +15,6 @@ from cloudsite.volumes.drivers.protocol import GIB, Capacity, SimulatedAccess, S
 HANG_SECONDS = 10.0
 """How long a call to a hung back end takes to time out."""
 EXPORT_SIZE = 2**20
-_CLUSTER_BITS = 16
 
 
 class Fault(StrEnum):
@@ -82,7 +81,7 @@ class Simulator:
         """A small blank disk stands for the data."""
         self._call()
         self._size_of(name)
-        target.write_bytes(_blank_qcow2() if disk_format == "qcow2" else bytes(EXPORT_SIZE))
+        target.write_bytes(qcow2.disk(EXPORT_SIZE) if disk_format == "qcow2" else bytes(EXPORT_SIZE))
         check_size(target.stat().st_size)
 
     def delete(self, name: str) -> None:
@@ -106,13 +105,3 @@ class Simulator:
         if fault in (Fault.DOWN, Fault.HUNG):
             raise BackendDown(f"It has been told to act {fault}.")
         return fault
-
-
-def _blank_qcow2() -> bytes:
-    """Four clusters: the header, the refcount table, its one block, and an empty L1 table."""
-    cluster = 1 << _CLUSTER_BITS
-    header = struct.pack(
-        ">4sI12xIQ4xIQQI", b"QFI\xfb", 2, _CLUSTER_BITS, EXPORT_SIZE, 1, 3 * cluster, cluster, 1
-    )
-    parts = (header, struct.pack(">Q", 2 * cluster), struct.pack(">4H", 1, 1, 1, 1), b"")
-    return b"".join(part.ljust(cluster, b"\0") for part in parts)

@@ -22,8 +22,8 @@ from cloudsite.core.policy import SYSTEM
 from cloudsite.identity import seed as identity
 from cloudsite.identity.models import Project
 from cloudsite.images import seed as images
-from cloudsite.local import volume_folder
-from cloudsite.local.folder import Folder
+from cloudsite.local import devstack, tempest_conf, volume_folder
+from cloudsite.local.folder import Folder, write_private
 from cloudsite.local.services import WARNING
 from cloudsite.network import backend
 from cloudsite.network import seed as network
@@ -43,8 +43,11 @@ class Command(CloudCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--libvirt", metavar="URI", help="A real host to add to the first cell.")
         parser.add_argument("--allow-unprotected", action="store_true", help="As in `host add`.")
+        parser.add_argument("--url", help="Where the cloud will listen, for its tempest.conf.")
 
-    def handle(self, *args: Any, libvirt: str | None, allow_unprotected: bool, **options: Any) -> None:
+    def handle(
+        self, *args: Any, libvirt: str | None, allow_unprotected: bool, url: str | None, **options: Any
+    ) -> None:
         self.folder = Folder(environment.directory())
         if (cloud := self.folder.read_cloud()) is None:
             raise CommandError(f"{self.folder.path} holds no local cloud. Start one with `up`.")
@@ -59,6 +62,11 @@ class Command(CloudCommand):
         self._seed(answering)
         self._finalize()
         self._fit_bmcs(answering)
+        if cloud.devstack:
+            self._seed_devstack()
+        if cloud.devstack and url:
+            sections = devstack.tempest_sections(self.folder, cloud, url)
+            write_private(self.folder.tempest_conf, tempest_conf.text(sections))
         if libvirt is not None:
             _find_chassis()
             host = compute.seed_real_host(cloud.cell_names[0], libvirt, allow_unprotected=allow_unprotected)
@@ -138,6 +146,21 @@ class Command(CloudCommand):
         for cell in self.cloud.cell_names:
             if cell in answering:
                 self._once(f"{count} hosts in {cell}", compute.seed_hosts, cell, count)
+
+    def _seed_devstack(self) -> None:
+        """The cloud may be in use. A step that its data stands in the way of is tried at the next start."""
+        steps: dict[str, Callable[[], None]] = {
+            "admin of demo": devstack.seed_admin,
+            "second user": lambda: devstack.seed_alt_user(self.cloud.alt_password),
+            "flavors": devstack.seed_flavors,
+            "image": devstack.seed_image,
+            "networks": devstack.seed_networks,
+        }
+        for name, step in steps.items():
+            try:
+                self._once(f"DevStack's {name}", step)
+            except CloudError as refusal:
+                self._warn(f"The cloud starts without DevStack's {name}. {refusal.message}")
 
 
 def _wait_for_killed_processes() -> None:
