@@ -1,106 +1,107 @@
-"""examples/opentofu: apply, plan no change, never plan a replacement while a cell is down, and destroy."""
+"""Each of examples/opentofu applies, plans no change, even after live migrations, and destroys.
 
-import json
-import shutil
-import subprocess
-import sys
+The first also never plans a replacement while a cell is down. They run side by side, as they mostly wait.
+"""
+
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.kit.live import BUSY, ROOT, LiveCloud, run
+from tests.conformance.opentofu.tofu import Tofu, install
+from tests.kit.live import BUSY, LiveCloud
 from tests.kit.waiting import eventually
 
-PACKAGES = ("opentofu=1.11", "terraform-provider-openstack=1.31")
-PREFIX = ROOT / ".cache/conformance/opentofu"
-SERVERS = "/compute/v2.1/servers/detail"
+OPTIONS = ("--postgres", "--hosts=4", "--migration-seconds=0.2")
+"""Three servers that must stay apart can move only within a cell of four hosts."""
+HOST = "OS-EXT-SRV-ATTR:host"
 
 
-def install():
-    """Returns the folder of the provider's program."""
-    if not (PREFIX / "bin/tofu").exists():
-        conda = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
-        if conda is None:
-            sys.exit("This suite takes OpenTofu and its provider from conda-forge. Install micromamba.")
-        channel = ("--override-channels", "--channel", "conda-forge")
-        subprocess.run(
-            [conda, "create", "--yes", "--quiet", "--prefix", PREFIX, *channel, *PACKAGES], check=True
-        )
-    return next(PREFIX.rglob("terraform-provider-openstack_v*")).parent
+def first_example(cloud, tofu):
+    tofu("apply", "-auto-approve")
+    assert tofu.statuses() == ["ACTIVE"] * 4
+    tofu.plans_no_change()
+    (floating,) = tofu.listed("floatingips")
+    first = tofu.servers()[0]
+    addresses = {each["OS-EXT-IPS:type"]: each["addr"] for each in first["addresses"]["web"]}
+    assert addresses == {"fixed": floating["fixed_ip_address"], "floating": floating["floating_ip_address"]}
+    assert first["security_groups"] == [{"name": "web"}]
+    assert tofu.volumes() == [("in-use", 1, [first["id"]])]
+    print("Applied a network, a router, a group, 4 servers, a floating IP and an attached volume.")
+
+    tofu.env["TF_VAR_data_gb"] = "2"
+    tofu("apply", "-auto-approve")
+    assert tofu.volumes() == [("in-use", 2, [first["id"]])]
+    tofu.plans_no_change()
+    print("Grew the volume while it was attached. After each apply, a plan has no change.")
+
+
+def web_tier(cloud, tofu):
+    tofu("apply", "-auto-approve")
+    tofu.plans_no_change()
+    migrate_all(cloud, tofu)
+    blue, database, green = tofu.servers()
+    assert [each["addr"] for each in database["addresses"]["shop"]] == ["192.168.20.10"]
+    for front in (blue, green):
+        assert [each["OS-EXT-IPS:type"] for each in front["addresses"]["shop"]] == ["fixed", "floating"]
+        assert ("in-use", 5, [front["id"]]) in tofu.volumes()
+    tofu.plans_no_change()
+    print("Applied the web tier. A plan has no change, before and after its 3 servers migrate.")
+
+
+def kubernetes(cloud, tofu):
+    tofu("apply", "-auto-approve")
+    tofu.plans_no_change()
+    hosts = migrate_all(cloud, tofu)
+    assert (len(set(hosts[:3])), len(set(hosts[3:]))) == (3, 2), hosts
+    assert sorted(tofu.volumes()) == sorted(("in-use", 20, [each["id"]]) for each in tofu.servers())
+    (port,) = tofu.listed("ports", name="k8s-control-1")
+    assert {each["ip_address"] for each in port["allowed_address_pairs"]} == {"10.244.0.0/16", "10.20.0.5"}
+    tofu.plans_no_change()
+    print("Applied the cluster. A plan has no change, before and after its 5 servers migrate.")
+
+
+def migrate_all(cloud, tofu):
+    """Returns the servers' new hosts."""
+    return [migrate(cloud, server["id"]) for server in tofu.servers()]
+
+
+def migrate(cloud, server_id):
+    path = f"/compute/v2.1/servers/{server_id}"
+    source = cloud.admin.get(path).json()["server"][HOST]
+    body = {"os-migrateLive": {"host": None, "block_migration": "auto"}}
+    cloud.admin.post(f"{path}/action", json=body, version="2.74", expect=202)
+
+    def arrived():
+        server = cloud.admin.get(path).json()["server"]
+        return server["status"] == "ACTIVE" and server[HOST] != source and server[HOST]
+
+    return eventually(arrived, f"server {server_id} to leave {source}")
+
+
+def lose_a_cell(cloud, tofu):
+    mapping = "SELECT cell FROM compute_instancemapping WHERE uuid = %s"
+    ((cell,),) = cloud.sql("control", mapping, [tofu.servers()[0]["id"]])
+    for how in ("stop", "freeze"):
+        with cloud.outage(how, cell):
+            assert "UNKNOWN" in tofu.statuses()
+            status, changes, said = tofu.plan()
+            assert (status, changes) == (1, []) and "Internal Server Error" in said, said
+        eventually(lambda: all(tofu.statuses() == ["ACTIVE"] * 4 for _ in range(20)), "the cell to come back")
+    print(f"With {cell} stopped, and frozen, the plan stops with an error and replaces nothing.")
 
 
 def main():
     provider = install()
+    checks = {".": first_example, "web-tier": web_tier, "kubernetes": kubernetes}
     with (
         tempfile.TemporaryDirectory() as directory,
-        LiveCloud(Path(directory) / "cloud", "--postgres", settings=BUSY) as cloud,
+        LiveCloud(Path(directory) / "cloud", *OPTIONS, settings=BUSY) as cloud,
+        ThreadPoolExecutor(len(checks)) as pool,
     ):
-        work = Path(directory) / "work"
-        work.mkdir()
-        shutil.copy(ROOT / "examples/opentofu/main.tf", work)
-        overrides = f'dev_overrides {{\n"terraform-provider-openstack/openstack" = "{provider}"\n}}'
-        (work / "tofurc").write_text(f"provider_installation {{\n{overrides}\n}}\n")
-        env = {**cloud.env, "TF_CLI_CONFIG_FILE": str(work / "tofurc")}
-
-        def tofu(*arguments, check=True):
-            return run(
-                [PREFIX / "bin/tofu", *arguments, "-input=false", "-json"], env=env, cwd=work, check=check
-            )
-
-        def planned():
-            ended = tofu("plan", check=False)
-            said = [json.loads(line) for line in ended.stdout.splitlines()]
-            return (
-                ended.returncode,
-                [line["@message"] for line in said if line["type"] == "planned_change"],
-                ended.stdout,
-            )
-
-        def listed(collection, **filters):
-            (found,) = cloud.member.get(f"/network/v2.0/{collection}", params=filters).json().values()
-            return found
-
-        def statuses():
-            return [each["status"] for each in cloud.member.get(SERVERS, version="2.69").json()["servers"]]
-
-        def volumes():
-            return [
-                (each["status"], each["size"], [held["server_id"] for held in each["attachments"]])
-                for each in cloud.member.get("/volume/v3/volumes/detail").json()["volumes"]
-            ]
-
-        tofu("apply", "-auto-approve")
-        assert statuses() == ["ACTIVE"] * 4
-        assert planned()[:2] == (0, []), planned()
-        (floating,) = listed("floatingips")
-        (first,) = cloud.member.get(SERVERS, params={"name": "web-1"}).json()["servers"]
-        addresses = {each["OS-EXT-IPS:type"]: each["addr"] for each in first["addresses"]["web"]}
-        assert addresses == {
-            "fixed": floating["fixed_ip_address"],
-            "floating": floating["floating_ip_address"],
-        }
-        assert first["security_groups"] == [{"name": "web"}]
-        assert volumes() == [("in-use", 1, [first["id"]])]
-        print("Applied a network, a router, a group, 4 servers, a floating IP and an attached volume.")
-
-        env["TF_VAR_data_gb"] = "2"
-        tofu("apply", "-auto-approve")
-        assert volumes() == [("in-use", 2, [first["id"]])]
-        assert planned()[:2] == (0, []), planned()
-        print("Grew the volume while it was attached. After each apply, a plan has no change.")
-
-        (cell,), *_ = cloud.sql("control", "SELECT cell FROM compute_instancemapping")
-        for how in ("stop", "freeze"):
-            with cloud.outage(how, cell):
-                assert "UNKNOWN" in statuses()
-                status, changes, said = planned()
-                assert (status, changes) == (1, []) and "Internal Server Error" in said, said
-            eventually(lambda: all(statuses() == ["ACTIVE"] * 4 for _ in range(20)), "the cell to come back")
-        print(f"With {cell} stopped, and frozen, the plan stops with an error and replaces nothing.")
-
-        tofu("destroy", "-auto-approve")
-        assert statuses() == volumes() == listed("floatingips") == listed("routers") == listed("ports") == []
-        assert listed("networks", name="web") == listed("security-groups", name="web") == []
-        assert cloud.member.get("/compute/v2.1/os-keypairs").json()["keypairs"] == []
+        runs = {example: Tofu(cloud, provider, example) for example in checks}
+        list(pool.map(lambda example: checks[example](cloud, runs[example]), checks))
+        lose_a_cell(cloud, runs["."])
+        list(pool.map(Tofu.destroy, runs.values()))
         print("Destroyed them all.")
 
 
