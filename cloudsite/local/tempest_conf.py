@@ -29,6 +29,7 @@ def sections(
     """Tempest takes two images and two flavors. Without a public network, its servers use `private`."""
     routed = bool(public_network_id)
     return {
+        "DEFAULT": {"log_file": "tempest.log"},
         "oslo_concurrency": {"lock_path": lock_path},
         "auth": {
             "use_dynamic_credentials": True,
