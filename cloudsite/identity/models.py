@@ -6,6 +6,8 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower
 
+from cloudsite.core.db.fields import CascadingKey
+
 DOMAIN_ID = "default"
 DOMAIN_NAME = "Default"
 RANKED_ROLES = ("admin", "manager", "member", "reader")
@@ -56,10 +58,15 @@ class Role(models.Model):
 
 
 class Grant(models.Model):
+    """A role that a user holds. Their groups' are copied here, so one table says what anyone may do."""
+
     user = models.ForeignKey(User, models.CASCADE, related_name="grants")
     role = models.ForeignKey(Role, models.CASCADE, related_name="grants")
     project = models.ForeignKey(
         Project, models.CASCADE, null=True, related_name="grants", help_text="Null: on the system."
+    )
+    only_by_group = models.BooleanField(
+        null=True, help_text="True: a copy of a group's grant. Null: granted to the user."
     )
 
     class Meta:
@@ -69,6 +76,53 @@ class Grant(models.Model):
                 fields=["user", "role"], condition=Q(project=None), name="identity_system_grant"
             ),
         ]
+
+
+class Group(models.Model):
+    id = models.CharField(primary_key=True, max_length=64, default=new_id)
+    name = models.CharField(max_length=64)
+    description = models.TextField(default="")
+    extra = models.JSONField(default=dict, help_text="Free properties.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("name"), name="identity_group_name")]
+
+
+class Membership(models.Model):
+    group = models.ForeignKey(Group, models.CASCADE, related_name="memberships")
+    user: CascadingKey[User] = CascadingKey(User, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["group", "user"], name="identity_membership_once")]
+
+
+class GroupGrant(models.Model):
+    group = models.ForeignKey(Group, models.CASCADE, related_name="grants")
+    role: CascadingKey[Role] = CascadingKey(Role, related_name="+")
+    project: CascadingKey[Project | None] = CascadingKey(
+        Project, null=True, related_name="+", help_text="Null: on the system."
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["group", "project", "role"], name="identity_group_project_grant"),
+            models.UniqueConstraint(
+                fields=["group", "role"], condition=Q(project=None), name="identity_group_system_grant"
+            ),
+        ]
+
+
+class AccessRule(models.Model):
+    """A kind of request that a credential may be limited to. It never changes, so others hold copies."""
+
+    id = models.CharField(primary_key=True, max_length=64, default=new_id)
+    user: CascadingKey[User] = CascadingKey(User, related_name="+")
+    service = models.CharField(max_length=64)
+    method = models.CharField(max_length=16)
+    path = models.CharField(max_length=225)
+
+    def as_json(self) -> dict[str, str]:
+        return {"id": self.id, "service": self.service, "method": self.method, "path": self.path}
 
 
 class ApplicationCredential(models.Model):
@@ -81,6 +135,7 @@ class ApplicationCredential(models.Model):
     roles = models.ManyToManyField(Role, related_name="+")
     unrestricted = models.BooleanField(default=False, help_text="May create and delete other credentials.")
     expires_at = models.DateTimeField(null=True)
+    access_rules = models.JSONField(null=True, help_text="Copies of its rules. Null: any request.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "name"], name="identity_credential_name")]
@@ -96,6 +151,7 @@ class Token(models.Model):
     credential = models.ForeignKey(ApplicationCredential, models.CASCADE, null=True, related_name="+")
     role_limit = models.JSONField(null=True, help_text="The only role names that its credential lends.")
     restricted = models.BooleanField(default=False, help_text="Its credential is not `unrestricted`.")
+    access_rules = models.JSONField(null=True, help_text="Those of its credential.")
     methods = models.JSONField(default=list)
     audit_id = models.CharField(max_length=32)
     chain_id = models.CharField(

@@ -26,8 +26,7 @@ SYSTEM = "system"
 
 
 def caller_of(request: HttpRequest) -> Caller | None:
-    token = request.COOKIES.get(BROWSER_COOKIE)
-    return callers.holder_of(token) if token else None
+    return callers.in_browser(request.COOKIES.get(BROWSER_COOKIE, ""))
 
 
 def to_login(request: HttpRequest) -> HttpResponse:

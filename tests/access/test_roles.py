@@ -78,7 +78,7 @@ def test_a_credential_limited_to_reader_changes_nothing_of_its_users(demo, membe
     "path",
     [
         "/domains/default/users/{user}/roles/{role}",
-        "/projects/{project}/groups/staff/roles/{role}",
+        "/domains/default/groups/staff/roles/{role}",
         "/OS-INHERIT/projects/{project}/users/{user}/roles/{role}/inherited_to_projects",
     ],
 )

@@ -1,11 +1,12 @@
 from cloudsite.core.policy import SYSTEM
-from cloudsite.identity.actions import credentials, grants, roles, users
+from cloudsite.identity.actions import credentials, grants, groups, projects, roles, users
 from cloudsite.identity.catalog import SERVICES
 from cloudsite.identity.models import Role
 from tests.kit.authorisation import ADMINS, EVERYONE, MEMBERS, PUBLIC, READERS, scene
 
 OVERSEERS = "admin system_admin"
 OTHER_USERS = "reader stranger"
+RULE = {"service": "compute", "method": "GET", "path": "/v2.1/servers"}
 
 
 @scene("/identity")
@@ -15,7 +16,17 @@ def directory(member):
     roles.imply(SYSTEM, custom.id, reader.id)
     for project_id in (member.project_id, None):
         grants.grant(SYSTEM, ann.id, project_id, custom.id)
+    staff = groups.create(SYSTEM, "staff")
+    groups.add_member(SYSTEM, staff.id, ann.id)
+    for project_id in (member.project_id, None):
+        groups.grant(SYSTEM, staff.id, project_id, custom.id)
+    projects.add_tag(SYSTEM, member.project_id, "blue")
+    spent, _ = credentials.create(member.caller, member.user_id, "spent", access_rules=[RULE])
+    credentials.delete(member.caller, member.user_id, spent.id)
     return {
+        "group_id": staff.id,
+        "tag": "blue",
+        "rule_id": spent.access_rules[0]["id"],
         "project_id": member.project_id,
         "user_id": member.user_id,
         "ann": ann.id,
@@ -54,7 +65,6 @@ case("GET /v3/services?type=compute", OVERSEERS)
 case("GET /v3/services/{id}", OVERSEERS, id="{service}")
 case("GET /v3/endpoints?interface=public", OVERSEERS)
 case("GET /v3/endpoints/{id}", OVERSEERS, id="{endpoint}")
-case("GET /v3/groups", OVERSEERS)
 
 PROJECT = {
     "name": "new",
@@ -70,6 +80,14 @@ case("POST /v3/projects", OVERSEERS, {"project": PROJECT})
 case("GET /v3/projects/{project_id}", READERS, hidden="stranger")
 case("PATCH /v3/projects/{project_id}", ADMINS, {"project": PROJECT}, hidden="stranger")
 case("DELETE /v3/projects/{project_id}", ADMINS, hidden="stranger")
+
+TAGS = "/v3/projects/{project_id}/tags"
+case(f"GET {TAGS}", READERS, hidden="stranger")
+case(f"PUT {TAGS}", ADMINS, {"tags": ["red"]}, hidden="stranger")
+case(f"DELETE {TAGS}", ADMINS, hidden="stranger")
+case(f"GET {TAGS}/{{tag}}", READERS, hidden="stranger")
+case(f"PUT {TAGS}/{{tag}}", ADMINS, hidden="stranger", tag="red")
+case(f"DELETE {TAGS}/{{tag}}", ADMINS, hidden="stranger")
 
 USER = {"name": "new", "enabled": True, "default_project_id": "{project_id}", "email": "new@example.org"}
 NEW_PASSWORD = {"user": {"original_password": "old", "password": "new"}}
@@ -89,11 +107,26 @@ CREDENTIAL = {
     "roles": [{"name": "reader"}],
     "expires_at": "2999-01-01T00:00:00",
     "unrestricted": False,
+    "access_rules": [{**RULE, "method": "POST"}, {"id": "{rule_id}"}],
 }
 case(f"GET {CREDENTIALS}", MEMBERS, hidden=OTHER_USERS)
 case(f"POST {CREDENTIALS}", "member", {"application_credential": CREDENTIAL}, hidden=OTHER_USERS)
 case(f"GET {CREDENTIALS}/{{credential_id}}", MEMBERS, hidden=OTHER_USERS)
 case(f"DELETE {CREDENTIALS}/{{credential_id}}", MEMBERS, hidden=OTHER_USERS)
+case("GET /v3/users/{user_id}/access_rules?service=compute", MEMBERS, hidden=OTHER_USERS)
+for method in ("GET", "DELETE"):
+    case(method + " /v3/users/{user_id}/access_rules/{rule_id}", MEMBERS, hidden=OTHER_USERS)
+
+GROUP = {"group": {"name": "new", "description": "d", "domain_id": "default"}}
+case("GET /v3/groups?name=staff", OVERSEERS)
+case("POST /v3/groups", OVERSEERS, GROUP)
+case("GET /v3/groups/{group_id}", OVERSEERS)
+case("PATCH /v3/groups/{group_id}", OVERSEERS, GROUP)
+case("DELETE /v3/groups/{group_id}", OVERSEERS)
+case("GET /v3/groups/{group_id}/users?enabled=true", OVERSEERS)
+case("GET /v3/users/{user_id}/groups", MEMBERS, hidden=OTHER_USERS)
+for method in ("GET", "PUT", "DELETE"):
+    case(method + " /v3/groups/{group_id}/users/{user_id}", OVERSEERS, user_id="{ann}")
 
 case("GET /v3/roles", OVERSEERS)
 case("POST /v3/roles", OVERSEERS, {"role": {"name": "new", "description": "d"}})
@@ -103,9 +136,12 @@ case("DELETE /v3/roles/{role_id}", OVERSEERS)
 case("GET /v3/role_inferences", OVERSEERS)
 case("GET /v3/roles/{role_id}/implies", OVERSEERS)
 case("GET /v3/role_assignments?effective&include_names&user.id={ann}", OVERSEERS)
+case("GET /v3/role_assignments?group.id={group_id}", OVERSEERS)
 for method in ("GET", "PUT", "DELETE"):
     case(method + " /v3/roles/{role_id}/implies/{implied_id}", OVERSEERS)
 for scope in ("projects/{project_id}", "system"):
     case(f"GET /v3/{scope}/users/{{user_id}}/roles", OVERSEERS)
+    case(f"GET /v3/{scope}/groups/{{group_id}}/roles", OVERSEERS)
     for method in ("GET", "PUT", "DELETE"):
+        case(f"{method} /v3/{scope}/groups/{{group_id}}/roles/{{role_id}}", OVERSEERS)
         case(f"{method} /v3/{scope}/users/{{user_id}}/roles/{{role_id}}", OVERSEERS, user_id="{ann}")

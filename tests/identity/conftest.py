@@ -1,5 +1,7 @@
 import pytest
 
+from cloudsite.core.fleet import members
+from cloudsite.core.fleet.models import CloudRelease
 from cloudsite.identity import passwords
 from cloudsite.identity.models import Role, User
 
@@ -21,3 +23,20 @@ def keystone(admin):
 @pytest.fixture
 def role_ids(person):
     return dict(Role.objects.values_list("name", "id"))
+
+
+@pytest.fixture
+def create(demo):
+    def create(by=demo, status=201, **fields):
+        body = {"application_credential": {"name": "ci", **fields}}
+        said = by.post(f"/users/{demo.user_id}/application_credentials", body, status=status).json()
+        return said.get("application_credential", said)
+
+    return create
+
+
+@pytest.fixture
+def upgrading(cloud):
+    """An upgrade from release 2 that is not yet final."""
+    CloudRelease.objects.update(finalized=2)
+    members.refresh()

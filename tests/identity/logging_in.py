@@ -17,6 +17,10 @@ def by_password(name="demo", password="secret", scope=None, status=201):
     return log_in("password", {"user": user}, scope, status)
 
 
+def use(credential, scope=None, status=201):
+    return log_in("application_credential", {key: credential[key] for key in ("id", "secret")}, scope, status)
+
+
 def project(name):
     return {"project": {"name": name, "domain": {"name": "Default"}}}
 

@@ -1,24 +1,9 @@
 from datetime import timedelta
 
-import pytest
 from django.utils import timezone
 
 from cloudsite.identity.models import ApplicationCredential
-from tests.identity.logging_in import log_in, project, roles_of, works
-
-
-@pytest.fixture
-def create(demo):
-    def create(by=demo, status=201, **fields):
-        body = {"application_credential": {"name": "ci", **fields}}
-        said = by.post(f"/users/{demo.user_id}/application_credentials", body, status=status).json()
-        return said.get("application_credential", said)
-
-    return create
-
-
-def use(credential, scope=None, status=201):
-    return log_in("application_credential", {key: credential[key] for key in ("id", "secret")}, scope, status)
+from tests.identity.logging_in import log_in, project, roles_of, use, works
 
 
 def test_it_logs_in_by_id_or_by_name_and_its_secret_is_shown_once(demo, create):
@@ -76,8 +61,3 @@ def test_it_goes_when_its_user_loses_a_role_that_it_lends(demo, keystone, role_i
     keystone.delete(f"{grants}/{role_ids['member']}", status=204)
     use(full, status=401)
     assert works(use(reading))
-
-
-def test_access_rules_are_refused_rather_than_ignored(create):
-    rules = [{"service": "compute", "method": "GET", "path": "/servers"}]
-    assert "access_rules" in create(access_rules=rules, status=400)["error"]["message"]

@@ -33,7 +33,7 @@ def test_an_admin_makes_and_removes_a_tenant_as_tempest_does(keystone):
     assert not works(tenant) and Grant.objects.count() == 1
 
 
-@pytest.mark.parametrize("kind", ["project", "user", "role"])
+@pytest.mark.parametrize("kind", ["project", "user", "role", "group"])
 def test_racing_creates_of_one_name_give_one_winner_whatever_its_case(keystone, kind):
     def create(name):
         return lambda: keystone.under("/identity/v3").post(f"/{kind}s", {kind: {"name": name}}).status_code
@@ -83,6 +83,33 @@ def test_projects_are_filtered_by_tag_and_paged(keystone):
     assert names(keystone, "/projects?domain_id=other") == []
     following = keystone.get("/projects?limit=3").json()["links"]["next"]
     assert names(keystone, following.partition("/v3")[2]) == ["d"]
+
+
+def test_tags_are_added_checked_replaced_and_removed(keystone):
+    tags = f"/projects/{keystone.project_id}/tags"
+    for _ in range(2):
+        assert keystone.put(f"{tags}/a%20b", status=201)["Location"].endswith(f"{tags}/a%20b")
+    keystone.request("HEAD", f"{tags}/a%20b", status=204)
+    assert keystone.get(tags).json() == {"tags": ["a b"]}
+    assert names(keystone, "/projects?tags-any=a%20b,c") == ["admin"]
+    assert names(keystone, "/projects?not-tags=a%20b") == []
+    keystone.put(f"{tags}/a,b", status=400)
+
+    full = {"tags": [str(number) for number in range(80)]}
+    assert keystone.put(tags, full, status=200).json() == full
+    assert "at most 80" in keystone.put(f"{tags}/more", status=400).text
+    keystone.delete(f"{tags}/0", status=204)
+    keystone.delete(f"{tags}/0", status=404)
+    keystone.get(f"{tags}/0", status=404)
+    keystone.delete(tags, status=204)
+    assert keystone.get(f"/projects/{keystone.project_id}").json()["project"]["tags"] == []
+
+
+def test_groups_tags_and_access_rules_wait_for_the_upgrade_to_be_final(keystone, create, upgrading):
+    keystone.post("/groups", {"group": {"name": "staff"}}, status=409)
+    keystone.put(f"/projects/{keystone.project_id}/tags/a", status=409)
+    create(access_rules=[{"service": "compute", "method": "GET", "path": "/**"}], status=409)
+    create(access_rules=[])
 
 
 def test_implied_roles_reach_live_tokens_and_cannot_loop(demo, keystone, role_ids):

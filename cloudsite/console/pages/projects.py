@@ -49,7 +49,7 @@ def details(visit: Visit) -> Context:
 
 @panel("members", policies.LIST_ASSIGNMENTS, every=10)
 def members(visit: Visit) -> Context:
-    found = grants.assignments(visit.caller, project_id=visit.id)
+    found = grants.assignments(visit.caller, project_id=visit.id, through_groups=True)
     return {"page": visit.paginate(sorted(found, key=lambda each: each.user.name))}
 
 
@@ -166,19 +166,17 @@ class Revoke(Dialog):
         self.about = (
             f"In project {self.project.name}. Their application credentials that lend it are deleted."
         )
-        held = grants.assignments(self.caller, project_id=project_id, user_id=user_id, effective=True)
-        others = [each for each in held if each.granted.id != role_id]
-        if keeping := [each.granted.name for each in others if each.role.id == role_id]:
-            self.about = f"In project {self.project.name}. They lose nothing, since {keeping[0]} implies it."
+        held = grants.assignments(self.caller, project_id=project_id, user_id=user_id, through_groups=True)
+        others = [each for each in held if each != grant]
+        if keeping := next((each for each in others if grant.role.name.lower() in each.role.confers), None):
+            why = f"their group {keeping.group.name} has" if keeping.group else f"{keeping.role.name} implies"
+            self.about = f"In project {self.project.name}. They lose nothing, since {why} it."
         elif user_id == self.caller.user_id:
             lost = "You lose what it allows" if others else f"You are locked out of {self.project.name}"
             self.warning = f"This is your own role. {lost} at once, and may not be able to give it back."
         elif not others:
             self.warning = f"It is their last role there, so they are locked out of {self.project.name}."
-        is_here = access.in_project(project_id)
-        if access.leaves_no_admin(
-            self.caller, lambda each: is_here(each) and (each.user.id, each.granted.id) == (user_id, role_id)
-        ):
+        if access.leaves_no_admin(self.caller, access.from_grant(grant)):
             self.blocked = access.NO_ADMIN_LEFT
 
     def perform(self) -> str:

@@ -21,7 +21,7 @@ def table(visit: Visit) -> Context:
         [each for each in users.search(visit.caller) if matching.fits(visit.get("q"), each.name, each.id)]
     )
     held = defaultdict(list)
-    for each in grants.assignments(visit.caller):
+    for each in grants.assignments(visit.caller, through_groups=True):
         held[each.user.id].append(each)
     return {"page": shown, "rows": [(user, held[user.id]) for user in shown]}
 

@@ -1,6 +1,7 @@
 """Whom a change to users, projects or roles would lock out."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from cloudsite.core.policy import Caller
 from cloudsite.identity.queries import grants
@@ -22,3 +23,7 @@ def leaves_no_admin(caller: Caller, is_lost: Callable[[Assignment], bool]) -> bo
 
 def in_project(project_id: str) -> Callable[[Assignment], bool]:
     return lambda each: each.project is not None and each.project.id == project_id
+
+
+def from_grant(grant: Assignment) -> Callable[[Assignment], bool]:
+    return lambda each: replace(each, role=each.granted) == grant

@@ -22,6 +22,8 @@ class Caller:
     """Came by an application credential that must not make or delete others."""
     by_credential: bool = False
     """Came by an application credential, which may lend fewer roles than its user has."""
+    access_rules: frozenset[tuple[str, str, str]] = frozenset()
+    """If there are any, the only requests that its credential may make: service type, method and path."""
     _passed: set[Policy] = field(default_factory=set, init=False, compare=False, repr=False)
 
     is_authenticated = True  # DRF's permissions and throttles ask.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from cloudsite.core.errors import Forbidden
 from cloudsite.core.policy import Caller
 from cloudsite.identity import policies
-from cloudsite.identity.models import Grant
+from cloudsite.identity.models import Grant, GroupGrant
 
 
 def require_held(caller: Caller, names: Iterable[str], doing: str, *, on_the_system: bool = False) -> None:
@@ -21,6 +21,19 @@ def require_not_above(caller: Caller, user_id: str) -> None:
         return
     for project_id, names in Grant.objects.filter(user=user_id).values_list("project", "role__confers"):
         require_held(caller, names, "change or delete a user who has", on_the_system=project_id is None)
+
+
+def require_holds_all_of(caller: Caller, group_id: str, doing: str) -> None:
+    """A group's members have its roles in every project, and no policy's target narrows that to one.
+
+    So the caller's roles count only in their own project, unless they hold them on the system.
+    """
+    for project_id, names in GroupGrant.objects.filter(group=group_id).values_list(
+        "project", "role__confers"
+    ):
+        require_held(
+            caller, names, doing, on_the_system=project_id is None or project_id != caller.project_id
+        )
 
 
 def acts_as_self(caller: Caller, user_id: str) -> bool:

@@ -49,6 +49,7 @@ def issue(proof: Proof, scope: Named | Scope = Scope.DEFAULT, *, lifetime: float
         credential=credential,
         restricted=credential is not None and not credential.unrestricted,
         role_limit=lent,
+        access_rules=credential.access_rules if credential else None,
         methods=proof.methods,
         audit_id=audit_id,
         chain_id=proof.parent.chain_id if proof.parent else audit_id,

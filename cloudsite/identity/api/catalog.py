@@ -1,4 +1,4 @@
-"""What is fixed in every Cloudsite: the API's version, the catalog, one region, one domain and no groups."""
+"""What is fixed in every Cloudsite: the API's version, the catalog, one region and one domain."""
 
 from typing import ClassVar
 
@@ -134,13 +134,6 @@ class Domains(_FixedList):
     kind, filters, endpoints = "domain", ("name", "enabled"), _read_by(policies.LIST_DOMAINS)
     why_fixed = "Cloudsite has one domain, Default. Use projects to keep people apart."
     rows = [{**DOMAIN, "description": "The default domain", "enabled": True, "tags": [], "options": {}}]
-
-
-class Groups(_FixedList):
-    """Always empty."""
-
-    kind, endpoints = "group", _read_by(policies.LIST_GROUPS)
-    why_fixed = "Cloudsite has no groups. Grant roles to users."
 
 
 def one_of(among: type[_FixedList], policy: Policy) -> type[FixedView]:

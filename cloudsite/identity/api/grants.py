@@ -4,9 +4,10 @@ from cloudsite.identity import policies
 from cloudsite.identity.actions import grants as actions
 from cloudsite.identity.api import roles
 from cloudsite.identity.api.service import DOMAIN, FixedView, IdentityView, Json, collection, url
+from cloudsite.identity.models import Group, GroupGrant, Project, Role, User
 from cloudsite.identity.queries import grants
 
-_NEVER_MATCHED = ("group.id", "scope.domain.id", "scope.OS-INHERIT:inherited_to")
+_NEVER_MATCHED = ("scope.domain.id", "scope.OS-INHERIT:inherited_to")
 
 
 class GrantedRoles(IdentityView):
@@ -38,8 +39,8 @@ class AbsentGrants(FixedView):
     """A 404 would tell a client that the user or the role is missing, or that there is nothing to revoke."""
 
     why_fixed = (
-        "Cloudsite has no roles on a domain, for a group or by inheritance. "
-        "Grant the role to a user, on a project or on the system."
+        "Cloudsite has no roles on a domain or by inheritance. "
+        "Grant the role to a user or a group, on a project or on the system."
     )
 
 
@@ -51,35 +52,60 @@ class Assignments(IdentityView):
         query = request.query
         if "scope.system" in query and "scope.project.id" in query:
             raise InvalidField("scope.system", "It cannot be given with scope.project.id.")
-        found = grants.assignments(
-            request.caller,
-            user_id=query.get("user.id"),
-            project_id=query.get("scope.project.id"),
-            role_id=query.get("role.id"),
-            system_only="scope.system" in query,
-            effective=bool(request.flag("effective")),
+        effective, group_id, user_id = (
+            bool(request.flag("effective")),
+            query.get("group.id"),
+            query.get("user.id"),
         )
-        if any(name in query for name in _NEVER_MATCHED):
-            found = []
-        with_names = bool(request.flag("include_names"))
+        if group_id is not None and (effective or user_id is not None):
+            raise InvalidField(
+                "group.id", "It cannot be given with user.id or effective, which list only users."
+            )
+        asked: Json = {
+            "project_id": query.get("scope.project.id"),
+            "role_id": query.get("role.id"),
+            "system_only": "scope.system" in query,
+        }
+        show = _Presenter(request)
+        shown: list[Json] = []
+        if group_id is None:
+            shown += map(
+                show.of_user,
+                grants.assignments(request.caller, user_id=user_id, effective=effective, **asked),
+            )
+        if user_id is None and not effective:
+            shown += map(show.of_group, grants.to_groups(request.caller, group_id=group_id, **asked))
         return collection(
-            request, "role_assignments", [_present(request, each, with_names) for each in found]
+            request, "role_assignments", [] if any(name in query for name in _NEVER_MATCHED) else shown
         )
 
 
-def _present(request: ApiRequest, assignment: grants.Assignment, with_names: bool) -> Json:
-    user, project, role = assignment.user, assignment.project, assignment.role
+class _Presenter:
+    def __init__(self, request: ApiRequest) -> None:
+        self._request = request
+        self._with_names = bool(request.flag("include_names"))
 
-    def owned(id: str, name: str) -> Json:
-        return {"id": id, "name": name, "domain": DOMAIN} if with_names else {"id": id}
+    def of_user(self, assignment: grants.Assignment) -> Json:
+        user, group, granted = assignment.user, assignment.group, assignment.granted
+        grantee = f"groups/{group.id}" if group else f"users/{user.id}"
+        shown = self._role(assignment.role, assignment.project, f"{grantee}/roles/{granted.id}")
+        if group:
+            shown["links"]["membership"] = url(self._request, f"{grantee}/users/{user.id}")
+        if assignment.role != granted:
+            shown["links"]["prior_role"] = url(self._request, f"roles/{granted.id}")
+        return {"user": self._owned(user), **shown}
 
-    where = f"projects/{project.id}" if project else "system"
-    links = {"assignment": url(request, f"{where}/users/{user.id}/roles/{assignment.granted.id}")}
-    if role != assignment.granted:
-        links["prior_role"] = url(request, f"roles/{assignment.granted.id}")
-    return {
-        "user": owned(user.id, user.name),
-        "role": {"id": role.id, "name": role.name} if with_names else {"id": role.id},
-        "scope": {"project": owned(project.id, project.name)} if project else {"system": {"all": True}},
-        "links": links,
-    }
+    def of_group(self, grant: GroupGrant) -> Json:
+        path = f"groups/{grant.group_id}/roles/{grant.role_id}"
+        return {"group": self._owned(grant.group), **self._role(grant.role, grant.project, path)}
+
+    def _role(self, role: Role, project: Project | None, path: str) -> Json:
+        where = f"projects/{project.id}" if project else "system"
+        return {
+            "role": {"id": role.id, "name": role.name} if self._with_names else {"id": role.id},
+            "scope": {"project": self._owned(project)} if project else {"system": {"all": True}},
+            "links": {"assignment": url(self._request, f"{where}/{path}")},
+        }
+
+    def _owned(self, row: Group | Project | User) -> Json:
+        return {"id": row.id, "name": row.name, "domain": DOMAIN} if self._with_names else {"id": row.id}

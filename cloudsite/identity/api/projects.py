@@ -1,20 +1,24 @@
-"""Projects, and the lists of those that a user can reach."""
+"""Projects, their tags, and the lists of those that a user can reach."""
+
+from urllib.parse import quote
 
 from cloudsite.core.db.filters import TAG_PARAMETERS, TagFilter
-from cloudsite.core.http import ApiRequest, Response, endpoint, owner_of
-from cloudsite.core.http.schemas import BOOLEAN
+from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, owner_of
+from cloudsite.core.http.schemas import BOOLEAN, wrapped
 from cloudsite.identity import policies
 from cloudsite.identity.actions import projects as actions
 from cloudsite.identity.api.schemas import DESCRIPTION, IN_THE_DOMAIN, NAME, NO_OPTIONS, body_of, changes
-from cloudsite.identity.api.service import IdentityView, Json, collection, links, listing, page
+from cloudsite.identity.api.service import IdentityView, Json, collection, links, listing, page, url
 from cloudsite.identity.models import DOMAIN_ID, Project
 from cloudsite.identity.queries import projects
 
+_TAG = {**NAME, "pattern": "^[^,/]*$"}
+_TAGS = {"type": "array", "items": _TAG, "maxItems": actions.MOST_TAGS, "uniqueItems": True}
 _COLUMNS = {
     "name": {**NAME, "maxLength": 64},
     "description": DESCRIPTION,
     "enabled": BOOLEAN,
-    "tags": {"type": "array", "items": {**NAME, "pattern": "^[^,/]*$"}, "maxItems": 80, "uniqueItems": True},
+    "tags": _TAGS,
 }
 _FIXED = {
     "domain_id": IN_THE_DOMAIN,
@@ -24,6 +28,8 @@ _FIXED = {
 }
 CREATE = body_of("project", _COLUMNS | _FIXED, "name", others=True)
 UPDATE = body_of("project", _COLUMNS | _FIXED, others=True)
+REPLACE_TAGS = Schema(wrapped("tags", _TAGS))
+_TAG_IN_PATH = Schema(wrapped("tag", _TAG))
 
 named_project = owner_of(projects.get, "project_id", lambda project: {"project_id": project.id})
 
@@ -52,10 +58,7 @@ def _page(request: ApiRequest, found: list[Project]) -> Response:
 
 
 def _changes(sent: Json) -> Json:
-    fields = changes(sent, "project", _COLUMNS, _FIXED)
-    if "description" in fields:
-        fields["description"] = fields["description"] or ""
-    return fields
+    return changes(sent, "project", _COLUMNS, _FIXED)
 
 
 class Projects(IdentityView):
@@ -87,6 +90,44 @@ class OneProject(IdentityView):
     @endpoint(policy=policies.DELETE_PROJECT, target=named_project)
     def delete(self, request: ApiRequest, project_id: str) -> None:
         actions.delete(request.caller, project_id)
+
+
+class Tags(IdentityView):
+    """A project's tags."""
+
+    @endpoint(policy=policies.LIST_TAGS, target=named_project)
+    def get(self, request: ApiRequest, project_id: str) -> Response:
+        return Response({"tags": projects.tags(request.caller, project_id)})
+
+    @endpoint(policy=policies.UPDATE_TAGS, deferred=True, body=REPLACE_TAGS)
+    def put(self, request: ApiRequest, project_id: str) -> Response:
+        tags = request.json(REPLACE_TAGS)["tags"]
+        actions.replace_tags(request.caller, project_id, tags)
+        return Response({"tags": tags})
+
+    @endpoint(policy=policies.DELETE_TAGS, target=named_project)
+    def delete(self, request: ApiRequest, project_id: str) -> None:
+        actions.clear_tags(request.caller, project_id)
+
+
+class OneTag(IdentityView):
+    """One tag of a project."""
+
+    @endpoint(policy=policies.GET_TAG, target=named_project)
+    def get(self, request: ApiRequest, project_id: str, tag: str) -> None:
+        projects.check_tag(request.caller, project_id, tag)
+
+    @endpoint(policy=policies.CREATE_TAG, deferred=True)
+    def put(self, request: ApiRequest, project_id: str, tag: str) -> Response:
+        _TAG_IN_PATH.check({"tag": tag})
+        actions.add_tag(request.caller, project_id, tag)
+        return Response(
+            status=201, headers={"Location": url(request, f"projects/{project_id}/tags/{quote(tag)}")}
+        )
+
+    @endpoint(policy=policies.DELETE_TAG, target=named_project)
+    def delete(self, request: ApiRequest, project_id: str, tag: str) -> None:
+        actions.remove_tag(request.caller, project_id, tag)
 
 
 class UserProjects(IdentityView):

@@ -27,4 +27,7 @@ def changes(sent: dict[str, Any], key: str, columns: Definition, fixed: Definiti
             raise InvalidField(f"{key}.{name}", "It cannot be set.")
         if len(name) > 255 or len(str(value)) > 4096:
             raise InvalidField(f"{key}.{name[:64]}", "A property's name is at most 255 long, its value 4096.")
-    return {name: sent[name] for name in columns if name in sent} | {"extra": extra}
+    fields = {name: sent[name] for name in columns if name in sent}
+    if "description" in fields:
+        fields["description"] = fields["description"] or ""
+    return fields | {"extra": extra}

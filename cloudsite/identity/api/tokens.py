@@ -1,4 +1,4 @@
-from cloudsite.core.errors import InvalidField, Unauthorized
+from cloudsite.core.errors import InvalidField, NotFound, Unauthorized
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
 from cloudsite.core.http.schemas import object_of, wrapped
 from cloudsite.identity import policies
@@ -11,6 +11,8 @@ from cloudsite.identity.queries import grants
 from cloudsite.identity.queries.tokens import LiveToken, validate
 
 SUBJECT = "X-Subject-Token"
+ENFORCES_RULES = "OpenStack-Identity-Access-Rules"
+"""Sent by a service that validates tokens here, to say that it will enforce their access rules."""
 
 _TEXT = {"type": ["string", "null"], "maxLength": 255}
 _ID_OR_NAME = {"id": _TEXT, "name": _TEXT}
@@ -47,7 +49,14 @@ class Tokens(IdentityView):
 
     @endpoint(policy=policies.VALIDATE_TOKEN, deferred=True)
     def get(self, request: ApiRequest) -> Response:
-        return _present(request, validate(request.caller, request.headers.get(SUBJECT, "")))
+        token = validate(request.caller, request.headers.get(SUBJECT, ""))
+        if (
+            token.record.access_rules
+            and token.secret != request.auth
+            and not request.headers.get(ENFORCES_RULES)
+        ):
+            raise NotFound(f"The token has access rules. If you enforce them, send {ENFORCES_RULES}: 1.")
+        return _present(request, token)
 
     @endpoint(policy=policies.REVOKE_TOKEN, deferred=True)
     def delete(self, request: ApiRequest) -> None:
@@ -136,6 +145,7 @@ def _present(request: ApiRequest, token: LiveToken, status: int = 200) -> Respon
             "id": credential.id,
             "name": credential.name,
             "restricted": record.restricted,
+            **({"access_rules": record.access_rules} if record.access_rules else {}),
         }
     if token.roles:
         body["roles"] = [{"id": role.id, "name": role.name} for role in token.roles]

@@ -2,15 +2,10 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from cloudsite.core.http import fallback, route
 from cloudsite.identity import policies
-from cloudsite.identity.api import catalog, credentials, grants, projects, roles, tokens, users
+from cloudsite.identity.api import catalog, credentials, grants, groups, projects, roles, tokens, users
 from cloudsite.identity.api.service import IDENTITY
 
-_ABSENT = (
-    "domains/{domain_id}/users/{user_id}",
-    "domains/{domain_id}/groups/{group_id}",
-    "projects/{project_id}/groups/{group_id}",
-    "system/groups/{group_id}",
-)
+_ABSENT = ("domains/{domain_id}/users/{user_id}", "domains/{domain_id}/groups/{group_id}")
 _INHERITED = "OS-INHERIT/{scope}/{scope_id}/{kind}/{grantee_id}"
 _ROLES = ("roles", "roles/{role_id}")
 
@@ -20,6 +15,8 @@ _V3 = [
     route("auth/domains", tokens.DomainScopes),
     route("projects", projects.Projects),
     route("projects/{project_id}", projects.OneProject),
+    route("projects/{project_id}/tags", projects.Tags),
+    route("projects/{project_id}/tags/{tag}", projects.OneTag),
     route("users/{user_id}/projects", projects.UserProjects),
     route("auth/projects", projects.OwnProjects),
     route("users", users.Users),
@@ -27,6 +24,13 @@ _V3 = [
     route("users/{user_id}/password", users.Password),
     route("users/{user_id}/application_credentials", credentials.Credentials),
     route("users/{user_id}/application_credentials/{credential_id}", credentials.OneCredential),
+    route("users/{user_id}/access_rules", credentials.AccessRules),
+    route("users/{user_id}/access_rules/{rule_id}", credentials.OneAccessRule),
+    route("groups", groups.Groups),
+    route("groups/{group_id}", groups.OneGroup),
+    route("groups/{group_id}/users", groups.GroupUsers),
+    route("groups/{group_id}/users/{user_id}", groups.OneGroupUser),
+    route("users/{user_id}/groups", groups.UserGroups),
     route("roles", roles.Roles),
     route("roles/{role_id}", roles.OneRole),
     route("roles/{role_id}/implies", roles.ImpliedRoles),
@@ -36,6 +40,10 @@ _V3 = [
     route("projects/{project_id}/users/{user_id}/roles/{role_id}", grants.OneGrant),
     route("system/users/{user_id}/roles", grants.GrantedRoles),
     route("system/users/{user_id}/roles/{role_id}", grants.OneGrant),
+    route("projects/{project_id}/groups/{group_id}/roles", groups.GroupRoles),
+    route("projects/{project_id}/groups/{group_id}/roles/{role_id}", groups.OneGroupRole),
+    route("system/groups/{group_id}/roles", groups.GroupRoles),
+    route("system/groups/{group_id}/roles/{role_id}", groups.OneGroupRole),
     route("role_assignments", grants.Assignments),
     *(route(f"{grantee}/{role}", grants.AbsentGrants) for grantee in _ABSENT for role in _ROLES),
     *(route(f"{_INHERITED}/{role}/inherited_to_projects", grants.AbsentGrants) for role in _ROLES),
@@ -48,7 +56,6 @@ _V3 = [
     route("regions/{id}", catalog.one_of(catalog.Regions, policies.GET_REGION)),
     route("domains", catalog.Domains),
     route("domains/{id}", catalog.one_of(catalog.Domains, policies.GET_DOMAIN)),
-    route("groups", catalog.Groups),
 ]
 
 urlpatterns: list[URLPattern | URLResolver] = [

@@ -26,9 +26,11 @@ _ONE_ROW_PER_GRANT = Prepared(
         "system_scope",
         "restricted",
         "role_limit",
+        "access_rules",
         "user__grants__role__confers",
     )
 )
+_NO_RULES: frozenset[tuple[str, str, str]] = frozenset()
 
 
 def digest(token: str) -> str:
@@ -37,17 +39,37 @@ def digest(token: str) -> str:
 
 
 def holder_of(token: str) -> Caller | None:
-    """None if the token is unknown, expired or revoked, or its holder has no role left in its scope."""
+    """None if the token is unknown, expired or revoked, or its holder has no role left in its scope.
+
+    Whoever lets the caller act must enforce their `access_rules`.
+    """
     rows = _ONE_ROW_PER_GRANT.all(digest=digest(token))
     if not rows:
         return None
-    user_id, user_name, project_id, project_name, system_scope, restricted, limit, _ = rows[0]
+    user_id, user_name, project_id, project_name, system_scope, restricted, limit, rules, _ = rows[0]
     if project_id is None and not system_scope:
         return Caller(user_id, None, frozenset(), user_name=user_name)
     roles = frozenset(name for row in rows for name in row[-1] or () if limit is None or name in limit)
     if not roles:
         return None
     by_credential = limit is not None
-    return Caller(
-        user_id, project_id, roles, system_scope, user_name, project_name or "", restricted, by_credential
+    only = (
+        frozenset((each["service"], each["method"], each["path"]) for each in rules) if rules else _NO_RULES
     )
+    return Caller(
+        user_id,
+        project_id,
+        roles,
+        system_scope,
+        user_name,
+        project_name or "",
+        restricted,
+        by_credential,
+        only,
+    )
+
+
+def in_browser(token: str) -> Caller | None:
+    """`holder_of` a cookie. Access rules name API requests, which a page is not, so they admit to none."""
+    caller = holder_of(token) if token else None
+    return None if caller and caller.access_rules else caller

@@ -2,6 +2,7 @@ from collections.abc import Iterable
 
 from django.db.models import QuerySet
 
+from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller
 from cloudsite.identity import policies
 from cloudsite.identity.models import Grant, Project
@@ -38,6 +39,23 @@ def open_to(caller: Caller) -> list[Project]:
     """Those to which the caller can log in."""
     caller.require(policies.GET_AUTH_PROJECTS)
     return EVERYTHING.of(_granted_to(caller.user_id, enabled=True))
+
+
+def tags(caller: Caller, project_id: str) -> list[str]:
+    project = get(caller, project_id)
+    caller.require(policies.LIST_TAGS, project_id=project_id)
+    return list(project.tags)
+
+
+def check_tag(caller: Caller, project_id: str, tag: str) -> None:
+    project = get(caller, project_id)
+    caller.require(policies.GET_TAG, project_id=project_id)
+    require_tag(project, tag)
+
+
+def require_tag(project: Project, tag: str) -> None:
+    if tag not in project.tags:
+        raise NotFound(f"Could not find project tag: {tag[:255]}.")
 
 
 def names(project_ids: Iterable[str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from django.db.models.lookups import Exact
 from cloudsite.core import db
 from cloudsite.core.db import CONTROL
 from cloudsite.core.errors import Conflict, InvalidField, NotFound
-from cloudsite.identity.models import Project, User
+from cloudsite.identity.models import Group, Project, User
 
 Row = TypeVar("Row", bound=Model)
 
@@ -42,7 +42,7 @@ def change(row: Model, changes: Mapping[str, object]) -> None:
     row.save(update_fields=list(changes))
 
 
-def edit(row: Project | User, changes: Mapping[str, Any]) -> None:
+def edit(row: Group | Project | User, changes: Mapping[str, Any]) -> None:
     """`change`, with a new name checked, and `extra` merged into what the row has."""
     changes = dict(changes)
     if "name" in changes:
