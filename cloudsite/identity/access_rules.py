@@ -13,12 +13,17 @@ def allow(rules: Iterable[tuple[str, str, str]], method: str, path: str) -> bool
     """`path` is the whole of it, such as `/compute/v2.1/servers`. A rule may leave out the first segment."""
     name = path.removeprefix("/").partition("/")[0]
     types = {name, *(each.type for each in SERVICES if each.path.split("/")[1] == name)}
-    root, asked = f"/{name}", _Path(path)
+    # Routes ignore a trailing slash, so `/servers/a/` is the server, which `/servers/*/**` must not match.
+    asked = _Path(path.removesuffix("/"))
     return any(
-        asked.matches(pattern if pattern.startswith(f"{root}/") else root + pattern)
+        asked.matches(_whole(f"/{name}", pattern).removesuffix("/"))
         for service, allowed, pattern in rules
         if service in types and allowed == method
     )
+
+
+def _whole(root: str, pattern: str) -> str:
+    return pattern if f"{pattern}/".startswith(f"{root}/") else root + pattern
 
 
 class _Path:

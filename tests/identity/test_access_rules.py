@@ -36,6 +36,14 @@ def test_only_the_requests_that_a_rule_names_get_through(program):
     api.get("/identity/v3", status=200)
 
 
+def test_a_rule_for_what_is_below_a_thing_does_not_reach_it_by_a_trailing_slash(demo, create):
+    own = f"/users/{demo.user_id}"
+    below = use(create(access_rules=[rule("/v3/users/*/**", service="identity")]))
+    for ending in ("", "/"):
+        below.get(f"{own}{ending}", status=401)
+        below.get(f"{own}/projects{ending}", status=200)
+
+
 @pytest.mark.parametrize(
     ("service", "pattern", "path", "allowed"),
     [
@@ -43,6 +51,9 @@ def test_only_the_requests_that_a_rule_names_get_through(program):
         ("compute", "/v2.1/servers/{id}", f"{SERVERS}/a", True),
         ("compute", "/v2.1/servers/{id}", f"{SERVERS}/a/ips", False),
         ("compute", "/v2.1/servers/*", f"{SERVERS}/", False),
+        ("compute", "/v2.1/servers", f"{SERVERS}/", True),
+        ("compute", "/v2.1/servers/", SERVERS, True),
+        ("metrics", "/metrics", "/metrics", True),
         ("compute", "/v2.1/**", f"{SERVERS}/a/ips", True),
         ("compute", SERVERS, SERVERS, True),
         ("compute", "/*/*/*", SERVERS, False),
@@ -62,9 +73,11 @@ def test_every_short_pattern_matches_as_its_regular_expression_does():
     meanings = {"a": "a", "/": "/", "{x}": "[^/]+", "**": ".*"}
     paths = ["".join(each) for length in range(5) for each in itertools.product("ab/", repeat=length)]
     for pieces in itertools.product(meanings, repeat=4):
-        rules, expression = [("s", "GET", "/" + "".join(pieces))], "".join(map(meanings.get, pieces))
-        for path in paths:
-            assert access_rules.allow(rules, "GET", f"/s/{path}") is bool(re.fullmatch(expression, path))
+        rules = [("s", "GET", "/" + "".join(pieces))]
+        expression = ("/s/" + "".join(map(meanings.get, pieces))).removesuffix("/")
+        for path in (f"/s/{each}" for each in paths):
+            expected = re.fullmatch(expression, path.removesuffix("/"))
+            assert access_rules.allow(rules, "GET", path) is bool(expected)
 
 
 def test_a_token_shows_its_rules_only_to_itself_and_to_those_who_enforce_them(program, keystone):
