@@ -2,7 +2,7 @@ from django.urls import include, re_path
 
 from baremetal import versions
 from baremetal.api import agents, allocations, conductors, node_states, nodes, parts, vifs
-from baremetal.api.absent import Absent, Feature
+from baremetal.api.absent import Absent, AbsentList, Feature
 from baremetal.api.service import BAREMETAL, V1, Root
 from cloudsite.core.http import fallback
 from cloudsite.core.http.routes import json_route as route
@@ -78,7 +78,10 @@ _RESOURCES = [
     route("agents/{key}/boot.iso", agents.Iso),
     route("agents/{key}/inventory", agents.Inventory),
     route("agents/{key}/image", agents.Image),
-    *(route(path, Absent, feature=feature) for path, feature in _ABSENT.items()),
+    *(
+        route(path, Absent if feature.empty is None else AbsentList, feature=feature)
+        for path, feature in _ABSENT.items()
+    ),
 ]
 
 # Bookmark links, and some clients, leave the version out.

@@ -19,10 +19,15 @@ def seed(project_id: str = "cloudsite") -> list[Image]:
     return [_seed(name, project_id) for name in NAMES]
 
 
+def boot_sector(greeting: str) -> bytes:
+    """A program that writes this line to the serial port, and halts."""
+    return (_PROGRAM + f"{greeting}\r\n".encode()).ljust(510, b"\0") + b"\x55\xaa"
+
+
 def _seed(name: str, project_id: str) -> Image:
     image = images.ensure_public(name, project_id)
     if image.size is None:
-        sector = (_PROGRAM + f"Cloudsite booted {name}.\r\n".encode()).ljust(510, b"\0") + b"\x55\xaa"
-        uploads.receive(image.id, [sector.ljust(_DISK_SIZE, b"\0")], take_over=True, within_quota=False)
+        disk = boot_sector(f"Cloudsite booted {name}.").ljust(_DISK_SIZE, b"\0")
+        uploads.receive(image.id, [disk], take_over=True, within_quota=False)
         image.refresh_from_db()
     return image

@@ -8,7 +8,6 @@ from cloudsite.core.policy import SYSTEM
 from cloudsite.identity.actions import grants, projects, users
 from cloudsite.identity.actions.logins import Named
 from cloudsite.identity.models import Project, Role, User
-from cloudsite.images import formats
 from cloudsite.images import seed as image_seed
 from cloudsite.images.models import Image, Status, Visibility
 from cloudsite.images.store import images, uploads
@@ -57,8 +56,7 @@ def seed_image() -> None:
         return
     with images.locked(images.ensure_public(IMAGE, _admin_project()).id) as image:
         images.update(image, {"disk_format": "qcow2", "properties": {"description": _ABOUT_IMAGE}})
-    greeting = b"Cloudsite booted a stand-in for CirrOS.\r\n"
-    sector = (image_seed._PROGRAM + greeting).ljust(510, b"\0") + b"\x55\xaa"
+    sector = image_seed.boot_sector("Cloudsite booted a stand-in for CirrOS.")
     uploads.receive(image.id, [qcow2.disk(2**20, sector)], take_over=True, within_quota=False)
 
 
@@ -79,7 +77,6 @@ def tempest_sections(folder: Folder, cloud: Cloud, url: str) -> tempest_conf.Sec
         flavor_ids=[flavor.flavorid for flavor in flavors],
         public_network_id=str(public.id) if public else "",
         network_extensions=list(extensions.offered()),
-        disk_formats=formats.DISK_FORMATS,
         compute_version=str(compute_versions.VERSIONS.maximum),
         volume_version=str(volume_versions.VERSIONS.maximum),
         hosts=cloud.hosts or 1,

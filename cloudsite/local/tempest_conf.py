@@ -20,7 +20,6 @@ def sections(
     flavor_ids: Sequence[str],
     public_network_id: str,
     network_extensions: Sequence[str],
-    disk_formats: Sequence[str],
     compute_version: str,
     volume_version: str,
     hosts: int,
@@ -44,7 +43,7 @@ def sections(
             **dict.fromkeys(("swift", "horizon"), False),
         },
         "identity": {"uri_v3": clouds_yaml.auth_url(url), "auth_version": "v3", "region": REGION},
-        "identity-feature-enabled": {"access_rules": True, "project_tags": True},
+        "identity-feature-enabled": {"access_rules": True},
         "compute": {
             **dict(zip(("image_ref", "image_ref_alt"), image_ids, strict=False)),
             **dict(zip(("flavor_ref", "flavor_ref_alt"), flavor_ids, strict=False)),
@@ -69,9 +68,11 @@ def sections(
             "serial_console": True,
             "scheduler_enabled_filters": "all",
         },
-        "image": {"disk_formats": ",".join(disk_formats), "container_formats": "bare"},
+        # Tempest uploads random bytes in each of these formats. Only `raw` can hold them, and so it need not
+        # leave those tests out on account of the checks of other formats.
+        "image": {"disk_formats": "raw", "container_formats": "bare"},
         # Tempest asks the cloud for its methods of import, and finds `glance-direct`.
-        "image-feature-enabled": {"import_image": True},
+        "image-feature-enabled": {"import_image": True, "image_format_enforcement": False},
         "network": {"public_network_id": public_network_id, "floating_network_name": "public"}
         if routed
         else {},

@@ -30,7 +30,7 @@ def snapshot(caller: Caller, server_id: str, name: str, properties: Mapping[str,
     if found.boots_from_volume:
         return _snapshot_volumes(caller, found, name, properties)
     with (
-        image_for(caller, found, name, {**properties, "image_type": "snapshot"}) as image_id,
+        image_for(caller, found, name, {"image_type": "snapshot", **properties}) as image_id,
         changing(caller, server_id, policies.SNAPSHOT, despite_lock=True) as server,
     ):
         require_host_up(server)

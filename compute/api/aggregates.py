@@ -1,6 +1,6 @@
 """Host aggregates."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 from cloudsite.core.errors import BadRequest
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
@@ -77,7 +77,7 @@ class ImageCache(ComputeView):
     """Refused: images are not cached ahead of need."""
 
     @endpoint(policy=policies.CACHE_IMAGES, since=versions.IMAGE_CACHING)
-    def post(self, request: ApiRequest, aggregate_id: str) -> Response:
+    def post(self, request: ApiRequest, aggregate_id: str) -> NoReturn:
         raise BadRequest("Cloudsite has no image pre-caching. A host gets an image when a server needs it.")
 
 

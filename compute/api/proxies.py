@@ -4,7 +4,7 @@ Terraform and libcloud still find images here, and old clients find a network's 
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.errors import BadRequest, InvalidField, NotFound
@@ -35,6 +35,11 @@ class Images(ComputeView):
     @endpoint(policy=images.LIST, deferred=True, until=versions.NO_PROXY_APIS)
     def get(self, request: ApiRequest) -> Response:
         return _page(request, _brief)
+
+    @endpoint(any_token=True, until=versions.NO_PROXY_APIS)
+    def delete(self, request: ApiRequest) -> NoReturn:
+        """A client that was given an empty id sends this, and expects what it gets for an unknown one."""
+        raise NotFound("No image has an empty id.")
 
 
 class ImageDetails(ComputeView):
@@ -70,7 +75,7 @@ class ImageMetadata(ComputeView):
         return Response({"meta": {key: properties[key]}})
 
     @endpoint(any_token=True, until=versions.NO_IMAGE_METADATA_PROXY)
-    def put(self, request: ApiRequest, image_id: str, key: str | None = None) -> Response:
+    def put(self, request: ApiRequest, image_id: str, key: str | None = None) -> NoReturn:
         raise BadRequest("Change an image's metadata through the image service, at /image/v2/images.")
 
     post = delete = put

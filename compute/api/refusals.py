@@ -1,9 +1,11 @@
 """Routes and server actions that need something that Cloudsite lacks. Each answers 400 and names it."""
 
 from functools import partial
+from typing import NoReturn
 
 from cloudsite.core.errors import BadRequest
-from cloudsite.core.http import ApiRequest, Response, endpoint, route
+from cloudsite.core.http import ApiRequest, endpoint, route
+from cloudsite.core.http.routes import subtree
 from cloudsite.core.policy import Caller
 from compute.api.server_actions.registry import plain_action
 from compute.api.service import ComputeView, server_owner
@@ -53,7 +55,7 @@ class Refused(ComputeView):
     listed = False
 
     @endpoint(any_token=True)
-    def get(self, request: ApiRequest, reason: str, member: str = "") -> Response:
+    def get(self, request: ApiRequest, reason: str, member: str = "") -> NoReturn:
         raise BadRequest(reason)
 
     post = put = delete = get
@@ -65,7 +67,7 @@ class RefusedOfServer(ComputeView):
     listed = False
 
     @endpoint(policy=policies.SHOW, target=server_owner)
-    def get(self, request: ApiRequest, server_id: str, reason: str, member: str = "") -> Response:
+    def get(self, request: ApiRequest, server_id: str, reason: str, member: str = "") -> NoReturn:
         servers.locate(request.caller, server_id)
         raise BadRequest(reason)
 
@@ -90,7 +92,7 @@ urlpatterns = [
         for name, why in _REFUSED.items()
         for template in (name, f"{name}/{{member}}")
     ),
-    route(
+    subtree(
         "os-hosts/{member}", Refused, reason="Use os-hypervisors to see a host, and os-services to change it."
     ),
 ]

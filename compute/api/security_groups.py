@@ -1,6 +1,7 @@
 """The proxy for security groups and their rules, which 2.36 removed. It knows only incoming traffic."""
 
 from functools import partial
+from typing import NoReturn
 
 from cloudsite.core.errors import BadRequest, InvalidField, NotFound
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, route
@@ -52,7 +53,7 @@ class SecurityGroups(ComputeView):
         return Response({"security_group": present_group(group)})
 
     @_proxy(any_token=True)
-    def delete(self, request: ApiRequest) -> None:
+    def delete(self, request: ApiRequest) -> NoReturn:
         """A client that was given an empty id sends this, and expects what it gets for an unknown one."""
         raise NotFound("No security group has an empty id.")
 

@@ -173,3 +173,30 @@ def test_bootstrap_makes_the_first_admin_and_restores_one_who_is_locked_out(clou
         "reader",
     }
     assert (User.objects.count(), Role.objects.count(), Grant.objects.count()) == (1, 5, 2)
+
+
+def test_a_user_may_be_sent_back_with_their_own_id(keystone):
+    user_id = keystone.post("/users", {"user": {"name": "u"}}, status=201).json()["user"]["id"]
+    changed = keystone.patch(f"/users/{user_id}", {"user": {"id": user_id, "name": "v"}}, status=200)
+    assert changed.json()["user"]["name"] == "v"
+    keystone.patch(f"/users/{user_id}", {"user": {"id": "another"}}, status=400)
+
+
+@pytest.mark.parametrize(
+    ("field", "reason"),
+    [
+        ({"domain_id": "other"}, "one domain"),
+        ({"is_domain": True}, "one domain"),
+        ({"parent_id": "p"}, "nested"),
+    ],
+)
+def test_a_project_outside_the_one_flat_domain_is_refused_by_name(keystone, field, reason):
+    refusal = keystone.post("/projects", {"project": {"name": "p", **field}}, status=400)
+    assert reason in refusal.json()["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("path", "feature"), [("/OS-TRUST/trusts", "trusts"), ("/users/me/credentials/OS-EC2", "EC2 credentials")]
+)
+def test_a_feature_that_is_lacking_gets_a_404_that_names_it(keystone, path, feature):
+    assert f"does not offer {feature}" in keystone.get(path, status=404).json()["error"]["message"]

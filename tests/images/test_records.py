@@ -147,3 +147,10 @@ def test_only_an_admin_downloads_a_deactivated_image(glance, admin):
     assert admin.get(f"/image/v2{path}/file", status=200).getvalue() == b"data"
     glance.post(f"{path}/actions/reactivate", status=204)
     assert glance.get(f"{path}/file", status=200).getvalue() == b"data"
+
+
+def test_an_empty_id_names_no_image(glance):
+    glance.get("/images/", status=404)
+    glance.delete("/images/", status=404)
+    glance.post("/images/", {"name": "made"}, status=201)
+    assert names(glance, "name=made") == ["made"]

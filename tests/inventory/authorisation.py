@@ -155,6 +155,7 @@ def proxies(member):
 proxies.case("GET /images?name=snapshot&status=SAVING&minRam=0&changes-since=2020-01-01&limit=1", EVERYONE)
 proxies.case("GET /images/detail", EVERYONE)
 proxies.case("GET /images/{image_id}", READERS, hidden="stranger")
+proxies.case("DELETE /images", EVERYONE, status=404)
 proxies.case("DELETE /images/{image_id}", MEMBERS, hidden="stranger")
 proxies.case("GET /images/{image_id}/metadata", READERS, hidden="stranger")
 for method in ("POST", "PUT", "DELETE"):

@@ -1,7 +1,7 @@
 """URL patterns for API views, and a walk over all of them for the tests and the OpenAPI document."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,23 +47,42 @@ def subtree(template: str, view: type[ApiView], **arguments: Any) -> URLPattern:
 def _route(
     template: str, view: type[ApiView], arguments: dict[str, Any], parameter: str, endings: str
 ) -> URLPattern:
-    pieces = _PARAMETER.split(template)
-    pieces[::2] = map(re.escape, pieces[::2])
-    pieces[1::2] = (f"(?P<{name}>{parameter})" for name in pieces[1::2])
-    pattern = _pattern(f"^{''.join(pieces)}(?:{endings})?\\Z", view, arguments)
+    pattern = _pattern(f"^{_regex(template, parameter)}(?:{endings})?\\Z", view, arguments)
     pattern.template = template  # type: ignore[attr-defined]
     return pattern
 
 
+def _regex(template: str, parameter: str) -> str:
+    pieces = _PARAMETER.split(template)
+    pieces[::2] = map(re.escape, pieces[::2])
+    pieces[1::2] = (f"(?P<{name}>{parameter})" for name in pieces[1::2])
+    return "".join(pieces)
+
+
 class _Missing(ApiView):
+    message = "The resource could not be found."
+
     def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:
-        raise NotFound("The resource could not be found.")
+        raise NotFound(self.message)
 
 
 def fallback(prefix: str, service: Service) -> URLPattern:
     """Answer every other path under `prefix` with that service's 404."""
     view: Any = type("Missing", (_Missing,), {"service": service})
     return _pattern(f"^{re.escape(prefix)}(?:/|\\Z)", view, {})
+
+
+def absent(service: Service, features: Mapping[str, str]) -> list[URLPattern]:
+    """Answer each template, and every path below it, with a 404 that names the feature which is lacking.
+
+    It is a 404 because that is how clients learn that a cloud lacks an optional feature.
+    """
+    patterns = []
+    for template, feature in features.items():
+        about = {"service": service, "message": f"Cloudsite does not offer {feature}."}
+        view: Any = type("Absent", (_Missing,), about)
+        patterns.append(_pattern(f"^{_regex(template, '[^/]+')}(?:/|\\Z)", view, {}))
+    return patterns
 
 
 def _pattern(regex: str, view: type[ApiView], arguments: dict[str, Any]) -> URLPattern:

@@ -23,7 +23,7 @@ _COLUMNS = {
 _FIXED = {
     "domain_id": IN_THE_DOMAIN,
     "parent_id": IN_THE_DOMAIN,
-    "is_domain": {"enum": [False, None]},
+    "is_domain": {"type": ["boolean", "null"]},
     "options": NO_OPTIONS,
 }
 CREATE = body_of("project", _COLUMNS | _FIXED, "name", others=True)

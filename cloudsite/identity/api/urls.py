@@ -1,6 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from cloudsite.core.http import fallback, route
+from cloudsite.core.http.routes import absent
 from cloudsite.identity import policies
 from cloudsite.identity.api import catalog, credentials, grants, groups, projects, roles, tokens, users
 from cloudsite.identity.api.service import IDENTITY
@@ -8,6 +9,17 @@ from cloudsite.identity.api.service import IDENTITY
 _ABSENT = ("domains/{domain_id}/users/{user_id}", "domains/{domain_id}/groups/{group_id}")
 _INHERITED = "OS-INHERIT/{scope}/{scope_id}/{kind}/{grantee_id}"
 _ROLES = ("roles", "roles/{role_id}")
+_NOT_OFFERED = {
+    "credentials": "stored credentials. Use application credentials",
+    "users/{user_id}/credentials/OS-EC2": "EC2 credentials. Use application credentials",
+    "OS-TRUST": "trusts. Use application credentials",
+    "OS-OAUTH1": "OAuth 1. Use application credentials",
+    "OS-FEDERATION": "federation",
+    "OS-EP-FILTER": "endpoint groups",
+    "policies": "stored policies. The operator sets policy in a file",
+    **dict.fromkeys(("limits", "registered_limits"), "unified limits. Each service has its own quotas"),
+    **dict.fromkeys(("domains/config", "domains/{domain_id}/config"), "configuration of domains"),
+}
 
 _V3 = [
     route("auth/tokens", tokens.Tokens),
@@ -54,6 +66,7 @@ _V3 = [
     route("endpoints/{id}", catalog.one_of(catalog.Endpoints, policies.GET_ENDPOINT)),
     route("regions", catalog.Regions),
     route("regions/{id}", catalog.one_of(catalog.Regions, policies.GET_REGION)),
+    *absent(IDENTITY, _NOT_OFFERED),
     route("domains", catalog.Domains),
     route("domains/{id}", catalog.one_of(catalog.Domains, policies.GET_DOMAIN)),
 ]

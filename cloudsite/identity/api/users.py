@@ -61,7 +61,10 @@ class OneUser(IdentityView):
 
     @endpoint(policy=policies.UPDATE_USER, deferred=True, body=UPDATE)
     def patch(self, request: ApiRequest, user_id: str) -> Response:
-        fields = changes(request.json(UPDATE)["user"], "user", _COLUMNS, _FIXED)
+        sent = dict(request.json(UPDATE)["user"])
+        if sent.get("id") == user_id:
+            del sent["id"]
+        fields = changes(sent, "user", _COLUMNS, _FIXED)
         user = actions.update(request.caller, user_id, **fields)
         return Response({"user": present(request, user)})
 

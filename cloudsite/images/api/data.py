@@ -74,6 +74,15 @@ class Import(ImageView):
         return Response(status=202)
 
 
+class Tasks(ImageView):
+    """Clients wait until an image has no unfinished task. An import ends before its answer, so none has."""
+
+    @endpoint(policy=policies.SHOW, target=image_owner)
+    def get(self, request: ApiRequest, image_id: str) -> Response:
+        queries.get(request.caller, image_id)
+        return Response({"tasks": []})
+
+
 def _receive(request: ApiRequest, image_id: str, action: Callable[..., None]) -> None:
     if request.content_type.partition(";")[0].strip() != _BYTES:
         raise UnsupportedMediaType(f"Send image data as {_BYTES}.")

@@ -1,10 +1,10 @@
 """Image records, and the query string of their list."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 from uuid import UUID
 
-from cloudsite.core.errors import UnsupportedMediaType
+from cloudsite.core.errors import NotFound, UnsupportedMediaType
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint
 from cloudsite.images import actions, policies, queries
 from cloudsite.images.api import schemas
@@ -13,6 +13,7 @@ from cloudsite.images.models import Image, MemberStatus, Visibility
 
 _PATCH_TYPE = "application/openstack-images-v2.1-json-patch"
 _OLD_PATCH_TYPE = "application/openstack-images-v2.0-json-patch"
+_EMPTY_ID = "No image has an empty id. To list images, leave out the final slash."
 _OBJECT = Schema({"type": "object"})
 _COLUMNS = [*schemas.WRITABLE, "id", "status", "size", "virtual_size", "checksum", "os_hash_value"]
 _SORTABLE = (
@@ -43,6 +44,8 @@ def present(image: Image) -> dict[str, Any]:
 class Images(ImageView):
     @endpoint(policy=policies.LIST, deferred=True)
     def get(self, request: ApiRequest) -> Response:
+        if request.path.endswith("/"):
+            raise NotFound(_EMPTY_ID)
         wanted = _search(request)
         page = queries.search(
             request.caller, wanted, PAGER.read(request, SORTING.read(request, _SORT_COLUMNS))
@@ -64,6 +67,10 @@ class Images(ImageView):
             status=201,
             headers={"Location": location, "OpenStack-image-import-methods": schemas.IMPORT_METHOD},
         )
+
+    @endpoint(any_token=True)
+    def delete(self, request: ApiRequest) -> NoReturn:
+        raise NotFound(_EMPTY_ID)
 
 
 class OneImage(ImageView):

@@ -1,6 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from cloudsite.core.http import fallback, route
+from cloudsite.core.http.routes import absent
 from cloudsite.network.api import (
     discovery,
     floating_ips,
@@ -15,6 +16,12 @@ from cloudsite.network.api import (
     topologies,
 )
 from cloudsite.network.api.service import NETWORK
+
+_NOT_OFFERED = {
+    "agents": "network agents",
+    "trunks": "trunks",
+    "rbac-policies": "RBAC policies. An admin can share a network with every project",
+}
 
 _V2 = [
     *resources.routes(networks.Networks()),
@@ -35,6 +42,7 @@ _V2 = [
     route("quotas/{project_id}/default", quotas.DefaultQuota),
     route("quotas/{project_id}/details", quotas.QuotaDetails),
     route("quotas/{project_id}/details.json", quotas.QuotaDetails),
+    *absent(NETWORK, _NOT_OFFERED),
     route("extensions", discovery.Extensions),
     route("extensions/{alias}", discovery.Extension),
 ]

@@ -3,7 +3,7 @@
 Here a client only notes where a volume is. Nobody is told how to reach its disk: only Compute attaches one.
 """
 
-from typing import Any
+from typing import Any, NoReturn
 
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, owner_of, route, schemas
@@ -86,7 +86,7 @@ class OneAttachment(VolumeView):
         return Response({"attachment": present(lookups.get_attachment(request.caller, attachment_id))})
 
     @endpoint(since=ATTACHMENTS, policy=policies.UPDATE_ATTACHMENT, target=attachment_owner)
-    def put(self, request: ApiRequest, attachment_id: str) -> Response:
+    def put(self, request: ApiRequest, attachment_id: str) -> NoReturn:
         """Not served: it takes a connector."""
         lookups.get_attachment(request.caller, attachment_id, policies.UPDATE_ATTACHMENT)
         raise NotOffered(*NO_CONNECTORS)

@@ -1,5 +1,7 @@
 """Quotas and limits. -1 is no limit."""
 
+from typing import NoReturn
+
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http import ApiRequest, Response, Schema, endpoint, owner_in_path, route
 from cloudsite.core.http.parameters import INTEGER, TEXT, as_integer
@@ -71,7 +73,7 @@ class QuotaClassSet(VolumeView):
         return Response({"quota_class_set": {"id": class_name, **quotas.default_class(request.caller)}})
 
     @endpoint(any_token=True)
-    def put(self, request: ApiRequest, class_name: str) -> Response:
+    def put(self, request: ApiRequest, class_name: str) -> NoReturn:
         """Not served."""
         raise NotOffered("quota classes for volumes", "Set the option quota_volumes, or the like.")
 

@@ -1,9 +1,9 @@
 """Routes and actions of Cinder that Cloudsite does not offer. Each answers 400 and names what is missing."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
-from cloudsite.core.http import ApiRequest, Response, endpoint
+from cloudsite.core.http import ApiRequest, endpoint
 from cloudsite.core.http.actions import Actions
 from cloudsite.core.http.routes import subtree
 from cloudsite.core.policy import Caller, Policy
@@ -65,7 +65,7 @@ class Refused(VolumeView):
     listed = False
 
     @endpoint(any_token=True)
-    def get(self, request: ApiRequest, missing: tuple[str, str], **path: str) -> Response:
+    def get(self, request: ApiRequest, missing: tuple[str, str], **path: str) -> NoReturn:
         raise NotOffered(*missing)
 
     post = put = delete = get

@@ -122,3 +122,9 @@ def test_a_worker_that_wakes_in_an_old_unshelve_spares_the_next_image(member, bo
     act(member, server, "shelve")
     frozen.advance()
     assert images_of(server) == [("web-shelved", "active")]
+
+
+def test_a_snapshot_takes_the_type_that_its_metadata_gives(member, boot):
+    wanted = {"name": "copy", "metadata": {"image_type": "golden"}}
+    image = act(member, boot(member), "createImage", wanted).json()["image_id"]
+    assert member.get(f"/image/v2/images/{image}", status=200).json()["image_type"] == "golden"

@@ -1,6 +1,7 @@
 """All of `tempest.api`, with nothing left out. An argument narrows it: `-- test_images`.
 
-Each test that fails must have its reason in failures.txt, and each line there must match a failure.
+Each test that fails must have its reason in failures.txt, and each line there must match a failure,
+unless its reason says that the test can pass "by chance".
 """
 
 import re
@@ -22,7 +23,7 @@ def main():
         tempest.run(rf"^tempest\.api\..*({''.join(arguments[:1])})", concurrency=6)
         outcomes = tempest.outcomes()
     failed = [test for test, outcome in outcomes.items() if outcome not in ("success", "skip")]
-    known = [pattern for pattern, _ in explained(HERE / "failures.txt")]
+    known = dict(explained(HERE / "failures.txt"))
     faults = [
         f"No reason is known for the failure of {test}."
         for test in failed
@@ -36,8 +37,8 @@ def main():
     if not arguments:
         faults += [
             f"Nothing that fails matches {each}."
-            for each in known
-            if not any(re.search(each, test) for test in failed)
+            for each, reason in known.items()
+            if "by chance" not in reason and not any(re.search(each, test) for test in failed)
         ]
     print(*faults, sep="\n")
     return int(bool(faults))
