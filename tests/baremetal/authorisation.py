@@ -109,6 +109,8 @@ case(
 case("DELETE /nodes/{node}/vifs", MEMBERS, status=400, **OWNERS)
 for method in ("POST", "PUT", "PATCH", "DELETE"):
     case(f"{method} /nodes/{{node}}/vendor_passthru", READERS, status=400, **OWNERS)
+    case(f"{method} /nodes/{{node}}/vendor_passthru/methods", READERS, status=400, **OWNERS)
+case("GET /nodes/{node}/vendor_passthru", READERS, status=400, **OWNERS)
 
 WANTED = {"resource_class": "gold", "traits": ["CUSTOM_A"], "name": "new", "extra": {"a": "b"}}
 case("GET /allocations?state=active", EVERYONE)
