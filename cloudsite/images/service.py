@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cloudsite.core.errors import BadRequest, Forbidden, NotFound
+from cloudsite.core.errors import BadRequest, Conflict, Forbidden, NotFound
 from cloudsite.core.policy import SYSTEM, Caller
 from cloudsite.core.values import looks_like_uuid
 from cloudsite.images import actions
@@ -114,9 +114,16 @@ def fill_snapshot(image_id: str, chunks: Iterable[bytes], disk_format: str = "ra
     snapshots.fill(get(SYSTEM, image_id), chunks, disk_format)
 
 
+class HoldsOtherData(Conflict):
+    """Its owner has staged data in an image that a copy was to fill."""
+
+
 def awaits_data(image_id: str) -> bool:
-    """Whether the snapshot is still to be filled. Raises a `CloudError` if it is gone."""
-    return get(SYSTEM, image_id).size is None
+    """Whether the snapshot is still to be filled. Raises a `CloudError` if it is gone or taken."""
+    image = get(SYSTEM, image_id)
+    if image.status == Status.UPLOADING:
+        raise HoldsOtherData(f"Other data was staged in image {image_id} before it was filled.")
+    return image.size is None
 
 
 def discard(image_id: str) -> None:

@@ -37,8 +37,8 @@ def openrc(cloud: Cloud, url: str) -> str:
     return f"""\
 # Usage: source openrc [user [project]]
 # `up` writes this file anew at every start.
-export OS_USERNAME="${{1:-${{OS_USERNAME:-demo}}}}"
-export OS_PROJECT_NAME="${{2:-${{OS_PROJECT_NAME:-demo}}}}"
+export OS_USERNAME="${{1:-demo}}"
+export OS_PROJECT_NAME="${{2:-demo}}"
 case "$OS_USERNAME" in
 {cases}
     *) unset OS_PASSWORD ;; # The client asks for it.

@@ -33,7 +33,7 @@ class ImagingWorkflow(ServerWorkflow):
                     images.fill_snapshot(image_id, iter(partial(file.read, _CHUNK), b""), copy.disk_format)
         except NotFound as error:
             raise Abort(f"Image {image_id} was deleted before it was filled.") from error
-        except TooLarge as error:  # Another copy would not fit either.
+        except (TooLarge, images.HoldsOtherData) as error:  # Another copy would fare no better.
             raise Abort(error.message) from error
 
     def undo(self) -> Next:

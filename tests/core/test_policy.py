@@ -158,16 +158,16 @@ def test_the_operator_is_told_which_rules_have_no_effect(policy, policy_file, ca
         '"project_member_api": "role:member"\n'
         '"things:delet": "!"\n'
         '"create_trunk": "rule:nowhere or http://127.0.0.1/ask"\n'
-        '"get_image": "is_admin:True or project_id:%(member_id)s"\n'
+        '"get_image": "is_admin:True or project_id:%(node.lessee)s"\n'
     )
     out, err = io.StringIO(), io.StringIO()
     call_command("policy", stdout=out, stderr=err)
-    assert out.getvalue() == "get_image  is_admin:True or project_id:%(member_id)s\n"
+    assert out.getvalue() == "get_image  is_admin:True or project_id:%(node.lessee)s\n"
     assert list(load_overrides()) == ["get_image"]
     for said in (err.getvalue(), caplog.text):
         assert "only the rules in this file, and no default: context_is_admin (line 1)." in said
         assert "line 3: things:delet is not a Cloudsite policy. Did you mean things:delete?" in said
-        assert "line 5: Cloudsite cannot evaluate project_id:%(member_id)s" in said
+        assert "line 5: Cloudsite cannot evaluate project_id:%(node.lessee)s" in said
         assert "project_member_api (line 2), things:delet (line 3), create_trunk (line 4)." in said
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from cloudsite.images import service
 from tests.images.building import BYTES, PATCH, create, qcow2, show, uploaded
 
 DIRECT = {"method": {"name": "glance-direct"}}
@@ -93,3 +94,9 @@ def test_the_cli_imports_and_shares_and_the_server_sends_just_a_range(embedded_c
     )
     assert part.content == data[1000:1100]
     cloud.member.delete(f"/image/v2/images/{image}", expect=204)
+
+
+def test_staged_data_does_not_pass_for_the_copy_that_an_image_awaits(glance):
+    image, _ = staged(glance, b"data")
+    with pytest.raises(service.HoldsOtherData):
+        service.awaits_data(image["id"])

@@ -74,3 +74,18 @@ def test_members_are_distinct_and_bounded_and_go_with_their_image(owner, shared,
     owner.post(f"{shared}/members", {"member": "third"}, status=413)
     owner.delete(shared, status=204)
     assert not Member.objects.exists()
+
+
+def test_a_policy_file_can_speak_of_members(guest, shared, stranger, set_policy):
+    set_policy(
+        {
+            "get_image": "project_id:%(owner)s or project_id:%(member_id)s",
+            "modify_member": "project_id:%(member_id)s",
+        }
+    )
+    guest.put(f"{shared}/members/{stranger.project_id}", {"status": "accepted"}, status=200)
+    assert is_listed(guest)
+
+
+def test_a_member_that_no_path_could_name_is_refused(owner, shared):
+    owner.post(f"{shared}/members", {"member": "a/b"}, status=400)

@@ -52,7 +52,11 @@ class _Part:
     def __init__(self, path: Path, start: int, stop: int) -> None:
         self._file, self._stop = path.open("rb", buffering=0), stop
         self._file.seek(start)
-        self.fileno, self.close = self._file.fileno, self._file.close
+        self.fileno, self.seek, self.close = self._file.fileno, self._file.seek, self._file.close
+
+    def seekable(self) -> bool:
+        """`socket.sendfile` seeks if the kernel cannot send. Django must not, to measure the whole file."""
+        return False
 
     def read(self, size: int) -> bytes:
         return self._file.read(min(size, self._stop - self._file.tell()))

@@ -26,6 +26,7 @@ _OWNERS = {
     **dict.fromkeys(("network:project_id", "network:tenant_id"), "network:project_id"),
     **dict.fromkeys(("user_id", "user.id", "target.user.id", "target.user_id"), "user_id"),
     **dict.fromkeys(("target.token.user_id", "target.credential.user_id"), "user_id"),
+    "member_id": "member_id",
 }
 """Each service's words for whose a thing is, and the key that a target has for them."""
 _IMAGE_ATTRIBUTES = ("visibility", "protected")

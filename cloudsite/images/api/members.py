@@ -9,7 +9,7 @@ from cloudsite.images.api import schemas
 from cloudsite.images.api.service import ImageView
 from cloudsite.images.models import Member, MemberStatus
 
-_PROJECT = {"type": "string", "minLength": 1, "maxLength": 255}
+_PROJECT = {"type": "string", "minLength": 1, "maxLength": 255, "pattern": "^[^/]+$"}
 _NEW = Schema(object_of({"member": _PROJECT}, "member"))
 _ANSWER = Schema(object_of({"status": schemas.MEMBER_STATUS, "member": _PROJECT}, "status"))
 

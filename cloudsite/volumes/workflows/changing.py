@@ -90,7 +90,7 @@ class Upload(DiskWorkflow):
     action = "upload"
     work_class = WorkClass.BULK
     allowed_seconds = COPY_SECONDS
-    aborts_on = (*DiskWorkflow.aborts_on, NotFound, TooLarge, UnsupportedMediaType)
+    aborts_on = (*DiskWorkflow.aborts_on, NotFound, TooLarge, UnsupportedMediaType, images.HoldsOtherData)
 
     @step
     def send(self) -> Next:
