@@ -10,7 +10,7 @@ _Table = dict[str, list[str]]
 
 
 class Command(CloudCommand):
-    help = "Print the routes that work, by service, and then those that only refuse, as Markdown."
+    help = "Print the routes that work, and those that only refuse, as Markdown."
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.stdout.write(markdown())
