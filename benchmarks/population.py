@@ -1,4 +1,4 @@
-"""Fill a new local cloud on PostgreSQL in seconds, by copying the rows of one real host and one real server.
+"""Fill a new local cloud on PostgreSQL quickly, by copying the rows of one real host and one real server.
 
 A copy has all that its original has: mapping, request spec, claim, port, address, binding, action log,
 finished operations and simulated guest. Servers go round the hosts, and hosts round the cells, so that
@@ -7,9 +7,9 @@ every page draws on every cell.
 
 import contextlib
 import json
+import random
 import uuid
 from ipaddress import ip_address
-from itertools import cycle
 
 import psycopg2
 from psycopg2.extras import execute_values
@@ -114,20 +114,26 @@ def add_servers(cloud, client, count, networks="none"):
                FROM compute_hostmapping m JOIN placement_resourceprovider p USING (name)
                ORDER BY row_number() OVER (PARTITION BY cell ORDER BY m.id), cell"""
         )
+        # In the order of their ids, the control database's indexes fill several times as fast.
+        ages = random.Random(1).sample(range(1, count), count - 1)
         plan = [
-            (n, str(uuid.uuid4()), *host, str(uuid.uuid4()), str(FIRST_ADDRESS + n))
-            for n, host in zip(range(1, count), cycle(hosts), strict=False)
+            (n, server, *hosts[(n - 1) % len(hosts)], port, str(FIRST_ADDRESS + n))
+            for n, server, port in zip(ages, _sorted_uuids(ages), _sorted_uuids(ages), strict=True)
         ]
         columns = "n int, uuid uuid, host text, cell text, provider bigint, port uuid, ip text"
         (mapping,) = control.rows("compute_instancemapping", "uuid", original)
         for name, cell in cells.items():
-            cell.plan(columns, [row for row in plan if row[3] == name])
+            cell.plan(columns, sorted((row for row in plan if row[3] == name), reverse=True))
             _copy_in_cell(cells[mapping["cell"]], cell, original)
         control.plan(columns, plan)
         _copy_records(control, mapping)
         _copy_claim(control, original)
         for port in control.rows("network_port", "device_id", original):
             _copy_port(control, port)
+
+
+def _sorted_uuids(things):
+    return sorted(str(uuid.uuid4()) for _ in things)
 
 
 _EARLIER = "t.created_at - plan.n * interval '1 second'"

@@ -49,6 +49,12 @@ def _up_parser(parser: argparse.ArgumentParser) -> None:
         help="on 127.0.0.1; 0 takes any free port (default: %(default)s)",
     )
     parser.add_argument("--cells", type=whole_number(1, 100), help="how many cells (default: 2)")
+    parser.add_argument(
+        "--cells-per-server",
+        type=whole_number(1, 25),
+        metavar="N",
+        help="with --postgres, in a new folder: how many cells share a PostgreSQL server (default: 1)",
+    )
     hosts = parser.add_mutually_exclusive_group()
     hosts.add_argument(
         "--hosts", type=whole_number(0, 10_000), help="simulated hosts in each cell (default: 2)"

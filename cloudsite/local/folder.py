@@ -37,6 +37,7 @@ class Cloud:
     member_password: str = field(default_factory=_password, repr=False)
     seeded: list[str] = field(default_factory=list)
     """What has been created once, and so is not brought back if somebody deletes it."""
+    cells_per_server: int = 1
 
     @property
     def devstack(self) -> bool:
@@ -55,6 +56,15 @@ class Cloud:
     @property
     def database_names(self) -> list[str]:
         return [CONTROL, "cell0", *self.cell_names]
+
+    def server_of(self, database: str) -> str:
+        """The part that holds it. That has the database's own name, unless cells share it."""
+        if self.cells_per_server == 1 or database not in self.cell_names:
+            return database
+        return f"cells{self.cell_names.index(database) // self.cells_per_server + 1}"
+
+    def name_on_server(self, database: str) -> str:
+        return POSTGRES_DATABASE if self.server_of(database) == database else database
 
 
 class Folder:
@@ -100,7 +110,7 @@ class Folder:
 
     def database_url(self, cloud: Cloud, name: str) -> str:
         if cloud.postgres:
-            return self.cluster(name).url(POSTGRES_DATABASE)
+            return self.cluster(cloud.server_of(name)).url(cloud.name_on_server(name))
         return f"sqlite:///{quote(str(self.sqlite_file(name)))}"
 
     def read_cloud(self) -> Cloud | None:
@@ -113,7 +123,10 @@ class Folder:
             ) from error
 
     def write_cloud(self, cloud: Cloud) -> None:
-        write_private(self._cloud_file, json.dumps(asdict(cloud), indent=2))
+        stored = asdict(cloud)
+        if cloud.cells_per_server == 1:
+            del stored["cells_per_server"]  # Release 2, which a rollback runs, refuses a field that it lacks.
+        write_private(self._cloud_file, json.dumps(stored, indent=2))
 
     def update_settings(self, changes: Mapping[str, str], defaults: Mapping[str, str] | None = None) -> None:
         """Change the settings that `up` owns, and keep those that the operator has added."""

@@ -53,13 +53,13 @@ def stage(folder: Folder, action: str, name: str, unknown: NoSuchPart) -> str:
 
 
 def status(folder: Folder, running: Collection[str]) -> list[str]:
-    """A line for each host that is off or frozen, in the cells that are `running`."""
+    """A line for each host that is off or frozen, in the cells whose servers are `running`."""
     cloud = folder.read_cloud() or Cloud(cells=0)
     states: defaultdict[str, list[str]] = defaultdict(list)
     unread = []
     for cell in cloud.cell_names:
         try:
-            for host, state in _outages(folder, cloud, cell) if cell in running else ():
+            for host, state in _outages(folder, cloud, cell) if cloud.server_of(cell) in running else ():
                 states[host].append(state)
         except (sqlite3.Error, psycopg2.Error):
             unread.append(f"The hosts of {cell} could not be read.")

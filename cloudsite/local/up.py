@@ -13,12 +13,13 @@ import shlex
 import signal
 import socket
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 from cloudsite.local import control, logins, ports, postgres, redis
 from cloudsite.local.errors import LocalError
-from cloudsite.local.folder import CONTROL, DEVSTACK, POSTGRES_DATABASE, Cloud, Folder, write_private
+from cloudsite.local.folder import CONTROL, DEVSTACK, Cloud, Folder, write_private
 from cloudsite.local.processes import Process
 from cloudsite.local.services import WARNING, WORKER_READY, ManageCommand, SqliteFile
 from cloudsite.local.supervisor import Supervisor
@@ -27,6 +28,9 @@ IMAGE = "hello"
 CONSOLE_PORT = 6080
 API_PROCESSES = 2
 CELERY_WORKERS = 2
+CELL_CONNECTIONS = 112
+"""The most that those processes can open to one cell. docs/operate/sizing.md has the sums."""
+SPARE_CONNECTIONS = 40
 TEND_SECONDS = 0.2
 SIMULATE_NETWORKS = "CLOUDSITE_SIMULATE_NETWORKS"
 DEFAULT_SETTINGS = {SIMULATE_NETWORKS: "true", "CLOUDSITE_SIMULATE_BMCS": "true"}
@@ -46,6 +50,7 @@ class Request(argparse.Namespace):
     postgres: bool
     devstack: bool
     cells: int | None
+    cells_per_server: int | None = None
     hosts: int | None
     migration_seconds: float | None
     libvirt: str | None
@@ -127,16 +132,19 @@ class Launch:
         return ""
 
     def _start_servers(self, cloud: Cloud) -> str:
-        clusters = {name: self.folder.cluster(name) for name in cloud.database_names}
+        held = Counter(map(cloud.server_of, cloud.database_names))
+        clusters = {name: self.folder.cluster(name) for name in held}
+        for name, cluster in clusters.items():
+            cluster.connections = max(postgres.CONNECTIONS, held[name] * CELL_CONNECTIONS + SPARE_CONNECTIONS)
         clusters[CONTROL].connections = max(postgres.CONNECTIONS, _control_connections(cloud))
         broker = redis.RedisServer(self.folder.redis)
         # A database that ends was most likely stopped on purpose, to see what happens.
-        established = [name for name in clusters if name != CONTROL and name in cloud.seeded]
+        new = [name for name in cloud.database_names if name not in cloud.seeded]
+        established = clusters.keys() - {CONTROL, *map(cloud.server_of, new)}
         self.supervisor.start(clusters, restart=False, optional=established)
         self.supervisor.start({"redis": broker}, restart=True)
-        for name, cluster in clusters.items():
-            if name not in cloud.seeded:
-                cluster.create_database(POSTGRES_DATABASE)
+        for name in new:
+            clusters[cloud.server_of(name)].create_database(cloud.name_on_server(name))
         return broker.url()
 
     def _settings(self, cloud: Cloud, broker_url: str) -> dict[str, str]:
@@ -212,10 +220,10 @@ def _url_of(listener: socket.socket) -> str:
 
 
 def _control_connections(cloud: Cloud) -> int:
-    """The most that its processes can open, with some for commands. docs/operate/sizing.md has the sum."""
-    threads, worker_threads, background, spare = 8, 18, 3, 40
+    """The most that its processes can open, with some for commands."""
+    threads, worker_threads, background = 8, 18, 3
     each_worker = worker_threads * len(cloud.database_names) + background
-    return API_PROCESSES * (threads + background) + CELERY_WORKERS * each_worker + spare
+    return API_PROCESSES * (threads + background) + CELERY_WORKERS * each_worker + SPARE_CONNECTIONS
 
 
 def _refuse_foreign_settings() -> None:
@@ -228,7 +236,7 @@ def _refuse_foreign_settings() -> None:
 def _reconcile(folder: Folder, request: Request) -> Cloud:
     """Settle the cloud's shape. It can grow, but `up` never takes anything away."""
     known = folder.read_cloud()
-    cloud = known or Cloud(postgres=request.postgres)
+    cloud = known or Cloud(postgres=request.postgres, cells_per_server=request.cells_per_server or 1)
     cells = cloud.cells if request.cells is None else request.cells
     hosts = cloud.hosts if request.hosts is None else request.hosts
     if request.libvirt is not None:
@@ -242,6 +250,13 @@ def _reconcile(folder: Folder, request: Request) -> Cloud:
         raise LocalError(
             f"{folder.path} holds a cloud on SQLite. "
             "Leave out --postgres, or choose another folder with --dir."
+        )
+    if request.cells_per_server and not cloud.postgres:
+        raise LocalError("--cells-per-server is for a cloud on PostgreSQL. Give --postgres too.")
+    if request.cells_per_server not in (None, cloud.cells_per_server):
+        raise LocalError(
+            f"{folder.path} holds a cloud with --cells-per-server {cloud.cells_per_server}, "
+            "and `up` moves no cell. Leave that out, or choose another folder with --dir."
         )
     if known and (cells < known.cells or hosts < known.hosts):
         raise LocalError(

@@ -187,6 +187,30 @@ def test_a_killed_cloud_leaves_no_process_and_starts_again_moved_and_larger(tmp_
         assert settings["CLOUDSITE_SIMULATED_MIGRATION_SECONDS"] == "7"
 
 
+def test_cells_share_postgresql_servers_and_a_stopped_one_takes_only_its_own(tmp_path):
+    with LiveCloud(tmp_path / "cloud", "--postgres", "--cells=3", "--cells-per-server=2") as cloud:
+        assert {line.split()[0] for line in cloud.local("status").splitlines() if "cell" in line} == {
+            "cell0",
+            "cells1",
+            "cells2",
+        }
+        for name in ("cell1", "cell2", "cell3"):
+            assert set(cloud.sql(name, "SELECT name FROM compute_host")) == {
+                (f"{name}-host1",),
+                (f"{name}-host2",),
+            }
+        cloud.local("stop", "cell2-host1")
+        assert "cell2-host1 off" in cloud.manage("local", "status").stdout
+        with cloud.outage("stop", "cells1"):
+            listed = cloud.admin.get("/compute/v2.1/servers?all_tenants=1", expect=200)
+            assert listed.headers["X-Cloudsite-Incomplete"] == "cell1, cell2"
+    assert "`up` moves no cell" in refusal(cloud, "up", "--port=0", "--cells-per-server=3")
+
+
+def test_only_cells_on_postgresql_can_share_a_server(unstarted):
+    assert "Give --postgres too" in refusal(unstarted, "up", "--port=0", "--cells-per-server=2")
+
+
 def test_up_gives_the_whole_reason_for_a_failed_start(tmp_path):
     (tmp_path / "policy.yaml").write_text('"get_image": "role:a,role:b"\n"get_images": "(@"\n')
     cloud = LiveCloud(tmp_path / "cloud", settings={"CLOUDSITE_POLICY_FILE": str(tmp_path / "policy.yaml")})
