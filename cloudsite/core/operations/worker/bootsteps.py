@@ -89,7 +89,9 @@ class Sweeper(bootsteps.StartStopStep):
 
     def _say_ready(self) -> None:
         self._connected.wait(BROKER_PATIENCE)
-        print(f"Worker {self.runner.name} is ready", flush=True)
+        # `print` writes its newline apart, and unbuffered, another thread's log can get in between.
+        sys.stdout.write(f"Worker {self.runner.name} is ready\n")
+        sys.stdout.flush()
 
     def _subscribe(self, database: str) -> None:
         consumer, queue = self.worker.consumer, queue_of(database)
