@@ -1,6 +1,6 @@
 """The Bare Metal API's microversions."""
 
-from cloudsite.core.http import Microversions
+from cloudsite.core.microversions import Microversions
 
 VERSIONS = Microversions("baremetal", legacy_header="X-OpenStack-Ironic-API-Version")
 _add = VERSIONS.add

@@ -1,6 +1,6 @@
 """Every version of the Compute API, named for what it changes."""
 
-from cloudsite.core.http import Microversions
+from cloudsite.core.microversions import Microversions
 
 VERSIONS = Microversions("compute", legacy_header="X-OpenStack-Nova-API-Version")
 _add = VERSIONS.add

@@ -7,12 +7,12 @@ from pathlib import Path
 from django.apps import apps
 from django.db import connections
 
+from cloudsite.core import microversions
 from cloudsite.core.db import schema
 from cloudsite.core.db.backends.postgresql.base import DatabaseWrapper
 from cloudsite.core.db.router import CONTROL
 from cloudsite.core.db.urls import connection_settings
 from cloudsite.core.fleet.release import RELEASE
-from cloudsite.core.http import microversions
 from cloudsite.core.operations.workflow import kinds
 
 DIRECTORY = Path(__file__).parent / "releases"

@@ -1,6 +1,6 @@
 """Placement's microversions. Each is named for what it adds."""
 
-from cloudsite.core.http import Microversions
+from cloudsite.core.microversions import Microversions
 
 VERSIONS = Microversions("placement")
 _add = VERSIONS.add

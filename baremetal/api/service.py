@@ -11,7 +11,7 @@ from baremetal.versions import VERSIONS
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.errors import CloudError, InvalidField, MethodNotAllowed, NotAcceptable
 from cloudsite.core.http import ApiRequest, ApiView, Pager, Response, Service, Sorting, Version, endpoint
-from cloudsite.core.http.microversions import UNVERSIONED
+from cloudsite.core.microversions import UNVERSIONED
 
 
 def _error(error: CloudError, request: ApiRequest) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """The Block Storage API's microversions. One that changes only what Cloudsite refuses says so."""
 
-from cloudsite.core.http import Microversions
+from cloudsite.core.microversions import Microversions
 
 # Gophercloud, and so Terraform and Kubernetes, names the service by its type in the catalog.
 VERSIONS = Microversions("volume", aliases=("volumev3", "block-storage"))

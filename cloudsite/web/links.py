@@ -13,8 +13,8 @@ from django.http import FileResponse, QueryDict
 from cloudsite.core.errors import CloudError
 from cloudsite.core.http import ApiRequest, ApiView
 from cloudsite.core.http.endpoints import Endpoint
-from cloudsite.core.http.microversions import UNVERSIONED
 from cloudsite.core.http.permissions import may_be_allowed
+from cloudsite.core.microversions import UNVERSIONED
 from cloudsite.web import forms, sitemap
 
 MAX_TRIALS = 100

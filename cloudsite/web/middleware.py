@@ -5,7 +5,7 @@ import re
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 
-from cloudsite.core.http import microversions
+from cloudsite.core import microversions
 from cloudsite.core.http.middleware import View
 
 VERSION_COOKIE = "cloudsite_version_"

@@ -8,8 +8,8 @@ from typing import Any
 from cloudsite.core.fleet.release import RELEASE
 from cloudsite.core.http import Microversions, Version
 from cloudsite.core.http.endpoints import Endpoint
-from cloudsite.core.http.microversions import HEADER, UNVERSIONED
 from cloudsite.core.http.routes import Route
+from cloudsite.core.microversions import HEADER, UNVERSIONED
 from cloudsite.web import sitemap
 
 Json = dict[str, Any]

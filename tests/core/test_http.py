@@ -2,9 +2,9 @@
 
 import pytest
 
+from cloudsite.core import microversions as registry
 from cloudsite.core.fleet import members
 from cloudsite.core.http import ApiView, Microversions, Response, Schema, Service, endpoint, fallback, route
-from cloudsite.core.http import microversions as registry
 from cloudsite.core.http.schemas import object_of
 from cloudsite.core.models import Process
 from tests.kit.api import Api

@@ -5,9 +5,9 @@ from django.urls import path
 from rest_framework.permissions import AllowAny
 from rest_framework.views import APIView
 
+from cloudsite.core import microversions as registry
 from cloudsite.core.errors import NotFound
 from cloudsite.core.http import ApiView, Microversions, Response, Schema, Service, endpoint, route
-from cloudsite.core.http import microversions as registry
 from cloudsite.core.policy import ADMIN, PROJECT_MEMBER, Policy, declared
 
 VERSIONS = Microversions("kites")

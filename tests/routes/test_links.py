@@ -10,7 +10,7 @@ import pytest
 from django.urls import resolve
 from rest_framework.renderers import BrowsableAPIRenderer
 
-from cloudsite.core.http import microversions
+from cloudsite.core import microversions
 from cloudsite.web import links, sitemap
 from tests.kit.authorisation import every_scene
 from tests.kit.compute import compute, delete, show

@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from django.db import connections
 from django.db.models.functions import Now
 
+from cloudsite.core import microversions
 from cloudsite.core.db import CONTROL, DatabaseUnavailable, locked
 from cloudsite.core.errors import Conflict
 from cloudsite.core.fleet import members
 from cloudsite.core.fleet.models import CloudRelease, Process, Role
 from cloudsite.core.fleet.release import RELEASE
-from cloudsite.core.http import microversions
 from cloudsite.core.operations import workflow
 
 log = logging.getLogger(__name__)

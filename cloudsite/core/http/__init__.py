@@ -36,13 +36,46 @@ A view parses, calls one query or action, and presents:
 `cloudsite.core.values` parses booleans, integers and times, and `cloudsite.core.patches` applies JSON Patch.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from rest_framework.response import Response
 
 from cloudsite.core.http.endpoints import endpoint, owner_in_path, owner_of
-from cloudsite.core.http.microversions import Microversions, UnsupportedVersion, Version
 from cloudsite.core.http.paging import Pager, Sorting, next_link
 from cloudsite.core.http.request import ApiRequest
-from cloudsite.core.http.routes import fallback, route
 from cloudsite.core.http.schemas import Schema
 from cloudsite.core.http.service import Service
-from cloudsite.core.http.views import ApiView, NativeView
+from cloudsite.core.microversions import Microversions, UnsupportedVersion, Version
+
+__all__ = [
+    "ApiRequest",
+    "ApiView",
+    "Microversions",
+    "NativeView",
+    "Pager",
+    "Response",
+    "Schema",
+    "Service",
+    "Sorting",
+    "UnsupportedVersion",
+    "Version",
+    "endpoint",
+    "fallback",
+    "next_link",
+    "owner_in_path",
+    "owner_of",
+    "route",
+]
+
+if TYPE_CHECKING:
+    from cloudsite.core.http.routes import fallback, route
+    from cloudsite.core.http.views import ApiView, NativeView
+else:
+    _LATE = {"fallback": "routes", "route": "routes", "ApiView": "views", "NativeView": "views"}
+
+    def __getattr__(name: str) -> object:
+        """These need DRF's `APIView`, which imports this package for the classes that the settings name."""
+        if name not in _LATE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_LATE[name]}"), name)

@@ -19,11 +19,11 @@ from rest_framework.response import Response
 
 from cloudsite.core.errors import BadRequest, NotFound
 from cloudsite.core.http.endpoints import Endpoint, FindTarget
-from cloudsite.core.http.microversions import Version
 from cloudsite.core.http.permissions import HasPolicy
 from cloudsite.core.http.request import ApiRequest
 from cloudsite.core.http.schemas import Definition, Schema, object_of, wrapped
 from cloudsite.core.http.views import ApiView
+from cloudsite.core.microversions import Version
 from cloudsite.core.policy import Policy
 
 Handler = Callable[[ApiRequest, str, Any], Response | None]

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from django.http.response import HttpResponseBase
 
 from cloudsite.core.errors import CloudError, NotFound
-from cloudsite.core.http.microversions import Version
 from cloudsite.core.http.request import ApiRequest
 from cloudsite.core.http.schemas import Schema
+from cloudsite.core.microversions import Version
 from cloudsite.core.policy import Caller, Policy
 from cloudsite.core.policy.checks import Target
 

@@ -16,8 +16,8 @@ from cloudsite.core import values
 from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.db.pages import Page, Paging
 from cloudsite.core.errors import InvalidField
-from cloudsite.core.http.microversions import UNVERSIONED, Version
 from cloudsite.core.http.request import ApiRequest
+from cloudsite.core.microversions import UNVERSIONED, Version
 
 Row = TypeVar("Row")
 

@@ -11,8 +11,8 @@ from cloudsite.core import values
 from cloudsite.core.configuration import PUBLIC_URL
 from cloudsite.core.errors import Unauthorized, UnsupportedMediaType
 from cloudsite.core.http import bodies
-from cloudsite.core.http.microversions import UNVERSIONED, Version
 from cloudsite.core.http.schemas import Schema
+from cloudsite.core.microversions import UNVERSIONED, Version
 from cloudsite.core.options import Option
 from cloudsite.core.policy import Caller
 

@@ -9,7 +9,7 @@ from jsonschema.exceptions import best_match
 
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http.bodies import field_name
-from cloudsite.core.http.microversions import UNVERSIONED, Version
+from cloudsite.core.microversions import UNVERSIONED, Version
 from cloudsite.core.values import looks_like_uuid
 
 Definition = Mapping[str, Any]

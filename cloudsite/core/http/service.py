@@ -9,8 +9,8 @@ from rest_framework.response import Response
 
 from cloudsite.core import context
 from cloudsite.core.errors import CloudError
-from cloudsite.core.http.microversions import UNVERSIONED, Microversions
 from cloudsite.core.http.request import ApiRequest
+from cloudsite.core.microversions import UNVERSIONED, Microversions
 
 
 @dataclass(eq=False)

@@ -12,9 +12,9 @@ from rest_framework.views import APIView
 from cloudsite.core import context
 from cloudsite.core.errors import BadRequest, Forbidden, MethodNotAllowed
 from cloudsite.core.http.endpoints import Endpoint
-from cloudsite.core.http.microversions import Version
 from cloudsite.core.http.request import ApiRequest
 from cloudsite.core.http.service import Service
+from cloudsite.core.microversions import Version
 from cloudsite.core.policy import Policy
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from cloudsite.core.db.ordering import SortKey
 from cloudsite.core.db.pages import M
 from cloudsite.core.errors import InvalidField
 from cloudsite.core.http import ApiRequest, Pager, Response, Sorting, Version
-from cloudsite.core.http.microversions import UNVERSIONED
+from cloudsite.core.microversions import UNVERSIONED
 from cloudsite.volumes import versions
 from cloudsite.volumes.models import Snapshot
 from cloudsite.volumes.queries.lists import Listing, Search
