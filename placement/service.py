@@ -29,7 +29,7 @@ from placement.claims import Allocations, Claim, Holding, Owner, merged
 from placement.errors import DoesNotFit, GenerationConflict, NoSuchProvider, ProviderInUse
 from placement.models import Allocation, Consumer
 from placement.queries import allocations as holdings
-from placement.queries.records import Record, claimed_by_other_types, records_of
+from placement.queries.records import Record, claimed_by_other_types, members_of, records_of
 from placement.solver import count, search
 from placement.solver import explain as explaining
 from placement.solver.cloud import Cloud, Provider, Stock, Tree

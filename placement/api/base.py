@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import urlsplit
 
+import orjson
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.html import format_html
@@ -129,6 +130,11 @@ def check_query(request: ApiRequest, schema: Schema, version: Version | None = N
     first, last = ({key: values[end] for key, values in request.query.lists()} for end in (0, -1))
     for query in [first] if first == last else [first, last]:
         check(query, schema, version or request.microversion, "Invalid query string parameters")
+
+
+def fragment(value: Any) -> orjson.Fragment:
+    """Its JSON, to keep for later answers. The bytes are copied, since orjson's own take over a kilobyte."""
+    return orjson.Fragment(bytes(memoryview(orjson.dumps(value))))
 
 
 def canonical(text: str) -> str:

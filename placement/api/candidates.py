@@ -2,18 +2,21 @@
 
 from collections.abc import Collection
 from dataclasses import asdict
-from functools import lru_cache
 from typing import Any
+
+import orjson
 
 from cloudsite.core.http import ApiRequest, NativeView, Response, Version, endpoint, route
 from placement import policies, versions
 from placement.api import filters, schemas
-from placement.api.base import PlacementView, check_query
+from placement.api.base import PlacementView, check_query, fragment
 from placement.queries import candidates
-from placement.solver.cloud import Tree
+from placement.solver.cloud import Provider, Tree
+from placement.solver.request import Request
 from placement.solver.search import Candidate, Found
 
-_TREES_REMEMBERED = 4096
+_QUERIES_REMEMBERED = 128
+_parsed: dict[tuple[str, Version], tuple[Request, int | None]] = {}
 
 TRUNCATED = "X-Cloudsite-Truncated"
 """Says that the cloud, and not the caller's limit, cut the list short: by `time` or by `count`."""
@@ -28,10 +31,8 @@ class Candidates(PlacementView):
 
     @endpoint(policy=policies.LIST_CANDIDATES, deferred=True, since=versions.CANDIDATES)
     def get(self, request: ApiRequest) -> Response:
-        check_query(request, schemas.CANDIDATE_FILTERS)
         version = request.microversion
-        asked = filters.request_from(request.query, version)
-        limit = int(request.query.getlist("limit", ["0"])[0]) or None
+        asked, limit = _parse(request)
         found = candidates.find(request.caller, asked, limit)
         response = self.answer(
             {
@@ -61,6 +62,18 @@ class Explanation(NativeView):
         return Response({"explanation": {"summary": why.summary, **asdict(why)}})
 
 
+def _parse(request: ApiRequest) -> tuple[Request, int | None]:
+    """A scheduler sends the same few queries, and checking one takes longer than a short search."""
+    key = request.META.get("QUERY_STRING", ""), request.microversion
+    if (parsed := _parsed.get(key)) is None:
+        check_query(request, schemas.CANDIDATE_FILTERS)
+        asked = filters.request_from(request.query, request.microversion)
+        if len(_parsed) >= _QUERIES_REMEMBERED:
+            _parsed.clear()
+        parsed = _parsed[key] = asked, int(request.query.getlist("limit", ["0"])[0]) or None
+    return parsed
+
+
 def _present_requests(found: list[Candidate], version: Version) -> list[dict[str, Any]]:
     if version < versions.ALLOCATIONS_BY_PROVIDER:
         return [
@@ -83,14 +96,16 @@ def _present_requests(found: list[Candidate], version: Version) -> list[dict[str
 
 def _present_summaries(found: Found, classes: Collection[str], version: Version) -> dict[str, Any]:
     """The providers that the candidates use and, once candidates can span trees, their relatives."""
-    used = {uuid: found.cloud.tree_of[uuid] for each in found.candidates for uuid in each.allocations}
+    tree_of = found.cloud.tree_of
+    used = {uuid: tree_of[uuid] for each in found.candidates for uuid in each.allocations}
     if version >= versions.NESTED_CANDIDATES:
-        summaries = {}
+        summaries: dict[str, Any] = {}
         for tree in dict.fromkeys(used.values()):
-            summaries.update(_summaries_of(tree))
+            summaries.update(tree.shown.get("summaries") or _render_summaries(tree))
         return summaries
     keys = ["resources", "traits"] if version >= versions.CANDIDATES_BY_TRAIT else ["resources"]
-    summaries = {uuid: {key: _summaries_of(tree)[uuid][key] for key in keys} for uuid, tree in used.items()}
+    whole = {uuid: _summary(tree.members[uuid], tree) for uuid, tree in used.items()}
+    summaries = {uuid: {key: summary[key] for key in keys} for uuid, summary in whole.items()}
     if version < versions.FULL_SUMMARIES:
         for summary in summaries.values():
             summary["resources"] = {
@@ -99,19 +114,18 @@ def _present_summaries(found: Found, classes: Collection[str], version: Version)
     return summaries
 
 
-@lru_cache(maxsize=_TREES_REMEMBERED)
-def _summaries_of(tree: Tree) -> dict[str, dict[str, Any]]:
-    """A tree never changes: the snapshot gets a new one instead."""
+def _render_summaries(tree: Tree) -> dict[str, orjson.Fragment]:
+    rendered = {uuid: fragment(_summary(provider, tree)) for uuid, provider in tree.members.items()}
+    tree.shown["summaries"] = rendered
+    return rendered
+
+
+def _summary(provider: Provider, tree: Tree) -> dict[str, Any]:
     return {
-        uuid: {
-            "resources": {
-                name: {"capacity": s.capacity, "used": s.used} for name, s in provider.stock.items()
-            },
-            "traits": sorted(provider.traits),
-            "parent_provider_uuid": provider.parent,
-            "root_provider_uuid": tree.root.uuid,
-        }
-        for uuid, provider in tree.members.items()
+        "resources": {name: {"capacity": s.capacity, "used": s.used} for name, s in provider.stock.items()},
+        "traits": sorted(provider.traits),
+        "parent_provider_uuid": provider.parent,
+        "root_provider_uuid": tree.root.uuid,
     }
 
 

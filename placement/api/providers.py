@@ -3,11 +3,13 @@
 import uuid as uuids
 from typing import Any
 
+import orjson
+
 from cloudsite.core.http import ApiRequest, Response, endpoint
 from placement import policies, versions
 from placement.actions import providers as actions
 from placement.api import filters, schemas
-from placement.api.base import PlacementView, canonical, check_query
+from placement.api.base import PlacementView, canonical, check_query, fragment
 from placement.queries import providers
 from placement.solver import cloud
 from placement.store.providers import Keep, Saved
@@ -44,6 +46,13 @@ class _Presenter:
         self.parts = [(part, f"/{part}") for part, since in _PARTS.items() if version >= since]
         self.parts.insert(0, ("self", ""))
         self.in_trees = version >= versions.PROVIDER_TREES
+        self._form = f"{self.base} {len(self.parts)} {self.in_trees}"
+
+    def rendered(self, provider: cloud.Provider, tree: cloud.Tree) -> orjson.Fragment:
+        key = self._form, provider.id
+        if (shown := tree.shown.get(key)) is None:
+            shown = tree.shown[key] = fragment(self(provider, tree.root.uuid))
+        return shown
 
     def __call__(self, provider: cloud.Provider | Saved, root: str) -> dict[str, Any]:
         href = self.base + provider.uuid
@@ -71,7 +80,7 @@ class Providers(PlacementView):
         found = providers.matching(request.caller, wanted)
         present = _Presenter(self)
         return self.answer(
-            {"resource_providers": [present(provider, tree.root.uuid) for provider, tree in found]},
+            {"resource_providers": [present.rendered(provider, tree) for provider, tree in found]},
             max((provider.changed_at for provider, _ in found), default=None),
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from cloudsite.core.db.router import open_transaction
+from cloudsite.core.db.statements import Reused
 from cloudsite.core.policy import Caller
 from placement import policies
 from placement.claims import Holding, Owner
@@ -83,14 +84,13 @@ def of_project(caller: Caller, project_id: str, user_id: str | None = None) -> d
     """A project's usage by consumer type, where None is the type of those that have none."""
     caller.require(policies.PROJECT_USAGES, project_id=project_id)
     whose = "project_id = %s" + (" AND user_id = %s" if user_id else "")
-    rows = sql.run(
-        f"""SELECT type, NULL AS resource_class, COUNT(*) FROM placement_consumer WHERE {whose} GROUP BY type
-            UNION ALL SELECT type, resource_class, SUM(amount) FROM placement_consumer
-                JOIN placement_allocation ON consumer_uuid = uuid
-                JOIN placement_inventory i ON i.id = inventory_id
-                WHERE {whose} GROUP BY type, resource_class""",
-        ([project_id, user_id] if user_id else [project_id]) * 2,
-    )
+    query = f"""WITH theirs AS (SELECT uuid, CAST(type AS text) AS type FROM placement_consumer WHERE {whose})
+                SELECT type, NULL, COUNT(*) FROM theirs GROUP BY type
+                UNION ALL SELECT type, CAST(resource_class AS text), SUM(amount) FROM theirs
+                    JOIN placement_allocation ON consumer_uuid = uuid
+                    JOIN placement_inventory i ON i.id = inventory_id
+                    GROUP BY type, resource_class"""
+    rows = sql.run(Reused(query), [project_id, user_id] if user_id else [project_id])
     usages = {kind: Usage(int(count)) for kind, name, count in rows if name is None}
     for kind, name, amount in rows:
         if name is not None:

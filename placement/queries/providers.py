@@ -31,16 +31,16 @@ def matching(caller: Caller, wanted: Wanted) -> list[tuple[Provider, Tree]]:
     for member in filter(None, (group.in_tree, wanted.uuid)):
         tree = cloud.tree_of.get(member)
         trees = [tree] if tree and (trees is cloud.oldest_first or tree in trees) else []
-    return [
-        (provider, tree)
-        for tree in trees
-        for provider in tree.members.values()
-        if wanted.name in (None, provider.name)
-        and wanted.uuid in (None, provider.uuid)
-        and provider.fits(group.resources)
-        and group.traits.accepts(provider.traits)
-        and group.member_of.accepts(provider.aggregates)
-    ]
+    found = [(provider, tree) for tree in trees for provider in tree.members.values()]
+    if wanted.name is not None:
+        found = [each for each in found if each[0].name == wanted.name]
+    if wanted.uuid is not None:
+        found = [each for each in found if each[0].uuid == wanted.uuid]
+    if group.member_of:
+        found = [each for each in found if group.member_of.accepts(each[0].aggregates)]
+    if group.traits:
+        found = [each for each in found if group.traits.accepts(each[0].traits)]
+    return [each for each in found if each[0].fits(group.resources)] if group.resources else found
 
 
 def with_tree(caller: Caller, uuid: str, policy: Policy = policies.SHOW_PROVIDER) -> tuple[Provider, Tree]:

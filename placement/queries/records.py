@@ -42,6 +42,21 @@ def records_of(uuids: Collection[str]) -> dict[str, Record]:
     return found
 
 
+def members_of(aggregate: str, traits: Collection[str]) -> dict[str, set[str]]:
+    """Each provider in the aggregate, and which of these traits it has."""
+    rows = sql.run(
+        f"""SELECT p.uuid, t.name FROM placement_provideraggregate a
+            JOIN placement_resourceprovider p ON p.id = a.provider_id
+            LEFT JOIN placement_providertrait t ON t.provider_id = p.id AND t.name IN ({sql.marks(traits)})
+            WHERE a.uuid = %s""",
+        [*traits, aggregate],
+    )
+    found: dict[str, set[str]] = {}
+    for uuid, trait in rows:
+        found.setdefault(uuid, set()).update([trait] if trait else ())
+    return found
+
+
 def claimed_by_other_types(resource_class: str, consumer_type: str) -> list[str]:
     """The providers on which a consumer of any other type holds some of this class."""
     theirs = Allocation.objects.filter(inventory__resource_class=resource_class).exclude(

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
+from typing import Any
 
 SHARES_VIA_AGGREGATE = "MISC_SHARES_VIA_AGGREGATE"
 MAX_AMOUNT = 2**31 - 1
@@ -77,7 +78,7 @@ class Provider:
 class Tree:
     """A root provider and its descendants: usually a host and its devices."""
 
-    __slots__ = ("aggregates", "fullness", "id", "members", "root")
+    __slots__ = ("_lineages", "aggregates", "fullness", "id", "members", "root", "shown")
 
     def __init__(self, root: Provider, members: Iterable[Provider]) -> None:
         self.id = root.id
@@ -85,6 +86,9 @@ class Tree:
         self.members = {member.uuid: member for member in sorted(members, key=_BY_ID)}
         self.aggregates = root.aggregates.union(*(m.aggregates for m in self.members.values()))
         self.fullness = (-self.free("MEMORY_MB"), -self.free("VCPU"), root.id)
+        self._lineages: dict[str, frozenset[str]] = {}
+        self.shown: dict[Hashable, Any] = {}
+        """What the API has rendered of it. A tree never changes: the snapshot gets a new one instead."""
 
     def free(self, resource_class: str) -> int:
         stocks = (member.stock.get(resource_class) for member in self.members.values())
@@ -92,11 +96,13 @@ class Tree:
 
     def lineage(self, provider: Provider) -> frozenset[str]:
         """The UUIDs of a member and of everything above it."""
-        uuids = [provider.uuid]
-        while provider.parent:
-            provider = self.members[provider.parent]
-            uuids.append(provider.uuid)
-        return frozenset(uuids)
+        if (known := self._lineages.get(provider.uuid)) is None:
+            uuids, above = [provider.uuid], provider
+            while above.parent:
+                above = self.members[above.parent]
+                uuids.append(above.uuid)
+            known = self._lineages[provider.uuid] = frozenset(uuids)
+        return known
 
 
 _BY_ID = attrgetter("id")

@@ -49,7 +49,11 @@ class _Search:
         self.chosen = [able[0] for able in options]
         self.taken: dict[tuple[int, str], int] = {}
         self.isolated: set[int] = set()
-        self.lineages: dict[int, frozenset[str]] = {}
+        # For each same-subtree set, the depth and the index of each of its slots.
+        self.subtrees: list[list[tuple[int, int]]] = [[] for _ in plan.request.same_subtree]
+        for depth, index in enumerate(self.order):
+            for subtree in slots[index].subtrees:
+                self.subtrees[subtree].append((depth, index))
         self.steps = 0
 
     def fill(self, depth: int) -> Generator[Choice | None, None, bool]:
@@ -104,21 +108,22 @@ class _Search:
 
     def _may_have_top(self, depth: int, subtree: int) -> bool:
         """Whether a provider above all of a same-subtree set so far is, or may yet be, in it."""
-        slots = self.plan.slots
-        chosen = [self.chosen[i] for i in self.order[: depth + 1] if subtree in slots[i].subtrees]
+        members = self.subtrees[subtree]
+        chosen = [self.chosen[index] for at, index in members if at <= depth]
         if len(chosen) == 1:
             return True
         above = frozenset.intersection(*map(self._lineage, chosen))
         for provider in chosen:
             if provider.uuid in above:
                 return True
-        later = (i for i in self.order[depth + 1 :] if subtree in slots[i].subtrees)
-        return any(provider.uuid in above for i in later for provider in self.options[i])
+        for _, index in members[len(chosen) :]:
+            for provider in self.options[index]:
+                if provider.uuid in above:
+                    return True
+        return False
 
     def _lineage(self, provider: Provider) -> frozenset[str]:
-        if provider.id not in self.lineages:
-            self.lineages[provider.id] = self.plan.cloud.tree_of[provider.uuid].lineage(provider)
-        return self.lineages[provider.id]
+        return self.plan.cloud.tree_of[provider.uuid].lineage(provider)
 
 
 class _SymmetricSearch(_Search):

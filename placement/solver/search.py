@@ -65,7 +65,7 @@ def search(
             waiting.append((tree, remaining))
             return
 
-    for tree in trees(cloud, request, order):
+    for tree in _in_the_aggregates(trees(cloud, request, order), cloud, request):
         if len(found) >= limit:
             break
         if cloud.stands_alone(tree):
@@ -103,6 +103,14 @@ def trees(cloud: Cloud, request: Request, order: Order = Order.OLDEST) -> Iterab
         for tree in ordered
         if tree.root.uuid not in request.exclude and (only is None or tree.root.uuid in only)
     )
+
+
+def _in_the_aggregates(listed: Iterable[Tree], cloud: Cloud, request: Request) -> Iterable[Tree]:
+    """A quick first sieve. With nothing to borrow, a tree must itself be in the aggregates asked for."""
+    for group in () if cloud.sharing else request.groups.values():
+        for any_of in group.member_of.any_of_each:
+            return (tree for tree in listed if not any_of.isdisjoint(tree.aggregates))
+    return listed
 
 
 def _is_repeat(choice: Choice, seen: set[tuple[int, ...]]) -> bool:

@@ -66,9 +66,9 @@ class Plan:
         options = []
         for name, group, slots in self.groups:
             pool = everyone
-            if name != UNNAMED:  # One provider serves it, and few have its classes at all.
-                for resource_class in group.resources:
-                    pool = [provider for provider in pool if resource_class in provider.stock]
+            if name != UNNAMED and group.resources:  # One provider serves it, and few have its classes.
+                first = next(iter(group.resources))
+                pool = [provider for provider in pool if first in provider.stock]
             if group.in_tree:
                 pool = self.in_tree(name, tree, pool)
             if group.member_of:

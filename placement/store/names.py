@@ -38,10 +38,9 @@ def unknown(kind: Kind, names: Iterable[str], *, lock: bool = False) -> list[str
     # A shared lock, so that a long transaction which uses a name holds up nobody else who does.
     locking = "FOR KEY SHARE" if lock and sql.on_postgres() else ""
     for batch in sql.batches(sorted(custom)):
-        query = f"SELECT name FROM placement_customname WHERE kind = %s AND name IN ({sql.marks(batch)})"
-        custom.difference_update(
-            name for (name,) in sql.run(f"{query} ORDER BY id {locking}", [str(kind), *batch])
-        )
+        query = f"""SELECT CAST(name AS text) FROM placement_customname
+                    WHERE kind = %s AND name IN ({sql.marks(batch)}) ORDER BY id {locking}"""
+        custom.difference_update(name for (name,) in sql.run_together([(query, [str(kind), *batch])]))
     return sorted(custom)
 
 

@@ -11,14 +11,17 @@ cost follows the number of changes and not the size of the cloud. It is a single
 sees a single moment. Claims never trust a snapshot; they check again under locks.
 """
 
+import threading
 import time
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from django.db import connection
 
+from cloudsite.core.db import CONTROL, DatabaseUnavailable
+from cloudsite.core.db.deadlines import CONTROL_TIMEOUT
 from cloudsite.core.db.statements import Reused
 from placement.solver.cloud import Cloud, Provider, Stock
 from placement.store import sql
@@ -39,15 +42,29 @@ class _Snapshot:
 
 
 _latest: _Snapshot | None = None
+_reading_all = threading.Lock()
 
 
 def current() -> Cloud:
     """Every provider as the database has it now, this transaction's own writes included."""
     base = _latest
-    if base and time.time() - base.read_at > MAX_IDLE_SECONDS:
-        base = None
-    snapshot = _read(base)
-    if connection.in_atomic_block and not (base and base.cloud is snapshot.cloud):
+    if base and time.time() - base.read_at <= MAX_IDLE_SECONDS and (snapshot := _read(base)):
+        return _keep(snapshot, changed=snapshot.cloud is not base.cloud)
+    if connection.in_atomic_block:  # It must not wait with its locks, and could share nothing until it ends.
+        return _keep(_read_all(), changed=True)
+    # Reading all of a large cloud takes seconds and much memory, so one thread does it for the others.
+    if not _reading_all.acquire(timeout=CONTROL_TIMEOUT.value):
+        raise DatabaseUnavailable(CONTROL, timed_out=True)
+    try:
+        if _latest is base:
+            return _keep(_read_all(), changed=True)
+    finally:
+        _reading_all.release()
+    return current()
+
+
+def _keep(snapshot: _Snapshot, *, changed: bool) -> Cloud:
+    if connection.in_atomic_block and changed:
         # It may hold writes that will be rolled back.
         connection.on_commit(partial(_publish, snapshot))
     else:
@@ -56,7 +73,7 @@ def current() -> Cloud:
 
 
 def uncached() -> Cloud:
-    return _read(None).cloud
+    return _read_all().cloud
 
 
 def _publish(snapshot: _Snapshot) -> None:
@@ -65,14 +82,21 @@ def _publish(snapshot: _Snapshot) -> None:
     _latest = snapshot
 
 
-def _read(base: _Snapshot | None) -> _Snapshot:
+def _read_all() -> _Snapshot:
+    snapshot = _read(None)
+    assert snapshot
+    return snapshot
+
+
+def _read(base: _Snapshot | None) -> _Snapshot | None:
+    """None if `base` may be of another history, and cannot be built on."""
     rows: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
     for row in sql.run(*_statement(base)):
         rows[row[0]].append(row[1:])
     _, visible, landmark, *_ = rows["moment"][0]
     _, unseen_from, running = visible.split(":")
     if base and (landmark != base.landmark or int(unseen_from) < base.unseen_from):
-        return _read(None)
+        return None
     deleted = {row[1] for row in rows["deleted"]}
     return _Snapshot(
         (base.cloud if base else Cloud()).updated(_providers(rows), deleted),
@@ -87,10 +111,8 @@ def _providers(rows: dict[str, list[tuple[Any, ...]]]) -> list[Provider]:
     stock: dict[int, dict[str, Stock]] = defaultdict(dict)
     for number, name, _, _, ratio, used, total, reserved, low, high, step in rows["inventory"]:
         stock[number][name] = Stock(total, reserved, low, high, step, ratio, used)
-    names: dict[tuple[str, int], list[str]] = defaultdict(list)
-    for kind in ("trait", "aggregate"):
-        for row in rows[kind]:
-            names[kind, row[0]].append(row[1])
+    as_set = cache(lambda text: frozenset(text.split() if text else ()))  # Like hosts share theirs.
+    labels = {row[0]: (as_set(row[1]), as_set(row[2])) for row in rows["labels"]}
     return [
         Provider(
             id=number,
@@ -99,8 +121,8 @@ def _providers(rows: dict[str, list[tuple[Any, ...]]]) -> list[Provider]:
             parent=parent,
             generation=generation,
             stock=stock[number],
-            traits=frozenset(names["trait", number]),
-            aggregates=frozenset(names["aggregate", number]),
+            traits=labels[number][0],
+            aggregates=labels[number][1],
             changed_at=changed_at,
         )
         for number, uuid, name, parent, changed_at, generation, *_ in rows["provider"]
@@ -122,6 +144,7 @@ def _statement(base: _Snapshot | None) -> sql.Statement:
         unseen, revisions = f"revision BETWEEN %s AND {newest}", [base.unseen_from]
         if base.running:  # Never on SQLite.
             unseen, revisions = f"{unseen} OR revision = ANY(%s)", [*revisions, list(base.running)]
+    joined = "string_agg" if sql.on_postgres() else "group_concat"
     nothing = "NULL, NULL, NULL, NULL, NULL"
     text = f"""
         WITH c AS (SELECT * FROM placement_resourceprovider WHERE {unseen})
@@ -131,10 +154,10 @@ def _statement(base: _Snapshot | None) -> sql.Statement:
         UNION ALL SELECT 'provider', c.id, c.uuid, c.name,
             (SELECT uuid FROM placement_resourceprovider WHERE id = c.parent_id),
             {changed_at}, c.generation, {nothing} FROM c
-        UNION ALL SELECT 'trait', c.id, t.name, NULL, NULL, NULL, NULL, {nothing}
-            FROM c JOIN placement_providertrait t ON provider_id = c.id
-        UNION ALL SELECT 'aggregate', c.id, a.uuid, NULL, NULL, NULL, NULL, {nothing}
-            FROM c JOIN placement_provideraggregate a ON provider_id = c.id
+        UNION ALL SELECT 'labels', c.id,
+            (SELECT {joined}(name, ' ') FROM placement_providertrait WHERE provider_id = c.id),
+            (SELECT {joined}(uuid, ' ') FROM placement_provideraggregate WHERE provider_id = c.id),
+            NULL, NULL, NULL, {nothing} FROM c
         UNION ALL SELECT 'deleted', 0, uuid, NULL, NULL, NULL, NULL, {nothing}
             FROM placement_deletedprovider WHERE {unseen if base else "FALSE"}
         UNION ALL SELECT 'moment', 0, {sql.visible_revisions()},
