@@ -19,6 +19,7 @@ DEFAULT_FOLDER = ".cloudsite"
 CONTROL = "control"
 POSTGRES_DATABASE = "cloudsite"
 DEVSTACK = "devstack"
+REAL_HOST = "real host"
 
 
 def _password() -> str:

@@ -19,7 +19,7 @@ from dataclasses import replace
 
 from cloudsite.local import control, logins, ports, postgres, redis
 from cloudsite.local.errors import LocalError
-from cloudsite.local.folder import CONTROL, DEVSTACK, Cloud, Folder, write_private
+from cloudsite.local.folder import CONTROL, DEVSTACK, REAL_HOST, Cloud, Folder, write_private
 from cloudsite.local.processes import Process
 from cloudsite.local.services import WARNING, WORKER_READY, ManageCommand, SqliteFile
 from cloudsite.local.supervisor import Supervisor
@@ -246,6 +246,11 @@ def _reconcile(folder: Folder, request: Request) -> Cloud:
                 "Choose another folder with --dir."
             )
         hosts = 0
+    if hosts and REAL_HOST in cloud.seeded:
+        raise LocalError(
+            f"{folder.path} holds a cloud with a real host, whose servers simulated ones would take. "
+            "Leave out --hosts, or choose another folder with --dir."
+        )
     if request.postgres and not cloud.postgres:
         raise LocalError(
             f"{folder.path} holds a cloud on SQLite. "

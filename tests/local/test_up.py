@@ -12,7 +12,7 @@ import requests
 import yaml
 
 from cloudsite.local import ports, processes
-from cloudsite.local.folder import Cloud
+from cloudsite.local.folder import REAL_HOST, Cloud
 from tests.kit.live import LiveCloud
 from tests.kit.waiting import eventually
 from tests.local.family import all_gone, family
@@ -205,6 +205,13 @@ def test_cells_share_postgresql_servers_and_a_stopped_one_takes_only_its_own(tmp
             listed = cloud.admin.get("/compute/v2.1/servers?all_tenants=1", expect=200)
             assert listed.headers["X-Cloudsite-Incomplete"] == "cell1, cell2"
     assert "`up` moves no cell" in refusal(cloud, "up", "--port=0", "--cells-per-server=3")
+
+
+def test_a_cloud_with_a_real_host_refuses_simulated_ones_and_is_left_as_it_was(unstarted):
+    unstarted.folder.path.mkdir()
+    unstarted.folder.write_cloud(before := Cloud(hosts=0, seeded=[REAL_HOST]))
+    assert "Leave out --hosts" in refusal(unstarted, "up", "--port=0", "--hosts=2")
+    assert unstarted.folder.read_cloud() == before
 
 
 def test_only_cells_on_postgresql_can_share_a_server(unstarted):

@@ -23,7 +23,7 @@ from cloudsite.identity import seed as identity
 from cloudsite.identity.models import Project
 from cloudsite.images import seed as images
 from cloudsite.local import devstack, tempest_conf, volume_folder
-from cloudsite.local.folder import Folder, write_private
+from cloudsite.local.folder import REAL_HOST, Folder, write_private
 from cloudsite.local.services import WARNING
 from cloudsite.network import backend
 from cloudsite.network import seed as network
@@ -70,6 +70,7 @@ class Command(CloudCommand):
         if libvirt is not None:
             _find_chassis()
             host = compute.seed_real_host(cloud.cell_names[0], libvirt, allow_unprotected=allow_unprotected)
+            self._once(REAL_HOST, lambda: None)
             for warning in host.warnings or ():
                 self._warn(f"{host.name}: {warning}")
             try:
