@@ -1,11 +1,11 @@
-"""Compares a cloud of 100,000 servers and 10,000 hosts in 20 cells with one a tenth of its size.
+"""Compares a cloud of 1,000,000 servers in 75 cells with one of 10,000 in two.
 
     .venv/bin/python -m benchmarks.growth
 
-Each is an `up --postgres`, with a PostgreSQL server for every cell. One project owns all of the servers,
-under a finite quota, and each server has a claim and a port. The clouds take turns. A cost is the median
-time that a client waits, and also the CPU time of the whole cloud, less what it uses when idle. Exits 1
-if either grows more than threefold, or if the large cloud, idle, uses over a quarter of a core.
+Each is an `up --postgres`. In the large one, 15 cells share each PostgreSQL server. One project owns all of
+the servers, under a finite quota, and each server has a claim and a port. The clouds take turns. A cost is
+the median time that a client waits, and also the CPU time of the whole cloud, less what it uses when idle.
+Exits 1 if either grows more than threefold, or if the large cloud, idle, uses over half a core.
 """
 
 import os
@@ -25,7 +25,7 @@ from benchmarks.compute.workloads import Target
 from tests.kit.live import LiveCloud
 
 GROWTH_ALLOWED = 3
-IDLE_CORES_ALLOWED = 0.25
+IDLE_CORES_ALLOWED = 0.5
 START_SECONDS = 1800
 
 
@@ -50,11 +50,23 @@ class Subject:
         path = f"/servers/detail?limit={self.api.options.rows}&marker={self.api.existing[-1]}"
         self.api.call("GET", path, metric="later_page")
 
+    def brief_page(self):
+        self.api.page("/servers", "brief_page")
+
+    def short_page(self):
+        self.api.call("GET", "/servers/detail?limit=20", metric="short_page")
+
+    def limits(self):
+        self.api.call("GET", "/limits", metric="limits")
+
     def show(self):
         self.api.call("GET", f"/servers/{next(self._servers)}", metric="show")
 
     def boot(self):
         self.api.boot(timed=True)
+
+    def gone(self):
+        self.api.delete(next(iter(self.api.booted)), timed=True)
 
     def run(self, workload, times):
         self.api.hang_up()  # It may have timed out during the other cloud's turn.
@@ -69,18 +81,23 @@ class Subject:
         return statistics.median(self.api.samples[workload]), statistics.median(self.cpu[workload])
 
 
-WORKLOADS = {"page": 10, "later_page": 10, "show": 200, "boot": 15}
+WORKLOADS = {
+    "page": 10,
+    "later_page": 10,
+    "brief_page": 10,
+    "short_page": 30,
+    "limits": 10,
+    "show": 600,
+    "boot": 30,
+    "gone": 30,
+}
 """How many requests make one round."""
 
 
-def build(stack, options, tenths):
-    cells, hosts, servers = (
-        max(n * tenths // 10, 1) for n in (options.cells, options.hosts, options.servers)
-    )
+def build(stack, options, servers, hosts, cells, cells_per_server):
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    cloud = LiveCloud(
-        folder / "cloud", "--postgres", f"--cells={cells}", "--hosts=1", start_seconds=START_SECONDS
-    )
+    shape = f"--cells={cells}", f"--cells-per-server={cells_per_server}", "--hosts=1"
+    cloud = LiveCloud(folder / "cloud", "--postgres", *shape, start_seconds=START_SECONDS)
     stack.enter_context(cloud)
     population.add_hosts(cloud, hosts // cells - 1)
     population.lift_quota(cloud, cloud.member, servers)
@@ -122,12 +139,13 @@ def compare(small, large, options):
 
 def parse_arguments():
     numbers = [
-        ("servers", 100_000, "servers in the large cloud"),
-        ("hosts", 10_000, "hosts in the large cloud"),
-        ("cells", 20, "cells in the large cloud"),
+        ("servers", 1_000_000, "servers in the large cloud"),
+        ("hosts", 37_500, "hosts in the large cloud"),
+        ("cells", 75, "cells in the large cloud"),
+        ("share", 15, "of its cells to one PostgreSQL server"),
         ("rows", 1000, "servers in a page"),
         ("rounds", 3, "repeats of each workload"),
-        ("rest", 60, "seconds over which the idle load is measured"),
+        ("rest", 300, "seconds over which the idle load is measured"),
     ]
     parser = parser_of(__doc__, numbers)
     parser.set_defaults(concurrency=8, timeout=180)
@@ -138,7 +156,9 @@ def main():
     options = parse_arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop the clouds then too.
     with ExitStack() as stack:
-        return "\n".join(compare(build(stack, options, 1), build(stack, options, 10), options)) or 0
+        large = build(stack, options, options.servers, options.hosts, options.cells, options.share)
+        small = build(stack, options, servers=10_000, hosts=1000, cells=2, cells_per_server=1)
+        return "\n".join(compare(small, large, options)) or 0
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ def add_hosts(cloud, each_cell):
 
 def lift_quota(cloud, client, servers):
     """The limits are finite, so that every boot is checked against them."""
-    limits = {"instances": 10 * servers, "cores": 10 * servers, "ram": 5120 * servers}
+    limits = {"instances": 10 * servers, "cores": 10 * servers, "ram": 2048 * servers}
     path = f"/compute/v2.1/os-quota-sets/{client.project_id}"
     cloud.admin.put(path, json={"quota_set": limits}, expect=200)
 
@@ -137,13 +137,21 @@ def _sorted_uuids(things):
 
 
 _EARLIER = "t.created_at - plan.n * interval '1 second'"
+_MAC = "'02:00:00' || regexp_replace(lpad(to_hex(plan.n), 6, '0'), '(..)', ':\\1', 'g')"
+_PORT_COPIES = f"""jsonb_set(jsonb_set(jsonb_set(t.port_copies,
+    '{{0,id}}', to_jsonb(plan.port)),
+    '{{0,columns,mac_address}}', to_jsonb({_MAC})),
+    '{{0,addresses,0,ip}}', to_jsonb(plan.ip))"""
 
 
 def _copy_in_cell(home, cell, original):
     action = "-plan.n"  # Clear of the sequence, and before any later action.
     (server,) = home.rows("compute_server", "uuid", original)
     placed = {"uuid": "plan.uuid", "host": "plan.host"}
-    cell.copy("compute_server", [server], **placed, action_id=action, created_at=_EARLIER)
+    own = {"action_id": action, "created_at": _EARLIER}
+    if server["port_copies"]:
+        own["port_copies"] = _PORT_COPIES
+    cell.copy("compute_server", [server], **placed, **own)
     actions = home.rows("compute_action", "id", server["action_id"])
     cell.copy("compute_action", actions, id=action, server_id="plan.uuid")
     events = home.rows("compute_actionevent", "action_id", server["action_id"])
@@ -179,8 +187,7 @@ def _copy_claim(control, original):
 
 
 def _copy_port(control, port):
-    mac = "'02:00:00' || regexp_replace(lpad(to_hex(plan.n), 6, '0'), '(..)', ':\\1', 'g')"
-    control.copy("network_port", [port], id="plan.port", device_id="plan.uuid", mac_address=mac)
+    control.copy("network_port", [port], id="plan.port", device_id="plan.uuid", mac_address=_MAC)
     for table, changes in {
         "network_portbinding": {"host": "plan.host"},
         "network_membership": {},

@@ -3,7 +3,7 @@
     .venv/bin/python -m benchmarks.start
 
 Each mode starts once in a new folder, and then five times more. Exits 1 if a later start on SQLite takes
-over 5 s.
+over 3 s.
 """
 
 import statistics
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tests.kit.live import LiveCloud
 
-SLOWEST_ALLOWED = 5.0
+SLOWEST_ALLOWED = 3.0
 REPEATS = 5
 
 

@@ -90,7 +90,8 @@ def main():
         print(json.dumps(results, indent=2))
     else:
         report.print_table(results)
-    return "\n".join(report.problems(results)) or 0
+    floors = report.AT_LEAST_WITH_PLACEMENT if args.placement else report.AT_LEAST
+    return "\n".join(report.problems(results, floors)) or 0
 
 
 if __name__ == "__main__":

@@ -14,8 +14,9 @@ METRICS = [
 ]
 
 
-AT_LEAST = {"latency_p50_ms": 3, "active_per_s": 5, "detail_ms": 5}
+AT_LEAST = {"latency_p50_ms": 10, "active_per_s": 15, "detail_ms": 15}
 """How many times better than the peer these must be. The others must be no worse."""
+AT_LEAST_WITH_PLACEMENT = {"latency_p50_ms": 3, "active_per_s": 5, "detail_ms": 5}
 
 
 def summarise(server):
@@ -64,11 +65,11 @@ def print_table(report):
             )
 
 
-def problems(report):
+def problems(report, floors):
     result = report["server"]
     found = [f"An allocation failed: {error}" for error in result["failed_allocations"]]
     found += ["A race went wrong." for race in result["races"] if not race["correct"]]
     for key, ratio in report.get("ratio", {}).items():
-        if ratio < (floor := AT_LEAST.get(key, 1)):
+        if ratio < (floor := floors.get(key, 1)):
             found.append(f"The ratio for {key} is below {floor}.")
     return found

@@ -4,16 +4,16 @@ import statistics
 
 # Label, unit, and how many times better than the peer it must be.
 METRICS = {
-    "list_detail": ("GET /servers/detail, {rows} rows", "ms", 30),
-    "list": ("GET /servers, {rows} rows", "ms", 25),
-    "show": ("GET /servers/ID", "ms", 7),
-    "show_rate": ("GET /servers/ID, {concurrency} clients", "1/s", 7),
+    "list_detail": ("GET /servers/detail, {rows} rows", "ms", 50),
+    "list": ("GET /servers, {rows} rows", "ms", 50),
+    "show": ("GET /servers/ID", "ms", 12),
+    "show_rate": ("GET /servers/ID, {concurrency} clients", "1/s", 12),
     "create": ("POST /servers answered", "ms", 1),
-    "boot": ("boot to ACTIVE", "ms", 8),
-    "boot_rate": ("boot to ACTIVE, {concurrency} clients", "1/s", 12),
+    "boot": ("boot to ACTIVE", "ms", 18),
+    "boot_rate": ("boot to ACTIVE, {concurrency} clients", "1/s", 22),
     "delete": ("DELETE answered", "ms", 1),
-    "gone": ("delete until 404", "ms", 1),
-    "memory": ("idle memory (PSS)", "MiB", 4),
+    "gone": ("delete until 404", "ms", 7),
+    "memory": ("idle memory (PSS)", "MiB", 5),
 }
 
 

@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 
 # How many times faster than the peer each row must be. Any other row must be no slower.
 AT_LEAST = {
-    "flat: candidates limit=1000": 8,
-    "flat: candidates limit=1000, after a claim": 8,
-    "flat: candidates limit=10": 20,
-    "flat: candidates traits+member_of": 5,
-    "nested: granular": 5,
-    "nested: same_subtree": 5,
+    "flat: candidates limit=1000": 20,
+    "flat: candidates limit=1000, after a claim": 20,
+    "flat: candidates limit=10": 50,
+    "flat: candidates traits+member_of": 10,
+    "flat: list providers": 5,
+    "flat: project usages": 3,
+    "nested: granular": 10,
+    "nested: same_subtree": 10,
     "wide: 8 of 8 devices": 30,
-    "claims: spread over 50 hosts": 3,
-    "claims: one host": 3,
+    "claims: spread over 50 hosts": 8,
+    "claims: one host": 8,
 }
 
 
