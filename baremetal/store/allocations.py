@@ -10,7 +10,7 @@ from baremetal import quotas, sealing
 from baremetal.models import Allocation, Batch, Node
 from baremetal.states import IN_USE, AllocationState
 from baremetal.store import matching, providers, records
-from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.db import CONTROL, transaction, writes
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.errors import Conflict
 from cloudsite.core.operations import actions as operations
@@ -98,8 +98,8 @@ def settle(
     model: type[Allocation | Batch], uuid: UUID | str, state: AllocationState, **changes: object
 ) -> bool:
     """End its wait. False if it has been deleted meanwhile."""
-    pending = model.objects.filter(uuid=uuid, state=AllocationState.ALLOCATING.value)
-    return bool(pending.update(state=state.value, updated_at=timezone.now(), **changes))
+    pending = {"uuid": uuid, "state": AllocationState.ALLOCATING.value}
+    return bool(writes.update(model, pending, state=state.value, updated_at=timezone.now(), **changes))
 
 
 def reserve(node: Node, allocation: Allocation) -> None:

@@ -13,6 +13,7 @@ from django.db import connections
 T = TypeVar("T")
 
 IDLE_SECONDS = 20.0
+"""Or one for each database, if that is more: with many cells, connecting anew is much of the idle load."""
 
 
 class Pool(Executor):
@@ -68,7 +69,7 @@ class Pool(Executor):
                     return self._jobs.popleft()
                 called = threading.Event()
                 self._idle.append(called)
-            called.wait(IDLE_SECONDS)
+            called.wait(max(IDLE_SECONDS, len(connections.settings)))
             with self._lock:
                 if not called.is_set():
                     self._idle.remove(called)

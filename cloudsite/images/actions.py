@@ -65,7 +65,8 @@ def update(caller: Caller, image_id: str, edit: Callable[[Attributes], None]) ->
         changes = {name: value for name, value in vars(after).items() if value != getattr(image, name)}
         if changes.keys() & {"disk_format", "container_format"} and image.status not in _UNCHECKED:
             raise Forbidden(
-                "Attributes disk_format and container_format can be replaced only for a queued image."
+                "Attributes disk_format and container_format can be replaced only for a queued "
+                "or staged image."
             )
         if "owner" in changes and not caller.may(policies.CHANGE_OWNER, **policies.target(image)):
             raise Forbidden("Only an administrator can change an image's owner.")

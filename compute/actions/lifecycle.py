@@ -10,6 +10,7 @@ from compute.models import Server
 from compute.queries import servers
 from compute.states import State, Transition
 from compute.store import undelivered
+from compute.store.servers import LOCKED_BY_UUID
 from compute.workflows.boot import deliver_now
 from compute.workflows.server import ServerWorkflow, begin, is_down, require_state
 
@@ -35,7 +36,7 @@ def changing(
     if delivery := undelivered.delivery_of(place.uuid):
         deliver_now(delivery)
     with transaction(place.cell):
-        server = Server.objects.select_for_update().filter(uuid=place.uuid).first()
+        server = LOCKED_BY_UUID.first(uuid=place.uuid)
         if server is None or server.state == State.DELETED:
             raise servers.NoSuchServer(server_id)
         if not despite_lock:

@@ -49,7 +49,7 @@ urlpatterns = [
     route("compute", discovery.Versions),
     route("compute/v2.1", discovery.OneVersion, root="v2.1"),
     route("compute/v2", discovery.OneVersion, root="v2"),
-    *(path("compute/v2.1/", include(f"compute.api.{subject}")) for subject in SUBJECTS),
+    path("compute/v2.1/", include([path("", include(f"compute.api.{subject}")) for subject in SUBJECTS])),
     re_path(rf"^compute/v2\.1/{PROJECT}{REST}", serve, {"root": _ROOT}),
     re_path(f"^compute/v2/(?:{PROJECT})?{REST}", _serve_first_version),
     fallback("compute", COMPUTE),

@@ -17,6 +17,7 @@ from cloudsite.network import service as network
 from compute.models import Host, HostMapping, InstanceMapping
 from compute.policies import cells as policies
 from compute.queries import recovery_pauses
+from compute.store import host_states
 
 _BATCH = 500
 
@@ -87,7 +88,7 @@ def hosts_down(caller: Caller) -> dict[str, int]:
     """How many hosts are unreachable or forced down, in each cell that answers."""
     caller.require(policies.LIST)
     with_hosts = set(cells.names()) - {CELL0}
-    return scatter(with_hosts, lambda _: sum(host.is_down for host in Host.objects.all())).answers
+    return scatter(with_hosts, lambda _: Host.objects.exclude(host_states.UP).count()).answers
 
 
 def projects_in(caller: Caller, name: str) -> list[ProjectInCell]:

@@ -1,6 +1,7 @@
 """Hosts with what runs on them. What is used comes from Placement, so it counts moves in progress too."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -8,7 +9,7 @@ from django.db.models import Count, QuerySet
 
 from cloudsite.core.db import using_cell
 from cloudsite.core.db.pages import Marker, Paging, window
-from cloudsite.core.db.scatter import scatter
+from cloudsite.core.db.scatter import Gathered, scatter
 from cloudsite.core.errors import NotFound
 from cloudsite.core.policy import Caller, Policy
 from compute.models import Host, HostMapping, Server
@@ -47,11 +48,22 @@ def search(caller: Caller, policy: Policy, wanted: HypervisorSearch) -> list[Hyp
     """In the order they were added, without those of down cells. Each route has a `policy` of its own."""
     caller.require(policy)
     named = Host.objects.filter(name__icontains=wanted.name_contains)
-    rows = window(
-        named, Paging(wanted.limit, wanted.marker), markers=HostMapping.objects.all(), marker=_MARKER
-    )
-    asked = [wanted.cell] if wanted.cell else hosts.cells_with_hosts()
-    gathered = scatter(asked, lambda _: _read(rows, wanted.with_servers))
+    paging, mappings = Paging(wanted.limit, wanted.marker), HostMapping.objects.all()
+
+    def ask(cells: Iterable[str], among: QuerySet[Host]) -> Gathered[list[Hypervisor]]:
+        rows = window(among, paging, markers=mappings, marker=_MARKER)
+        return scatter(cells, lambda _: _read(rows, wanted.with_servers))
+
+    gathered: Gathered[list[Hypervisor]] = Gathered()
+    if wanted.limit and not (wanted.cell or wanted.name_contains):
+        # A host has the id of its mapping, so these tell which cells a full page comes from.
+        page = dict(window(mappings, paging, markers=mappings, marker=_MARKER).values_list("pk", "cell"))
+        if len(page) == wanted.limit:
+            gathered = ask(page.values(), named.filter(pk__lte=max(page)))
+    if not wanted.limit or sum(map(len, gathered.answers.values())) < wanted.limit:
+        failed, every = gathered.failures, [wanted.cell] if wanted.cell else hosts.cells_with_hosts()
+        gathered = ask((cell for cell in every if cell not in failed), named)
+        gathered.failures |= failed
     found = [each for answer in gathered.available().values() for each in answer]
     if wanted.name_contains and not found:
         gathered.complete()  # It may be in the cell that is down.

@@ -1,5 +1,6 @@
 """Find one server. Another project's gives 404; one in a down cell never does."""
 
+import threading
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 
 from cloudsite.core import context
 from cloudsite.core.db import DatabaseUnavailable, breaker, using_cell
+from cloudsite.core.db.deadlines import CELL_TIMEOUT
 from cloudsite.core.db.models import Cell
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.db.scatter import scatter
@@ -31,6 +33,7 @@ from compute.store.servers import BY_UUID
 ALWAYS_ASKED = 3
 BELIEVED_FOR = 1.0
 _answered_at: dict[str, float] = {}
+_asking_many = threading.Lock()
 
 
 class NoSuchServer(NotFound):
@@ -188,13 +191,25 @@ def down_cells_of(project_id: str) -> list[str]:
     Beyond the first few, a cell that answered within the last second is believed without asking again.
     """
     holding = _CELLS_WITH_LIVE.all(project=project_id)
-    longest_silent = sorted(holding, key=lambda cell: _answered_at.get(cell, 0))
+    # One request asks them all for the rest, or a burst of boots would swamp a cloud of many cells.
+    if len(_silent(holding)) > ALWAYS_ASKED and _asking_many.acquire(timeout=CELL_TIMEOUT.value):
+        try:
+            if len(_silent(holding)) > ALWAYS_ASKED:
+                return _down_among(holding)
+        finally:
+            _asking_many.release()
+    return _down_among(holding)
+
+
+def _silent(holding: list[str]) -> list[str]:
+    """Those that are not known to be down, and have not answered lately."""
     recently = time.monotonic() - BELIEVED_FOR
-    doubtful = [
-        cell
-        for rank, cell in enumerate(longest_silent)
-        if rank < ALWAYS_ASKED or _answered_at.get(cell, 0) < recently or breaker.down_since(cell)
-    ]
+    return [cell for cell in holding if _answered_at.get(cell, 0) < recently and not breaker.down_since(cell)]
+
+
+def _down_among(holding: list[str]) -> list[str]:
+    longest_silent = sorted(holding, key=lambda cell: _answered_at.get(cell, 0))
+    doubtful = {*longest_silent[:ALWAYS_ASKED], *_silent(holding), *filter(breaker.down_since, holding)}
     return sorted(scatter(doubtful, _ping).failures)
 
 

@@ -202,15 +202,14 @@ def sync_records(cell: str) -> None:
         # Rows are read before mappings, since a row is always the younger of the two.
         rows = list(Host.objects.values_list("uuid", "disabled", *STATE_COLUMNS))
         mapped = set(HostMapping.objects.filter(cell=cell).values_list("uuid", flat=True))
-        cloud, aggregate = placement.cloud(), eligibility.aggregate_of(cell)
+        published = placement.members_of(eligibility.aggregate_of(cell), eligibility.UNUSABLE)
         for uuid, disabled, *columns in rows:
-            provider = cloud.provider(str(uuid))
             traits = _traits(disabled, state_of(*columns) is not HostState.UP)
             if uuid not in mapped:
                 half_removed(cell).filter(uuid=uuid).delete()
-            elif provider is None or aggregate not in provider.aggregates:
+            elif str(uuid) not in published:
                 _provide(list(Host.objects.filter(uuid=uuid)))
-            elif provider.traits & eligibility.UNUSABLE != traits:
+            elif published[str(uuid)] != traits:
                 publish_status(cell, str(uuid))
 
 
@@ -251,8 +250,9 @@ def describe_in_mappings(hosts: Iterable[Host]) -> None:
 
 def evict(mappings: Iterable[HostMapping]) -> None:
     """`unmap`, with whatever is claimed or quarantined there. What its holders have elsewhere stays."""
+    trees = placement.cloud().tree_of
     for mapping in mappings:
-        tree = placement.cloud().tree_of.get(str(mapping.uuid))
+        tree = trees.get(str(mapping.uuid))
         for consumer, provider in placement.holders_of(list(tree.members) if tree else []):
             held = placement.holding(consumer)
             if held.owner and provider in held.allocations:

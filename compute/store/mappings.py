@@ -7,7 +7,7 @@ action, and the mapping's `revision` refuses that write once a later action has 
 from collections.abc import Collection
 from uuid import UUID
 
-from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.db import CONTROL, transaction, writes
 from compute.models import EmbeddedFlavor, InstanceMapping, RequestSpec, Server
 from compute.store import headroom, quotas
 
@@ -26,14 +26,16 @@ def fence(server: str, action_id: int, *, once: bool = False) -> bool:
 
 def mark_deleting(server: UUID, action_id: int, *, leaving: bool) -> None:
     """Stop counting the server against quota. While it is `leaving`, its project's lists ask its cell."""
-    unmarked = InstanceMapping.objects.filter(uuid=server, revision__lt=action_id)
-    unmarked.update(queued_for_delete=True, leaving=leaving or None, revision=action_id)
+    unmarked = {"uuid": server, "revision__lt": action_id}
+    writes.update(
+        InstanceMapping, unmarked, queued_for_delete=True, leaving=leaving or None, revision=action_id
+    )
 
 
 def mark_deleted(server: UUID, action_id: int) -> None:
     """Stop counting the server against quota, and stop listing it while its cell is down."""
-    current = InstanceMapping.objects.filter(uuid=server, revision__lte=action_id)
-    current.update(queued_for_delete=True, leaving=None, revision=action_id)
+    current = {"uuid": server, "revision__lte": action_id}
+    writes.update(InstanceMapping, current, queued_for_delete=True, leaving=None, revision=action_id)
 
 
 def mark_restored(server: UUID, action_id: int) -> None:

@@ -6,14 +6,28 @@ then tells the other side. So a database whose counter is below what the other h
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from uuid import UUID
 
-from django.db.models import F, QuerySet, Value
+from django.db import DatabaseError, connections
+from django.db.models import F, QuerySet, UUIDField, Value
 from django.db.models.functions import Greatest
 
-from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells
+from cloudsite.core.db import CONTROL, DatabaseUnavailable, cells, locked, writes
+from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.db.scatter import scatter
+from cloudsite.core.db.statements import Reused
 from compute.models import Mark
 from compute.store.cell_tables import require_table
+
+_LOCK = "restore counters"
+# Every cell is asked these every few seconds, even in an idle cloud.
+_BY_UUID = Prepared(lambda: Mark.objects.filter(pk=Param("uuid", UUIDField())))
+_COUNT_AND_SEE = Reused(
+    """INSERT INTO compute_mark AS mark (uuid, own, seen, awaited) VALUES (%s, 1, %s, FALSE)
+       ON CONFLICT (uuid) DO UPDATE SET own = mark.own + 1,
+           seen = CASE WHEN mark.seen < excluded.seen THEN excluded.seen ELSE mark.seen END
+       RETURNING own"""
+)
 
 
 @dataclass(frozen=True)
@@ -44,19 +58,28 @@ def compare(names: Collection[str]) -> list[Comparison]:
 
 
 def exchange(comparisons: Collection[Comparison]) -> None:
-    """Where one side is behind nothing is written, since that would hide it."""
-    for each in comparisons:
-        if each.behind:
-            continue
-        try:
-            ours, theirs = _row(CONTROL, each.cell), _row(each.cell, each.cell)
-            for writer, witness in ((ours, theirs), (theirs, ours)):
-                writer.update(own=F("own") + 1)
-                number = writer.get().own
-                witness.filter(seen__lt=number).update(seen=number)
-        except DatabaseUnavailable as error:
-            if error.alias != each.cell:
-                raise
+    """Where one side is behind nothing is written, since that would hide it.
+
+    Each counter is committed before the other side hears of it.
+    """
+    level = {each.cell: each.theirs.pk for each in comparisons if not each.behind}
+    marks = Mark.objects.using(CONTROL)
+    with locked(CONTROL, _LOCK):
+        if new := [each.theirs.pk for each in comparisons if each.cell in level and not each.ours.pk]:
+            marks.bulk_create(map(Mark, new), ignore_conflicts=True)
+        marks.filter(pk__in=level.values()).update(own=F("own") + 1)
+        ours = dict(marks.values_list("uuid", "own"))
+    theirs = scatter(level, lambda cell: _count_and_see(cell, level[cell], ours[level[cell]])).answers
+    with locked(CONTROL, _LOCK):
+        for cell, number in theirs.items():
+            writes.update(Mark, {"pk": level[cell], "seen__lt": number}, CONTROL, seen=number)
+
+
+def _count_and_see(cell: str, uuid: UUID, seen: int) -> int:
+    """Returns the cell's own counter, raised."""
+    with connections[cell].cursor() as cursor:
+        cursor.execute(_COUNT_AND_SEE, [uuid.hex, seen])
+        return int(cursor.fetchall()[0][0])
 
 
 def level_cell(cell: str) -> None:
@@ -80,9 +103,13 @@ def await_cells(names: Collection[str]) -> None:
 
 
 def _kept_by(cell: str) -> Mark:
-    require_table(cell, Mark)
     uuid = cells.find(cell).uuid
-    return Mark.objects.using(cell).filter(pk=uuid).first() or Mark(uuid)
+    try:
+        return _BY_UUID.first(cell, uuid=uuid) or Mark(uuid)
+    except DatabaseError as error:
+        if not isinstance(error, DatabaseUnavailable):
+            require_table(cell, Mark)
+        raise
 
 
 def _row(database: str, cell: str) -> QuerySet[Mark]:

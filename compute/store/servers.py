@@ -7,10 +7,13 @@ from uuid import UUID
 from django.db import models
 from django.utils import timezone
 
+from cloudsite.core.db import writes
 from cloudsite.core.db.prepared import Param, Prepared
 from compute.models import Server
 
-BY_UUID = Prepared(lambda: Server.objects.filter(uuid=Param("uuid", models.UUIDField())))
+_UUID = Param("uuid", models.UUIDField())
+BY_UUID = Prepared(lambda: Server.objects.filter(uuid=_UUID))
+LOCKED_BY_UUID = Prepared(lambda: Server.objects.filter(uuid=_UUID).select_for_update())
 
 
 def fault(message: str) -> dict[str, Any]:
@@ -27,13 +30,13 @@ def insert_server(server: Server) -> None:
 def update_server(server: Server, **values: object) -> None:
     """Write these fields, on the instance and in the database."""
     values["updated_at"] = timezone.now()
-    Server.objects.using(server.cell).filter(pk=server.pk).update(**values)
+    writes.update(Server, {"pk": server.pk}, server.cell, **values)
     vars(server).update(values)
 
 
 def update_for_action(server_id: str, action_id: int, /, **values: object) -> None:
     """Write these fields, unless a later action has taken the server."""
-    Server.objects.filter(uuid=server_id, action_id=action_id).update(updated_at=timezone.now(), **values)
+    writes.update(Server, {"uuid": server_id, "action_id": action_id}, updated_at=timezone.now(), **values)
 
 
 def update_if_unchanged(server: Server, **values: object) -> bool:

@@ -14,6 +14,7 @@ from django.dispatch import receiver
 
 from cloudsite.core import simulated_power
 from cloudsite.core.db import transaction
+from cloudsite.core.db.prepared import Param, Prepared
 from compute.drivers import HostSpec
 from compute.drivers.simulator import Effect
 from compute.models import Host, HostMapping, SimulatedFault, SimulatedGuest
@@ -22,6 +23,8 @@ from compute.states import Power
 EVERY_CALL = "*"
 NO_POWER = "power"
 """In place of a call. It comes before any other fault, and only `switch_power` adds or removes it."""
+
+_OF_HOST = Prepared(lambda: SimulatedFault.objects.filter(host=Param("host", models.CharField())))
 
 
 def inject(host: Host, call: str, effect: Effect = Effect.FAIL, *, times: int | None = None) -> None:
@@ -77,7 +80,7 @@ def troubled_hosts(cell: str) -> set[str]:
 
 def effect_on(host: HostSpec, call: str) -> Effect | None:
     """The fault that this call meets, which uses up one of its `times`."""
-    faults = list(SimulatedFault.objects.using(host.cell).filter(host=host.name))
+    faults = _OF_HOST.all(host.cell, host=host.name)
     if any(fault.call == NO_POWER for fault in faults):
         return Effect.UNREACHABLE
     for fault in faults:

@@ -7,13 +7,27 @@ rolled back, as real ones do and cannot, and an idle host costs nothing.
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from django.db.models import Exists, OuterRef, Q
+from django.db import connections
+from django.db.models import Exists, OuterRef
 
 from compute.drivers import Backend, Capability, HostSpec, Inventory, Observed
 from compute.drivers.simulator import GuestState, Simulator
 from compute.models import Server, SimulatedGuest
 from compute.states import Power, State
 from compute.store import simulated_faults
+
+# The hosts of idle servers that differ from their guests, or else NULL, and how many guests have a server.
+# The ORM has no such join, and without it each round would read the whole cell three times.
+_DISAGREEING = f"""
+SELECT CASE WHEN s.task IS NULL AND CASE
+        WHEN g.power = s.power AND g.rescue_image_id IS NULL THEN s.state = '{State.RESCUED}'
+        WHEN g.power = s.power THEN s.state IN ('{State.ACTIVE}', '{State.STOPPED}')
+        ELSE NOT (s.state = '{State.ERROR}' AND s.power = {Power.UNKNOWN:d})
+    END THEN s.host END, COUNT(g.id)
+FROM compute_server s LEFT JOIN compute_simulatedguest g ON g.uuid = s.uuid AND g.host = s.host
+WHERE s.state <> '{State.DELETED}'
+GROUP BY 1
+"""
 
 
 class SimulatorBackend(Backend):
@@ -31,24 +45,15 @@ class SimulatorBackend(Backend):
         return simulated_faults.troubled_hosts(cell)
 
     def hosts_to_sync(self, cell: str) -> set[str]:
-        guests, servers = SimulatedGuest.objects.using(cell), Server.objects.using(cell)
-        same_guest = guests.filter(uuid=OuterRef("uuid"), host=OuterRef("host"), power=OuterRef("power"))
-        present = servers.exclude(state=State.DELETED)
-        changed = present.filter(~Exists(same_guest), task=None).exclude(
-            state=State.ERROR, power=Power.UNKNOWN
-        )
-        strays = guests.filter(~Exists(present.filter(uuid=OuterRef("uuid"), host=OuterRef("host"))))
-        in_rescue = Exists(same_guest.exclude(rescue_image_id=None))
-        misjudged = present.filter(
-            Q(in_rescue, state__in=(State.ACTIVE, State.STOPPED)) | Q(~in_rescue, state=State.RESCUED),
-            task=None,
-        )
-        return {
-            host
-            for rows in (changed, strays, misjudged)
-            for host in rows.values_list("host", flat=True)
-            if host
-        }
+        with connections[cell].cursor() as cursor:
+            cursor.execute(_DISAGREEING)
+            rows = cursor.fetchall()
+        hosts, guests = {host for host, _ in rows if host}, SimulatedGuest.objects.using(cell)
+        if guests.count() != sum(paired for _, paired in rows):
+            present = Server.objects.using(cell).exclude(state=State.DELETED)
+            strays = guests.filter(~Exists(present.filter(uuid=OuterRef("uuid"), host=OuterRef("host"))))
+            hosts.update(strays.values_list("host", flat=True))
+        return hosts
 
     def inventories(
         self, cell: str, hosts: Collection[str], only: Collection[str] | None

@@ -3,10 +3,11 @@
 from datetime import datetime
 from uuid import UUID
 
+from django.db.models import CharField
 from django.db.models.functions import Now
 
 from cloudsite.core.db import CONTROL, writes
-from cloudsite.core.db.prepared import Prepared
+from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.models import Operation, State
 from compute.models import Server
@@ -14,10 +15,13 @@ from compute.models import Server
 KIND = "compute.deliver"
 
 _EVERY = Prepared(lambda: operations.unfinished(CONTROL, kind=KIND))
+_OF_SERVER = Prepared(
+    lambda: operations.unfinished(CONTROL, kind=KIND, subject=Param("subject", CharField()))
+)
 
 
 def delivery_of(uuid: UUID) -> Operation | None:
-    return operations.unfinished(CONTROL, kind=KIND, subject=str(uuid)).first()
+    return _OF_SERVER.first(CONTROL, subject=str(uuid))
 
 
 def deliveries(project_id: str | None) -> list[Operation]:

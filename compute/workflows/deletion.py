@@ -2,9 +2,11 @@
 
 from datetime import timedelta
 
+from django.db.models import UUIDField
 from django.utils import timezone
 
 from cloudsite.core.db import CONTROL, transaction
+from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.operations.workflow import Next, step
 from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
@@ -22,6 +24,10 @@ RECLAIM_INTERVAL = Option(
     "reclaim_instance_interval",
     0.0,
     "Seconds for which a deleted server can be restored. With 0 it goes at once.",
+)
+
+_UNCONFIRMED = Prepared(
+    lambda: Migration.objects.filter(server=Param("server", UUIDField()), status=MigrationStatus.FINISHED)
 )
 
 
@@ -61,7 +67,7 @@ class Delete(ServerWorkflow):
 
     def _unconfirmed(self) -> list[Migration]:
         """A resize that awaits confirming has a guest and a claim on its source too."""
-        return list(Migration.objects.filter(server=self.server, status=MigrationStatus.FINISHED))
+        return _UNCONFIRMED.all(server=self.server.uuid)
 
 
 class SoftDelete(ServerWorkflow):

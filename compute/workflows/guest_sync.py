@@ -206,6 +206,7 @@ class StartGuestSyncs(HostsReconciler):
 
     kind = "compute.survey_hosts"
     run_every = SYNC_INTERVAL
+    scans = True
 
     def reconcile(self) -> None:
         up = Host.objects.filter(host_states.UP)

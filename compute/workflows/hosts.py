@@ -83,6 +83,7 @@ class SyncHostRecords(HostsReconciler):
     """Finish what a crash, or an outage of this cell, left half done between it and the control database."""
 
     kind = "compute.mend_hosts"
+    scans = True
 
     def reconcile(self) -> None:
         hosts.sync_records(self.database)

@@ -36,7 +36,11 @@ from compute.workflows.server import guest_of
 
 log = logging.getLogger(__name__)
 
-RULES_INTERVAL = Option("security_rules_seconds", 5.0, "Seconds between checks for changed security groups.")
+RULES_INTERVAL = Option(
+    "security_rules_seconds",
+    5.0,
+    "Seconds between checks for changed security groups; 12 times this in a cell of only simulated hosts.",
+)
 
 _BATCH = 500
 
@@ -87,13 +91,16 @@ class WatchRules(HostsReconciler):
     kind = "compute.watch_rules"
     work_class = WorkClass.URGENT
     run_every = RULES_INTERVAL
+    _can_filter = True
+
+    def interval(self) -> float:
+        """A change of rules wakes it, so a cell in which no host could filter is in no hurry."""
+        return super().interval() * (1 if self._can_filter else 12)
 
     def reconcile(self) -> None:
-        filtering = Host.objects.filter(
-            host_states.UP,
-            driver__in=drivers.having(Capability.FILTERS_PACKETS),
-            chassis=None,
-        )
+        able = Host.objects.filter(driver__in=drivers.having(Capability.FILTERS_PACKETS))
+        self._can_filter = able.exists()
+        filtering = able.filter(host_states.UP, chassis=None)
         due = {host for _, host, _ in _stale(Server.objects.filter(host__in=filtering.values("name")))}
         receiving = filtering.filter(name__in=_arrivals().values("destination"))
         for host in due.union(receiving.values_list("name", flat=True)):

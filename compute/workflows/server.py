@@ -45,7 +45,7 @@ ACTION_SECONDS = Option(
     "The deadline of an action on a server that moves no disk, on top of the time to shut its guest down.",
 )
 BUILD_SECONDS = Option(
-    "server_build_seconds", 4 * 3600.0, "The deadline of a boot, rebuild, evacuation or unshelve."
+    "server_build_seconds", 4 * 3600.0, "The deadline of a boot, rebuild, rescue, evacuation or unshelve."
 )
 COPY_SECONDS = Option(
     "server_copy_seconds",

@@ -1,11 +1,15 @@
 """`celery -A cloudsite worker` runs the product's own work, by the broker or by the sweeper."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from baremetal.models import Allocation
 from cloudsite.core.fleet import members
+from cloudsite.core.operations.worker import bootsteps
 from cloudsite.core.operations.workflow import kinds
 from cloudsite.core.policy import SYSTEM
+from cloudsite.local.services import WORKER_READY
 from compute.drivers.simulator import MIGRATION_SECONDS
 from migrations_plan.actions import backfills
 from migrations_plan.store.backfills import CHUNK
@@ -124,3 +128,11 @@ def test_a_worker_that_could_not_work_is_refused_with_the_reason(workers, argume
     ended = workers.celery("worker", arguments, check=False)
     assert (ended.returncode, reason in ended.stderr, "Traceback" in ended.stderr) == (1, True, False)
     assert members.refresh().processes == ()
+
+
+def test_no_log_line_can_split_the_line_that_says_a_worker_is_ready(monkeypatch):
+    step, writes = object.__new__(bootsteps.Sweeper), []
+    step._connected, step.runner = SimpleNamespace(wait=bool), SimpleNamespace(name="one")
+    monkeypatch.setattr("sys.stdout", SimpleNamespace(write=writes.append, flush=bool))
+    step._say_ready()
+    assert writes == [f"Worker one{WORKER_READY}"]

@@ -74,3 +74,9 @@ def test_an_update_changes_only_a_row_that_meets_every_condition(cloud):
     assert writes.update(Operation, free, "cell1", owner="second", epoch=F("epoch") + 1) == 0
     row.refresh_from_db()
     assert (row.owner, row.epoch) == ("first", 1)
+
+
+def test_an_update_can_ask_for_a_lower_value(cloud):
+    row = writes.insert(Operation(kind="k", step="s", run_at=Now(), epoch=5), "cell1")
+    assert writes.update(Operation, {"pk": row.pk, "epoch__lt": 5}, "cell1", step="t") == 0
+    assert writes.update(Operation, {"pk": row.pk, "epoch__lte": 5}, "cell1", step="t") == 1

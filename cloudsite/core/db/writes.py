@@ -11,15 +11,18 @@ from django.db.models.sql import Query
 
 from cloudsite.core.db.statements import Reused
 
+_OPERATORS = {"": "=", "lt": "<", "lte": "<="}
+
 
 def update(
     model: type[models.Model], where: Mapping[str, Any], using: str | None = None, /, **changes: Any
 ) -> int:
-    """As `filter(**where).update(**changes)`, where each condition is a field's being equal to a value."""
+    """As `filter(**where).update(**changes)`, where each condition is plain equality, `__lt` or `__lte`."""
     connection, parameters = connections[using or router.db_for_write(model)], list[Any]()
 
     def equation(name: str, value: Any, *, tests: bool = False) -> str:
-        field: Any = model._meta.get_field(name)
+        name, _, lookup = name.partition("__")
+        field: Any = model._meta.pk if name == "pk" else model._meta.get_field(name)
         if tests and value is None:
             return f'"{field.column}" IS NULL'
         if isinstance(value, models.Expression | models.F):
@@ -29,7 +32,7 @@ def update(
         else:
             sql, values = "%s", [field.get_db_prep_save(value, connection)]
         parameters.extend(values)
-        return f'"{field.column}" = {sql}'
+        return f'"{field.column}" {_OPERATORS[lookup]} {sql}'
 
     assignments = ", ".join(equation(name, value) for name, value in changes.items())
     conditions = " AND ".join(equation(name, value, tests=True) for name, value in where.items())

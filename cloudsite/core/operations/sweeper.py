@@ -38,6 +38,8 @@ SWEEP = Option(
 PAGE = 32
 LONGEST_ALARM = 60.0
 """After a longer sleep, the usual poll is soon enough."""
+MOST_POLLS_A_SECOND = 25
+"""Of a worker with a broker, over all of its databases."""
 
 
 class Sweeper:
@@ -108,10 +110,17 @@ class Sweeper:
                 heapq.heappop(self._alarms)
 
     def _pause(self) -> float:
+        poll = self._poll_seconds()
         with self._alarms_lock:
             now = time.monotonic()
-            self._wakes_at = min([now + (1.0 if settings.BROKER_URL else 0.25), *self._alarms[:1]])
+            self._wakes_at = min([now + poll, *self._alarms[:1]])
             return max(self._wakes_at - now, 0)
+
+    def _poll_seconds(self) -> float:
+        if not settings.BROKER_URL:
+            return 0.25
+        has_leases = bool(self.dispatcher.held())
+        return 1.0 if has_leases else max(1.0, len(outbox.sweepers) / MOST_POLLS_A_SECOND)
 
     def _look(self) -> None:
         self.dispatcher.require_database()

@@ -26,6 +26,8 @@ past the deadline, the engine calls `undo`, unless the step is committed. A data
 out, and counts as no attempt. Each step gets a new instance, so keep what later steps need in `self.data`.
 """
 
+import random
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -33,6 +35,7 @@ from contextvars import ContextVar
 from enum import Enum, StrEnum, auto
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, overload
 
+from django.db import connections
 from django.db.models import QuerySet
 
 from cloudsite.core.context import setting
@@ -241,6 +244,10 @@ class Workflow:
         """Called by the last live worker for `database` as it shuts down. It must be quick."""
 
 
+SCANS_AT_ONCE = 2
+_scan_turns = threading.Semaphore(SCANS_AT_ONCE)
+
+
 class Reconciler(Workflow):
     """Work that repeats for ever. Workers keep one row of it in each database that it `runs_in`.
 
@@ -250,6 +257,12 @@ class Reconciler(Workflow):
     allowed_seconds = NoDeadline("It repeats for ever.")
     run_every: ClassVar[float | Option[float]] = 60.0
     """Seconds between rounds. To compute them, override `interval`."""
+    scans: ClassVar[bool] = False
+    """Whether a round reads much of its cell. Such rounds take turns in a worker, whichever their cells.
+
+    After a start they are all due together, and 75 at once would make healthy cells miss their deadlines. One
+    that finds no turn free comes back a little later, and holds no thread meanwhile.
+    """
 
     @classmethod
     def runs_in(cls, database: str) -> bool:
@@ -263,7 +276,14 @@ class Reconciler(Workflow):
 
     @step(committed=True)
     def run(self) -> Next:
-        self.reconcile()
+        if self.scans and not _scan_turns.acquire(blocking=False):
+            soon = random.uniform(0.1, max(len(connections.settings) / 5, 1))
+            return self._execution.sleep(min(soon, self.interval()), task_id=uuid.uuid4())
+        try:
+            self.reconcile()
+        finally:
+            if self.scans:
+                _scan_turns.release()
         return self._execution.sleep(self.interval(), task_id=uuid.uuid4())
 
 

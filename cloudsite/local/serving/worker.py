@@ -91,7 +91,7 @@ class FairWorker(ThreadWorker):
         self._watched: set[Client] = set()
         self._queued: dict[Client, Start] = {}
         self._closing_at: dict[Client, float] = {}
-        self._sweep_at = self._due_in = 0.0
+        self._sweep_at = self._notify_at = self._due_in = 0.0
         self._stopping_at: float | None = None
         _, allowed = resource.getrlimit(resource.RLIMIT_NOFILE)
         with contextlib.suppress(ValueError, OSError):  # The usual 1,024 is too few for 1,000 clients.
@@ -101,6 +101,12 @@ class FairWorker(ThreadWorker):
     def get_thread_pool(self) -> Pool:
         """Light load stays on one warm thread, and idle ones give back their connections to every cell."""
         return Pool("request", self.cfg.threads)
+
+    def notify(self) -> None:
+        """Gunicorn would tell its master that this process lives twice for every request."""
+        if time.monotonic() >= self._notify_at:
+            self._notify_at = time.monotonic() + _SWEEP_SECONDS
+            super().notify()
 
     def wait_for_and_dispatch_events(self, timeout: float) -> None:
         self.connections[self.seat] = self.nr_conns

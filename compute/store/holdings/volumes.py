@@ -41,7 +41,8 @@ class Volumes:
         volumes.quarantine(server, host)
 
     def release(self, server: str) -> None:
-        volumes.release(server)
+        if volumes.has_volumes(server):
+            volumes.release(server)
 
     def read(self, found: Reading, only: Collection[str] | None) -> None:
         for server, held in volumes.attached_to(only).items():

@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.conformance.tempest import Tempest, narrowed
 from tests.kit.live import LiveCloud
 
-EXPECTED_TO_PASS = 407
+EXPECTED_TO_PASS = 419
 CROWDED = {"CLOUDSITE_CELL_TIMEOUT": "10"}
 """Tempest shares the cores with the cloud, and a starved database is not what it tests."""
 HERE = Path(__file__).parent
