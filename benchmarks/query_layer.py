@@ -24,6 +24,7 @@ from cloudsite.core.db.statements import Reused, Script
 from cloudsite.core.operations.dispatcher import Dispatcher
 from cloudsite.core.operations.sweeper import Sweeper
 from compute.models import HostMapping, Quota
+from compute.store import restore_counters as counters
 from tests.baremetal import building as metal
 from tests.kit.compute import compute, delete, show
 from tests.kit.operations import run_operations, unfinished
@@ -157,6 +158,7 @@ def workloads(admin, member, boot, network, request):
         "allocate a node": allocating,
         "claim": claiming,
         "an idle worker's poll": lambda: lambda: [each._sweep() for each in sweepers],
+        "exchange restore counters": lambda: lambda: counters.exchange(counters.compare(["cell1"])),
         "write a port to OVN": programming,
     }
 
@@ -176,7 +178,7 @@ def test_each_use_pays(workloads, stopwatch):
             for where, seconds in stopwatch.seconds.items():
                 parts[where][stopwatch.plain].append(seconds)
         usual, plain = median(whole[False]), median(whole[True])
-        print(f"{name:<24}{1000 * usual:6.1f} ms, {1000 * plain:6.1f} ms with the plain ORM")
+        print(f"{name:<28}{1000 * usual:6.1f} ms, {1000 * plain:6.1f} ms with the plain ORM")
         for where, times in parts.items():
             if min(len(times[True]), len(times[False])) > ROUNDS / 2:
                 saving = (median(times[True]) - median(times[False])) / usual

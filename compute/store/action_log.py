@@ -12,7 +12,6 @@ from django.db.models import Count, Max
 from django.utils import timezone
 
 from cloudsite.core import context
-from cloudsite.core.db import writes
 from compute import states
 from compute.models import Action, ActionEvent, InstanceMapping, Server
 
@@ -78,7 +77,7 @@ def log_event(action_id: int, name: str, host: str | None, error: str | None, st
 
 def finish(action_id: int, *, failed: bool) -> None:
     outcome = {"message": "Error"} if failed else {}
-    writes.update(Action, {"pk": action_id}, updated_at=timezone.now(), **outcome)
+    Action.objects.filter(pk=action_id).update(updated_at=timezone.now(), **outcome)
 
 
 def trim(older_than: Any, *, keep: int, most: int) -> int:

@@ -30,7 +30,7 @@ def insert_server(server: Server) -> None:
 def update_server(server: Server, **values: object) -> None:
     """Write these fields, on the instance and in the database."""
     values["updated_at"] = timezone.now()
-    writes.update(Server, {"pk": server.pk}, server.cell, **values)
+    Server.objects.using(server.cell).filter(pk=server.pk).update(**values)
     vars(server).update(values)
 
 

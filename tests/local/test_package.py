@@ -15,7 +15,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from cloudsite.core.fleet.release import RELEASE
+from cloudsite.core.http.negotiation import BROWSER_COOKIE
 from tests.kit.live import ROOT, LiveCloud, run
+from tests.kit.waiting import eventually
 
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 PACKAGES = ("cloudsite", "compute", "placement", "baremetal", "migrations_plan")
@@ -58,8 +60,20 @@ def test_the_installed_command_runs_a_cloud_outside_the_checkout(wheel, tmp_path
     (site_packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
 
     with LiveCloud(tmp_path / "cloud", "--cells=1", program=[environment / "bin/cloudsite"]) as cloud:
-        assert cloud.member.boot()
-        page = requests.get(f"{cloud.url}/login", timeout=60)
+        server = cloud.member.boot(
+            networks=[{"uuid": cloud.openstack_json("network", "show", "private")["id"]}]
+        )
+        cloud.openstack("volume", "create", "--size=1", "data")
+        eventually(lambda: cloud.openstack_json("volume", "show", "data")["status"] == "available")
+        cloud.openstack("server", "add", "volume", server, "data")
+        address = cloud.openstack_json("floating", "ip", "create", "public")["floating_ip_address"]
+        cloud.openstack("server", "add", "floating", "ip", server, address)
+        eventually(lambda: cloud.openstack_json("volume", "show", "data")["status"] == "in-use")
+
+        cookies = {BROWSER_COOKIE: cloud.member.token}
+        page = requests.get(f"{cloud.url}/servers/{server}", cookies=cookies, timeout=60)
+        assert page.status_code == 200 and not page.history
+        assert address in cloud.openstack_json("server", "show", server)["addresses"]["private"]
         stylesheet = re.search(r'href="(/static/[^"]+)"', page.text)[1]
         assert requests.get(cloud.url + stylesheet, timeout=60).status_code == 200
         where = cloud.manage("shell", "-c", "import compute; print(compute.__file__)").stdout
