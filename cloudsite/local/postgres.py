@@ -62,6 +62,7 @@ class Cluster(Program):
         self.directory = directory.absolute()
         self.durable = durable
         self.connections = CONNECTIONS
+        self.databases = 1
         self.port = 0
         self._access_file = self.directory / "cloudsite.json"
         self._pid_file = self.directory / "postmaster.pid"
@@ -83,6 +84,8 @@ class Cluster(Program):
                 self._save_access(self.directory, access["password"])
             settings = {**SETTINGS, **({} if self.durable else NOT_DURABLE), "port": self.port}
             settings["max_connections"] = self.connections
+            # Autovacuum starts a process for each database in this time, and an idle one needs few.
+            settings["autovacuum_naptime"] = f"{max(60, 20 * self.databases)}s"
             process = Process(
                 [
                     *accounts.hand_over(self.directory),

@@ -135,6 +135,7 @@ class Launch:
         held = Counter(map(cloud.server_of, cloud.database_names))
         clusters = {name: self.folder.cluster(name) for name in held}
         for name, cluster in clusters.items():
+            cluster.databases = held[name]
             cluster.connections = max(postgres.CONNECTIONS, held[name] * CELL_CONNECTIONS + SPARE_CONNECTIONS)
         clusters[CONTROL].connections = max(postgres.CONNECTIONS, _control_connections(cloud))
         broker = redis.RedisServer(self.folder.redis)

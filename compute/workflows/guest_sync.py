@@ -19,7 +19,7 @@ from cloudsite.core.options import Option
 from cloudsite.core.policy import SYSTEM
 from cloudsite.network import service as network
 from cloudsite.volumes import service as volumes
-from compute.drivers import Driver, DriverError, HostUnreachable, NoSuchGuest, Observed
+from compute.drivers import Capability, Driver, DriverError, HostUnreachable, NoSuchGuest, Observed
 from compute.models import Host, Server
 from compute.states import Power, State
 from compute.store import action_log, drivers, host_states, protection, restore_holds, stale_guests
@@ -207,6 +207,11 @@ class StartGuestSyncs(HostsReconciler):
     kind = "compute.survey_hosts"
     run_every = SYNC_INTERVAL
     scans = True
+
+    def interval(self) -> float:
+        """Only a real guest changes by itself."""
+        has_real = Host.objects.filter(driver__in=drivers.having(Capability.RUNS_GUESTS)).exists()
+        return super().interval() if has_real else self.paced(super().interval())
 
     def reconcile(self) -> None:
         up = Host.objects.filter(host_states.UP)

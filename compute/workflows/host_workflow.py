@@ -3,14 +3,21 @@
 from cloudsite.core.db import CELL0, CONTROL
 from cloudsite.core.operations import actions as operations
 from cloudsite.core.operations.workflow import Reconciler, Workflow
+from compute.models import Host
 
 VISIT_SECONDS = 600.0
+HOSTS_AT_FULL_PACE = 100
+SLOWEST_PACE = 5
 
 
 class HostsReconciler(Reconciler):
     @classmethod
     def runs_in(cls, database: str) -> bool:
         return database not in (CONTROL, CELL0)
+
+    def paced(self, seconds: float) -> float:
+        """For a round that reads the whole cell and can wait: a larger cell gets fewer, up to a point."""
+        return seconds * min(max(Host.objects.count() / HOSTS_AT_FULL_PACE, 1), SLOWEST_PACE)
 
 
 class HostWorkflow(Workflow):

@@ -85,6 +85,9 @@ class SyncHostRecords(HostsReconciler):
     kind = "compute.mend_hosts"
     scans = True
 
+    def interval(self) -> float:
+        return self.paced(super().interval())
+
     def reconcile(self) -> None:
         hosts.sync_records(self.database)
         inspections.equip_simulated()

@@ -14,6 +14,8 @@ from compute.models import Server, SimulatedGuest
 from compute.queries import servers
 from compute.states import Power, State
 from compute.store.simulator import SimulatorBackend
+from compute.workflows import host_workflow
+from compute.workflows.hosts import SyncHostRecords
 from compute.workflows.restoring import SERVERS_IN_A_ROUND, RefreshRestoreData
 from placement import service as placement
 from placement.store import snapshot
@@ -61,6 +63,14 @@ def test_a_scan_holds_a_turn_and_one_that_finds_none_comes_back_soon(hosts, monk
     reconcile(RefreshRestoreData, "cell2")
     assert was_free == [False]
     assert Operation.objects.using("cell2").filter(kind=RefreshRestoreData.kind, run_at__lt=after(5)).exists()
+
+
+@pytest.mark.parametrize(("at_full_pace", "seconds"), [(2, 60), (1, 120), (0.1, 300)])
+def test_a_larger_cell_is_mended_less_often_up_to_a_point(hosts, monkeypatch, at_full_pace, seconds):
+    monkeypatch.setattr(host_workflow, "HOSTS_AT_FULL_PACE", at_full_pace)
+    reconcile(SyncHostRecords, "cell1")
+    due = Operation.objects.using("cell1").filter(kind=SyncHostRecords.kind)
+    assert due.filter(run_at__gt=after(seconds - 30), run_at__lte=after(seconds)).exists()
 
 
 def test_rounds_go_through_a_cells_port_copies_and_begin_again(admin, boot, set_option):

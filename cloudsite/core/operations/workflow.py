@@ -278,7 +278,7 @@ class Reconciler(Workflow):
     def run(self) -> Next:
         if self.scans and not _scan_turns.acquire(blocking=False):
             soon = random.uniform(0.1, max(len(connections.settings) / 5, 1))
-            return self._execution.sleep(min(soon, self.interval()), task_id=uuid.uuid4())
+            return self._execution.sleep(soon, task_id=uuid.uuid4())
         try:
             self.reconcile()
         finally:
