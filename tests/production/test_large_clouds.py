@@ -9,7 +9,9 @@ import pytest
 
 from cloudsite.core.db import using_cell
 from cloudsite.core.operations import workflow
+from cloudsite.core.operations.dispatcher import Dispatcher
 from cloudsite.core.operations.models import Operation, after
+from cloudsite.core.operations.sweeper import Sweeper
 from compute.models import Server, SimulatedGuest
 from compute.queries import servers
 from compute.states import Power, State
@@ -23,7 +25,7 @@ from tests.kit.compute import compute, record
 from tests.kit.hosts import add_host
 from tests.kit.live import ROOT
 from tests.kit.operations import reconcile
-from tests.kit.waiting import race
+from tests.kit.waiting import eventually, race
 
 
 @pytest.mark.parametrize("restarted", [False, True])
@@ -71,6 +73,18 @@ def test_a_larger_cell_is_mended_less_often_up_to_a_point(hosts, monkeypatch, at
     reconcile(SyncHostRecords, "cell1")
     due = Operation.objects.using("cell1").filter(kind=SyncHostRecords.kind)
     assert due.filter(run_at__gt=after(seconds - 30), run_at__lte=after(seconds)).exists()
+
+
+def test_a_sweeper_that_is_to_begin_later_begins_when_it_is_called(cloud):
+    sweeper = Sweeper(Dispatcher("cell1", "late"), deliver=lambda operation: None)
+    sweeper.start(delay=3600)
+    try:
+        assert sweeper.last_contact is None
+        sweeper.look_in(0)
+        eventually(lambda: sweeper.last_contact, "its first poll")
+    finally:
+        sweeper.stop()
+        eventually(lambda: "sweep-cell1" not in {each.name for each in threading.enumerate()})
 
 
 def test_rounds_go_through_a_cells_port_copies_and_begin_again(admin, boot, set_option):

@@ -24,6 +24,9 @@ from cloudsite.core.options import Option
 log = logging.getLogger(__name__)
 
 GRACE = Option("worker_grace_seconds", 10.0, "Seconds that a stopping worker waits for steps in progress.")
+BEGUN_AT_ONCE = 8
+SECONDS_BETWEEN_BEGINNINGS = 0.5
+"""For a worker's further databases. All of a cell's upkeep is due at a start, each on new connections."""
 
 
 class Runner:
@@ -112,7 +115,7 @@ class Runner:
         for database in self.sweepers.keys() - wanted:
             self.sweepers.pop(database).stop()
         added = [database for database in wanted if database not in self.sweepers]
-        for database in added:
+        for rank, database in enumerate(added):
             self.sweepers[database] = Sweeper(Dispatcher(database, self.name, self._threads), self._deliver)
-            self.sweepers[database].start()
+            self.sweepers[database].start(delay=max(rank - BEGUN_AT_ONCE, 0) * SECONDS_BETWEEN_BEGINNINGS)
         return added

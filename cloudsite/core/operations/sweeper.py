@@ -60,7 +60,9 @@ class Sweeper:
         ]
         dispatcher.on_free = self._on_free
 
-    def start(self) -> None:
+    def start(self, delay: float = 0) -> None:
+        """The first poll comes after the `delay`, or as soon as a message has brought work."""
+        self._wakes_at = time.monotonic() + delay
         outbox.sweepers[self.database] = self.look_in
         threading.Thread(target=self._watch, name=f"sweep-{self.database}", daemon=True).start()
 
@@ -88,7 +90,13 @@ class Sweeper:
         if self._backlog or self.dispatcher.stopping:
             self._bell.set()
 
+    def _wait_to_begin(self) -> None:
+        while (left := self._wakes_at - time.monotonic()) > 0 and not self.dispatcher.held():
+            if self._bell.wait(min(left, 1)):
+                return
+
     def _watch(self) -> None:
+        self._wait_to_begin()
         while not self.dispatcher.stopping or self.dispatcher.running():
             self._begin_round()
             try:
