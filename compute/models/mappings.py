@@ -5,12 +5,17 @@ from django.db import models
 from compute.models.servers import EmbeddedFlavor
 
 ALIVE = models.Q(queued_for_delete=False) | models.Q(queued_for_delete=None)
+LISTED = ALIVE | models.Q(leaving=True)
 
 
 class InstanceMappings(models.QuerySet["InstanceMapping"]):
     def alive(self) -> "InstanceMappings":
         """Those that count against quota, and are listed while their cell is down."""
         return self.filter(ALIVE)
+
+    def listed(self) -> "InstanceMappings":
+        """Those that a plain list shows: the alive, and those whose delete is under way."""
+        return self.filter(LISTED)
 
 
 class InstanceMapping(models.Model):
@@ -45,6 +50,7 @@ class InstanceMapping(models.Model):
             models.Index(
                 fields=["project_id", "cell"], condition=models.Q(leaving=True), name="mapping_leaving"
             ),
+            models.Index(fields=["project_id", "created_at"], condition=LISTED, name="mapping_newest"),
         ]
 
 

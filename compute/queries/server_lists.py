@@ -2,6 +2,7 @@
 
 No cell is asked for a whole page. Each gives a little more than an even share, and only one whose last
 row falls inside the merged page is asked again. So a page costs about the same from 20 cells as from 2.
+A project's page that has fewer rows than the cloud has cells asks only those that its mappings point to.
 """
 
 import math
@@ -137,7 +138,7 @@ def _list(caller: Caller, search: Search, project_id: str | None, shape: _Shape)
     found = _scope(search, project_id)
     # Read before the cells, or a server that arrived in between would be in neither.
     on_their_way = [] if search.conditions or search.marker else undelivered.deliveries(project_id)
-    names = _cells(search, project_id)
+    is_usual = not (search.conditions or search.deleted_too) and sort == (NEWEST_FIRST,)
 
     @cache
     def matching(cell: str) -> QuerySet[Server]:
@@ -145,13 +146,17 @@ def _list(caller: Caller, search: Search, project_id: str | None, shape: _Shape)
         return patterns.narrowed(found, search.conditions)
 
     def fetch(cell: str, after: Sequence[Any] | None, count: int) -> list[Any]:
-        if search.conditions or search.deleted_too or sort != (NEWEST_FIRST,) or after is not start:
+        if not is_usual or after is not start:
             return list(starmap(shape.row, shape.select(ordering.apply(matching(cell), after))[:count]))
         usual = _usual_rows(shape, count, of_project=project_id is not None, past_marker=bool(start))
         marker = dict(zip(ordering.fields, start or (), strict=False))
         return list(starmap(shape.row, usual.all(project=project_id, **marker)))
 
-    gathered = _gather(names, fetch, ordering, start, search.limit)
+    gather = partial(_gather, fetch=fetch, ordering=ordering, start=start, limit=search.limit)
+    if project_id and is_usual and not search.stand_ins and search.limit < len(cells.names()):
+        gathered = _gather_newest(project_id, gather, start[0] if start else None, search.limit)
+    else:
+        gathered = gather(_cells(search, project_id))
     pages = gathered.available(stand_ins=search.stand_ins)
     if shape is _OPERATORS:
         pages = {cell: as_watched(cell, page) for cell, page in pages.items()}
@@ -161,6 +166,30 @@ def _list(caller: Caller, search: Search, project_id: str | None, shape: _Shape)
             page.append(ServerRow.of(undelivered.server_of(delivery)))
     rows = ordering.merge(pages.values())[: search.limit]
     return Page(rows, _stand_ins(project_id, list(gathered.failures)) if search.stand_ins else [])
+
+
+def _gather_newest(
+    project_id: str,
+    gather: Callable[[Sequence[str]], Gathered[list[Any]]],
+    until: datetime | None,
+    limit: int,
+) -> Gathered[list[Any]]:
+    """Ask the cells of the newest mappings, and the project's others only if the page may still lack a row.
+
+    That takes a tie, a down cell, or a delete that has just ended.
+    """
+    theirs = InstanceMapping.objects.listed().filter(project_id=project_id).order_by("-created_at")
+    theirs = theirs.filter(created_at__lte=until) if until else theirs
+    wanted = limit + 2  # The marker's own, and one to show where the page ends.
+    newest = list(theirs.values_list("created_at", "cell")[:wanted])
+    likely = sorted({cell for _, cell in newest})
+    result = gather(likely)
+    sure = (row for rows in result.answers.values() for row in rows if row.created_at > newest[-1][0])
+    if len(newest) == wanted and len(list(sure)) < limit:
+        rest = gather([cell for cell in servers.cells_of(project_id) if cell not in likely])
+        result.answers |= rest.answers
+        result.failures |= rest.failures
+    return result
 
 
 def _gather(

@@ -32,7 +32,7 @@ def plant(person, *servers):
         cell = fields.pop("cell", "cell1")
         rows.append(row := Server.objects.using(cell).create(**{"uuid": uuid4(), **usual, **fields}))
         InstanceMapping.objects.create(
-            uuid=row.uuid, cell=cell, vcpus=1, memory_mb=1, created_at=EPOCH, **owner
+            uuid=row.uuid, cell=cell, vcpus=1, memory_mb=1, created_at=row.created_at, **owner
         )
     return rows
 
@@ -68,6 +68,7 @@ def test_pages_from_three_cells_join_into_one_order(member, weights):
     )
     for path, key, descending in [
         ("/servers?limit=30", lambda row: 0, True),
+        ("/servers?limit=2", lambda row: 0, True),
         ("/servers/detail?limit=31&sort_key=display_name&sort_dir=asc", lambda row: row.name, False),
         ("/servers?limit=7&sort_key=key_name", lambda row: row.key_name or "", True),
     ]:
@@ -212,6 +213,41 @@ def test_only_the_cells_where_the_project_has_servers_are_asked(cloud, member, s
     with cloud.queries() as sent:
         names(member, "")
     assert sum('FROM "compute_server"' in sql for sql in sent) == 1
+
+
+def in_a_row(*cells):
+    """Servers named 0, 1 and so on, the newest first."""
+    return [
+        {"cell": cell, "name": str(age), "created_at": EPOCH - timedelta(seconds=age)}
+        for age, cell in enumerate(cells)
+    ]
+
+
+def test_a_short_page_asks_only_the_cells_of_its_rows(cloud, member):
+    rows = plant(member, *in_a_row(*["cell1"] * 4, *["cell2"] * 4, "cell0"))
+    for query, expected in {"limit=2": ["0", "1"], f"limit=2&marker={rows[4].uuid}": ["5", "6"]}.items():
+        with cloud.queries() as sent:
+            assert names(member, query) == expected
+        assert sum('FROM "compute_server"' in sql and "ORDER BY" in sql for sql in sent) == 1
+
+
+def test_a_short_page_is_filled_from_other_cells_when_its_servers_have_just_gone(member):
+    rows = plant(member, *in_a_row(*["cell1"] * 4, "cell2", "cell0"))
+    Server.objects.using("cell1").exclude(pk=rows[3].pk).update(deleted_at=EPOCH)
+    assert names(member, "limit=2") == ["3", "4"]
+
+
+def test_a_short_page_is_filled_from_other_cells_when_its_own_is_down(fragile_cloud, member):
+    plant(member, *in_a_row(*["cell2"] * 4, "cell1", "cell0"))
+    with fragile_cloud.outage("cell2", "stopped"):
+        assert names(member, "limit=2") == ["4", "5"]
+
+
+def test_a_short_page_has_a_server_whose_delete_is_under_way(member, boot):
+    plant(member, *in_a_row(*["cell0"] * 4))
+    server = boot(member)
+    delete(member, server, run=False)
+    assert next(every_page(member, "/servers?limit=1")) == server
 
 
 def test_a_projects_last_server_is_listed_until_it_has_gone(member, boot):
