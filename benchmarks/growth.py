@@ -22,7 +22,7 @@ from pathlib import Path
 from benchmarks import footprint, population
 from benchmarks.arguments import parser_of
 from benchmarks.compute.workloads import Target
-from tests.kit.live import LiveCloud
+from tests.kit.live import BUSY, LiveCloud
 
 GROWTH_ALLOWED = 3
 IDLE_CORES_ALLOWED = 0.5
@@ -94,17 +94,17 @@ WORKLOADS = {
 """How many requests make one round."""
 
 
-def build(stack, options, servers, hosts, cells, cells_per_server):
+def build(stack, servers, hosts, cells, cells_per_server):
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     shape = f"--cells={cells}", f"--cells-per-server={cells_per_server}", "--hosts=1"
-    cloud = LiveCloud(folder / "cloud", "--postgres", *shape, start_seconds=START_SECONDS)
+    cloud = LiveCloud(folder / "cloud", "--postgres", *shape, settings=BUSY, start_seconds=START_SECONDS)
     stack.enter_context(cloud)
     population.add_hosts(cloud, hosts // cells - 1)
     population.lift_quota(cloud, cloud.member, servers)
     networks = population.add_network(cloud.member)
     population.add_servers(cloud, cloud.member, servers, networks)
     print(f"Built {servers:,} servers and {hosts:,} hosts in {cells} cells", flush=True)
-    return Subject(cloud, networks, options)
+    return cloud, networks
 
 
 def rest(subjects, seconds):
@@ -145,6 +145,7 @@ def parse_arguments():
         ("share", 15, "of its cells to one PostgreSQL server"),
         ("rows", 1000, "servers in a page"),
         ("rounds", 3, "repeats of each workload"),
+        ("settle", 120, "seconds for the workers to take in what was copied"),
         ("rest", 300, "seconds over which the idle load is measured"),
     ]
     parser = parser_of(__doc__, numbers)
@@ -156,9 +157,10 @@ def main():
     options = parse_arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop the clouds then too.
     with ExitStack() as stack:
-        large = build(stack, options, options.servers, options.hosts, options.cells, options.share)
-        small = build(stack, options, servers=10_000, hosts=1000, cells=2, cells_per_server=1)
-        return "\n".join(compare(small, large, options)) or 0
+        large = build(stack, options.servers, options.hosts, options.cells, options.share)
+        small = build(stack, servers=10_000, hosts=1000, cells=2, cells_per_server=1)
+        time.sleep(options.settle)
+        return "\n".join(compare(Subject(*small, options), Subject(*large, options), options)) or 0
 
 
 if __name__ == "__main__":
