@@ -24,7 +24,7 @@ from cloudsite.core.db import (
     using_cell,
 )
 from cloudsite.core.db.deadlines import deadline
-from cloudsite.core.db.errors import NoCellSelected, TransactionCrossed
+from cloudsite.core.db.errors import NoCellSelected, TransactionCrossed, TransactionDoomed
 from cloudsite.core.db.prepared import Param, Prepared
 from cloudsite.core.db.router import CellRouter
 from cloudsite.core.db.scatter import SKIP_DOWN_CELLS, scatter
@@ -62,6 +62,20 @@ def test_a_cell_has_no_control_tables(cloud):
 def test_a_transaction_cannot_reach_outside_its_database(cloud, reach):
     with pytest.raises(TransactionCrossed), transaction("cell1"):
         reach()
+
+
+def test_a_transaction_that_a_caught_error_doomed_never_seems_to_commit(cloud):
+    def try_and_go_on(savepoint):
+        with transaction(CONTROL):
+            Cell.objects.filter(name="cell2").update(disabled=True)
+            with suppress(LookupError), transaction(CONTROL, savepoint=savepoint):
+                raise LookupError("A refusal that the caller expects.")
+
+    with pytest.raises(TransactionDoomed):
+        try_and_go_on(savepoint=False)
+    assert not Cell.objects.get(name="cell2").disabled
+    try_and_go_on(savepoint=True)
+    assert Cell.objects.get(name="cell2").disabled
 
 
 def test_a_named_lock_serialises_its_holders(cloud):

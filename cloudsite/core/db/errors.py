@@ -27,5 +27,9 @@ class NoCellSelected(RuntimeError):
     """A bug: a cell's model was used outside `using_cell`."""
 
 
+class TransactionDoomed(RuntimeError):
+    """A bug: an error that left a nested transaction was caught, and that had no savepoint."""
+
+
 class TransactionCrossed(RuntimeError):
     """A bug: a transaction reached for another database, or for hardware."""

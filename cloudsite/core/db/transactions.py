@@ -12,7 +12,7 @@ from django.db import connections
 from django.db import transaction as django_transaction  # noqa: TID251
 
 from cloudsite.core.context import setting
-from cloudsite.core.db.errors import DatabaseUnavailable, TransactionCrossed
+from cloudsite.core.db.errors import DatabaseUnavailable, TransactionCrossed, TransactionDoomed
 from cloudsite.core.db.router import CONTROL, selected_cell, transaction_alias
 
 
@@ -33,8 +33,8 @@ def transaction(alias: str, *, savepoint: bool = False) -> Iterator[None]:
     A nested block joins the outer one, and an error that leaves it dooms them both. To catch such an
     error and go on, ask for a `savepoint`, which costs two more round trips.
 
-    Django swallows an outage that meets the rollback to a savepoint, and then ends the outer block as if
-    it had committed. Here both raise.
+    Django ends a doomed block as if it had committed, and likewise one whose rollback to a savepoint met
+    an outage. Here they raise.
     """
     check_stays_in(alias)
     with nullcontext() if alias == CONTROL else using_cell(alias):
@@ -44,6 +44,8 @@ def transaction(alias: str, *, savepoint: bool = False) -> Iterator[None]:
                 yield
                 if connection.closed_in_transaction:
                     raise DatabaseUnavailable(alias)
+                if connection.needs_rollback:
+                    raise TransactionDoomed(f"A transaction on {alias} went on after an error, and is lost.")
         except Exception as error:
             is_lost = connection.in_atomic_block and connection.closed_in_transaction
             if is_lost and not isinstance(error, DatabaseUnavailable):
