@@ -207,6 +207,9 @@ class Evacuate(_Respawning, MovingWorkflow):
         if self.data["run"] and self.server.state == State.STOPPED:
             # It cut a start short. So that the next evacuation, or the host's return, still starts it.
             return self.give_up_moving(state=State.ACTIVE, power=Power.UNKNOWN)
+        if not self.data["run"] and self.server.state == State.ACTIVE and self.source.is_fenced:
+            # It cut a stop short, which the fence has carried out. So that neither of those starts it.
+            return self.give_up_moving(**power_fields(running=False))
         return self.give_up_moving()
 
     def new_guest(self) -> Guest:

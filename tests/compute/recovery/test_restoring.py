@@ -235,3 +235,18 @@ def test_a_start_that_was_cut_short_by_a_restart_that_failed_is_still_owed(admin
     assert (record(server).host, record(server).status) == (host.name, "ACTIVE")
     recover()
     assert running_on(server) == [record(server).host] != [host.name]
+
+
+def test_a_stop_that_was_cut_short_by_a_restart_that_failed_still_holds(admin, cell, boot_on):
+    host, server = cell[0], boot_on(cell[0])
+    act(admin, server, "os-stop", run=False)
+    operations.unfinished("cell1", subject=server).update(run_at=after(3600))  # Its worker is busy.
+    kill(host)
+    recover(until=lambda: unfinished(subject=server, step="clear"))
+    [evacuation] = unfinished(subject=server, step="clear")
+    operations.request_cancel("cell1", pk=evacuation.pk)
+    run_operations(subject=server)
+    assert (record(server).host, record(server).status) == (host.name, "SHUTOFF")
+    recover()
+    assert record(server).host != host.name
+    assert (record(server).status, running_on(server)) == ("SHUTOFF", [])
