@@ -7,6 +7,7 @@ import pytest
 
 from cloudsite.local.up import IMAGE
 from tests.kit.live import BUSY, LiveCloud
+from tests.kit.waiting import eventually
 from tests.local.family import all_gone, family
 
 pytestmark = pytest.mark.live
@@ -64,3 +65,45 @@ def test_a_chunked_upload_arrives_whole(live_cloud):
     assert client.get(path).json()["os_hash_value"] == hashlib.sha512(b"".join(chunks)).hexdigest()
     assert client.get(f"{path}/file").content == b"".join(chunks)
     client.delete(path, expect=204)
+
+
+@pytest.mark.long
+def test_project_cleanup_leaves_nothing(embedded_cloud):
+    client = embedded_cloud.new_project()
+
+    def make(path, **body):
+        return client.post(path, json=body).json()[next(iter(body))]["id"]
+
+    def settled(path, kind):
+        eventually(lambda: client.get(path).json()[kind]["status"] == "available", path)
+
+    neutron, cinder = "/network/v2.0", "/volume/v3"
+    (public,) = client.get(f"{neutron}/networks?name=public").json()["networks"]
+    network = make(f"{neutron}/networks", network={})
+    subnet = make(
+        f"{neutron}/subnets", subnet={"network_id": network, "cidr": "10.9.0.0/24", "ip_version": 4}
+    )
+    router = make(f"{neutron}/routers", router={"external_gateway_info": {"network_id": public["id"]}})
+    client.put(f"{neutron}/routers/{router}/add_router_interface", json={"subnet_id": subnet}, expect=200)
+    address = make(f"{neutron}/floatingips", floatingip={"floating_network_id": public["id"]})
+    group = make(f"{neutron}/security-groups", security_group={"name": "web"})
+    volume = make(f"{cinder}/volumes", volume={"size": 1})
+    settled(f"{cinder}/volumes/{volume}", "volume")
+    snapshot = make(f"{cinder}/snapshots", snapshot={"volume_id": volume})
+    settled(f"{cinder}/snapshots/{snapshot}", "snapshot")
+    server = client.boot(networks=[{"uuid": network}])
+
+    # The bare-metal plug-in would have this command ask for the newest version that it knows.
+    command = "--os-baremetal-api-version=1.62 project cleanup --auth-project --auto-approve"
+    done = embedded_cloud.openstack(*command.split(), client=client)
+
+    assert done.stderr == "Deleting resources\n"
+    for path in (
+        f"/compute/v2.1/servers/{server}",
+        f"{neutron}/networks/{network}",
+        f"{neutron}/routers/{router}",
+        f"{neutron}/floatingips/{address}",
+        f"{neutron}/security-groups/{group}",
+        f"{cinder}/volumes/{volume}",
+    ):
+        eventually(lambda path=path: client.get(path).status_code == 404, f"{path} to go")

@@ -15,6 +15,7 @@ discovery.case("GET ", PUBLIC)
 discovery.case("GET /v2.0", PUBLIC)
 discovery.case("GET /v2.0/extensions", EVERYONE)
 discovery.case("GET /v2.0/extensions/{alias}", EVERYONE)
+discovery.case("GET /v2.0/service-providers", EVERYONE)
 
 
 @scene("/network/v2.0")

@@ -66,8 +66,12 @@ for path in ("extensions", "resource_filters?resource=volume", "os-availability-
 for path in ("volumes", "snapshots", "attachments", "os-volume-transfer"):
     case(f"GET /{path}", EVERYONE)
     case(f"GET /{path}/detail", EVERYONE)
+for path in ("backups", "backups/detail"):
+    case(f"GET /{path}", EVERYONE)
+    for method in ("POST", "PUT", "DELETE"):
+        case(f"{method} /{path}", EVERYONE, status=400)
 for method in ("GET", "POST", "PUT", "DELETE"):
-    case(f"{method} /backups", EVERYONE, status=400)
+    case(f"{method} /groups", EVERYONE, status=400)
 
 case('GET /volumes/summary?metadata={"k":"v"}&name~=a&bootable=false&offset=0&all_tenants=1', EVERYONE)
 NEW = {"size": 1, "volume_type": "t", "availability_zone": "nova", "multiattach": False, **ABOUT, **METADATA}

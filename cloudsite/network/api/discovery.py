@@ -52,6 +52,14 @@ class Extension(NetworkView):
         return Response({"extension": _extension(alias)})
 
 
+class ServiceProviders(NetworkView):
+    """Always empty: there are no VPNs or load balancers. Tools that clean up a project ask this first."""
+
+    @endpoint(any_token=True)
+    def get(self, request: ApiRequest) -> Response:
+        return Response({"service_providers": []})
+
+
 def _extension(alias: str) -> dict[str, Any]:
     about = {"description": extensions.offered()[alias], "updated": "2026-01-01T00:00:00Z", "links": []}
     return {"alias": alias, "name": alias, **about}

@@ -45,6 +45,7 @@ _V2 = [
     *absent(NETWORK, _NOT_OFFERED),
     route("extensions", discovery.Extensions),
     route("extensions/{alias}", discovery.Extension),
+    route("service-providers", discovery.ServiceProviders),
 ]
 
 urlpatterns: list[URLPattern | URLResolver] = [

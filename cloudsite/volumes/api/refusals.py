@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from cloudsite.core.http import ApiRequest, endpoint
+from cloudsite.core.http import ApiRequest, Response, endpoint, route
 from cloudsite.core.http.actions import Actions
 from cloudsite.core.http.routes import subtree
 from cloudsite.core.policy import Caller, Policy
@@ -71,6 +71,14 @@ class Refused(VolumeView):
     post = put = delete = get
 
 
+class Backups(Refused):
+    """Always empty. Tools that clean up a project list these first, and go no further if they cannot."""
+
+    @endpoint(any_token=True)
+    def get(self, request: ApiRequest, missing: tuple[str, str]) -> Response:  # type: ignore[override]
+        return Response({"backups": []})
+
+
 def _refuse(
     actions: Actions,
     find: Callable[[Caller, str], object],
@@ -89,4 +97,7 @@ for _each in _VOLUME_ACTIONS.items():
 for _each in _SNAPSHOT_ACTIONS.items():
     _refuse(snapshots.ACTIONS, lookups.get_snapshot, policies.SHOW_SNAPSHOT, *_each)
 
-urlpatterns = [subtree(template, Refused, missing=missing) for template, missing in _ROUTES.items()]
+urlpatterns = [
+    *(route(template, Backups, missing=_ROUTES["backups"]) for template in ("backups", "backups/detail")),
+    *(subtree(template, Refused, missing=missing) for template, missing in _ROUTES.items()),
+]
