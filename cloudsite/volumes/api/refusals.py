@@ -14,13 +14,14 @@ from cloudsite.volumes.api.service import VolumeView
 from cloudsite.volumes.errors import NotOffered
 from cloudsite.volumes.queries import lookups
 
+_BACKUPS = "backups", "Take a snapshot, or upload the volume to an image."
 _GROUPS = "groups of volumes", "To snapshot a server's volumes together, make an image of the server."
 _MANAGING = "managing or unmanaging a back end's own disks", "Upload the data as an image instead."
 _MIGRATION = "migration of volumes between back ends", "Upload the volume to an image instead."
 _ENCRYPTION = "encryption of volumes", "Encrypt in the guest, or on the back end."
 
 _ROUTES = {
-    "backups": ("backups", "Take a snapshot, or upload the volume to an image."),
+    "backups/{backup_id}": _BACKUPS,
     "consistencygroups": _GROUPS,
     "cgsnapshots": _GROUPS,
     "groups": _GROUPS,
@@ -74,6 +75,8 @@ class Refused(VolumeView):
 class Backups(Refused):
     """Always empty. Tools that clean up a project list these first, and go no further if they cannot."""
 
+    listed = True
+
     @endpoint(any_token=True)
     def get(self, request: ApiRequest, missing: tuple[str, str]) -> Response:  # type: ignore[override]
         return Response({"backups": []})
@@ -98,6 +101,6 @@ for _each in _SNAPSHOT_ACTIONS.items():
     _refuse(snapshots.ACTIONS, lookups.get_snapshot, policies.SHOW_SNAPSHOT, *_each)
 
 urlpatterns = [
-    *(route(template, Backups, missing=_ROUTES["backups"]) for template in ("backups", "backups/detail")),
+    *(route(template, Backups, missing=_BACKUPS) for template in ("backups", "backups/detail")),
     *(subtree(template, Refused, missing=missing) for template, missing in _ROUTES.items()),
 ]
