@@ -15,6 +15,7 @@ print(task_id)
 """
 
 
+@pytest.mark.long
 def test_messages_reach_a_worker_before_and_after_redis_fails_over(workers, tmp_path):
     with WatchedRedis(tmp_path / "redis") as watched:
         worker = workers.start_stock("--loglevel=INFO", sweep=False, **watched.options)

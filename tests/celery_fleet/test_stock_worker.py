@@ -71,6 +71,7 @@ def test_with_the_sweeper_off_work_whose_message_is_lost_waits(workers, admin, b
 
 
 @pytest.mark.parametrize("outage", ["stop", "freeze"])
+@pytest.mark.long
 def test_with_the_broker_down_from_the_start_the_sweeper_runs_the_same_tasks(
     do_everyday_work, workers, outage, settings
 ):

@@ -43,6 +43,7 @@ def test_messages_alone_bring_work_also_after_redis_restarts_and_in_a_new_cell(w
     assert workers.tasks_run()[Errand.kind] == 3
 
 
+@pytest.mark.long
 def test_a_worker_outlives_redis_and_stops_while_it_is_frozen(workers, settings):
     worker = workers.start("one", program=PROGRAM)
     eventually(lambda: (ticks := settings.STATE_DIR / "ticks").exists() and len(ticks.read_text()) > 2)

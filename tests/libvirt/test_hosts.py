@@ -147,6 +147,7 @@ def test_a_hung_host_goes_down_holds_no_caller_and_delays_no_other(
 
 
 @pytest.mark.parametrize(("restart", "status"), [(False, "SHUTOFF"), (True, "ACTIVE")])
+@pytest.mark.long
 def test_after_a_host_reboots_its_guests_are_not_called_running_unless_restarted(
     real_hosts, lab, admin, boot_anywhere, set_option, restart, status
 ):

@@ -57,6 +57,7 @@ def check_files(cloud):
 
 
 @pytest.mark.live
+@pytest.mark.long
 def test_a_plain_start_on_another_port_keeps_devstacks_logins_and_files(tmp_path):
     with LiveCloud(tmp_path / "cloud", *SMALL, "--devstack") as cloud:
         assert "Warning" not in cloud.output
@@ -68,6 +69,7 @@ def test_a_plain_start_on_another_port_keeps_devstacks_logins_and_files(tmp_path
 
 
 @pytest.mark.live
+@pytest.mark.long
 def test_a_folder_in_use_keeps_what_its_user_made(tmp_path):
     with LiveCloud(tmp_path / "cloud", *SMALL) as cloud:
         assert not cloud.folder.openrc.exists() and not cloud.folder.tempest_conf.exists()

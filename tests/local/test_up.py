@@ -165,6 +165,7 @@ def test_a_database_stopped_from_outside_is_reported_and_left_alone(postgres_clo
         postgres_cloud.local("start", "cell2")
 
 
+@pytest.mark.long
 def test_a_killed_cloud_leaves_no_process_and_starts_again_moved_and_larger(tmp_path):
     with LiveCloud(tmp_path / "odd %41?#é", "--cells=1", "--hosts=0") as cloud:
         cloud.folder.update_settings({"CLOUDSITE_SIMULATED_MIGRATION_SECONDS": "7"})
@@ -187,6 +188,7 @@ def test_a_killed_cloud_leaves_no_process_and_starts_again_moved_and_larger(tmp_
         assert settings["CLOUDSITE_SIMULATED_MIGRATION_SECONDS"] == "7"
 
 
+@pytest.mark.long
 def test_cells_share_postgresql_servers_and_a_stopped_one_takes_only_its_own(tmp_path):
     with LiveCloud(tmp_path / "cloud", "--postgres", "--cells=3", "--cells-per-server=2") as cloud:
         assert {line.split()[0] for line in cloud.local("status").splitlines() if "cell" in line} == {

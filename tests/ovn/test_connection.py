@@ -71,6 +71,7 @@ def test_a_worker_without_the_library_says_what_to_install(ovn, monkeypatch):
     assert "pip install 'cloudsite[ovn]'" in audit(SYSTEM).unchecked[0].reason
 
 
+@pytest.mark.long
 def test_real_workers_go_on_with_other_work_while_ovn_hangs(ovn, neutron, workers, member, boot):
     subnet = neutron.subnet()
     workers.start("one", ovn_timeout=120)

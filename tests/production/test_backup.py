@@ -17,6 +17,7 @@ from tests.production.site import Site
 
 
 @pytest.mark.live
+@pytest.mark.long
 def test_a_backup_of_a_running_cloud_restores_whole_elsewhere(live_cloud, cloud, tmp_path):
     made, owner = live_cloud.folder.read_cloud(), live_cloud.new_project()
     servers = {owner.boot(f"kept-{number}") for number in range(2)}

@@ -37,6 +37,7 @@ def test_traffic_flows_and_groups_hold_while_the_central_databases_are_down(neut
     assert passes(to_web) and all(map(passes, conversations))
 
 
+@pytest.mark.long
 def test_another_chassis_takes_over_from_a_lost_gateway(neutron, public, site):
     subnet = neutron.subnet()
     router = neutron.router(public, subnet)
