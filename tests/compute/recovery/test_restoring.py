@@ -220,6 +220,14 @@ def test_a_server_still_comes_back_if_its_host_dies_again_before_starting_it(
     assert (record(server).host == host.name) is is_back_soon
 
 
+def kill_and_cancel_the_evacuation(host, server):
+    kill(host)
+    recover(until=lambda: unfinished(subject=server, step="clear"))
+    [evacuation] = unfinished(subject=server, step="clear")
+    operations.request_cancel("cell1", pk=evacuation.pk)
+    run_operations(subject=server)
+
+
 def test_a_start_that_was_cut_short_by_a_restart_that_failed_is_still_owed(admin, cell, boot_on):
     host, server = cell[0], boot_on(cell[0])
     kill(host)
@@ -227,11 +235,7 @@ def test_a_start_that_was_cut_short_by_a_restart_that_failed_is_still_owed(admin
     reconcile(StartGuestSyncs, "cell1")
     start = run_until("start", server)
     operations.unfinished("cell1", pk=start.pk).update(run_at=after(3600))  # Its worker is busy.
-    kill(host)
-    recover(until=lambda: unfinished(subject=server, step="clear"))
-    [evacuation] = unfinished(subject=server, step="clear")
-    operations.request_cancel("cell1", pk=evacuation.pk)
-    run_operations(subject=server)
+    kill_and_cancel_the_evacuation(host, server)
     assert (record(server).host, record(server).status) == (host.name, "ACTIVE")
     recover()
     assert running_on(server) == [record(server).host] != [host.name]
@@ -241,11 +245,7 @@ def test_a_stop_that_was_cut_short_by_a_restart_that_failed_still_holds(admin, c
     host, server = cell[0], boot_on(cell[0])
     act(admin, server, "os-stop", run=False)
     operations.unfinished("cell1", subject=server).update(run_at=after(3600))  # Its worker is busy.
-    kill(host)
-    recover(until=lambda: unfinished(subject=server, step="clear"))
-    [evacuation] = unfinished(subject=server, step="clear")
-    operations.request_cancel("cell1", pk=evacuation.pk)
-    run_operations(subject=server)
+    kill_and_cancel_the_evacuation(host, server)
     assert (record(server).host, record(server).status) == (host.name, "SHUTOFF")
     recover()
     assert record(server).host != host.name
